@@ -1,0 +1,55 @@
+package v2alpha1
+
+// Condition types of a Template.
+const (
+	ConditionValid          = "Valid"
+	ConditionDryRunRendered = "DryRunRendered"
+	// ConditionDeleting also appears on an instance whose teardown is blocked.
+	ConditionDeleting = "Deleting"
+)
+
+// Reasons in a Template's conditions.
+const (
+	ReasonValidationSucceeded = "ValidationSucceeded"
+	ReasonValidationFailed    = "ValidationFailed"
+	ReasonSpecInvalid         = "SpecInvalid"
+	ReasonRenderSucceeded     = "RenderSucceeded"
+	ReasonRenderFailed        = "RenderFailed"
+	ReasonDryRunSkipped       = "DryRunSkipped"
+	ReasonDeletionBlocked     = "DeletionBlocked"
+	ReasonNotSupported        = "NotSupported"
+)
+
+// Condition types of a TemplateInstance. The first five are its steps, in order.
+const (
+	ConditionTemplateResolved       = "TemplateResolved"
+	ConditionTargetNamespaceAllowed = "TargetNamespaceAllowed"
+	ConditionParametersValid        = "ParametersValid"
+	ConditionRendered               = "Rendered"
+	ConditionApplied                = "Applied"
+	ConditionSynced                 = "Synced"
+	ConditionReady                  = "Ready"
+)
+
+// Reasons in a TemplateInstance's conditions.
+const (
+	ReasonSuccess                   = "Success"
+	ReasonReconciled                = "Reconciled"
+	ReasonNotReached                = "NotReached"
+	ReasonWaiting                   = "Waiting"
+	ReasonTemplateNotFound          = "TemplateNotFound"
+	ReasonNamespaceNotPermitted     = "NamespaceNotPermitted"
+	ReasonAllParametersResolved     = "AllParametersResolved"
+	ReasonParameterResolutionFailed = "ParameterResolutionFailed"
+	ReasonInvalidParameter          = "InvalidParameter"
+	ReasonOverrideNotAllowed        = "OverrideNotAllowed"
+	ReasonTemplateInvalid           = "TemplateInvalid"
+	ReasonTemplateExecutionFailed   = "TemplateExecutionFailed"
+	ReasonApplyFailed               = "ApplyFailed"
+	ReasonOwnershipConflict         = "OwnershipConflict"
+	ReasonInvalidDeletionPolicy     = "InvalidDeletionPolicy"
+	ReasonDisposalFailed            = "DisposalFailed"
+	ReasonSyncActive                = "SyncActive"
+	ReasonFrozen                    = "Frozen"
+	ReasonSuspended                 = "Suspended"
+)

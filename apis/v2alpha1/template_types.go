@@ -1,0 +1,232 @@
+package v2alpha1
+
+import (
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// Template describes a set of Kubernetes objects, as a Go template or a Helm chart, that
+// TemplateInstances stamp into their namespaces.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:resource:shortName=tpl
+// +kubebuilder:printcolumn:name="Phase",type=string,JSONPath=`.status.phase`
+// +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Valid")].reason`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+type Template struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// What to render, with which inputs, and for whom.
+	Spec TemplateSpec `json:"spec"`
+	// The outcome of the operator's checks.
+	// +optional
+	Status TemplateStatus `json:"status,omitzero"`
+}
+
+// TemplateList is a list of Templates.
+//
+// +kubebuilder:object:root=true
+type TemplateList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []Template `json:"items"`
+}
+
+// TemplateSpec says what a Template renders, with which inputs, and for whom.
+//
+// +kubebuilder:validation:XValidation:rule="has(self.gotemplate) != has(self.helm)",message="set exactly one of gotemplate and helm"
+type TemplateSpec struct {
+	// A Go text/template, with Sprig's functions, that prints YAML or JSON manifests separated by
+	// "---". It sees .parameters, .instance.name, .instance.namespace and .instance.labels. A missing
+	// key is an error, so read an optional one as {{ index .instance.labels "env" | default "dev" }}.
+	// An object that names no namespace goes to the instance's. Set this or helm.
+	// +optional
+	GoTemplate string `json:"gotemplate,omitempty"`
+
+	// A Helm chart to render. Set this or gotemplate.
+	// +optional
+	Helm *HelmSpec `json:"helm,omitempty"`
+
+	// The inputs that the template reads from .parameters. Names must differ.
+	// +optional
+	Parameters []TemplateParameterDefinition `json:"parameters,omitempty"`
+
+	// The namespaces in which instances of this Template are served. Left out or empty, that is only
+	// the Template's own namespace.
+	// +optional
+	TargetNamespaces *TargetNamespaces `json:"targetNamespaces,omitempty"`
+
+	// Whether rendered objects keep following the Template once they exist.
+	// +optional
+	Sync *SyncConfig `json:"sync,omitempty"`
+
+	// Lets an instance take over an existing object in its own namespace that belongs to no
+	// controller, Helm release or other instance. An adopted object is left in place when the
+	// instance is deleted, unless its deletion policy says Delete.
+	// +optional
+	Adopt bool `json:"adopt,omitempty"`
+
+	// Values to copy from the live rendered objects to each instance's status.outputs.
+	// +kubebuilder:validation:MaxItems=50
+	// +optional
+	Outputs []TemplateOutput `json:"outputs,omitempty"`
+}
+
+// SyncMode returns the mode in force, which is off unless the spec says otherwise.
+func (s *TemplateSpec) SyncMode() SyncMode {
+	if s.Sync == nil || s.Sync.Mode == "" {
+		return SyncModeOff
+	}
+	return s.Sync.Mode
+}
+
+// TemplateParameterDefinition declares one input of a Template.
+//
+// +kubebuilder:validation:XValidation:rule="!(has(self.required) && self.required && has(self.disableOverride) && self.disableOverride)",message="required and disableOverride cannot both be true: no instance could satisfy them"
+type TemplateParameterDefinition struct {
+	// The key under .parameters.
+	// +kubebuilder:validation:MinLength=1
+	Name string `json:"name"`
+
+	// What the parameter means, for the people who write instances.
+	// +optional
+	Description string `json:"description,omitempty"`
+
+	// The default: any JSON value that fits the type. Without one, an optional parameter is "",
+	// false, [] or {}, and the Template's dry run is skipped.
+	// +kubebuilder:validation:Schemaless
+	// +kubebuilder:pruning:PreserveUnknownFields
+	// +optional
+	Value *apiextensionsv1.JSON `json:"value,omitempty"`
+
+	// The type that values are converted to: "3" becomes a number, "false" a bool, and JSON or YAML
+	// text an array or object. Without a type, a value reaches the template as it was written.
+	// +optional
+	Type ParameterType `json:"type,omitempty"`
+
+	// The only values allowed, compared after conversion.
+	// +optional
+	Enum []apiextensionsv1.JSON `json:"enum,omitempty"`
+
+	// An RE2 regular expression that the value's text must match. It matches anywhere in the text
+	// unless it is anchored with ^ and $.
+	// +optional
+	Pattern string `json:"pattern,omitempty"`
+
+	// Makes every instance give a value, even if there is a default.
+	// +optional
+	Required bool `json:"required,omitempty"`
+
+	// Shows the value in each instance's status.resolvedParameters. A value read from a Secret is
+	// never shown.
+	// +optional
+	ExposeInStatus bool `json:"exposeInStatus,omitempty"`
+
+	// Fixes the parameter at its default: an instance that sets it fails.
+	// +optional
+	DisableOverride bool `json:"disableOverride,omitempty"`
+}
+
+// ParameterType is the type that a parameter's value is converted to.
+//
+// +kubebuilder:validation:Enum=string;number;bool;array;object
+type ParameterType string
+
+// The parameter types.
+const (
+	ParameterTypeString ParameterType = "string"
+	ParameterTypeNumber ParameterType = "number"
+	ParameterTypeBool   ParameterType = "bool"
+	ParameterTypeArray  ParameterType = "array"
+	ParameterTypeObject ParameterType = "object"
+)
+
+// TargetNamespaces admits a namespace that is allowed by name or matches the selector, unless it is
+// denied by name.
+type TargetNamespaces struct {
+	// Namespaces allowed or denied by name.
+	// +optional
+	Explicit *AllowDeny `json:"explicit,omitempty"`
+
+	// Admits the namespaces whose labels match. An empty selector matches all of them.
+	// +optional
+	Selector *metav1.LabelSelector `json:"selector,omitempty"`
+}
+
+// AllowDeny names namespaces to admit and to refuse.
+type AllowDeny struct {
+	// Namespaces to admit.
+	// +optional
+	Allow *NamespaceNames `json:"allow,omitempty"`
+
+	// Namespaces to refuse, whatever allow and selector say. With neither of those, every other
+	// namespace is admitted.
+	// +optional
+	Deny *NamespaceNames `json:"deny,omitempty"`
+}
+
+// NamespaceNames is a set of namespaces.
+type NamespaceNames struct {
+	// Exact names, or "*" for every namespace.
+	// +optional
+	Literal []string `json:"literal,omitempty"`
+}
+
+// SyncConfig says how closely rendered objects follow the Template.
+type SyncConfig struct {
+	// "off" applies once and then leaves the objects alone (quote it: YAML reads a bare off as false).
+	// "revert" applies every change, and undoes other people's edits and deletions.
+	// "strict" does the same, and refuses those edits and deletions at admission.
+	// +kubebuilder:default="off"
+	// +optional
+	Mode SyncMode `json:"mode,omitempty"`
+
+	// Fields that get their rendered value at creation and may then be changed freely, in any
+	// rendered object. Examples: spec.replicas, spec.template.spec.containers[].env,
+	// spec.ports[0].nodePort, metadata.annotations["example.com/owner"].
+	// +optional
+	IgnoreFields []string `json:"ignoreFields,omitempty"`
+}
+
+// SyncMode is a level of drift protection.
+//
+// +kubebuilder:validation:Enum=off;revert;strict
+type SyncMode string
+
+// The sync modes.
+const (
+	SyncModeOff    SyncMode = "off"
+	SyncModeRevert SyncMode = "revert"
+	SyncModeStrict SyncMode = "strict"
+)
+
+// TemplateStatus is the outcome of the operator's checks on a Template.
+type TemplateStatus struct {
+	// The metadata.generation that this status describes.
+	// +optional
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+
+	// Valid, Invalid (the spec needs fixing) or Error (something outside it failed).
+	// +optional
+	Phase TemplatePhase `json:"phase,omitempty"`
+
+	// The result of each check, with the cause of any failure.
+	// +listType=map
+	// +listMapKey=type
+	// +optional
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+}
+
+// TemplatePhase sums up a Template's conditions.
+//
+// +kubebuilder:validation:Enum=Valid;Invalid;Error
+type TemplatePhase string
+
+// The phases of a Template.
+const (
+	TemplatePhaseValid   TemplatePhase = "Valid"
+	TemplatePhaseInvalid TemplatePhase = "Invalid"
+	TemplatePhaseError   TemplatePhase = "Error"
+)
