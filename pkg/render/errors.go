@@ -1,0 +1,59 @@
+package render
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/templateoperator/template-operator/pkg/render/gotemplate"
+)
+
+// maxMessage is more than a condition can hold. A template chooses the size of its own failure.
+const maxMessage = 64 << 10
+
+// InjectionError reports that line breaks in untrusted parameters changed the output's structure.
+type InjectionError = gotemplate.InjectionError
+
+// IsTransient reports whether a failure is not the template's fault, so that a retry may succeed.
+func IsTransient(err error) bool {
+	var f *failure
+	return errors.As(err, &f) && f.Transient
+}
+
+// failure is an error in the form that crosses the process boundary.
+type failure struct {
+	Message string `json:"message"`
+	// Limit marks a failure that is too costly to repeat soon.
+	Limit     bool            `json:"limit,omitempty"`
+	Transient bool            `json:"transient,omitempty"`
+	Injection *InjectionError `json:"injection,omitempty"`
+}
+
+func (f *failure) Error() string { return f.Message }
+
+func (f *failure) Unwrap() error {
+	if f.Injection == nil {
+		return nil
+	}
+	return f.Injection
+}
+
+func limitFailure(format string, args ...any) error {
+	return &failure{Message: fmt.Sprintf(format, args...), Limit: true}
+}
+
+func transientFailure(format string, args ...any) error {
+	return &failure{Message: fmt.Sprintf(format, args...), Transient: true}
+}
+
+func asFailure(err error) *failure {
+	f := &failure{}
+	if errors.As(err, &f) {
+		return f
+	}
+	errors.As(err, &f.Injection)
+	if f.Message = err.Error(); len(f.Message) > maxMessage {
+		f.Message = strings.ToValidUTF8(f.Message[:maxMessage], "") + "..."
+	}
+	return f
+}

@@ -1,0 +1,85 @@
+// Package generated remembers what a template's random and clock functions returned, so that
+// rendering again gives the same objects.
+package generated
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+)
+
+// version names the stored format. That covers the fields below and the way in which an engine
+// derives a Call: a change to either loses users' passwords unless the old form is still read.
+const version = 1
+
+type record struct {
+	Version  int      `json:"version"`
+	Rotation string   `json:"rotation,omitempty"`
+	Clock    *clock   `json:"clock,omitempty"`
+	Entries  []*entry `json:"entries,omitempty"`
+}
+
+type clock struct {
+	// Inputs is the digest of the inputs for which Time was read.
+	Inputs string    `json:"inputs"`
+	Time   time.Time `json:"time"`
+}
+
+type entry struct {
+	Call
+	// Repeat tells apart the calls of one render that are otherwise the same.
+	Repeat int             `json:"repeat,omitempty"`
+	Value  json.RawMessage `json:"value"`
+
+	used bool
+}
+
+// Call identifies one call of a generator. Every field but Function holds Digests.
+type Call struct {
+	Function  string `json:"function"`
+	Arguments string `json:"arguments"`
+	// Sites is the call's position in the template, after those of the calls that led to it.
+	Sites []string `json:"sites"`
+	// Item stands for the current items of the surrounding loops.
+	Item string `json:"item,omitempty"`
+
+	// The rest recognises a call whose sites were edited: the variable or key that takes the
+	// value, the object in which it lands, and the field of that object.
+	Name   string `json:"name"`
+	Object string `json:"object,omitempty"`
+	Field  string `json:"field,omitempty"`
+}
+
+// Digest returns a short, stable name for a sequence of strings.
+func Digest(parts ...string) string {
+	hash := sha256.New()
+	for _, part := range parts {
+		_, _ = fmt.Fprintf(hash, "%d:%s", len(part), part) // A hash takes every write.
+	}
+	return hex.EncodeToString(hash.Sum(nil)[:8])
+}
+
+// Strings returns the distinct strings that a record's generators gave, sorted.
+func Strings(stored []byte) []string {
+	var r record
+	if json.Unmarshal(stored, &r) != nil {
+		return nil
+	}
+	return stringsOf(r.Entries)
+}
+
+func stringsOf(entries []*entry) []string {
+	var all []string
+	for _, e := range entries {
+		var text string
+		var pair struct{ Cert, Key string }
+		if e != nil && (json.Unmarshal(e.Value, &text) == nil || json.Unmarshal(e.Value, &pair) == nil) {
+			all = append(all, text, pair.Cert, pair.Key)
+		}
+	}
+	slices.Sort(all)
+	return slices.DeleteFunc(slices.Compact(all), func(s string) bool { return s == "" })
+}

@@ -1,0 +1,160 @@
+package gotemplate
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+	"text/template/parse"
+)
+
+// withLabels notes which absent labels a function is asked for, and has index give "" for one.
+func (e *execution) withLabels(name string, call function) function {
+	if !slices.Contains([]string{"index", "get", "hasKey", "dig", "pluck", "pick"}, name) {
+		return call
+	}
+	return func(args ...any) (any, error) {
+		result, err := call(args...)
+		if err != nil || !e.reachesLabels(args) {
+			return result, err
+		}
+		for _, arg := range args {
+			if key, ok := arg.(string); ok && e.in.DryRun && key != "" && key != "labels" && key != "instance" && e.labels[key] == nil {
+				e.missingLabels = append(e.missingLabels, key)
+			}
+		}
+		if result == nil && name == "index" {
+			return "", nil
+		}
+		return result, nil
+	}
+}
+
+// reachesLabels reports whether arguments hold the labels, or a map and the key that leads to them.
+func (e *execution) reachesLabels(args []any) bool {
+	isLabels := func(value any) bool {
+		dict, ok := value.(map[string]any)
+		return ok && reflect.ValueOf(dict).Pointer() == reflect.ValueOf(e.labels).Pointer()
+	}
+	byKey := slices.ContainsFunc(args, func(arg any) bool { key, _ := arg.(string); return key == "labels" })
+	return slices.ContainsFunc(args, func(arg any) bool {
+		dict, _ := arg.(map[string]any)
+		instance, _ := dict["instance"].(map[string]any)
+		return isLabels(arg) || byKey && (isLabels(dict["labels"]) || isLabels(instance["labels"]))
+	})
+}
+
+// dryRun renders with the labels given, so that defaults take effect, and after each failure makes
+// up the labels that the template missed. A failure that no label cures is the template's own.
+func dryRun(in Input, accept func(text []byte) error) error {
+	labels := map[string]string{}
+	maps.Copy(labels, in.Labels)
+	in.Labels = labels
+	for {
+		e := newExecution(in)
+		err := e.render(accept)
+		if err == nil || errors.Is(err, ErrTooLarge) {
+			return err
+		}
+		failure := &templateError{}
+		if errors.As(err, &failure) && failure.missingKey != "" {
+			e.missingLabels = []string{failure.missingKey}
+		}
+		known := len(labels)
+		for _, key := range e.missingLabels {
+			if _, ok := labels[key]; !ok {
+				labels[key] = fmt.Sprintf("label%d", len(labels)+1)
+			}
+		}
+		if len(labels) > known {
+			continue
+		}
+		if failure.inBody && failure.missingKey == "" {
+			return excuse(in, failure)
+		}
+		return err
+	}
+}
+
+// excuse forgives a failure on a line that depends on a label, since a made-up value proves nothing
+// there. The rest of the template never ran, so its parameters are checked by name instead.
+func excuse(in Input, failure *templateError) error {
+	trees, err := parseText(bodyName, in.Body)
+	if err != nil {
+		return err
+	}
+	lineOf := func(node parse.Node) int { return 1 + strings.Count(in.Body[:node.Position()], "\n") }
+	excused := false
+	for _, tree := range trees {
+		for _, statement := range labelDependents(tree) {
+			inspect(statement, func(node parse.Node) bool {
+				_, isCommand := node.(*parse.CommandNode)
+				excused = excused || isCommand && lineOf(node) == failure.line
+				return !excused
+			})
+		}
+	}
+	if !excused {
+		return failure
+	}
+	inspect(trees[bodyName].Root, func(node parse.Node) bool {
+		if path := fieldPath(node); err == nil && len(path) > 1 && path[0] == "parameters" {
+			if _, ok := in.Parameters[path[1]]; !ok {
+				misspelt := &templateError{inBody: true, line: lineOf(node), problem: fmt.Sprintf("map has no entry for key %q", path[1])}
+				misspelt.reword(node.String())
+				err = misspelt
+			}
+		}
+		return true
+	})
+	return err
+}
+
+// labelDependents returns the statements that read the labels, directly or through variables.
+func labelDependents(tree *parse.Tree) []parse.Node {
+	var statements []parse.Node
+	derived := map[string]bool{}
+	inspect(tree.Root, func(statement parse.Node) bool {
+		pipe := pipeOf(statement)
+		if pipe == nil {
+			return true
+		}
+		depends := false
+		inspect(pipe, func(node parse.Node) bool {
+			variable, isVariable := node.(*parse.VariableNode)
+			depends = depends || isVariable && derived[variable.Ident[0]] || readsLabels(node)
+			return !depends
+		})
+		if depends {
+			statements = append(statements, statement)
+			for _, variable := range pipe.Decl {
+				derived[variable.Ident[0]] = true
+			}
+		}
+		return true
+	})
+	return statements
+}
+
+func readsLabels(node parse.Node) bool {
+	if key, ok := node.(*parse.StringNode); ok {
+		return key.Text == "labels"
+	}
+	path := fieldPath(node)
+	return slices.Contains(path, "labels") && path[0] != "parameters"
+}
+
+func fieldPath(node parse.Node) []string {
+	switch n := node.(type) {
+	case *parse.FieldNode:
+		return n.Ident
+	case *parse.VariableNode:
+		return n.Ident[1:]
+	case *parse.ChainNode:
+		return n.Field
+	default:
+		return nil
+	}
+}

@@ -1,0 +1,178 @@
+// Package gotemplate runs Go templates that write YAML. It keeps untrusted line breaks from
+// changing the output's structure, and gives each generator call the value that it had before.
+package gotemplate
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"text/template"
+	"text/template/parse"
+
+	"github.com/templateoperator/template-operator/pkg/render/generated"
+)
+
+// These name the body, and the texts given to tpl, in text/template's errors.
+const (
+	bodyName = "gotemplate"
+	tplName  = "tpl"
+)
+
+// ErrTooLarge reports output beyond Input.MaxBytes.
+var ErrTooLarge = errors.New("the rendered text is too large")
+
+// Input is a template with everything that it can read.
+type Input struct {
+	Body       string
+	Parameters map[string]any
+	// Name, Namespace and Labels describe the instance.
+	Name, Namespace string
+	Labels          map[string]string
+	// Untrusted names the parameters whose line breaks must stay inside scalars.
+	Untrusted []string
+	// DryRun makes up the labels that the template needs.
+	DryRun   bool
+	MaxBytes int64
+	Store    *generated.Store
+}
+
+// Check reports syntax errors and unknown functions.
+func Check(body string) error {
+	_, err := parseText(bodyName, body)
+	return err
+}
+
+// Render runs a template and gives the text to accept, which reads it as objects or as values. A
+// dry run may call accept again after it failed, or succeed without calling it.
+func Render(in Input, accept func(text []byte) error) error {
+	if in.DryRun {
+		return dryRun(in, accept)
+	}
+	return newExecution(in).render(accept)
+}
+
+// execution is one run of a template.
+type execution struct {
+	in     Input
+	set    *template.Template
+	bound  map[string]bool
+	texts  map[string]*template.Template
+	labels map[string]any
+	// missingLabels holds the absent labels that the template looked up.
+	missingLabels []string
+
+	guard *guard
+	// sites lists the calls that lead to generators; those from index described on lack their identity.
+	sites     []*site
+	described int
+	stack     []frame
+	depth     int
+}
+
+func newExecution(in Input) *execution {
+	e := &execution{
+		in: in, set: template.New(bodyName).Option("missingkey=error"), guard: newGuard(in),
+		bound: map[string]bool{}, texts: map[string]*template.Template{}, labels: map[string]any{},
+	}
+	for key, value := range in.Labels {
+		e.labels[key] = value
+	}
+	return e
+}
+
+func (e *execution) render(accept func(text []byte) error) error {
+	e.in.Store.Rewind()
+	text, err := e.run()
+	if err != nil {
+		return err
+	}
+	if e.in.Store.HasValues() {
+		e.describeSites()
+	}
+	if err := e.checkLineBreaks(text); err != nil {
+		return err
+	}
+	return accept(text)
+}
+
+func (e *execution) run() ([]byte, error) {
+	e.set.Funcs(e.hooks())
+	body, err := e.load(bodyName, e.in.Body)
+	if err != nil {
+		return nil, err
+	}
+	return e.execute(body, map[string]any{
+		"parameters": e.guard.parameters(e.in.Parameters),
+		"instance":   map[string]any{"name": e.in.Name, "namespace": e.in.Namespace, "labels": e.labels},
+	})
+}
+
+func parseText(name, text string) (map[string]*parse.Tree, error) {
+	trees, err := parse.Parse(name, text, "", "", functionNames())
+	if err != nil {
+		return nil, explain(err)
+	}
+	return trees, nil
+}
+
+// load parses a text, adds what it defines to the set, and returns its own template.
+func (e *execution) load(name, text string) (*template.Template, error) {
+	trees, err := parseText(name, text)
+	if err != nil {
+		return nil, err
+	}
+	for defined, tree := range trees {
+		e.instrument(tree)
+		if defined == tplName && name == tplName {
+			continue
+		}
+		if _, err := e.set.AddParseTree(defined, tree); err != nil {
+			return nil, err
+		}
+	}
+	t := e.set.New(name)
+	t.Tree = trees[name]
+	return t, nil
+}
+
+func (e *execution) execute(t *template.Template, data any) ([]byte, error) {
+	out := limitedBuffer{limit: e.in.MaxBytes}
+	if err := t.Execute(&out, data); err != nil {
+		return nil, explain(err)
+	}
+	return out.text.Bytes(), nil
+}
+
+func (e *execution) include(name string, data any) (string, error) {
+	t := e.set.Lookup(name)
+	if t == nil {
+		return "", fmt.Errorf("template %q is not defined", name)
+	}
+	text, err := e.execute(t, data)
+	return string(text), err
+}
+
+func (e *execution) tpl(source string, data any) (string, error) {
+	t := e.texts[source]
+	if t == nil {
+		var err error
+		if t, err = e.load(tplName, source); err != nil {
+			return "", err
+		}
+		e.texts[source] = t
+	}
+	text, err := e.execute(t, data)
+	return string(text), err
+}
+
+type limitedBuffer struct {
+	text  bytes.Buffer
+	limit int64
+}
+
+func (b *limitedBuffer) Write(data []byte) (int, error) {
+	if int64(b.text.Len()+len(data)) > b.limit {
+		return 0, ErrTooLarge
+	}
+	return b.text.Write(data)
+}

@@ -1,0 +1,47 @@
+package render
+
+// Job is one render, shared by every caller that asked for it.
+type Job struct {
+	key  digest
+	task *task
+	done chan struct{}
+
+	// The rest is set before done closes.
+	result *Result
+	err    error
+	size   int64
+	// collected, if set, tells the pool that a caller has the result.
+	collected func()
+}
+
+// Done is closed when the job has finished.
+func (j *Job) Done() <-chan struct{} { return j.done }
+
+// Result waits for the job and returns its outcome.
+func (j *Job) Result() (*Result, error) {
+	<-j.done
+	if j.collected != nil {
+		j.collected()
+	}
+	return j.result, j.err
+}
+
+func failedJob(err error) *Job {
+	job := &Job{done: make(chan struct{}), err: err}
+	close(job.done)
+	return job
+}
+
+// settle stores the outcome and estimates the memory that the job then holds.
+func (j *Job) settle(result *Result, err error) {
+	const jobOverhead, documentOverhead = 512, 64
+	j.task, j.result, j.err, j.size = nil, result, err, jobOverhead
+	if err != nil {
+		j.size += int64(len(err.Error()))
+		return
+	}
+	j.size += int64(len(result.Generated))
+	for _, d := range result.documents {
+		j.size += int64(len(d.Object)) + documentOverhead
+	}
+}

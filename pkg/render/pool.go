@@ -1,0 +1,218 @@
+package render
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+)
+
+// collectWithin is how long a finished job waits for its caller to come back.
+const collectWithin = 5 * time.Minute
+
+var errClosed = transientFailure("the renderer is shutting down")
+
+// PoolOptions configures a Pool. Zero values, Command aside, take their defaults.
+type PoolOptions struct {
+	// Command starts a process that calls ServeWorker on its standard input and output.
+	Command []string
+	// Workers is the most processes at once, 2 by default. One tenant may use all but one.
+	Workers int
+	Limits  Limits
+	// IdleTimeout is how long a worker waits for work before it exits, 30 seconds by default.
+	IdleTimeout time.Duration
+	// CacheBytes bounds the results kept for repeated requests, 16 MiB by default.
+	CacheBytes int64
+	// LimitBackoff is how long a request that broke a limit is not run again, 15 minutes by default.
+	LimitBackoff time.Duration
+}
+
+// Pool renders in worker processes, which it starts on demand.
+type Pool struct {
+	options PoolOptions
+	ctx     context.Context
+	cancel  context.CancelFunc
+	busy    sync.WaitGroup
+
+	// recent answers repeated requests, and overLimit those that broke a limit. uncollected holds
+	// each outcome until its caller is back, however large it is and whatever recent drops meanwhile.
+	recent, overLimit, uncollected *cache
+
+	mu     sync.Mutex
+	queue  queue
+	active map[digest]*Job
+	idle   []*process
+}
+
+// NewPool returns a pool, which must be closed.
+func NewPool(options PoolOptions) *Pool {
+	options.Workers = max(1, cmp.Or(options.Workers, 2))
+	options.Limits = options.Limits.withDefaults()
+	options.IdleTimeout = cmp.Or(options.IdleTimeout, 30*time.Second)
+	p := &Pool{
+		options:     options,
+		recent:      newCache(cmp.Or(options.CacheBytes, 16*mebibyte), 0),
+		overLimit:   newCache(8*mebibyte, cmp.Or(options.LimitBackoff, 15*time.Minute)),
+		uncollected: newCache(2*options.Limits.TextBytes+64*mebibyte, collectWithin),
+		queue:       queue{workers: options.Workers, byName: map[string]*tenant{}},
+		active:      map[digest]*Job{},
+	}
+	p.ctx, p.cancel = context.WithCancel(context.Background())
+	return p
+}
+
+// Close fails the unfinished jobs and returns once every worker is gone.
+func (p *Pool) Close() {
+	p.mu.Lock()
+	p.cancel()
+	for _, job := range p.queue.drain() {
+		job.settle(nil, errClosed)
+		close(job.done)
+	}
+	p.mu.Unlock()
+	p.busy.Wait()
+	for worker := p.takeIdle(); worker != nil; worker = p.takeIdle() {
+		worker.stop()
+	}
+	p.recent.clear()
+	p.overLimit.clear()
+	p.uncollected.clear()
+}
+
+// Start returns the job for a request, without blocking. A caller may wait for Done and then call
+// Start again with the same request, to get the finished job. A transient failure is given out
+// that way once.
+func (p *Pool) Start(tenant string, req Request) *Job {
+	t, err := newTask(req)
+	if err != nil {
+		return failedJob(err)
+	}
+	key := digestOf(t)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.ctx.Err() != nil {
+		return failedJob(errClosed)
+	}
+	if job := p.uncollected.get(key); job != nil {
+		p.uncollected.remove(key, job)
+		return job
+	}
+	if job := cmp.Or(p.active[key], p.overLimit.get(key), p.recent.get(key)); job != nil {
+		return job
+	}
+	job := &Job{key: key, task: t, done: make(chan struct{})}
+	p.active[key] = job
+	p.queue.push(tenant, job)
+	p.dispatch()
+	return job
+}
+
+// dispatch starts the jobs that have a worker to run on. The caller holds the lock.
+func (p *Pool) dispatch() {
+	for {
+		owner, job := p.queue.next()
+		if job == nil {
+			return
+		}
+		p.busy.Go(func() {
+			started, t := time.Now(), job.task
+			job.settle(p.render(t))
+			p.remember(job, t)
+
+			p.mu.Lock()
+			defer p.mu.Unlock()
+			delete(p.active, job.key)
+			close(job.done)
+			p.queue.done(owner, time.Since(started))
+			p.dispatch()
+		})
+	}
+}
+
+func (p *Pool) remember(job *Job, t *task) {
+	if job.err != nil && asFailure(job.err).Limit {
+		p.overLimit.put(job.key, job)
+		return
+	}
+	if !IsTransient(job.err) && p.recent.put(job.key, job) {
+		job.collected = func() {
+			if p.uncollected.remove(job.key, job) {
+				p.recent.put(job.key, job)
+			}
+		}
+	}
+	p.uncollected.put(job.key, job)
+	if job.err == nil && !bytes.Equal(job.result.Generated, t.Generated) {
+		// The caller's next request carries the new record, and would give the same result.
+		t.Generated = job.result.Generated
+		p.recent.put(digestOf(t), job)
+	}
+}
+
+func (p *Pool) render(t *task) (*Result, error) {
+	o := &order{Task: t, Limits: p.options.Limits}
+	r, err := p.attempt(p.takeIdle(), o)
+	if errors.Is(err, errWorkerDied) {
+		// Something else may have killed it. Only a second death points at the template.
+		r, err = p.attempt(nil, o)
+	}
+	switch {
+	case err == nil:
+		return r.outcome()
+	case p.ctx.Err() != nil:
+		return nil, errClosed
+	case errors.Is(err, errWorkerDied):
+		return nil, limitFailure("the render worker died twice on this template; check that the operator's pod has "+
+			"memory for the limit of %s per render (--render-memory)", formatBytes(o.Limits.MemoryBytes))
+	default:
+		return nil, err
+	}
+}
+
+// attempt runs an order on a worker, or on a new one if that is nil.
+func (p *Pool) attempt(worker *process, o *order) (*reply, error) {
+	if worker == nil {
+		var err error
+		if worker, err = startProcess(p.ctx, p.options.Command); err != nil {
+			return nil, transientFailure("a render worker could not start: %v", err)
+		}
+	}
+	r, err := worker.exchange(o)
+	if err != nil || r.Retire {
+		worker.stop()
+	} else {
+		p.putIdle(worker)
+	}
+	return r, err
+}
+
+// takeIdle prefers the worker used last, so that spare ones reach their timeout.
+func (p *Pool) takeIdle() *process {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.idle) == 0 {
+		return nil
+	}
+	last := len(p.idle) - 1
+	worker := p.idle[last]
+	p.idle = slices.Delete(p.idle, last, last+1)
+	worker.idle.Stop()
+	return worker
+}
+
+func (p *Pool) putIdle(worker *process) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.idle = append(p.idle, worker)
+	worker.idle = time.AfterFunc(p.options.IdleTimeout, func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		if i := slices.Index(p.idle, worker); i >= 0 && p.ctx.Err() == nil {
+			p.idle = slices.Delete(p.idle, i, i+1)
+			p.busy.Go(worker.stop)
+		}
+	})
+}

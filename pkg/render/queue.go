@@ -1,0 +1,78 @@
+package render
+
+import (
+	"slices"
+	"time"
+)
+
+// queue shares workers between tenants by the time that they use, so a tenant with slow templates
+// waits behind one with many quick ones.
+type queue struct {
+	workers, running int
+	// tenants holds those with work, in order of arrival.
+	tenants []*tenant
+	byName  map[string]*tenant
+	// clock is the usage of the tenant served last. Newcomers start there, so they starve nobody.
+	clock time.Duration
+}
+
+type tenant struct {
+	name    string
+	waiting []*Job
+	running int
+	usage   time.Duration
+}
+
+func (q *queue) push(name string, job *Job) {
+	t := q.byName[name]
+	if t == nil {
+		t = &tenant{name: name, usage: q.clock}
+		q.byName[name] = t
+		q.tenants = append(q.tenants, t)
+	}
+	t.waiting = append(t.waiting, job)
+}
+
+// next takes the job that should start now, if there is one.
+func (q *queue) next() (*tenant, *Job) {
+	if q.running >= q.workers {
+		return nil, nil
+	}
+	var best *tenant
+	for _, t := range q.tenants {
+		if len(t.waiting) == 0 || t.running >= max(1, q.workers-1) {
+			continue
+		}
+		if best == nil || t.running < best.running || t.running == best.running && t.usage < best.usage {
+			best = t
+		}
+	}
+	if best == nil {
+		return nil, nil
+	}
+	job := best.waiting[0]
+	best.waiting[0], best.waiting = nil, best.waiting[1:]
+	best.running++
+	q.running++
+	q.clock = max(q.clock, best.usage)
+	return best, job
+}
+
+func (q *queue) done(t *tenant, took time.Duration) {
+	q.running--
+	t.running--
+	t.usage += took
+	if t.running == 0 && len(t.waiting) == 0 {
+		delete(q.byName, t.name)
+		q.tenants = slices.DeleteFunc(q.tenants, func(other *tenant) bool { return other == t })
+	}
+}
+
+// drain takes every job that has not started.
+func (q *queue) drain() []*Job {
+	var jobs []*Job
+	for _, t := range q.tenants {
+		jobs, t.waiting = append(jobs, t.waiting...), nil
+	}
+	return jobs
+}

@@ -1,0 +1,112 @@
+package render
+
+import (
+	"bytes"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/templateoperator/template-operator/pkg/manifest"
+	"github.com/templateoperator/template-operator/pkg/render/generated"
+	"github.com/templateoperator/template-operator/pkg/render/gotemplate"
+)
+
+// Run renders in this process, which suits a command that exits afterwards: memory is not capped,
+// and a template that passes its deadline is abandoned, not stopped. A server uses a Pool.
+func Run(req Request, limits Limits) (*Result, error) {
+	t, err := newTask(req)
+	if err != nil {
+		return nil, err
+	}
+	limits = limits.withDefaults()
+	done := make(chan *reply, 1)
+	go func() { done <- newReply(t.run(limits)) }()
+	select {
+	case r := <-done:
+		return r.outcome()
+	case <-time.After(limits.Timeout):
+		return nil, limits.timeExceeded()
+	}
+}
+
+func (t *task) run(limits Limits) (*Result, error) {
+	if t.Mode == ParseOnly {
+		return &Result{}, gotemplate.Check(t.Inputs.Body)
+	}
+	store, err := generated.Open(t.Generated, t.Rotation, func() string {
+		sum := digestOf(&t.Inputs)
+		return hex.EncodeToString(sum[:])
+	})
+	if err != nil {
+		return nil, err
+	}
+	result := &Result{}
+	err = gotemplate.Render(gotemplate.Input{
+		Body: t.Inputs.Body, Parameters: t.Inputs.Parameters.unpackMap(),
+		Name: t.Inputs.Name, Namespace: t.Inputs.Namespace, Labels: t.Inputs.Labels,
+		Untrusted: t.Untrusted, DryRun: t.Mode == DryRun, MaxBytes: limits.TextBytes, Store: store,
+	}, func(text []byte) (err error) {
+		result.documents, err = readDocuments(text, limits)
+		return err
+	})
+	if errors.Is(err, gotemplate.ErrTooLarge) {
+		return nil, limits.textExceeded()
+	} else if err != nil {
+		return nil, store.Mask(err)
+	}
+	result.Generated, err = store.Record()
+	return result, err
+}
+
+func readDocuments(text []byte, limits Limits) ([]document, error) {
+	parsed, err := manifest.Parse(text, limits.Objects)
+	if errors.Is(err, manifest.ErrTooManyObjects) {
+		return nil, limits.objectsExceeded()
+	} else if err != nil {
+		return nil, fmt.Errorf("rendered %w", err)
+	}
+	documents, left := make([]document, len(parsed)), limits.TextBytes
+	for i, d := range parsed {
+		// Aliases share their strings until they are encoded, so measure first.
+		if stringBytes(d.Object.Object) > left {
+			return nil, limits.textExceeded()
+		}
+		object, err := compactJSON(d.Object.Object)
+		if err != nil {
+			return nil, fmt.Errorf("rendered document %d, line %d: %w", d.Number, d.Line, err)
+		}
+		if left -= int64(len(object)); left < 0 {
+			return nil, limits.textExceeded()
+		}
+		documents[i] = document{Number: d.Number, Line: d.Line, Object: object}
+		parsed[i].Object = nil
+	}
+	return documents, nil
+}
+
+func stringBytes(value any) (size int64) {
+	switch v := value.(type) {
+	case string:
+		return int64(len(v))
+	case []any:
+		for _, item := range v {
+			size += stringBytes(item)
+		}
+	case map[string]any:
+		for key, item := range v {
+			size += int64(len(key)) + stringBytes(item)
+		}
+	}
+	return size
+}
+
+// compactJSON leaves <, > and & alone, which json.Marshal would make six times as long.
+func compactJSON(value any) ([]byte, error) {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(value)
+	return bytes.TrimSuffix(out.Bytes(), []byte("\n")), err
+}

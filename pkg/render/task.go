@@ -1,0 +1,149 @@
+package render
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+)
+
+// task is a snapshot of a Request. Equal requests give equal JSON.
+type task struct {
+	Inputs    inputs   `json:"inputs"`
+	Mode      Mode     `json:"mode,omitempty"`
+	Untrusted []string `json:"untrusted,omitempty"`
+	Generated []byte   `json:"generated,omitempty"`
+	Rotation  string   `json:"rotation,omitempty"`
+	Nonce     string   `json:"nonce,omitempty"`
+}
+
+// inputs is what a template can read. Records hold its digest, so changing its JSON moves every
+// instance's clock.
+type inputs struct {
+	Body       string            `json:"body"`
+	Parameters value             `json:"parameters"`
+	Name       string            `json:"name"`
+	Namespace  string            `json:"namespace"`
+	Labels     map[string]string `json:"labels,omitempty"`
+}
+
+// value is a parameter value. Plain JSON would turn 1.0 into an integer and damage binary strings.
+type value struct {
+	Type  valueType `json:"t,omitempty"`
+	Key   []byte    `json:"k,omitempty"`
+	Text  []byte    `json:"s,omitempty"`
+	Int   int64     `json:"i,omitempty"`
+	Float uint64    `json:"f,omitempty"`
+	Bool  bool      `json:"b,omitempty"`
+	Items []value   `json:"v,omitempty"`
+}
+
+type valueType int
+
+const (
+	typeNull valueType = iota
+	typeString
+	typeInt
+	typeFloat
+	typeBool
+	typeList
+	typeMap
+)
+
+type digest [sha256.Size]byte
+
+func newTask(req Request) (*task, error) {
+	parameters, err := pack(req.Parameters)
+	if err != nil {
+		return nil, fmt.Errorf("parameter %w", err)
+	}
+	return &task{
+		Inputs: inputs{
+			Body: req.Body, Parameters: parameters,
+			Name: req.Instance.Name, Namespace: req.Instance.Namespace, Labels: maps.Clone(req.Instance.Labels),
+		},
+		Mode:      req.Mode,
+		Untrusted: slices.Sorted(slices.Values(req.Untrusted)),
+		Generated: slices.Clone(req.Generated),
+		Rotation:  req.Rotation,
+		Nonce:     req.Nonce,
+	}, nil
+}
+
+func digestOf[T task | inputs](v *T) digest {
+	hash := sha256.New()
+	_ = json.NewEncoder(hash).Encode(v) // Both types always encode, and a hash takes every write.
+	return digest(hash.Sum(nil))
+}
+
+func pack(v any) (value, error) {
+	switch v := v.(type) {
+	case nil:
+		return value{}, nil
+	case string:
+		return value{Type: typeString, Text: []byte(v)}, nil
+	case int:
+		return value{Type: typeInt, Int: int64(v)}, nil
+	case int64:
+		return value{Type: typeInt, Int: v}, nil
+	case float64:
+		return value{Type: typeFloat, Float: math.Float64bits(v)}, nil
+	case bool:
+		return value{Type: typeBool, Bool: v}, nil
+	case []any:
+		list := value{Type: typeList, Items: make([]value, len(v))}
+		for i := range v {
+			var err error
+			if list.Items[i], err = pack(v[i]); err != nil {
+				return value{}, err
+			}
+		}
+		return list, nil
+	case map[string]any:
+		object := value{Type: typeMap, Items: make([]value, 0, len(v))}
+		for _, key := range slices.Sorted(maps.Keys(v)) {
+			item, err := pack(v[key])
+			if err != nil {
+				return value{}, fmt.Errorf("%q: %w", key, err)
+			}
+			item.Key = []byte(key)
+			object.Items = append(object.Items, item)
+		}
+		return object, nil
+	default:
+		return value{}, fmt.Errorf("a value of type %T cannot be given to a template", v)
+	}
+}
+
+func (v value) unpack() any {
+	switch v.Type {
+	case typeString:
+		return string(v.Text)
+	case typeInt:
+		return v.Int
+	case typeFloat:
+		return math.Float64frombits(v.Float)
+	case typeBool:
+		return v.Bool
+	case typeList:
+		list := make([]any, len(v.Items))
+		for i, item := range v.Items {
+			list[i] = item.unpack()
+		}
+		return list
+	case typeMap:
+		return v.unpackMap()
+	default:
+		return nil
+	}
+}
+
+func (v value) unpackMap() map[string]any {
+	object := make(map[string]any, len(v.Items))
+	for _, item := range v.Items {
+		object[string(item.Key)] = item.unpack()
+	}
+	return object
+}
