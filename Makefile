@@ -15,6 +15,18 @@ PACKAGES ?= ./...
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
+.PHONY: demo
+demo: control-plane build bin/sandbox ## Show the operator at work on a throwaway cluster
+	@bin/sandbox run hack/demo.sh
+
+.PHONY: dev
+dev: control-plane build bin/sandbox ## Leave a fresh cluster and the operator running, with state in .dev/
+	@bin/sandbox start
+
+.PHONY: dev-stop
+dev-stop: ## Stop what `make dev` started
+	@if [ -d .dev ]; then $(GO) run ./tests/sandbox stop; fi
+
 .PHONY: build
 build: ## Build bin/template-operator
 	@echo "Building the operator (a few minutes the first time)"
@@ -58,8 +70,12 @@ control-plane: ## Put etcd, the Kubernetes servers and kubectl in bin/control-pl
 	@GO=$(GO) hack/control-plane.sh
 
 .PHONY: clean
-clean: ## Remove bin/ and .dev/
+clean: dev-stop ## Remove bin/ and .dev/
 	rm -rf bin .dev
+
+.PHONY: bin/sandbox
+bin/sandbox:
+	@$(GO) build -o $@ ./tests/sandbox
 
 # Each tool has a module of its own, so that its dependencies never move the operator's.
 
