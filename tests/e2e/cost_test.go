@@ -1,0 +1,116 @@
+package e2e
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/templateoperator/template-operator/tests/controlplane"
+)
+
+// rewritten holds what the server stores differently from how it is rendered.
+var rewritten = configMaps("web") +
+	manifest("Secret", "name: web", "stringData: {password: x}") +
+	manifest("Service", "name: web", "spec: {ports: [{port: 80}]}") +
+	deployment("name: web, creationTimestamp: null", "web", 1, "[{name: web, image: web, env: [], resources: {limits: {cpu: 1000m, memory: 1024Mi}}}]")
+
+func TestQuietInstanceSendsNoRequests(t *testing.T) {
+	t.Parallel()
+	for name, mode := range map[string]string{"revert": revert, "frozen": frozen} {
+		t.Run(name, func(t *testing.T) {
+			ns := parallel(t)
+			app := ns.deploy(mode, rewritten)
+			ns.settle()
+			sent := ns.record()
+
+			app.touch()
+			ns.object("Template", "app").touch()
+			ns.object("Namespace", ns.name).patch("metadata: {labels: {unrelated: label}}")
+			ns.object("Secret", "web").touch()
+			ns.configMap("web").patch("data: {theirs: value}")
+			ns.object("Deployment", "web").patchStatus("status: {replicas: 1, observedGeneration: 1}")
+			ns.settle()
+			assert.Empty(t, sent().lines())
+		})
+	}
+}
+
+func TestRestartSendsNoRequestsForQuietInstances(t *testing.T) {
+	ns := serial(t)
+	other := newNamespace(t)
+	ns.deploy(revert, rewritten)
+	other.deploy(frozen, rewritten)
+	ns.settle()
+
+	ns.stopManager()
+	sent, sentForFrozen := ns.record(), other.record()
+	ns.startManager()
+	// This one needs every watch that the quiet ones do, so it cannot overtake them.
+	newNamespace(t).deploy(revert, rewritten)
+	ns.settle()
+	assert.Empty(t, sent().lines())
+	assert.Empty(t, sentForFrozen().lines())
+
+	ns.configMap("web").patch("data: {key: edited}")
+	ns.configMap("web").await(".data.key", "rendered")
+	ns.settle()
+	assert.Equal(t, []string{"patch configmaps/web"}, sent().to("configmaps").lines())
+}
+
+func TestWorkFollowsChange(t *testing.T) {
+	ns := parallel(t)
+	sent := ns.record()
+	app := ns.deploy(revert, configMaps("a", "b", "c"))
+	ns.settle()
+	assert.ElementsMatch(t, []string{"patch configmaps/a", "patch configmaps/b", "patch configmaps/c"},
+		sent().to("configmaps").lines(), "one request creates an object")
+
+	sent = ns.record()
+	ns.publish(revert, configMaps("a", "b")+configMap("c", "second"))
+	app.ready()
+	ns.settle()
+	assert.Equal(t, []string{"patch configmaps/c"}, sent().to("configmaps").lines(), "one change needs no dry run")
+	assert.Len(t, sent().to("templateinstances/status"), 1)
+
+	sent = ns.record()
+	ns.configMap("a").patch("data: {key: edited}")
+	ns.configMap("a").await(".data.key", "rendered")
+	ns.settle()
+	assert.Equal(t, []string{"patch configmaps/a"}, sent().to("configmaps").lines(), "a repair touches only what drifted")
+}
+
+func TestOneFilteredWatchForEachKindInUse(t *testing.T) {
+	ns := parallel(t)
+	ns.installWidgets()
+	ns.grant(widgetGroup, "widgets")
+	reads := func() requests {
+		return allRequests(t).where(func(r controlplane.Request) bool {
+			return r.Group == ns.expand(widgetGroup) && (r.Verb == "list" || r.Verb == "watch")
+		})
+	}
+	awaitWatches := func(want int) {
+		t.Helper()
+		eventually(t, func() error {
+			if got := len(reads().where(func(r controlplane.Request) bool { return r.Open })); got != want {
+				return fmt.Errorf("%d watches on Widgets are open, not %d", got, want)
+			}
+			return nil
+		})
+	}
+
+	first := ns.deploy(revert+anywhere, manifest("Widget", "name: web", "spec: {size: 1}"))
+	second := ns.sibling("b").instantiate("app", "")
+	second.ready()
+	awaitWatches(1)
+
+	first.remove()
+	second.ns.object("Widget", "web").patch("spec: {size: 2}")
+	second.ns.object("Widget", "web").await(".spec.size", "1")
+
+	second.remove()
+	awaitWatches(0)
+	for _, read := range reads() {
+		assert.Contains(t, read.Query.Get("labelSelector"), prefix, "objects that are not ours are never read")
+	}
+}

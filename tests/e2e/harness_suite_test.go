@@ -1,0 +1,162 @@
+// Package e2e tests the real manager, under the shipped RBAC, on a real control plane. Each file
+// covers one behaviour; the harness_ files hold what they share.
+//
+// All tests share one control plane and one manager. A test opens with parallel(t), or with
+// serial(t) if it stops the manager, and gets a namespace of its own. It waits on conditions. To
+// show that something does not happen, it calls settle and then looks.
+package e2e
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/templateoperator/template-operator/tests/controlplane"
+)
+
+// patience is how long a wait lasts before it fails the test. A passing test never uses it up.
+const patience = time.Minute
+
+// Low limits let the tests reach them cheaply.
+var managerFlags = []string{"--max-objects=600", "--max-rendered-size=1Mi", "--render-timeout=5s", "--render-memory=256Mi"}
+
+var (
+	cluster         *controlplane.ControlPlane
+	adminKubeconfig string
+	binary          string
+	manager         *controlplane.Process
+	managerStopped  bool
+)
+
+func TestMain(m *testing.M) {
+	// Tests mostly wait, so run more of them than there are cores. The command line overrides this.
+	if err := flag.Set("test.parallel", "12"); err != nil {
+		panic(err)
+	}
+	if err := runSuite(m); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+}
+
+func runSuite(m *testing.M) error {
+	ctx := context.Background()
+	dir, err := os.MkdirTemp("", "template-operator-e2e-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	binary = filepath.Join(dir, "template-operator")
+
+	var setup errgroup.Group
+	setup.Go(buildManager)
+	setup.Go(func() (err error) {
+		cluster, err = controlplane.Start(ctx, filepath.Join(dir, "cluster"))
+		return err
+	})
+	err = setup.Wait()
+	if cluster != nil {
+		defer cluster.Stop()
+	}
+	if err != nil {
+		return err
+	}
+	if adminKubeconfig, err = cluster.WriteKubeconfig("admin", cluster.Admin); err != nil {
+		return err
+	}
+	if manager, err = cluster.StartManager(ctx, binary, managerFlags...); err != nil {
+		return err
+	}
+	m.Run()
+	return manager.Stop()
+}
+
+func buildManager() error {
+	root, err := controlplane.Root()
+	if err != nil {
+		return err
+	}
+	if output, err := exec.Command("go", "build", "-C", root, "-o", binary, ".").CombinedOutput(); err != nil {
+		return fmt.Errorf("building the manager: %w\n%s", err, output)
+	}
+	return nil
+}
+
+// touchSources keeps `go test` from replaying a cached result after the manager has changed. The
+// cache knows only the files that the test process itself looks at while tests run.
+var touchSources = sync.OnceValue(func() error {
+	for _, source := range []string{"main.go", "go.mod", "apis", "config", "controllers", "pkg"} {
+		err := filepath.WalkDir(filepath.Join(cluster.Root, source), func(_ string, _ fs.DirEntry, err error) error { return err })
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+})
+
+// stopManager is for serial tests. The manager is back, with its usual flags, when the test ends.
+func (ns *namespace) stopManager() {
+	ns.t.Helper()
+	require.True(ns.t, ns.serial, "only a test that opens with serial(t) may stop the manager")
+	managerStopped = true
+	ns.t.Cleanup(func() {
+		if managerStopped {
+			ns.startManager()
+		}
+	})
+	require.NoError(ns.t, manager.Stop())
+}
+
+// startManager follows stopManager. Its flags add to the usual ones until the test ends.
+func (ns *namespace) startManager(flags ...string) {
+	ns.t.Helper()
+	// A clean-up calls this after the test's context has ended.
+	ctx := context.WithoutCancel(ns.t.Context())
+	started, err := cluster.StartManager(ctx, binary, slices.Concat(managerFlags, flags)...)
+	require.NoError(ns.t, err)
+	manager, managerStopped = started, false
+	if len(flags) > 0 {
+		ns.t.Cleanup(func() {
+			manager.Kill()
+			managerStopped = true
+		})
+	}
+}
+
+// reinstall brings back the operator's CRDs after a serial test has deleted one.
+func (ns *namespace) reinstall() {
+	ns.t.Helper()
+	manager.Kill()
+	require.NoError(ns.t, cluster.Install(context.WithoutCancel(ns.t.Context())))
+	ns.startManager()
+}
+
+// eventually polls until check passes, and otherwise fails the test with its last error.
+func eventually(t *testing.T, check func() error) {
+	t.Helper()
+	deadline := time.Now().Add(patience)
+	for pause := 10 * time.Millisecond; ; pause = min(pause*3/2, 250*time.Millisecond) {
+		err := check()
+		if err == nil {
+			return
+		}
+		if !managerStopped {
+			require.NoError(t, manager.Err())
+		}
+		if time.Now().After(deadline) {
+			t.Fatalf("after %s: %v", patience, err)
+		}
+		time.Sleep(pause)
+	}
+}

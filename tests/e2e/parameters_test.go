@@ -1,0 +1,81 @@
+package e2e
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
+
+func TestParameterValues(t *testing.T) {
+	ns := parallel(t)
+	cases := []struct{ reason, name, definition, value, expression, want string }{
+		{"the default stands in", "plain", "value: fallback", "", ".", "fallback"},
+		{"an empty string overrides", "empty", "value: fallback", `""`, ".", ""},
+		{"with no type, as written", "untyped", "", `["3", 3, {a: true}]`, "toJson .", `["3",3,{"a":true}]`},
+		{"a number converts", "count", "type: number", `"3"`, "toJson .", "3"},
+		{"a bool converts", "flag", "type: bool", `"false"`, "toJson .", "false"},
+		{"JSON converts", "list", "type: array", `'[1, "a"]'`, "toJson .", `[1,"a"]`},
+		{"YAML converts", "settings", "type: object", `"a: 1"`, "toJson .", `{"a":1}`},
+		{"integers stay integers", "large", "", "1000000", `printf "%v %T" . .`, "1000000 int64"},
+		{"a number serves as text", "port", "", "80", `list (eq . "80") (ne . "80") (printf "%s" .) (b64enc .)`, "[true false 80 ODA=]"},
+		{"a bool serves as text", "debug", "", "true", `list (eq . "true") (upper .)`, "[true TRUE]"},
+		{"no string", "noString", "type: string", "", "toJson .", `""`},
+		{"no bool", "noBool", "type: bool", "", "toJson .", "false"},
+		{"no array", "noArray", "type: array", "", "toJson .", "[]"},
+		{"no object", "noObject", "type: object", "", "toJson .", "{}"},
+		{"within enum and pattern", "size", "description: The size, enum: [s, m], pattern: '^[a-z]$'", "m", ".", "m"},
+	}
+	definitions, values, data := "parameters:\n", "parameters:\n", "data:\n"
+	for _, tc := range cases {
+		definitions += "- {name: " + tc.name + ", " + tc.definition + "}\n"
+		if tc.value != "" {
+			values += "- {name: " + tc.name + ", value: " + tc.value + "}\n"
+		}
+		data += "  " + tc.name + ": {{ range list .parameters." + tc.name + " }}{{ " + tc.expression + " | quote }}{{ end }}\n"
+	}
+	ns.publish(definitions, manifest("ConfigMap", "name: values", data))
+	ns.instantiate("app", values).ready()
+
+	for _, tc := range cases {
+		assert.Equal(t, tc.want, ns.configMap("values").field(".data."+tc.name), tc.reason)
+	}
+}
+
+func TestAllBadParametersAreReportedAtOnce(t *testing.T) {
+	ns := parallel(t)
+	ns.publish(`parameters:
+  - {name: replicas, type: number, value: 1}
+  - {name: owner, required: true, value: a default does not count}
+  - {name: size, enum: [s, m], value: s}
+  - {name: host, pattern: '^[a-z]+$', value: web}`, configMap("web", "'{{ .parameters.replicas }}'"))
+
+	app := ns.instantiate("app", `parameters:
+  - {name: replicas, value: two}
+  - {name: size, value: xl}
+  - {name: host, value: Web_1}
+  - {name: surplus, value: x}`)
+	app.reaches("ParametersValid=False/InvalidParameter", "replicas", "owner", "size", "host", "surplus")
+	ns.configMap("web").assertAbsent()
+
+	ns.instantiate("app", "parameters: [{name: replicas, value: 2}, {name: owner, value: me}]").ready()
+	assert.Equal(t, "2", ns.configMap("web").field(".data.key"))
+}
+
+func TestLockedParameterCannotBeOverridden(t *testing.T) {
+	ns := parallel(t)
+	ns.publish("parameters: [{name: image, value: approved, disableOverride: true}]", configMap("web", "{{ .parameters.image }}"))
+
+	ns.instantiate("app", "parameters: [{name: image, value: mine}]").reaches("ParametersValid=False/OverrideNotAllowed", "image")
+	ns.configMap("web").assertAbsent()
+}
+
+func TestParameterNeedsExactlyOneOfValueAndValueFrom(t *testing.T) {
+	ns := parallel(t)
+	ns.publish("parameters: [{name: first}, {name: second}]", configMaps("web"))
+
+	ns.instantiate("app", `parameters:
+  - {name: first}
+  - {name: second, value: x, valueFrom: {configMapKeyRef: {name: a, key: b}}}`).
+		reaches("ParametersValid=False/InvalidParameter", "first", "second", "valueFrom")
+	ns.configMap("web").assertAbsent()
+}

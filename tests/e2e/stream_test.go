@@ -1,0 +1,58 @@
+package e2e
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
+
+func TestStreamAsPeopleWriteIt(t *testing.T) {
+	ns := parallel(t)
+	app := ns.deploy("", "\uFEFF"+strings.ReplaceAll(configMaps("crlf"), "\n", "\r\n")+`--- # a comment
+---
+# nothing but a comment
+--- # anchors
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: anchors
+  labels: &shared {key: rendered}
+data: *shared
+---
+{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "json"}, "data": {"key": "rendered"}}
+---
+apiVersion: v1
+kind: List
+items:
+  - {apiVersion: v1, kind: ConfigMap, metadata: {name: listed}, data: {key: rendered}}
+---
+`)
+
+	assert.EqualValues(t, 4, app.ready().RenderedCount)
+	for _, name := range []string{"crlf", "anchors", "json", "listed"} {
+		assert.Equal(t, "rendered", ns.configMap(name).field(".data.key"), name)
+	}
+}
+
+func TestBadStreamFailsBeforeAnyWrite(t *testing.T) {
+	t.Parallel()
+	for _, tc := range []struct {
+		reason, second string
+		want           []string
+	}{
+		{"bad YAML", configMap("second", "a: b: c"), []string{"document 2", "line 12"}},
+		{"no kind", "---\napiVersion: v1\nmetadata: {name: second}\n", []string{"document 2", "kind"}},
+		{"a duplicate", configMaps("first"), []string{"document 2", "first"}},
+		{"a duplicate once the namespace is filled in", configMaps("first, namespace: $NS"), []string{"first"}},
+		{"a label that is a number", configMaps("second, labels: {version: 1}"), []string{"document 2", "version"}},
+		{"an annotation that is a bool", configMaps("second, annotations: {scrape: true}"), []string{"document 2", "scrape"}},
+	} {
+		t.Run(tc.reason, func(t *testing.T) {
+			ns := parallel(t)
+			ns.publish("", configMaps("first")+tc.second)
+			ns.instantiate("app", "").reaches("Rendered=False/TemplateExecutionFailed", tc.want...)
+			ns.configMap("first").assertAbsent()
+		})
+	}
+}
