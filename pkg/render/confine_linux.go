@@ -22,7 +22,7 @@ func confine(limit int64) {
 	if _, err := fmt.Sscan(string(statm), &size, &other, &other, &other, &other, &data); err != nil {
 		return
 	}
-	page, allowed := uint64(os.Getpagesize()), uint64(limit) //nolint:gosec // Both are positive.
+	page, allowed := uint64(os.Getpagesize()), uint64(limit)
 	// The slack is for thread stacks, which count in full although little of them is touched.
 	lower(syscall.RLIMIT_DATA, data*page+allowed+64*mebibyte)
 	// RLIMIT_DATA lets through one mapping of any size over reserved addresses, which is how Go

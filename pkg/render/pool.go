@@ -117,22 +117,29 @@ func (p *Pool) dispatch() {
 		if job == nil {
 			return
 		}
-		p.busy.Go(func() {
-			started, t := time.Now(), job.task
-			job.settle(p.render(t))
-			p.remember(job, t)
-
-			p.mu.Lock()
-			defer p.mu.Unlock()
-			delete(p.active, job.key)
-			close(job.done)
-			p.queue.done(owner, time.Since(started))
-			p.dispatch()
-		})
+		p.busy.Go(func() { p.work(owner, job) })
 	}
 }
 
-func (p *Pool) remember(job *Job, t *task) {
+func (p *Pool) work(owner *tenant, job *Job) {
+	started, t := time.Now(), job.task
+	job.settle(p.render(t))
+	if job.err == nil && !bytes.Equal(job.result.Generated, t.Generated) {
+		// The caller's next request carries the new record, and would give the same result.
+		t.Generated = job.result.Generated
+		p.recent.put(digestOf(t), job)
+	}
+
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.remember(job)
+	delete(p.active, job.key)
+	close(job.done)
+	p.queue.done(owner, time.Since(started))
+	p.dispatch()
+}
+
+func (p *Pool) remember(job *Job) {
 	if job.err != nil && asFailure(job.err).Limit {
 		p.overLimit.put(job.key, job)
 		return
@@ -145,11 +152,6 @@ func (p *Pool) remember(job *Job, t *task) {
 		}
 	}
 	p.uncollected.put(job.key, job)
-	if job.err == nil && !bytes.Equal(job.result.Generated, t.Generated) {
-		// The caller's next request carries the new record, and would give the same result.
-		t.Generated = job.result.Generated
-		p.recent.put(digestOf(t), job)
-	}
 }
 
 func (p *Pool) render(t *task) (*Result, error) {

@@ -39,7 +39,7 @@ func startProcess(ctx context.Context, command []string) (*process, error) {
 		return nil, errors.New("no command is set")
 	}
 	ctx, kill := context.WithCancel(ctx)
-	p := &process{cmd: exec.CommandContext(ctx, command[0], command[1:]...), kill: kill} //nolint:gosec // Our own executable.
+	p := &process{cmd: exec.CommandContext(ctx, command[0], command[1:]...), kill: kill}
 	p.cmd.Env, p.cmd.Stderr, p.wait = []string{}, &p.stderr, sync.OnceValue(p.cmd.Wait)
 	if err := p.launch(); err != nil {
 		kill()

@@ -47,7 +47,7 @@ func send(w io.Writer, m message) error {
 	if err != nil {
 		return err
 	}
-	if err := binary.Write(w, binary.BigEndian, uint32(len(body))); err != nil { //nolint:gosec // The limits keep a frame far smaller.
+	if err := binary.Write(w, binary.BigEndian, uint32(len(body))); err != nil {
 		return err
 	}
 	_, err = w.Write(body)

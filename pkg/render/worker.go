@@ -90,5 +90,5 @@ func memoryUse() (mapped, held int64) {
 	samples := []metrics.Sample{{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"}}
 	metrics.Read(samples)
 	total, released := samples[0].Value.Uint64(), samples[1].Value.Uint64()
-	return int64(total), int64(total - released) //nolint:gosec // No address space is that large.
+	return int64(total), int64(total - released)
 }

@@ -1,6 +1,7 @@
 package gotemplate
 
 import (
+	"fmt"
 	"reflect"
 	"slices"
 	"strings"
@@ -43,11 +44,16 @@ type guard struct {
 	// suspects holds the parameters that have, or were decoded to, a line break.
 	suspects map[string]bool
 	// results holds by function what the real run's calls returned, for reruns to replay.
-	results map[string][]any
+	results map[string][]outcome
+}
+
+type outcome struct {
+	arguments string
+	result    any
 }
 
 func newGuard(in Input) *guard {
-	return &guard{untrusted: in.Untrusted, origins: map[string][]string{}, suspects: map[string]bool{}, results: map[string][]any{}}
+	return &guard{untrusted: in.Untrusted, origins: map[string][]string{}, suspects: map[string]bool{}, results: map[string][]outcome{}}
 }
 
 // parameters returns a copy, which the template is free to modify.
@@ -123,18 +129,18 @@ func (g *guard) replayed(name string, call, extra function) function {
 	return func(args ...any) (any, error) {
 		if g.change == nil {
 			result, err := call(args...)
-			g.results[name] = append(g.results[name], result)
+			g.results[name] = append(g.results[name], outcome{fmt.Sprint(args...), result})
 			return result, err
 		}
 		if len(g.results[name]) == 0 {
 			return extra(args...)
 		}
-		result := g.results[name][0]
+		first := g.results[name][0]
 		g.results[name] = g.results[name][1:]
-		if slices.Contains(echoes, name) {
-			result = mapStrings(result, g.change)
+		if slices.Contains(echoes, name) && first.arguments != fmt.Sprint(args...) {
+			return mapStrings(first.result, g.change), nil
 		}
-		return result, nil
+		return first.result, nil
 	}
 }
 

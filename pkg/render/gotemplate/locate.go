@@ -23,7 +23,8 @@ func locate(text string, offset int) (object, path, key string) {
 	row := strings.Count(before, "\n")
 
 	var parents []string
-	for _, match := range anyKey.FindAllStringSubmatch(before[strings.LastIndex(before, "\n")+1:], -1) {
+	// The action's first byte is included, so that the user in user:<password> is not taken for a key.
+	for _, match := range anyKey.FindAllStringSubmatch(text[start+strings.LastIndex(before, "\n")+1:offset+1], -1) {
 		parents = append(parents, match[1])
 	}
 	// Of the keys on the line, only the outermost and the nearest say where the value is.

@@ -11,8 +11,8 @@ import (
 )
 
 var (
-	nindentWidth = regexp.MustCompile(`\bnindent (\d{1,2})\b`)
-	notInToken   = regexp.MustCompile(`[^\w.$]+`)
+	indentCall = regexp.MustCompile(`\b(n?)indent (\d{1,2})\b`)
+	notInToken = regexp.MustCompile(`[^\w.$]+`)
 )
 
 // site is a call of a generator, or a call that may lead to one: template, include or tpl.
@@ -138,9 +138,12 @@ func labelArguments(command *parse.CommandNode, labels map[parse.Node]string) {
 }
 
 func (s *sketch) print(action string, carried []*site) {
-	if match := nindentWidth.FindStringSubmatch(action); match != nil {
-		width, _ := strconv.Atoi(match[1])
-		s.text.WriteString("\n" + strings.Repeat(" ", width))
+	if match := indentCall.FindStringSubmatch(action); match != nil {
+		if match[1] == "n" {
+			s.text.WriteByte('\n')
+		}
+		width, _ := strconv.Atoi(match[2])
+		s.text.WriteString(strings.Repeat(" ", width))
 	}
 	for _, printed := range append(carried, s.unprinted["."]...) {
 		if printed.offset < 0 {
@@ -159,7 +162,7 @@ func (e *execution) describeSites() {
 	}
 	twins := map[twin]int{}
 	for _, s := range e.sites[e.described:] {
-		key, path := "", ""
+		var key, path string
 		if s.offset >= 0 {
 			s.object, path, key = locate(s.sketch.text.String(), s.offset)
 			s.field = strings.Join([]string{s.sketch.define, s.object, path, key, s.label}, "\n")

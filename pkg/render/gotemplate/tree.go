@@ -1,9 +1,6 @@
 package gotemplate
 
-import (
-	"strconv"
-	"text/template/parse"
-)
+import "text/template/parse"
 
 // inspect visits a node and, while visit returns true, the nodes below it, in the order of the text.
 func inspect(node parse.Node, visit func(parse.Node) bool) {
@@ -64,11 +61,12 @@ func pipeOf(node parse.Node) *parse.PipeNode {
 	return nil
 }
 
+// hookCommand calls a hook. Its arguments print as hookPrefix, so that explain leaves them out too.
 func hookCommand(at parse.Pos, name string, args ...int) *parse.CommandNode {
 	command := &parse.CommandNode{NodeType: parse.NodeCommand, Pos: at, Args: []parse.Node{parse.NewIdentifier(name).SetPos(at)}}
 	for _, arg := range args {
 		command.Args = append(command.Args,
-			&parse.NumberNode{NodeType: parse.NodeNumber, Pos: at, IsInt: true, Int64: int64(arg), Text: strconv.Itoa(arg)})
+			&parse.NumberNode{NodeType: parse.NodeNumber, Pos: at, IsInt: true, Int64: int64(arg), Text: hookPrefix})
 	}
 	return command
 }

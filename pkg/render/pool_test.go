@@ -1,0 +1,263 @@
+package render_test
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/templateoperator/template-operator/pkg/render"
+)
+
+const endless = "{{ range 1000000000000 }}{{ end }}"
+
+// TestMain lets the test binary play a worker, or a manager, that logs its workers' ids to a file.
+func TestMain(m *testing.M) {
+	if len(os.Args) != 3 || os.Args[1] != "worker" && os.Args[1] != "manager" {
+		os.Exit(m.Run())
+	}
+	if os.Args[1] == "manager" {
+		pool := render.NewPool(render.PoolOptions{Command: []string{os.Args[0], "worker", os.Args[2]}})
+		_, err := pool.Start("a", render.Request{Body: endless}).Result()
+		panic(err)
+	}
+	log, err := os.OpenFile(os.Args[2], os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o600)
+	if err != nil || len(os.Environ()) > 0 {
+		os.Exit(1)
+	}
+	fmt.Fprintln(log, os.Getpid())
+	if render.ServeWorker(io.TeeReader(os.Stdin, orderLog{log}), os.Stdout) != nil {
+		os.Exit(1)
+	}
+}
+
+// orderLog notes when a worker has been sent the endless template.
+type orderLog struct{ io.Writer }
+
+func (l orderLog) Write(data []byte) (int, error) {
+	if strings.Contains(string(data), endless) {
+		fmt.Fprintln(l.Writer, "ordered")
+	}
+	return len(data), nil
+}
+
+type testPool struct {
+	*render.Pool
+	t   *testing.T
+	log string
+}
+
+func newPool(t *testing.T, options render.PoolOptions) testPool {
+	log := filepath.Join(t.TempDir(), "workers")
+	options.Command = []string{os.Args[0], "worker", log}
+	pool := render.NewPool(options)
+	t.Cleanup(pool.Close)
+	return testPool{pool, t, log}
+}
+
+// workers returns the ids of all the workers ever started.
+func (p testPool) workers() []int {
+	text, _ := os.ReadFile(p.log) // The first worker creates it.
+	var ids []int
+	for line := range strings.FieldsSeq(string(text)) {
+		if id, err := strconv.Atoi(line); err == nil {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
+func (p testPool) mustRender(tenant string, req render.Request) *render.Result {
+	p.t.Helper()
+	result, err := p.Start(tenant, req).Result()
+	require.NoError(p.t, err)
+	return result
+}
+
+func isDone(job *render.Job) bool {
+	select {
+	case <-job.Done():
+		return true
+	default:
+		return false
+	}
+}
+
+func isGone(id int) bool { return syscall.Kill(id, 0) != nil }
+
+func waitFor(t *testing.T, condition func() bool) {
+	t.Helper()
+	require.Eventually(t, condition, time.Minute, 5*time.Millisecond)
+}
+
+func TestValuesAndErrorsCrossTheProcessBoundary(t *testing.T) {
+	pool := newPool(t, render.PoolOptions{})
+	result := pool.mustRender("a", render.Request{
+		Body: header + `out: {{ range .parameters.list }}{{ kindOf . }} {{ end }}{{ b64enc .parameters.binary }} {{ .parameters.big }}`,
+		Parameters: values{
+			"list": []any{"", false, int64(0), 1.0, nil, []any{}, values{}}, "binary": "\xff\x00", "big": int64(9007199254740993),
+		},
+	})
+	assert.Equal(t, "string bool int64 float64 invalid slice map /wA= 9007199254740993", objects(t, result)[0]["out"])
+
+	_, err := pool.Start("a", untrusted("out: {{ $v }}", "x\nevil: 1")).Result()
+	var injection *render.InjectionError
+	require.ErrorAs(t, err, &injection)
+	assert.Equal(t, []string{"v"}, injection.Parameters)
+	assert.Len(t, pool.workers(), 1, "the worker is reused")
+}
+
+func TestARunawayTemplateFailsAlone(t *testing.T) {
+	const memory = "memory limit of 128 MiB; look for a value that keeps growing or raise --render-memory"
+	for _, c := range []struct {
+		reason, body, want string
+		timeout            time.Duration
+	}{
+		{"an endless loop", endless, "time limit of 1s; look for an endless loop or raise --render-timeout", time.Second},
+		{"a string that doubles", `{{ $s := "x" }}{{ range 40 }}{{ $s = print $s $s }}{{ end }}`, memory, 0},
+		{"one huge string", `{{ repeat 4000000000 "x" | len }}`, memory, 0},
+		{"a huge list", `{{ until 2000000000 | len }}`, memory, 0},
+		{"a map that holds itself", `{{ $d := dict }}{{ set $d "d" $d }}`, "overflowed its stack", 0},
+	} {
+		t.Run(c.reason, func(t *testing.T) {
+			pool := newPool(t, render.PoolOptions{Limits: render.Limits{Timeout: c.timeout, MemoryBytes: 128 << 20}})
+			job := pool.Start("a", render.Request{Body: c.body})
+			_, err := job.Result()
+			require.ErrorContains(t, err, c.want)
+			assert.False(t, render.IsTransient(err))
+			assert.True(t, isGone(pool.workers()[0]))
+			for range 2 {
+				assert.Same(t, job, pool.Start("a", render.Request{Body: c.body}), "it is not run again")
+			}
+			assert.Len(t, objects(t, pool.mustRender("a", render.Request{Body: header})), 1)
+		})
+	}
+}
+
+func TestGarbageDoesNotCountAsMemory(t *testing.T) {
+	pool := newPool(t, render.PoolOptions{Limits: render.Limits{MemoryBytes: 128 << 20}})
+	result := pool.mustRender("a", render.Request{Body: header + `{{ range 500 }}{{ $_ := repeat 1000000 "x" }}{{ end }}`})
+	assert.Len(t, objects(t, result), 1)
+}
+
+func TestALimitFailureIsRetriedAfterTheBackoff(t *testing.T) {
+	pool := newPool(t, render.PoolOptions{Limits: render.Limits{TextBytes: 1}, LimitBackoff: time.Millisecond})
+	job := pool.Start("a", render.Request{Body: header})
+	<-job.Done()
+	waitFor(t, func() bool { return pool.Start("a", render.Request{Body: header}) != job })
+}
+
+func TestOneTenantCannotHoldEveryWorker(t *testing.T) {
+	pool := newPool(t, render.PoolOptions{Limits: render.Limits{Timeout: time.Hour}})
+	var stuck []*render.Job
+	for i := range 50 {
+		stuck = append(stuck, pool.Start("greedy", render.Request{Body: endless, Nonce: strconv.Itoa(i)}))
+	}
+	assert.Same(t, stuck[7], pool.Start("greedy", render.Request{Body: endless, Nonce: "7"}), "equal requests share a job")
+	pool.mustRender("other", render.Request{Body: header})
+
+	pool.Close()
+	for _, job := range append(stuck, pool.Start("late", render.Request{})) {
+		_, err := job.Result()
+		assert.True(t, render.IsTransient(err))
+	}
+	for _, id := range pool.workers() {
+		assert.True(t, isGone(id))
+	}
+}
+
+func TestAQuickTenantOvertakesASlowOne(t *testing.T) {
+	pool := newPool(t, render.PoolOptions{Workers: 1, Limits: render.Limits{Timeout: 2 * time.Second}})
+	pool.Start("slow", render.Request{Body: endless})
+	second := pool.Start("slow", render.Request{Body: endless, Nonce: "second"})
+	var last *render.Job
+	for i := range 3 {
+		last = pool.Start("quick", render.Request{Body: header, Nonce: strconv.Itoa(i)})
+	}
+	<-last.Done()
+	assert.False(t, isDone(second))
+}
+
+func TestAResultWaitsForItsCaller(t *testing.T) {
+	pool := newPool(t, render.PoolOptions{CacheBytes: 2000})
+	for reason, body := range map[string]string{
+		"pushed out by later results": header,
+		"larger than the cache":       header + `out: {{ repeat 5000 "x" }}`,
+	} {
+		job := pool.Start("a", render.Request{Body: body})
+		<-job.Done()
+		for i := range 5 {
+			pool.mustRender("a", render.Request{Body: header, Nonce: reason + strconv.Itoa(i)})
+		}
+		assert.Same(t, job, pool.Start("a", render.Request{Body: body}), reason)
+		assert.NotSame(t, job, pool.Start("a", render.Request{Body: body}), "once collected, it takes no room: "+reason)
+	}
+}
+
+func TestGeneratedValuesAreCachedForTheirInstanceOnly(t *testing.T) {
+	pool := newPool(t, render.PoolOptions{})
+	req := render.Request{Body: secret("a", password), Nonce: "first"}
+	first := pool.mustRender("a", req)
+	assert.Same(t, first, pool.mustRender("a", req))
+	req.Generated = first.Generated
+	assert.Same(t, first, pool.mustRender("a", req), "the follow-up request needs no render")
+	assert.NotEqual(t, objects(t, first), objects(t, pool.mustRender("a", render.Request{Body: req.Body, Nonce: "second"})))
+}
+
+func TestAWorkerThatCannotStartIsTransient(t *testing.T) {
+	for reason, command := range map[string][]string{
+		"no such file":     {filepath.Join(t.TempDir(), "missing")},
+		"it exits at once": {os.Args[0], "worker", t.TempDir()},
+	} {
+		pool := render.NewPool(render.PoolOptions{Command: command})
+		job := pool.Start("a", render.Request{Body: header})
+		_, err := job.Result()
+		assert.True(t, render.IsTransient(err), reason)
+		assert.Same(t, job, pool.Start("a", render.Request{Body: header}), "the caller collects the failure")
+		assert.NotSame(t, job, pool.Start("a", render.Request{Body: header}), "and then retries")
+		pool.Close()
+	}
+}
+
+func TestADeadWorkerIsReplaced(t *testing.T) {
+	pool := newPool(t, render.PoolOptions{})
+	pool.mustRender("a", render.Request{Body: header})
+	require.NoError(t, syscall.Kill(pool.workers()[0], syscall.SIGKILL))
+	pool.mustRender("a", render.Request{Body: header, Nonce: "next"})
+	assert.Len(t, pool.workers(), 2)
+}
+
+func TestAnIdleWorkerExits(t *testing.T) {
+	pool := newPool(t, render.PoolOptions{IdleTimeout: time.Millisecond})
+	pool.mustRender("a", render.Request{Body: header})
+	waitFor(t, func() bool { return isGone(pool.workers()[0]) })
+}
+
+func TestAWorkerDiesWithItsManager(t *testing.T) {
+	// The worker logs to a FIFO and keeps it open, so the end of the file is the end of the worker.
+	fifo := filepath.Join(t.TempDir(), "workers")
+	require.NoError(t, syscall.Mkfifo(fifo, 0o600))
+	manager := exec.CommandContext(t.Context(), os.Args[0], "manager", fifo)
+	require.NoError(t, manager.Start())
+	log, err := os.Open(fifo)
+	require.NoError(t, err)
+	defer log.Close()
+	for lines := bufio.NewScanner(log); lines.Text() != "ordered"; {
+		require.True(t, lines.Scan())
+	}
+
+	require.NoError(t, manager.Process.Kill())
+	require.Error(t, manager.Wait())
+	_, err = io.ReadAll(log)
+	assert.NoError(t, err)
+}
