@@ -1,0 +1,26 @@
+// Package await lets a reconcile use background work without being held up by it.
+package await
+
+import (
+	"context"
+	"time"
+)
+
+// patience covers an ordinary render, for which a second pass would cost more than waiting.
+const patience = 100 * time.Millisecond
+
+// Briefly reports whether done closes within a moment. If it does not, wake is called when it does.
+func Briefly(ctx context.Context, done <-chan struct{}, wake func()) bool {
+	select {
+	case <-done:
+		return true
+	case <-ctx.Done():
+		return false
+	case <-time.After(patience):
+	}
+	go func() {
+		<-done
+		wake()
+	}()
+	return false
+}

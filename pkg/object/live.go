@@ -1,0 +1,97 @@
+package object
+
+import (
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/json"
+)
+
+// Live is an immutable snapshot of an object. Its body is kept as JSON, a tenth of the size of the
+// decoded tree, since most passes need only the metadata.
+type Live struct {
+	ID              ID
+	APIVersion      string
+	UID             types.UID
+	ResourceVersion string
+	Generation      int64
+	Terminating     bool
+	Labels          map[string]string
+	Annotations     map[string]string
+	Finalizers      []string
+
+	body []byte
+}
+
+// Snapshot consumes u. It drops what the operator never reads: other managers' field sets and
+// kubectl's copy of the object.
+func Snapshot(u *unstructured.Unstructured) *Live {
+	if metadata, ok := u.Object["metadata"].(map[string]any); ok {
+		entries, _ := metadata["managedFields"].([]any)
+		entries = slices.DeleteFunc(entries, func(entry any) bool { return !isOurApply(entry) })
+		if metadata["managedFields"] = entries; len(entries) == 0 {
+			delete(metadata, "managedFields")
+		}
+		unstructured.RemoveNestedField(metadata, "annotations", corev1.LastAppliedConfigAnnotation)
+	}
+	return &Live{
+		ID:              IDOf(u),
+		APIVersion:      u.GetAPIVersion(),
+		UID:             u.GetUID(),
+		ResourceVersion: u.GetResourceVersion(),
+		Generation:      u.GetGeneration(),
+		Terminating:     u.GetDeletionTimestamp() != nil,
+		Labels:          u.GetLabels(),
+		Annotations:     u.GetAnnotations(),
+		Finalizers:      u.GetFinalizers(),
+		body:            Encode(u.Object),
+	}
+}
+
+// Decode returns a fresh copy of the object.
+func (l *Live) Decode() *unstructured.Unstructured {
+	u := &unstructured.Unstructured{}
+	if err := json.Unmarshal(l.body, &u.Object); err != nil {
+		panic(fmt.Sprintf("the snapshot of %s is not JSON: %v", l.ID, err))
+	}
+	return u
+}
+
+// Encode returns the JSON, with sorted keys, of a value that is made of JSON's types only.
+func Encode(value any) []byte {
+	data, err := json.Marshal(value)
+	if err != nil {
+		panic(fmt.Sprintf("a %T is not made of JSON's types: %v", value, err))
+	}
+	return data
+}
+
+// AppliedFields returns the server's record, in FieldsV1 form, of the fields that the operator applied.
+func AppliedFields(u *unstructured.Unstructured) map[string]any {
+	value, _, _ := unstructured.NestedFieldNoCopy(u.Object, "metadata", "managedFields")
+	entries, _ := value.([]any)
+	if i := slices.IndexFunc(entries, isOurApply); i >= 0 {
+		entry, _ := entries[i].(map[string]any)
+		set, _ := entry["fieldsV1"].(map[string]any)
+		return set
+	}
+	return nil
+}
+
+func isOurApply(entry any) bool {
+	fields, _ := entry.(map[string]any)
+	return fields["manager"] == FieldManager && fields["operation"] == "Apply" && fields["subresource"] == nil
+}
+
+// HasCondition reports whether u's status has a condition of this type that is True.
+func HasCondition(u *unstructured.Unstructured, conditionType string) bool {
+	value, _, _ := unstructured.NestedFieldNoCopy(u.Object, "status", "conditions")
+	conditions, _ := value.([]any)
+	return slices.ContainsFunc(conditions, func(item any) bool {
+		condition, _ := item.(map[string]any)
+		return condition["type"] == conditionType && condition["status"] == "True"
+	})
+}

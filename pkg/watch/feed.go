@@ -1,0 +1,191 @@
+package watch
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/templateoperator/template-operator/pkg/object"
+)
+
+// ErrPending means that a feed has not had its first answer yet.
+var ErrPending = errors.New("the watch is still starting")
+
+// Feed is the current state of one target. Besides the watch, it takes in the server's answers to our
+// own writes, so that a pass never acts on a state older than the last pass left.
+type Feed struct {
+	hub    *Hub
+	target Target
+	stop   context.CancelFunc
+	// retry cuts short the pause after a failed list.
+	retry chan struct{}
+
+	mu          sync.RWMutex
+	subscribers map[string]func()
+	waiting     sets.Set[string]
+	entries     map[types.NamespacedName]entry
+	byKey       map[string]sets.Set[types.NamespacedName]
+	pins        int
+	// position is the resourceVersion up to which the watch has reported.
+	position string
+	err      error
+	watchErr error
+}
+
+type entry struct {
+	live *object.Live
+	// dropped hides an object that we removed until the watch says so too.
+	dropped bool
+}
+
+func newFeed(hub *Hub, target Target, stop context.CancelFunc) *Feed {
+	return &Feed{
+		hub: hub, target: target, stop: stop, err: ErrPending,
+		retry:       make(chan struct{}, 1),
+		subscribers: map[string]func(){},
+		waiting:     sets.Set[string]{},
+		entries:     map[types.NamespacedName]entry{},
+		byKey:       map[string]sets.Set[types.NamespacedName]{},
+	}
+}
+
+func (f *Feed) ready(key string) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.err != nil {
+		f.waiting.Insert(key)
+	}
+	if f.err != nil && !errors.Is(f.err, ErrPending) {
+		select {
+		case f.retry <- struct{}{}:
+		default:
+		}
+	}
+	return f.err
+}
+
+// Polling returns the reason why the feed lists at intervals instead of watching, or nil.
+func (f *Feed) Polling() error {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	return f.watchErr
+}
+
+// Get returns one object, or nil.
+func (f *Feed) Get(namespace, name string) *object.Live {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	return f.entries[types.NamespacedName{Namespace: namespace, Name: name}].visible()
+}
+
+// List returns every object, in order of namespace and name.
+func (f *Feed) List() []*object.Live {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	found := make([]*object.Live, 0, len(f.entries))
+	for _, e := range f.entries {
+		if !e.dropped {
+			found = append(found, e.live)
+		}
+	}
+	slices.SortFunc(found, func(a, b *object.Live) int { return a.ID.Compare(b.ID) })
+	return found
+}
+
+// Concerning returns the objects for which Options.Keys gives this key.
+func (f *Feed) Concerning(key string) []*object.Live {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	var found []*object.Live
+	for name := range f.byKey[key] {
+		if live := f.entries[name].visible(); live != nil {
+			found = append(found, live)
+		}
+	}
+	return found
+}
+
+// Put records the server's answer to a write. The watch's report of that write then wakes nobody.
+func (f *Feed) Put(live *object.Live) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if !atLeast(f.position, live.ResourceVersion) {
+		f.store(nameOf(live), entry{live: live})
+	}
+}
+
+// Drop records that we removed the object from the feed's view, having last seen it as live.
+func (f *Feed) Drop(live *object.Live) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if held := f.entries[nameOf(live)].live; held != nil && held.UID == live.UID && atLeast(live.ResourceVersion, held.ResourceVersion) {
+		f.store(nameOf(live), entry{live: live, dropped: true})
+	}
+}
+
+func (f *Feed) unused() bool {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	return len(f.subscribers) == 0 && f.pins == 0
+}
+
+// store replaces an entry, or with the zero entry removes it, and keeps the indexes true.
+func (f *Feed) store(name types.NamespacedName, next entry) {
+	if last := f.entries[name].live; last != nil {
+		for _, key := range f.keys(last) {
+			if f.byKey[key].Delete(name).Len() == 0 {
+				delete(f.byKey, key)
+			}
+		}
+		f.pins -= f.pinsOf(last)
+	}
+	if next.live == nil {
+		delete(f.entries, name)
+		return
+	}
+	f.entries[name] = next
+	for _, key := range f.keys(next.live) {
+		if f.byKey[key] == nil {
+			f.byKey[key] = sets.Set[types.NamespacedName]{}
+		}
+		f.byKey[key].Insert(name)
+	}
+	f.pins += f.pinsOf(next.live)
+}
+
+func (f *Feed) keys(live *object.Live) []string {
+	if live == nil || f.hub.options.Keys == nil {
+		return nil
+	}
+	return f.hub.options.Keys(live)
+}
+
+func (f *Feed) pinsOf(live *object.Live) int {
+	if pins := f.hub.options.Pins; pins != nil && pins(live) {
+		return 1
+	}
+	return 0
+}
+
+func (e entry) visible() *object.Live {
+	if e.dropped {
+		return nil
+	}
+	return e.live
+}
+
+func nameOf(live *object.Live) types.NamespacedName {
+	return types.NamespacedName{Namespace: live.ID.Namespace, Name: live.ID.Name}
+}
+
+// atLeast reports whether version a is b or later. An aggregated API's versions may have no order,
+// and then only equality is known.
+func atLeast(a, b string) bool {
+	order, err := resourceversion.CompareResourceVersion(a, b)
+	return (err == nil && order >= 0) || (a == b && a != "")
+}

@@ -1,0 +1,227 @@
+package watch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/wait"
+	apiwatch "k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/tools/cache"
+
+	"github.com/templateoperator/template-operator/pkg/object"
+)
+
+const (
+	// pollInterval is the longest that a feed waits before it lists again, when it cannot watch.
+	pollInterval = 30 * time.Second
+	listTimeout  = time.Minute
+)
+
+// run keeps the feed current until ctx ends. Where only the watch fails, each retry lists again, which
+// is how a feed polls.
+func (f *Feed) run(ctx context.Context) {
+	reflector := cache.NewReflectorWithOptions(f.listWatch(), &unstructured.Unstructured{}, sink{f},
+		cache.ReflectorOptions{Name: f.target.Resource.String()})
+	first := wait.Backoff{Duration: 250 * time.Millisecond, Factor: 1.5, Steps: math.MaxInt, Cap: pollInterval}
+	for backoff := first; ; {
+		started := time.Now()
+		_ = reflector.ListAndWatchWithContext(ctx) // listWatch has recorded the cause.
+		if time.Since(started) > listTimeout {
+			backoff = first
+		}
+		pause := time.NewTimer(backoff.Step())
+		select {
+		case <-ctx.Done():
+			return
+		case <-pause.C:
+		case <-f.retry:
+			// However many subscribers ask, a failing feed lists about once a second.
+			select {
+			case <-pause.C:
+			case <-time.After(time.Second):
+			}
+		}
+	}
+}
+
+// pagedListWatch opts out of streamed lists, which retry some failures for ever without a word.
+type pagedListWatch struct{ *cache.ListWatch }
+
+func (pagedListWatch) IsWatchListSemanticsUnSupported() bool { return true }
+
+func (f *Feed) listWatch() cache.ListerWatcher {
+	client := f.hub.options.Client(f.target.User).Resource(f.target.Resource).Namespace(f.target.Namespace)
+	narrow := func(options metav1.ListOptions) metav1.ListOptions {
+		options.LabelSelector = f.target.LabelSelector
+		if f.target.Name != "" {
+			options.FieldSelector = fields.OneTermEqualSelector(metav1.ObjectNameField, f.target.Name).String()
+		}
+		return options
+	}
+	return pagedListWatch{&cache.ListWatch{
+		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+			ctx, cancel := context.WithTimeout(ctx, listTimeout)
+			defer cancel()
+			// A stale list could hide an object from teardown, so ask for a consistent one.
+			options.ResourceVersion = ""
+			list, err := client.List(ctx, narrow(options))
+			if err != nil {
+				f.listFailed(err)
+			}
+			return list, err
+		},
+		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (apiwatch.Interface, error) {
+			w, err := client.Watch(ctx, narrow(options))
+			if err == nil || apierrors.IsForbidden(err) || apierrors.IsMethodNotSupported(err) {
+				f.update(func(*batch) bool {
+					changed := (f.watchErr == nil) != (err == nil)
+					f.watchErr = err
+					return changed
+				})
+			}
+			return w, err
+		},
+	}}
+}
+
+// listFailed keeps serving the last data through a passing fault. A refusal or a vanished kind ends
+// that: the feed must not answer with what could no longer be read.
+func (f *Feed) listFailed(err error) {
+	f.update(func(b *batch) bool {
+		final := apierrors.IsForbidden(err) || apierrors.IsNotFound(err)
+		if f.err == nil && !final {
+			return false
+		}
+		news := f.err == nil || apierrors.ReasonForError(f.err) != apierrors.ReasonForError(err)
+		if errors.Is(f.err, ErrPending) {
+			news, b.woken = false, f.waiting.Clone()
+		}
+		for name := range f.entries {
+			f.store(name, entry{})
+		}
+		f.err = err
+		return news
+	})
+}
+
+// batch collects what a change must announce, so that it is announced outside the lock.
+type batch struct {
+	changes [][2]*object.Live
+	woken   sets.Set[string]
+}
+
+// update runs change under the lock. If it returns true, every subscriber is woken.
+func (f *Feed) update(change func(*batch) bool) {
+	b := batch{woken: sets.Set[string]{}}
+	f.mu.Lock()
+	var wakes []func()
+	if change(&b) {
+		b.woken = sets.KeySet(f.subscribers)
+	}
+	for key := range b.woken {
+		if wake := f.subscribers[key]; wake != nil {
+			wakes = append(wakes, wake)
+		}
+	}
+	idle := len(f.subscribers) == 0
+	f.mu.Unlock()
+
+	if observe := f.hub.options.Observe; observe != nil {
+		for _, pair := range b.changes {
+			observe(f.target, pair[0], pair[1])
+		}
+	}
+	for _, wake := range wakes {
+		wake()
+	}
+	if idle {
+		f.hub.stopIfUnused(f)
+	}
+}
+
+// report takes in the watch's word that an object, as of version, is live, or is gone if live is nil.
+// It returns whether that is news to all subscribers.
+func (f *Feed) report(b *batch, name types.NamespacedName, live *object.Live, version string) bool {
+	held := f.entries[name]
+	if held.live != nil && atLeast(held.live.ResourceVersion, version) && (live != nil || held.live.ResourceVersion != version) {
+		return false
+	}
+	f.store(name, entry{live: live})
+	before := held.visible()
+	if before == nil && live == nil {
+		return false
+	}
+	b.changes = append(b.changes, [2]*object.Live{before, live})
+	b.woken.Insert(f.keys(before)...).Insert(f.keys(live)...)
+	return f.hub.options.Keys == nil
+}
+
+// sink is the reflector's side of a feed.
+type sink struct{ *Feed }
+
+func (s sink) Add(obj any) error    { return s.event(obj, false) }
+func (s sink) Update(obj any) error { return s.event(obj, false) }
+func (s sink) Delete(obj any) error { return s.event(obj, true) }
+func (s sink) Resync() error        { return nil }
+
+func (s sink) event(obj any, deleted bool) error {
+	live, err := snapshot(obj)
+	if err != nil {
+		return err
+	}
+	s.update(func(b *batch) bool {
+		s.position = live.ResourceVersion
+		if deleted {
+			return s.report(b, nameOf(live), nil, live.ResourceVersion)
+		}
+		return s.report(b, nameOf(live), live, live.ResourceVersion)
+	})
+	return nil
+}
+
+func (s sink) Replace(objects []any, version string) error {
+	listed := make(map[types.NamespacedName]*object.Live, len(objects))
+	for _, obj := range objects {
+		live, err := snapshot(obj)
+		if err != nil {
+			return err
+		}
+		listed[nameOf(live)] = live
+	}
+	s.update(func(b *batch) bool {
+		news := false
+		for name := range s.entries {
+			if listed[name] == nil {
+				news = s.report(b, name, nil, version) || news
+			}
+		}
+		for name, live := range listed {
+			news = s.report(b, name, live, live.ResourceVersion) || news
+		}
+		if s.err != nil {
+			// Only those who found the feed unready have anything to do again.
+			news, b.woken, s.waiting = false, s.waiting, sets.Set[string]{}
+		}
+		s.position, s.err = version, nil
+		return news
+	})
+	return nil
+}
+
+func snapshot(obj any) (*object.Live, error) {
+	u, ok := obj.(*unstructured.Unstructured)
+	if !ok {
+		return nil, fmt.Errorf("the watch delivered a %T", obj)
+	}
+	return object.Snapshot(u), nil
+}
