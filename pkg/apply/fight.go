@@ -1,0 +1,105 @@
+package apply
+
+import (
+	"context"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/templateoperator/template-operator/pkg/fields"
+	"github.com/templateoperator/template-operator/pkg/object"
+)
+
+const (
+	// A repair that lasts for calm ends a fight.
+	calm = 5 * time.Second
+	// freeRepairs in a row are made at once. After those, each waits twice as long as the last.
+	freeRepairs = 5
+	firstPause  = time.Second
+	longPause   = time.Minute
+)
+
+// Fight is a run of repairs to one object, none of which lasted. A nil Fight is no run at all.
+type Fight struct {
+	repairs    int
+	lastRepair time.Time
+	// undone means that the last repair was undone before calm.
+	undone   bool
+	paths    []string
+	managers []string
+}
+
+func (f *Fight) drifted() {
+	if f != nil && time.Since(f.lastRepair) < calm {
+		f.undone = true
+	}
+}
+
+func (f *Fight) ongoing() bool {
+	return f != nil && f.repairs >= freeRepairs && (f.undone || (f.repairs > freeRepairs && time.Since(f.lastRepair) < calm))
+}
+
+// restrains reports whether the next repair must wait.
+func (f *Fight) restrains() bool { return f.ongoing() && f.Next() > 0 }
+
+// Next returns how long it is until the next repair or, if none is needed, until the fight is over.
+func (f *Fight) Next() time.Duration {
+	pause := calm
+	if f.undone {
+		pause = min(firstPause<<min(f.repairs-freeRepairs, 10), longPause)
+	}
+	return time.Until(f.lastRepair.Add(pause))
+}
+
+// String says who keeps changing what.
+func (f *Fight) String() string {
+	who := "another writer"
+	if len(f.managers) > 0 {
+		who = "field manager " + strings.Join(f.managers, ", ")
+	}
+	if len(f.paths) == 0 {
+		return who + " keeps deleting it"
+	}
+	return fmt.Sprintf("%s keeps changing %s", who, strings.Join(f.paths[:min(len(f.paths), 5)], ", "))
+}
+
+// evidence reads an object with every manager's fields, but only when a fight is about to be reported.
+func (a *Applier) evidence(ctx context.Context, o *Object, f *Fight) *unstructured.Unstructured {
+	if o.action != repair || o.live == nil || f == nil || !f.undone || f.repairs < freeRepairs-1 {
+		return nil
+	}
+	u, err := a.Client.Resource(o.Kind.Resource).Namespace(o.ID.Namespace).Get(ctx, o.ID.Name, metav1.GetOptions{})
+	if err != nil {
+		return o.live.Decode()
+	}
+	return u
+}
+
+// repaired counts one more repair, which turned before into after and left these managers.
+func (f *Fight) repaired(before, after *unstructured.Unstructured, managers []metav1.ManagedFieldsEntry) *Fight {
+	next := &Fight{repairs: 1, lastRepair: time.Now()}
+	if f == nil || !f.undone {
+		return next
+	}
+	next.repairs = f.repairs + 1
+	if before == nil {
+		return next
+	}
+	// The rivals are those from whom our forced apply took fields.
+	for _, entry := range before.GetManagedFields() {
+		kept := slices.ContainsFunc(managers, func(m metav1.ManagedFieldsEntry) bool { return reflect.DeepEqual(m, entry) })
+		if !kept && entry.Manager != object.FieldManager {
+			next.managers = append(next.managers, entry.Manager)
+		}
+	}
+	next.paths = fields.Changed(before.Object, after.Object, fields.Bookkeeping)
+	if len(next.paths) == 0 {
+		next.paths, next.managers = f.paths, f.managers
+	}
+	return next
+}

@@ -1,0 +1,53 @@
+package apply
+
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/templateoperator/template-operator/pkg/inventory"
+	"github.com/templateoperator/template-operator/pkg/object"
+)
+
+// annotationJob puts JobDigest on the Job itself, so that its end can be recorded without a render.
+const annotationJob = inventory.Prefix + "job"
+
+func (a *Applier) markJob(o *Object) {
+	if o.ID.GroupKind() != object.Job {
+		return
+	}
+	if ttl, _, _ := unstructured.NestedFieldNoCopy(o.body.Object, "spec", "ttlSecondsAfterFinished"); ttl == nil {
+		return
+	}
+	// Only the spec counts: a new label is no reason to run again.
+	o.JobDigest = a.Key.Digest(object.Encode([]any{o.ID.Namespace, o.ID.Name, o.body.Object["spec"]}))
+	annotations := o.body.GetAnnotations()
+	if annotations == nil {
+		annotations = map[string]string{}
+	}
+	annotations[annotationJob] = o.JobDigest
+	o.body.SetAnnotations(annotations)
+}
+
+// hasRun reports whether o is a Job that finished and has been, or is being, removed.
+func (a *Applier) hasRun(o *Object) bool {
+	switch {
+	case o.JobDigest == "":
+		return false
+	case o.live == nil:
+		return slices.Contains(a.Stored.FinishedJobs, o.JobDigest)
+	}
+	return o.live.Terminating && FinishedJob(o.live) == o.JobDigest
+}
+
+// FinishedJob returns the JobDigest of a rendered Job with a TTL that has finished, and otherwise "".
+func FinishedJob(live *object.Live) string {
+	digest := live.Annotations[annotationJob]
+	if digest == "" || live.ID.GroupKind() != object.Job {
+		return ""
+	}
+	if job := live.Decode(); object.HasCondition(job, "Complete") || object.HasCondition(job, "Failed") {
+		return digest
+	}
+	return ""
+}

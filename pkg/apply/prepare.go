@@ -1,0 +1,166 @@
+// Package apply brings live objects in line with rendered ones, by server-side apply, and sends
+// nothing for those that already are.
+package apply
+
+import (
+	"encoding/base64"
+	"fmt"
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/templateoperator/template-operator/pkg/inventory"
+	"github.com/templateoperator/template-operator/pkg/kinds"
+	"github.com/templateoperator/template-operator/pkg/manifest"
+	"github.com/templateoperator/template-operator/pkg/object"
+)
+
+// Object is one rendered object and, once Apply has run, what became of it.
+type Object struct {
+	ID   object.ID
+	Kind kinds.Kind
+
+	// Err says why the object could not be applied. An object that has one on entry is not tried.
+	Err error
+	// Waiting says what must happen before the object can be applied.
+	Waiting string
+	// Skipped means that the object is rightly not applied: its namespace is terminating, or it is a
+	// Job that has had its run.
+	Skipped bool
+	// Held means that it was left as it is, because another change in its namespace was refused.
+	Held bool
+	// Written means that this pass created or changed it, and Repaired that this undid drift.
+	Written, Repaired bool
+	// Fight is set while another writer keeps undoing our repairs.
+	Fight *Fight
+	// Generation is the object's own, as of its last apply.
+	Generation int64
+	// JobDigest identifies this form of a Job that has a TTL.
+	JobDigest string
+
+	body *unstructured.Unstructured
+	// crd is the rendered definition of the object's kind, if there is one.
+	crd     *Object
+	live    *object.Live
+	desired sum
+	action  action
+}
+
+// Served reports whether the cluster serves the object's kind.
+func (o *Object) Served() bool { return !o.Kind.Resource.Empty() }
+
+// Settled reports whether the object needs nothing more.
+func (o *Object) Settled() bool { return o.Err == nil && o.Waiting == "" && !o.Held }
+
+// Prepare gives each document its kind, namespace and final form. A problem with one object goes to
+// its Err; the error is for what makes the render as a whole unusable.
+func Prepare(documents []manifest.Document, namespace string, catalog *kinds.Catalog) ([]*Object, error) {
+	objects := make([]*Object, len(documents))
+	crds := map[schema.GroupKind]*Object{}
+	for i, document := range documents {
+		objects[i] = &Object{body: document.Object}
+		if body := document.Object; body.GroupVersionKind().GroupKind() == object.CRD {
+			crds[schema.GroupKind{Group: text(body, "spec", "group"), Kind: text(body, "spec", "names", "kind")}] = objects[i]
+		}
+	}
+	seen := map[object.ID]manifest.Document{}
+	for i, o := range objects {
+		document := documents[i]
+		o.resolveKind(catalog, crds[o.body.GroupVersionKind().GroupKind()])
+		if !o.Kind.Namespaced {
+			o.body.SetNamespace("")
+		} else if o.body.GetNamespace() == "" {
+			o.body.SetNamespace(namespace)
+		}
+		o.ID = object.IDOf(o.body)
+		if first, repeated := seen[o.ID]; repeated {
+			return nil, fmt.Errorf("document %d (line %d): duplicate of %s in document %d; render each object once",
+				document.Number, document.Line, o.ID, first.Number)
+		}
+		seen[o.ID] = document
+		if err := normalise(o.body); err != nil {
+			return nil, fmt.Errorf("document %d (line %d): %s: %w", document.Number, document.Line, o.ID, err)
+		}
+		if o.Err == nil {
+			o.Err = inventory.CheckPolicy(o.body.GetLabels(), o.body.GetAnnotations())
+		}
+	}
+	return objects, nil
+}
+
+func (o *Object) resolveKind(catalog *kinds.Catalog, crd *Object) {
+	gvk := o.body.GroupVersionKind()
+	o.crd = crd
+	if o.Kind, o.Err = catalog.Find(gvk); o.Err == nil {
+		return
+	}
+	o.Kind = kinds.Kind{GVK: gvk, Namespaced: true}
+	// An unserved version of a served kind must keep its identity, or the live object would be pruned.
+	if other, err := catalog.Nearest(gvk); err == nil {
+		o.Kind.Namespaced = other.Namespaced
+	}
+	if crd != nil && serves(crd.body, gvk.Version) {
+		o.Kind.Namespaced = text(crd.body, "spec", "scope") != "Cluster"
+		o.Err, o.Waiting = nil, fmt.Sprintf("its CRD %s is not Established yet", crd.body.GetName())
+	}
+}
+
+func serves(crd *unstructured.Unstructured, version string) bool {
+	versions, _, _ := unstructured.NestedFieldNoCopy(crd.Object, "spec", "versions")
+	list, _ := versions.([]any)
+	return slices.ContainsFunc(list, func(item any) bool {
+		fields, _ := item.(map[string]any)
+		return fields["name"] == version && fields["served"] == true
+	})
+}
+
+// normalise removes what the server would refuse, or would have us fight over for ever.
+func normalise(u *unstructured.Unstructured) error {
+	for _, field := range []string{
+		"uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp",
+		"deletionGracePeriodSeconds", "managedFields", "selfLink",
+	} {
+		unstructured.RemoveNestedField(u.Object, "metadata", field)
+	}
+	switch u.GroupVersionKind().GroupKind() {
+	case object.Secret:
+		return foldStringData(u.Object)
+	case object.ClusterRole:
+		if u.Object["aggregationRule"] != nil {
+			delete(u.Object, "rules")
+		}
+	}
+	return nil
+}
+
+// foldStringData makes the fields that we own the fields that are stored, so that drift in them is seen
+// and a key that leaves the template leaves the Secret.
+func foldStringData(secret map[string]any) error {
+	for _, field := range []string{"data", "stringData"} {
+		if _, ok := secret[field].(map[string]any); !ok && secret[field] != nil {
+			return fmt.Errorf("%s must be a map of strings", field)
+		}
+	}
+	plain, _ := secret["stringData"].(map[string]any)
+	data, _ := secret["data"].(map[string]any)
+	delete(secret, "stringData")
+	for _, key := range slices.Sorted(maps.Keys(plain)) {
+		value, ok := plain[key].(string)
+		if !ok && plain[key] != nil {
+			return fmt.Errorf("stringData key %q is not a string; pipe its value through quote", key)
+		}
+		if data == nil {
+			data = map[string]any{}
+			secret["data"] = data
+		}
+		data[key] = base64.StdEncoding.EncodeToString([]byte(value))
+	}
+	return nil
+}
+
+func text(u *unstructured.Unstructured, path ...string) string {
+	value, _, _ := unstructured.NestedString(u.Object, path...)
+	return value
+}

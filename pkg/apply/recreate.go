@@ -1,0 +1,65 @@
+package apply
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/templateoperator/template-operator/pkg/inventory"
+)
+
+// AnnotationRecreate, rendered as "true", lets an object be deleted and created again when the
+// server refuses to change an immutable field.
+const AnnotationRecreate = inventory.Prefix + "recreate"
+
+var (
+	// The API server has no code for this error, only these wordings.
+	immutableWording = regexp.MustCompile(`(?i)immutable|may not (be )?change|cannot (be )?change|can ?not be updated|` +
+		`may not be (updated|modified)|updates to .* are forbidden`)
+	// A create may fail for want of an address, port or quota that the object being replaced holds.
+	inUseWording = regexp.MustCompile(`already (allocated|in use)|exceeded quota`)
+	quoted       = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+)
+
+// isImmutable reports whether the server's only complaints are about fields that cannot change. With
+// any other complaint, the replacement would be refused as well.
+func isImmutable(err error) bool {
+	all := causes(err)
+	return apierrors.IsInvalid(err) && len(all) > 0 && !slices.ContainsFunc(all, func(cause metav1.StatusCause) bool {
+		// Users' values are quoted, and must not pass for the server's words.
+		return !immutableWording.MatchString(quoted.ReplaceAllString(cause.Message, ""))
+	})
+}
+
+// mayRecreate returns nil if the template allows it, and otherwise the refusal with that advice.
+func (a *Applier) mayRecreate(o *Object, refusal error) error {
+	if o.body.GetAnnotations()[AnnotationRecreate] != "true" {
+		return fmt.Errorf(`%w; that field is immutable: undo the change, or render the annotation %s: "true" to have the object deleted and created again`,
+			refusal, AnnotationRecreate)
+	}
+	if !a.Inventory.Owns(o.live) {
+		return fmt.Errorf("%w; that field is immutable, and the object is not this instance's to recreate: delete it", refusal)
+	}
+	return nil
+}
+
+func (a *Applier) recreate(ctx context.Context, o *Object, refusal error) error {
+	if err := a.mayRecreate(o, refusal); err != nil {
+		return err
+	}
+	// Admission sees a create differently from an update. Only a name clash shows that it would pass.
+	_, err := a.Client.Resource(o.Kind.Resource).Namespace(o.ID.Namespace).
+		Create(ctx, o.body, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+	if err != nil && !apierrors.IsAlreadyExists(err) && !inUseWording.MatchString(err.Error()) {
+		return fmt.Errorf("not recreated, since its replacement would be refused: %w", err)
+	}
+	if err := a.Inventory.Delete(ctx, o.item()); err != nil {
+		return err
+	}
+	o.live = nil
+	return a.commit(ctx, o)
+}

@@ -1,0 +1,116 @@
+package inventory
+
+import (
+	"context"
+	"fmt"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
+
+	"github.com/templateoperator/template-operator/pkg/object"
+)
+
+const helmRelease = "meta.helm.sh/release-name"
+
+// ConflictError reports an existing object that the owner may not take.
+type ConflictError struct{ message string }
+
+func (e *ConflictError) Error() string { return e.message }
+
+// Owns reports whether live is the owner's. Labels alone never decide that, since they get copied.
+func (inv *Inventory) Owns(live *object.Live) bool {
+	if inv.owner.stamped(live) {
+		return true
+	}
+	if ref, ok := live.Annotations[AnnotationRef]; ok && ref != inv.owner.ref() {
+		return false
+	}
+	// The vendor's operator leaves no stamp. Failed entries also list objects that we were refused,
+	// so those need the labels to agree.
+	failed, listed := inv.record.Listed[live.ID]
+	if !listed || !hasFinalizer(live) {
+		return false
+	}
+	return !failed || (live.Labels[LabelNamespace] == inv.owner.Namespace && live.Labels[LabelName] == labelValue(inv.owner.Name))
+}
+
+// Claim decides whether the owner may apply over an existing object. It returns a ConflictError if not,
+// and true if that amounts to adopting it.
+func (inv *Inventory) Claim(live *object.Live, mayAdopt bool) (bool, error) {
+	ref, referenced := live.Annotations[AnnotationRef]
+	if inv.Owns(live) || ref == inv.owner.ref() || inv.owner.restoredCopy(live) || (!referenced && inv.recognises(live)) {
+		return false, nil
+	}
+	if name, labelled := live.Labels[LabelName]; labelled && !referenced && hasFinalizer(live) {
+		ref, referenced = live.Labels[LabelNamespace]+"/"+name, true
+	}
+	owner := ""
+	switch controller := metav1.GetControllerOf(live.Decode()); {
+	case controller != nil:
+		owner = controller.Kind + " " + controller.Name
+	case referenced:
+		owner = "TemplateInstance " + ref
+	case live.Annotations[helmRelease] != "":
+		owner = "Helm release " + live.Annotations[helmRelease]
+	case mayAdopt && live.ID.Namespace == inv.owner.Namespace:
+		return true, nil
+	default:
+		advice := fmt.Sprintf("annotate it with %s=%s to hand it over", AnnotationRef, inv.owner.ref())
+		if live.ID.Namespace == inv.owner.Namespace {
+			advice += ", or set adopt: true on the Template"
+		}
+		return false, &ConflictError{"it already exists and no instance owns it; delete it, or " + advice}
+	}
+	return false, &ConflictError{fmt.Sprintf("it belongs to %s; render another name, or remove it there first", owner)}
+}
+
+// Keep makes Orphan the policy of an adopted object that states none. It is no part of what we apply,
+// so it outlasts later applies and a release.
+func (inv *Inventory) Keep(ctx context.Context, item Item) (*object.Live, error) {
+	if stated, err := statedPolicy(item.Labels, item.Annotations); stated != "" || err != nil {
+		return item.Live, err
+	}
+	return inv.patch(ctx, item, metadataPatch{
+		Finalizers:  item.Finalizers,
+		Annotations: map[string]*string{AnnotationDeletionPolicy: ptr.To(string(policyOrphan))},
+	})
+}
+
+// Restored reports whether live belonged to the instance with this UID, of which the owner is a
+// restored copy in another namespace.
+func (inv *Inventory) Restored(live *object.Live, original types.UID) bool {
+	return inv.owner.restoredCopy(live) && live.Labels[LabelUID] == string(original)
+}
+
+// Outdated reports whether an object's marks are those of an earlier life of the owner: before a
+// restore, under the vendor's operator, or under strict mode. Marks that a user removed are not.
+func (inv *Inventory) Outdated(live *object.Live) bool {
+	_, guarded := live.Labels[LabelStrict]
+	return live.Labels[LabelUID] != string(inv.owner.UID) || !inv.owner.stamped(live) || (guarded && !inv.owner.Strict)
+}
+
+// Remark corrects the marks on an object without touching the rest of it.
+func (inv *Inventory) Remark(ctx context.Context, item Item) error {
+	return inv.whileCurrent(ctx, item, func(item Item) error {
+		if item.Terminating || inv.owner.marked(item.Live) {
+			return nil
+		}
+		patch := metadataPatch{
+			Finalizers:  append(withoutFinalizer(item.Live), Finalizer),
+			Labels:      map[string]*string{LabelStrict: nil},
+			Annotations: map[string]*string{},
+		}
+		for key, value := range inv.owner.labels() {
+			patch.Labels[key] = &value
+		}
+		for key, value := range inv.owner.annotations(item.ID) {
+			patch.Annotations[key] = &value
+		}
+		answer, err := inv.patch(ctx, item, patch)
+		if err == nil {
+			inv.Wrote(Item{Live: answer, Resource: item.Resource})
+		}
+		return err
+	})
+}

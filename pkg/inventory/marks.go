@@ -1,0 +1,137 @@
+// Package inventory knows which objects are an instance's: it marks them, finds them again, and
+// disposes of them.
+package inventory
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"maps"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/templateoperator/template-operator/pkg/object"
+)
+
+// Prefix starts every label, annotation and finalizer that is the operator's.
+const Prefix = "templates.v2.stakater.com/"
+
+// The marks on a rendered object.
+const (
+	LabelInstance  = Prefix + "instance"
+	LabelName      = Prefix + "instance-name"
+	LabelNamespace = Prefix + "instance-namespace"
+	// LabelUID is the label that watches select by.
+	LabelUID = Prefix + "instance-uid"
+	// LabelStrict puts an object under the strict guard.
+	LabelStrict = Prefix + "strict"
+	// AnnotationRef holds the instance's namespace/name.
+	AnnotationRef = Prefix + "instance-ref"
+	// AnnotationStamp holds the object's own group/kind/namespace/name, which a copy would get wrong.
+	AnnotationStamp = Prefix + "object"
+	Finalizer       = Prefix + "template-instance-resource"
+)
+
+var markLabels = []string{LabelInstance, LabelName, LabelNamespace, LabelUID, LabelStrict}
+
+// Owner is the instance that objects are marked for.
+type Owner struct {
+	Namespace, Name string
+	UID             types.UID
+	Strict          bool
+}
+
+// Key identifies the owner among a hub's subscribers.
+func (o Owner) Key() string { return o.Namespace + "/" + labelValue(o.Name) }
+
+func (o Owner) ref() string { return o.Namespace + "/" + o.Name }
+
+func (o Owner) labels() map[string]string {
+	name := labelValue(o.Name)
+	labels := map[string]string{LabelInstance: name, LabelName: name, LabelNamespace: o.Namespace, LabelUID: string(o.UID)}
+	if o.Strict {
+		labels[LabelStrict] = "true"
+	}
+	return labels
+}
+
+func (o Owner) annotations(id object.ID) map[string]string {
+	return map[string]string{AnnotationRef: o.ref(), AnnotationStamp: stamp(id)}
+}
+
+// Mark puts the owner's marks on a rendered object, over any that the template wrote.
+func (o Owner) Mark(u *unstructured.Unstructured) {
+	labels := o.labels()
+	for key, value := range u.GetLabels() {
+		if !slices.Contains(markLabels, key) {
+			labels[key] = value
+		}
+	}
+	u.SetLabels(labels)
+
+	annotations := map[string]string{}
+	maps.Copy(annotations, u.GetAnnotations())
+	maps.Copy(annotations, o.annotations(object.IDOf(u)))
+	u.SetAnnotations(annotations)
+
+	if finalizers := u.GetFinalizers(); !slices.Contains(finalizers, Finalizer) {
+		u.SetFinalizers(append(finalizers, Finalizer))
+	}
+}
+
+// marked reports whether live carries exactly the marks that Mark gives.
+func (o Owner) marked(live *object.Live) bool {
+	labels := o.labels()
+	return o.stamped(live) && hasFinalizer(live) &&
+		!slices.ContainsFunc(markLabels, func(key string) bool { return live.Labels[key] != labels[key] })
+}
+
+func (o Owner) stamped(live *object.Live) bool {
+	owner, ok := OwnerOf(live)
+	return ok && owner == types.NamespacedName{Namespace: o.Namespace, Name: o.Name}
+}
+
+// restoredCopy reports whether live was an object of a namesake of the owner, and came to the owner's
+// namespace with it.
+func (o Owner) restoredCopy(live *object.Live) bool {
+	from, name, _ := strings.Cut(live.Annotations[AnnotationRef], "/")
+	original := live.ID
+	original.Namespace = from
+	return name == o.Name && from != o.Namespace && live.ID.Namespace == o.Namespace &&
+		live.Annotations[AnnotationStamp] == stamp(original)
+}
+
+// OwnerOf returns the instance that live's marks prove it belongs to. A copy of the marks proves nothing.
+func OwnerOf(live *object.Live) (types.NamespacedName, bool) {
+	namespace, name, ok := strings.Cut(live.Annotations[AnnotationRef], "/")
+	return types.NamespacedName{Namespace: namespace, Name: name}, ok && live.Annotations[AnnotationStamp] == stamp(live.ID)
+}
+
+// nominees returns the keys of the owners that live's marks point to, rightly or not.
+func nominees(live *object.Live) []string {
+	// The second key is that of a namesake into whose namespace the object may have been restored.
+	keys := []string{live.Labels[LabelNamespace] + "/" + live.Labels[LabelName], live.ID.Namespace + "/" + live.Labels[LabelName]}
+	if namespace, name, ok := strings.Cut(live.Annotations[AnnotationRef], "/"); ok {
+		keys = append(keys, Owner{Namespace: namespace, Name: name}.Key())
+	}
+	return slices.Compact(keys)
+}
+
+func hasFinalizer(live *object.Live) bool { return slices.Contains(live.Finalizers, Finalizer) }
+
+func stamp(id object.ID) string {
+	return strings.Join([]string{id.Group, id.Kind, id.Namespace, id.Name}, "/")
+}
+
+// labelValue fits a name into a label, and keeps long names with a common start apart.
+func labelValue(name string) string {
+	if len(name) <= validation.LabelValueMaxLength {
+		return name
+	}
+	sum := sha256.Sum256([]byte(name))
+	suffix := "-" + hex.EncodeToString(sum[:5])
+	return name[:validation.LabelValueMaxLength-len(suffix)] + suffix
+}

@@ -1,0 +1,79 @@
+package inventory
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/templateoperator/template-operator/pkg/object"
+)
+
+// AnnotationDeletionPolicy says what pruning and teardown do with an object.
+const AnnotationDeletionPolicy = Prefix + "deletion-policy"
+
+const helmResourcePolicy = "helm.sh/resource-policy"
+
+type policy string
+
+const (
+	policyDelete policy = "Delete"
+	policyOrphan policy = "Orphan"
+)
+
+// PolicyError reports a deletion policy that is neither Delete nor Orphan.
+type PolicyError struct{ value string }
+
+func (e *PolicyError) Error() string {
+	return fmt.Sprintf("%s is %q; set it to Delete or Orphan", AnnotationDeletionPolicy, e.value)
+}
+
+// CheckPolicy returns a PolicyError if the metadata holds an invalid deletion policy.
+func CheckPolicy(labels, annotations map[string]string) error {
+	_, err := statedPolicy(labels, annotations)
+	return err
+}
+
+// statedPolicy returns "" if the object states none. The key is honoured as a label too, and any way
+// of saying "keep" wins, because a mistake in the other direction cannot be undone.
+func statedPolicy(labels, annotations map[string]string) (policy, error) {
+	var stated policy
+	for _, metadata := range []map[string]string{annotations, labels} {
+		value, ok := metadata[AnnotationDeletionPolicy]
+		switch {
+		case !ok:
+		case policy(value) != policyDelete && policy(value) != policyOrphan:
+			return "", &PolicyError{value: value}
+		case stated != policyOrphan:
+			stated = policy(value)
+		}
+	}
+	if annotations[helmResourcePolicy] == "keep" {
+		return policyOrphan, nil
+	}
+	return stated, nil
+}
+
+// Occasion is the reason why objects are disposed of.
+type Occasion int
+
+const (
+	// Prune disposes of objects that left the render.
+	Prune Occasion = iota
+	// Teardown disposes of a deleted instance's objects.
+	Teardown
+	// Uninstall is a teardown that only happens because the instance's own CRD is being deleted.
+	Uninstall
+)
+
+// policyOf decides what happens to live. Deleting a CRD or a Namespace takes other people's objects
+// with it, so that needs more than the default.
+func policyOf(live *object.Live, occasion Occasion, holdsKept bool) (policy, error) {
+	if occasion == Uninstall {
+		return policyOrphan, nil
+	}
+	fallback := policyDelete
+	if kind := live.ID.GroupKind(); kind == object.CRD || (kind == object.Namespace && (occasion == Prune || holdsKept)) {
+		fallback = policyOrphan
+	}
+	stated, err := statedPolicy(live.Labels, live.Annotations)
+	return cmp.Or(stated, fallback), err
+}

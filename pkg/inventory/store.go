@@ -1,0 +1,110 @@
+package inventory
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/util/workqueue"
+
+	"github.com/templateoperator/template-operator/pkg/access"
+	"github.com/templateoperator/template-operator/pkg/kinds"
+	"github.com/templateoperator/template-operator/pkg/object"
+	"github.com/templateoperator/template-operator/pkg/watch"
+)
+
+// Attempts bounds how often a write is tried again, after a fresh read, when the object has moved.
+const Attempts = 5
+
+// Store is what all inventories share: the operator's own client, and one watch for each kind.
+type Store struct {
+	client dynamic.Interface
+	kinds  *kinds.Catalog
+	hub    *watch.Hub
+	wedged workqueue.TypedRateLimitingInterface[wedge]
+	// Needs reports whether an instance has yet to see a terminating object. It is set before Start.
+	Needs func(*object.Live) bool
+}
+
+// NewStore returns a store whose watches stop when ctx ends.
+func NewStore(ctx context.Context, client dynamic.Interface, catalog *kinds.Catalog) *Store {
+	s := &Store{
+		client: client,
+		kinds:  catalog,
+		wedged: workqueue.NewTypedRateLimitingQueue(workqueue.DefaultTypedControllerRateLimiter[wedge]()),
+	}
+	s.hub = watch.NewHub(ctx, watch.Options{
+		Client:  func(string) dynamic.Interface { return client },
+		Keys:    nominees,
+		Observe: s.observe,
+		Pins:    hasFinalizer,
+	})
+	return s
+}
+
+// Item is a live object with the resource that reaches it.
+type Item struct {
+	*object.Live
+	Resource schema.GroupVersionResource
+}
+
+// Fetch reads an object from the API server. It returns nil if there is none.
+func (s *Store) Fetch(ctx context.Context, resource schema.GroupVersionResource, id object.ID) (*object.Live, error) {
+	u, err := s.client.Resource(resource).Namespace(id.Namespace).Get(ctx, id.Name, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, access.Explain(err, resource.GroupResource())
+	}
+	return object.Snapshot(u), nil
+}
+
+// metadataPatch is a merge patch, in which a nil value removes its key.
+type metadataPatch struct {
+	UID             types.UID          `json:"uid"`
+	ResourceVersion string             `json:"resourceVersion"`
+	Finalizers      []string           `json:"finalizers"`
+	Labels          map[string]*string `json:"labels,omitempty"`
+	Annotations     map[string]*string `json:"annotations,omitempty"`
+}
+
+func withoutFinalizer(live *object.Live) []string {
+	return slices.DeleteFunc(slices.Clone(live.Finalizers), func(name string) bool { return name == Finalizer })
+}
+
+// patch changes an object's metadata only if it is still as item saw it.
+func (s *Store) patch(ctx context.Context, item Item, patch metadataPatch) (*object.Live, error) {
+	patch.UID, patch.ResourceVersion = item.UID, item.ResourceVersion
+	body := object.Encode(map[string]metadataPatch{"metadata": patch})
+	u, err := s.client.Resource(item.Resource).Namespace(item.ID.Namespace).
+		Patch(ctx, item.ID.Name, types.MergePatchType, body, metav1.PatchOptions{FieldManager: object.FieldManager})
+	if err != nil {
+		return nil, access.Explain(err, item.Resource.GroupResource())
+	}
+	return object.Snapshot(u), nil
+}
+
+// whileCurrent calls change with item, and again with a fresh read each time that it proves stale.
+// It succeeds without more ado once the object is gone, or another has taken its name.
+func (s *Store) whileCurrent(ctx context.Context, item Item, change func(Item) error) error {
+	var err error
+	for range Attempts {
+		if err = change(item); apierrors.IsNotFound(err) {
+			return nil
+		} else if !apierrors.IsConflict(err) {
+			return err
+		}
+		fresh, err := s.Fetch(ctx, item.Resource, item.ID)
+		if err != nil || fresh == nil || fresh.UID != item.UID {
+			return err
+		}
+		item.Live = fresh
+	}
+	return fmt.Errorf("it keeps changing: %w", err)
+}

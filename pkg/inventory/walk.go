@@ -1,0 +1,138 @@
+package inventory
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/templateoperator/template-operator/pkg/kinds"
+	"github.com/templateoperator/template-operator/pkg/object"
+	"github.com/templateoperator/template-operator/pkg/watch"
+)
+
+// Nominated returns, in order, the objects of the tracked kinds whose marks point to the owner, truly
+// or not. With an error, the list lacks the kinds that the error names.
+func (inv *Inventory) Nominated() ([]Item, error) {
+	found, _, err := inv.nominated()
+	return sorted(found), err
+}
+
+func (inv *Inventory) nominated() (map[object.ID]Item, map[schema.GroupKind]kinds.Kind, error) {
+	found := map[object.ID]Item{}
+	searched := map[schema.GroupKind]kinds.Kind{}
+	var errs []error
+	for _, gvk := range inv.onePerKind() {
+		kind, err := inv.kinds.Nearest(gvk)
+		if err == nil {
+			err = inv.Watch(kind)
+		}
+		switch {
+		case err == nil:
+			searched[gvk.GroupKind()] = kind
+			for _, live := range inv.feeds[kind.Resource].Concerning(inv.owner.Key()) {
+				found[live.ID] = Item{Live: live, Resource: kind.Resource}
+			}
+		case errors.Is(err, kinds.ErrNotServed) || apierrors.IsNotFound(err):
+			// The kind is gone, and its objects went with it.
+		case apierrors.IsForbidden(err) && inv.record.Complete && !inv.lists(gvk.GroupKind()):
+			// The right was withdrawn after the last object of the kind had gone.
+		default:
+			errs = append(errs, fmt.Errorf("searching for objects of kind %s: %w", gvk.GroupKind(), err))
+		}
+	}
+	return found, searched, errors.Join(errs...)
+}
+
+// onePerKind picks one version of each tracked kind, by preference one that is being watched.
+func (inv *Inventory) onePerKind() []schema.GroupVersionKind {
+	var picked []schema.GroupVersionKind
+	for _, gvk := range inv.record.Tracked {
+		if inv.emptied.Has(gvk.GroupKind()) {
+			continue
+		}
+		i := slices.IndexFunc(picked, func(p schema.GroupVersionKind) bool { return p.GroupKind() == gvk.GroupKind() })
+		if i < 0 {
+			picked = append(picked, gvk)
+		} else if kind, err := inv.kinds.Nearest(gvk); err == nil && inv.feeds[kind.Resource] != nil {
+			picked[i] = gvk
+		}
+	}
+	return picked
+}
+
+func (inv *Inventory) lists(kind schema.GroupKind) bool {
+	for id := range inv.record.Listed {
+		if id.GroupKind() == kind {
+			return true
+		}
+	}
+	return false
+}
+
+// Walk returns, in order, the owner's objects apart from those to keep. It also asks the server for each
+// listed object that the watches do not show, since that may only have lost its label.
+func (inv *Inventory) Walk(ctx context.Context, keep sets.Set[object.ID]) ([]Item, error) {
+	found, searched, err := inv.nominated()
+	if errors.Is(err, watch.ErrPending) {
+		return nil, err
+	}
+	err = errors.Join(err, inv.fetchUnseen(ctx, found, searched, keep))
+	maps.DeleteFunc(found, func(id object.ID, item Item) bool { return keep.Has(id) || !inv.Owns(item.Live) })
+	return sorted(found), err
+}
+
+// Survey keeps an instance that is not applying in touch with its objects, and returns the nominated
+// ones. It looks once for each listed object that the watches do not show, in case that lost its label
+// while the operator was down.
+func (inv *Inventory) Survey(ctx context.Context) ([]Item, error) {
+	found, searched, err := inv.nominated()
+	items := sorted(found)
+	if err != nil {
+		return items, err
+	}
+	if err := inv.fetchUnseen(ctx, found, searched, inv.probed); err != nil {
+		return items, err
+	}
+	inv.probed = sets.KeySet(inv.record.Listed)
+	return items, nil
+}
+
+func (inv *Inventory) fetchUnseen(ctx context.Context, found map[object.ID]Item, searched map[schema.GroupKind]kinds.Kind, skip sets.Set[object.ID]) error {
+	var errs []error
+	for id := range sets.KeySet(inv.record.Listed).Union(sets.KeySet(inv.written)) {
+		kind, ok := searched[id.GroupKind()]
+		if _, seen := found[id]; !ok || seen || skip.Has(id) {
+			continue
+		}
+		live, err := inv.Fetch(ctx, kind.Resource, id)
+		switch {
+		case err != nil:
+			errs = append(errs, fmt.Errorf("%s: %w", id, err))
+		case live == nil || !inv.Owns(live):
+			inv.forget(id)
+		default:
+			found[id] = Item{Live: live, Resource: kind.Resource}
+			if _, watched := live.Labels[LabelUID]; !watched && hasFinalizer(live) {
+				inv.unlabelled(found[id])
+			}
+		}
+	}
+	slices.SortFunc(errs, func(a, b error) int { return cmp.Compare(a.Error(), b.Error()) })
+	return errors.Join(errs...)
+}
+
+func sorted(found map[object.ID]Item) []Item {
+	return slices.SortedFunc(maps.Values(found), func(a, b Item) int { return a.ID.Compare(b.ID) })
+}
+
+// unreadable reports whether a read failed in a way that trying again would not mend.
+func unreadable(err error) bool {
+	return apierrors.IsForbidden(err) || apierrors.IsNotFound(err) || apierrors.IsMethodNotSupported(err)
+}
