@@ -1,0 +1,44 @@
+# What the operator needs in order to run, whatever it renders.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: template-operator-manager
+rules:
+  - apiGroups: [templates.v2.stakater.com]
+    resources: [templates]
+    verbs: [get, list, watch, patch]
+  # create and delete are for instances that a Template renders.
+  - apiGroups: [templates.v2.stakater.com]
+    resources: [templateinstances]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [templates.v2.stakater.com]
+    resources: [templates/status, templateinstances/status]
+    verbs: [patch, update]
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get, list, watch]
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    verbs: [get, list, watch]
+  - apiGroups: [events.k8s.io]
+    resources: [events]
+    verbs: [create, patch]
+  - apiGroups: [authentication.k8s.io]
+    resources: [tokenreviews]
+    verbs: [create]
+  - apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews]
+    verbs: [create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: template-operator-manager
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: template-operator-manager
+subjects:
+  - kind: ServiceAccount
+    name: template-operator
+    namespace: template-operator-system

@@ -1,0 +1,151 @@
+package instance
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/apply"
+	"github.com/templateoperator/template-operator/pkg/inventory"
+	"github.com/templateoperator/template-operator/pkg/kinds"
+	"github.com/templateoperator/template-operator/pkg/report"
+	"github.com/templateoperator/template-operator/pkg/watch"
+)
+
+// maxRivals bounds the watches that one instance's conflicts cause. The rest are found by retrying.
+const maxRivals = 10
+
+// track makes sure that whatever is applied next can be found and removed again, even after a crash.
+func (r *Reconciler) track(ctx context.Context, p *pass) error {
+	type place struct {
+		kind      kinds.Kind
+		namespace string
+	}
+	// The annotation is a tenant's to write, so only status shows that a kind was checked before.
+	confirmed := sets.New(p.instance.Status.TrackedGVKs...)
+	tracked := sets.New(p.status.TrackedGVKs...)
+	verdicts := map[place]error{}
+	pending := false
+	for _, o := range p.objects {
+		if !o.Served() {
+			continue
+		}
+		at, name := place{o.Kind, o.ID.Namespace}, formatKind(o.Kind.GVK)
+		verdict, asked := verdicts[at]
+		if !asked {
+			if !confirmed.Has(name) {
+				verdict = r.Rights.CanManage(ctx, o.Kind.Resource.GroupResource(), o.ID.Namespace)
+			}
+			if verdict == nil {
+				tracked.Insert(name)
+				verdict = p.inventory.Watch(o.Kind)
+			}
+			verdicts[at] = verdict
+		}
+		pending = pending || errors.Is(verdict, watch.ErrPending)
+		if o.Err == nil {
+			o.Err = verdict
+		}
+	}
+	p.status.TrackedGVKs = sets.List(tracked)
+	p.recallRecord()
+	// The kinds that have left the render are needed too, for pruning.
+	if _, err := p.inventory.Nominated(); pending || errors.Is(err, watch.ErrPending) {
+		return watch.ErrPending
+	}
+	if err := r.writeMetadata(ctx, p); err != nil || confirmed.IsSuperset(tracked) {
+		return err
+	}
+	early := p.instance.Status.DeepCopy()
+	early.TrackedGVKs = p.status.TrackedGVKs
+	return r.writeStatus(ctx, p, early)
+}
+
+func (r *Reconciler) apply(ctx context.Context, p *pass) error {
+	applier := &apply.Applier{
+		Client:    r.Dynamic,
+		Inventory: p.inventory,
+		Ledger:    &p.ledger,
+		Stored:    p.stored(),
+		Key:       r.Key,
+		Ignore:    p.checked.Ignore,
+		Adopt:     p.template.Spec.Adopt,
+		Terminating: func(name string) bool {
+			namespace, err := r.namespace(ctx, name)
+			return err == nil && namespace.DeletionTimestamp != nil
+		},
+	}
+	p.status.AppliedDigest = applier.Apply(ctx, p.objects)
+	p.applied = true
+	p.status.FinishedJobs = slices.DeleteFunc(p.status.FinishedJobs, func(digest string) bool {
+		return !slices.ContainsFunc(p.objects, func(o *apply.Object) bool { return o.JobDigest == digest })
+	})
+	p.followRivals()
+	p.describeSync()
+	return nil
+}
+
+// followRivals watches the foreign objects that hold our names, so that their removal ends the conflict.
+func (p *pass) followRivals() {
+	rivals := sets.Set[watch.Target]{}
+	for _, o := range p.objects {
+		if errors.As(o.Err, new(*inventory.ConflictError)) && rivals.Len() < maxRivals {
+			target := watch.Target{Resource: o.Kind.Resource, Namespace: o.ID.Namespace, Name: o.ID.Name}
+			rivals.Insert(target)
+			p.rivals.Follow(target)
+		}
+	}
+	p.rivals.Retain(rivals.Has)
+}
+
+func (p *pass) describeSync() {
+	if p.template.Spec.SyncMode() == v2alpha1.SyncModeOff {
+		p.conditions.Remove(v2alpha1.ConditionSynced)
+		return
+	}
+	p.succeed(v2alpha1.ConditionSynced, v2alpha1.ReasonSyncActive, "changes are applied and drift is repaired")
+}
+
+// applyFailure sums up the objects that are not applied, or returns nil.
+func (p *pass) applyFailure() *failure {
+	f := &failure{condition: v2alpha1.ConditionApplied, retry: true}
+	var failed, waiting []string
+	held := 0
+	for _, o := range p.objects {
+		switch {
+		case o.Err != nil:
+			if failed = append(failed, fmt.Sprintf("%s: %v", o.ID, o.Err)); f.reason == "" {
+				f.reason = reasonFor(o.Err, v2alpha1.ReasonApplyFailed)
+			}
+		case o.Waiting != "":
+			waiting = append(waiting, fmt.Sprintf("%s: %s", o.ID, o.Waiting))
+		case o.Held:
+			held++
+		}
+	}
+	switch {
+	case len(failed) > 0:
+		if f.message = report.List(failed, "\n"); held > 0 {
+			f.message += fmt.Sprintf("\nheld back until that is fixed: %s", report.Count(held, "other change"))
+		}
+	case len(waiting) > 0:
+		f.reason, f.message = v2alpha1.ReasonWaiting, report.List(waiting, "\n")
+	default:
+		return nil
+	}
+	return f
+}
+
+func reasonFor(err error, otherwise string) string {
+	switch {
+	case errors.As(err, new(*inventory.ConflictError)):
+		return v2alpha1.ReasonOwnershipConflict
+	case errors.As(err, new(*inventory.PolicyError)):
+		return v2alpha1.ReasonInvalidDeletionPolicy
+	}
+	return otherwise
+}

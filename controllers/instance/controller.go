@@ -1,0 +1,76 @@
+// Package instance reconciles TemplateInstances: it resolves, renders, applies, prunes and reports.
+package instance
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/tools/events"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
+
+	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/access"
+	"github.com/templateoperator/template-operator/pkg/inventory"
+	"github.com/templateoperator/template-operator/pkg/kinds"
+	"github.com/templateoperator/template-operator/pkg/render"
+	"github.com/templateoperator/template-operator/pkg/state"
+	"github.com/templateoperator/template-operator/pkg/watch"
+)
+
+// Reconciler reconciles TemplateInstances.
+type Reconciler struct {
+	Client    client.Client
+	APIReader client.Reader
+	Dynamic   dynamic.Interface
+	Events    events.EventRecorder
+	Kinds     *kinds.Catalog
+	Rights    *access.Operator
+	Objects   *inventory.Store
+	// Watches serves the objects that an instance depends on and does not own.
+	Watches   *watch.Hub
+	Renderers *render.Pool
+	Key       state.Key
+	Workers   int
+
+	mu       sync.Mutex
+	queue    priorityqueue.PriorityQueue[ctrl.Request]
+	memories map[types.NamespacedName]*memory
+}
+
+type step func(context.Context, *pass) error
+
+// errIdle ends the steps of an instance that is frozen or suspended.
+var errIdle = errors.New("the instance is not applying")
+
+// Reconcile runs one pass over an instance, unless nothing has happened since the last.
+func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
+	instance := &v2alpha1.TemplateInstance{}
+	if err := r.Client.Get(ctx, request.NamespacedName, instance); err != nil {
+		if apierrors.IsNotFound(err) {
+			r.forget(request.NamespacedName)
+		}
+		return ctrl.Result{}, client.IgnoreNotFound(err)
+	}
+	m := r.recall(instance)
+	if !m.begin(instance.ResourceVersion) {
+		return m.result(), nil
+	}
+	p := newPass(instance, m)
+	if instance.DeletionTimestamp != nil {
+		return r.report(ctx, p, r.tearDown(ctx, p)), nil
+	}
+
+	var err error
+	for _, step := range []step{r.findTemplate, r.checkNamespace, r.checkIdle, r.resolve, r.render, r.track, r.apply, r.prune} {
+		if err = step(ctx, p); err != nil {
+			break
+		}
+	}
+	return r.report(ctx, p, r.observe(ctx, p, err)), nil
+}

@@ -1,0 +1,66 @@
+package instance
+
+import (
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/apply"
+	"github.com/templateoperator/template-operator/pkg/inventory"
+	"github.com/templateoperator/template-operator/pkg/parameters"
+	"github.com/templateoperator/template-operator/pkg/report"
+	"github.com/templateoperator/template-operator/pkg/templates"
+)
+
+// pass is the scope of one reconcile. Each step fills in what the later ones need.
+type pass struct {
+	*memory
+	// instance is as the server last gave it, and status is what it will be given.
+	instance   *v2alpha1.TemplateInstance
+	status     *v2alpha1.TemplateInstanceStatus
+	conditions report.Conditions
+
+	template *v2alpha1.Template
+	checked  templates.Checked
+	resolved *parameters.Resolved
+	objects  []*apply.Object
+	// applied says that the apply step ran, so that objects hold their outcomes.
+	applied   bool
+	disposals []*inventory.Disposal
+	// frozen is the value for FrozenAnnotation.
+	frozen string
+	// again asks for another pass after this long, whatever the outcome.
+	again time.Duration
+}
+
+func newPass(instance *v2alpha1.TemplateInstance, m *memory) *pass {
+	p := &pass{memory: m, instance: instance, status: instance.Status.DeepCopy(), frozen: instance.Annotations[v2alpha1.FrozenAnnotation]}
+	p.conditions = report.Conditions{List: &p.status.Conditions, Generation: instance.Generation}
+	p.status.TrackedGVKs = formatKinds(trackedKinds(instance))
+	p.recallRecord()
+	return p
+}
+
+func (p *pass) succeed(condition, reason, message string) {
+	p.conditions.Set(condition, metav1.ConditionTrue, reason, message)
+}
+
+func (p *pass) comeBackIn(pause time.Duration) {
+	if pause = max(pause, time.Millisecond); p.again == 0 || pause < p.again {
+		p.again = pause
+	}
+}
+
+// failure is a step's error that users are told of. Any other error is the operator's own, and is
+// logged and retried.
+type failure struct {
+	condition, reason, message string
+	// retry is for causes that no watch would report the end of.
+	retry bool
+}
+
+func (f *failure) Error() string { return f.message }
+
+// waiting reports whether the step is merely not done yet.
+func (f *failure) waiting() bool { return f.reason == v2alpha1.ReasonWaiting }

@@ -1,0 +1,101 @@
+package instance
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/inventory"
+	"github.com/templateoperator/template-operator/pkg/kinds"
+	"github.com/templateoperator/template-operator/pkg/object"
+	"github.com/templateoperator/template-operator/pkg/report"
+)
+
+// prune disposes of what has left the render, lists the instance's objects and concludes Applied.
+func (r *Reconciler) prune(ctx context.Context, p *pass) error {
+	rendered, renderedKinds := sets.Set[object.ID]{}, sets.Set[kinds.Kind]{}
+	// What failed to apply may be the successor of what would be pruned beside it or at cluster scope.
+	unsettled := sets.Set[string]{}
+	var resources []v2alpha1.ResourceReference
+	for _, o := range p.objects {
+		rendered.Insert(o.ID)
+		renderedKinds.Insert(o.Kind)
+		if !o.Settled() {
+			unsettled.Insert(o.ID.Namespace, "")
+		}
+		resources = append(resources, reference(o.ID, o.Kind.GVK.GroupVersion().String(), o.Generation, o.Err != nil))
+	}
+
+	orphans, walkErr := p.inventory.Walk(ctx, rendered)
+	var due []inventory.Item
+	for _, orphan := range orphans {
+		if unsettled.Has(orphan.ID.Namespace) {
+			resources = append(resources, reference(orphan.ID, orphan.APIVersion, orphan.Generation, false))
+		} else {
+			due = append(due, orphan)
+		}
+	}
+	p.disposals = p.inventory.Dispose(ctx, due, inventory.Prune)
+	left, disposalFailure := p.undisposed(rendered, orphans, walkErr)
+	p.list(append(resources, left...))
+
+	if f := p.applyFailure(); f != nil {
+		return f
+	}
+	if disposalFailure != nil {
+		return disposalFailure
+	}
+	p.inventory.Narrow(renderedKinds)
+	p.succeed(v2alpha1.ConditionApplied, v2alpha1.ReasonSuccess, "every object is applied")
+	p.status.InputsDigest = r.inputsDigest(p)
+	if p.status.FirstAppliedAt == nil {
+		p.status.FirstAppliedAt = &metav1.Time{Time: time.Now().Truncate(time.Second)}
+	}
+	if p.template.Spec.SyncMode() == v2alpha1.SyncModeOff {
+		r.freeze(p)
+	}
+	return nil
+}
+
+// undisposed returns what must stay listed because its disposal failed, and the failure if there is one.
+func (p *pass) undisposed(rendered sets.Set[object.ID], found []inventory.Item, walkErr error) ([]v2alpha1.ResourceReference, *failure) {
+	f := &failure{condition: v2alpha1.ConditionApplied, reason: v2alpha1.ReasonDisposalFailed, retry: true}
+	var left []v2alpha1.ResourceReference
+	var causes []string
+	for _, d := range p.disposals {
+		if d.Err == nil {
+			continue
+		}
+		if len(causes) == 0 {
+			f.reason = reasonFor(d.Err, f.reason)
+		}
+		left = append(left, reference(d.ID, d.APIVersion, d.Generation, true))
+		causes = append(causes, fmt.Sprintf("%s could not be removed: %v", d.ID, d.Err))
+	}
+	if walkErr != nil {
+		// An incomplete search is no proof that the other listed objects are gone.
+		accounted := rendered.Clone()
+		for _, item := range found {
+			accounted.Insert(item.ID)
+		}
+		var unseen []string
+		for _, resource := range p.instance.Status.RenderedResources {
+			if id := idOf(resource); !accounted.Has(id) {
+				resource.Status = v2alpha1.ResourceFailed
+				left, unseen = append(left, resource), append(unseen, id.String())
+			}
+		}
+		if causes = append(causes, walkErr.Error()); len(unseen) > 0 {
+			causes = append(causes, "still to be removed: "+report.List(unseen, ", "))
+		}
+	}
+	if len(causes) == 0 {
+		return nil, nil
+	}
+	f.message = report.List(causes, "\n")
+	return left, f
+}

@@ -1,0 +1,146 @@
+package instance
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/apply"
+	"github.com/templateoperator/template-operator/pkg/inventory"
+	"github.com/templateoperator/template-operator/pkg/object"
+	"github.com/templateoperator/template-operator/pkg/report"
+)
+
+// maxListed is the CRD's limit on renderedResources.
+const maxListed = 500
+
+// trackedKinds gathers the kinds that an instance may have applied from every place that records them.
+func trackedKinds(instance *v2alpha1.TemplateInstance) []schema.GroupVersionKind {
+	found := parseKinds(slices.Concat(instance.Status.TrackedGVKs, strings.Split(instance.Annotations[v2alpha1.TrackedGVKsAnnotation], ",")))
+	for _, resource := range instance.Status.RenderedResources {
+		gvk := schema.FromAPIVersionAndKind(resource.APIVersion, resource.Kind)
+		if resource.Status != v2alpha1.ResourceFailed && !slices.Contains(found, gvk) {
+			found = append(found, gvk)
+		}
+	}
+	return found
+}
+
+func parseKinds(texts []string) []schema.GroupVersionKind {
+	var found []schema.GroupVersionKind
+	for _, text := range texts {
+		if parts := strings.Split(text, "/"); len(parts) == 3 {
+			found = append(found, schema.GroupVersionKind{Group: parts[0], Version: parts[1], Kind: parts[2]})
+		}
+	}
+	return found
+}
+
+func formatKind(gvk schema.GroupVersionKind) string {
+	return gvk.Group + "/" + gvk.Version + "/" + gvk.Kind
+}
+
+func formatKinds(gvks []schema.GroupVersionKind) []string {
+	var texts []string
+	for _, gvk := range gvks {
+		texts = append(texts, formatKind(gvk))
+	}
+	slices.Sort(texts)
+	return slices.Compact(texts)
+}
+
+func idOf(resource v2alpha1.ResourceReference) object.ID {
+	gvk := schema.FromAPIVersionAndKind(resource.APIVersion, resource.Kind)
+	return object.ID{Group: gvk.Group, Kind: gvk.Kind, Namespace: resource.Namespace, Name: resource.Name}
+}
+
+// reference cuts names to fit the schema, since a failed object's may be of any length.
+func reference(id object.ID, apiVersion string, generation int64, failed bool) v2alpha1.ResourceReference {
+	resource := v2alpha1.ResourceReference{
+		APIVersion:         apiVersion,
+		Kind:               id.Kind,
+		Name:               report.Cut(id.Name, validation.DNS1123SubdomainMaxLength),
+		Namespace:          report.Cut(id.Namespace, validation.DNS1123LabelMaxLength),
+		ObservedGeneration: generation,
+	}
+	if failed {
+		resource.Status = v2alpha1.ResourceFailed
+	}
+	return resource
+}
+
+// list stores the instance's objects in status, failures first.
+func (p *pass) list(resources []v2alpha1.ResourceReference) {
+	slices.SortStableFunc(resources, func(a, b v2alpha1.ResourceReference) int {
+		return strings.Compare(string(b.Status), string(a.Status))
+	})
+	p.status.RenderedCount = int32(len(resources))
+	p.status.RenderedResources = resources[:min(len(resources), maxListed)]
+}
+
+func (p *pass) recallRecord() {
+	stored := &p.instance.Status
+	record := inventory.Record{
+		Tracked:  parseKinds(p.status.TrackedGVKs),
+		Listed:   map[object.ID]bool{},
+		Complete: stored.ObservedGeneration > 0 && int(stored.RenderedCount) <= len(stored.RenderedResources),
+	}
+	for _, resource := range stored.RenderedResources {
+		record.Listed[idOf(resource)] = resource.Status == v2alpha1.ResourceFailed
+	}
+	p.inventory.Recall(record)
+}
+
+func (p *pass) stored() apply.Stored {
+	stored := apply.Stored{
+		Digest: p.status.AppliedDigest, FinishedJobs: p.status.FinishedJobs,
+		Failed: sets.Set[object.ID]{}, Generations: map[object.ID]int64{},
+	}
+	for _, resource := range p.status.RenderedResources {
+		stored.Generations[idOf(resource)] = resource.ObservedGeneration
+		if resource.Status == v2alpha1.ResourceFailed {
+			stored.Failed.Insert(idOf(resource))
+		}
+	}
+	return stored
+}
+
+// writeMetadata gives the instance its finalizer, and the annotations that outlive its status, in one
+// patch and only if they differ.
+func (r *Reconciler) writeMetadata(ctx context.Context, p *pass) error {
+	next := p.instance.DeepCopy()
+	if len(p.status.TrackedGVKs) > 0 {
+		controllerutil.AddFinalizer(next, v2alpha1.InstanceFinalizer)
+	}
+	for key, value := range map[string]string{
+		v2alpha1.TrackedGVKsAnnotation: strings.Join(p.status.TrackedGVKs, ","),
+		v2alpha1.FrozenAnnotation:      p.frozen,
+	} {
+		if value == "" {
+			delete(next.Annotations, key)
+		} else {
+			metav1.SetMetaDataAnnotation(&next.ObjectMeta, key, value)
+		}
+	}
+	return r.patchMetadata(ctx, p, next)
+}
+
+func (r *Reconciler) patchMetadata(ctx context.Context, p *pass, next *v2alpha1.TemplateInstance) error {
+	if maps.Equal(next.Annotations, p.instance.Annotations) && slices.Equal(next.Finalizers, p.instance.Finalizers) {
+		return nil
+	}
+	if err := r.Client.Patch(ctx, next, client.MergeFromWithOptions(p.instance, client.MergeFromWithOptimisticLock{})); err != nil {
+		return err
+	}
+	p.instance = next
+	return nil
+}

@@ -1,0 +1,139 @@
+package instance
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/object"
+	"github.com/templateoperator/template-operator/pkg/watch"
+)
+
+// stepConditions are in the order of the steps that set them.
+var stepConditions = []string{
+	v2alpha1.ConditionTemplateResolved,
+	v2alpha1.ConditionTargetNamespaceAllowed,
+	v2alpha1.ConditionParametersValid,
+	v2alpha1.ConditionRendered,
+	v2alpha1.ConditionApplied,
+}
+
+// report ends a pass: one status write if anything changed, one Event if anything happened, and the
+// time of the next pass if no watch will bring it.
+func (r *Reconciler) report(ctx context.Context, p *pass, outcome error) ctrl.Result {
+	var failed *failure
+	if outcome == nil || errors.Is(outcome, errIdle) || errors.As(outcome, &failed) {
+		p.conclude(failed)
+		outcome = r.writeStatus(ctx, p, p.status)
+	}
+	r.announce(p, failed)
+
+	switch {
+	case errors.Is(outcome, errGone):
+		p.inventory.Close()
+	case errors.Is(outcome, watch.ErrPending):
+		// Whatever we wait for wakes us; the timer is only a backstop.
+		p.comeBackIn(lastRetry)
+	case outcome != nil:
+		if !apierrors.IsConflict(outcome) && !apierrors.IsNotFound(outcome) && ctx.Err() == nil {
+			log.FromContext(ctx).Error(outcome, "The pass could not be completed; will retry")
+		}
+		p.comeBackIn(p.backOff())
+	case failed != nil && failed.retry:
+		p.comeBackIn(p.backOff())
+	default:
+		p.failures = 0
+	}
+	p.blocked.Store(failed != nil && failed.retry || slices.ContainsFunc(p.objects, skippedForNamespace))
+	p.version, p.retryAt = p.instance.ResourceVersion, time.Time{}
+	if p.again > 0 {
+		p.retryAt = time.Now().Add(p.again)
+	}
+	return p.result()
+}
+
+// conclude completes the conditions, and derives Ready and the phase from them.
+func (p *pass) conclude(failed *failure) {
+	p.status.ObservedGeneration = p.conditions.Generation
+	if failed != nil {
+		status := metav1.ConditionFalse
+		if failed.waiting() {
+			status = metav1.ConditionUnknown
+		}
+		p.conditions.Set(failed.condition, status, failed.reason, failed.message)
+	}
+	p.markUnreached(failed)
+
+	ready := metav1.Condition{Status: metav1.ConditionTrue, Reason: v2alpha1.ReasonReconciled, Message: "every object is applied"}
+	for _, name := range append([]string{v2alpha1.ConditionDeleting}, stepConditions...) {
+		c := p.conditions.Get(name)
+		if c != nil && c.Status != metav1.ConditionTrue && (ready.Status == metav1.ConditionTrue || ready.Reason == v2alpha1.ReasonNotReached) {
+			ready = *c
+		}
+	}
+	if synced := p.conditions.Get(v2alpha1.ConditionSynced); ready.Reason == v2alpha1.ReasonNotReached && synced != nil {
+		ready.Reason, ready.Message = synced.Reason, synced.Message
+	}
+	p.conditions.Set(v2alpha1.ConditionReady, ready.Status, ready.Reason, ready.Message)
+	p.status.Phase = map[metav1.ConditionStatus]v2alpha1.TemplateInstancePhase{
+		metav1.ConditionTrue: v2alpha1.InstancePhaseReady, metav1.ConditionFalse: v2alpha1.InstancePhaseFailed,
+	}[ready.Status]
+
+	for i := range p.status.Conditions {
+		p.status.Conditions[i].ObservedGeneration = p.conditions.Generation
+	}
+}
+
+// markUnreached replaces what the steps after a failure said last time, which may no longer be true.
+func (p *pass) markUnreached(failed *failure) {
+	stopped := false
+	unreached := func(name string) {
+		p.conditions.Set(name, metav1.ConditionUnknown, v2alpha1.ReasonNotReached, "the last pass stopped before this step")
+	}
+	for _, name := range stepConditions {
+		if stopped || p.conditions.Get(name) == nil {
+			unreached(name)
+		}
+		stopped = stopped || (failed != nil && failed.condition == name)
+	}
+	if stopped && !p.applied && p.conditions.Get(v2alpha1.ConditionSynced) != nil {
+		unreached(v2alpha1.ConditionSynced)
+	}
+}
+
+// writeStatus replaces the status if it differs. It has no resourceVersion precondition, because an
+// edit to the spec during a pass must not lose the record of what the pass did.
+func (r *Reconciler) writeStatus(ctx context.Context, p *pass, status *v2alpha1.TemplateInstanceStatus) error {
+	if equality.Semantic.DeepEqual(&p.instance.Status, status) {
+		return nil
+	}
+	type operation struct {
+		Op    string `json:"op"`
+		Path  string `json:"path"`
+		Value any    `json:"value"`
+	}
+	patch := object.Encode([]operation{{"test", "/metadata/uid", p.instance.UID}, {"add", "/status", status}})
+	answer := &v2alpha1.TemplateInstance{ObjectMeta: metav1.ObjectMeta{Namespace: p.instance.Namespace, Name: p.instance.Name}}
+	if err := r.Client.Status().Patch(ctx, answer, client.RawPatch(types.JSONPatchType, patch)); err != nil {
+		return err
+	}
+	if answer.Generation != p.instance.Generation || !maps.Equal(answer.Labels, p.instance.Labels) ||
+		!maps.Equal(answer.Annotations, p.instance.Annotations) || !slices.Equal(answer.Finalizers, p.instance.Finalizers) {
+		// The rest of this pass keeps to the spec that it began with, and the edit gets the next.
+		p.wake()
+	}
+	p.instance.Status, p.instance.ResourceVersion = answer.Status, answer.ResourceVersion
+	p.instance.Annotations, p.instance.Finalizers = answer.Annotations, answer.Finalizers
+	return nil
+}

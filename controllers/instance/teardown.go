@@ -1,0 +1,60 @@
+package instance
+
+import (
+	"context"
+	"errors"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/inventory"
+	"github.com/templateoperator/template-operator/pkg/object"
+	"github.com/templateoperator/template-operator/pkg/watch"
+)
+
+// errGone ends the pass over an instance that needs nothing more from us.
+var errGone = errors.New("the instance is released")
+
+// tearDown disposes of a deleted instance's objects. It needs only the inventory.
+func (r *Reconciler) tearDown(ctx context.Context, p *pass) error {
+	if !controllerutil.ContainsFinalizer(p.instance, v2alpha1.InstanceFinalizer) {
+		return errGone
+	}
+	items, walkErr := p.inventory.Walk(ctx, nil)
+	if errors.Is(walkErr, watch.ErrPending) {
+		return walkErr
+	}
+	if len(items) > 0 {
+		occasion, err := r.occasion(ctx)
+		if err != nil {
+			return err
+		}
+		p.disposals = p.inventory.Dispose(ctx, items, occasion)
+	}
+	if left, f := p.undisposed(nil, items, walkErr); f != nil {
+		p.list(left)
+		f.condition, f.reason = v2alpha1.ConditionDeleting, v2alpha1.ReasonDeletionBlocked
+		return f
+	}
+	next := p.instance.DeepCopy()
+	controllerutil.RemoveFinalizer(next, v2alpha1.InstanceFinalizer)
+	if err := r.patchMetadata(ctx, p, next); client.IgnoreNotFound(err) != nil {
+		return err
+	}
+	return errGone
+}
+
+// occasion tells a wanted teardown from one that only follows the deletion of our CRD. It asks the
+// server, since a cache that lagged by a moment would cost every tenant its workloads.
+func (r *Reconciler) occasion(ctx context.Context) (inventory.Occasion, error) {
+	crd := &metav1.PartialObjectMetadata{}
+	crd.SetGroupVersionKind(object.CRD.WithVersion("v1"))
+	err := r.APIReader.Get(ctx, client.ObjectKey{Name: "templateinstances." + v2alpha1.GroupVersion.Group}, crd)
+	if apierrors.IsNotFound(err) || crd.DeletionTimestamp != nil {
+		return inventory.Uninstall, nil
+	}
+	return inventory.Teardown, err
+}

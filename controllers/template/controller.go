@@ -1,0 +1,88 @@
+// Package template reconciles Templates: it validates them, and holds their deletion while instances
+// depend on them.
+package template
+
+import (
+	"context"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/util/workqueue"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/render"
+)
+
+// Reconciler reconciles Templates.
+type Reconciler struct {
+	Client    client.Client
+	Renderers *render.Pool
+
+	queue workqueue.TypedRateLimitingInterface[ctrl.Request]
+}
+
+// Setup registers the controller. The manager's cache must have templates.Index.
+func (r *Reconciler) Setup(mgr ctrl.Manager) error {
+	return ctrl.NewControllerManagedBy(mgr).
+		For(&v2alpha1.Template{}).
+		Watches(&v2alpha1.TemplateInstance{}, handler.EnqueueRequestsFromMapFunc(r.terminatingTemplateOf)).
+		Watches(&corev1.Namespace{}, handler.EnqueueRequestsFromMapFunc(r.terminatingTemplates),
+			builder.WithPredicates(predicate.LabelChangedPredicate{})).
+		WatchesRawSource(source.Func(func(_ context.Context, queue workqueue.TypedRateLimitingInterface[ctrl.Request]) error {
+			r.queue = queue
+			return nil
+		})).
+		WithOptions(controller.Options{MaxConcurrentReconciles: 4}).
+		Complete(r)
+}
+
+// Reconcile brings one Template's status and finalizer up to date.
+func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
+	template := &v2alpha1.Template{}
+	if err := r.Client.Get(ctx, request.NamespacedName, template); err != nil {
+		return ctrl.Result{}, client.IgnoreNotFound(err)
+	}
+	result, err := r.reconcile(ctx, template)
+	// After a conflict, the write that we missed brings the next pass.
+	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
+		return ctrl.Result{}, nil
+	}
+	return result, err
+}
+
+func (r *Reconciler) reconcile(ctx context.Context, template *v2alpha1.Template) (ctrl.Result, error) {
+	stored := template.Status.DeepCopy()
+	if template.DeletionTimestamp != nil {
+		blocked, err := r.holdDeletion(ctx, template)
+		if err != nil {
+			return ctrl.Result{}, err
+		}
+		if !blocked {
+			return ctrl.Result{}, r.editFinalizers(ctx, template, controllerutil.RemoveFinalizer)
+		}
+	} else if err := r.editFinalizers(ctx, template, controllerutil.AddFinalizer); err != nil {
+		return ctrl.Result{}, err
+	}
+	result, err := r.validate(ctx, template)
+	if err == nil && !equality.Semantic.DeepEqual(stored, &template.Status) {
+		err = r.Client.Status().Update(ctx, template)
+	}
+	return result, err
+}
+
+func (r *Reconciler) editFinalizers(ctx context.Context, template *v2alpha1.Template, edit func(client.Object, string) bool) error {
+	before := template.DeepCopy()
+	if !edit(template, v2alpha1.TemplateFinalizer) {
+		return nil
+	}
+	return r.Client.Patch(ctx, template, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
+}

@@ -1,0 +1,73 @@
+package template
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/await"
+	"github.com/templateoperator/template-operator/pkg/render"
+	"github.com/templateoperator/template-operator/pkg/report"
+	"github.com/templateoperator/template-operator/pkg/templates"
+)
+
+// recheck outlasts the pool's memory of a render that hit a limit, which a busy node may have caused.
+const recheck = 16 * time.Minute
+
+func conditionsOf(template *v2alpha1.Template) report.Conditions {
+	return report.Conditions{List: &template.Status.Conditions, Generation: template.Generation}
+}
+
+// validate checks the spec, dry-runs it and puts the verdict in the Template's status. While the render
+// is running it leaves the status alone.
+func (r *Reconciler) validate(ctx context.Context, template *v2alpha1.Template) (ctrl.Result, error) {
+	conditions := conditionsOf(template)
+	checked, err := templates.Check(&template.Spec)
+	if err != nil {
+		reason := v2alpha1.ReasonSpecInvalid
+		if errors.Is(err, templates.ErrNotSupported) {
+			reason = v2alpha1.ReasonNotSupported
+		}
+		conditions.Remove(v2alpha1.ConditionDryRunRendered)
+		conclude(template, v2alpha1.TemplatePhaseInvalid, reason, err.Error())
+		return ctrl.Result{}, nil
+	}
+
+	request, missing := checked.DryRun(template)
+	job := r.Renderers.Start(template.Namespace, request)
+	key := client.ObjectKeyFromObject(template)
+	if !await.Briefly(ctx, job.Done(), func() { r.queue.Add(ctrl.Request{NamespacedName: key}) }) {
+		return ctrl.Result{}, nil
+	}
+	switch _, err := job.Result(); {
+	case render.IsTransient(err):
+		return ctrl.Result{}, err
+	case err != nil:
+		conditions.Set(v2alpha1.ConditionDryRunRendered, metav1.ConditionFalse, v2alpha1.ReasonRenderFailed, err.Error())
+		conclude(template, v2alpha1.TemplatePhaseInvalid, v2alpha1.ReasonValidationFailed, err.Error())
+		return ctrl.Result{RequeueAfter: recheck}, nil
+	case len(missing) > 0:
+		conditions.Set(v2alpha1.ConditionDryRunRendered, metav1.ConditionFalse, v2alpha1.ReasonDryRunSkipped,
+			fmt.Sprintf("only the syntax was checked, since these parameters have no default: %s", report.List(missing, ", ")))
+	default:
+		conditions.Set(v2alpha1.ConditionDryRunRendered, metav1.ConditionTrue, v2alpha1.ReasonRenderSucceeded,
+			"the template renders with its defaults")
+	}
+	conclude(template, v2alpha1.TemplatePhaseValid, v2alpha1.ReasonValidationSucceeded, "the Template is ready to be instantiated")
+	return ctrl.Result{}, nil
+}
+
+func conclude(template *v2alpha1.Template, phase v2alpha1.TemplatePhase, reason, message string) {
+	status := metav1.ConditionFalse
+	if phase == v2alpha1.TemplatePhaseValid {
+		status = metav1.ConditionTrue
+	}
+	conditionsOf(template).Set(v2alpha1.ConditionValid, status, reason, message)
+	template.Status.Phase, template.Status.ObservedGeneration = phase, template.Generation
+}

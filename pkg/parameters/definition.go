@@ -1,0 +1,153 @@
+// Package parameters merges a Template's parameter definitions with an instance's values, and types
+// the result.
+package parameters
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+
+	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/object"
+)
+
+// Definitions are a Template's parameters, checked and ready to take values.
+type Definitions []definition
+
+type definition struct {
+	v2alpha1.TemplateParameterDefinition
+	enum    []any
+	pattern *regexp.Regexp
+	// fallback is the converted default, or the type's zero.
+	fallback any
+}
+
+// Define checks a Template's parameters, and reports every fault in them.
+func Define(declared []v2alpha1.TemplateParameterDefinition) (Definitions, error) {
+	var definitions Definitions
+	var errs []error
+	for _, spec := range declared {
+		d, err := define(spec)
+		if definitions.find(spec.Name) != nil {
+			err = errors.New("is declared twice")
+		}
+		if err != nil {
+			errs = append(errs, fmt.Errorf("parameter %q: %w", spec.Name, err))
+		}
+		definitions = append(definitions, d)
+	}
+	return definitions, errors.Join(errs...)
+}
+
+func define(spec v2alpha1.TemplateParameterDefinition) (definition, error) {
+	d := definition{TemplateParameterDefinition: spec, fallback: zero(spec.Type)}
+	var err error
+	if spec.Pattern != "" {
+		if d.pattern, err = regexp.Compile(spec.Pattern); err != nil {
+			return d, fmt.Errorf("pattern: %w", err)
+		}
+	}
+	for _, raw := range spec.Enum {
+		value, err := definition{TemplateParameterDefinition: spec}.literal(&raw)
+		if err != nil {
+			return d, fmt.Errorf("enum entry %w", err)
+		}
+		d.enum = append(d.enum, value)
+	}
+	if spec.Value != nil {
+		if d.fallback, err = d.literal(spec.Value); err != nil {
+			return d, fmt.Errorf("default %w", err)
+		}
+	}
+	return d, nil
+}
+
+func (ds Definitions) find(name string) *definition {
+	if i := slices.IndexFunc(ds, func(d definition) bool { return d.Name == name }); i >= 0 {
+		return &ds[i]
+	}
+	return nil
+}
+
+// Defaults returns each parameter's default, and the names of those that have none.
+func (ds Definitions) Defaults() (values map[string]any, missing []string) {
+	values = make(map[string]any, len(ds))
+	for _, d := range ds {
+		values[d.Name] = d.fallback
+		if d.Value == nil {
+			missing = append(missing, d.Name)
+		}
+	}
+	return values, missing
+}
+
+func (d definition) literal(raw *apiextensionsv1.JSON) (any, error) {
+	value, err := decode(raw)
+	if err != nil {
+		return nil, fmt.Errorf("is not JSON: %w", err)
+	}
+	accepted, err := d.accept(value)
+	if err != nil {
+		return nil, fmt.Errorf("%s %w", show(value), err)
+	}
+	return accepted, nil
+}
+
+// accept converts a value and checks it. Like convert's, its error leaves the value out.
+func (d definition) accept(value any) (any, error) {
+	value, err := convert(value, d.Type)
+	if err != nil {
+		return nil, err
+	}
+	allowed := func(entry any) bool {
+		// Without a type, 3 and "3" print alike, and a console form can only send the second.
+		return reflect.DeepEqual(entry, value) || (d.Type == "" && Text(entry) == Text(value))
+	}
+	if len(d.enum) > 0 && !slices.ContainsFunc(d.enum, allowed) {
+		shown := make([]string, len(d.enum))
+		for i, entry := range d.enum {
+			shown[i] = show(entry)
+		}
+		return nil, fmt.Errorf("is not one of %s", strings.Join(shown, ", "))
+	}
+	if d.pattern != nil && slices.ContainsFunc(scalars(value), func(text string) bool { return !d.pattern.MatchString(text) }) {
+		return nil, fmt.Errorf("does not match the pattern %s", d.Pattern)
+	}
+	return value, nil
+}
+
+// scalars returns the text of a value or, for an array or object, of every scalar in it.
+func scalars(value any) []string {
+	switch value := value.(type) {
+	case map[string]any:
+		return scalars(slices.Collect(maps.Values(value)))
+	case []any:
+		var texts []string
+		for _, item := range value {
+			texts = append(texts, scalars(item)...)
+		}
+		return texts
+	}
+	return []string{Text(value)}
+}
+
+// show spells a value for a message.
+func show(value any) string {
+	const most = 60
+	if text, ok := value.(string); ok {
+		if runes := []rune(text); len(runes) > most {
+			text = string(runes[:most]) + "…"
+		}
+		return fmt.Sprintf("%q", text)
+	}
+	if runes := []rune(string(object.Encode(value))); len(runes) > most {
+		return string(runes[:most]) + "…"
+	}
+	return string(object.Encode(value))
+}
