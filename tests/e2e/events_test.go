@@ -29,3 +29,18 @@ func TestOneEventForEachPassThatDidSomething(t *testing.T) {
 	ns.settle()
 	assert.Equal(t, []string{applied, applied, pruned, failed}, app.events())
 }
+
+// A repair leaves the instance as it was, and the recorder folds Events that differ only in their note.
+func TestEachRepairHasItsOwnEvent(t *testing.T) {
+	ns := parallel(t)
+	app := ns.deploy(revert, configMaps("first", "second"))
+	for _, name := range []string{"first", "second"} {
+		ns.configMap(name).patch("data: {key: drifted}")
+		ns.configMap(name).await(".data.key", "rendered")
+	}
+
+	app.awaitEvents("Normal/Applied", "Normal/Applied", "Normal/Applied")
+	notes := ns.kubectl("get", "events", "--output=custom-columns=:.message")
+	assert.Contains(t, notes, ns.expand("repaired ConfigMap $NS/first"))
+	assert.Contains(t, notes, ns.expand("repaired ConfigMap $NS/second"))
+}

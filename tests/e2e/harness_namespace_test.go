@@ -56,8 +56,11 @@ func newNamespace(t *testing.T) *namespace {
 	ns := &namespace{t: t, name: name, home: name}
 	ns.apply(manifest("Namespace", "name: $NS", ""))
 	t.Cleanup(func() {
-		if t.Failed() {
-			t.Logf("the manager's log on %s:\n%s", name, manager.LogTail(name, 15))
+		if !t.Failed() {
+			return
+		}
+		if log := manager.LogTail(name, 15); log != "" {
+			t.Logf("the manager's log on %s:\n%s", name, log)
 		}
 	})
 	return ns

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -11,7 +12,7 @@ func TestRunawayTemplateFailsOnlyItsOwnInstance(t *testing.T) {
 	for _, tc := range []struct{ reason, runaway, want string }{
 		{"an endless loop", `{{ range 9000000000000000000 }}{{ end }}`, "--render-timeout"},
 		{"a string that doubles", `{{ $s := "x" }}{{ range 40 }}{{ $s = print $s $s }}{{ end }}`, "--render-memory"},
-		{"recursion", `{{ include "again" . }}`, "again"},
+		{"recursion", `{{ include "again" . }}`, "recursion"},
 		{"too much text", `{{ range 2000 }}# {{ repeat 1000 "x" }}{{ end }}`, "--max-rendered-size"},
 		{"too many objects", "{{ range until 601 }}\n" + configMaps("'cm-{{ . }}'") + "{{ end }}", "--max-objects"},
 	} {
@@ -27,15 +28,25 @@ func TestRunawayTemplateFailsOnlyItsOwnInstance(t *testing.T) {
 			app.reaches("Rendered=False/TemplateExecutionFailed", tc.want)
 			assert.Empty(t, sent().to("configmaps").lines(), "limits are checked before any write")
 
-			// Each attempt would leave an Event.
-			app.awaitEvents("Warning/TemplateExecutionFailed")
-			app.touch()
-			ns.settle()
-			assert.Len(t, app.events(), 1, "the same inputs are not tried again")
-
 			ns.instantiate("app", "").ready()
 			ns.configMap("web").assertAlive()
 		})
+	}
+}
+
+func TestRenderThatHitALimitIsNotRetried(t *testing.T) {
+	ns := parallel(t)
+	// Each attempt hits one of two limits at random, so a retry would soon change the message.
+	ns.publish(revert, `{{ if randInt 0 2 }}{{ range 2000 }}# {{ repeat 1000 "x" }}{{ end }}{{ else }}{{ range until 601 }}`+
+		"\n"+configMaps("'cm-{{ . }}'")+"{{ end }}{{ end }}")
+	app := ns.instantiate("app", "")
+	const failed = "Rendered=False/TemplateExecutionFailed"
+	first := message(app.reaches(failed, "--max-").Conditions, "Rendered")
+
+	// Two ways to name the same Template: a new generation, and so a pass, with the same inputs.
+	for _, namespace := range slices.Repeat([]string{"$NS", "null"}, 4) {
+		app.patch("spec: {templateRef: {namespace: " + namespace + "}}")
+		assert.Equal(t, first, message(app.reaches(failed).Conditions, "Rendered"))
 	}
 }
 

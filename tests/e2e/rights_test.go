@@ -28,14 +28,16 @@ func TestShippedRole(t *testing.T) {
 		}
 	}
 
-	var role rbacv1.ClusterRole
-	require.NoError(t, ns.object("ClusterRole", "template-operator").read(&role))
-	require.NotEmpty(t, role.Rules)
-	for _, rule := range role.Rules {
-		assert.NotContains(t, rule.APIGroups, "*")
-		assert.NotContains(t, rule.Resources, "*")
-		for _, verb := range []string{"*", "impersonate", "bind"} {
-			assert.NotContains(t, rule.Verbs, verb)
+	for _, name := range []string{"template-operator-manager", "template-operator-renderer"} {
+		var role rbacv1.ClusterRole
+		require.NoError(t, ns.object("ClusterRole", name).read(&role))
+		require.NotEmpty(t, role.Rules)
+		for _, rule := range role.Rules {
+			assert.NotContains(t, rule.APIGroups, "*")
+			assert.NotContains(t, rule.Resources, "*")
+			for _, verb := range []string{"*", "impersonate", "bind"} {
+				assert.NotContains(t, rule.Verbs, verb)
+			}
 		}
 	}
 	assert.False(t, ns.operatorMay("escalate", "rbac.authorization.k8s.io", "roles"))
