@@ -22,7 +22,7 @@ rules:
     verbs: [get, list, watch]
   - apiGroups: [events.k8s.io]
     resources: [events]
-    verbs: [create, patch]
+    verbs: [create]
   - apiGroups: [authentication.k8s.io]
     resources: [tokenreviews]
     verbs: [create]

@@ -9,7 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/tools/events"
+	eventsclient "k8s.io/client-go/kubernetes/typed/events/v1"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
@@ -28,7 +28,7 @@ type Reconciler struct {
 	Client    client.Client
 	APIReader client.Reader
 	Dynamic   dynamic.Interface
-	Events    events.EventRecorder
+	Events    eventsclient.EventsGetter
 	Kinds     *kinds.Catalog
 	Rights    *access.Operator
 	Objects   *inventory.Store

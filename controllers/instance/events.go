@@ -1,11 +1,20 @@
 package instance
 
 import (
+	"context"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	eventsv1 "k8s.io/api/events/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	recordutil "k8s.io/client-go/tools/record/util"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/apply"
+	"github.com/templateoperator/template-operator/pkg/object"
 	"github.com/templateoperator/template-operator/pkg/report"
 )
 
@@ -13,7 +22,7 @@ import (
 const maxNote = 1024
 
 // announce sends one Event for a pass that applied, pruned or failed.
-func (r *Reconciler) announce(p *pass, failed *failure) {
+func (r *Reconciler) announce(ctx context.Context, p *pass, failed *failure) {
 	names := map[string][]string{}
 	for _, o := range p.objects {
 		if o.Repaired {
@@ -44,7 +53,29 @@ func (r *Reconciler) announce(p *pass, failed *failure) {
 		}
 	}
 	if len(parts) > 0 {
-		r.Events.Eventf(p.instance, nil, kind, reason, "Reconcile", "%s", report.Cut(strings.Join(parts, "; "), maxNote))
+		r.event(ctx, p, kind, reason, strings.Join(parts, "; "))
+	}
+}
+
+// event writes directly, because client-go's recorder folds Events that differ only in their note.
+func (r *Reconciler) event(ctx context.Context, p *pass, kind, reason, note string) {
+	now := time.Now()
+	_, err := r.Events.Events(p.instance.Namespace).Create(ctx, &eventsv1.Event{
+		ObjectMeta: metav1.ObjectMeta{Name: recordutil.GenerateEventName(p.instance.Name, now.UnixNano())},
+		Regarding: corev1.ObjectReference{
+			APIVersion: v2alpha1.GroupVersion.String(), Kind: "TemplateInstance",
+			Namespace: p.instance.Namespace, Name: p.instance.Name, UID: p.instance.UID,
+		},
+		EventTime:           metav1.NewMicroTime(now),
+		ReportingController: object.FieldManager,
+		ReportingInstance:   object.FieldManager,
+		Action:              "Reconcile",
+		Type:                kind,
+		Reason:              reason,
+		Note:                report.Cut(note, maxNote),
+	}, metav1.CreateOptions{})
+	if err != nil && !apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) && ctx.Err() == nil {
+		log.FromContext(ctx).Error(err, "Could not record an Event", "reason", reason)
 	}
 }
 

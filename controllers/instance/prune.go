@@ -27,7 +27,9 @@ func (r *Reconciler) prune(ctx context.Context, p *pass) error {
 		if !o.Settled() {
 			unsettled.Insert(o.ID.Namespace, "")
 		}
-		resources = append(resources, reference(o.ID, o.Kind.GVK.GroupVersion().String(), o.Generation, o.Err != nil))
+		if o.Err != nil || o.Exists() {
+			resources = append(resources, reference(o.ID, o.Kind.GVK.GroupVersion().String(), o.Generation, o.Err != nil))
+		}
 	}
 
 	orphans, walkErr := p.inventory.Walk(ctx, rendered)

@@ -37,7 +37,7 @@ func (r *Reconciler) report(ctx context.Context, p *pass, outcome error) ctrl.Re
 		p.conclude(failed)
 		outcome = r.writeStatus(ctx, p, p.status)
 	}
-	r.announce(p, failed)
+	r.announce(ctx, p, failed)
 
 	switch {
 	case errors.Is(outcome, errGone):

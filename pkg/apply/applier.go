@@ -94,6 +94,12 @@ func (a *Applier) look(o *Object) {
 		o.live = a.Inventory.Cached(o.Kind.Resource, o.ID)
 		o.Skipped = o.Skipped || a.hasRun(o)
 	}
+	if o.live != nil && !a.Inventory.Owns(o.live) {
+		// The cache must not tell the applying identity about an object that it may not touch.
+		if _, err := a.Inventory.Claim(o.live, a.Adopt); err != nil {
+			o.live = nil
+		}
+	}
 }
 
 func (a *Applier) plan(o *Object) action {

@@ -51,6 +51,9 @@ type Object struct {
 // Served reports whether the cluster serves the object's kind.
 func (o *Object) Served() bool { return !o.Kind.Resource.Empty() }
 
+// Exists reports whether the object was last seen in the cluster.
+func (o *Object) Exists() bool { return o.live != nil }
+
 // Settled reports whether the object needs nothing more.
 func (o *Object) Settled() bool { return o.Err == nil && o.Waiting == "" && !o.Held }
 

@@ -39,6 +39,10 @@ func (a *Applier) write(ctx context.Context, o *Object) error {
 			return err
 		}
 		if adopting && o.body.GetAnnotations()[inventory.AnnotationDeletionPolicy] == "" {
+			// Keep writes as the operator, so first see that the apply itself would be allowed.
+			if _, err := a.send(ctx, o, true); err != nil {
+				return err
+			}
 			kept, err := a.Inventory.Keep(ctx, o.item())
 			if err != nil {
 				return err

@@ -63,7 +63,7 @@ func wire(ctx context.Context, mgr ctrl.Manager, renderers *render.Pool, options
 		Client:    mgr.GetClient(),
 		APIReader: mgr.GetAPIReader(),
 		Dynamic:   untyped,
-		Events:    mgr.GetEventRecorder(object.FieldManager),
+		Events:    typed.EventsV1(),
 		Kinds:     catalog,
 		Rights:    access.NewOperator(typed.AuthorizationV1().SelfSubjectAccessReviews()),
 		Objects:   objects,
