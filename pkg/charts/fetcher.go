@@ -1,0 +1,153 @@
+package charts
+
+import (
+	"context"
+	"crypto/sha256"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/go-logr/logr"
+	"golang.org/x/net/http/httpproxy"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/utils/clock"
+)
+
+const (
+	firstBackOff = time.Second
+	maxBackOff   = 3 * time.Minute
+	// grace is how long a chart that does not fit the cache stays for those who waited for it.
+	grace = 30 * time.Second
+	// recordBytes is charged for each chart beside its archive, so that tiny ones are bounded too.
+	recordBytes = 1 << 10
+)
+
+// Fetcher shares downloads and remembers their outcomes. Each download has a goroutine and
+// connections of its own, so a slow server delays nobody else.
+type Fetcher struct {
+	ctx     context.Context
+	options Options
+	proxy   proxyFunc
+	clock   clock.PassiveClock
+
+	mu      sync.Mutex
+	records map[key]*record
+	starts  int64
+}
+
+// key includes the credentials, so a private chart is served only to those who could download it.
+type key struct {
+	source      Source
+	credentials [sha256.Size]byte
+}
+
+type record struct {
+	download *Download
+	lastUse  int64 // the Fetcher's starts at that time
+	backOff  time.Duration
+	// refreshAt is when a chart without an exact version is looked up again; zero while that runs.
+	refreshAt time.Time
+}
+
+// NewFetcher reads the proxy variables and returns a Fetcher that works until ctx ends.
+func NewFetcher(ctx context.Context, options Options) *Fetcher {
+	return newFetcher(ctx, options, clock.RealClock{})
+}
+
+func newFetcher(ctx context.Context, options Options, now clock.PassiveClock) *Fetcher {
+	f := &Fetcher{
+		ctx: ctx, options: options.withDefaults(), clock: now,
+		proxy: httpproxy.FromEnvironment().ProxyFunc(), records: map[key]*record{},
+	}
+	go wait.Until(func() {
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		f.evict()
+	}, grace, ctx.Done())
+	return f
+}
+
+// Start returns the download of a chart without blocking: a running one, a cached chart, a failure
+// whose back-off has not ended, or else a new one.
+//
+// A cached chart without an exact version is returned at once too. Once it is older than
+// Options.Refresh it is looked up again in the background, and a later Start returns the newer one.
+func (f *Fetcher) Start(source Source, credentials Credentials) *Download {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	k := key{source, credentials.fingerprint}
+	r := f.records[k]
+	if r == nil {
+		r = &record{}
+		f.records[k] = r
+	}
+	f.starts++
+	r.lastUse = f.starts
+
+	switch d := r.download; {
+	case d == nil, !d.running() && d.err != nil && d.heldFor() <= 0:
+		r.download = f.launch(r, source, credentials)
+	case !r.refreshAt.IsZero() && !f.clock.Now().Before(r.refreshAt):
+		r.refreshAt = time.Time{}
+		f.launch(r, source, credentials)
+	}
+	return r.download
+}
+
+func (f *Fetcher) launch(r *record, source Source, credentials Credentials) *Download {
+	d := &Download{clock: f.clock, done: make(chan struct{})}
+	go func() {
+		a := attempt{source: source, credentials: credentials, options: f.options, proxy: f.proxy}
+		d.chart, d.err = a.run(f.ctx)
+		f.finish(r, d, source)
+	}()
+	return d
+}
+
+func (f *Fetcher) finish(r *record, d *Download, source Source) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	log := logr.FromContextOrDiscard(f.ctx)
+	d.finished = f.clock.Now()
+	if d.err == nil {
+		r.download, r.backOff, d.hold = d, 0, grace
+		if cost(d) > f.options.CacheBytes {
+			log.Info("A chart does not fit the cache and will be downloaded repeatedly; raise --chart-cache-size",
+				"chart", source.Name, "limit", size(f.options.CacheBytes))
+		}
+	} else {
+		r.backOff = min(max(2*r.backOff, firstBackOff), maxBackOff)
+		d.hold = r.backOff
+		if r.download != d {
+			log.Error(d.err, "Could not look for a newer chart; keeping the cached one")
+		}
+	}
+	if r.download.chart != nil && !isExact(source.Version) {
+		r.refreshAt = d.finished.Add(f.options.Refresh)
+	}
+	close(d.done)
+	f.evict()
+}
+
+// evict keeps the most recently used charts that fit the cache, and every outcome that is still held.
+func (f *Fetcher) evict() {
+	room := f.options.CacheBytes
+	recentFirst := func(a, b key) int { return int(f.records[b].lastUse - f.records[a].lastUse) }
+	for _, k := range slices.SortedFunc(maps.Keys(f.records), recentFirst) {
+		switch d := f.records[k].download; {
+		case d.running():
+		case d.err != nil:
+			// A failure outlives its hold, so that the next one backs off further.
+			if d.heldFor() < -maxBackOff {
+				delete(f.records, k)
+			}
+		case cost(d) <= room:
+			room -= cost(d)
+		case d.heldFor() <= 0:
+			delete(f.records, k)
+		}
+	}
+}
+
+func cost(d *Download) int64 { return int64(len(d.chart.Archive)) + recordBytes }

@@ -1,0 +1,35 @@
+package chartserver
+
+import (
+	"archive/tar"
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+)
+
+// Pack makes a chart archive from files, whose paths are relative to the chart's folder, such as
+// "templates/service.yaml". It adds a minimal Chart.yaml if there is none. Equal input gives equal bytes.
+func Pack(name, version string, files map[string]string) ([]byte, error) {
+	all := map[string]string{"Chart.yaml": fmt.Sprintf("apiVersion: v2\nname: %q\nversion: %q\n", name, version)}
+	maps.Copy(all, files)
+
+	var archive bytes.Buffer
+	zipped := gzip.NewWriter(&archive)
+	folder := tar.NewWriter(zipped)
+	for _, path := range slices.Sorted(maps.Keys(all)) {
+		err := folder.WriteHeader(&tar.Header{Name: name + "/" + path, Mode: 0o644, Size: int64(len(all[path]))})
+		if err == nil {
+			_, err = folder.Write([]byte(all[path]))
+		}
+		if err != nil {
+			return nil, fmt.Errorf("packing %s: %w", path, err)
+		}
+	}
+	if err := errors.Join(folder.Close(), zipped.Close()); err != nil {
+		return nil, fmt.Errorf("packing %s: %w", name, err)
+	}
+	return archive.Bytes(), nil
+}

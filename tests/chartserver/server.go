@@ -1,0 +1,131 @@
+// Package chartserver runs chart repositories and OCI registries on loopback, for tests and the demo.
+package chartserver
+
+import (
+	"encoding/pem"
+	"fmt"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"sync"
+	"sync/atomic"
+)
+
+// Options say how a server is protected. The zero value is anonymous plain HTTP.
+type Options struct {
+	// TLS serves HTTPS with a certificate that only CA vouches for.
+	TLS bool
+	// Username and Password require basic authentication.
+	Username, Password string
+	// Token requires a bearer token. Only a Repository takes one.
+	Token string
+}
+
+// server is what a Repository and a Registry have in common.
+type server struct {
+	options  Options
+	handler  http.Handler
+	requests atomic.Int64
+
+	mu      sync.Mutex
+	address string
+	running *httptest.Server
+	ca      []byte
+	resumed chan struct{} // nil unless hanging
+}
+
+// Start listens again after Stop, on the same port and with the same charts.
+func (s *server) Start() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.running != nil {
+		return nil
+	}
+	if s.address == "" {
+		s.address = "127.0.0.1:0"
+	}
+	listener, err := net.Listen("tcp", s.address)
+	if err != nil {
+		return fmt.Errorf("starting a chart server: %w", err)
+	}
+	s.address = listener.Addr().String()
+	s.running = &httptest.Server{
+		Listener: listener,
+		Config:   &http.Server{Handler: http.HandlerFunc(s.serve), ErrorLog: log.New(io.Discard, "", 0)},
+	}
+	if !s.options.TLS {
+		s.running.Start()
+		return nil
+	}
+	s.running.StartTLS()
+	s.ca = pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: s.running.Certificate().Raw})
+	return nil
+}
+
+// Stop closes the port and every connection.
+func (s *server) Stop() {
+	s.mu.Lock()
+	running := s.running
+	s.running = nil
+	s.mu.Unlock()
+	if running != nil {
+		_ = running.Config.Close() // Unlike running.Close, this does not wait for hanging requests.
+	}
+}
+
+// Hang leaves requests unanswered until resume is called.
+func (s *server) Hang() (resume func()) {
+	resumed := make(chan struct{})
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.resumed = resumed
+	return sync.OnceFunc(func() { close(resumed) })
+}
+
+// Requests counts the requests so far, refused and hanging ones too. Adding a chart is not counted.
+func (s *server) Requests() int { return int(s.requests.Load()) }
+
+// Host is the server's address and port.
+func (s *server) Host() string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.address
+}
+
+// CA is the PEM certificate to trust, or nil without TLS.
+func (s *server) CA() []byte {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.ca
+}
+
+// SecretData is the content of a Secret that gives access to the server.
+func (s *server) SecretData() map[string][]byte {
+	data := map[string][]byte{}
+	for key, value := range map[string]string{
+		"username": s.options.Username, "password": s.options.Password,
+		"token": s.options.Token, "ca.crt": string(s.CA()),
+	} {
+		if value != "" {
+			data[key] = []byte(value)
+		}
+	}
+	return data
+}
+
+func (s *server) serve(w http.ResponseWriter, r *http.Request) {
+	s.mu.Lock()
+	resumed := s.resumed
+	s.mu.Unlock()
+	s.requests.Add(1)
+	if resumed != nil {
+		select {
+		case <-resumed:
+		case <-r.Context().Done():
+			return
+		}
+	}
+	s.handler.ServeHTTP(w, r)
+}
