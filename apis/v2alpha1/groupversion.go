@@ -37,3 +37,6 @@ const (
 	// FrozenAnnotation records, as JSON, that the instance froze under sync.mode off.
 	FrozenAnnotation = prefix + "frozen"
 )
+
+// RegenerateAnnotation, set to a new value on a TemplateInstance, replaces its generated values.
+const RegenerateAnnotation = prefix + "regenerate"

@@ -50,9 +50,10 @@ type TemplateInstanceSpec struct {
 	// The Template to render. Its targetNamespaces must admit this instance's namespace.
 	TemplateRef TemplateReference `json:"templateRef"`
 
-	// A ServiceAccount in this namespace as which valueFrom sources are read and watched. It needs
-	// get, list and watch on them, and list on namespaces for a namespaceSelector. The operator must
-	// have been granted impersonate on it. Without one, the operator reads with its own account.
+	// A ServiceAccount in this namespace as which valueFrom sources are read and watched and, if the
+	// Template's applyAs says so, objects are applied. It needs get, list and watch on the sources, and
+	// list on namespaces for a namespaceSelector. Both you and the operator need impersonate on it.
+	// Without one, the operator reads with its own account what you could have read yourself.
 	// +optional
 	ServiceAccountRef *ServiceAccountRef `json:"serviceAccountRef,omitempty"`
 
@@ -166,6 +167,10 @@ type ObjectFieldRef struct {
 	// name, namespace or a cluster-scoped kind.
 	// +optional
 	NamespaceSelector *metav1.LabelSelector `json:"namespaceSelector,omitempty"`
+
+	// Lists only the objects whose labels match. It cannot be combined with name.
+	// +optional
+	LabelSelector *metav1.LabelSelector `json:"labelSelector,omitempty"`
 
 	// A JSONPath that starts with a dot and has no braces, such as .spec.clusterIP or, for a list,
 	// .items[*].metadata.name.

@@ -62,6 +62,13 @@ type TemplateSpec struct {
 	// +optional
 	Sync *SyncConfig `json:"sync,omitempty"`
 
+	// Whose rights apply the rendered objects. "Operator" uses the operator's, and needs an author who
+	// holds the verb escalate on templates, cluster-wide. "InstanceServiceAccount" impersonates the
+	// account that each instance names in serviceAccountRef, and is open to any author.
+	// +kubebuilder:default=Operator
+	// +optional
+	ApplyAs ApplyAs `json:"applyAs,omitempty"`
+
 	// Lets an instance take over an existing object in its own namespace that belongs to no
 	// controller, Helm release or other instance. An adopted object is left in place when the
 	// instance is deleted, unless its deletion policy says Delete.
@@ -81,6 +88,20 @@ func (s *TemplateSpec) SyncMode() SyncMode {
 	}
 	return s.Sync.Mode
 }
+
+// AppliesAsAccount reports whether objects are applied as each instance's ServiceAccount.
+func (s *TemplateSpec) AppliesAsAccount() bool { return s.ApplyAs == ApplyAsInstanceServiceAccount }
+
+// ApplyAs names the identity that applies rendered objects.
+//
+// +kubebuilder:validation:Enum=Operator;InstanceServiceAccount
+type ApplyAs string
+
+// The identities that can apply.
+const (
+	ApplyAsOperator               ApplyAs = "Operator"
+	ApplyAsInstanceServiceAccount ApplyAs = "InstanceServiceAccount"
+)
 
 // TemplateParameterDefinition declares one input of a Template.
 //
@@ -114,6 +135,11 @@ type TemplateParameterDefinition struct {
 	// unless it is anchored with ^ and $.
 	// +optional
 	Pattern string `json:"pattern,omitempty"`
+
+	// Lets line breaks in an instance's value add objects, keys and list items to the output. Whoever
+	// can set such a parameter can render anything, with this Template's rights.
+	// +optional
+	Raw bool `json:"raw,omitempty"`
 
 	// Makes every instance give a value, even if there is a default.
 	// +optional

@@ -34,7 +34,7 @@ func (r *Reconciler) track(ctx context.Context, p *pass) error {
 		if !o.Served() {
 			continue
 		}
-		at, name := place{o.Kind, o.ID.Namespace}, formatKind(o.Kind.GVK)
+		at, name := place{o.Kind, o.ID.Namespace}, kinds.Format(o.Kind.GVK)
 		verdict, asked := verdicts[at]
 		if !asked {
 			if !confirmed.Has(name) {
@@ -67,7 +67,7 @@ func (r *Reconciler) track(ctx context.Context, p *pass) error {
 
 func (r *Reconciler) apply(ctx context.Context, p *pass) error {
 	applier := &apply.Applier{
-		Client:    r.Dynamic,
+		Client:    r.Clients.As(p.applyingUser()),
 		Inventory: p.inventory,
 		Ledger:    &p.ledger,
 		Stored:    p.stored(),
@@ -85,29 +85,28 @@ func (r *Reconciler) apply(ctx context.Context, p *pass) error {
 		return !slices.ContainsFunc(p.objects, func(o *apply.Object) bool { return o.JobDigest == digest })
 	})
 	p.followRivals()
-	p.describeSync()
+	r.describeSync(p)
 	return nil
+}
+
+func (p *pass) applyingUser() string {
+	if p.template.Spec.AppliesAsAccount() {
+		return p.user
+	}
+	return ""
 }
 
 // followRivals watches the foreign objects that hold our names, so that their removal ends the conflict.
 func (p *pass) followRivals() {
-	rivals := sets.Set[watch.Target]{}
+	rivals := 0
 	for _, o := range p.objects {
-		if errors.As(o.Err, new(*inventory.ConflictError)) && rivals.Len() < maxRivals {
+		if errors.As(o.Err, new(*inventory.ConflictError)) && rivals < maxRivals {
 			target := watch.Target{Resource: o.Kind.Resource, Namespace: o.ID.Namespace, Name: o.ID.Name}
-			rivals.Insert(target)
-			p.rivals.Follow(target)
+			p.needed.Insert(target)
+			p.inputs.Follow(target)
+			rivals++
 		}
 	}
-	p.rivals.Retain(rivals.Has)
-}
-
-func (p *pass) describeSync() {
-	if p.template.Spec.SyncMode() == v2alpha1.SyncModeOff {
-		p.conditions.Remove(v2alpha1.ConditionSynced)
-		return
-	}
-	p.succeed(v2alpha1.ConditionSynced, v2alpha1.ReasonSyncActive, "changes are applied and drift is repaired")
 }
 
 // applyFailure sums up the objects that are not applied, or returns nil.

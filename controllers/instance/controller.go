@@ -5,10 +5,10 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/dynamic"
 	eventsclient "k8s.io/client-go/kubernetes/typed/events/v1"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -16,10 +16,12 @@ import (
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/access"
+	"github.com/templateoperator/template-operator/pkg/guard"
 	"github.com/templateoperator/template-operator/pkg/inventory"
 	"github.com/templateoperator/template-operator/pkg/kinds"
 	"github.com/templateoperator/template-operator/pkg/render"
 	"github.com/templateoperator/template-operator/pkg/state"
+	"github.com/templateoperator/template-operator/pkg/templates"
 	"github.com/templateoperator/template-operator/pkg/watch"
 )
 
@@ -27,7 +29,7 @@ import (
 type Reconciler struct {
 	Client    client.Client
 	APIReader client.Reader
-	Dynamic   dynamic.Interface
+	Clients   *access.Clients
 	Events    eventsclient.EventsGetter
 	Kinds     *kinds.Catalog
 	Rights    *access.Operator
@@ -36,7 +38,12 @@ type Reconciler struct {
 	Watches   *watch.Hub
 	Renderers *render.Pool
 	Key       state.Key
-	Workers   int
+	Records   *state.Records
+	Guard     *guard.Keeper
+	Trust     templates.Trust
+	// PollInterval is that of Watches.
+	PollInterval time.Duration
+	Workers      int
 
 	mu       sync.Mutex
 	queue    priorityqueue.PriorityQueue[ctrl.Request]
@@ -67,7 +74,11 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 	}
 
 	var err error
-	for _, step := range []step{r.findTemplate, r.checkNamespace, r.checkIdle, r.resolve, r.render, r.track, r.apply, r.prune} {
+	for _, step := range []step{
+		r.inheritGenerated, r.findTemplate, r.checkNamespace, r.checkIdle, r.checkTemplate,
+		r.identify, r.resolve, r.render,
+		r.track, r.keepGenerated, r.awaitGuard, r.apply, r.prune,
+	} {
 		if err = step(ctx, p); err != nil {
 			break
 		}

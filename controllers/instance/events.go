@@ -14,6 +14,7 @@ import (
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/apply"
+	"github.com/templateoperator/template-operator/pkg/mask"
 	"github.com/templateoperator/template-operator/pkg/object"
 	"github.com/templateoperator/template-operator/pkg/report"
 )
@@ -49,7 +50,7 @@ func (r *Reconciler) announce(ctx context.Context, p *pass, failed *failure) {
 	}
 	for _, verb := range []string{"applied", "repaired", "deleted", "released"} {
 		if len(names[verb]) > 0 {
-			parts = append(parts, verb+" "+report.List(names[verb], ", "))
+			parts = append(parts, verb+" "+mask.Apply(report.List(names[verb], ", "), p.secrets))
 		}
 	}
 	if len(parts) > 0 {

@@ -125,6 +125,9 @@ func (r *Reconciler) inputsDigest(p *pass) string {
 	for _, definition := range spec.Parameters {
 		defaults[definition.Name] = []any{definition.Type, definition.Value}
 	}
-	inputs := []any{spec.GoTemplate, spec.Helm, defaults, p.instance.Spec.Parameters, p.instance.Labels}
+	inputs := []any{
+		spec.GoTemplate, spec.Helm, defaults, p.instance.Spec.Parameters, p.instance.Labels,
+		p.instance.Annotations[v2alpha1.RegenerateAnnotation],
+	}
 	return r.Key.Digest(object.Encode(inputs))
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/apply"
 	"github.com/templateoperator/template-operator/pkg/inventory"
+	"github.com/templateoperator/template-operator/pkg/sources"
 	"github.com/templateoperator/template-operator/pkg/watch"
 )
 
@@ -27,12 +28,14 @@ type memory struct {
 	wake      func()
 	inventory *inventory.Inventory
 	ledger    apply.Ledger
-	// rivals follows the foreign objects that stand in the instance's way.
-	rivals *watch.Set
+	sources   *sources.Reader
+	// inputs follows the other objects that a pass depends on, such as one that holds a name of ours.
+	inputs *watch.Set
 
 	// woken says that something other than the instance itself has changed.
 	woken atomic.Bool
-	// blocked says that the last pass could not apply everything, so a new kind or namespace may help.
+	// blocked says that the last pass could not apply everything, so a new kind, namespace or
+	// guard may help.
 	blocked atomic.Bool
 	// version is the instance's resourceVersion as the last pass left it.
 	version  string
@@ -50,7 +53,8 @@ func (r *Reconciler) recall(instance *v2alpha1.TemplateInstance) *memory {
 	owner := inventory.Owner{Namespace: instance.Namespace, Name: instance.Name, UID: instance.UID}
 	m := &memory{uid: instance.UID, wake: func() { r.wake(key, prompt) }}
 	m.inventory = r.Objects.Open(owner, m.wake)
-	m.rivals = r.Watches.NewSet(watch.Subscriber{Key: "rivals/" + key.String(), Wake: m.wake})
+	m.inputs = r.Watches.NewSet(watch.Subscriber{Key: "inputs/" + key.String(), Wake: m.wake})
+	m.sources = sources.NewReader(r.Watches.NewSet(watch.Subscriber{Key: "sources/" + key.String(), Wake: m.wake}), r.Kinds)
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -70,9 +74,14 @@ func (r *Reconciler) forget(key types.NamespacedName) {
 	delete(r.memories, key)
 	r.mu.Unlock()
 	if m != nil {
-		m.inventory.Close()
-		m.rivals.Close()
+		m.close()
 	}
+}
+
+func (m *memory) close() {
+	m.inventory.Close()
+	m.inputs.Close()
+	m.sources.Close()
 }
 
 // begin reports whether a pass is called for. It is not when the cache has yet to show our own last

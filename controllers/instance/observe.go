@@ -17,6 +17,7 @@ func (r *Reconciler) observe(ctx context.Context, p *pass, outcome error) error 
 	if outcome != nil && !errors.Is(outcome, errIdle) && !errors.As(outcome, new(*failure)) {
 		return outcome
 	}
+	p.releaseInputs()
 	var items []inventory.Item
 	var err error
 	if p.applied {
@@ -43,7 +44,6 @@ func (r *Reconciler) observe(ctx context.Context, p *pass, outcome error) error 
 // tend looks after the objects of an instance that is not applying: it keeps their watches, renews
 // marks that a restore or a change of mode has outdated, and lists any that status has lost.
 func (r *Reconciler) tend(ctx context.Context, p *pass) ([]inventory.Item, error) {
-	p.rivals.Close()
 	items, err := p.inventory.Survey(ctx)
 	if errors.Is(err, watch.ErrPending) {
 		return nil, err

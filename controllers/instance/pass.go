@@ -4,13 +4,17 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/apply"
 	"github.com/templateoperator/template-operator/pkg/inventory"
+	"github.com/templateoperator/template-operator/pkg/object"
 	"github.com/templateoperator/template-operator/pkg/parameters"
+	"github.com/templateoperator/template-operator/pkg/render"
 	"github.com/templateoperator/template-operator/pkg/report"
 	"github.com/templateoperator/template-operator/pkg/templates"
+	"github.com/templateoperator/template-operator/pkg/watch"
 )
 
 // pass is the scope of one reconcile. Each step fills in what the later ones need.
@@ -23,19 +27,30 @@ type pass struct {
 
 	template *v2alpha1.Template
 	checked  templates.Checked
+	// user is the instance's ServiceAccount, if it names one.
+	user     string
 	resolved *parameters.Resolved
+	rendered *render.Result
 	objects  []*apply.Object
 	// applied says that the apply step ran, so that objects hold their outcomes.
 	applied   bool
 	disposals []*inventory.Disposal
 	// frozen is the value for FrozenAnnotation.
 	frozen string
+	// secrets holds what no message may show.
+	secrets []string
+	// needed holds the inputs that this pass depends on, and sourced says that it read a source.
+	needed  sets.Set[watch.Target]
+	sourced bool
+	// awaitsKinds asks for another pass when the cluster's kinds or the guard change.
+	awaitsKinds bool
 	// again asks for another pass after this long, whatever the outcome.
 	again time.Duration
 }
 
 func newPass(instance *v2alpha1.TemplateInstance, m *memory) *pass {
 	p := &pass{memory: m, instance: instance, status: instance.Status.DeepCopy(), frozen: instance.Annotations[v2alpha1.FrozenAnnotation]}
+	p.needed = sets.Set[watch.Target]{}
 	p.conditions = report.Conditions{List: &p.status.Conditions, Generation: instance.Generation}
 	p.status.TrackedGVKs = formatKinds(trackedKinds(instance))
 	p.recallRecord()
@@ -44,6 +59,13 @@ func newPass(instance *v2alpha1.TemplateInstance, m *memory) *pass {
 
 func (p *pass) succeed(condition, reason, message string) {
 	p.conditions.Set(condition, metav1.ConditionTrue, reason, message)
+}
+
+// need returns one named object, or nil, and has its changes wake the instance.
+func (p *pass) need(target watch.Target) (*object.Live, error) {
+	p.needed.Insert(target)
+	feed, err := p.inputs.Open(target)
+	return feed.Get(target.Namespace, target.Name), err
 }
 
 func (p *pass) comeBackIn(pause time.Duration) {

@@ -16,6 +16,7 @@ import (
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/apply"
 	"github.com/templateoperator/template-operator/pkg/inventory"
+	"github.com/templateoperator/template-operator/pkg/kinds"
 	"github.com/templateoperator/template-operator/pkg/object"
 	"github.com/templateoperator/template-operator/pkg/report"
 )
@@ -25,7 +26,7 @@ const maxListed = 500
 
 // trackedKinds gathers the kinds that an instance may have applied from every place that records them.
 func trackedKinds(instance *v2alpha1.TemplateInstance) []schema.GroupVersionKind {
-	found := parseKinds(slices.Concat(instance.Status.TrackedGVKs, strings.Split(instance.Annotations[v2alpha1.TrackedGVKsAnnotation], ",")))
+	found := kinds.ParseAll(slices.Concat(instance.Status.TrackedGVKs, strings.Split(instance.Annotations[v2alpha1.TrackedGVKsAnnotation], ",")))
 	for _, resource := range instance.Status.RenderedResources {
 		gvk := schema.FromAPIVersionAndKind(resource.APIVersion, resource.Kind)
 		if resource.Status != v2alpha1.ResourceFailed && !slices.Contains(found, gvk) {
@@ -35,24 +36,10 @@ func trackedKinds(instance *v2alpha1.TemplateInstance) []schema.GroupVersionKind
 	return found
 }
 
-func parseKinds(texts []string) []schema.GroupVersionKind {
-	var found []schema.GroupVersionKind
-	for _, text := range texts {
-		if parts := strings.Split(text, "/"); len(parts) == 3 {
-			found = append(found, schema.GroupVersionKind{Group: parts[0], Version: parts[1], Kind: parts[2]})
-		}
-	}
-	return found
-}
-
-func formatKind(gvk schema.GroupVersionKind) string {
-	return gvk.Group + "/" + gvk.Version + "/" + gvk.Kind
-}
-
 func formatKinds(gvks []schema.GroupVersionKind) []string {
 	var texts []string
 	for _, gvk := range gvks {
-		texts = append(texts, formatKind(gvk))
+		texts = append(texts, kinds.Format(gvk))
 	}
 	slices.Sort(texts)
 	return slices.Compact(texts)
@@ -90,7 +77,7 @@ func (p *pass) list(resources []v2alpha1.ResourceReference) {
 func (p *pass) recallRecord() {
 	stored := &p.instance.Status
 	record := inventory.Record{
-		Tracked:  parseKinds(p.status.TrackedGVKs),
+		Tracked:  kinds.ParseAll(p.status.TrackedGVKs),
 		Listed:   map[object.ID]bool{},
 		Complete: stored.ObservedGeneration > 0 && int(stored.RenderedCount) <= len(stored.RenderedResources),
 	}

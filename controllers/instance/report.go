@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/mask"
 	"github.com/templateoperator/template-operator/pkg/object"
 	"github.com/templateoperator/template-operator/pkg/watch"
 )
@@ -34,6 +35,9 @@ var stepConditions = []string{
 func (r *Reconciler) report(ctx context.Context, p *pass, outcome error) ctrl.Result {
 	var failed *failure
 	if outcome == nil || errors.Is(outcome, errIdle) || errors.As(outcome, &failed) {
+		if failed != nil {
+			failed.message = mask.Apply(failed.message, p.secrets)
+		}
 		p.conclude(failed)
 		outcome = r.writeStatus(ctx, p, p.status)
 	}
@@ -41,7 +45,7 @@ func (r *Reconciler) report(ctx context.Context, p *pass, outcome error) ctrl.Re
 
 	switch {
 	case errors.Is(outcome, errGone):
-		p.inventory.Close()
+		p.close()
 	case errors.Is(outcome, watch.ErrPending):
 		// Whatever we wait for wakes us; the timer is only a backstop.
 		p.comeBackIn(lastRetry)
@@ -55,7 +59,7 @@ func (r *Reconciler) report(ctx context.Context, p *pass, outcome error) ctrl.Re
 	default:
 		p.failures = 0
 	}
-	p.blocked.Store(failed != nil && failed.retry || slices.ContainsFunc(p.objects, skippedForNamespace))
+	p.blocked.Store((failed != nil && failed.retry) || p.awaitsKinds || slices.ContainsFunc(p.objects, skippedForNamespace))
 	p.version, p.retryAt = p.instance.ResourceVersion, time.Time{}
 	if p.again > 0 {
 		p.retryAt = time.Now().Add(p.again)

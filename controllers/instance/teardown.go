@@ -27,17 +27,26 @@ func (r *Reconciler) tearDown(ctx context.Context, p *pass) error {
 	if errors.Is(walkErr, watch.ErrPending) {
 		return walkErr
 	}
-	if len(items) > 0 {
-		occasion, err := r.occasion(ctx)
-		if err != nil {
-			return err
-		}
-		p.disposals = p.inventory.Dispose(ctx, items, occasion)
+	key := client.ObjectKeyFromObject(p.instance)
+	record, err := r.Records.Get(key)
+	occasion := inventory.Teardown
+	if err == nil && (len(items) > 0 || record != nil) {
+		occasion, err = r.occasion(ctx)
 	}
+	if err != nil {
+		return err
+	}
+	p.disposals = p.inventory.Dispose(ctx, items, occasion)
 	if left, f := p.undisposed(nil, items, walkErr); f != nil {
 		p.list(left)
 		f.condition, f.reason = v2alpha1.ConditionDeleting, v2alpha1.ReasonDeletionBlocked
 		return f
+	}
+	// After an uninstall the objects live on, and so do their passwords for whoever takes them back.
+	if occasion == inventory.Teardown {
+		if err := r.Records.Put(ctx, key, nil); err != nil {
+			return err
+		}
 	}
 	next := p.instance.DeepCopy()
 	controllerutil.RemoveFinalizer(next, v2alpha1.InstanceFinalizer)

@@ -39,6 +39,7 @@ type workQueue = workqueue.TypedRateLimitingInterface[ctrl.Request]
 func (r *Reconciler) Setup(ctx context.Context, mgr ctrl.Manager) error {
 	r.memories = map[types.NamespacedName]*memory{}
 	r.Kinds.OnChange(r.wakeBlocked)
+	r.Guard.OnChange(r.wakeBlocked)
 	r.Objects.Needs = func(live *object.Live) bool { return r.mustRecord(ctx, live) }
 	return ctrl.NewControllerManagedBy(mgr).
 		For(&v2alpha1.TemplateInstance{}).

@@ -19,13 +19,17 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/guard"
 	"github.com/templateoperator/template-operator/pkg/render"
+	"github.com/templateoperator/template-operator/pkg/templates"
 )
 
 // Reconciler reconciles Templates.
 type Reconciler struct {
 	Client    client.Client
 	Renderers *render.Pool
+	Guard     *guard.Keeper
+	Trust     templates.Trust
 
 	queue workqueue.TypedRateLimitingInterface[ctrl.Request]
 }
@@ -37,8 +41,9 @@ func (r *Reconciler) Setup(mgr ctrl.Manager) error {
 		Watches(&v2alpha1.TemplateInstance{}, handler.EnqueueRequestsFromMapFunc(r.terminatingTemplateOf)).
 		Watches(&corev1.Namespace{}, handler.EnqueueRequestsFromMapFunc(r.terminatingTemplates),
 			builder.WithPredicates(predicate.LabelChangedPredicate{})).
-		WatchesRawSource(source.Func(func(_ context.Context, queue workqueue.TypedRateLimitingInterface[ctrl.Request]) error {
+		WatchesRawSource(source.Func(func(ctx context.Context, queue workqueue.TypedRateLimitingInterface[ctrl.Request]) error {
 			r.queue = queue
+			r.Guard.OnChange(func() { r.enqueueStrict(ctx) })
 			return nil
 		})).
 		WithOptions(controller.Options{MaxConcurrentReconciles: 4}).
@@ -72,6 +77,7 @@ func (r *Reconciler) reconcile(ctx context.Context, template *v2alpha1.Template)
 	} else if err := r.editFinalizers(ctx, template, controllerutil.AddFinalizer); err != nil {
 		return ctrl.Result{}, err
 	}
+	r.describeEnforcement(template)
 	result, err := r.validate(ctx, template)
 	if err == nil && !equality.Semantic.DeepEqual(stored, &template.Status) {
 		err = r.Client.Status().Update(ctx, template)

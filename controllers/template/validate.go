@@ -2,7 +2,6 @@ package template
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -28,14 +27,10 @@ func conditionsOf(template *v2alpha1.Template) report.Conditions {
 // is running it leaves the status alone.
 func (r *Reconciler) validate(ctx context.Context, template *v2alpha1.Template) (ctrl.Result, error) {
 	conditions := conditionsOf(template)
-	checked, err := templates.Check(&template.Spec)
+	checked, err := templates.Check(template, r.Trust)
 	if err != nil {
-		reason := v2alpha1.ReasonSpecInvalid
-		if errors.Is(err, templates.ErrNotSupported) {
-			reason = v2alpha1.ReasonNotSupported
-		}
 		conditions.Remove(v2alpha1.ConditionDryRunRendered)
-		conclude(template, v2alpha1.TemplatePhaseInvalid, reason, err.Error())
+		conclude(template, v2alpha1.TemplatePhaseInvalid, templates.Reason(err, v2alpha1.ReasonSpecInvalid), err.Error())
 		return ctrl.Result{}, nil
 	}
 

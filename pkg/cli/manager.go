@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -88,12 +89,14 @@ func connect(options *managerOptions) (*rest.Config, error) {
 	// The server's priority and fairness does the throttling.
 	config.QPS = -1
 	config.UserAgent = object.FieldManager
+	// The server's warnings quote rendered values, which may come from Secrets.
+	config.WarningHandler = rest.NoWarnings{}
 	return config, nil
 }
 
 func newManager(config *rest.Config, options *managerOptions) (ctrl.Manager, error) {
 	scheme := runtime.NewScheme()
-	if err := errors.Join(corev1.AddToScheme(scheme), v2alpha1.AddToScheme(scheme)); err != nil {
+	if err := errors.Join(corev1.AddToScheme(scheme), admissionv1.AddToScheme(scheme), v2alpha1.AddToScheme(scheme)); err != nil {
 		return nil, err
 	}
 	metrics := metricsserver.Options{BindAddress: options.metricsAddress, SecureServing: options.metricsSecure}

@@ -4,12 +4,14 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"time"
 
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/api/resource"
 	"sigs.k8s.io/controller-runtime/pkg/log/zap"
 
 	"github.com/templateoperator/template-operator/pkg/render"
+	"github.com/templateoperator/template-operator/pkg/watch"
 )
 
 type managerOptions struct {
@@ -23,6 +25,9 @@ type managerOptions struct {
 	renderWorkers  int
 	limits         render.Limits
 	zap            zap.Options
+	trusted        []string
+	pollInterval   time.Duration
+	webhooks       webhookOptions
 }
 
 func (o *managerOptions) bind(flags *pflag.FlagSet) {
@@ -34,6 +39,9 @@ func (o *managerOptions) bind(flags *pflag.FlagSet) {
 	flags.StringVar(&o.probeAddress, "health-probe-bind-address", ":8081", "`address` for /healthz and /readyz, or 0 for none")
 	flags.IntVar(&o.workers, "workers", 10, "instances reconciled at once")
 	flags.IntVar(&o.renderWorkers, "render-workers", 4, "most processes that render templates at once")
+	flags.StringSliceVar(&o.trusted, "trusted-namespaces", nil, "the only namespaces whose Templates and instances may use the operator's rights")
+	flags.DurationVar(&o.pollInterval, "source-poll-interval", watch.DefaultPollInterval, "how often to read a source that cannot be watched")
+	o.webhooks.bind(flags)
 
 	o.limits = render.DefaultLimits()
 	flags.IntVar(&o.limits.Objects, "max-objects", o.limits.Objects, "most objects that one instance may render")
@@ -47,7 +55,7 @@ func (o *managerOptions) bind(flags *pflag.FlagSet) {
 }
 
 func (o *managerOptions) check() error {
-	var errs []error
+	errs := []error{o.webhooks.check()}
 	positive := func(name string, value int64) {
 		if value <= 0 {
 			errs = append(errs, fmt.Errorf("--%s must be greater than 0", name))
@@ -55,6 +63,7 @@ func (o *managerOptions) check() error {
 	}
 	positive("workers", int64(o.workers))
 	positive("render-workers", int64(o.renderWorkers))
+	positive("source-poll-interval", int64(o.pollInterval))
 	positive("max-objects", int64(o.limits.Objects))
 	positive("render-timeout", int64(o.limits.Timeout))
 	return errors.Join(errs...)

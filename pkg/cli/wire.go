@@ -8,7 +8,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 	toolscache "k8s.io/client-go/tools/cache"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -18,6 +17,7 @@ import (
 	"github.com/templateoperator/template-operator/controllers/instance"
 	"github.com/templateoperator/template-operator/controllers/template"
 	"github.com/templateoperator/template-operator/pkg/access"
+	"github.com/templateoperator/template-operator/pkg/guard"
 	"github.com/templateoperator/template-operator/pkg/inventory"
 	"github.com/templateoperator/template-operator/pkg/kinds"
 	"github.com/templateoperator/template-operator/pkg/object"
@@ -37,46 +37,70 @@ func newRenderers(options *managerOptions) (*render.Pool, error) {
 	}), nil
 }
 
-// wire builds the engine and hands it to the controllers.
+// engine holds what the controllers and the webhooks share.
+type engine struct {
+	mgr       ctrl.Manager
+	options   *managerOptions
+	renderers *render.Pool
+	typed     kubernetes.Interface
+	clients   *access.Clients
+	catalog   *kinds.Catalog
+	watches   *watch.Hub
+}
+
+// wire builds the engine and hands it to the webhooks and controllers.
 func wire(ctx context.Context, mgr ctrl.Manager, renderers *render.Pool, options *managerOptions) error {
-	typed, err := kubernetes.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
+	e := &engine{mgr: mgr, options: options, renderers: renderers}
+	var err error
+	if e.typed, err = kubernetes.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient()); err != nil {
+		return err
+	}
+	if e.clients, err = access.NewClients(mgr.GetConfig(), mgr.GetHTTPClient()); err != nil {
+		return err
+	}
+	if err = prepareCache(ctx, mgr); err != nil {
+		return err
+	}
+	if e.catalog, err = newCatalog(ctx, mgr, e.typed); err != nil {
+		return err
+	}
+	e.watches = watch.NewHub(ctx, watch.Options{Client: e.clients.As, PollInterval: options.pollInterval})
+	keeper, err := e.wireWebhooks(ctx)
 	if err != nil {
 		return err
 	}
-	untyped, err := dynamic.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
+	return e.wireControllers(ctx, keeper)
+}
+
+func (e *engine) wireControllers(ctx context.Context, keeper *guard.Keeper) error {
+	key, err := state.LoadKey(ctx, e.typed.CoreV1().Secrets(e.options.namespace))
 	if err != nil {
 		return err
 	}
-	if err := prepareCache(ctx, mgr); err != nil {
-		return err
-	}
-	catalog, err := newCatalog(ctx, mgr, typed)
+	records, err := state.NewRecords(ctx, e.watches, e.clients.As(""), e.options.namespace)
 	if err != nil {
 		return err
 	}
-	key, err := state.LoadKey(ctx, typed.CoreV1().Secrets(options.namespace))
-	if err != nil {
-		return err
-	}
-	objects := inventory.NewStore(ctx, untyped, catalog)
+	objects := inventory.NewStore(ctx, e.clients.As(""), e.catalog)
 	instances := &instance.Reconciler{
-		Client:    mgr.GetClient(),
-		APIReader: mgr.GetAPIReader(),
-		Dynamic:   untyped,
-		Events:    typed.EventsV1(),
-		Kinds:     catalog,
-		Rights:    access.NewOperator(typed.AuthorizationV1().SelfSubjectAccessReviews()),
-		Objects:   objects,
-		Watches:   watch.NewHub(ctx, watch.Options{Client: func(string) dynamic.Interface { return untyped }}),
-		Renderers: renderers,
-		Key:       key,
-		Workers:   options.workers,
+		Client:       e.mgr.GetClient(),
+		APIReader:    e.mgr.GetAPIReader(),
+		Clients:      e.clients,
+		Events:       e.typed.EventsV1(),
+		Kinds:        e.catalog,
+		Rights:       access.NewOperator(e.typed.AuthorizationV1().SelfSubjectAccessReviews()),
+		Objects:      objects,
+		Watches:      e.watches,
+		Renderers:    e.renderers,
+		Key:          key,
+		Records:      records,
+		Guard:        keeper,
+		Trust:        e.options.trusted,
+		PollInterval: e.options.pollInterval,
+		Workers:      e.options.workers,
 	}
-	return errors.Join(
-		mgr.Add(objects),
-		instances.Setup(ctx, mgr),
-		(&template.Reconciler{Client: mgr.GetClient(), Renderers: renderers}).Setup(mgr),
-	)
+	published := &template.Reconciler{Client: e.mgr.GetClient(), Renderers: e.renderers, Guard: keeper, Trust: e.options.trusted}
+	return errors.Join(e.mgr.Add(objects), instances.Setup(ctx, e.mgr), published.Setup(e.mgr))
 }
 
 // prepareCache starts the informers on every replica, leader or not, so that /readyz covers them.

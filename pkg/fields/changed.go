@@ -8,18 +8,11 @@ import (
 )
 
 // Bookkeeping is what changes in an object without anyone having edited it.
-var Bookkeeping = Ignore{paths: []path{
-	{{key: "status"}},
-	{{key: "metadata"}, {key: "resourceVersion"}},
-	{{key: "metadata"}, {key: "generation"}},
-	{{key: "metadata"}, {key: "managedFields"}},
-	{{key: "metadata"}, {key: "annotations"}, {key: corev1.LastAppliedConfigAnnotation}},
-}}
-
-// And returns the paths of both sets.
-func (ig Ignore) And(other Ignore) Ignore {
-	return Ignore{paths: slices.Concat(ig.paths, other.paths)}
-}
+var Bookkeeping = Path("status").
+	And(Path("metadata", "resourceVersion")).
+	And(Path("metadata", "generation")).
+	And(Path("metadata", "managedFields")).
+	And(Path("metadata", "annotations", corev1.LastAppliedConfigAnnotation))
 
 // Changed returns the sorted paths, outside the ignored ones, at which two objects differ. It never
 // returns values, which may be secret.

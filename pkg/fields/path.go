@@ -152,6 +152,28 @@ func (p path) String() string {
 	return b.String()
 }
 
+// Path returns the set that holds one path of map keys.
+func Path(keys ...string) Ignore {
+	p := make(path, len(keys))
+	for i, key := range keys {
+		p[i].key = key
+	}
+	return Ignore{paths: []path{p}}
+}
+
+// And returns the paths of both sets.
+func (ig Ignore) And(other Ignore) Ignore {
+	return Ignore{paths: slices.Concat(ig.paths, other.paths)}
+}
+
+// Covers reports whether the field at a path of map keys is ignored.
+func (ig Ignore) Covers(keys ...string) bool {
+	for _, key := range keys {
+		ig = ig.key(key)
+	}
+	return ig.all()
+}
+
 // Empty reports whether nothing is ignored.
 func (ig Ignore) Empty() bool { return len(ig.paths) == 0 }
 

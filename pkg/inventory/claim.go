@@ -83,6 +83,12 @@ func (inv *Inventory) Restored(live *object.Live, original types.UID) bool {
 	return inv.owner.restoredCopy(live) && live.Labels[LabelUID] == string(original)
 }
 
+// Origin returns the namesake in another namespace that live says it was restored from.
+func (inv *Inventory) Origin(live *object.Live) (types.NamespacedName, bool) {
+	origin, _ := OwnerOf(live)
+	return origin, inv.owner.restoredCopy(live)
+}
+
 // Outdated reports whether an object's marks are those of an earlier life of the owner: before a
 // restore, under the vendor's operator, or under strict mode. Marks that a user removed are not.
 func (inv *Inventory) Outdated(live *object.Live) bool {

@@ -23,6 +23,8 @@ type Kind struct {
 	GVK        schema.GroupVersionKind
 	Resource   schema.GroupVersionResource
 	Namespaced bool
+	// Scalable says that the kind has the scale subresource.
+	Scalable bool
 }
 
 // ErrNotServed means that the API server has answered, and does not know the kind.
@@ -185,7 +187,10 @@ func newSnapshot(groups []*metav1.APIGroup, lists []*metav1.APIResourceList, fai
 		for _, resource := range list.APIResources {
 			if !strings.Contains(resource.Name, "/") {
 				gvk := gv.WithKind(resource.Kind)
-				s.kinds[gvk] = Kind{GVK: gvk, Resource: gv.WithResource(resource.Name), Namespaced: resource.Namespaced}
+				s.kinds[gvk] = Kind{
+					GVK: gvk, Resource: gv.WithResource(resource.Name), Namespaced: resource.Namespaced,
+					Scalable: slices.ContainsFunc(list.APIResources, func(r metav1.APIResource) bool { return r.Name == resource.Name+"/scale" }),
+				}
 			}
 		}
 	}

@@ -1,6 +1,7 @@
 package object
 
 import (
+	"encoding/base64"
 	"fmt"
 	"slices"
 
@@ -94,4 +95,34 @@ func HasCondition(u *unstructured.Unstructured, conditionType string) bool {
 		condition, _ := item.(map[string]any)
 		return condition["type"] == conditionType && condition["status"] == "True"
 	})
+}
+
+// Texts returns every string in the object, with a Secret's data decoded.
+func (l *Live) Texts() []string {
+	u := l.Decode()
+	texts := textsOf(u.Object, nil)
+	if l.ID.GroupKind() == Secret {
+		for _, encoded := range textsOf(u.Object["data"], nil) {
+			if decoded, err := base64.StdEncoding.DecodeString(encoded); err == nil {
+				texts = append(texts, string(decoded))
+			}
+		}
+	}
+	return texts
+}
+
+func textsOf(value any, texts []string) []string {
+	switch value := value.(type) {
+	case string:
+		texts = append(texts, value)
+	case []any:
+		for _, item := range value {
+			texts = textsOf(item, texts)
+		}
+	case map[string]any:
+		for _, item := range value {
+			texts = textsOf(item, texts)
+		}
+	}
+	return texts
 }

@@ -13,17 +13,43 @@ import (
 type Resolved struct {
 	Values map[string]any
 	Status []v2alpha1.ResolvedParameter
+	// Untrusted names the parameters that the instance supplied and that are not raw.
+	Untrusted []string
+	// Secrets holds every text that was read from a Secret, for masking.
+	Secrets []string
+	// Fallbacks says, for each defaultValue that was used, why.
+	Fallbacks []string
 }
+
+// Read returns a source's value. asList asks for a list from a path that may match several values.
+// Any error but a *SourceError is returned by Resolve as it is.
+type Read func(from *v2alpha1.ValueFrom, asList bool) (any, error)
+
+// SourceError says why a source gave no value.
+type SourceError struct {
+	Err    error
+	Reason string
+	// Fallback is set if a defaultValue may stand in.
+	Fallback v2alpha1.FallbackReason
+	// Transient says that only trying again will help.
+	Transient bool
+}
+
+func (e *SourceError) Error() string { return e.Err.Error() }
 
 // Error lists every parameter that is wrong. Reason is that of the first.
 type Error struct {
-	Reason   string
-	problems []string
+	Reason    string
+	Transient bool
+	problems  []string
 }
 
 func (e *Error) Error() string { return strings.Join(e.problems, "; ") }
 
 func (e *Error) add(reason, name string, err error) {
+	if source := (*SourceError)(nil); errors.As(err, &source) {
+		reason, e.Transient = source.Reason, e.Transient || source.Transient
+	}
 	if e.Reason == "" {
 		e.Reason = reason
 	}
@@ -39,56 +65,101 @@ func CheckShape(given v2alpha1.TemplateParameter) error {
 	return nil
 }
 
-// Resolve lays an instance's parameters over the defaults. Its error is an *Error.
-func (ds Definitions) Resolve(given []v2alpha1.TemplateParameter) (*Resolved, error) {
+// FromSecret reports whether a source reads a Secret.
+func FromSecret(from *v2alpha1.ValueFrom) bool {
+	return from != nil && (from.SecretKeyRef != nil || (from.ObjectFieldRef != nil && from.ObjectFieldRef.Kind == "Secret"))
+}
+
+// Resolve lays an instance's parameters over the defaults, and reports what is wrong with them as an
+// *Error. It reads every source whatever the others give. With a nil read, it checks only what needs none.
+func (ds Definitions) Resolve(given []v2alpha1.TemplateParameter, read Read) (*Resolved, error) {
 	values, _ := ds.Defaults()
 	resolved, problems := &Resolved{Values: values}, &Error{}
-	var seen []string
+	entries := map[string]v2alpha1.ResolvedParameter{}
+	var interrupted error
 	for _, parameter := range given {
 		d := ds.find(parameter.Name)
-		reason, err := ds.check(d, parameter, seen)
-		if err == nil {
+		_, repeated := entries[parameter.Name]
+		entry := v2alpha1.ResolvedParameter{Name: parameter.Name, ValueFrom: parameter.ValueFrom}
+		reason, err := ds.check(d, parameter, repeated)
+		switch {
+		case err != nil:
+		case parameter.ValueFrom == nil:
 			values[d.Name], err = d.literal(parameter.Value)
+		case read != nil:
+			value, readErr := read(parameter.ValueFrom, d.Type == v2alpha1.ParameterTypeArray)
+			if readErr != nil && !errors.As(readErr, new(*SourceError)) {
+				interrupted = readErr
+				break
+			}
+			values[d.Name], err = resolved.take(d, parameter, value, readErr, &entry)
 		}
 		if err != nil {
 			problems.add(reason, parameter.Name, err)
+		} else if !d.Raw {
+			resolved.Untrusted = append(resolved.Untrusted, d.Name)
 		}
-		seen = append(seen, parameter.Name)
+		entries[parameter.Name] = entry
 	}
 	for _, d := range ds {
-		if d.Required && !slices.Contains(seen, d.Name) {
+		entry, supplied := entries[d.Name]
+		if d.Required && !supplied {
 			problems.add(v2alpha1.ReasonInvalidParameter, d.Name, errors.New("is required; add it to spec.parameters"))
 		}
-		entry := v2alpha1.ResolvedParameter{Name: d.Name}
-		if d.ExposeInStatus {
-			entry.Value = Text(values[d.Name])
+		if entry.Name = d.Name; d.ExposeInStatus && (entry.UsedDefault || !FromSecret(entry.ValueFrom)) {
+			entry.Value = strings.ToValidUTF8(Text(values[d.Name]), "\uFFFD")
 		}
 		resolved.Status = append(resolved.Status, entry)
 	}
-	if len(problems.problems) > 0 {
+	switch {
+	case interrupted != nil:
+		return nil, interrupted
+	case len(problems.problems) > 0:
 		return nil, problems
 	}
 	return resolved, nil
 }
 
+// take turns what a source gave, or failed to give, into the parameter's value.
+func (r *Resolved) take(d *definition, given v2alpha1.TemplateParameter, value any, err error, entry *v2alpha1.ResolvedParameter) (any, error) {
+	if source := (*SourceError)(nil); errors.As(err, &source) {
+		if source.Fallback == "" || given.DefaultValue == nil {
+			return nil, err
+		}
+		entry.UsedDefault, entry.FallbackReason = true, source.Fallback
+		r.Fallbacks = append(r.Fallbacks, fmt.Sprintf("%q (%s)", d.Name, source.Fallback))
+		if value, err = d.literal(given.DefaultValue); err != nil {
+			return nil, fmt.Errorf("%s, and its defaultValue %w", source.Error(), err)
+		}
+		return value, nil
+	}
+	accepted, err := d.accept(value)
+	if FromSecret(given.ValueFrom) {
+		r.Secrets = slices.Concat(r.Secrets, scalars(value), scalars(accepted))
+		if err != nil {
+			return nil, fmt.Errorf("the value in the Secret %w", err)
+		}
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s %w", show(value), err)
+	}
+	return accepted, nil
+}
+
 // check says whether a parameter may be given at all, and under which reason it would fail.
-func (ds Definitions) check(d *definition, given v2alpha1.TemplateParameter, seen []string) (string, error) {
+func (ds Definitions) check(d *definition, given v2alpha1.TemplateParameter, repeated bool) (string, error) {
 	const invalid = v2alpha1.ReasonInvalidParameter
 	switch {
 	case d == nil:
 		return invalid, fmt.Errorf("is unknown to the Template, which declares %s", ds.names())
-	case slices.Contains(seen, given.Name):
+	case repeated:
 		return invalid, errors.New("is given twice")
 	case d.DisableOverride:
 		return v2alpha1.ReasonOverrideNotAllowed, errors.New("is fixed by the Template (disableOverride); remove it from spec.parameters")
-	case CheckShape(given) != nil:
-		return invalid, CheckShape(given)
-	case given.DefaultValue != nil && given.ValueFrom == nil:
+	case given.Value != nil && given.ValueFrom == nil && given.DefaultValue != nil:
 		return invalid, errors.New("defaultValue goes only with valueFrom")
-	case given.ValueFrom != nil:
-		return v2alpha1.ReasonNotSupported, errors.New("this release does not serve valueFrom")
 	}
-	return invalid, nil
+	return invalid, CheckShape(given)
 }
 
 func (ds Definitions) names() string {

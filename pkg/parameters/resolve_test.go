@@ -23,7 +23,7 @@ func resolve(t *testing.T, declared, given string) (*Resolved, error) {
 	t.Helper()
 	definitions, err := Define(list[v2alpha1.TemplateParameterDefinition](t, declared))
 	require.NoError(t, err)
-	return definitions.Resolve(list[v2alpha1.TemplateParameter](t, given))
+	return definitions.Resolve(list[v2alpha1.TemplateParameter](t, given), nil)
 }
 
 func TestValuesArriveTyped(t *testing.T) {

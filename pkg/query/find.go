@@ -18,10 +18,10 @@ var ErrTooBroad = fmt.Errorf("the JSONPath visits more than %d values; narrow it
 type search struct{ visits int }
 
 // Find returns the values that the path matches, maps in key order. A branch that lacks a field or
-// position, or holds null there, gives nothing. The values are part of data.
-func (p *Path) Find(data any) ([]any, error) {
+// position, or holds null there, gives nothing. The values are part of the roots.
+func (p *Path) Find(roots ...any) ([]any, error) {
 	s := &search{}
-	found := s.walk([]any{data}, p.nodes)
+	found := s.walk(roots, p.nodes)
 	if s.visits > maxVisits {
 		return nil, ErrTooBroad
 	}

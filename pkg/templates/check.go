@@ -13,8 +13,19 @@ import (
 	"github.com/templateoperator/template-operator/pkg/parameters"
 )
 
-// ErrNotSupported marks a field that the API has and this release does not serve.
-var ErrNotSupported = errors.New("is not supported by this release of the operator")
+// errNotSupported marks a field that the API has and this release does not serve.
+var errNotSupported = errors.New("is not supported by this release of the operator")
+
+// Reason returns the condition reason for an error from Check: its own, or else the one given.
+func Reason(err error, otherwise string) string {
+	switch {
+	case errors.Is(err, errNotSupported):
+		return v2alpha1.ReasonNotSupported
+	case errors.Is(err, errNotTrusted):
+		return v2alpha1.ReasonNotTrusted
+	}
+	return otherwise
+}
 
 // Checked holds the parsed parts of a sound spec.
 type Checked struct {
@@ -23,7 +34,8 @@ type Checked struct {
 }
 
 // Check reports every fault in a spec that the CRD's schema cannot see and that needs no render.
-func Check(spec *v2alpha1.TemplateSpec) (Checked, error) {
+func Check(template *v2alpha1.Template, trust Trust) (Checked, error) {
+	spec := &template.Spec
 	var checked Checked
 	var errs []error
 	add := func(field string, err error) {
@@ -45,17 +57,15 @@ func Check(spec *v2alpha1.TemplateSpec) (Checked, error) {
 	if len(errs) > 0 {
 		return checked, errors.Join(errs...)
 	}
-	return checked, supported(spec)
+	return checked, errors.Join(trust.check(template), supported(spec))
 }
 
 func supported(spec *v2alpha1.TemplateSpec) error {
 	switch {
 	case spec.Helm != nil:
-		return fmt.Errorf("spec.helm %w", ErrNotSupported)
+		return fmt.Errorf("spec.helm %w", errNotSupported)
 	case len(spec.Outputs) > 0:
-		return fmt.Errorf("spec.outputs %w", ErrNotSupported)
-	case spec.SyncMode() == v2alpha1.SyncModeStrict:
-		return fmt.Errorf("spec.sync.mode strict %w", ErrNotSupported)
+		return fmt.Errorf("spec.outputs %w", errNotSupported)
 	}
 	return nil
 }

@@ -2,6 +2,7 @@ package templates
 
 import (
 	"context"
+	"slices"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -26,4 +27,11 @@ func Instances(ctx context.Context, cache client.Reader, template client.Object)
 	err := cache.List(ctx, list, client.UnsafeDisableDeepCopy,
 		client.MatchingFields{byTemplate: client.ObjectKeyFromObject(template).String()})
 	return list.Items, err
+}
+
+// Strict returns the Templates whose sync mode is strict. They are the cache's own: do not change them.
+func Strict(ctx context.Context, cache client.Reader) ([]v2alpha1.Template, error) {
+	list := &v2alpha1.TemplateList{}
+	err := cache.List(ctx, list, client.UnsafeDisableDeepCopy)
+	return slices.DeleteFunc(list.Items, func(t v2alpha1.Template) bool { return t.Spec.SyncMode() != v2alpha1.SyncModeStrict }), err
 }

@@ -26,6 +26,8 @@ func Request(template *v2alpha1.Template, instance *v2alpha1.TemplateInstance, r
 		Body:       template.Spec.GoTemplate,
 		Parameters: resolved.Values,
 		Instance:   render.Instance{Name: instance.Name, Namespace: instance.Namespace, Labels: instance.Labels},
+		Untrusted:  resolved.Untrusted,
+		Rotation:   instance.Annotations[v2alpha1.RegenerateAnnotation],
 		Nonce:      string(instance.UID),
 	}
 }

@@ -35,6 +35,8 @@ type Feed struct {
 	position string
 	err      error
 	watchErr error
+	// interrupt ends the current watch, so that the feed lists again.
+	interrupt context.CancelFunc
 }
 
 type entry struct {
@@ -66,6 +68,16 @@ func (f *Feed) ready(key string) error {
 		default:
 		}
 	}
+	return f.err
+}
+
+// Target returns what the feed watches.
+func (f *Feed) Target() Target { return f.target }
+
+// Err returns the reason why the feed has no data, or nil.
+func (f *Feed) Err() error {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
 	return f.err
 }
 

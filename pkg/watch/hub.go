@@ -2,8 +2,11 @@
 package watch
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"sync"
+	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
@@ -30,7 +33,7 @@ type Subscriber struct {
 	Wake func()
 }
 
-// Options adapt a hub to its use. All but Client may be nil.
+// Options adapt a hub to its use. All but Client may be left out.
 type Options struct {
 	// Client returns a client for a target's User.
 	Client func(user string) dynamic.Interface
@@ -40,7 +43,12 @@ type Options struct {
 	Observe func(target Target, before, after *object.Live)
 	// Pins keeps a feed without subscribers running while it holds an object for which it is true.
 	Pins func(*object.Live) bool
+	// PollInterval is the longest that a feed waits before it lists again, when it cannot watch.
+	PollInterval time.Duration
 }
+
+// DefaultPollInterval applies when Options sets none.
+const DefaultPollInterval = 30 * time.Second
 
 // Hub holds the running feeds.
 type Hub struct {
@@ -53,14 +61,30 @@ type Hub struct {
 
 // NewHub returns a hub whose feeds stop when ctx ends.
 func NewHub(ctx context.Context, options Options) *Hub {
+	options.PollInterval = cmp.Or(options.PollInterval, DefaultPollInterval)
 	return &Hub{ctx: ctx, options: options, feeds: map[Target]*Feed{}}
 }
 
-// Len returns the number of running feeds.
-func (h *Hub) Len() int {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	return len(h.feeds)
+// Hold subscribes to a target for as long as the hub runs, and waits for its first answer.
+func (h *Hub) Hold(ctx context.Context, target Target, wake func()) (*Feed, error) {
+	answered := make(chan struct{}, 1)
+	set := h.NewSet(Subscriber{Key: "held", Wake: func() {
+		select {
+		case answered <- struct{}{}:
+		default:
+		}
+		wake()
+	}})
+	for {
+		if feed, err := set.Open(target); !errors.Is(err, ErrPending) {
+			return feed, err
+		}
+		select {
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case <-answered:
+		}
+	}
 }
 
 func (h *Hub) subscribe(subscriber Subscriber, target Target) *Feed {

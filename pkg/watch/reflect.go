@@ -16,26 +16,28 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
 	apiwatch "k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/templateoperator/template-operator/pkg/object"
 )
 
-const (
-	// pollInterval is the longest that a feed waits before it lists again, when it cannot watch.
-	pollInterval = 30 * time.Second
-	listTimeout  = time.Minute
-)
+const listTimeout = 30 * time.Second
 
 // run keeps the feed current until ctx ends. Where only the watch fails, each retry lists again, which
 // is how a feed polls.
 func (f *Feed) run(ctx context.Context) {
 	reflector := cache.NewReflectorWithOptions(f.listWatch(), &unstructured.Unstructured{}, sink{f},
 		cache.ReflectorOptions{Name: f.target.Resource.String()})
-	first := wait.Backoff{Duration: 250 * time.Millisecond, Factor: 1.5, Steps: math.MaxInt, Cap: pollInterval}
+	first := wait.Backoff{Duration: 250 * time.Millisecond, Factor: 1.5, Steps: math.MaxInt, Cap: f.hub.options.PollInterval}
 	for backoff := first; ; {
 		started := time.Now()
-		_ = reflector.ListAndWatchWithContext(ctx) // listWatch has recorded the cause.
+		attempt, interrupt := context.WithCancel(ctx)
+		f.mu.Lock()
+		f.interrupt = interrupt
+		f.mu.Unlock()
+		_ = reflector.ListAndWatchWithContext(attempt) // listWatch has recorded the cause.
+		interrupt()
 		if time.Since(started) > listTimeout {
 			backoff = first
 		}
@@ -59,29 +61,62 @@ type pagedListWatch struct{ *cache.ListWatch }
 
 func (pagedListWatch) IsWatchListSemanticsUnSupported() bool { return true }
 
-func (f *Feed) listWatch() cache.ListerWatcher {
-	client := f.hub.options.Client(f.target.User).Resource(f.target.Resource).Namespace(f.target.Namespace)
-	narrow := func(options metav1.ListOptions) metav1.ListOptions {
-		options.LabelSelector = f.target.LabelSelector
-		if f.target.Name != "" {
-			options.FieldSelector = fields.OneTermEqualSelector(metav1.ObjectNameField, f.target.Name).String()
-		}
-		return options
+func (f *Feed) client() dynamic.ResourceInterface {
+	return f.hub.options.Client(f.target.User).Resource(f.target.Resource).Namespace(f.target.Namespace)
+}
+
+func (f *Feed) narrow(options metav1.ListOptions) metav1.ListOptions {
+	options.LabelSelector = f.target.LabelSelector
+	if f.target.Name != "" {
+		options.FieldSelector = fields.OneTermEqualSelector(metav1.ObjectNameField, f.target.Name).String()
 	}
+	return options
+}
+
+// list falls back on a get for one named object, which may be all that RBAC or the kind allows.
+func (f *Feed) list(ctx context.Context, options metav1.ListOptions) (*unstructured.UnstructuredList, error) {
+	ctx, cancel := context.WithTimeout(ctx, listTimeout)
+	defer cancel()
+	// A stale list could hide an object from teardown, so ask for a consistent one.
+	options.ResourceVersion = ""
+	list, err := f.client().List(ctx, f.narrow(options))
+	if f.target.Name == "" || (!apierrors.IsForbidden(err) && !apierrors.IsMethodNotSupported(err)) {
+		return list, err
+	}
+	list = &unstructured.UnstructuredList{}
+	one, err := f.client().Get(ctx, f.target.Name, metav1.GetOptions{})
+	if err == nil {
+		list.Items = append(list.Items, *one)
+	} else if !apierrors.IsNotFound(err) {
+		return nil, err
+	}
+	return list, nil
+}
+
+// Confirm asks the server whether the feed's identity may still read its target. If not, the feed
+// drops its data until it may again.
+func (f *Feed) Confirm(ctx context.Context) error {
+	_, err := f.list(ctx, metav1.ListOptions{Limit: 1})
+	if apierrors.IsForbidden(err) {
+		f.mu.RLock()
+		f.interrupt()
+		f.mu.RUnlock()
+		f.listFailed(err)
+	}
+	return err
+}
+
+func (f *Feed) listWatch() cache.ListerWatcher {
 	return pagedListWatch{&cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-			ctx, cancel := context.WithTimeout(ctx, listTimeout)
-			defer cancel()
-			// A stale list could hide an object from teardown, so ask for a consistent one.
-			options.ResourceVersion = ""
-			list, err := client.List(ctx, narrow(options))
+			list, err := f.list(ctx, options)
 			if err != nil {
 				f.listFailed(err)
 			}
 			return list, err
 		},
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (apiwatch.Interface, error) {
-			w, err := client.Watch(ctx, narrow(options))
+			w, err := f.client().Watch(ctx, f.narrow(options))
 			if err == nil || apierrors.IsForbidden(err) || apierrors.IsMethodNotSupported(err) {
 				f.update(func(*batch) bool {
 					changed := (f.watchErr == nil) != (err == nil)

@@ -66,7 +66,7 @@ func (cp *ControlPlane) StartManager(ctx context.Context, binary string, flags .
 	if err != nil {
 		return nil, err
 	}
-	ports, err := FreePorts(1)
+	ports, err := FreePorts(2)
 	if err != nil {
 		return nil, err
 	}
@@ -77,6 +77,7 @@ func (cp *ControlPlane) StartManager(ctx context.Context, binary string, flags .
 		"--namespace", OperatorNamespace,
 		"--health-probe-bind-address", probes,
 		"--metrics-bind-address", "0",
+		"--webhook-url", "https://127.0.0.1:" + ports[1],
 	}, flags...))
 	if err != nil {
 		return nil, err

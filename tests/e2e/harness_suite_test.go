@@ -29,7 +29,10 @@ import (
 const patience = time.Minute
 
 // Low limits let the tests reach them cheaply.
-var managerFlags = []string{"--max-objects=600", "--max-rendered-size=1Mi", "--render-timeout=5s", "--render-memory=256Mi"}
+var managerFlags = []string{
+	"--max-objects=600", "--max-rendered-size=1Mi", "--render-timeout=5s", "--render-memory=256Mi",
+	"--source-poll-interval=2s", "--strict-exempt=break-glass,on-call",
+}
 
 var (
 	cluster         *controlplane.ControlPlane

@@ -119,6 +119,53 @@ spec:
                               description: The kind to read, such as Ingress.
                               minLength: 1
                               type: string
+                            labelSelector:
+                              description: Lists only the objects whose labels match.
+                                It cannot be combined with name.
+                              properties:
+                                matchExpressions:
+                                  description: matchExpressions is a list of label
+                                    selector requirements. The requirements are ANDed.
+                                  items:
+                                    description: |-
+                                      A label selector requirement is a selector that contains values, a key, and an operator that
+                                      relates the key and values.
+                                    properties:
+                                      key:
+                                        description: key is the label key that the
+                                          selector applies to.
+                                        type: string
+                                      operator:
+                                        description: |-
+                                          operator represents a key's relationship to a set of values.
+                                          Valid operators are In, NotIn, Exists and DoesNotExist.
+                                        type: string
+                                      values:
+                                        description: |-
+                                          values is an array of string values. If the operator is In or NotIn,
+                                          the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                          the values array must be empty. This array is replaced during a strategic
+                                          merge patch.
+                                        items:
+                                          type: string
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                    required:
+                                    - key
+                                    - operator
+                                    type: object
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                matchLabels:
+                                  additionalProperties:
+                                    type: string
+                                  description: |-
+                                    matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                                    map is equivalent to an element of matchExpressions, whose key field is "key", the
+                                    operator is "In", and the values array contains only "value". The requirements are ANDed.
+                                  type: object
+                              type: object
+                              x-kubernetes-map-type: atomic
                             name:
                               description: |-
                                 The object's name. Without one, the objects are listed in order of namespace and name, jsonPath
@@ -208,9 +255,10 @@ spec:
                 type: array
               serviceAccountRef:
                 description: |-
-                  A ServiceAccount in this namespace as which valueFrom sources are read and watched. It needs
-                  get, list and watch on them, and list on namespaces for a namespaceSelector. The operator must
-                  have been granted impersonate on it. Without one, the operator reads with its own account.
+                  A ServiceAccount in this namespace as which valueFrom sources are read and watched and, if the
+                  Template's applyAs says so, objects are applied. It needs get, list and watch on the sources, and
+                  list on namespaces for a namespaceSelector. Both you and the operator need impersonate on it.
+                  Without one, the operator reads with its own account what you could have read yourself.
                 properties:
                   name:
                     description: The ServiceAccount's name.
@@ -475,6 +523,53 @@ spec:
                               description: The kind to read, such as Ingress.
                               minLength: 1
                               type: string
+                            labelSelector:
+                              description: Lists only the objects whose labels match.
+                                It cannot be combined with name.
+                              properties:
+                                matchExpressions:
+                                  description: matchExpressions is a list of label
+                                    selector requirements. The requirements are ANDed.
+                                  items:
+                                    description: |-
+                                      A label selector requirement is a selector that contains values, a key, and an operator that
+                                      relates the key and values.
+                                    properties:
+                                      key:
+                                        description: key is the label key that the
+                                          selector applies to.
+                                        type: string
+                                      operator:
+                                        description: |-
+                                          operator represents a key's relationship to a set of values.
+                                          Valid operators are In, NotIn, Exists and DoesNotExist.
+                                        type: string
+                                      values:
+                                        description: |-
+                                          values is an array of string values. If the operator is In or NotIn,
+                                          the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                          the values array must be empty. This array is replaced during a strategic
+                                          merge patch.
+                                        items:
+                                          type: string
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                    required:
+                                    - key
+                                    - operator
+                                    type: object
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                matchLabels:
+                                  additionalProperties:
+                                    type: string
+                                  description: |-
+                                    matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                                    map is equivalent to an element of matchExpressions, whose key field is "key", the
+                                    operator is "In", and the values array contains only "value". The requirements are ANDed.
+                                  type: object
+                              type: object
+                              x-kubernetes-map-type: atomic
                             name:
                               description: |-
                                 The object's name. Without one, the objects are listed in order of namespace and name, jsonPath

@@ -59,6 +59,16 @@ spec:
                   controller, Helm release or other instance. An adopted object is left in place when the
                   instance is deleted, unless its deletion policy says Delete.
                 type: boolean
+              applyAs:
+                default: Operator
+                description: |-
+                  Whose rights apply the rendered objects. "Operator" uses the operator's, and needs an author who
+                  holds the verb escalate on templates, cluster-wide. "InstanceServiceAccount" impersonates the
+                  account that each instance names in serviceAccountRef, and is open to any author.
+                enum:
+                - Operator
+                - InstanceServiceAccount
+                type: string
               gotemplate:
                 description: |-
                   A Go text/template, with Sprig's functions, that prints YAML or JSON manifests separated by
@@ -302,6 +312,11 @@ spec:
                         An RE2 regular expression that the value's text must match. It matches anywhere in the text
                         unless it is anchored with ^ and $.
                       type: string
+                    raw:
+                      description: |-
+                        Lets line breaks in an instance's value add objects, keys and list items to the output. Whoever
+                        can set such a parameter can render anything, with this Template's rights.
+                      type: boolean
                     required:
                       description: Makes every instance give a value, even if there
                         is a default.

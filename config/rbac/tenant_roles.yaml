@@ -1,0 +1,23 @@
+# Whoever can edit a namespace can use both kinds there, as under OLM. The webhook keeps that from
+# giving them any right of the operator's.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: template-operator-editor
+  labels:
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+rules:
+  - apiGroups: [templates.v2.stakater.com]
+    resources: [templates, templateinstances]
+    verbs: [create, update, patch, delete, deletecollection, get, list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: template-operator-viewer
+  labels:
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+rules:
+  - apiGroups: [templates.v2.stakater.com]
+    resources: [templates, templateinstances]
+    verbs: [get, list, watch]

@@ -1,0 +1,53 @@
+package admission
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	"k8s.io/client-go/util/workqueue"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/guard"
+)
+
+// KeepConfigurations has the leader sync the webhook configurations whenever what they derive from
+// changes. The returned function asks for a sync too, and never blocks.
+func KeepConfigurations(mgr ctrl.Manager, keeper *guard.Keeper) (func(), error) {
+	asked := make(chan event.GenericEvent, 1)
+	ask := func() {
+		select {
+		case asked <- event.GenericEvent{Object: &admissionv1.ValidatingWebhookConfiguration{}}:
+		default:
+		}
+	}
+	ask()
+	one := handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []ctrl.Request { return []ctrl.Request{{}} })
+	kindsChanged := predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
+		before, _ := e.ObjectOld.(*v2alpha1.TemplateInstance)
+		after, _ := e.ObjectNew.(*v2alpha1.TemplateInstance)
+		return before.TemplateKey() != after.TemplateKey() || !slices.Equal(before.Status.TrackedGVKs, after.Status.TrackedGVKs)
+	}}
+	return ask, ctrl.NewControllerManagedBy(mgr).
+		Named("webhook-configurations").
+		WatchesRawSource(source.Channel(asked, one)).
+		Watches(&admissionv1.ValidatingWebhookConfiguration{}, one).
+		Watches(&v2alpha1.Template{}, one, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		Watches(&v2alpha1.TemplateInstance{}, one, builder.WithPredicates(kindsChanged)).
+		WithOptions(controller.Options{
+			RateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[ctrl.Request](100*time.Millisecond, time.Minute),
+		}).
+		Complete(reconcile.Func(func(ctx context.Context, _ ctrl.Request) (ctrl.Result, error) {
+			return ctrl.Result{}, keeper.Sync(ctx)
+		}))
+}

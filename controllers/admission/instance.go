@@ -1,0 +1,93 @@
+package admission
+
+import (
+	"context"
+	"fmt"
+
+	authorizationv1 "k8s.io/api/authorization/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/access"
+	"github.com/templateoperator/template-operator/pkg/parameters"
+	"github.com/templateoperator/template-operator/pkg/sources"
+	"github.com/templateoperator/template-operator/pkg/templates"
+)
+
+func (a *Authors) inspectInstance(ctx context.Context, instance *v2alpha1.TemplateInstance) findings {
+	var found findings
+	account := instance.Spec.ServiceAccountRef
+	if account != nil {
+		found.needs = append(found.needs, need{
+			right:  access.Impersonate(instance.Namespace, account.Name),
+			cause:  "spec.serviceAccountRef acts as that account",
+			remedy: "name an account that you may impersonate, as the role edit allows in its namespace",
+		})
+	}
+	for _, parameter := range instance.Spec.Parameters {
+		if err := parameters.CheckShape(parameter); err != nil {
+			found.faults = append(found.faults, fmt.Sprintf("parameter %q: %v", parameter.Name, err))
+		}
+		if parameter.ValueFrom == nil {
+			continue
+		}
+		// A source that does not parse is never read.
+		if source, err := sources.Parse(parameter.ValueFrom, instance.Namespace); err != nil {
+			found.warn(fmt.Errorf("parameter %q: %w", parameter.Name, err))
+		} else if account == nil {
+			found.needs = append(found.needs, a.readingNeeds(parameter.Name, source)...)
+		}
+	}
+	found.warn(a.foresee(ctx, instance))
+	return found
+}
+
+func (a *Authors) readingNeeds(parameter string, source *sources.Source) []need {
+	n := need{
+		right:  authorizationv1.ResourceAttributes{Verb: "get", Group: source.GVK.Group, Resource: "*", Name: source.Name},
+		cause:  fmt.Sprintf("parameter %q would be read with the operator's rights", parameter),
+		remedy: "read a source that you can read yourself, or name an account that can in spec.serviceAccountRef",
+	}
+	if source.Name == "" {
+		n.right.Verb = "list"
+	}
+	if kind, err := a.Kinds.Find(source.GVK); err == nil {
+		n.right.Resource, n.right.Namespace = kind.Resource.Resource, source.Reach(kind)
+	} else {
+		// It could yet turn out to be any resource of its group, in any scope.
+		n.cause += fmt.Sprintf(" from %s, a kind that the cluster does not serve yet", source.GVK.Kind)
+	}
+	if source.NamespaceSelector == nil {
+		return []need{n}
+	}
+	namespaces := n
+	namespaces.right = authorizationv1.ResourceAttributes{Verb: "list", Resource: "namespaces"}
+	return []need{n, namespaces}
+}
+
+// foresee returns what the instance's status would report at once. A Template that does not serve the
+// namespace gives away nothing else about itself.
+func (a *Authors) foresee(ctx context.Context, instance *v2alpha1.TemplateInstance) error {
+	template, namespace := &v2alpha1.Template{}, &corev1.Namespace{}
+	err := a.Cache.Get(ctx, instance.TemplateKey(), template, client.UnsafeDisableDeepCopy)
+	if apierrors.IsNotFound(err) {
+		return fmt.Errorf("the Template %s does not exist yet; the instance will wait for it", instance.TemplateKey())
+	}
+	if err != nil || a.Cache.Get(ctx, client.ObjectKey{Name: instance.Namespace}, namespace, client.UnsafeDisableDeepCopy) != nil {
+		return nil //nolint:nilerr // A warning that cannot be worked out is left out.
+	}
+	if !templates.Admits(template, namespace) {
+		return fmt.Errorf("the Template %s does not serve namespace %s", instance.TemplateKey(), instance.Namespace)
+	}
+	if template.Spec.AppliesAsAccount() && instance.Spec.ServiceAccountRef == nil {
+		return fmt.Errorf("the Template %s needs spec.serviceAccountRef", instance.TemplateKey())
+	}
+	checked, err := templates.Check(template, a.Trust)
+	if err != nil {
+		return fmt.Errorf("the Template %s needs fixing: %w", instance.TemplateKey(), err)
+	}
+	_, err = checked.Parameters.Resolve(instance.Spec.Parameters, nil)
+	return err
+}

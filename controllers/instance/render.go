@@ -1,0 +1,60 @@
+package instance
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/apply"
+	"github.com/templateoperator/template-operator/pkg/await"
+	"github.com/templateoperator/template-operator/pkg/render"
+	"github.com/templateoperator/template-operator/pkg/templates"
+	"github.com/templateoperator/template-operator/pkg/watch"
+)
+
+// renderRetry outlasts the pool's memory of a render that hit a limit, which a busy node may have caused.
+const renderRetry = 16 * time.Minute
+
+func (r *Reconciler) render(ctx context.Context, p *pass) error {
+	request := templates.Request(p.template, p.instance, p.resolved)
+	var err error
+	if request.Generated, err = r.Records.Get(client.ObjectKeyFromObject(p.instance)); err != nil {
+		return err
+	}
+	p.secrets = append(p.secrets, render.GeneratedValues(request.Generated)...)
+	job := r.Renderers.Start(p.instance.Namespace, request)
+	if !await.Briefly(ctx, job.Done(), p.wake) {
+		return watch.ErrPending
+	}
+	if p.rendered, err = job.Result(); err == nil {
+		err = r.prepare(p)
+	}
+	if errors.As(err, new(*render.InjectionError)) {
+		return &failure{condition: v2alpha1.ConditionParametersValid, reason: v2alpha1.ReasonInvalidParameter, message: err.Error()}
+	}
+	if err != nil {
+		p.comeBackIn(renderRetry)
+		return &failure{condition: v2alpha1.ConditionRendered, reason: v2alpha1.ReasonTemplateExecutionFailed,
+			message: err.Error(), retry: render.IsTransient(err)}
+	}
+	if !bytes.Equal(p.rendered.Generated, request.Generated) {
+		p.secrets = append(p.secrets, render.GeneratedValues(p.rendered.Generated)...)
+	}
+	p.status.ResolvedTemplateRef = &v2alpha1.ResolvedTemplateRef{
+		Name: p.template.Name, Namespace: p.template.Namespace, Generation: p.template.Generation,
+	}
+	p.succeed(v2alpha1.ConditionRendered, v2alpha1.ReasonSuccess, "the template renders")
+	return nil
+}
+
+func (r *Reconciler) prepare(p *pass) error {
+	documents, err := p.rendered.Documents()
+	if err == nil {
+		p.objects, err = apply.Prepare(documents, p.instance.Namespace, r.Kinds)
+	}
+	return err
+}

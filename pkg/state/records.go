@@ -1,0 +1,101 @@
+package state
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/hex"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/dynamic"
+
+	"github.com/templateoperator/template-operator/pkg/object"
+	"github.com/templateoperator/template-operator/pkg/watch"
+)
+
+const (
+	recordLabel = "templates.v2.stakater.com/state"
+	recordKind  = "generated"
+	recordOwner = "templates.v2.stakater.com/generated-for"
+	recordField = "record"
+)
+
+// Records keeps each instance's generated values in a Secret. That is named for the instance's
+// namespace and name, not its UID, so that an instance restored from a backup finds it.
+type Records struct {
+	client dynamic.ResourceInterface
+	feed   *watch.Feed
+}
+
+// NewRecords returns the records in the operator's namespace, once it has read them.
+func NewRecords(ctx context.Context, hub *watch.Hub, client dynamic.Interface, namespace string) (*Records, error) {
+	target := watch.Target{
+		Resource: corev1.SchemeGroupVersion.WithResource("secrets"), Namespace: namespace, LabelSelector: recordLabel + "=" + recordKind,
+	}
+	feed, err := hub.Hold(ctx, target, func() {})
+	if err != nil {
+		return nil, fmt.Errorf("reading the Secrets in namespace %s: %w", namespace, err)
+	}
+	return &Records{client: client.Resource(target.Resource).Namespace(namespace), feed: feed}, nil
+}
+
+func recordName(instance types.NamespacedName) string {
+	sum := sha256.Sum256([]byte(instance.String()))
+	return recordKind + "-" + hex.EncodeToString(sum[:16])
+}
+
+func (r *Records) live(instance types.NamespacedName) (*object.Live, error) {
+	if err := r.feed.Err(); err != nil {
+		return nil, fmt.Errorf("reading generated values: %w", err)
+	}
+	return r.feed.Get(r.feed.Target().Namespace, recordName(instance)), nil
+}
+
+// Get returns an instance's record, or nil if it has none.
+func (r *Records) Get(instance types.NamespacedName) ([]byte, error) {
+	live, err := r.live(instance)
+	if live == nil {
+		return nil, err
+	}
+	encoded, _, _ := unstructured.NestedString(live.Decode().Object, "data", recordField)
+	return base64.StdEncoding.DecodeString(encoded)
+}
+
+// Put stores an instance's record, or removes it if record is empty. It fails rather than overwrite a
+// record that Get has not shown.
+func (r *Records) Put(ctx context.Context, instance types.NamespacedName, record []byte) error {
+	live, err := r.live(instance)
+	switch {
+	case err != nil || (live == nil && len(record) == 0):
+		return err
+	case len(record) == 0:
+		err := r.client.Delete(ctx, live.ID.Name, metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &live.UID}})
+		if err != nil && !apierrors.IsNotFound(err) {
+			return fmt.Errorf("removing generated values: %w", err)
+		}
+		r.feed.Drop(live)
+		return nil
+	}
+	secret := &unstructured.Unstructured{Object: map[string]any{
+		"apiVersion": "v1", "kind": "Secret", "data": map[string]any{recordField: base64.StdEncoding.EncodeToString(record)},
+	}}
+	secret.SetName(recordName(instance))
+	secret.SetLabels(map[string]string{recordLabel: recordKind})
+	secret.SetAnnotations(map[string]string{recordOwner: instance.String()})
+	if live == nil {
+		secret, err = r.client.Create(ctx, secret, metav1.CreateOptions{FieldManager: object.FieldManager})
+	} else {
+		secret.SetResourceVersion(live.ResourceVersion)
+		secret, err = r.client.Update(ctx, secret, metav1.UpdateOptions{FieldManager: object.FieldManager})
+	}
+	if err != nil {
+		return fmt.Errorf("storing generated values: %w", err)
+	}
+	r.feed.Put(object.Snapshot(secret))
+	return nil
+}
