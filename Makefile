@@ -50,6 +50,7 @@ define generate
 		bin/controller-gen object paths=./$$package output:object:dir=$(1)/$$package || exit; \
 	done
 	bin/controller-gen crd paths=./apis/v2alpha1/... output:crd:dir=$(1)/config/crd/bases
+	$(if $(wildcard apis/v1alpha1),bin/controller-gen crd paths=./apis/v1alpha1/... output:crd:dir=$(1)/config/crd/v1alpha1)
 endef
 
 .PHONY: generate

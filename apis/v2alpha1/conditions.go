@@ -5,24 +5,31 @@ const (
 	ConditionValid             = "Valid"
 	ConditionDryRunRendered    = "DryRunRendered"
 	ConditionEnforcementActive = "EnforcementActive"
+	ConditionSourceAccessible  = "SourceAccessible"
+	ConditionRolledOut         = "RolledOut"
 	// ConditionDeleting also appears on an instance whose teardown is blocked.
 	ConditionDeleting = "Deleting"
 )
 
 // Reasons in a Template's conditions.
 const (
-	ReasonValidationSucceeded = "ValidationSucceeded"
-	ReasonValidationFailed    = "ValidationFailed"
-	ReasonSpecInvalid         = "SpecInvalid"
-	ReasonRenderSucceeded     = "RenderSucceeded"
-	ReasonRenderFailed        = "RenderFailed"
-	ReasonDryRunSkipped       = "DryRunSkipped"
-	ReasonDeletionBlocked     = "DeletionBlocked"
-	ReasonNotTrusted          = "NotTrusted"
-	ReasonWebhookActive       = "WebhookActive"
-	ReasonWebhooksDisabled    = "WebhooksDisabled"
-	ReasonWebhookUnavailable  = "WebhookUnavailable"
-	ReasonNotSupported        = "NotSupported"
+	ReasonValidationSucceeded   = "ValidationSucceeded"
+	ReasonValidationFailed      = "ValidationFailed"
+	ReasonSpecInvalid           = "SpecInvalid"
+	ReasonRenderSucceeded       = "RenderSucceeded"
+	ReasonRenderFailed          = "RenderFailed"
+	ReasonDryRunSkipped         = "DryRunSkipped"
+	ReasonDeletionBlocked       = "DeletionBlocked"
+	ReasonNotTrusted            = "NotTrusted"
+	ReasonWebhookActive         = "WebhookActive"
+	ReasonWebhooksDisabled      = "WebhooksDisabled"
+	ReasonWebhookUnavailable    = "WebhookUnavailable"
+	ReasonRepositoryReachable   = "RepositoryReachable"
+	ReasonRepositoryUnreachable = "RepositoryUnreachable"
+	ReasonHalted                = "Halted"
+	ReasonPaused                = "Paused"
+	ReasonComplete              = "Complete"
+	ReasonNotSupported          = "NotSupported"
 )
 
 // Condition types of a TemplateInstance. The first five are its steps, in order.
@@ -65,5 +72,22 @@ const (
 	ReasonSyncActive                   = "SyncActive"
 	ReasonFieldConflict                = "FieldConflict"
 	ReasonFrozen                       = "Frozen"
+	ReasonHookFailed                   = "HookFailed"
+	ReasonRolloutPending               = "RolloutPending"
+	ReasonPruneBlocked                 = "PruneBlocked"
 	ReasonSuspended                    = "Suspended"
+)
+
+// Conditions that describe an instance's live objects, and their reasons. None affects Ready or the phase.
+const (
+	ConditionHealthy              = "Healthy"
+	ConditionOutputsResolved      = "OutputsResolved"
+	ConditionStatusFieldsResolved = "StatusFieldsResolved"
+
+	ReasonHealthy                = "Healthy"
+	ReasonProgressing            = "Progressing"
+	ReasonDegraded               = "Degraded"
+	ReasonMissing                = "Missing"
+	ReasonOutputResolutionFailed = "OutputResolutionFailed"
+	ReasonFieldEvaluationFailed  = "FieldEvaluationFailed"
 )

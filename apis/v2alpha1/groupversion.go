@@ -40,3 +40,6 @@ const (
 
 // RegenerateAnnotation, set to a new value on a TemplateInstance, replaces its generated values.
 const RegenerateAnnotation = prefix + "regenerate"
+
+// ApprovePruneAnnotation, on a TemplateInstance, approves the one set of deletions whose digest it holds.
+const ApprovePruneAnnotation = prefix + "approve-prune"

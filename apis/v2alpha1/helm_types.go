@@ -1,11 +1,14 @@
 package v2alpha1
 
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 // HelmSpec names a chart and the values to render it with.
 type HelmSpec struct {
 	// The chart to render.
 	Chart HelmChart `json:"chart"`
 
-	// What the chart sees as .Release.Name. The default is the instance's name.
+	// What the chart sees as .Release.Name. The default is the instance's name, cut and hashed if it
+	// is longer than 53 characters.
 	// +kubebuilder:validation:MaxLength=53
 	// +optional
 	ReleaseName string `json:"releaseName,omitempty"`
@@ -19,7 +22,24 @@ type HelmSpec struct {
 	// is laid over the chart's own values.
 	// +optional
 	ValuesTemplate string `json:"valuesTemplate,omitempty"`
+
+	// "Run" runs the chart's install and upgrade hooks, once for each change of the chart or its
+	// values. "Skip" runs none. Test, delete and rollback hooks never run.
+	// +kubebuilder:default=Run
+	// +optional
+	Hooks HookPolicy `json:"hooks,omitempty"`
 }
+
+// HookPolicy says whether a chart's hooks run.
+//
+// +kubebuilder:validation:Enum=Run;Skip
+type HookPolicy string
+
+// The hook policies.
+const (
+	HooksRun  HookPolicy = "Run"
+	HooksSkip HookPolicy = "Skip"
+)
 
 // HelmVersion is a major version of Helm.
 //
@@ -58,12 +78,16 @@ type HelmRepository struct {
 	// Credentials for a private repository.
 	// +optional
 	Auth *HelmAuth `json:"auth,omitempty"`
+
+	// Reaches an oci:// registry without TLS.
+	// +optional
+	PlainHTTP bool `json:"plainHTTP,omitempty"`
 }
 
 // HelmAuth points to a repository's credentials.
 type HelmAuth struct {
 	// A Secret in the Template's namespace with the keys username and password, or token, or (for a
-	// registry) .dockerconfigjson.
+	// registry) .dockerconfigjson. The key ca.crt adds a private certificate authority.
 	SecretRef SecretRef `json:"secretRef"`
 }
 
@@ -72,4 +96,38 @@ type SecretRef struct {
 	// The Secret's name.
 	// +kubebuilder:validation:MinLength=1
 	Name string `json:"name"`
+}
+
+// ChartStatus identifies the chart that was pulled.
+type ChartStatus struct {
+	// The version, as the repository spells it.
+	Version string `json:"version"`
+	// The SHA-256 digest of the chart's archive.
+	Digest string `json:"digest"`
+}
+
+// HookStatus records how far a chart's hooks have got, so that none runs twice.
+type HookStatus struct {
+	// An opaque digest of the chart and values that this run of the hooks is for.
+	Inputs string `json:"inputs"`
+
+	// True if the run is of the upgrade hooks, and false if it is of the install hooks.
+	// +optional
+	Upgrade bool `json:"upgrade,omitempty"`
+
+	// How many hooks have succeeded, the pre hooks counted first.
+	// +optional
+	Succeeded int32 `json:"succeeded,omitempty"`
+
+	// When the next hook was started, if it has been.
+	// +optional
+	StartedAt *metav1.Time `json:"startedAt,omitempty"`
+
+	// Why the next hook failed, if it did.
+	// +optional
+	Failure string `json:"failure,omitempty"`
+
+	// True once the run is over.
+	// +optional
+	Complete bool `json:"complete,omitempty"`
 }

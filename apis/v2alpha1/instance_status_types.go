@@ -1,6 +1,9 @@
 package v2alpha1
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
 
 // TemplateInstanceStatus says what was applied for an instance, and what went wrong if anything did.
 type TemplateInstanceStatus struct {
@@ -59,6 +62,11 @@ type TemplateInstanceStatus struct {
 	// +optional
 	OutputsObservedAt *metav1.Time `json:"outputsObservedAt,omitempty"`
 
+	// The values that the Template declares in spec.status, nested by their paths.
+	// +kubebuilder:validation:Type=object
+	// +optional
+	Fields *apiextensionsv1.JSON `json:"fields,omitempty"`
+
 	// An opaque, keyed digest of the rendered objects and their live values. While it holds, a
 	// restarted operator applies nothing.
 	// +optional
@@ -72,6 +80,14 @@ type TemplateInstanceStatus struct {
 	// Opaque digests of the rendered Jobs with a TTL that have finished. These are not created again.
 	// +optional
 	FinishedJobs []string `json:"finishedJobs,omitempty"`
+
+	// How far the chart's hooks have got.
+	// +optional
+	Hooks *HookStatus `json:"hooks,omitempty"`
+
+	// The revision of the Template that the instance is on.
+	// +optional
+	Revision *InstanceRevision `json:"revision,omitempty"`
 }
 
 // TemplateInstancePhase sums up an instance's conditions.

@@ -13,6 +13,13 @@ import (
 // +kubebuilder:resource:shortName=tpl
 // +kubebuilder:printcolumn:name="Phase",type=string,JSONPath=`.status.phase`
 // +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Valid")].reason`
+// +kubebuilder:printcolumn:name="Instances",type=integer,JSONPath=`.status.instances.total`
+// +kubebuilder:printcolumn:name="Updated",type=integer,JSONPath=`.status.instances.updated`
+// +kubebuilder:printcolumn:name="Ready",type=integer,JSONPath=`.status.instances.ready`
+// +kubebuilder:printcolumn:name="Healthy",type=integer,JSONPath=`.status.instances.healthy`
+// +kubebuilder:printcolumn:name="Failed",type=integer,JSONPath=`.status.instances.failed`
+// +kubebuilder:printcolumn:name="Frozen behind",type=integer,JSONPath=`.status.instances.frozenBehind`,priority=1
+// +kubebuilder:printcolumn:name="Rollout",type=string,JSONPath=`.status.conditions[?(@.type=="RolledOut")].reason`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 type Template struct {
 	metav1.TypeMeta   `json:",inline"`
@@ -79,6 +86,19 @@ type TemplateSpec struct {
 	// +kubebuilder:validation:MaxItems=50
 	// +optional
 	Outputs []TemplateOutput `json:"outputs,omitempty"`
+
+	// Values of the Template's own design, to show in each instance's status.fields.
+	// +optional
+	Status *StatusSpec `json:"status,omitempty"`
+
+	// Takes a change to the instances a few at a time, and stops when one of them breaks. Without
+	// it, a change reaches every instance at once.
+	// +optional
+	Rollout *RolloutSpec `json:"rollout,omitempty"`
+
+	// Limits how much of an instance one change may delete.
+	// +optional
+	Prune *PruneSpec `json:"prune,omitempty"`
 }
 
 // SyncMode returns the mode in force, which is off unless the spec says otherwise.
@@ -243,6 +263,18 @@ type TemplateStatus struct {
 	// +listMapKey=type
 	// +optional
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
+
+	// The chart that spec.helm resolved to.
+	// +optional
+	Chart *ChartStatus `json:"chart,omitempty"`
+
+	// How the Template's instances are doing.
+	// +optional
+	Instances *InstanceCounts `json:"instances,omitempty"`
+
+	// Where a staged rollout stands.
+	// +optional
+	Rollout *RolloutStatus `json:"rollout,omitempty"`
 }
 
 // TemplatePhase sums up a Template's conditions.

@@ -32,7 +32,7 @@ func (a *attempt) fromRegistry(ctx context.Context) (*Chart, error) {
 	if err != nil {
 		return nil, err
 	}
-	repository, err := a.openRegistry(a.location.Host+path.Join("/", a.location.Path, a.source.Name))
+	repository, err := a.openRegistry(a.location.Host + path.Join("/", a.location.Path, a.source.Name))
 	if err != nil {
 		return nil, err
 	}
@@ -68,7 +68,7 @@ func (a *attempt) fromRegistry(ctx context.Context) (*Chart, error) {
 
 // listedInRegistry downloads an archive that an index lists with an oci URL.
 func (a *attempt) listedInRegistry(ctx context.Context, address *url.URL, version string) (archive []byte, manifestDigest string, err error) {
-	repository, err := a.openRegistry(address.Host+strings.ReplaceAll(address.Path, "+", "_"))
+	repository, err := a.openRegistry(address.Host + strings.ReplaceAll(address.Path, "+", "_"))
 	if err != nil {
 		return nil, "", err
 	}

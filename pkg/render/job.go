@@ -41,6 +41,9 @@ func (j *Job) settle(result *Result, err error) {
 		return
 	}
 	j.size += int64(len(result.Generated))
+	if result.Fields != nil {
+		j.size += int64(len(result.Fields.Fields) + jobOverhead*(len(result.Fields.Checks)+len(result.Fields.Problems)))
+	}
 	for _, d := range result.documents {
 		j.size += int64(len(d.Object)) + documentOverhead
 	}

@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"io"
+
+	"github.com/templateoperator/template-operator/pkg/outputs/declared"
 )
 
 // message is one frame between a pool and a worker: a 4-byte length, then JSON with one field set.
@@ -21,9 +23,10 @@ type order struct {
 }
 
 type reply struct {
-	Documents []document `json:"documents,omitempty"`
-	Generated []byte     `json:"generated,omitempty"`
-	Failure   *failure   `json:"failure,omitempty"`
+	Documents []document       `json:"documents,omitempty"`
+	Generated []byte           `json:"generated,omitempty"`
+	Fields    *declared.Output `json:"fields,omitempty"`
+	Failure   *failure         `json:"failure,omitempty"`
 	// Retire asks for the worker to be replaced.
 	Retire bool `json:"retire,omitempty"`
 }
@@ -32,14 +35,14 @@ func newReply(result *Result, err error) *reply {
 	if err != nil {
 		return &reply{Failure: asFailure(err)}
 	}
-	return &reply{Documents: result.documents, Generated: result.Generated}
+	return &reply{Documents: result.documents, Generated: result.Generated, Fields: result.Fields}
 }
 
 func (r *reply) outcome() (*Result, error) {
 	if r.Failure != nil {
 		return nil, r.Failure
 	}
-	return &Result{Generated: r.Generated, documents: r.Documents}, nil
+	return &Result{Generated: r.Generated, Fields: r.Fields, documents: r.Documents}, nil
 }
 
 func send(w io.Writer, m message) error {

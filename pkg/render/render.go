@@ -10,6 +10,7 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/templateoperator/template-operator/pkg/manifest"
+	"github.com/templateoperator/template-operator/pkg/outputs/declared"
 	"github.com/templateoperator/template-operator/pkg/render/generated"
 )
 
@@ -48,6 +49,8 @@ type Request struct {
 	Rotation string
 	// Nonce keeps apart requests that are otherwise equal, so that they share no generated values.
 	Nonce string
+	// Fields, if set, is evaluated instead of a template, and the other inputs are not used.
+	Fields *declared.Input
 }
 
 // Result is a finished render. It may be shared, and must not be changed.
@@ -55,6 +58,8 @@ type Result struct {
 	// Generated is the record to send with the next request: nil when there is nothing to
 	// remember, and equal to the request's when nothing changed.
 	Generated []byte
+	// Fields answers a request for Fields.
+	Fields *declared.Output
 
 	documents []document
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/templateoperator/template-operator/pkg/manifest"
+	"github.com/templateoperator/template-operator/pkg/outputs/declared"
 	"github.com/templateoperator/template-operator/pkg/render/generated"
 	"github.com/templateoperator/template-operator/pkg/render/gotemplate"
 )
@@ -32,6 +33,9 @@ func Run(req Request, limits Limits) (*Result, error) {
 }
 
 func (t *task) run(limits Limits) (*Result, error) {
+	if t.Fields != nil {
+		return &Result{Fields: new(declared.Evaluate(*t.Fields))}, nil
+	}
 	if t.Mode == ParseOnly {
 		return &Result{}, gotemplate.Check(t.Inputs.Body)
 	}

@@ -7,16 +7,19 @@ import (
 	"maps"
 	"math"
 	"slices"
+
+	"github.com/templateoperator/template-operator/pkg/outputs/declared"
 )
 
 // task is a snapshot of a Request. Equal requests give equal JSON.
 type task struct {
-	Inputs    inputs   `json:"inputs"`
-	Mode      Mode     `json:"mode,omitempty"`
-	Untrusted []string `json:"untrusted,omitempty"`
-	Generated []byte   `json:"generated,omitempty"`
-	Rotation  string   `json:"rotation,omitempty"`
-	Nonce     string   `json:"nonce,omitempty"`
+	Inputs    inputs          `json:"inputs"`
+	Mode      Mode            `json:"mode,omitempty"`
+	Untrusted []string        `json:"untrusted,omitempty"`
+	Generated []byte          `json:"generated,omitempty"`
+	Rotation  string          `json:"rotation,omitempty"`
+	Nonce     string          `json:"nonce,omitempty"`
+	Fields    *declared.Input `json:"fields,omitempty"`
 }
 
 // inputs is what a template can read. Records hold its digest, so changing its JSON moves every
@@ -69,6 +72,7 @@ func newTask(req Request) (*task, error) {
 		Generated: slices.Clone(req.Generated),
 		Rotation:  req.Rotation,
 		Nonce:     req.Nonce,
+		Fields:    req.Fields,
 	}, nil
 }
 

@@ -90,7 +90,7 @@ func buildManager() error {
 	if err != nil {
 		return err
 	}
-	if output, err := exec.Command("go", "build", "-C", root, "-o", binary, ".").CombinedOutput(); err != nil {
+	if output, err := exec.Command("go", "build", "-C", root, "-ldflags=-s -w", "-o", binary, ".").CombinedOutput(); err != nil {
 		return fmt.Errorf("building the manager: %w\n%s", err, output)
 	}
 	return nil

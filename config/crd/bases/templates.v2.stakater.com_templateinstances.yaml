@@ -26,6 +26,9 @@ spec:
     - jsonPath: .status.conditions[?(@.type=="Ready")].reason
       name: Reason
       type: string
+    - jsonPath: .status.conditions[?(@.type=="Healthy")].status
+      name: Healthy
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
@@ -360,6 +363,11 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              fields:
+                description: The values that the Template declares in spec.status,
+                  nested by their paths.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
               finishedJobs:
                 description: Opaque digests of the rendered Jobs with a TTL that have
                   finished. These are not created again.
@@ -372,6 +380,35 @@ spec:
                   freezes the instance.
                 format: date-time
                 type: string
+              hooks:
+                description: How far the chart's hooks have got.
+                properties:
+                  complete:
+                    description: True once the run is over.
+                    type: boolean
+                  failure:
+                    description: Why the next hook failed, if it did.
+                    type: string
+                  inputs:
+                    description: An opaque digest of the chart and values that this
+                      run of the hooks is for.
+                    type: string
+                  startedAt:
+                    description: When the next hook was started, if it has been.
+                    format: date-time
+                    type: string
+                  succeeded:
+                    description: How many hooks have succeeded, the pre hooks counted
+                      first.
+                    format: int32
+                    type: integer
+                  upgrade:
+                    description: True if the run is of the upgrade hooks, and false
+                      if it is of the install hooks.
+                    type: boolean
+                required:
+                - inputs
+                type: object
               inputsDigest:
                 description: |-
                   An opaque digest of the Template and parameters as they were last applied. A frozen instance
@@ -674,6 +711,30 @@ spec:
                 - generation
                 - name
                 - namespace
+                type: object
+              revision:
+                description: The revision of the Template that the instance is on.
+                properties:
+                  name:
+                    description: A digest of the part of the Template's spec that
+                      renders.
+                    type: string
+                  since:
+                    description: When a staged rollout moved the instance to this
+                      revision.
+                    format: date-time
+                    type: string
+                  state:
+                    description: |-
+                      How the instance has fared since then: Pending, Available once it was Ready and Healthy for
+                      long enough, or Excused if it was unhealthy before it moved.
+                    enum:
+                    - Pending
+                    - Available
+                    - Excused
+                    type: string
+                required:
+                - name
                 type: object
               trackedGVKs:
                 description: |-

@@ -23,6 +23,28 @@ spec:
     - jsonPath: .status.conditions[?(@.type=="Valid")].reason
       name: Reason
       type: string
+    - jsonPath: .status.instances.total
+      name: Instances
+      type: integer
+    - jsonPath: .status.instances.updated
+      name: Updated
+      type: integer
+    - jsonPath: .status.instances.ready
+      name: Ready
+      type: integer
+    - jsonPath: .status.instances.healthy
+      name: Healthy
+      type: integer
+    - jsonPath: .status.instances.failed
+      name: Failed
+      type: integer
+    - jsonPath: .status.instances.frozenBehind
+      name: Frozen behind
+      priority: 1
+      type: integer
+    - jsonPath: .status.conditions[?(@.type=="RolledOut")].reason
+      name: Rollout
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
@@ -91,7 +113,7 @@ spec:
                               secretRef:
                                 description: |-
                                   A Secret in the Template's namespace with the keys username and password, or token, or (for a
-                                  registry) .dockerconfigjson.
+                                  registry) .dockerconfigjson. The key ca.crt adds a private certificate authority.
                                 properties:
                                   name:
                                     description: The Secret's name.
@@ -107,6 +129,9 @@ spec:
                             description: The chart's name.
                             minLength: 1
                             type: string
+                          plainHTTP:
+                            description: Reaches an oci:// registry without TLS.
+                            type: boolean
                           url:
                             description: |-
                               The address of a chart repository (https://charts.example.com), or of the registry path under
@@ -128,9 +153,19 @@ spec:
                     required:
                     - repository
                     type: object
+                  hooks:
+                    default: Run
+                    description: |-
+                      "Run" runs the chart's install and upgrade hooks, once for each change of the chart or its
+                      values. "Skip" runs none. Test, delete and rollback hooks never run.
+                    enum:
+                    - Run
+                    - Skip
+                    type: string
                   releaseName:
-                    description: What the chart sees as .Release.Name. The default
-                      is the instance's name.
+                    description: |-
+                      What the chart sees as .Release.Name. The default is the instance's name, cut and hashed if it
+                      is longer than 53 characters.
                     maxLength: 53
                     type: string
                   valuesTemplate:
@@ -346,6 +381,441 @@ spec:
                     rule: '!(has(self.required) && self.required && has(self.disableOverride)
                       && self.disableOverride)'
                 type: array
+              prune:
+                description: Limits how much of an instance one change may delete.
+                properties:
+                  maxPercent:
+                    description: |-
+                      The largest share of an instance's objects that one pass may delete without approval. Past it,
+                      the rest of the change is applied, nothing is deleted, and the instance's Synced condition
+                      gives the command that approves the deletions.
+                    format: int32
+                    maximum: 100
+                    minimum: 0
+                    type: integer
+                type: object
+              rollout:
+                description: |-
+                  Takes a change to the instances a few at a time, and stops when one of them breaks. Without
+                  it, a change reaches every instance at once.
+                properties:
+                  maxUnavailable:
+                    description: |-
+                      How many instances may be on the new generation without yet being Ready and Healthy: a number,
+                      or a percentage of the instances, rounded down but never below 1. Left out, a whole wave moves
+                      at once.
+                    pattern: ^([1-9][0-9]{0,8}|([1-9][0-9]?|100)%)$
+                    x-kubernetes-int-or-string: true
+                  minReadySeconds:
+                    description: How long an instance must stay Ready and Healthy
+                      before the next one takes its place.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                  paused:
+                    description: Holds every instance on the generation that it is
+                      on.
+                    type: boolean
+                  progressDeadlineSeconds:
+                    default: 600
+                    description: How long an instance may take to become Ready and
+                      Healthy before it halts the rollout.
+                    format: int32
+                    minimum: 1
+                    type: integer
+                  waves:
+                    description: |-
+                      Namespace label selectors, taken in order. An instance belongs to the first that matches its
+                      namespace, and those that none matches go last. A wave starts when the one before is done.
+                    items:
+                      description: |-
+                        A label selector is a label query over a set of resources. The result of matchLabels and
+                        matchExpressions are ANDed. An empty label selector matches all objects. A null
+                        label selector matches no objects.
+                      properties:
+                        matchExpressions:
+                          description: matchExpressions is a list of label selector
+                            requirements. The requirements are ANDed.
+                          items:
+                            description: |-
+                              A label selector requirement is a selector that contains values, a key, and an operator that
+                              relates the key and values.
+                            properties:
+                              key:
+                                description: key is the label key that the selector
+                                  applies to.
+                                type: string
+                              operator:
+                                description: |-
+                                  operator represents a key's relationship to a set of values.
+                                  Valid operators are In, NotIn, Exists and DoesNotExist.
+                                type: string
+                              values:
+                                description: |-
+                                  values is an array of string values. If the operator is In or NotIn,
+                                  the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                  the values array must be empty. This array is replaced during a strategic
+                                  merge patch.
+                                items:
+                                  type: string
+                                type: array
+                                x-kubernetes-list-type: atomic
+                            required:
+                            - key
+                            - operator
+                            type: object
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        matchLabels:
+                          additionalProperties:
+                            type: string
+                          description: |-
+                            matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                            map is equivalent to an element of matchExpressions, whose key field is "key", the
+                            operator is "In", and the values array contains only "value". The requirements are ANDed.
+                          type: object
+                      type: object
+                      x-kubernetes-map-type: atomic
+                    maxItems: 50
+                    type: array
+                type: object
+              status:
+                description: Values of the Template's own design, to show in each
+                  instance's status.fields.
+                properties:
+                  external:
+                    description: HTTP GET checks whose results the fields can read
+                      under .external.
+                    items:
+                      description: ExternalCheck is an HTTP GET that the operator
+                        repeats for each instance.
+                      properties:
+                        interval:
+                          description: The pause between requests, such as 10s or
+                            5m. The default is 30s, and less than 1s counts as 1s.
+                          type: string
+                        name:
+                          description: The key under .external, which then has status,
+                            called, error and body, all strings.
+                          maxLength: 63
+                          minLength: 1
+                          type: string
+                        timeout:
+                          description: How long to wait for an answer, at most 30s.
+                            The default is 5s.
+                          type: string
+                        url:
+                          description: |-
+                            An http or https URL, as a Go template like a field's value. Its host must be a Service with a
+                            selector in the instance's namespace, or be listed in the operator's --external-hosts.
+                            Redirects are not followed.
+                          maxLength: 4096
+                          minLength: 1
+                          type: string
+                        when:
+                          description: Conditions that must all hold for the check
+                            to run. They may read earlier checks.
+                          items:
+                            description: |-
+                              FieldCondition tests the text of one value, which is "" if the value is missing. It needs at least
+                              one operator, and holds when all of its operators do. Any operand but a regex may be a Go template.
+                            properties:
+                              contains:
+                                description: Holds if this text occurs in the value.
+                                type: string
+                              equals:
+                                description: Holds if the value has the same text
+                                  as this string, number or boolean.
+                                x-kubernetes-preserve-unknown-fields: true
+                              exists:
+                                description: When true, holds if the value is neither
+                                  missing nor "". When false, the reverse.
+                                type: boolean
+                              field:
+                                description: 'The value to test: a dot path such as
+                                  external.ping.status, or a Go template.'
+                                maxLength: 4096
+                                minLength: 1
+                                type: string
+                              greaterThan:
+                                description: Holds if the value is above this number.
+                                  A missing value fails every numeric test.
+                                x-kubernetes-preserve-unknown-fields: true
+                              greaterThanOrEqual:
+                                description: Holds if the value is at least this number.
+                                x-kubernetes-preserve-unknown-fields: true
+                              in:
+                                description: Holds if the value equals one of these
+                                  strings, numbers or booleans.
+                                items:
+                                  x-kubernetes-preserve-unknown-fields: true
+                                minItems: 1
+                                type: array
+                              lessThan:
+                                description: Holds if the value is below this number.
+                                x-kubernetes-preserve-unknown-fields: true
+                              lessThanOrEqual:
+                                description: Holds if the value is at most this number.
+                                x-kubernetes-preserve-unknown-fields: true
+                              notContains:
+                                description: Holds if this text does not occur in
+                                  the value.
+                                type: string
+                              notEquals:
+                                description: Holds if the value's text differs from
+                                  that of this string, number or boolean.
+                                x-kubernetes-preserve-unknown-fields: true
+                              notExists:
+                                description: When true, holds if the value is missing
+                                  or "". When false, the reverse.
+                                type: boolean
+                              notIn:
+                                description: Holds if the value equals none of these
+                                  strings, numbers or booleans.
+                                items:
+                                  x-kubernetes-preserve-unknown-fields: true
+                                minItems: 1
+                                type: array
+                              prefix:
+                                description: Holds if the value starts with this text.
+                                type: string
+                              regex:
+                                description: Holds if this RE2 regular expression
+                                  matches anywhere in the value.
+                                type: string
+                              suffix:
+                                description: Holds if the value ends with this text.
+                                type: string
+                            required:
+                            - field
+                            type: object
+                          maxItems: 20
+                          type: array
+                      required:
+                      - name
+                      - url
+                      type: object
+                    maxItems: 10
+                    type: array
+                  fields:
+                    description: |-
+                      The fields, after any included ones. Of several entries with one path, the first that matches
+                      gives the value.
+                    items:
+                      description: |-
+                        StatusField is one way for a path under status.fields to get its value. An entry with neither when
+                        nor or is written only after a successful pass, and keeps its last value after a failed one.
+                      properties:
+                        or:
+                          description: Conditions of which at least one must hold,
+                            besides all of when.
+                          items:
+                            description: |-
+                              FieldCondition tests the text of one value, which is "" if the value is missing. It needs at least
+                              one operator, and holds when all of its operators do. Any operand but a regex may be a Go template.
+                            properties:
+                              contains:
+                                description: Holds if this text occurs in the value.
+                                type: string
+                              equals:
+                                description: Holds if the value has the same text
+                                  as this string, number or boolean.
+                                x-kubernetes-preserve-unknown-fields: true
+                              exists:
+                                description: When true, holds if the value is neither
+                                  missing nor "". When false, the reverse.
+                                type: boolean
+                              field:
+                                description: 'The value to test: a dot path such as
+                                  external.ping.status, or a Go template.'
+                                maxLength: 4096
+                                minLength: 1
+                                type: string
+                              greaterThan:
+                                description: Holds if the value is above this number.
+                                  A missing value fails every numeric test.
+                                x-kubernetes-preserve-unknown-fields: true
+                              greaterThanOrEqual:
+                                description: Holds if the value is at least this number.
+                                x-kubernetes-preserve-unknown-fields: true
+                              in:
+                                description: Holds if the value equals one of these
+                                  strings, numbers or booleans.
+                                items:
+                                  x-kubernetes-preserve-unknown-fields: true
+                                minItems: 1
+                                type: array
+                              lessThan:
+                                description: Holds if the value is below this number.
+                                x-kubernetes-preserve-unknown-fields: true
+                              lessThanOrEqual:
+                                description: Holds if the value is at most this number.
+                                x-kubernetes-preserve-unknown-fields: true
+                              notContains:
+                                description: Holds if this text does not occur in
+                                  the value.
+                                type: string
+                              notEquals:
+                                description: Holds if the value's text differs from
+                                  that of this string, number or boolean.
+                                x-kubernetes-preserve-unknown-fields: true
+                              notExists:
+                                description: When true, holds if the value is missing
+                                  or "". When false, the reverse.
+                                type: boolean
+                              notIn:
+                                description: Holds if the value equals none of these
+                                  strings, numbers or booleans.
+                                items:
+                                  x-kubernetes-preserve-unknown-fields: true
+                                minItems: 1
+                                type: array
+                              prefix:
+                                description: Holds if the value starts with this text.
+                                type: string
+                              regex:
+                                description: Holds if this RE2 regular expression
+                                  matches anywhere in the value.
+                                type: string
+                              suffix:
+                                description: Holds if the value ends with this text.
+                                type: string
+                            required:
+                            - field
+                            type: object
+                          maxItems: 20
+                          type: array
+                        path:
+                          description: 'Where the value goes, with dots between levels:
+                            database.host is status.fields.database.host.'
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                        type:
+                          description: |-
+                            The type that the value is stored as. The default is string. An empty int, float or bool is
+                            left out.
+                          enum:
+                          - string
+                          - int
+                          - float
+                          - bool
+                          type: string
+                        value:
+                          description: |-
+                            Text, or a Go template over .metadata, .status, .instance, .parameters (also called .spec),
+                            .outputs, .external and .children. A missing value prints as nothing.
+                          maxLength: 4096
+                          type: string
+                        when:
+                          description: Conditions that must all hold.
+                          items:
+                            description: |-
+                              FieldCondition tests the text of one value, which is "" if the value is missing. It needs at least
+                              one operator, and holds when all of its operators do. Any operand but a regex may be a Go template.
+                            properties:
+                              contains:
+                                description: Holds if this text occurs in the value.
+                                type: string
+                              equals:
+                                description: Holds if the value has the same text
+                                  as this string, number or boolean.
+                                x-kubernetes-preserve-unknown-fields: true
+                              exists:
+                                description: When true, holds if the value is neither
+                                  missing nor "". When false, the reverse.
+                                type: boolean
+                              field:
+                                description: 'The value to test: a dot path such as
+                                  external.ping.status, or a Go template.'
+                                maxLength: 4096
+                                minLength: 1
+                                type: string
+                              greaterThan:
+                                description: Holds if the value is above this number.
+                                  A missing value fails every numeric test.
+                                x-kubernetes-preserve-unknown-fields: true
+                              greaterThanOrEqual:
+                                description: Holds if the value is at least this number.
+                                x-kubernetes-preserve-unknown-fields: true
+                              in:
+                                description: Holds if the value equals one of these
+                                  strings, numbers or booleans.
+                                items:
+                                  x-kubernetes-preserve-unknown-fields: true
+                                minItems: 1
+                                type: array
+                              lessThan:
+                                description: Holds if the value is below this number.
+                                x-kubernetes-preserve-unknown-fields: true
+                              lessThanOrEqual:
+                                description: Holds if the value is at most this number.
+                                x-kubernetes-preserve-unknown-fields: true
+                              notContains:
+                                description: Holds if this text does not occur in
+                                  the value.
+                                type: string
+                              notEquals:
+                                description: Holds if the value's text differs from
+                                  that of this string, number or boolean.
+                                x-kubernetes-preserve-unknown-fields: true
+                              notExists:
+                                description: When true, holds if the value is missing
+                                  or "". When false, the reverse.
+                                type: boolean
+                              notIn:
+                                description: Holds if the value equals none of these
+                                  strings, numbers or booleans.
+                                items:
+                                  x-kubernetes-preserve-unknown-fields: true
+                                minItems: 1
+                                type: array
+                              prefix:
+                                description: Holds if the value starts with this text.
+                                type: string
+                              regex:
+                                description: Holds if this RE2 regular expression
+                                  matches anywhere in the value.
+                                type: string
+                              suffix:
+                                description: Holds if the value ends with this text.
+                                type: string
+                            required:
+                            - field
+                            type: object
+                          maxItems: 20
+                          type: array
+                      required:
+                      - path
+                      type: object
+                    maxItems: 200
+                    type: array
+                  include:
+                    description: |-
+                      A file with a list of fields, relative to the Template's own file. The CLI's build command
+                      replaces it with those fields; a Template that reaches the cluster with it is invalid.
+                    type: string
+                  includeFrom:
+                    description: |-
+                      A ConfigMap key, in the Template's namespace, that holds a list of fields. Instances follow
+                      its changes.
+                    properties:
+                      key:
+                        description: The key whose value is a YAML document with a
+                          list called fields.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      name:
+                        description: The ConfigMap's name.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                    required:
+                    - key
+                    - name
+                    type: object
+                type: object
               sync:
                 description: Whether rendered objects keep following the Template
                   once they exist.
@@ -454,6 +924,19 @@ spec:
           status:
             description: The outcome of the operator's checks.
             properties:
+              chart:
+                description: The chart that spec.helm resolved to.
+                properties:
+                  digest:
+                    description: The SHA-256 digest of the chart's archive.
+                    type: string
+                  version:
+                    description: The version, as the repository spells it.
+                    type: string
+                required:
+                - digest
+                - version
+                type: object
               conditions:
                 description: The result of each check, with the cause of any failure.
                 items:
@@ -514,6 +997,41 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              instances:
+                description: How the Template's instances are doing.
+                properties:
+                  failed:
+                    description: Those whose phase is Failed.
+                    format: int32
+                    type: integer
+                  frozenBehind:
+                    description: Those that are frozen on an older generation.
+                    format: int32
+                    type: integer
+                  healthy:
+                    description: Those whose Healthy condition is True.
+                    format: int32
+                    type: integer
+                  ready:
+                    description: Those whose Ready condition is True.
+                    format: int32
+                    type: integer
+                  total:
+                    description: All of them.
+                    format: int32
+                    type: integer
+                  updated:
+                    description: Those that are on the Template as it is now.
+                    format: int32
+                    type: integer
+                required:
+                - failed
+                - frozenBehind
+                - healthy
+                - ready
+                - total
+                - updated
+                type: object
               observedGeneration:
                 description: The metadata.generation that this status describes.
                 format: int64
@@ -526,6 +1044,20 @@ spec:
                 - Invalid
                 - Error
                 type: string
+              rollout:
+                description: Where a staged rollout stands.
+                properties:
+                  completeRevision:
+                    description: |-
+                      The last revision that reached every instance. New instances start on it while the rollout is
+                      halted or paused.
+                    type: string
+                  revision:
+                    description: The revision that is being rolled out.
+                    type: string
+                required:
+                - revision
+                type: object
             type: object
         required:
         - spec

@@ -1,0 +1,106 @@
+package v2alpha1
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+)
+
+// RolloutSpec says how a change to a Template reaches its instances.
+type RolloutSpec struct {
+	// How many instances may be on the new generation without yet being Ready and Healthy: a number,
+	// or a percentage of the instances, rounded down but never below 1. Left out, a whole wave moves
+	// at once.
+	// +kubebuilder:validation:Schemaless
+	// +kubebuilder:validation:XIntOrString
+	// +kubebuilder:validation:Pattern=`^([1-9][0-9]{0,8}|([1-9][0-9]?|100)%)$`
+	// +kubebuilder:validation:Minimum=1
+	// +optional
+	MaxUnavailable *intstr.IntOrString `json:"maxUnavailable,omitempty"`
+
+	// How long an instance must stay Ready and Healthy before the next one takes its place.
+	// +kubebuilder:validation:Minimum=0
+	// +optional
+	MinReadySeconds int32 `json:"minReadySeconds,omitempty"`
+
+	// How long an instance may take to become Ready and Healthy before it halts the rollout.
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:default=600
+	// +optional
+	ProgressDeadlineSeconds int32 `json:"progressDeadlineSeconds,omitempty"`
+
+	// Namespace label selectors, taken in order. An instance belongs to the first that matches its
+	// namespace, and those that none matches go last. A wave starts when the one before is done.
+	// +kubebuilder:validation:MaxItems=50
+	// +optional
+	Waves []metav1.LabelSelector `json:"waves,omitempty"`
+
+	// Holds every instance on the generation that it is on.
+	// +optional
+	Paused bool `json:"paused,omitempty"`
+}
+
+// PruneSpec limits pruning.
+type PruneSpec struct {
+	// The largest share of an instance's objects that one pass may delete without approval. Past it,
+	// the rest of the change is applied, nothing is deleted, and the instance's Synced condition
+	// gives the command that approves the deletions.
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=100
+	// +optional
+	MaxPercent *int32 `json:"maxPercent,omitempty"`
+}
+
+// InstanceCounts sums up the instances in the namespaces that a Template serves.
+type InstanceCounts struct {
+	// All of them.
+	Total int32 `json:"total"`
+	// Those that are on the Template as it is now.
+	Updated int32 `json:"updated"`
+	// Those whose Ready condition is True.
+	Ready int32 `json:"ready"`
+	// Those whose Healthy condition is True.
+	Healthy int32 `json:"healthy"`
+	// Those whose phase is Failed.
+	Failed int32 `json:"failed"`
+	// Those that are frozen on an older generation.
+	FrozenBehind int32 `json:"frozenBehind"`
+}
+
+// RolloutStatus names the revisions that a staged rollout moves between. A revision is the part of
+// a spec that renders, and its name is a digest of that part.
+type RolloutStatus struct {
+	// The revision that is being rolled out.
+	Revision string `json:"revision"`
+
+	// The last revision that reached every instance. New instances start on it while the rollout is
+	// halted or paused.
+	// +optional
+	CompleteRevision string `json:"completeRevision,omitempty"`
+}
+
+// InstanceRevision says which revision of its Template an instance is on.
+type InstanceRevision struct {
+	// A digest of the part of the Template's spec that renders.
+	Name string `json:"name"`
+
+	// When a staged rollout moved the instance to this revision.
+	// +optional
+	Since *metav1.Time `json:"since,omitempty"`
+
+	// How the instance has fared since then: Pending, Available once it was Ready and Healthy for
+	// long enough, or Excused if it was unhealthy before it moved.
+	// +optional
+	State RevisionState `json:"state,omitempty"`
+}
+
+// RevisionState is an instance's standing in a staged rollout.
+//
+// +kubebuilder:validation:Enum=Pending;Available;Excused
+type RevisionState string
+
+// The standings.
+const (
+	RevisionPending   RevisionState = "Pending"
+	RevisionAvailable RevisionState = "Available"
+	RevisionExcused   RevisionState = "Excused"
+)

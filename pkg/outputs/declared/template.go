@@ -1,0 +1,124 @@
+package declared
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"text/template"
+	"text/template/parse"
+
+	"github.com/Masterminds/sprig/v3"
+
+	"github.com/templateoperator/template-operator/pkg/outputs/internal/values"
+	"github.com/templateoperator/template-operator/pkg/report"
+)
+
+const (
+	templateName = "field"
+	printHook    = "_print"
+	maxProblem   = 300
+)
+
+var (
+	// unsteady functions can give another result for the same input, and so cause a write on every pass.
+	unsteady = strings.Fields(`env expandenv getHostByName now ago date dateInZone date_in_zone htmlDate htmlDateInZone
+		durationRound randAlphaNum randAlpha randAscii randNumeric randBytes randInt uuidv4 shuffle bcrypt htpasswd
+		encryptAES genPrivateKey genCA genCAWithKey genSelfSignedCert genSelfSignedCertWithKey genSignedCert
+		genSignedCertWithKey`)
+
+	errTooLarge = fmt.Errorf("it prints more than %d KiB", values.MaxBytes>>10)
+
+	position  = regexp.MustCompile(`^template: \w+:\d+(:\d+)?: (executing ".*?" )?`)
+	undefined = regexp.MustCompile(`^function "(\w+)" not defined$`)
+)
+
+var functions = sync.OnceValue(func() template.FuncMap {
+	all := sprig.TxtFuncMap()
+	for _, name := range unsteady {
+		delete(all, name)
+	}
+	maps.Copy(all, helpers)
+	// Sprig's keys and values come in random order.
+	maps.Copy(all, template.FuncMap{"keys": sortedKeys, "values": sortedValues, printHook: values.Text})
+	return all
+})
+
+func sortedKeys(dicts ...map[string]any) []string {
+	keys := []string{}
+	for _, dict := range dicts {
+		keys = slices.AppendSeq(keys, maps.Keys(dict))
+	}
+	slices.Sort(keys)
+	return keys
+}
+
+func sortedValues(dict map[string]any) []any {
+	sorted := []any{}
+	for _, key := range sortedKeys(dict) {
+		sorted = append(sorted, dict[key])
+	}
+	return sorted
+}
+
+func parseTemplate(text string) (*template.Template, error) {
+	t, err := template.New(templateName).Funcs(functions()).Parse(text)
+	if err != nil {
+		return nil, explain(err)
+	}
+	for _, defined := range t.Templates() {
+		hookPrinting(defined.Root)
+	}
+	return t, nil
+}
+
+// hookPrinting makes each action print a missing value as nothing, and a list or map as JSON.
+func hookPrinting(list *parse.ListNode) {
+	if list == nil {
+		return
+	}
+	for _, node := range list.Nodes {
+		if action, ok := node.(*parse.ActionNode); ok && len(action.Pipe.Decl) == 0 {
+			hook := parse.NewIdentifier(printHook).SetPos(action.Pos)
+			action.Pipe.Cmds = append(action.Pipe.Cmds, &parse.CommandNode{NodeType: parse.NodeCommand, Pos: action.Pos, Args: []parse.Node{hook}})
+		} else if branch := branchOf(node); branch != nil {
+			hookPrinting(branch.List)
+			hookPrinting(branch.ElseList)
+		}
+	}
+}
+
+func execute(text string, context map[string]any) (string, error) {
+	t, err := parseTemplate(text)
+	if err != nil {
+		return "", err
+	}
+	var out boundedText
+	if err := t.Execute(&out, context); err != nil {
+		return "", explain(err)
+	}
+	return out.text.String(), nil
+}
+
+func explain(err error) error {
+	if errors.Is(err, errTooLarge) {
+		return errTooLarge
+	}
+	problem := position.ReplaceAllString(err.Error(), "")
+	if name := undefined.FindStringSubmatch(problem); name != nil && slices.Contains(unsteady, name[1]) {
+		problem += ": a status field cannot use the clock, chance or the environment, or it would never settle"
+	}
+	return errors.New(report.Cut(problem, maxProblem))
+}
+
+type boundedText struct{ text strings.Builder }
+
+func (b *boundedText) Write(data []byte) (int, error) {
+	if b.text.Len()+len(data) > values.MaxBytes {
+		return 0, errTooLarge
+	}
+	return b.text.Write(data)
+}
