@@ -13,7 +13,6 @@ type RolloutSpec struct {
 	// +kubebuilder:validation:Schemaless
 	// +kubebuilder:validation:XIntOrString
 	// +kubebuilder:validation:Pattern=`^([1-9][0-9]{0,8}|([1-9][0-9]?|100)%)$`
-	// +kubebuilder:validation:Minimum=1
 	// +optional
 	MaxUnavailable *intstr.IntOrString `json:"maxUnavailable,omitempty"`
 
