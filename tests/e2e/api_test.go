@@ -93,8 +93,8 @@ func TestAPIPrinterColumnsAndShortNames(t *testing.T) {
 	ns.instantiate("shop", "").ready()
 
 	table := ns.kubectl("get", "tpl,ti")
-	assert.Regexp(t, `NAME +PHASE +REASON +AGE\n\S*/app +Valid +ValidationSucceeded +\d+\w+`, table)
-	assert.Regexp(t, `NAME +PHASE +TEMPLATE +REASON +AGE\n\S*/shop +Ready +app +Reconciled +\d+\w+`, table)
+	assert.Regexp(t, `NAME +PHASE +REASON +INSTANCES .* AGE\n\S*/app +Valid +ValidationSucceeded .* \d+\w+\n`, table)
+	assert.Regexp(t, `NAME +PHASE +TEMPLATE +REASON +HEALTHY +AGE\n\S*/shop +Ready +app +Reconciled .* \d+\w+\n`, table)
 }
 
 func TestAPIDescribesEveryField(t *testing.T) {

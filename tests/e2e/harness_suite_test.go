@@ -2,8 +2,9 @@
 // covers one behaviour; the harness_ files hold what they share.
 //
 // All tests share one control plane and one manager. A test opens with parallel(t), or with
-// serial(t) if it stops the manager, and gets a namespace of its own. It waits on conditions. To
-// show that something does not happen, it calls settle and then looks.
+// serial(t) if it stops the manager, and gets a namespace of its own. One that would disturb the
+// others for long runs isolated, on a control plane of its own. A test waits on conditions. To show
+// that something does not happen, it calls settle and then looks.
 package e2e
 
 import (
@@ -14,7 +15,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -60,10 +60,12 @@ func runSuite(m *testing.M) error {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	binary = filepath.Join(dir, "template-operator")
 
 	var setup errgroup.Group
-	setup.Go(buildManager)
+	if binary = os.Getenv(isolatedBinary); binary == "" {
+		binary = filepath.Join(dir, "template-operator")
+		setup.Go(buildManager)
+	}
 	setup.Go(func() (err error) {
 		cluster, err = controlplane.Start(ctx, filepath.Join(dir, "cluster"))
 		return err
@@ -107,43 +109,6 @@ var touchSources = sync.OnceValue(func() error {
 	}
 	return nil
 })
-
-// stopManager is for serial tests. The manager is back, with its usual flags, when the test ends.
-func (ns *namespace) stopManager() {
-	ns.t.Helper()
-	require.True(ns.t, ns.serial, "only a test that opens with serial(t) may stop the manager")
-	managerStopped = true
-	ns.t.Cleanup(func() {
-		if managerStopped {
-			ns.startManager()
-		}
-	})
-	require.NoError(ns.t, manager.Stop())
-}
-
-// startManager follows stopManager. Its flags add to the usual ones until the test ends.
-func (ns *namespace) startManager(flags ...string) {
-	ns.t.Helper()
-	// A clean-up calls this after the test's context has ended.
-	ctx := context.WithoutCancel(ns.t.Context())
-	started, err := cluster.StartManager(ctx, binary, slices.Concat(managerFlags, flags)...)
-	require.NoError(ns.t, err)
-	manager, managerStopped = started, false
-	if len(flags) > 0 {
-		ns.t.Cleanup(func() {
-			manager.Kill()
-			managerStopped = true
-		})
-	}
-}
-
-// reinstall brings back the operator's CRDs after a serial test has deleted one.
-func (ns *namespace) reinstall() {
-	ns.t.Helper()
-	manager.Kill()
-	require.NoError(ns.t, cluster.Install(context.WithoutCancel(ns.t.Context())))
-	ns.startManager()
-}
 
 // eventually polls until check passes, and otherwise fails the test with its last error.
 func eventually(t *testing.T, check func() error) {

@@ -70,12 +70,16 @@ func TestLockedParameterCannotBeOverridden(t *testing.T) {
 }
 
 func TestParameterNeedsExactlyOneOfValueAndValueFrom(t *testing.T) {
-	ns := parallel(t)
+	ns := serial(t)
 	ns.publish("parameters: [{name: first}, {name: second}]", configMaps("web"))
 
-	ns.instantiate("app", `parameters:
+	// The webhook would refuse this spec, but saw nothing that was stored before the operator came.
+	ns.stopManager()
+	app := ns.instantiate("app", `parameters:
   - {name: first}
-  - {name: second, value: x, valueFrom: {configMapKeyRef: {name: a, key: b}}}`).
-		reaches("ParametersValid=False/InvalidParameter", "first", "second", "valueFrom")
+  - {name: second, value: x, valueFrom: {configMapKeyRef: {name: a, key: b}}}`)
+	ns.startManager()
+
+	app.reaches("ParametersValid=False/InvalidParameter", "first", "second", "valueFrom")
 	ns.configMap("web").assertAbsent()
 }
