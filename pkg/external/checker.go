@@ -2,18 +2,17 @@
 package external
 
 import (
-	"cmp"
 	"context"
 	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/templateoperator/template-operator/pkg/watch"
 )
 
 const (
-	defaultConcurrency = 32
-	defaultMinInterval = time.Second
 	// An instance has at most perInstance requests in flight, and a namespace one in namespaceShare of
 	// them all, so slow hosts delay only their own tenant.
 	perInstance    = 2
@@ -45,11 +44,11 @@ type Result struct {
 
 // Options configure a Checker.
 type Options struct {
-	Guard Guard
-	// Concurrency bounds the requests in flight. The default is 32.
+	Hosts Hosts
+	// Watches serves the Services of the namespaces whose checks name a host that is not in Hosts.
+	Watches *watch.Hub
+	// Concurrency bounds the requests in flight.
 	Concurrency int
-	// MinInterval is the floor of every interval. The default is one second.
-	MinInterval time.Duration
 }
 
 // Checker runs the checks of every instance. It is safe for concurrent use, and no method waits for a host.
@@ -85,8 +84,6 @@ type loop struct {
 
 // New returns a Checker that works until ctx ends.
 func New(ctx context.Context, options Options) *Checker {
-	options.Concurrency = cmp.Or(max(options.Concurrency, 0), defaultConcurrency)
-	options.MinInterval = cmp.Or(max(options.MinInterval, 0), defaultMinInterval)
 	return &Checker{ctx: ctx, options: options, slots: make(slots, options.Concurrency), namespaces: map[string]*namespace{}}
 }
 
@@ -159,14 +156,27 @@ func (c *Checker) Results(owner types.NamespacedName) map[string]Result {
 }
 
 func (c *Checker) repeat(ctx context.Context, namespace string, in *instance, l *loop, needed []slots) {
-	wait.JitterUntilWithContext(ctx, func(ctx context.Context) {
+	services := newServices(c.options.Watches, namespace)
+	defer services.close()
+	guard := guard{hosts: c.options.Hosts, namespace: namespace, services: services.list}
+	for ctx.Err() == nil {
+		var mended <-chan struct{}
 		holding(ctx, needed, func() {
-			result := c.options.Guard.get(ctx, namespace, l.check)
+			result := guard.get(ctx, l.check)
+			if result.Refused {
+				// The Service may be one that was applied a moment ago.
+				mended = services.changed
+			}
 			if wake := c.record(ctx, in, l, result); wake != nil {
 				wake()
 			}
 		})
-	}, max(l.check.Interval, c.options.MinInterval), jitter, true)
+		select {
+		case <-ctx.Done():
+		case <-mended:
+		case <-time.After(wait.Jitter(l.check.Interval, jitter)):
+		}
+	}
 }
 
 // record returns the instance's callback if the result is news.

@@ -84,20 +84,21 @@ func (hs Hosts) list(target host) bool {
 	})
 }
 
-// Guard decides where a check may connect.
-type Guard struct {
-	Hosts Hosts
-	// Services returns the Service of a namespace that has this name, or all of them if name is "".
-	// A Service that does not exist is no error. It is called concurrently, before each request.
-	Services func(ctx context.Context, namespace, name string) ([]corev1.Service, error)
+// guard decides where the checks of one namespace may connect.
+type guard struct {
+	hosts     Hosts
+	namespace string
+	// services returns the namespace's Service that has this name, or all of them if name is "".
+	// A Service that does not exist is no error.
+	services func(ctx context.Context, name string) ([]corev1.Service, error)
 }
 
 // errLookup hides the cause, whose text may differ each time.
-var errLookup = errors.New("the namespace's Services cannot be read; see the operator's log")
+var errLookup = errors.New("the namespace's Services cannot be read; the operator needs to list and watch them")
 
-// Address returns the host and port to dial for a URL that an instance in this namespace checks, or
-// why there is none. It resolves no name and opens no connection.
-func (g Guard) Address(ctx context.Context, namespace, rawURL string) (string, error) {
+// address returns the host and port to dial for a URL, or why there is none. It resolves no name and
+// opens no connection.
+func (g guard) address(ctx context.Context, rawURL string) (string, error) {
 	target, err := hostOf(rawURL)
 	if err != nil {
 		return "", err
@@ -108,8 +109,8 @@ func (g Guard) Address(ctx context.Context, namespace, rawURL string) (string, e
 			return "", err
 		}
 	}
-	if !g.Hosts.list(target) {
-		if ip, err = g.clusterIP(ctx, namespace, target, ip); err != nil {
+	if !g.hosts.list(target) {
+		if ip, err = g.clusterIP(ctx, target, ip); err != nil {
 			return "", err
 		}
 		target.name = ip.String()
@@ -133,7 +134,8 @@ func hostOf(rawURL string) (host, error) {
 }
 
 // clusterIP finds the Service that a host stands for. ip is valid if the host is an address.
-func (g Guard) clusterIP(ctx context.Context, namespace string, target host, ip netip.Addr) (netip.Addr, error) {
+func (g guard) clusterIP(ctx context.Context, target host, ip netip.Addr) (netip.Addr, error) {
+	namespace := g.namespace
 	refusal := fmt.Errorf("host %s is not a Service in namespace %s; name one, or have the host added to the operator's --external-hosts",
 		target.name, namespace)
 	var name string
@@ -142,7 +144,7 @@ func (g Guard) clusterIP(ctx context.Context, namespace string, target host, ip 
 			return ip, refusal
 		}
 	}
-	services, err := g.Services(ctx, namespace, name)
+	services, err := g.services(ctx, name)
 	if err != nil {
 		return ip, errLookup
 	}

@@ -21,10 +21,10 @@ const (
 )
 
 // get makes one request.
-func (g Guard) get(ctx context.Context, namespace string, check Check) Result {
+func (g guard) get(ctx context.Context, check Check) Result {
 	ctx, cancel := context.WithTimeout(ctx, check.Timeout)
 	defer cancel()
-	address, err := g.Address(ctx, namespace, check.URL)
+	address, err := g.address(ctx, check.URL)
 	if err != nil {
 		return Result{URL: check.URL, Refused: true, Error: err.Error()}
 	}

@@ -5,16 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/object"
+	"github.com/templateoperator/template-operator/pkg/outputs/declared"
 	"github.com/templateoperator/template-operator/pkg/query"
 )
-
-// Outputs are a Template's outputs, checked and parsed. They are safe for concurrent use.
-type Outputs []output
 
 type output struct {
 	name string
@@ -31,21 +30,37 @@ type field struct {
 	path expression
 }
 
-// Check parses a Template's outputs, and reports every fault in them.
-func Check(spec *v2alpha1.TemplateSpec) (Outputs, error) {
+// Check reports every fault in a spec's outputs and declared status that needs neither the cluster nor
+// a worker to find.
+func Check(spec *v2alpha1.TemplateSpec) error {
+	_, faults := parse(spec)
+	_, err := declared.Compile(spec.Status, nil)
+	return errors.Join(under("spec.outputs", errors.Join(faults...)), under("spec.status", err))
+}
+
+// under puts a list of faults on one line, after the field that has them.
+func under(field string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %s", field, strings.ReplaceAll(err.Error(), "\n", "; "))
+}
+
+// parse returns the sound entries, and the faults of the others.
+func parse(spec *v2alpha1.TemplateSpec) ([]output, []error) {
 	c := checker{spec: spec, fieldOwners: map[string]string{}}
-	var parsed Outputs
-	for _, declared := range spec.Outputs {
-		c.entry = declared.Name
-		if slices.ContainsFunc(parsed, func(o output) bool { return o.name == declared.Name }) {
+	var sound []output
+	for i, entry := range spec.Outputs {
+		c.entry = entry.Name
+		faults := len(c.errs)
+		if slices.ContainsFunc(spec.Outputs[:i], func(o v2alpha1.TemplateOutput) bool { return o.Name == entry.Name }) {
 			c.fault("name", errors.New("another output has it; rename one"))
 		}
-		parsed = append(parsed, c.output(declared))
+		if o := c.output(entry); len(c.errs) == faults {
+			sound = append(sound, o)
+		}
 	}
-	if len(c.errs) > 0 {
-		return nil, errors.Join(c.errs...)
-	}
-	return parsed, nil
+	return sound, c.errs
 }
 
 type checker struct {
@@ -61,9 +76,9 @@ func (c *checker) fault(place string, err error) {
 	}
 }
 
-func (c *checker) output(declared v2alpha1.TemplateOutput) output {
-	o := output{name: declared.Name}
-	switch from, all := declared.From, declared.FromAll; {
+func (c *checker) output(entry v2alpha1.TemplateOutput) output {
+	o := output{name: entry.Name}
+	switch from, all := entry.From, entry.FromAll; {
 	case (from == nil) == (all == nil):
 		c.fault("from", errors.New("set exactly one of from and fromAll"))
 	case from != nil:
@@ -75,23 +90,23 @@ func (c *checker) output(declared v2alpha1.TemplateOutput) output {
 		o.namespace = c.selector("fromAll.namespace", all.Namespace)
 	}
 	var err error
-	o.key, err = parseExpression(declared.KeyTemplate)
+	o.key, err = parseExpression(entry.KeyTemplate)
 	c.fault("keyTemplate", err)
-	if declared.ForEach != "" {
-		if o.forEach, err = parseQuery(declared.ForEach); err == nil && len(o.forEach.parts) != 1 {
+	if entry.ForEach != "" {
+		if o.forEach, err = parseQuery(entry.ForEach); err == nil && len(o.forEach.parts) != 1 {
 			err = errors.New("it must be one JSONPath, as in {.spec.ports}")
 		}
 		c.fault("forEach", err)
-		if declared.From == nil || declared.KeyTemplate == "" {
+		if entry.From == nil || entry.KeyTemplate == "" {
 			c.fault("forEach", errors.New("it needs from and keyTemplate"))
 		}
 	}
-	for _, f := range declared.Fields {
+	for _, f := range entry.Fields {
 		place := fmt.Sprintf("field %q", f.Name)
 		if owner, taken := c.fieldOwners[f.Name]; taken {
 			c.fault(place, fmt.Errorf("output %q already has a field of that name, and they share status.outputs; rename one", owner))
 		}
-		c.fieldOwners[f.Name] = cmp.Or(c.fieldOwners[f.Name], declared.Name)
+		c.fieldOwners[f.Name] = cmp.Or(c.fieldOwners[f.Name], entry.Name)
 		path, err := parseQuery(f.JSONPath)
 		c.fault(place, err)
 		o.fields = append(o.fields, field{name: f.Name, path: path})

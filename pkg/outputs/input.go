@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/external"
@@ -17,11 +17,10 @@ import (
 )
 
 // FieldsInput gathers what a plan's fields read, and no more, so that the input stays the same while
-// other things change. status is the one that the pass is about to write, with the last status.fields.
-func FieldsInput(plan *declared.Plan, scope Scope, status *v2alpha1.TemplateInstanceStatus,
-	results map[string]external.Result, succeeded bool) declared.Input {
-	parameters := maps.Clone(scope.Parameters)
-	for _, name := range scope.Secret {
+// other things change.
+func FieldsInput(plan *declared.Plan, scope Scope, results map[string]external.Result) *declared.Input {
+	status, parameters := scope.Status, maps.Clone(scope.Parameters.known)
+	for _, name := range scope.Parameters.secret {
 		delete(parameters, name)
 	}
 	context := map[string]any{
@@ -32,12 +31,15 @@ func FieldsInput(plan *declared.Plan, scope Scope, status *v2alpha1.TemplateInst
 		"outputs":    narrow(plan, "outputs", status.Outputs),
 		"children":   children(plan, scope),
 	}
-	in := declared.Input{
+	in := &declared.Input{
 		Fields: plan.Fields, External: plan.External,
-		Context: object.Encode(context), Results: results, Succeeded: succeeded,
+		Context: object.Encode(context), Results: results,
+		Succeeded: meta.IsStatusConditionTrue(status.Conditions, v2alpha1.ConditionReady),
+		Resumed:   meta.FindStatusCondition(status.Conditions, v2alpha1.ConditionStatusFieldsResolved) != nil,
 	}
-	for _, name := range scope.Unrecorded {
-		if plan.Reads("parameters", name) {
+	for _, name := range scope.Parameters.unrecorded {
+		// What a Secret supplied is absent in every pass, so it is no loss in this one.
+		if plan.Reads("parameters", name) && !slices.Contains(scope.Parameters.secret, name) {
 			in.Unrecorded = append(in.Unrecorded, name)
 		}
 	}
@@ -102,7 +104,7 @@ func children(plan *declared.Plan, scope Scope) map[string]any {
 	groups := byKind(scope)
 	for _, singular := range slices.Sorted(maps.Keys(groups)) {
 		objects := groups[singular]
-		if plural := scope.plural(objects[0].ID.GroupKind()); plan.Reads("children", plural) {
+		if plural := scope.Plural(objects[0].ID.GroupKind()); plan.Reads("children", plural) {
 			found[plural] = byName(plan, plural, objects)
 		}
 	}
@@ -154,23 +156,4 @@ func child(live *object.Live) map[string]any {
 	body := readable(live)
 	unstructured.RemoveNestedField(body, "metadata", "resourceVersion")
 	return body
-}
-
-func (s Scope) plural(kind schema.GroupKind) string {
-	if s.Plural != nil {
-		if plural := s.Plural(kind); plural != "" {
-			return plural
-		}
-	}
-	name := strings.ToLower(kind.Kind)
-	ends := func(endings ...string) bool {
-		return slices.ContainsFunc(endings, func(ending string) bool { return strings.HasSuffix(name, ending) })
-	}
-	switch {
-	case ends("s", "x", "ch", "sh"):
-		return name + "es"
-	case ends("y") && !ends("ay", "ey", "oy", "uy"):
-		return strings.TrimSuffix(name, "y") + "ies"
-	}
-	return name + "s"
 }

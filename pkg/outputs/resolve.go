@@ -18,14 +18,30 @@ import (
 // problemsPerOutput keeps one entry's many objects from crowding the others out of a message.
 const problemsPerOutput = 3
 
-// Values maps a field's name, then a key, to a value.
-type Values = map[string]map[string]string
+// table maps a field's name, then a key, to a value.
+type table = map[string]map[string]string
 
-// Resolve returns every value that can be read, and a problem for each entry that fell short.
-func (os Outputs) Resolve(scope Scope) (Values, []string) {
-	r := resolver{Scope: scope, context: map[string]any{"parameters": scope.Parameters, "instance": scope.instance()}}
+// Publish puts every output that can be read in the scope's status, and returns a problem for each entry
+// that fell short. outputsObservedAt moves only if a value differs.
+func Publish(spec *v2alpha1.TemplateSpec, scope Scope) []string {
+	resolved, problems := resolve(spec, scope)
+	if !equality.Semantic.DeepEqual(scope.Status.Outputs, resolved) {
+		scope.Status.Outputs, scope.Status.OutputsObservedAt = resolved, new(metav1.Now())
+	}
+	return problems
+}
+
+func resolve(spec *v2alpha1.TemplateSpec, scope Scope) (table, []string) {
+	if len(spec.Outputs) == 0 {
+		return nil, nil
+	}
+	r := resolver{Scope: scope, context: map[string]any{"parameters": scope.Parameters.known, "instance": scope.instance()}}
+	entries, faults := parse(spec)
 	var problems []string
-	for _, o := range os {
+	for _, fault := range faults {
+		problems = append(problems, fault.Error())
+	}
+	for _, o := range entries {
 		r.problems, r.keys = nil, map[string]bool{}
 		if err := r.resolve(o); err != nil {
 			r.problems = append(r.problems, err)
@@ -40,17 +56,10 @@ func (os Outputs) Resolve(scope Scope) (Values, []string) {
 	return r.values, append(r.budget.Problems("status.outputs"), problems...)
 }
 
-// Store puts outputs in a status, and moves outputsObservedAt only if they differ from those it has.
-func Store(status *v2alpha1.TemplateInstanceStatus, resolved Values, now metav1.Time) {
-	if !equality.Semantic.DeepEqual(status.Outputs, resolved) {
-		status.Outputs, status.OutputsObservedAt = resolved, &now
-	}
-}
-
 type resolver struct {
 	Scope
 	context map[string]any
-	values  Values
+	values  table
 	budget  values.Budget
 
 	// These belong to the entry in hand.
@@ -59,6 +68,13 @@ type resolver struct {
 }
 
 func (r *resolver) resolve(o output) error {
+	for _, e := range []expression{o.namespace, o.objectName} {
+		if i := slices.IndexFunc(r.Parameters.unrecorded, e.reads); i >= 0 {
+			r.keepLast(o)
+			return fmt.Errorf("it keeps its last values, since %s needs parameter %q, which status.resolvedParameters does not record; "+
+				"it must have exposeInStatus when the instance is applied, and not come from a Secret", e.text, r.Parameters.unrecorded[i])
+		}
+	}
 	sources, err := r.sources(o)
 	if err != nil {
 		return err
@@ -81,11 +97,11 @@ func (r *resolver) resolve(o output) error {
 
 // sources matches by group and kind, since every version shows the same object.
 func (r *resolver) sources(o output) ([]*object.Live, error) {
-	namespace, err := r.selected(o.namespace)
+	namespace, err := o.namespace.name(r.context)
 	if err != nil {
 		return nil, fmt.Errorf("namespace %w", err)
 	}
-	name, err := r.selected(o.objectName)
+	name, err := o.objectName.name(r.context)
 	if err != nil {
 		return nil, fmt.Errorf("name %w", err)
 	}
@@ -107,17 +123,18 @@ func (r *resolver) sources(o output) ([]*object.Live, error) {
 	return found, nil
 }
 
-func (r *resolver) selected(e expression) (string, error) {
-	if i := slices.IndexFunc(r.Unrecorded, e.reads); i >= 0 {
-		return "", fmt.Errorf("%s needs parameter %q, which status.resolvedParameters does not record; "+
-			"it must have exposeInStatus when the instance is applied, and not come from a Secret", e.text, r.Unrecorded[i])
+func (r *resolver) keepLast(o output) {
+	for _, f := range o.fields {
+		last := r.Status.Outputs[f.name]
+		for _, key := range slices.Sorted(maps.Keys(last)) {
+			r.store(f.name, key, last[key])
+		}
 	}
-	return e.name(r.context)
 }
 
 // shown keeps what a Secret supplied out of a message.
 func (r *resolver) shown(e expression, value string) string {
-	if slices.ContainsFunc(r.Secret, e.reads) {
+	if slices.ContainsFunc(r.Parameters.secret, e.reads) {
 		return e.text
 	}
 	return value
@@ -205,7 +222,7 @@ func (r *resolver) store(name, key, value string) {
 		return
 	}
 	if r.values == nil {
-		r.values = Values{}
+		r.values = table{}
 	}
 	if r.values[name] == nil {
 		r.values[name] = map[string]string{}

@@ -32,6 +32,8 @@ type Input struct {
 	Previous json.RawMessage `json:"previous,omitempty"`
 	// Succeeded says that the instance is Ready.
 	Succeeded bool `json:"succeeded,omitempty"`
+	// Resumed says that the instance's fields have been evaluated before.
+	Resumed bool `json:"resumed,omitempty"`
 }
 
 // Output is the outcome of an evaluation.
@@ -42,6 +44,8 @@ type Output struct {
 	Checks []external.Check `json:"checks,omitempty"`
 	// Problems is empty if every field and check could be evaluated.
 	Problems []string `json:"problems,omitempty"`
+	// Awaiting says that a check has yet to answer, so that Problems may be incomplete.
+	Awaiting bool `json:"awaiting,omitempty"`
 }
 
 // Evaluate computes status.fields. It bounds neither its time nor its memory.
@@ -122,8 +126,8 @@ func (e *evaluation) runChecks() {
 		var unknown *unknownError
 		if errors.As(err, &unknown) && unknown.parameter == "" {
 			// A restart forgets all results. Waiting for them keeps stored fields from flickering.
-			if len(e.previous) > 0 {
-				e.awaited = append(e.awaited, spec.Name)
+			if e.Resumed {
+				e.awaited, e.out.Awaiting = append(e.awaited, spec.Name), true
 			}
 		} else if err != nil {
 			e.problem("check", spec.Name, err)
@@ -148,7 +152,8 @@ func (e *evaluation) runCheck(spec v2alpha1.ExternalCheck, body bool) (result ex
 		return result, false, fmt.Errorf("url: it is longer than the limit of %d bytes", maxText)
 	}
 	// Compile has accepted both.
-	check.Interval, _ = duration(spec.Interval, defaultInterval)
+	interval, _ := duration(spec.Interval, defaultInterval)
+	check.Interval = max(interval, minInterval)
 	check.Timeout, _ = duration(spec.Timeout, defaultTimeout)
 	e.out.Checks = append(e.out.Checks, check)
 

@@ -23,6 +23,7 @@ const (
 
 const (
 	defaultInterval = 30 * time.Second
+	minInterval     = time.Second
 	defaultTimeout  = 5 * time.Second
 	maxTimeout      = 30 * time.Second
 )

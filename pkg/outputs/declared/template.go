@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -43,7 +44,7 @@ var functions = sync.OnceValue(func() template.FuncMap {
 	}
 	maps.Copy(all, helpers)
 	// Sprig's keys and values come in random order.
-	maps.Copy(all, template.FuncMap{"keys": sortedKeys, "values": sortedValues, printHook: values.Text})
+	maps.Copy(all, template.FuncMap{"keys": sortedKeys, "values": sortedValues, "index": index, printHook: values.Text})
 	return all
 })
 
@@ -62,6 +63,30 @@ func sortedValues(dict map[string]any) []any {
 		sorted = append(sorted, dict[key])
 	}
 	return sorted
+}
+
+// index replaces the built-in function, which fails on a missing child or a list that is still short.
+func index(item any, keys ...any) (any, error) {
+	for _, key := range keys {
+		container, k := reflect.ValueOf(item), reflect.ValueOf(key)
+		var found reflect.Value
+		switch {
+		case item == nil || key == nil:
+		case container.Kind() == reflect.Map && k.Type().AssignableTo(container.Type().Key()):
+			found = container.MapIndex(k)
+		case container.Kind() == reflect.Slice && k.CanInt():
+			if i := int(k.Int()); i >= 0 && i < container.Len() {
+				found = container.Index(i)
+			}
+		default:
+			return nil, errors.New("it needs a map and a string, or a list and a number")
+		}
+		if !found.IsValid() {
+			return nil, nil
+		}
+		item = found.Interface()
+	}
+	return item, nil
 }
 
 func parseTemplate(text string) (*template.Template, error) {

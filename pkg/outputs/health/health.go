@@ -49,18 +49,27 @@ type revision struct {
 }
 
 type finding struct {
-	id object.ID
+	subject string
 	verdict
 }
 
-// Assess judges the objects that an instance owns, and those that it rendered and that are absent.
-// behind says that its latest spec has yet to be applied, in which case healthy objects prove nothing.
-func (m *Memo) Assess(objects []*object.Live, absent []object.ID, behind bool) Summary {
+// Objects are the ones that an instance rendered.
+type Objects struct {
+	Live   []*object.Live
+	Absent []object.ID
+	// Unnamed counts further absent ones, of which only the number is known.
+	Unnamed int
+	// Behind says that the latest spec has yet to be applied, in which case healthy objects prove nothing.
+	Behind bool
+}
+
+// Assess sums up an instance's objects, worst first.
+func (m *Memo) Assess(objects Objects) Summary {
 	var findings []finding
 	var recheckAt time.Time
 	known, now := m.verdicts, time.Now()
 	m.verdicts = make(map[revision]verdict, len(known))
-	for _, live := range objects {
+	for _, live := range objects.Live {
 		v, settled := glance(live)
 		if !settled {
 			key := revision{live.UID, live.ResourceVersion}
@@ -70,30 +79,35 @@ func (m *Memo) Assess(objects []*object.Live, absent []object.ID, behind bool) S
 			m.verdicts[key] = v
 		}
 		if v.state != healthy {
-			findings = append(findings, finding{live.ID, v})
+			findings = append(findings, finding{live.ID.String(), v})
 		}
 		if !v.until.IsZero() && (recheckAt.IsZero() || v.until.Before(recheckAt)) {
 			recheckAt = v.until
 		}
 	}
-	for _, id := range absent {
-		findings = append(findings, finding{id, verdict{state: missing, why: "does not exist"}})
+	for _, id := range objects.Absent {
+		findings = append(findings, finding{id.String(), unhealthy(missing, "does not exist, or is not the instance's")})
+	}
+	if objects.Unnamed > 0 {
+		findings = append(findings, finding{"past the end of renderedResources", unhealthy(missing, report.Count(objects.Unnamed, "object")+" cannot be found")})
 	}
 	switch {
 	case len(findings) > 0:
 		return summarise(findings, recheckAt)
-	case behind:
+	case objects.Behind:
 		return Summary{Status: metav1.ConditionFalse, Reason: v2alpha1.ReasonProgressing,
-			Message: "the latest spec has not been applied; the Ready condition says why"}
+			Message: "the latest spec has not been applied; the Ready and Synced conditions say why"}
 	}
 	return Summary{Status: metav1.ConditionTrue, Reason: v2alpha1.ReasonHealthy, Message: "every object is healthy"}
 }
 
 func summarise(findings []finding, recheckAt time.Time) Summary {
-	slices.SortFunc(findings, func(a, b finding) int { return cmp.Or(cmp.Compare(b.state, a.state), a.id.Compare(b.id)) })
+	slices.SortFunc(findings, func(a, b finding) int {
+		return cmp.Or(cmp.Compare(b.state, a.state), cmp.Compare(a.subject, b.subject))
+	})
 	lines := make([]string, len(findings))
 	for i, f := range findings {
-		lines[i] = f.id.String() + ": " + f.why
+		lines[i] = f.subject + ": " + f.why
 	}
 	return Summary{Status: metav1.ConditionFalse, Reason: reasons[findings[0].state], Message: report.List(lines, "; "), RecheckAt: recheckAt}
 }

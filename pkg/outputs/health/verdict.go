@@ -68,6 +68,9 @@ func judge(u *unstructured.Unstructured) verdict {
 		return unhealthy(progressing, "its status cannot be read: "+err.Error())
 	case result.Status == kstatus.FailedStatus:
 		return unhealthy(degraded, cmp.Or(result.Message, "has failed"))
+	case result.Status != kstatus.CurrentStatus && kind.Group == "apps":
+		// kstatus counts replicas, which would cost a status write for each one that comes up.
+		return unhealthy(progressing, "its replicas are not all up to date and available yet")
 	case result.Status != kstatus.CurrentStatus:
 		v := unhealthy(progressing, cmp.Or(result.Message, "is not ready"))
 		if kind == podKind && len(result.Conditions) > 0 && result.Conditions[0].Reason == "PodNotScheduled" {
