@@ -17,6 +17,8 @@ var ErrTooManyObjects = errors.New("too many objects")
 
 // Document is one object of a stream. The items of a List share the List's number and line.
 type Document struct {
+	// File is the chart's file that gave the object, if a chart did.
+	File string
 	// Number counts the stream's documents from 1, leaving out those with only blanks and comments.
 	Number int
 	// Line is the document's first line of content, counted from 1 in the whole stream.
@@ -25,31 +27,59 @@ type Document struct {
 	Object *unstructured.Unstructured
 }
 
+// Position says where the document starts, for a message.
+func (d Document) Position() string {
+	if d.File != "" {
+		return fmt.Sprintf("%s, line %d", d.File, d.Line)
+	}
+	return fmt.Sprintf("document %d, line %d", d.Number, d.Line)
+}
+
 // Parse returns the objects of a stream, in order and with Lists flattened. Scalars are read as
 // kubectl reads them. A maxObjects of zero or less sets no limit.
 func Parse(text []byte, maxObjects int) ([]Document, error) {
-	c := collector{limit: maxObjects, seen: map[identity]Document{}}
-	for src := range split(text) {
-		value, line, err := src.decode()
-		if err == nil {
-			line, err = src.line, c.add(src, value)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("document %d, line %d: %w", src.number, line, err)
-		}
+	r := Reader{MaxObjects: maxObjects}
+	if err := r.Read("", 1, text); err != nil {
+		return nil, err
 	}
-	return c.documents, nil
+	return r.Documents, nil
 }
 
 type identity struct{ group, kind, namespace, name string }
 
-type collector struct {
-	limit     int
-	seen      map[identity]Document
-	documents []Document
+// Reader is Parse for a stream that comes in parts.
+type Reader struct {
+	MaxObjects int
+	// Repair, if set, may change each object's metadata before it is checked.
+	Repair func(metadata map[string]any)
+	// Documents holds the objects read so far.
+	Documents []Document
+
+	count int
+	seen  map[identity]Document
 }
 
-func (c *collector) add(src source, value any) error {
+// Read adds the objects of a text that starts at a line of a file.
+func (r *Reader) Read(file string, firstLine int, text []byte) error {
+	if r.seen == nil {
+		r.seen = map[identity]Document{}
+	}
+	for src := range split(text) {
+		r.count++
+		src.line += firstLine - 1
+		value, line, err := src.decode()
+		at := Document{File: file, Number: r.count, Line: line}
+		if err == nil {
+			err = r.add(at, value)
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", at.Position(), err)
+		}
+	}
+	return nil
+}
+
+func (r *Reader) add(at Document, value any) error {
 	if value == nil {
 		return nil
 	}
@@ -58,22 +88,24 @@ func (c *collector) add(src source, value any) error {
 		return fmt.Errorf("expected an object with apiVersion, kind and metadata, found %s", describe(value))
 	}
 	if isList(object) {
-		return c.addItems(src, object)
+		return r.addItems(at, object)
+	}
+	if metadata, ok := object["metadata"].(map[string]any); ok && r.Repair != nil {
+		r.Repair(metadata)
 	}
 	id, err := validate(object)
 	if err != nil {
 		return err
 	}
-	if first, ok := c.seen[id]; ok {
-		return fmt.Errorf("%s %q is a duplicate of the object in document %d, line %d; rename or remove one",
-			id.kind, id.name, first.Number, first.Line)
+	if first, ok := r.seen[id]; ok {
+		return fmt.Errorf("%s %q is a duplicate of the object in %s; rename or remove one", id.kind, id.name, first.Position())
 	}
-	if c.limit > 0 && len(c.documents) == c.limit {
-		return fmt.Errorf("%w: the limit is %d", ErrTooManyObjects, c.limit)
+	if r.MaxObjects > 0 && len(r.Documents) == r.MaxObjects {
+		return fmt.Errorf("%w: the limit is %d", ErrTooManyObjects, r.MaxObjects)
 	}
-	document := Document{Number: src.number, Line: src.line, Object: &unstructured.Unstructured{Object: object}}
-	c.seen[id] = document
-	c.documents = append(c.documents, document)
+	at.Object = &unstructured.Unstructured{Object: object}
+	r.seen[id] = at
+	r.Documents = append(r.Documents, at)
 	return nil
 }
 
@@ -83,7 +115,7 @@ func isList(object map[string]any) bool {
 	return kind == "List" || hasItems && strings.HasSuffix(kind, "List")
 }
 
-func (c *collector) addItems(src source, list map[string]any) error {
+func (r *Reader) addItems(at Document, list map[string]any) error {
 	items, ok := list["items"].([]any)
 	if !ok && list["items"] != nil {
 		return fmt.Errorf("items must be a list, not %s", describe(list["items"]))
@@ -94,7 +126,7 @@ func (c *collector) addItems(src source, list map[string]any) error {
 		if object, ok := item.(map[string]any); ok && kind != "List" && object["kind"] == nil && object["apiVersion"] == nil {
 			object["apiVersion"], object["kind"] = list["apiVersion"], strings.TrimSuffix(kind, "List")
 		}
-		if err := c.add(src, item); err != nil {
+		if err := r.add(at, item); err != nil {
 			return fmt.Errorf("item %d: %w", i+1, err)
 		}
 	}

@@ -11,13 +11,22 @@ import (
 // maxMessage is more than a condition can hold. A template chooses the size of its own failure.
 const maxMessage = 64 << 10
 
-// InjectionError reports that line breaks in untrusted parameters changed the output's structure.
+// InjectionError reports untrusted parameters whose line breaks changed the output's structure, or
+// that would bring {{ into a chart's values.
 type InjectionError = gotemplate.InjectionError
 
 // IsTransient reports whether a failure is not the template's fault, so that a retry may succeed.
 func IsTransient(err error) bool {
 	var f *failure
 	return errors.As(err, &f) && f.Transient
+}
+
+// Transient marks an error of Request.Lookup that should fail the render as IsTransient.
+func Transient(err error) error {
+	if err == nil {
+		return nil
+	}
+	return transientFailure("%v", err)
 }
 
 // failure is an error in the form that crosses the process boundary.

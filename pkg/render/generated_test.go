@@ -178,7 +178,7 @@ func TestTheRecordIsBounded(t *testing.T) {
 }
 
 func TestAnUnreadableRecordRotatesNothing(t *testing.T) {
-	for record, want := range map[string]string{"{": "is damaged", `{"version":1,"entries":[null]}`: "is damaged", `{"version":2}`: "has version 2"} {
+	for record, want := range map[string]string{"{": "is damaged", `{"version":1,"entries":[null]}`: "is damaged", `{"version":3}`: "has version 3"} {
 		_, err := render.Run(render.Request{Body: secret("a", password), Generated: []byte(record)}, render.Limits{})
 		assert.ErrorContains(t, err, want)
 		assert.Empty(t, render.GeneratedValues([]byte(record)))

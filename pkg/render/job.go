@@ -45,6 +45,15 @@ func (j *Job) settle(result *Result, err error) {
 		j.size += int64(len(result.Fields.Fields) + jobOverhead*(len(result.Fields.Checks)+len(result.Fields.Problems)))
 	}
 	for _, d := range result.documents {
-		j.size += int64(len(d.Object)) + documentOverhead
+		j.size += int64(len(d.Object)+len(d.File)) + documentOverhead
+	}
+	for _, h := range result.hooks {
+		j.size += int64(len(h.Object)+len(h.File)) + 2*documentOverhead
+	}
+	for _, packed := range result.crds {
+		j.size += int64(len(packed))
+	}
+	for _, warning := range result.Warnings {
+		j.size += int64(len(warning))
 	}
 }

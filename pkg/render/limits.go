@@ -17,11 +17,15 @@ type Limits struct {
 	Timeout   time.Duration
 	// MemoryBytes applies only in a worker process.
 	MemoryBytes int64
+	// ChartBytes bounds a chart with its subcharts, unpacked.
+	ChartBytes int64
 }
 
 // DefaultLimits returns the limits that apply when no flag is set.
 func DefaultLimits() Limits {
-	return Limits{Objects: 10_000, TextBytes: 32 * mebibyte, Timeout: 30 * time.Second, MemoryBytes: 512 * mebibyte}
+	return Limits{
+		Objects: 10_000, TextBytes: 32 * mebibyte, Timeout: 30 * time.Second, MemoryBytes: 512 * mebibyte, ChartBytes: 100 * mebibyte,
+	}
 }
 
 func (l Limits) withDefaults() Limits {
@@ -31,6 +35,7 @@ func (l Limits) withDefaults() Limits {
 		TextBytes:   cmp.Or(l.TextBytes, d.TextBytes),
 		Timeout:     cmp.Or(l.Timeout, d.Timeout),
 		MemoryBytes: cmp.Or(l.MemoryBytes, d.MemoryBytes),
+		ChartBytes:  cmp.Or(l.ChartBytes, d.ChartBytes),
 	}
 }
 
@@ -50,6 +55,11 @@ func (l Limits) timeExceeded() error {
 func (l Limits) memoryExceeded() error {
 	return limitFailure("the render exceeded the memory limit of %s; look for a value that keeps growing or raise --render-memory",
 		formatBytes(l.MemoryBytes))
+}
+
+func (l Limits) chartExceeded() error {
+	return limitFailure("the chart unpacks to more than the limit of %s; make it smaller or raise --max-chart-unpacked-size",
+		formatBytes(l.ChartBytes))
 }
 
 func formatBytes(n int64) string {

@@ -132,19 +132,22 @@ func (p *Pool) work(owner *tenant, job *Job) {
 
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.remember(job)
+	p.remember(job, t.Chart != nil && t.Chart.looked)
 	delete(p.active, job.key)
 	close(job.done)
 	p.queue.done(owner, time.Since(started))
 	p.dispatch()
 }
 
-func (p *Pool) remember(job *Job) {
+func (p *Pool) remember(job *Job, looked bool) {
 	if job.err != nil && asFailure(job.err).Limit {
 		p.overLimit.put(job.key, job)
 		return
 	}
-	if !IsTransient(job.err) && p.recent.put(job.key, job) {
+	if looked {
+		// The cluster may have changed by the next request, so the outcome is given out only once.
+		job.collected = func() { p.uncollected.remove(job.key, job) }
+	} else if !IsTransient(job.err) && p.recent.put(job.key, job) {
 		job.collected = func() {
 			if p.uncollected.remove(job.key, job) {
 				p.recent.put(job.key, job)
@@ -182,7 +185,7 @@ func (p *Pool) attempt(worker *process, o *order) (*reply, error) {
 			return nil, transientFailure("a render worker could not start: %v", err)
 		}
 	}
-	r, err := worker.exchange(o)
+	r, err := worker.exchange(p.ctx, o)
 	if err != nil || r.Retire {
 		worker.stop()
 	} else {

@@ -71,16 +71,20 @@ func (p *process) stop() {
 }
 
 // exchange runs one order. After an error the process is gone.
-func (p *process) exchange(o *order) (*reply, error) {
-	deadline := time.AfterFunc(o.Limits.Timeout, p.kill)
-	r, err := p.converse(o)
-	inTime := deadline.Stop()
+func (p *process) exchange(ctx context.Context, o *order) (*reply, error) {
+	ctx, cancel := context.WithTimeout(ctx, o.Limits.Timeout)
+	defer cancel()
+	disarm := context.AfterFunc(ctx, p.kill)
+	r, err := p.converse(ctx, o)
+	inTime := disarm()
 	if err == nil {
 		r.Retire = r.Retire || !inTime
 		return r, nil
 	}
 	p.stop()
 	switch {
+	case IsTransient(err):
+		return nil, err
 	case stackOverflow.Match(p.stderr):
 		return nil, limitFailure("the render overflowed its stack; look for endless recursion or a value that contains itself")
 	case outOfMemory.Match(p.stderr):
@@ -92,13 +96,28 @@ func (p *process) exchange(o *order) (*reply, error) {
 	}
 }
 
-func (p *process) converse(o *order) (*reply, error) {
+func (p *process) converse(ctx context.Context, o *order) (*reply, error) {
 	if err := send(p.in, message{Order: o}); err != nil {
 		return nil, err
 	}
 	for {
-		if m, err := receive(p.out); err != nil || m.Reply != nil {
+		m, err := receive(p.out)
+		if err != nil || m.Reply != nil {
 			return m.Reply, err
+		}
+		if m.Question == nil {
+			continue
+		}
+		var a answer
+		if a.Data, err = o.Task.Chart.answer(ctx, *m.Question); err != nil {
+			if ctx.Err() != nil {
+				// A slow API server is not the chart's fault.
+				return nil, transientFailure("the chart's lookup did not finish within the time limit of %s (--render-timeout)", o.Limits.Timeout)
+			}
+			a.Failure = asFailure(err)
+		}
+		if err := send(p.in, message{Answer: &a}); err != nil {
+			return nil, err
 		}
 	}
 }

@@ -9,13 +9,30 @@ import (
 )
 
 // message is one frame between a pool and a worker: a 4-byte length, then JSON with one field set.
-// A worker opens with Ready, then answers each Order with a Reply. Each side reads in a loop and
-// acts on the fields that it knows, so an exchange in the middle of a render is one more field.
+// A worker opens with Ready, then answers each Order with a Reply. In between it may send a
+// Question, and wait for the Answer.
 type message struct {
-	Ready bool   `json:"ready,omitempty"`
-	Order *order `json:"order,omitempty"`
-	Reply *reply `json:"reply,omitempty"`
+	Ready    bool      `json:"ready,omitempty"`
+	Order    *order    `json:"order,omitempty"`
+	Reply    *reply    `json:"reply,omitempty"`
+	Question *question `json:"question,omitempty"`
+	Answer   *answer   `json:"answer,omitempty"`
 }
+
+// question asks for the order's archive, its API versions, or else a lookup.
+type question struct {
+	Archive     bool  `json:"archive,omitempty"`
+	APIVersions bool  `json:"apiVersions,omitempty"`
+	Lookup      Query `json:"lookup,omitzero"`
+}
+
+type answer struct {
+	Data    []byte   `json:"data,omitempty"`
+	Failure *failure `json:"failure,omitempty"`
+}
+
+// asker is how a render reaches the process that made the request.
+type asker func(question) ([]byte, error)
 
 type order struct {
 	Task   *task  `json:"task"`
@@ -24,6 +41,10 @@ type order struct {
 
 type reply struct {
 	Documents []document       `json:"documents,omitempty"`
+	Hooks     []hook           `json:"hooks,omitempty"`
+	CRDs      [][]byte         `json:"crds,omitempty"`
+	Warnings  []string         `json:"warnings,omitempty"`
+	Inputs    string           `json:"inputs,omitempty"`
 	Generated []byte           `json:"generated,omitempty"`
 	Fields    *declared.Output `json:"fields,omitempty"`
 	Failure   *failure         `json:"failure,omitempty"`
@@ -35,14 +56,20 @@ func newReply(result *Result, err error) *reply {
 	if err != nil {
 		return &reply{Failure: asFailure(err)}
 	}
-	return &reply{Documents: result.documents, Generated: result.Generated, Fields: result.Fields}
+	return &reply{
+		Documents: result.documents, Hooks: result.hooks, CRDs: result.crds,
+		Warnings: result.Warnings, Inputs: result.Inputs, Generated: result.Generated, Fields: result.Fields,
+	}
 }
 
 func (r *reply) outcome() (*Result, error) {
 	if r.Failure != nil {
 		return nil, r.Failure
 	}
-	return &Result{Generated: r.Generated, Fields: r.Fields, documents: r.Documents}, nil
+	return &Result{
+		documents: r.Documents, hooks: r.Hooks, crds: r.CRDs,
+		Warnings: r.Warnings, Inputs: r.Inputs, Generated: r.Generated, Fields: r.Fields,
+	}, nil
 }
 
 func send(w io.Writer, m message) error {

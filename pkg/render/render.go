@@ -3,8 +3,10 @@
 package render
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
@@ -35,13 +37,22 @@ const (
 
 // Request holds everything that a render depends on.
 type Request struct {
-	// Body is the Go template.
+	// Body is the Go template. With Helm it renders the chart's values, and may be empty.
 	Body string
+	// Helm, if set, is the chart to render. ParseOnly checks Body alone, and needs no archive.
+	Helm *Helm
+	// Lookup answers a chart's lookup with the JSON of an object or a list, or with nothing if there
+	// is none. It runs in this process, and is no part of what makes two requests equal. If it is
+	// nil, or in a dry run, lookup finds nothing.
+	Lookup func(context.Context, Query) ([]byte, error)
+	// RootParameters gives Body the parameters as its dot, and no .instance.
+	RootParameters bool
 	// Parameters holds values of type string, bool, int64, float64, nil, []any and map[string]any.
 	Parameters map[string]any
 	Instance   Instance
 	Mode       Mode
 	// Untrusted names the parameters whose line breaks may not change the structure of the output.
+	// With Helm they may not hold {{ either.
 	Untrusted []string
 	// Generated is the record from an earlier Result, or nil.
 	Generated []byte
@@ -60,32 +71,90 @@ type Result struct {
 	Generated []byte
 	// Fields answers a request for Fields.
 	Fields *declared.Output
+	// Inputs is a plain digest of a chart, its values, the release name and the rotation. Neither a
+	// restart, lookups nor discovery change it. The values may be secret, so key it before showing it.
+	Inputs string
+	// Warnings says what was changed in a chart's output, or left out of it.
+	Warnings []string
 
 	documents []document
+	hooks     []hook
+	// crds holds the compressed documents of each file.
+	crds [][]byte
 }
 
 // document is an object as compact JSON, which takes a fraction of the memory of its maps.
 type document struct {
+	File   string          `json:"file,omitempty"`
 	Number int             `json:"number"`
 	Line   int             `json:"line"`
 	Object json.RawMessage `json:"object"`
 }
 
-// Documents returns a fresh copy of the rendered objects.
-func (r *Result) Documents() ([]manifest.Document, error) {
-	documents := make([]manifest.Document, len(r.documents))
+type hook struct {
+	document
+	Events         []string `json:"events"`
+	DeletePolicies []string `json:"deletePolicies,omitempty"`
+	Weight         int      `json:"weight,omitempty"`
+}
+
+func (d document) decode() (manifest.Document, error) {
+	decoded := manifest.Document{File: d.File, Number: d.Number, Line: d.Line, Object: &unstructured.Unstructured{}}
+	if err := utiljson.Unmarshal(d.Object, &decoded.Object.Object); err != nil {
+		return decoded, fmt.Errorf("decoding rendered %s: %w", decoded.Position(), err)
+	}
+	return decoded, nil
+}
+
+// Documents returns a fresh copy of the rendered objects, without a chart's hooks and crds/.
+func (r *Result) Documents() (documents []manifest.Document, err error) {
+	documents = make([]manifest.Document, len(r.documents))
 	for i, d := range r.documents {
-		object := &unstructured.Unstructured{}
-		if err := utiljson.Unmarshal(d.Object, &object.Object); err != nil {
-			return nil, fmt.Errorf("decoding rendered document %d: %w", d.Number, err)
+		if documents[i], err = d.decode(); err != nil {
+			return nil, err
 		}
-		documents[i] = manifest.Document{Number: d.Number, Line: d.Line, Object: object}
 	}
 	return documents, nil
 }
 
+// Hooks returns a fresh copy of all of a chart's hooks, in Helm's order of running.
+func (r *Result) Hooks() ([]Hook, error) {
+	hooks := make([]Hook, len(r.hooks))
+	for i, h := range r.hooks {
+		decoded, err := h.decode()
+		if err != nil {
+			return nil, err
+		}
+		hooks[i] = Hook{Document: decoded, Events: slices.Clone(h.Events), DeletePolicies: slices.Clone(h.DeletePolicies), Weight: h.Weight}
+	}
+	return hooks, nil
+}
+
+// CRDs returns a fresh copy of the objects in crds/ of a chart and its enabled subcharts. Of two with
+// one name the first counts, as in Helm. They can be large, so a caller should not ask on every pass.
+func (r *Result) CRDs() (crds []manifest.Document, err error) {
+	seen := map[[3]string]bool{}
+	for _, packed := range r.crds {
+		var documents []document
+		if err := generated.Decompress(packed, &documents); err != nil {
+			return nil, fmt.Errorf("decoding the chart's CRDs: %w", err)
+		}
+		for _, d := range documents {
+			crd, err := d.decode()
+			if err != nil {
+				return nil, err
+			}
+			if id := [3]string{crd.Object.GetKind(), crd.Object.GetNamespace(), crd.Object.GetName()}; !seen[id] {
+				seen[id], crds = true, append(crds, crd)
+			}
+		}
+	}
+	return crds, nil
+}
+
 // GeneratedValues returns the random strings, hashes, certificates and keys in a record, and none
-// of its numbers or times. An unreadable record has none.
+// of its numbers or times. Of a stored render it returns the data of its Secrets, and what lookup read
+// from others. An unreadable record has none.
 func GeneratedValues(record []byte) []string {
 	return generated.Strings(record)
 }

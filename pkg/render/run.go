@@ -2,11 +2,11 @@ package render
 
 import (
 	"bytes"
+	"context"
 	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/templateoperator/template-operator/pkg/manifest"
 	"github.com/templateoperator/template-operator/pkg/outputs/declared"
@@ -23,16 +23,19 @@ func Run(req Request, limits Limits) (*Result, error) {
 	}
 	limits = limits.withDefaults()
 	done := make(chan *reply, 1)
-	go func() { done <- newReply(t.run(limits)) }()
+	ctx, cancel := context.WithTimeout(context.Background(), limits.Timeout)
+	defer cancel()
+	ask := func(q question) ([]byte, error) { return t.Chart.answer(ctx, q) }
+	go func() { done <- newReply(t.run(limits, ask)) }()
 	select {
 	case r := <-done:
 		return r.outcome()
-	case <-time.After(limits.Timeout):
+	case <-ctx.Done():
 		return nil, limits.timeExceeded()
 	}
 }
 
-func (t *task) run(limits Limits) (*Result, error) {
+func (t *task) run(limits Limits, ask asker) (*Result, error) {
 	if t.Fields != nil {
 		return &Result{Fields: new(declared.Evaluate(*t.Fields))}, nil
 	}
@@ -47,14 +50,14 @@ func (t *task) run(limits Limits) (*Result, error) {
 		return nil, err
 	}
 	result := &Result{}
-	err = gotemplate.Render(gotemplate.Input{
-		Body: t.Inputs.Body, Parameters: t.Inputs.Parameters.unpackMap(),
-		Name: t.Inputs.Name, Namespace: t.Inputs.Namespace, Labels: t.Inputs.Labels,
-		Untrusted: t.Untrusted, DryRun: t.Mode == DryRun, MaxBytes: limits.TextBytes, Store: store,
-	}, func(text []byte) (err error) {
-		result.documents, err = readDocuments(text, limits)
-		return err
-	})
+	if t.Chart != nil {
+		result, err = t.runChart(limits, store, ask)
+	} else {
+		err = gotemplate.Render(t.templateInput(limits, store), func(text []byte) (err error) {
+			result.documents, err = readDocuments(text, limits)
+			return err
+		})
+	}
 	if errors.Is(err, gotemplate.ErrTooLarge) {
 		return nil, limits.textExceeded()
 	} else if err != nil {
@@ -64,6 +67,14 @@ func (t *task) run(limits Limits) (*Result, error) {
 	return result, err
 }
 
+func (t *task) templateInput(limits Limits, store *generated.Store) gotemplate.Input {
+	return gotemplate.Input{
+		Body: t.Inputs.Body, Parameters: t.Inputs.Parameters.unpackMap(), RootParameters: t.Inputs.Root,
+		Name: t.Inputs.Name, Namespace: t.Inputs.Namespace, Labels: t.Inputs.Labels,
+		Untrusted: t.Untrusted, DryRun: t.Mode == DryRun, MaxBytes: limits.TextBytes, Store: store,
+	}
+}
+
 func readDocuments(text []byte, limits Limits) ([]document, error) {
 	parsed, err := manifest.Parse(text, limits.Objects)
 	if errors.Is(err, manifest.ErrTooManyObjects) {
@@ -71,6 +82,11 @@ func readDocuments(text []byte, limits Limits) ([]document, error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("rendered %w", err)
 	}
+	return encodeDocuments(parsed, limits)
+}
+
+// encodeDocuments takes the objects out of parsed as it goes, so that their memory can be used again.
+func encodeDocuments(parsed []manifest.Document, limits Limits) ([]document, error) {
 	documents, left := make([]document, len(parsed)), limits.TextBytes
 	for i, d := range parsed {
 		// Aliases share their strings until they are encoded, so measure first.
@@ -79,12 +95,12 @@ func readDocuments(text []byte, limits Limits) ([]document, error) {
 		}
 		object, err := compactJSON(d.Object.Object)
 		if err != nil {
-			return nil, fmt.Errorf("rendered document %d, line %d: %w", d.Number, d.Line, err)
+			return nil, fmt.Errorf("rendered %s: %w", d.Position(), err)
 		}
 		if left -= int64(len(object)); left < 0 {
 			return nil, limits.textExceeded()
 		}
-		documents[i] = document{Number: d.Number, Line: d.Line, Object: object}
+		documents[i] = document{File: d.File, Number: d.Number, Line: d.Line, Object: object}
 		parsed[i].Object = nil
 	}
 	return documents, nil

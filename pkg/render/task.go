@@ -20,6 +20,7 @@ type task struct {
 	Rotation  string          `json:"rotation,omitempty"`
 	Nonce     string          `json:"nonce,omitempty"`
 	Fields    *declared.Input `json:"fields,omitempty"`
+	Chart     *chartTask      `json:"chart,omitempty"`
 }
 
 // inputs is what a template can read. Records hold its digest, so changing its JSON moves every
@@ -30,6 +31,7 @@ type inputs struct {
 	Name       string            `json:"name"`
 	Namespace  string            `json:"namespace"`
 	Labels     map[string]string `json:"labels,omitempty"`
+	Root       bool              `json:"root,omitempty"`
 }
 
 // value is a parameter value. Plain JSON would turn 1.0 into an integer and damage binary strings.
@@ -62,9 +64,9 @@ func newTask(req Request) (*task, error) {
 	if err != nil {
 		return nil, fmt.Errorf("parameter %w", err)
 	}
-	return &task{
+	t := &task{
 		Inputs: inputs{
-			Body: req.Body, Parameters: parameters,
+			Body: req.Body, Parameters: parameters, Root: req.RootParameters,
 			Name: req.Instance.Name, Namespace: req.Instance.Namespace, Labels: maps.Clone(req.Instance.Labels),
 		},
 		Mode:      req.Mode,
@@ -73,7 +75,11 @@ func newTask(req Request) (*task, error) {
 		Rotation:  req.Rotation,
 		Nonce:     req.Nonce,
 		Fields:    req.Fields,
-	}, nil
+	}
+	if req.Helm != nil && req.Mode != ParseOnly {
+		t.Chart = newChartTask(req)
+	}
+	return t, nil
 }
 
 func digestOf[T task | inputs](v *T) digest {

@@ -4,9 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log"
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
+	"sync"
 	"time"
 )
 
@@ -25,40 +27,71 @@ const (
 func ServeWorker(in io.Reader, out io.Writer) error {
 	// One thread renders, and one stays free to watch memory and the pipe.
 	runtime.GOMAXPROCS(2)
-	if err := send(out, message{Ready: true}); err != nil {
+	// Helm's warnings would crowd the runtime's last words out of what the pool keeps of stderr.
+	log.SetOutput(io.Discard)
+	w := &worker{out: out, orders: make(chan *order, 1), answers: make(chan *answer, 1)}
+	if err := w.send(message{Ready: true}); err != nil {
 		return fmt.Errorf("greeting the manager: %w", err)
 	}
-	orders, closed := make(chan *order, 1), make(chan error, 2)
-	go func() { closed <- readOrders(in, orders) }()
-	go func() { closed <- serveOrders(orders, out) }()
+	closed := make(chan error, 2)
+	go func() { closed <- w.read(in) }()
+	go func() { closed <- w.serveOrders() }()
 	if err := <-closed; !errors.Is(err, io.EOF) {
 		return err
 	}
 	return nil
 }
 
-func readOrders(in io.Reader, orders chan<- *order) error {
+// worker is a process's end of its pipes to the pool.
+type worker struct {
+	orders  chan *order
+	answers chan *answer
+	// sending keeps a reply about memory out of the middle of a question.
+	sending sync.Mutex
+	out     io.Writer
+}
+
+func (w *worker) send(m message) error {
+	w.sending.Lock()
+	defer w.sending.Unlock()
+	return send(w.out, m)
+}
+
+func (w *worker) ask(q question) ([]byte, error) {
+	if err := w.send(message{Question: &q}); err != nil {
+		return nil, err
+	}
+	a := <-w.answers
+	if a.Failure != nil {
+		return nil, a.Failure
+	}
+	return a.Data, nil
+}
+
+func (w *worker) read(in io.Reader) error {
 	for {
 		m, err := receive(in)
 		if err != nil {
 			return fmt.Errorf("reading from the manager: %w", err)
 		}
 		if m.Order != nil {
-			orders <- m.Order
+			w.orders <- m.Order
+		} else if m.Answer != nil {
+			w.answers <- m.Answer
 		}
 	}
 }
 
-func serveOrders(orders <-chan *order, out io.Writer) error {
+func (w *worker) serveOrders() error {
 	for first := true; ; first = false {
-		o := <-orders
+		o := <-w.orders
 		if first {
 			debug.SetMaxStack(int(min(maxStack, o.Limits.MemoryBytes/4)))
 			// Collect garbage well before the cap, so that only live data can reach it.
 			debug.SetMemoryLimit(o.Limits.MemoryBytes / 4 * 3)
 			confine(o.Limits.MemoryBytes)
 		}
-		if err := send(out, message{Reply: o.serve()}); err != nil {
+		if err := w.send(message{Reply: o.serve(w.ask)}); err != nil {
 			return fmt.Errorf("writing to the manager: %w", err)
 		}
 	}
@@ -66,9 +99,9 @@ func serveOrders(orders <-chan *order, out io.Writer) error {
 
 // serve renders while it watches memory. The watch works on every system; confine adds the kernel's
 // limits where there are any.
-func (o *order) serve() *reply {
+func (o *order) serve(ask asker) *reply {
 	done := make(chan *reply, 1)
-	go func() { done <- newReply(o.Task.run(o.Limits)) }()
+	go func() { done <- newReply(o.Task.run(o.Limits, ask)) }()
 	ticker := time.NewTicker(memoryPoll)
 	defer ticker.Stop()
 	for {

@@ -3,9 +3,11 @@
 package generated
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -15,12 +17,44 @@ import (
 // derives a Call: a change to either loses users' passwords unless the old form is still read.
 const version = 1
 
+// versionWithRender marks a record that holds a render, which an older release would drop unawares.
+const versionWithRender = 2
+
+// separator stands between a record's JSON, which cannot hold it, and the body of its render.
+var separator = []byte{0}
+
+var errDamaged = errors.New("the record of generated values is damaged; restore it, or delete it to generate new values")
+
 type record struct {
 	Version  int      `json:"version"`
 	Rotation string   `json:"rotation,omitempty"`
 	Clock    *clock   `json:"clock,omitempty"`
 	Entries  []*entry `json:"entries,omitempty"`
+	Render   *render  `json:"render,omitempty"`
 }
+
+func decode(stored []byte) (r record, err error) {
+	head, body, _ := bytes.Cut(stored, separator)
+	if json.Unmarshal(head, &r) != nil || slices.Contains(r.Entries, nil) {
+		return record{}, errDamaged
+	}
+	if r.Render != nil {
+		r.Render.body = body
+	}
+	return r, nil
+}
+
+func (r record) encode() ([]byte, error) {
+	if r.Render == nil {
+		r.Version = version
+		return json.Marshal(r)
+	}
+	r.Version = versionWithRender
+	head, err := json.Marshal(r)
+	return slices.Concat(head, separator, r.Render.body), err
+}
+
+func (r record) isReadable() bool { return r.Version == version || r.Version == versionWithRender }
 
 type clock struct {
 	// Inputs is the digest of the inputs for which Time was read.
@@ -62,13 +96,14 @@ func Digest(parts ...string) string {
 	return hex.EncodeToString(hash.Sum(nil)[:8])
 }
 
-// Strings returns the distinct strings that a record's generators gave, sorted.
+// Strings returns the distinct strings that a record's generators gave, and the secrets of its
+// render, sorted.
 func Strings(stored []byte) []string {
-	var r record
-	if json.Unmarshal(stored, &r) != nil {
+	r, err := decode(stored)
+	if err != nil {
 		return nil
 	}
-	return stringsOf(r.Entries)
+	return distinct(append(stringsOf(r.Entries), r.Render.secrets()...))
 }
 
 func stringsOf(entries []*entry) []string {
@@ -76,10 +111,14 @@ func stringsOf(entries []*entry) []string {
 	for _, e := range entries {
 		var text string
 		var pair struct{ Cert, Key string }
-		if e != nil && (json.Unmarshal(e.Value, &text) == nil || json.Unmarshal(e.Value, &pair) == nil) {
+		if json.Unmarshal(e.Value, &text) == nil || json.Unmarshal(e.Value, &pair) == nil {
 			all = append(all, text, pair.Cert, pair.Key)
 		}
 	}
+	return distinct(all)
+}
+
+func distinct(all []string) []string {
 	slices.Sort(all)
 	return slices.DeleteFunc(slices.Compact(all), func(s string) bool { return s == "" })
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/base64"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -21,8 +20,9 @@ const (
 // Store serves one render from a record, and builds the next record.
 type Store struct {
 	record
-	inputs    func() string
-	clockUsed bool
+	inputs     func() string
+	clockUsed  bool
+	nextRender *render
 
 	// sites holds the sites that the template has now.
 	sites   map[string]bool
@@ -38,15 +38,18 @@ func Open(stored []byte, rotation string, inputs func() string) (*Store, error) 
 		record: record{Version: version}, inputs: inputs, sites: map[string]bool{},
 		repeats: map[string]int{}, exact: map[string]*entry{}, similar: map[string][]*entry{},
 	}
-	if len(stored) > 0 && (json.Unmarshal(stored, &s.record) != nil || slices.Contains(s.Entries, nil)) {
-		return nil, errors.New("the record of generated values is damaged; restore it, or delete it to generate new values")
+	if len(stored) > 0 {
+		var err error
+		if s.record, err = decode(stored); err != nil {
+			return nil, err
+		}
 	}
 	if rotation != "" && rotation != s.Rotation {
 		s.record = record{Version: version, Rotation: rotation}
 	}
-	if s.Version != version {
-		return nil, fmt.Errorf("the record of generated values has version %d and this release reads version %d; "+
-			"upgrade the operator, or regenerate the values", s.Version, version)
+	if !s.isReadable() {
+		return nil, fmt.Errorf("the record of generated values has version %d and this release reads up to version %d; "+
+			"upgrade the operator, or regenerate the values", s.Version, versionWithRender)
 	}
 	for _, e := range s.Entries {
 		s.exact[e.exactKey()] = e
@@ -145,10 +148,9 @@ func (s *Store) declared(e *entry) bool {
 	return !slices.ContainsFunc(e.Sites, func(site string) bool { return !s.sites[site] })
 }
 
-// Record returns the record for the next render, or nil if there is nothing to remember. Entries
-// keep their order, so the bytes change only when an entry does.
-func (s *Store) Record() ([]byte, error) {
-	next := record{Version: version, Rotation: s.Rotation}
+// next keeps the entries in their order, so the bytes change only when an entry does.
+func (s *Store) next() record {
+	next := record{Rotation: s.Rotation, Render: s.nextRender}
 	if s.clockUsed {
 		next.Clock = s.Clock
 	}
@@ -166,10 +168,16 @@ func (s *Store) Record() ([]byte, error) {
 		next.Entries = append(next.Entries, e)
 	}
 	slices.Reverse(next.Entries)
-	if next.Clock == nil && len(next.Entries) == 0 {
+	return next
+}
+
+// Record returns the record for the next render, or nil if there is nothing to remember.
+func (s *Store) Record() ([]byte, error) {
+	next := s.next()
+	if next.Clock == nil && len(next.Entries) == 0 && next.Render == nil {
 		return nil, nil
 	}
-	stored, err := json.Marshal(next)
+	stored, err := next.encode()
 	if len(stored) > maxRecord {
 		return nil, fmt.Errorf("the generated values take more than the limit of %d KiB, which is what a Secret can hold; "+
 			"generate fewer, or split the instance", maxRecord>>10)

@@ -52,6 +52,7 @@ func dryRun(in Input, accept func(text []byte) error) error {
 	labels := map[string]string{}
 	maps.Copy(labels, in.Labels)
 	in.Labels = labels
+	given := len(labels)
 	for {
 		e := newExecution(in)
 		err := e.render(accept)
@@ -70,6 +71,9 @@ func dryRun(in Input, accept func(text []byte) error) error {
 		}
 		if len(labels) > known {
 			continue
+		}
+		if known > given && in.Excusable != nil && in.Excusable(err) {
+			return nil
 		}
 		if failure.inBody && failure.missingKey == "" {
 			return excuse(in, failure)

@@ -4,6 +4,7 @@ package gotemplate
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"text/template"
@@ -30,10 +31,16 @@ type Input struct {
 	Labels          map[string]string
 	// Untrusted names the parameters whose line breaks must stay inside scalars.
 	Untrusted []string
+	// NoActions refuses {{ in those parameters, for output that may be run as a template in turn.
+	NoActions bool
+	// RootParameters makes the parameters the dot, and leaves the instance out.
+	RootParameters bool
 	// DryRun makes up the labels that the template needs.
-	DryRun   bool
-	MaxBytes int64
-	Store    *generated.Store
+	DryRun bool
+	// Excusable, if set, picks the errors of accept that a made-up label may have caused.
+	Excusable func(error) bool
+	MaxBytes  int64
+	Store     *generated.Store
 }
 
 // Check reports syntax errors and unknown functions.
@@ -83,6 +90,9 @@ func newExecution(in Input) *execution {
 func (e *execution) render(accept func(text []byte) error) error {
 	e.in.Store.Rewind()
 	text, err := e.run()
+	if e.in.NoActions {
+		err = cmp.Or(e.checkActions(text), err)
+	}
 	if err != nil {
 		return err
 	}
@@ -101,8 +111,12 @@ func (e *execution) run() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	parameters := e.guard.parameters(e.in.Parameters)
+	if e.in.RootParameters {
+		return e.execute(body, parameters)
+	}
 	return e.execute(body, map[string]any{
-		"parameters": e.guard.parameters(e.in.Parameters),
+		"parameters": parameters,
 		"instance":   map[string]any{"name": e.in.Name, "namespace": e.in.Namespace, "labels": e.labels},
 	})
 }

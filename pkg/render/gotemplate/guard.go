@@ -20,15 +20,15 @@ var (
 	disarm = strings.NewReplacer("\n", softLF, "\r", softCR, softLF, " ", softCR, " ",
 		"\u0085", "  ", "\u2028", "   ", "\u2029", "   ").Replace
 	rearm = strings.NewReplacer(softLF, "\n", softCR, "\r").Replace
+	blank = strings.NewReplacer(softLF, " ", softCR, " ").Replace
 
-	// readers test, hash, split or decode a string. They get its real line breaks in every run, so
+	// readers test, hash or decode a string. They get its real line breaks in every run, so
 	// the template takes the same path, and the strings that they return are untrusted in turn.
 	readers = strings.Fields(`eq ne contains hasPrefix hasSuffix regexMatch mustRegexMatch
-		sha1sum sha256sum sha512sum adler32sum split splitn splitList regexSplit mustRegexSplit
-		regexFind mustRegexFind regexFindAll mustRegexFindAll fromJson mustFromJson b64dec b32dec`)
-	// parsers are readers for a whole untrusted value only. In a longer text, such as the output of
-	// include, its line breaks could add keys just as they could in the final output.
-	parsers = []string{"fromYaml", "tpl"}
+		sha1sum sha256sum sha512sum adler32sum regexFind mustRegexFind fromJson mustFromJson b64dec b32dec`)
+	// splitters can turn lines into items or keys, so a rerun does not give them the line breaks back.
+	// The strings that they return are untrusted in turn.
+	splitters = strings.Fields("split splitn splitList regexSplit mustRegexSplit regexFindAll mustRegexFindAll fromYaml")
 	// echoes are the replayed functions whose result can hold a line break from their arguments.
 	echoes = []string{"shuffle", "htpasswd", "buildCustomCert"}
 )
@@ -94,8 +94,10 @@ func (g *guard) wrap(name string, call function) function {
 	if name == "buildCustomCert" {
 		return g.replayed(name, call, call)
 	}
-	isReader := slices.Contains(readers, name)
-	if len(g.untrusted) == 0 || !isReader && !slices.Contains(parsers, name) {
+	// tpl is a reader for a whole untrusted value only. In a longer text, its line breaks could add
+	// keys just as they could in the final output.
+	isReader, isSplitter := slices.Contains(readers, name), slices.Contains(splitters, name)
+	if len(g.untrusted) == 0 || !isReader && !isSplitter && name != "tpl" {
 		return call
 	}
 	return func(args ...any) (any, error) {
@@ -107,7 +109,9 @@ func (g *guard) wrap(name string, call function) function {
 			if from == nil && disarmed && isReader {
 				from = g.untrusted
 			}
-			if from != nil && disarmed {
+			if disarmed && name == "fromYaml" {
+				args[i] = blank(text)
+			} else if disarmed && from != nil && !isSplitter {
 				args[i] = rearm(text)
 			}
 			origins = append(origins, from...)

@@ -13,10 +13,12 @@ import (
 // maxBlamed bounds the extra renders spent on telling which parameter is at fault.
 const maxBlamed = 8
 
-// InjectionError reports that line breaks in untrusted parameters changed the output's structure.
+// InjectionError reports untrusted parameters that would be more than text.
 type InjectionError struct {
 	// Parameters names those at fault, sorted.
 	Parameters []string
+	// Action is set when they hold {{. Otherwise their line breaks changed the output's structure.
+	Action bool
 }
 
 func (e *InjectionError) Error() string {
@@ -27,6 +29,10 @@ func (e *InjectionError) Error() string {
 	noun := "parameter"
 	if len(names) > 1 {
 		noun = "parameters"
+	}
+	if e.Action {
+		return fmt.Sprintf("%s %s: the value contains {{, which a chart could run as a template; remove it, or declare the "+
+			"parameter with `raw: true` if those who set it may run templates", noun, strings.Join(names, ", "))
 	}
 	return fmt.Sprintf("%s %s: a line break in the value changes the structure of the rendered YAML; remove it, or have the "+
 		"Template pass the value through quote, or declare the parameter with `raw: true` if it is meant to hold YAML",

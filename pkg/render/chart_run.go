@@ -1,0 +1,151 @@
+package render
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/templateoperator/template-operator/pkg/manifest"
+	"github.com/templateoperator/template-operator/pkg/mask"
+	"github.com/templateoperator/template-operator/pkg/render/generated"
+	"github.com/templateoperator/template-operator/pkg/render/gotemplate"
+	"github.com/templateoperator/template-operator/pkg/render/helm"
+)
+
+// chartRun is one task's use of a chart.
+type chartRun struct {
+	*task
+	limits  Limits
+	store   *generated.Store
+	chart   *shelvedChart
+	cluster helm.Capabilities
+	lookups *lookups
+	values  map[string]any
+	result  *Result
+}
+
+func (t *task) runChart(limits Limits, store *generated.Store, ask asker) (*Result, error) {
+	r := &chartRun{task: t, limits: limits, store: store, result: &Result{}, lookups: newLookups(ask, t.Mode == DryRun)}
+	r.cluster.KubeVersion = t.Chart.KubeVersion
+	var err error
+	if r.chart, err = takeChart(t.Chart, limits, ask); err != nil {
+		return nil, err
+	}
+	if r.cluster.APIVersions, err = takeAPIVersions(t.Chart, ask); err != nil {
+		return nil, err
+	}
+	in := t.templateInput(limits, store)
+	in.NoActions, in.Excusable = true, isRunError
+	rendered := false
+	err = gotemplate.Render(in, func(text []byte) error {
+		rendered = true
+		return r.withValues(text)
+	})
+	switch {
+	case err == nil:
+		return r.result, nil
+	case r.lookups.fatal != nil:
+		return nil, r.lookups.fatal
+	case !rendered && !errors.As(err, new(*InjectionError)):
+		return nil, fmt.Errorf("valuesTemplate: %w", err)
+	default:
+		return nil, err
+	}
+}
+
+func isRunError(err error) bool { return errors.As(err, new(helm.RunError)) }
+
+func (r *chartRun) withValues(text []byte) (err error) {
+	if r.values, err = r.readValues(text); err != nil {
+		return err
+	}
+	encoded, err := compactJSON([]any{r.Chart.Digest, r.Chart.Release, r.store.Rotation, r.values})
+	if err != nil {
+		return err
+	}
+	result := &Result{Inputs: fmt.Sprintf("%x", sha256.Sum256(encoded))}
+	var out *chartOutput
+	if r.Mode == DryRun {
+		out, err = r.renderDry()
+	} else {
+		out, err = r.renderOrReplay(result.Inputs)
+	}
+	if err != nil {
+		return err
+	}
+	result.documents, result.hooks, result.Warnings = out.Documents, out.Hooks, out.Warnings
+	if result.crds, err = r.chart.packedCRDs(r.values, r.limits); err == nil {
+		r.result = result
+	}
+	return err
+}
+
+func (r *chartRun) readValues(text []byte) (map[string]any, error) {
+	literal, err := manifest.Decode([]byte(r.Chart.Values))
+	if err != nil {
+		return nil, fmt.Errorf("values, %w", err)
+	}
+	rendered, err := manifest.Decode(text)
+	if err != nil {
+		return nil, fmt.Errorf("rendered values, %w", err)
+	}
+	files := []any{literal, rendered}
+	if stringBytes(files) > r.limits.TextBytes {
+		return nil, r.limits.textExceeded()
+	}
+	return helm.Values(files, r.Chart.Set)
+}
+
+// renderDry forgives a chart that may have failed only because its lookups found nothing.
+func (r *chartRun) renderDry() (*chartOutput, error) {
+	out, err := r.render(r.cluster)
+	if isRunError(err) && len(r.lookups.answers) > 0 && r.lookups.fatal == nil {
+		return &chartOutput{Warnings: []string{"lookup finds nothing in a dry run, and the chart stopped after it: " + err.Error()}}, nil
+	}
+	return out, err
+}
+
+func (r *chartRun) render(capabilities helm.Capabilities) (*chartOutput, error) {
+	rendered, err := r.chart.Render(helm.Input{
+		Release: r.Chart.Release, Namespace: r.Inputs.Namespace, Values: r.values, Capabilities: capabilities,
+		Lookup: r.lookups.find, MaxBytes: r.limits.TextBytes, MaxObjects: r.limits.Objects,
+	})
+	switch {
+	case errors.Is(err, helm.ErrTooMuchText):
+		return nil, r.limits.textExceeded()
+	case errors.Is(err, manifest.ErrTooManyObjects):
+		return nil, r.limits.objectsExceeded()
+	case err != nil:
+		return nil, &rewordedError{message: shorten(mask.Apply(err.Error(), r.lookups.secrets())), cause: err}
+	}
+	documents, err := encodeDocuments(rendered.Documents(), r.limits)
+	if err != nil {
+		return nil, err
+	}
+	out := &chartOutput{Documents: documents[:len(rendered.Objects)]}
+	for i, h := range rendered.Hooks {
+		out.Hooks = append(out.Hooks, hook{documents[len(rendered.Objects)+i], h.Events, h.DeletePolicies, h.Weight})
+	}
+	for _, warning := range rendered.Warnings {
+		out.Warnings = append(out.Warnings, mask.Apply(warning, r.lookups.secrets()))
+	}
+	return out, nil
+}
+
+// shorten keeps both ends of a long message: Helm names every nested call, and the cause comes last.
+func shorten(message string) string {
+	const end = 1000
+	if len(message) <= 3*end {
+		return message
+	}
+	return strings.ToValidUTF8(message[:end]+" ... "+message[len(message)-end:], "")
+}
+
+type rewordedError struct {
+	message string
+	cause   error
+}
+
+func (e *rewordedError) Error() string { return e.message }
+func (e *rewordedError) Unwrap() error { return e.cause }

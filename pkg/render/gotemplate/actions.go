@@ -1,0 +1,44 @@
+package gotemplate
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+
+	"github.com/templateoperator/template-operator/pkg/manifest"
+)
+
+const actionStart = "{{"
+
+// checkActions fails if an untrusted string, or one decoded from it, holds the start of an action.
+// It also catches one that YAML decodes from an escape or a tag, or that two strings form together.
+func (e *execution) checkActions(output []byte) error {
+	if len(e.guard.origins) == 0 {
+		return nil
+	}
+	decoded, _ := manifest.Decode(output) // The caller reports YAML that is broken.
+	count := 0
+	mapStrings(decoded, func(text string) string {
+		count += strings.Count(text, actionStart)
+		return text
+	})
+	hidden := count > bytes.Count(output, []byte(actionStart))
+	return e.guard.blameActions(func(text string) bool {
+		return strings.Contains(text, actionStart) ||
+			count > 0 && strings.HasSuffix(text, "{") || hidden && strings.ContainsAny(text, `\!`)
+	})
+}
+
+func (g *guard) blameActions(isGuilty func(text string) bool) error {
+	var names []string
+	for text, origins := range g.origins {
+		if isGuilty(text) {
+			names = append(names, origins...)
+		}
+	}
+	if len(names) == 0 {
+		return nil
+	}
+	slices.Sort(names)
+	return &InjectionError{Parameters: slices.Compact(names), Action: true}
+}

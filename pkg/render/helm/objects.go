@@ -1,0 +1,168 @@
+package helm
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	release "helm.sh/helm/v4/pkg/release/v1"
+	releaseutil "helm.sh/helm/v4/pkg/release/v1/util"
+
+	"github.com/templateoperator/template-operator/pkg/manifest"
+)
+
+// Output is a rendered chart, without its crds/ folder.
+type Output struct {
+	// Objects is in Helm's order of installing, and Hooks in its order of running.
+	Objects  []manifest.Document
+	Hooks    []Hook
+	Warnings []string
+}
+
+// Hook is an object with the annotation helm.sh/hook.
+type Hook struct {
+	manifest.Document
+	// Events and DeletePolicies hold Helm's own words, such as pre-install and hook-succeeded.
+	// Without a policy, Helm applies before-hook-creation.
+	Events, DeletePolicies []string
+	Weight                 int
+}
+
+type reader struct {
+	Output
+	objects manifest.Reader
+}
+
+func read(chart sdk, files map[string]string, in Input) (*Output, error) {
+	maps.DeleteFunc(files, func(name, _ string) bool { return isNotes(name) })
+	size := 0
+	for _, text := range files {
+		size += len(text)
+	}
+	if int64(size) > in.MaxBytes {
+		return nil, ErrTooMuchText
+	}
+	r := &reader{objects: manifest.Reader{MaxObjects: in.MaxObjects, Repair: blankNulls}}
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		if err := r.readFile(name, files[name], chart.split(files[name])); err != nil {
+			return nil, fmt.Errorf("rendered %w", err)
+		}
+		if len(r.objects.Documents)+len(r.Hooks) > in.MaxObjects {
+			return nil, manifest.ErrTooManyObjects
+		}
+	}
+	r.Objects = r.objects.Documents
+	r.sort(chart.installOrder())
+	for _, document := range r.Documents() {
+		r.Warnings = append(r.Warnings, dropRepeatedEnv(document.Object)...)
+	}
+	return &r.Output, nil
+}
+
+func isNotes(file string) bool { return strings.HasSuffix(file, "NOTES.txt") }
+
+// Documents returns the objects, and then the hooks.
+func (o *Output) Documents() []manifest.Document {
+	all := slices.Clone(o.Objects)
+	for _, hook := range o.Hooks {
+		all = append(all, hook.Document)
+	}
+	return all
+}
+
+func (r *reader) readFile(name, rest string, documents map[string]string) error {
+	line := 1
+	for i := range len(documents) {
+		text := documents["manifest-"+strconv.Itoa(i)]
+		before, after, _ := strings.Cut(rest, text)
+		line += strings.Count(before, "\n")
+		if err := r.readDocument(name, line, text); err != nil {
+			return err
+		}
+		line, rest = line+strings.Count(text, "\n"), after
+	}
+	return nil
+}
+
+func (r *reader) readDocument(file string, line int, text string) error {
+	if strings.Contains(text, release.HookAnnotation) {
+		// The two SDKs read the annotations alike. Our own parser has the better words for an error.
+		hooks, others, err := releaseutil.SortManifests(map[string]string{file: text}, nil, nil)
+		if err == nil && len(hooks) > 0 {
+			return r.readHook(file, line, text, hooks[0])
+		} else if err == nil && len(others) == 0 {
+			r.Warnings = append(r.Warnings, fmt.Sprintf("%s: a hook with an unknown event is left out, as Helm leaves it out", file))
+			return nil
+		}
+	}
+	// Helm ends an object with a line break and a hook as it is, which a closing block scalar can tell.
+	return r.objects.Read(file, line, []byte(text+"\n"))
+}
+
+func (r *reader) readHook(file string, line int, text string, hook *release.Hook) error {
+	// A reader of its own lets a hook share its name with an object, or with a hook for another event.
+	own := manifest.Reader{Repair: func(metadata map[string]any) {
+		blankNulls(metadata)
+		// The name must stay the same, or nothing could find the hook again.
+		if prefix, ok := metadata["generateName"].(string); ok && metadata["name"] == nil {
+			metadata["name"] = fmt.Sprintf("%s%.3x", prefix, sha256.Sum256(fmt.Append(nil, file, line)))
+			delete(metadata, "generateName")
+		}
+	}}
+	if err := own.Read(file, line, []byte(text)); err != nil {
+		return err
+	}
+	for _, document := range own.Documents {
+		r.Hooks = append(r.Hooks, Hook{
+			Document: document, Events: words(hook.Events), DeletePolicies: words(hook.DeletePolicies), Weight: hook.Weight,
+		})
+	}
+	return nil
+}
+
+func words[T ~string](values []T) (all []string) {
+	for _, value := range values {
+		all = append(all, string(value))
+	}
+	return all
+}
+
+// blankNulls reads a label or an annotation with no value as the API server does. Charts have many.
+func blankNulls(metadata map[string]any) {
+	for _, field := range []string{"labels", "annotations"} {
+		entries, _ := metadata[field].(map[string]any)
+		for key, value := range entries {
+			if value == nil {
+				entries[key] = ""
+			}
+		}
+	}
+}
+
+func (o *Output) sort(order []string) {
+	rank := func(kind string) int {
+		if i := slices.Index(order, kind); i >= 0 {
+			return i
+		}
+		return len(order)
+	}
+	byKind := func(a, b manifest.Document) int {
+		x, y := a.Object.GetKind(), b.Object.GetKind()
+		return cmp.Or(cmp.Compare(rank(x), rank(y)), cmp.Compare(x, y))
+	}
+	slices.SortStableFunc(o.Objects, byKind)
+	slices.SortStableFunc(o.Hooks, func(a, b Hook) int {
+		return cmp.Or(cmp.Compare(a.Weight, b.Weight), cmp.Compare(a.Object.GetName(), b.Object.GetName()), byKind(a.Document, b.Document))
+	})
+}
+
+// ReadCRDs returns the objects in a file of a crds/ folder.
+func ReadCRDs(file File) ([]manifest.Document, error) {
+	r := manifest.Reader{Repair: blankNulls}
+	err := r.Read(file.Name, 1, file.Data)
+	return r.Documents, err
+}

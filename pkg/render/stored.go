@@ -1,0 +1,156 @@
+package render
+
+import (
+	"encoding/json"
+	"errors"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/templateoperator/template-operator/pkg/render/generated"
+	"github.com/templateoperator/template-operator/pkg/render/helm"
+)
+
+// chartOutput is a chart's render. Records hold its JSON, so its old fields must stay readable.
+type chartOutput struct {
+	Documents []document `json:"documents,omitempty"`
+	Hooks     []hook     `json:"hooks,omitempty"`
+	Warnings  []string   `json:"warnings,omitempty"`
+}
+
+type storedRender struct {
+	chartOutput
+	// Asked holds those of the render's capabilities that the chart could have asked about.
+	Asked helm.Capabilities `json:"asked"`
+}
+
+// renderOrReplay holds a chart still. Helm 3 takes no custom functions, so a chart's generators
+// cannot be recorded one by one as a Go template's are.
+func (r *chartRun) renderOrReplay(inputs string) (*chartOutput, error) {
+	inputs = generated.Digest(inputs, r.Inputs.Namespace, r.Chart.Identity, strconv.FormatBool(r.Chart.V4))
+	var stored storedRender
+	found, err := r.store.Replay(inputs, &stored)
+	if err != nil {
+		return nil, err
+	}
+	if found && isSameCluster(stored.Asked, r.asked()) {
+		return &stored.chartOutput, nil
+	}
+	out, err := r.render(r.cluster)
+	if err != nil {
+		return nil, err
+	}
+	if found && r.isUnmoved(stored.Asked, out) {
+		return &stored.chartOutput, r.keep(inputs, &stored.chartOutput, r.store.RenderSecrets())
+	}
+	r.store.DropRender()
+	stability := r.chart.Stability(r.values)
+	needed := len(r.lookups.answers) > 0
+	if !needed && stability != helm.Steady {
+		again, err := r.render(r.cluster)
+		needed = err != nil || !reflect.DeepEqual(out, again)
+	}
+	if !needed && stability != helm.Drifting {
+		return out, nil
+	}
+	// A chart that is only suspected of drifting does not fail for its size.
+	if err := r.keep(inputs, out, r.secretsOf(out)); err != nil && (needed || !errors.Is(err, generated.ErrRenderTooLarge)) {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (r *chartRun) asked() helm.Capabilities { return r.chart.Asked(r.values, r.cluster) }
+
+func (r *chartRun) keep(inputs string, out *chartOutput, secrets []string) error {
+	return r.store.KeepRender(inputs, storedRender{chartOutput: *out, Asked: r.asked()}, secrets)
+}
+
+// isSameCluster overlooks a patch release.
+func isSameCluster(a, b helm.Capabilities) bool {
+	minor := func(version string) []string {
+		parts := strings.Split(version, ".")
+		return parts[:min(2, len(parts))]
+	}
+	return slices.Equal(minor(a.KubeVersion), minor(b.KubeVersion)) && slices.Equal(a.APIVersions, b.APIVersions)
+}
+
+// isUnmoved reports whether the chart renders today as it would with the capabilities of before.
+// Two renders with those show which values are random, and so prove nothing.
+func (r *chartRun) isUnmoved(before helm.Capabilities, today *chartOutput) bool {
+	asked := r.asked()
+	unasked := slices.DeleteFunc(slices.Clone(r.cluster.APIVersions), func(entry string) bool {
+		_, found := slices.BinarySearch(asked.APIVersions, entry)
+		return found
+	})
+	before.APIVersions = slices.Sorted(slices.Values(append(unasked, before.APIVersions...)))
+	if asked.KubeVersion == "" {
+		before.KubeVersion = r.cluster.KubeVersion
+	}
+	first, err := r.render(before)
+	if err != nil {
+		return false
+	}
+	second, err := r.render(before)
+	return err == nil && agrees(today.objects(), first.objects(), second.objects())
+}
+
+// agrees reports whether value equals first wherever first and second are equal.
+func agrees(value, first, second any) bool {
+	if reflect.DeepEqual(first, second) {
+		return reflect.DeepEqual(value, first)
+	}
+	switch a := first.(type) {
+	case map[string]any:
+		v, _ := value.(map[string]any)
+		b, _ := second.(map[string]any)
+		for key := range a {
+			if _, steady := b[key]; steady && !agrees(v[key], a[key], b[key]) {
+				return false
+			}
+		}
+		return len(v) == len(a)
+	case []any:
+		v, _ := value.([]any)
+		b, _ := second.([]any)
+		for i := range min(len(v), len(a), len(b)) {
+			if !agrees(v[i], a[i], b[i]) {
+				return false
+			}
+		}
+		return len(v) == len(a)
+	default:
+		return true
+	}
+}
+
+func (o *chartOutput) all() []document {
+	all := slices.Clone(o.Documents)
+	for _, h := range o.Hooks {
+		all = append(all, h.document)
+	}
+	return all
+}
+
+func (o *chartOutput) objects() (objects []any) {
+	for _, d := range o.all() {
+		var object any
+		_ = json.Unmarshal(d.Object, &object) // It was encoded a moment ago.
+		objects = append(objects, object)
+	}
+	return objects
+}
+
+// secretsOf returns what a replay will need masked: the data of its Secrets, and what lookup read.
+func (r *chartRun) secretsOf(out *chartOutput) (secrets []string) {
+	var text []byte
+	for _, d := range out.all() {
+		text = append(text, d.Object...)
+		var head struct{ APIVersion, Kind string }
+		if json.Unmarshal(d.Object, &head) == nil && head.APIVersion == "v1" && head.Kind == "Secret" {
+			secrets = append(secrets, secretValues(d.Object)...)
+		}
+	}
+	return append(secrets, r.lookups.secretsFor(text)...)
+}
