@@ -82,7 +82,11 @@ func (k *Keeper) strict(first *admissionv1.ValidatingWebhookConfiguration, guard
 			scales.WithRules(rule(resource.Resource+"/scale", admissionv1.Update).WithAPIVersions("*"))
 		}
 	}
-	return apply.ValidatingWebhookConfiguration(strictConfiguration).WithWebhooks(objects, scales).
+	webhooks := []*apply.ValidatingWebhookApplyConfiguration{objects, scales}
+	for _, path := range slices.Sorted(maps.Keys(k.Further)) {
+		webhooks = append(webhooks, k.Further[path].WithClientConfig(at(reach, path)))
+	}
+	return apply.ValidatingWebhookConfiguration(strictConfiguration).WithWebhooks(webhooks...).
 		WithOwnerReferences(metaapply.OwnerReference().WithAPIVersion(admissionv1.SchemeGroupVersion.String()).
 			WithKind("ValidatingWebhookConfiguration").WithName(first.Name).WithUID(first.UID))
 }

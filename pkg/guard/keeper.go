@@ -37,6 +37,8 @@ type Keeper struct {
 	Operator string
 	Exempt   []string
 	FailOpen bool
+	// Further holds more webhooks, by the path that serves each, which are kept beside the strict guard's.
+	Further map[string]*apply.ValidatingWebhookApplyConfiguration
 
 	// written holds the last apply of each configuration. Only Sync touches it.
 	written map[string]write
