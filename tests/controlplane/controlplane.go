@@ -30,19 +30,21 @@ type ControlPlane struct {
 	Audit *Audit
 
 	dir       string
+	crds      []string
 	host      string
 	authority *authority
 	servers   []*Process
 }
 
 // Start returns once the control plane is ready. It keeps data, keys and logs in dir, which must be
-// empty or absent. The servers run until Stop, whatever becomes of ctx.
-func Start(ctx context.Context, dir string) (*ControlPlane, error) {
+// empty or absent. The servers run until Stop, whatever becomes of ctx. moreCRDs names folders in
+// config/crd to install beside bases.
+func Start(ctx context.Context, dir string, moreCRDs ...string) (*ControlPlane, error) {
 	root, err := Root()
 	if err != nil {
 		return nil, err
 	}
-	cp := &ControlPlane{Root: root, dir: dir}
+	cp := &ControlPlane{Root: root, dir: dir, crds: append([]string{"bases"}, moreCRDs...)}
 	cp.Audit = &Audit{path: cp.path("audit.log"), index: map[types.UID]int{}}
 
 	// The garbage collector looks for new kinds only twice a minute, so the CRDs precede it.

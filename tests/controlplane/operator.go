@@ -23,8 +23,12 @@ const (
 
 // Install applies the shipped CRDs and RBAC, and waits until the kinds are served. Start calls it.
 func (cp *ControlPlane) Install(ctx context.Context) error {
+	var paths []string
+	for _, folder := range cp.crds {
+		paths = append(paths, filepath.Join(cp.Root, "config", "crd", folder))
+	}
 	_, err := envtest.InstallCRDs(cp.Admin, envtest.CRDInstallOptions{
-		Paths:              []string{filepath.Join(cp.Root, "config", "crd", "bases")},
+		Paths:              paths,
 		ErrorIfPathMissing: true,
 		MaxTime:            time.Minute,
 		PollInterval:       pollInterval,

@@ -15,6 +15,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
+
+	"github.com/templateoperator/template-operator/tests/controlplane"
 )
 
 // isolatedBinary is the variable that hands the built manager to the process of an isolated test.
@@ -30,7 +32,7 @@ func isolated(t *testing.T, test func(ns *namespace)) {
 		return
 	}
 	t.Parallel()
-	require.NoError(t, touchSources())
+	require.NoError(t, controlplane.TouchSources())
 	self, err := os.Executable()
 	require.NoError(t, err)
 	cmd := exec.CommandContext(t.Context(), self, "-test.run=^"+t.Name()+"$")

@@ -51,7 +51,7 @@ func serial(t *testing.T) *namespace {
 
 func newNamespace(t *testing.T) *namespace {
 	t.Helper()
-	require.NoError(t, touchSources())
+	require.NoError(t, controlplane.TouchSources())
 	name := fmt.Sprintf("e2e-%04d", sequence.Add(1))
 	ns := &namespace{t: t, name: name, home: name}
 	ns.apply(manifest("Namespace", "name: $NS", ""))

@@ -11,11 +11,8 @@ import (
 	"context"
 	"flag"
 	"fmt"
-	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"sync"
 	"testing"
 	"time"
 
@@ -64,7 +61,7 @@ func runSuite(m *testing.M) error {
 	var setup errgroup.Group
 	if binary = os.Getenv(isolatedBinary); binary == "" {
 		binary = filepath.Join(dir, "template-operator")
-		setup.Go(buildManager)
+		setup.Go(func() error { return controlplane.Build(binary) })
 	}
 	setup.Go(func() (err error) {
 		cluster, err = controlplane.Start(ctx, filepath.Join(dir, "cluster"))
@@ -86,29 +83,6 @@ func runSuite(m *testing.M) error {
 	m.Run()
 	return manager.Stop()
 }
-
-func buildManager() error {
-	root, err := controlplane.Root()
-	if err != nil {
-		return err
-	}
-	if output, err := exec.Command("go", "build", "-C", root, "-ldflags=-s -w", "-o", binary, ".").CombinedOutput(); err != nil {
-		return fmt.Errorf("building the manager: %w\n%s", err, output)
-	}
-	return nil
-}
-
-// touchSources keeps `go test` from replaying a cached result after the manager has changed. The
-// cache knows only the files that the test process itself looks at while tests run.
-var touchSources = sync.OnceValue(func() error {
-	for _, source := range []string{"main.go", "go.mod", "apis", "config", "controllers", "pkg"} {
-		err := filepath.WalkDir(filepath.Join(cluster.Root, source), func(_ string, _ fs.DirEntry, err error) error { return err })
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-})
 
 // eventually polls until check passes, and otherwise fails the test with its last error.
 func eventually(t *testing.T, check func() error) {
