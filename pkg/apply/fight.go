@@ -40,20 +40,28 @@ func (f *Fight) drifted() {
 	}
 }
 
+// pause is how long after the last repair the next one must wait.
+func (f *Fight) pause() time.Duration {
+	if !f.undone || f.repairs < freeRepairs {
+		return 0
+	}
+	return min(firstPause<<min(f.repairs-freeRepairs, 10), longPause)
+}
+
+// ongoing ends by itself, since the rival may also give up by putting our value back.
 func (f *Fight) ongoing() bool {
-	return f != nil && f.repairs >= freeRepairs && (f.undone || (f.repairs > freeRepairs && time.Since(f.lastRepair) < calm))
+	return f != nil && (f.pause() > 0 || f.repairs > freeRepairs) && time.Since(f.lastRepair) < f.pause()+calm
 }
 
 // restrains reports whether the next repair must wait.
-func (f *Fight) restrains() bool { return f.ongoing() && f.Next() > 0 }
+func (f *Fight) restrains() bool { return f != nil && time.Since(f.lastRepair) < f.pause() }
 
 // Next returns how long it is until the next repair or, if none is needed, until the fight is over.
 func (f *Fight) Next() time.Duration {
-	pause := calm
-	if f.undone {
-		pause = min(firstPause<<min(f.repairs-freeRepairs, 10), longPause)
+	if f.restrains() {
+		return time.Until(f.lastRepair.Add(f.pause()))
 	}
-	return time.Until(f.lastRepair.Add(pause))
+	return time.Until(f.lastRepair.Add(f.pause() + calm))
 }
 
 // String says who keeps changing what.
@@ -83,7 +91,7 @@ func (a *Applier) evidence(ctx context.Context, o *Object, f *Fight) *unstructur
 // repaired counts one more repair, which turned before into after and left these managers.
 func (f *Fight) repaired(before, after *unstructured.Unstructured, managers []metav1.ManagedFieldsEntry) *Fight {
 	next := &Fight{repairs: 1, lastRepair: time.Now()}
-	if f == nil || !f.undone {
+	if f == nil || !f.undone || time.Since(f.lastRepair) > f.pause()+longPause {
 		return next
 	}
 	next.repairs = f.repairs + 1
@@ -93,7 +101,7 @@ func (f *Fight) repaired(before, after *unstructured.Unstructured, managers []me
 	// The rivals are those from whom our forced apply took fields.
 	for _, entry := range before.GetManagedFields() {
 		kept := slices.ContainsFunc(managers, func(m metav1.ManagedFieldsEntry) bool { return reflect.DeepEqual(m, entry) })
-		if !kept && entry.Manager != object.FieldManager {
+		if !kept && entry.Manager != object.FieldManager && entry.Subresource != "status" && !slices.Contains(next.managers, entry.Manager) {
 			next.managers = append(next.managers, entry.Manager)
 		}
 	}
