@@ -1,4 +1,4 @@
-# For a manager that runs in the cluster. It fills in caBundle itself, unless certificates are mounted.
+# For a manager that runs in the cluster. It fills in caBundle itself, unless an annotation asks a CA injector to.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
 metadata:

@@ -6,13 +6,13 @@ import (
 	"fmt"
 	"net/http"
 	"reflect"
-	"slices"
 	"strings"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 	authorizationv1 "k8s.io/api/authorization/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/util/sets"
 	authorizationclient "k8s.io/client-go/kubernetes/typed/authorization/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
@@ -43,13 +43,16 @@ type Authors struct {
 type need struct {
 	right         authorizationv1.ResourceAttributes
 	cause, remedy string
+	// waivedForPublishers says that the right to publish does as well.
+	waivedForPublishers bool
 }
 
 // findings are what a spec asks of its author, and what is wrong with it.
 type findings struct {
-	needs    []need
-	faults   []string
-	warnings []string
+	needs  []need
+	faults []string
+	// foresee returns what status is going to report as invalid. Only an admitted author is told.
+	foresee func(context.Context) error
 }
 
 // Handle checks a new or changed spec.
@@ -57,31 +60,38 @@ func (a *Authors) Handle(ctx context.Context, request admission.Request) admissi
 	if sameSpec(request.OldObject.Raw, request.Object.Raw) {
 		return admission.Allowed("")
 	}
-	var found findings
-	var err error
-	if request.Kind.Kind == "Template" {
-		template := &v2alpha1.Template{}
-		if err = json.Unmarshal(request.Object.Raw, template); err == nil {
-			found = a.inspectTemplate(ctx, template, request.UserInfo.Username != a.Operator)
-		}
-	} else {
-		instance := &v2alpha1.TemplateInstance{}
-		if err = json.Unmarshal(request.Object.Raw, instance); err == nil {
-			found = a.inspectInstance(ctx, instance)
-		}
-	}
+	found, err := a.inspect(request)
 	if err != nil {
 		return admission.Errored(http.StatusBadRequest, err)
 	}
-	if len(found.faults) == 0 && a.Check && request.UserInfo.Username != a.Operator {
+	rendered := request.UserInfo.Username == a.Operator
+	if len(found.faults) == 0 && a.Check && !rendered {
 		if found.faults, err = a.unmet(ctx, request.UserInfo, found.needs); err != nil {
 			return admission.Errored(http.StatusInternalServerError, fmt.Errorf("checking your rights: %w", err))
 		}
 	}
-	if len(found.faults) > 0 {
+	switch {
+	case len(found.faults) > 0:
 		return admission.Denied(strings.Join(found.faults, "; "))
+	case rendered:
+		return admission.Allowed("")
 	}
-	return admission.Allowed("").WithWarnings(found.warnings...)
+	return admission.Allowed("").WithWarnings(warnings(found.foresee(ctx))...)
+}
+
+func (a *Authors) inspect(request admission.Request) (findings, error) {
+	if request.Kind.Kind == "Template" {
+		template := &v2alpha1.Template{}
+		if err := json.Unmarshal(request.Object.Raw, template); err != nil {
+			return findings{}, err
+		}
+		return a.inspectTemplate(template), nil
+	}
+	instance := &v2alpha1.TemplateInstance{}
+	if err := json.Unmarshal(request.Object.Raw, instance); err != nil {
+		return findings{}, err
+	}
+	return a.inspectInstance(instance), nil
 }
 
 func sameSpec(before, after []byte) bool {
@@ -92,26 +102,40 @@ func sameSpec(before, after []byte) bool {
 }
 
 func (a *Authors) unmet(ctx context.Context, user authenticationv1.UserInfo, needs []need) ([]string, error) {
-	extra := map[string]authorizationv1.ExtraValue{}
-	for key, values := range user.Extra {
-		extra[key] = authorizationv1.ExtraValue(values)
-	}
 	var refusals []string
-	for i, n := range needs {
-		if len(refusals) == maxRefusals || slices.ContainsFunc(needs[:i], func(other need) bool { return other.right == n.right }) {
+	asked := sets.Set[authorizationv1.ResourceAttributes]{}
+	for _, n := range needs {
+		if len(refusals) == maxRefusals || asked.Has(n.right) {
 			continue
 		}
-		review, err := a.Reviews.Create(ctx, &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
-			User: user.Username, UID: user.UID, Groups: user.Groups, Extra: extra, ResourceAttributes: &n.right,
-		}}, metav1.CreateOptions{})
+		asked.Insert(n.right)
+		met, err := a.holds(ctx, user, n.right)
+		if err == nil && !met && n.waivedForPublishers {
+			met, err = a.holds(ctx, user, publishing)
+		}
 		if err != nil {
 			return nil, err
 		}
-		if !review.Status.Allowed {
+		if !met {
 			refusals = append(refusals, fmt.Sprintf("%s, but user %q may not %s: %s", n.cause, user.Username, describe(n.right), n.remedy))
 		}
 	}
 	return refusals, nil
+}
+
+func (a *Authors) holds(ctx context.Context, user authenticationv1.UserInfo, right authorizationv1.ResourceAttributes) (bool, error) {
+	// OpenShift keeps a token's scopes here.
+	extra := map[string]authorizationv1.ExtraValue{}
+	for key, values := range user.Extra {
+		extra[key] = authorizationv1.ExtraValue(values)
+	}
+	review, err := a.Reviews.Create(ctx, &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
+		User: user.Username, UID: user.UID, Groups: user.Groups, Extra: extra, ResourceAttributes: &right,
+	}}, metav1.CreateOptions{})
+	if err != nil {
+		return false, err
+	}
+	return review.Status.Allowed, nil
 }
 
 func describe(right authorizationv1.ResourceAttributes) string {
@@ -125,12 +149,14 @@ func describe(right authorizationv1.ResourceAttributes) string {
 	return text + " in namespace " + right.Namespace
 }
 
-// warn adds one warning for each line of an error, since a warning cannot hold a line break.
-func (f *findings) warn(err error) {
+// warnings returns one for each line of an error, since a warning cannot hold a line break.
+func warnings(err error) []string {
 	if err == nil {
-		return
+		return nil
 	}
+	var lines []string
 	for line := range strings.Lines(err.Error()) {
-		f.warnings = append(f.warnings, strings.Join(strings.Fields(line), " "))
+		lines = append(lines, strings.Join(strings.Fields(line), " "))
 	}
+	return lines
 }

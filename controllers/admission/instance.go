@@ -2,6 +2,7 @@ package admission
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
@@ -16,8 +17,9 @@ import (
 	"github.com/templateoperator/template-operator/pkg/templates"
 )
 
-func (a *Authors) inspectInstance(ctx context.Context, instance *v2alpha1.TemplateInstance) findings {
+func (a *Authors) inspectInstance(instance *v2alpha1.TemplateInstance) findings {
 	var found findings
+	var unparsed []error
 	account := instance.Spec.ServiceAccountRef
 	if account != nil {
 		found.needs = append(found.needs, need{
@@ -35,12 +37,12 @@ func (a *Authors) inspectInstance(ctx context.Context, instance *v2alpha1.Templa
 		}
 		// A source that does not parse is never read.
 		if source, err := sources.Parse(parameter.ValueFrom, instance.Namespace); err != nil {
-			found.warn(fmt.Errorf("parameter %q: %w", parameter.Name, err))
+			unparsed = append(unparsed, fmt.Errorf("parameter %q: %w", parameter.Name, err))
 		} else if account == nil {
 			found.needs = append(found.needs, a.readingNeeds(parameter.Name, source)...)
 		}
 	}
-	found.warn(a.foresee(ctx, instance))
+	found.foresee = func(ctx context.Context) error { return errors.Join(append(unparsed, a.foresee(ctx, instance))...) }
 	return found
 }
 

@@ -4,12 +4,14 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"reflect"
 	"slices"
 	"strings"
 
 	admissionv1 "k8s.io/api/admission/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
@@ -18,6 +20,7 @@ import (
 	"github.com/templateoperator/template-operator/pkg/access"
 	"github.com/templateoperator/template-operator/pkg/fields"
 	"github.com/templateoperator/template-operator/pkg/inventory"
+	"github.com/templateoperator/template-operator/pkg/kinds"
 	"github.com/templateoperator/template-operator/pkg/object"
 	"github.com/templateoperator/template-operator/pkg/report"
 )
@@ -65,19 +68,25 @@ var unguarded = fields.Bookkeeping.And(fields.Path("metadata", "finalizers"))
 // strippedMarks returns the operator's own fields that an update changes, which ignoreFields never covers.
 func strippedMarks(before, after *unstructured.Unstructured) []string {
 	var stripped []string
-	for field, pair := range map[string][2]map[string]string{
-		"labels": {before.GetLabels(), after.GetLabels()}, "annotations": {before.GetAnnotations(), after.GetAnnotations()},
-	} {
-		for key, value := range pair[0] {
-			if strings.HasPrefix(key, inventory.Prefix) && pair[1][key] != value {
+	compare := func(field string, was, is map[string]string, keys ...string) {
+		for _, key := range keys {
+			if was[key] != is[key] {
 				stripped = append(stripped, fields.Path("metadata", field, key).String())
 			}
 		}
 	}
-	if slices.Contains(before.GetFinalizers(), inventory.Finalizer) && !slices.Contains(after.GetFinalizers(), inventory.Finalizer) {
+	compare("labels", before.GetLabels(), after.GetLabels(),
+		inventory.LabelInstance, inventory.LabelName, inventory.LabelNamespace, inventory.LabelUID, inventory.LabelStrict)
+	compare("annotations", before.GetAnnotations(), after.GetAnnotations(), inventory.AnnotationRef, inventory.AnnotationStamp)
+	// A child instance has a second finalizer of ours.
+	if slices.ContainsFunc(before.GetFinalizers(), func(finalizer string) bool {
+		return strings.HasPrefix(finalizer, inventory.Prefix) && !slices.Contains(after.GetFinalizers(), finalizer)
+	}) {
 		stripped = append(stripped, "metadata.finalizers")
 	}
-	if object.AppliedFields(before) != nil && object.AppliedFields(after) == nil {
+	// Our field set rightly shrinks when somebody else changes an ignored field, and at no other time.
+	was, is := object.AppliedFields(before), object.AppliedFields(after)
+	if was != nil && !reflect.DeepEqual(was, is) && (is == nil || len(fields.Changed(before.Object, after.Object, unguarded)) == 0) {
 		stripped = append(stripped, "metadata.managedFields")
 	}
 	return stripped
@@ -90,24 +99,40 @@ func (s *Strict) protectionOf(ctx context.Context, u *unstructured.Unstructured,
 	if !owned || live.Terminating || live.Labels[inventory.LabelStrict] == "" {
 		return nil, nil
 	}
-	instance, template, namespace := &v2alpha1.TemplateInstance{}, &v2alpha1.Template{}, &corev1.Namespace{}
-	if err := s.Cache.Get(ctx, owner, instance, client.UnsafeDisableDeepCopy); err != nil || instance.DeletionTimestamp != nil {
+	instance, namespace := &v2alpha1.TemplateInstance{}, &corev1.Namespace{}
+	if err := s.Cache.Get(ctx, owner, instance, client.UnsafeDisableDeepCopy); err != nil || !looksAfter(instance, live) {
 		return nil, client.IgnoreNotFound(err)
 	}
-	err := s.Cache.Get(ctx, instance.TemplateKey(), template, client.UnsafeDisableDeepCopy)
-	if err != nil || template.Spec.SyncMode() != v2alpha1.SyncModeStrict {
+	spec, err := s.specInForce(ctx, instance)
+	if err != nil || spec.SyncMode() != v2alpha1.SyncModeStrict {
 		return nil, client.IgnoreNotFound(err)
 	}
 	account := instance.Spec.ServiceAccountRef
-	if template.Spec.AppliesAsAccount() && account != nil && user == access.AccountUser(instance.Namespace, account.Name) {
+	if spec.AppliesAsAccount() && account != nil && user == access.AccountUser(instance.Namespace, account.Name) {
 		return nil, nil
 	}
 	if s.Cache.Get(ctx, client.ObjectKey{Name: live.ID.Namespace}, namespace, client.UnsafeDisableDeepCopy) == nil && namespace.DeletionTimestamp != nil {
 		return nil, nil
 	}
 	// The Template's status reports a bad path. The good ones still count.
-	ignore, _ := fields.ParseIgnore(template.Spec.Sync.IgnoreFields)
+	ignore, _ := fields.ParseIgnore(spec.Sync.IgnoreFields)
 	return &protection{id: live.ID, instance: instance, ignore: ignore}, nil
+}
+
+// looksAfter reports whether the instance watches the object. Marks can be written by hand, and an
+// object that only names an instance would be locked for good, since no pass would ever prune it.
+func looksAfter(instance *v2alpha1.TemplateInstance, live *object.Live) bool {
+	return instance.DeletionTimestamp == nil && live.Labels[inventory.LabelUID] == string(instance.UID) &&
+		slices.ContainsFunc(kinds.ParseAll(instance.Status.TrackedGVKs), func(gvk schema.GroupVersionKind) bool {
+			return gvk.GroupKind() == live.ID.GroupKind()
+		})
+}
+
+// specInForce returns the Template's spec as it holds for one instance. The guard reads it nowhere else.
+// It is the cache's own: do not change it.
+func (s *Strict) specInForce(ctx context.Context, instance *v2alpha1.TemplateInstance) (*v2alpha1.TemplateSpec, error) {
+	template := &v2alpha1.Template{}
+	return &template.Spec, s.Cache.Get(ctx, instance.TemplateKey(), template, client.UnsafeDisableDeepCopy)
 }
 
 func (p *protection) judge(changed []string) admission.Response {

@@ -15,27 +15,33 @@ import (
 // dryRunPatience is how long an author waits for a warning. A slower verdict shows in status.
 const dryRunPatience = time.Second
 
-func (a *Authors) inspectTemplate(ctx context.Context, template *v2alpha1.Template, warn bool) findings {
-	var found findings
-	switch helm := template.Spec.Helm; {
-	case !template.Spec.AppliesAsAccount() && !a.Trust.Vouches(template.Namespace):
+// publishing is the right to have a Template applied with the operator's rights.
+var publishing = authorizationv1.ResourceAttributes{Verb: "escalate", Group: v2alpha1.GroupVersion.Group, Resource: "templates"}
+
+func (a *Authors) inspectTemplate(template *v2alpha1.Template) findings {
+	found := findings{foresee: func(ctx context.Context) error { return a.dryRun(ctx, template) }}
+	if !template.Spec.AppliesAsAccount() && !a.Trust.Vouches(template.Namespace) {
+		remedy := fmt.Sprintf("set spec.applyAs: %s", v2alpha1.ApplyAsInstanceServiceAccount)
+		if !a.Trust.Confines(template.Namespace) {
+			remedy += ", or ask for the ClusterRole template-operator-publisher"
+		}
 		found.needs = append(found.needs, need{
-			right: authorizationv1.ResourceAttributes{Verb: "escalate", Group: v2alpha1.GroupVersion.Group, Resource: "templates"},
-			cause: "this Template would be applied with the operator's rights",
-			remedy: fmt.Sprintf("set spec.applyAs: %s, or ask for the ClusterRole template-operator-publisher",
-				v2alpha1.ApplyAsInstanceServiceAccount),
-		})
-	case template.Spec.AppliesAsAccount() && helm != nil && helm.Chart.Repository.Auth != nil:
-		found.needs = append(found.needs, need{
-			right: authorizationv1.ResourceAttributes{
-				Verb: "get", Resource: "secrets", Namespace: template.Namespace, Name: helm.Chart.Repository.Auth.SecretRef.Name,
-			},
-			cause:  "this Template sends a Secret to its chart repository",
-			remedy: "name a Secret that you can read",
+			right: publishing, cause: "this Template would be applied with the operator's rights", remedy: remedy,
 		})
 	}
-	if warn {
-		found.warn(a.dryRun(ctx, template))
+	reads := func(field, resource, name string) {
+		found.needs = append(found.needs, need{
+			right:               authorizationv1.ResourceAttributes{Verb: "get", Resource: resource, Namespace: template.Namespace, Name: name},
+			cause:               field + " would be read with the operator's rights",
+			remedy:              "name one that you can read yourself",
+			waivedForPublishers: true,
+		})
+	}
+	if helm := template.Spec.Helm; helm != nil && helm.Chart.Repository.Auth != nil {
+		reads("spec.helm.chart.repository.auth.secretRef", "secrets", helm.Chart.Repository.Auth.SecretRef.Name)
+	}
+	if status := template.Spec.Status; status != nil && status.IncludeFrom != nil {
+		reads("spec.status.includeFrom", "configmaps", status.IncludeFrom.Name)
 	}
 	return found
 }
@@ -45,8 +51,20 @@ func (a *Authors) dryRun(ctx context.Context, template *v2alpha1.Template) error
 	if err != nil {
 		return err
 	}
-	request, _ := checked.DryRun(template)
-	job := a.Renderers.Start(template.Namespace, request)
+	helm := template.Spec.Helm
+	if helm == nil {
+		request, _ := checked.DryRun(template)
+		return a.renderBriefly(ctx, template.Namespace, request)
+	}
+	// Anything more would have to wait for the chart.
+	if err := a.renderBriefly(ctx, template.Namespace, render.Request{Body: helm.ValuesTemplate, Mode: render.ParseOnly}); err != nil {
+		return fmt.Errorf("spec.helm.valuesTemplate: %w", err)
+	}
+	return nil
+}
+
+func (a *Authors) renderBriefly(ctx context.Context, namespace string, request render.Request) error {
+	job := a.Renderers.Start(namespace, request)
 	select {
 	case <-job.Done():
 		if _, err := job.Result(); !render.IsTransient(err) {

@@ -1,4 +1,4 @@
-// Package certs keeps the webhooks' serving certificate, and the CA behind it, in a Secret.
+// Package certs provides the webhooks' serving certificate: a mounted one, or our own from a Secret.
 package certs
 
 import (

@@ -1,15 +1,13 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"math"
 	"net/http"
 	"net/url"
-	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 
@@ -17,6 +15,7 @@ import (
 	authenticationv1 "k8s.io/api/authentication/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
 	ctrladmission "sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
@@ -40,6 +39,7 @@ type webhookOptions struct {
 func (o *webhookOptions) bind(flags *pflag.FlagSet) {
 	flags.BoolVar(&o.enabled, "enable-webhooks", true, "serve the webhooks; without them strict acts as revert, and authors go unchecked")
 	flags.StringVar(&o.url, "webhook-url", "", "outside a cluster: listen at this https://HOST:PORT, and create the webhook configurations for it")
+	flags.StringVar(&o.host, "webhook-host", "", "`address` to listen at for the webhooks, when there is no --webhook-url; by default all")
 	flags.IntVar(&o.port, "webhook-port", webhook.DefaultPort, "port for the webhooks, when there is no --webhook-url")
 	flags.StringVar(&o.service, "webhook-service", "template-operator-webhook", "the Service to make a certificate for, when none is mounted")
 	flags.StringVar(&o.certDir, "webhook-cert-dir", "/tmp/k8s-webhook-server/serving-certs", "`folder` in which tls.crt and tls.key may be mounted")
@@ -50,7 +50,14 @@ func (o *webhookOptions) bind(flags *pflag.FlagSet) {
 
 // check also takes the address to listen at from the URL.
 func (o *webhookOptions) check() error {
+	for i, name := range o.exempt {
+		o.exempt[i] = strings.TrimSpace(name)
+	}
 	if o.url == "" {
+		// The server would take 0 for its default, and a negative port for "do not listen".
+		if o.port < 1 || o.port > math.MaxUint16 {
+			return fmt.Errorf("--webhook-port is %d; expected 1 to %d", o.port, math.MaxUint16)
+		}
 		return nil
 	}
 	o.url = strings.TrimSuffix(o.url, "/")
@@ -78,31 +85,20 @@ func (e *engine) wireWebhooks(ctx context.Context) (*guard.Keeper, error) {
 		FailOpen: options.failOpen,
 	}
 	if keeper.Disabled {
-		ctrl.Log.Info("Webhooks are disabled: strict acts as revert, and authors go unchecked")
-		if err := keeper.Withdraw(ctx); err != nil {
-			ctrl.Log.Error(err, "Could not remove the webhook configurations of an earlier run")
-		}
-		return keeper, nil
+		return keeper, e.standDown(ctx, keeper)
 	}
 	self, err := e.typed.AuthenticationV1().SelfSubjectReviews().Create(ctx, &authenticationv1.SelfSubjectReview{}, metav1.CreateOptions{})
 	if err != nil {
 		return nil, fmt.Errorf("asking who the operator is: %w", err)
 	}
 	keeper.Operator = self.Status.UserInfo.Username
-	sync, err := admission.KeepConfigurations(e.mgr, keeper)
-	if err != nil {
-		return nil, err
-	}
-	e.catalog.OnChange(sync)
-	server, err := e.newWebhookServer(ctx, keeper, sync)
+	server, err := e.serveWebhooks(ctx, keeper)
 	if err != nil {
 		return nil, err
 	}
 
 	strict := &admission.Strict{Cache: e.mgr.GetClient(), Dynamic: e.clients.As("")}
-	server.Register(guard.StrictPath, &webhook.Admission{Handler: strict})
-	server.Register(guard.ScalePath, &webhook.Admission{Handler: ctrladmission.HandlerFunc(strict.HandleScale)})
-	server.Register(guard.AuthorsPath, &webhook.Admission{Handler: &admission.Authors{
+	authors := &admission.Authors{
 		Cache:     e.mgr.GetClient(),
 		Reviews:   e.typed.AuthorizationV1().SubjectAccessReviews(),
 		Kinds:     e.catalog,
@@ -110,8 +106,51 @@ func (e *engine) wireWebhooks(ctx context.Context) (*guard.Keeper, error) {
 		Trust:     e.options.trusted,
 		Check:     options.checkAuthors,
 		Operator:  keeper.Operator,
-	}})
-	return keeper, errors.Join(
+	}
+	server.Register(guard.AuthorsPath, admission.Counted("authors", authors.Handle))
+	server.Register(guard.StrictPath, admission.Counted("strict", strict.Handle))
+	server.Register(guard.ScalePath, admission.Counted("scale", strict.HandleScale))
+	return keeper, nil
+}
+
+// standDown is for --enable-webhooks=false. A configuration that an installer made is not ours to remove
+// (OLM would put it back), and would refuse every Template if nobody answered, so that one gets a yes.
+func (e *engine) standDown(ctx context.Context, keeper *guard.Keeper) error {
+	ctrl.Log.Info("Webhooks are disabled: strict acts as revert, and authors go unchecked")
+	installed, err := keeper.Withdraw(ctx)
+	if err != nil {
+		ctrl.Log.Error(err, "Could not remove the webhook configurations of an earlier run")
+	}
+	if !installed || keeper.URL != "" {
+		return nil
+	}
+	server, err := e.serveWebhooks(ctx, keeper)
+	if err != nil {
+		return err
+	}
+	server.Register(guard.AuthorsPath, &webhook.Admission{Handler: ctrladmission.HandlerFunc(
+		func(context.Context, ctrladmission.Request) ctrladmission.Response { return ctrladmission.Allowed("") })})
+	return nil
+}
+
+// serveWebhooks adds a server with no handlers yet, and the keeper's controller, to the manager.
+func (e *engine) serveWebhooks(ctx context.Context, keeper *guard.Keeper) (webhook.Server, error) {
+	sync, err := admission.KeepConfigurations(e.mgr, keeper)
+	if err != nil {
+		return nil, err
+	}
+	e.catalog.OnChange(sync)
+	source, err := e.certificates(ctx, sync)
+	if err != nil {
+		return nil, err
+	}
+	keeper.CABundle = source.CABundle
+	server := webhook.NewServer(webhook.Options{
+		Host: e.options.webhooks.host, Port: e.options.webhooks.port,
+		TLSOpts: []func(*tls.Config){func(config *tls.Config) { config.GetCertificate = source.GetCertificate }},
+	})
+	return server, errors.Join(
+		e.mgr.Add(source),
 		e.mgr.Add(server),
 		e.mgr.AddReadyzCheck("webhooks", server.StartedChecker()),
 		e.mgr.AddReadyzCheck("webhook-configurations", e.configured(keeper)),
@@ -135,34 +174,24 @@ func (e *engine) configured(keeper *guard.Keeper) func(*http.Request) error {
 	}
 }
 
-// newWebhookServer uses mounted certificates if there are any, and else keeps its own.
-func (e *engine) newWebhookServer(ctx context.Context, keeper *guard.Keeper, sync func()) (webhook.Server, error) {
-	options := &e.options.webhooks
-	settings := webhook.Options{Host: options.host, Port: options.port, CertDir: options.certDir}
-	if _, err := os.Stat(filepath.Join(options.certDir, "tls.crt")); err == nil {
-		// Behind a Service, whoever mounted the certificate also publishes its CA.
-		if options.url != "" {
-			keeper.CABundle = func() []byte { return mountedRoots(options.certDir) }
-		}
-		return webhook.NewServer(settings), nil
-	}
-	rotator := &certs.Rotator{
-		Secrets: e.typed.CoreV1(), Watches: e.watches, Namespace: e.options.namespace, OnChange: sync,
-		Names: []string{cmp.Or(options.host, options.service+"."+e.options.namespace+".svc")},
-	}
-	if err := rotator.Load(ctx); err != nil {
-		return nil, err
-	}
-	keeper.CABundle = rotator.CABundle
-	settings.TLSOpts = append(settings.TLSOpts, func(config *tls.Config) { config.GetCertificate = rotator.GetCertificate })
-	return webhook.NewServer(settings), e.mgr.Add(rotator)
+type certificateSource interface {
+	manager.Runnable
+	GetCertificate(*tls.ClientHelloInfo) (*tls.Certificate, error)
+	CABundle() []byte
 }
 
-// mountedRoots returns ca.crt or, for a certificate that signs itself, tls.crt.
-func mountedRoots(dir string) []byte {
-	roots, err := os.ReadFile(filepath.Join(dir, "ca.crt"))
-	if err != nil {
-		roots, _ = os.ReadFile(filepath.Join(dir, "tls.crt")) // The server reports one that cannot be read.
+// certificates uses mounted ones if there are any, and else keeps its own.
+func (e *engine) certificates(ctx context.Context, onChange func()) (certificateSource, error) {
+	options := &e.options.webhooks
+	if mounted, err := certs.Mount(options.certDir, onChange); !errors.Is(err, certs.ErrNotMounted) {
+		return mounted, err
 	}
-	return roots
+	name := options.service + "." + e.options.namespace + ".svc"
+	if options.url != "" {
+		name = options.host
+	}
+	rotator := &certs.Rotator{
+		Secrets: e.typed.CoreV1(), Watches: e.watches, Namespace: e.options.namespace, Names: []string{name}, OnChange: onChange,
+	}
+	return rotator, rotator.Load(ctx)
 }

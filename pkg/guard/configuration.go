@@ -3,6 +3,7 @@
 package guard
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"maps"
@@ -59,13 +60,14 @@ func authors(url string, caBundle []byte) *apply.ValidatingWebhookConfigurationA
 				WithExpression("oldObject == null || object.spec != oldObject.spec")))
 }
 
-// strict is the second configuration. It reaches the manager as the first does, and goes when that goes.
-func (k *Keeper) strict(first *admissionv1.ValidatingWebhookConfiguration, guarded resources) *apply.ValidatingWebhookConfigurationApplyConfiguration {
+// strict is the second configuration. It reaches the manager as the first does, and goes when the last
+// of the first ones goes.
+func (k *Keeper) strict(firsts []admissionv1.ValidatingWebhookConfiguration, guarded resources) *apply.ValidatingWebhookConfigurationApplyConfiguration {
 	policy := admissionv1.Fail
 	if k.FailOpen {
 		policy = admissionv1.Ignore
 	}
-	reach := first.Webhooks[authorsIndex(first)].ClientConfig
+	reach := commonReach(firsts)
 	exempt := apply.MatchCondition().WithName("not-exempt").WithExpression(k.notExempt())
 	objects := webhook(strictWebhook, policy, strictTimeout).WithClientConfig(at(reach, StrictPath)).WithMatchConditions(exempt).
 		WithObjectSelector(metaapply.LabelSelector().WithMatchLabels(map[string]string{inventory.LabelStrict: "true"}))
@@ -82,17 +84,37 @@ func (k *Keeper) strict(first *admissionv1.ValidatingWebhookConfiguration, guard
 			scales.WithRules(rule(resource.Resource+"/scale", admissionv1.Update).WithAPIVersions("*"))
 		}
 	}
-	webhooks := []*apply.ValidatingWebhookApplyConfiguration{objects, scales}
+	configuration := apply.ValidatingWebhookConfiguration(strictConfiguration).WithWebhooks(objects, scales)
 	for _, path := range slices.Sorted(maps.Keys(k.Further)) {
-		webhooks = append(webhooks, k.Further[path].WithClientConfig(at(reach, path)))
+		configuration.WithWebhooks(k.Further[path].WithClientConfig(at(reach, path)))
 	}
-	return apply.ValidatingWebhookConfiguration(strictConfiguration).WithWebhooks(webhooks...).
-		WithOwnerReferences(metaapply.OwnerReference().WithAPIVersion(admissionv1.SchemeGroupVersion.String()).
-			WithKind("ValidatingWebhookConfiguration").WithName(first.Name).WithUID(first.UID))
+	for i := range firsts {
+		configuration.WithOwnerReferences(metaapply.OwnerReference().WithAPIVersion(admissionv1.SchemeGroupVersion.String()).
+			WithKind("ValidatingWebhookConfiguration").WithName(firsts[i].Name).WithUID(firsts[i].UID))
+	}
+	return configuration
 }
 
-func authorsIndex(configuration *admissionv1.ValidatingWebhookConfiguration) int {
-	return slices.IndexFunc(configuration.Webhooks, func(w admissionv1.ValidatingWebhook) bool { return w.Name == authorsWebhook })
+// reachOf returns how a first configuration reaches the manager, or nil for any other configuration.
+func reachOf(configuration *admissionv1.ValidatingWebhookConfiguration) *admissionv1.WebhookClientConfig {
+	for i := range configuration.Webhooks {
+		if configuration.Webhooks[i].Name == authorsWebhook {
+			return &configuration.Webhooks[i].ClientConfig
+		}
+	}
+	return nil
+}
+
+// commonReach takes the address from the newest configuration and the roots from all of them, since
+// during an upgrade the replicas of both versions answer there.
+func commonReach(firsts []admissionv1.ValidatingWebhookConfiguration) admissionv1.WebhookClientConfig {
+	reach := *reachOf(&firsts[0])
+	for i := range firsts {
+		if roots := reachOf(&firsts[i]).CABundle; !bytes.Contains(reach.CABundle, roots) {
+			reach.CABundle = slices.Concat(reach.CABundle, []byte("\n"), roots)
+		}
+	}
+	return reach
 }
 
 // at returns reach with another path.

@@ -1,24 +1,19 @@
 package guard
 
 import (
-	"bytes"
-	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"slices"
 	"sync"
 
-	admissionv1 "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/version"
 	apply "k8s.io/client-go/applyconfigurations/admissionregistration/v1"
 	admissionclient "k8s.io/client-go/kubernetes/typed/admissionregistration/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/kinds"
-	"github.com/templateoperator/template-operator/pkg/object"
 	"github.com/templateoperator/template-operator/pkg/templates"
 )
 
@@ -27,11 +22,11 @@ type Keeper struct {
 	Cache  client.Reader
 	Writer admissionclient.ValidatingWebhookConfigurationInterface
 	Kinds  *kinds.Catalog
-	// Disabled says that the manager serves no webhooks.
+	// Disabled says that the manager neither checks authors nor guards objects.
 	Disabled bool
 	// URL is where the manager is reached. Without one, the first configuration is the installer's to create.
 	URL string
-	// CABundle returns the roots of the serving certificate. It is nil if somebody else publishes them.
+	// CABundle returns the roots of the serving certificate, or nothing if they are not known.
 	CABundle func() []byte
 	// Operator is the operator's own user name.
 	Operator string
@@ -40,9 +35,6 @@ type Keeper struct {
 	// Further holds more webhooks, by the path that serves each, which are kept beside the strict guard's.
 	Further map[string]*apply.ValidatingWebhookApplyConfiguration
 
-	// written holds the last apply of each configuration. Only Sync touches it.
-	written map[string]write
-
 	mu        sync.Mutex
 	condition metav1.Condition
 	covered   resources
@@ -50,14 +42,6 @@ type Keeper struct {
 	next      chan struct{}
 	listeners []func()
 }
-
-type write struct {
-	sent   []byte
-	answer *admissionv1.ValidatingWebhookConfiguration
-}
-
-var errNoFirst = errors.New("no ValidatingWebhookConfiguration has the webhook " + authorsWebhook +
-	", so authors go unchecked; install config/webhook, or outside a cluster pass --webhook-url")
 
 // Enabled reports whether the manager serves webhooks.
 func (k *Keeper) Enabled() bool { return !k.Disabled }
@@ -102,13 +86,16 @@ func (k *Keeper) Pending(gvks []schema.GroupVersionKind) <-chan struct{} {
 
 // Sync brings the configurations up to date, and sends nothing if they are.
 func (k *Keeper) Sync(ctx context.Context) error {
-	guarded, err := k.guarded(ctx)
-	var first *admissionv1.ValidatingWebhookConfiguration
+	firsts, err := k.syncFirst(ctx)
+	if k.Disabled {
+		return err
+	}
+	var guarded resources
 	if err == nil {
-		first, err = k.syncFirst(ctx)
+		guarded, err = k.guarded(ctx)
 	}
 	if err == nil {
-		_, err = k.apply(ctx, k.strict(first, guarded))
+		_, err = k.apply(ctx, k.strict(firsts, guarded))
 	}
 	condition := metav1.Condition{Status: metav1.ConditionTrue, Reason: v2alpha1.ReasonWebhookActive,
 		Message: "edits and deletions of rendered objects are refused at admission"}
@@ -153,70 +140,15 @@ func (k *Keeper) guarded(ctx context.Context) (resources, error) {
 	return k.resolve(kinds.ParseAll(slices.Compact(tracked))), nil
 }
 
+// resolve picks the most mature of the versions in which a kind is rendered.
 func (k *Keeper) resolve(gvks []schema.GroupVersionKind) resources {
 	found := resources{}
 	for _, gvk := range gvks {
-		if kind, err := k.Kinds.Nearest(gvk); err == nil {
+		kind, err := k.Kinds.Nearest(gvk)
+		other, seen := found[kind.Resource.GroupResource()]
+		if err == nil && (!seen || version.CompareKubeAwareVersionStrings(kind.GVK.Version, other.GVK.Version) > 0) {
 			found[kind.Resource.GroupResource()] = kind
 		}
 	}
 	return found
-}
-
-func (k *Keeper) syncFirst(ctx context.Context) (*admissionv1.ValidatingWebhookConfiguration, error) {
-	if k.URL != "" {
-		return k.apply(ctx, authors(k.URL, k.CABundle()))
-	}
-	all := &admissionv1.ValidatingWebhookConfigurationList{}
-	if err := k.Cache.List(ctx, all); err != nil {
-		return nil, err
-	}
-	candidates := slices.DeleteFunc(all.Items, func(c admissionv1.ValidatingWebhookConfiguration) bool {
-		return authorsIndex(&c) < 0 || c.DeletionTimestamp != nil
-	})
-	if len(candidates) == 0 {
-		return nil, errNoFirst
-	}
-	// An upgrade has two for a while, of which the newer stays.
-	first := slices.MaxFunc(candidates, func(a, b admissionv1.ValidatingWebhookConfiguration) int {
-		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
-	})
-	reach := &first.Webhooks[authorsIndex(&first)].ClientConfig
-	if k.CABundle == nil || bytes.Equal(reach.CABundle, k.CABundle()) {
-		return &first, nil
-	}
-	// The UID keeps this from creating the configuration again after an uninstall.
-	return k.Writer.Apply(ctx, apply.ValidatingWebhookConfiguration(first.Name).WithUID(first.UID).WithWebhooks(
-		apply.ValidatingWebhook().WithName(authorsWebhook).WithClientConfig(apply.WebhookClientConfig().WithCABundle(k.CABundle()...))), forced)
-}
-
-var forced = metav1.ApplyOptions{FieldManager: object.FieldManager, Force: true}
-
-func (k *Keeper) apply(ctx context.Context, desired *apply.ValidatingWebhookConfigurationApplyConfiguration) (*admissionv1.ValidatingWebhookConfiguration, error) {
-	name, sent := *desired.Name, object.Encode(desired)
-	live, last := &admissionv1.ValidatingWebhookConfiguration{}, k.written[name]
-	if k.Cache.Get(ctx, client.ObjectKey{Name: name}, live) == nil && bytes.Equal(sent, last.sent) &&
-		live.ResourceVersion == last.answer.ResourceVersion {
-		return live, nil
-	}
-	answer, err := k.Writer.Apply(ctx, desired, forced)
-	if err != nil {
-		return nil, fmt.Errorf("writing ValidatingWebhookConfiguration %s: %w", name, err)
-	}
-	if k.written == nil {
-		k.written = map[string]write{}
-	}
-	k.written[name] = write{sent: sent, answer: answer}
-	return answer, nil
-}
-
-// Withdraw removes the configurations that an earlier run made, which would otherwise refuse requests
-// that nobody is there to answer. An installer's configuration is left to the installer.
-func (k *Keeper) Withdraw(ctx context.Context) error {
-	err := client.IgnoreNotFound(k.Writer.Delete(ctx, strictConfiguration, metav1.DeleteOptions{}))
-	first, getErr := k.Writer.Get(ctx, authorsConfiguration, metav1.GetOptions{})
-	if getErr == nil && authorsIndex(first) >= 0 && first.Webhooks[authorsIndex(first)].ClientConfig.URL != nil {
-		getErr = k.Writer.Delete(ctx, authorsConfiguration, metav1.DeleteOptions{})
-	}
-	return errors.Join(err, client.IgnoreNotFound(getErr))
 }
