@@ -1,0 +1,37 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+
+	operatorsv2 "github.com/operator-framework/api/pkg/operators/v2"
+	"github.com/operator-framework/operator-lib/conditions"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/templateoperator/template-operator/controllers/upgrade"
+)
+
+// conditionVariable is set by OLM v0 alone. OLM v1 has no OperatorConditions.
+const conditionVariable = "OPERATOR_CONDITION_NAME"
+
+// wireOLM keeps the Upgradeable condition, if there is an OLM to read it.
+func (e *engine) wireOLM() error {
+	if os.Getenv(conditionVariable) == "" {
+		return nil
+	}
+	scheme := runtime.NewScheme()
+	if err := operatorsv2.AddToScheme(scheme); err != nil {
+		return err
+	}
+	// OLM grants access to one object by name, so no cache could list or watch it.
+	direct, err := client.New(e.mgr.GetConfig(), client.Options{Scheme: scheme, HTTPClient: e.mgr.GetHTTPClient(), Mapper: e.mgr.GetRESTMapper()})
+	if err != nil {
+		return err
+	}
+	upgradeable, err := conditions.InClusterFactory{Client: direct}.NewCondition(operatorsv2.ConditionType(operatorsv2.Upgradeable))
+	if err != nil {
+		return fmt.Errorf("%w; outside a pod, unset %s", err, conditionVariable)
+	}
+	return (&upgrade.Reconciler{Cache: e.mgr.GetClient(), Upgradeable: upgradeable}).Setup(e.mgr)
+}
