@@ -8,6 +8,17 @@ TESTFLAGS ?=
 # What `make lint` checks.
 PACKAGES ?= ./...
 
+# What `make dist`, `make bundle` and `make image` call the release. No image is published: IMAGE is
+# a placeholder for one in a registry of your own.
+VERSION ?= 0.1.0
+IMAGE ?= registry.example.com/template-operator:$(VERSION)
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+DIST ?= dist
+export GO VERSION IMAGE
+
+# The tests that `make test` leaves to test-olm and test-dist.
+TAGS = olm,dist
+
 .DEFAULT_GOAL := help
 .DELETE_ON_ERROR:
 
@@ -33,16 +44,28 @@ build: ## Build bin/template-operator
 	$(GO) build -o bin/template-operator .
 
 .PHONY: test
-test: control-plane ## Run every test, the end-to-end ones on a real control plane
+test: control-plane bin/kustomize ## Run the tests, the end-to-end ones on a real control plane
 	$(GO) test -timeout 20m $(TESTFLAGS) ./...
+
+.PHONY: test-olm
+test-olm: control-plane ## Run the manager as OLM would install it (needs Linux with user namespaces)
+	$(GO) test -timeout 20m -count=1 -tags olm -run '^TestOLM' $(TESTFLAGS) ./tests/ship
+
+.PHONY: test-dist
+test-dist: control-plane bin/kustomize ## Try this platform's release archive, and go install from a fresh clone
+	$(GO) test -timeout 60m -count=1 -tags dist -run '^TestDist' $(TESTFLAGS) ./tests/ship
+
+.PHONY: bench
+bench: control-plane build ## Measure the operator on a fleet; BENCHFLAGS=-h lists the options
+	$(GO) run ./tests/bench $(BENCHFLAGS)
 
 .PHONY: vet
 vet: ## Run go vet
-	$(GO) vet ./...
+	$(GO) vet -tags $(TAGS) ./...
 
 .PHONY: lint
 lint: bin/golangci-lint ## Run golangci-lint on all code
-	bin/golangci-lint run $(PACKAGES)
+	bin/golangci-lint run --build-tags $(TAGS) $(PACKAGES)
 
 # $(call generate,DIR) writes the generated files under DIR, at their paths in the repository.
 define generate
@@ -51,28 +74,54 @@ define generate
 	done
 	bin/controller-gen crd paths=./apis/v2alpha1/... output:crd:dir=$(1)/config/crd/bases
 	$(if $(wildcard apis/v1alpha1),bin/controller-gen crd paths=./apis/v1alpha1/... output:crd:dir=$(1)/config/crd/v1alpha1)
+	mkdir -p $(1)/docs
+	$(GO) run ./hack/apidoc $(1)/docs/api.md $(1)/config/crd/bases $(if $(wildcard apis/v1alpha1),$(1)/config/crd/v1alpha1)
 endef
 
 .PHONY: generate
-generate: bin/controller-gen ## Regenerate the deep-copy code and the CRDs
+generate: bin/controller-gen ## Regenerate the deep-copy code, the CRDs and docs/api.md
 	$(call generate,.)
 
+.PHONY: bundle
+bundle: bin/kustomize bin/operator-sdk ## Regenerate the OLM bundle: bundle/ and bundle.Dockerfile
+	hack/bundle.sh .
+
 .PHONY: check-generated
-check-generated: bin/controller-gen ## Fail if a generated file is stale
+check-generated: bin/controller-gen bin/kustomize bin/operator-sdk ## Fail if a generated file or the bundle is stale
 	rm -rf bin/generated
 	$(call generate,bin/generated)
-	@(cd bin/generated && find . -type f; cd ../.. && find ./config/crd/bases -type f) | sort -u | \
+	hack/bundle.sh bin/generated
+	@(cd bin/generated && find . -type f; cd ../.. && find ./config/crd/*/ ./bundle -type f | tr -s /) | sort -u | \
 		while read -r file; do \
-			diff -u $$file bin/generated/$$file || { echo "$$file is stale: run make generate"; exit 1; }; \
+			diff -u $$file bin/generated/$$file || { echo "$$file is stale: run make generate bundle"; exit 1; }; \
 		done; status=$$?; rm -rf bin/generated; exit $$status
+
+.PHONY: scorecard
+scorecard: bin/operator-sdk bin/scorecard-test ## Validate the bundle and run the scorecard tests, without a cluster
+	@hack/scorecard.sh
+
+.PHONY: manifests
+manifests: bin/kustomize ## Write crds.yaml, crds-v1alpha1.yaml and install.yaml to dist/
+	mkdir -p $(DIST)
+	cat config/crd/bases/*.yaml >$(DIST)/crds.yaml
+	cat config/crd/v1alpha1/*.yaml >$(DIST)/crds-v1alpha1.yaml
+	hack/manifests.sh config/default >$(DIST)/install.yaml
+
+.PHONY: dist
+dist: manifests ## Build a release in dist/: manifests, an archive for each of PLATFORMS, and checksums
+	hack/dist.sh $(DIST) $(PLATFORMS)
+
+.PHONY: image
+image: ## Build IMAGE for amd64 and arm64 with docker buildx, and push it
+	docker buildx build --platform linux/amd64,linux/arm64 --build-arg VERSION=$(VERSION) --tag $(IMAGE) --push .
 
 .PHONY: control-plane
 control-plane: ## Put etcd, the Kubernetes servers and kubectl in bin/control-plane
-	@GO=$(GO) hack/control-plane.sh
+	@hack/control-plane.sh
 
 .PHONY: clean
-clean: dev-stop ## Remove bin/ and .dev/
-	rm -rf bin .dev
+clean: dev-stop ## Remove bin/, dist/ and .dev/
+	rm -rf bin dist .dev
 
 .PHONY: bin/sandbox
 bin/sandbox:
@@ -85,5 +134,8 @@ bin/controller-gen: tests/tools/controller-gen/go.mod
 	$(GO) build -C $(<D) -o $(CURDIR)/$@ sigs.k8s.io/controller-tools/cmd/controller-gen
 	@touch $@
 
-bin/golangci-lint: tests/tools/golangci-lint/go.mod
-	@GO=$(GO) hack/golangci-lint.sh
+bin/golangci-lint bin/kustomize bin/operator-sdk: bin/%: tests/tools/%/go.mod
+	@hack/tool.sh $*
+
+bin/scorecard-test: tests/tools/operator-sdk/go.mod
+	@hack/tool.sh scorecard-test

@@ -1,0 +1,17 @@
+# Go cross-compiles, so the build runs natively whatever the target.
+FROM --platform=$BUILDPLATFORM golang:1.26 AS build
+WORKDIR /src
+COPY go.mod go.sum ./
+RUN go mod download
+COPY . .
+ARG TARGETOS TARGETARCH VERSION
+RUN hack/build-static.sh "$TARGETOS" "$TARGETARCH" /template-operator
+
+FROM scratch
+# Chart repositories and external checks are reached over TLS.
+COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
+COPY --from=build /template-operator /template-operator
+# A number, so that the kubelet can verify runAsNonRoot.
+USER 65532:65532
+ENTRYPOINT ["/template-operator"]
+CMD ["manager"]

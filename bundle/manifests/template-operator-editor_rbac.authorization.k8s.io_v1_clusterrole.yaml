@@ -1,0 +1,22 @@
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  creationTimestamp: null
+  labels:
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+  name: template-operator-editor
+rules:
+- apiGroups:
+  - templates.v2.stakater.com
+  resources:
+  - templates
+  - templateinstances
+  verbs:
+  - create
+  - update
+  - patch
+  - delete
+  - deletecollection
+  - get
+  - list
+  - watch

@@ -1,0 +1,10 @@
+aggregationRule:
+  clusterRoleSelectors:
+  - matchLabels:
+      templates.v2.stakater.com/aggregate-to-operator: "true"
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  creationTimestamp: null
+  name: template-operator-extensions
+rules: null

@@ -1,0 +1,17 @@
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  creationTimestamp: null
+  labels:
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+  name: template-operator-viewer
+rules:
+- apiGroups:
+  - templates.v2.stakater.com
+  resources:
+  - templates
+  - templateinstances
+  verbs:
+  - get
+  - list
+  - watch

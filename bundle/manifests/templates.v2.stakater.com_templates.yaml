@@ -1,0 +1,1074 @@
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  creationTimestamp: null
+  name: templates.templates.v2.stakater.com
+spec:
+  group: templates.v2.stakater.com
+  names:
+    kind: Template
+    listKind: TemplateList
+    plural: templates
+    shortNames:
+    - tpl
+    singular: template
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.phase
+      name: Phase
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Valid")].reason
+      name: Reason
+      type: string
+    - jsonPath: .status.instances.total
+      name: Instances
+      type: integer
+    - jsonPath: .status.instances.updated
+      name: Updated
+      type: integer
+    - jsonPath: .status.instances.ready
+      name: Ready
+      type: integer
+    - jsonPath: .status.instances.healthy
+      name: Healthy
+      type: integer
+    - jsonPath: .status.instances.failed
+      name: Failed
+      type: integer
+    - jsonPath: .status.instances.frozenBehind
+      name: Frozen behind
+      priority: 1
+      type: integer
+    - jsonPath: .status.conditions[?(@.type=="RolledOut")].reason
+      name: Rollout
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v2alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          Template describes a set of Kubernetes objects, as a Go template or a Helm chart, that
+          TemplateInstances stamp into their namespaces.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: What to render, with which inputs, and for whom.
+            properties:
+              adopt:
+                description: |-
+                  Lets an instance take over an existing object in its own namespace that belongs to no
+                  controller, Helm release or other instance. An adopted object is left in place when the
+                  instance is deleted, unless its deletion policy says Delete.
+                type: boolean
+              applyAs:
+                default: Operator
+                description: |-
+                  Whose rights apply the rendered objects. "Operator" uses the operator's, and needs an author who
+                  holds the verb escalate on templates, cluster-wide. "InstanceServiceAccount" impersonates the
+                  account that each instance names in serviceAccountRef, and is open to any author.
+                enum:
+                - Operator
+                - InstanceServiceAccount
+                type: string
+              gotemplate:
+                description: |-
+                  A Go text/template, with Sprig's functions, that prints YAML or JSON manifests separated by
+                  "---". It sees .parameters, .instance.name, .instance.namespace and .instance.labels. A missing
+                  key is an error, so read an optional one as {{ index .instance.labels "env" | default "dev" }}.
+                  An object that names no namespace goes to the instance's. Set this or helm.
+                type: string
+              helm:
+                description: A Helm chart to render. Set this or gotemplate.
+                properties:
+                  chart:
+                    description: The chart to render.
+                    properties:
+                      repository:
+                        description: The repository or registry that serves the chart.
+                        properties:
+                          auth:
+                            description: Credentials for a private repository.
+                            properties:
+                              secretRef:
+                                description: |-
+                                  A Secret in the Template's namespace with the keys username and password, or token, or (for a
+                                  registry) .dockerconfigjson. The key ca.crt adds a private certificate authority.
+                                properties:
+                                  name:
+                                    description: The Secret's name.
+                                    minLength: 1
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                            required:
+                            - secretRef
+                            type: object
+                          name:
+                            description: The chart's name.
+                            minLength: 1
+                            type: string
+                          plainHTTP:
+                            description: Reaches an oci:// registry without TLS.
+                            type: boolean
+                          url:
+                            description: |-
+                              The address of a chart repository (https://charts.example.com), or of the registry path under
+                              which the chart is stored (oci://registry.example.com/charts).
+                            minLength: 1
+                            pattern: ^(https?|oci)://
+                            type: string
+                          version:
+                            description: One exact semantic version, such as 1.2.3.
+                              Ranges are not accepted.
+                            minLength: 5
+                            pattern: ^v?(0|[1-9][0-9]*)\.(0|[1-9][0-9]*)\.(0|[1-9][0-9]*)(-[0-9A-Za-z.-]+)?(\+[0-9A-Za-z.-]+)?$
+                            type: string
+                        required:
+                        - name
+                        - url
+                        - version
+                        type: object
+                    required:
+                    - repository
+                    type: object
+                  hooks:
+                    default: Run
+                    description: |-
+                      "Run" runs the chart's install and upgrade hooks, once for each change of the chart or its
+                      values. "Skip" runs none. Test, delete and rollback hooks never run.
+                    enum:
+                    - Run
+                    - Skip
+                    type: string
+                  releaseName:
+                    description: |-
+                      What the chart sees as .Release.Name. The default is the instance's name, cut and hashed if it
+                      is longer than 53 characters.
+                    maxLength: 53
+                    type: string
+                  valuesTemplate:
+                    description: |-
+                      A Go template, with the context and functions of gotemplate, that prints one YAML map. The map
+                      is laid over the chart's own values.
+                    type: string
+                  version:
+                    default: v3
+                    description: The major version of Helm whose loader and engine
+                      render the chart.
+                    enum:
+                    - v3
+                    - v4
+                    type: string
+                required:
+                - chart
+                type: object
+              outputs:
+                description: Values to copy from the live rendered objects to each
+                  instance's status.outputs.
+                items:
+                  description: |-
+                    TemplateOutput copies values from live rendered objects to an instance's status.outputs. It reads
+                    one object (from), every object of a kind (fromAll), or each item of a list in one object (from
+                    with forEach).
+                  properties:
+                    fields:
+                      description: The values to read from each object or item.
+                      items:
+                        description: OutputField is one value to publish.
+                        properties:
+                          jsonPath:
+                            description: |-
+                              A JSONPath in braces, such as {.spec.clusterIP}. A scalar is published as text, and a list or
+                              object as JSON.
+                            maxLength: 256
+                            minLength: 1
+                            type: string
+                          name:
+                            description: The key under status.outputs. No other field
+                              of any output in the Template may have it.
+                            maxLength: 63
+                            minLength: 1
+                            pattern: ^[a-zA-Z][a-zA-Z0-9]*$
+                            type: string
+                        required:
+                        - jsonPath
+                        - name
+                        type: object
+                      maxItems: 50
+                      minItems: 1
+                      type: array
+                    forEach:
+                      description: |-
+                        A JSONPath in braces to a list of objects inside the from object, such as {.spec.ports}. Fields
+                        are then read from each item, and keyTemplate may use {.__index}, which counts from 0.
+                      maxLength: 256
+                      minLength: 1
+                      type: string
+                    from:
+                      description: The one rendered object to read.
+                      properties:
+                        apiVersion:
+                          description: The object's API version, such as apps/v1.
+                          maxLength: 253
+                          type: string
+                        kind:
+                          description: The object's kind. Secret is not allowed.
+                          maxLength: 63
+                          type: string
+                        name:
+                          description: |-
+                            The object's name, as a JSONPath template over .parameters and .instance, such as
+                            {.instance.name}-web. Under sync.mode off, a parameter used here needs exposeInStatus, since a
+                            frozen instance remembers no other.
+                          maxLength: 256
+                          minLength: 1
+                          type: string
+                        namespace:
+                          description: |-
+                            The object's namespace, as a template like name. The default is the instance's. A
+                            cluster-scoped kind ignores it.
+                          maxLength: 253
+                          type: string
+                      required:
+                      - apiVersion
+                      - kind
+                      - name
+                      type: object
+                      x-kubernetes-validations:
+                      - message: 'outputs cannot read a Secret: whoever can get the
+                          instance would see it'
+                        rule: self.kind != 'Secret'
+                    fromAll:
+                      description: The kind whose rendered objects are all read.
+                      properties:
+                        apiVersion:
+                          description: The objects' API version, such as apps/v1.
+                          maxLength: 253
+                          type: string
+                        kind:
+                          description: The objects' kind. Secret is not allowed.
+                          maxLength: 63
+                          type: string
+                        namespace:
+                          description: |-
+                            Keeps only the objects in this namespace, given as a JSONPath template over .parameters and
+                            .instance. Without it, those in every namespace count.
+                          maxLength: 253
+                          type: string
+                      required:
+                      - apiVersion
+                      - kind
+                      type: object
+                      x-kubernetes-validations:
+                      - message: 'outputs cannot read a Secret: whoever can get the
+                          instance would see it'
+                        rule: self.kind != 'Secret'
+                    keyTemplate:
+                      description: |-
+                        A JSONPath template that gives each value's key. The default is {.metadata.name}, or
+                        {.metadata.namespace}/{.metadata.name} for fromAll on a namespaced kind. forEach has no default.
+                      maxLength: 256
+                      minLength: 1
+                      type: string
+                    name:
+                      description: |-
+                        Identifies this entry in messages, and must differ from the other entries' names. The keys of
+                        status.outputs come from fields, not from here.
+                      maxLength: 63
+                      minLength: 1
+                      pattern: ^[a-zA-Z][a-zA-Z0-9]*$
+                      type: string
+                  required:
+                  - fields
+                  - name
+                  type: object
+                  x-kubernetes-validations:
+                  - message: set exactly one of from and fromAll
+                    rule: has(self.from) != has(self.fromAll)
+                  - message: forEach needs from
+                    rule: '!has(self.forEach) || has(self.from)'
+                  - message: forEach needs keyTemplate
+                    rule: '!has(self.forEach) || has(self.keyTemplate)'
+                maxItems: 50
+                type: array
+              parameters:
+                description: The inputs that the template reads from .parameters.
+                  Names must differ.
+                items:
+                  description: TemplateParameterDefinition declares one input of a
+                    Template.
+                  properties:
+                    description:
+                      description: What the parameter means, for the people who write
+                        instances.
+                      type: string
+                    disableOverride:
+                      description: 'Fixes the parameter at its default: an instance
+                        that sets it fails.'
+                      type: boolean
+                    enum:
+                      description: The only values allowed, compared after conversion.
+                      items:
+                        x-kubernetes-preserve-unknown-fields: true
+                      type: array
+                    exposeInStatus:
+                      description: |-
+                        Shows the value in each instance's status.resolvedParameters. A value read from a Secret is
+                        never shown.
+                      type: boolean
+                    name:
+                      description: The key under .parameters.
+                      minLength: 1
+                      type: string
+                    pattern:
+                      description: |-
+                        An RE2 regular expression that the value's text must match. It matches anywhere in the text
+                        unless it is anchored with ^ and $.
+                      type: string
+                    raw:
+                      description: |-
+                        Lets line breaks in an instance's value add objects, keys and list items to the output. Whoever
+                        can set such a parameter can render anything, with this Template's rights.
+                      type: boolean
+                    required:
+                      description: Makes every instance give a value, even if there
+                        is a default.
+                      type: boolean
+                    type:
+                      description: |-
+                        The type that values are converted to: "3" becomes a number, "false" a bool, and JSON or YAML
+                        text an array or object. Without a type, a value reaches the template as it was written.
+                      enum:
+                      - string
+                      - number
+                      - bool
+                      - array
+                      - object
+                      type: string
+                    value:
+                      description: |-
+                        The default: any JSON value that fits the type. Without one, an optional parameter is "",
+                        false, [] or {}, and the Template's dry run is skipped.
+                      x-kubernetes-preserve-unknown-fields: true
+                  required:
+                  - name
+                  type: object
+                  x-kubernetes-validations:
+                  - message: 'required and disableOverride cannot both be true: no
+                      instance could satisfy them'
+                    rule: '!(has(self.required) && self.required && has(self.disableOverride)
+                      && self.disableOverride)'
+                type: array
+              prune:
+                description: Limits how much of an instance one change may delete.
+                properties:
+                  maxPercent:
+                    description: |-
+                      The largest share of an instance's objects that one pass may delete without approval. Past it,
+                      the rest of the change is applied, nothing is deleted, and the instance's Synced condition
+                      gives the command that approves the deletions.
+                    format: int32
+                    maximum: 100
+                    minimum: 0
+                    type: integer
+                type: object
+              rollout:
+                description: |-
+                  Takes a change to the instances a few at a time, and stops when one of them breaks. Without
+                  it, a change reaches every instance at once.
+                properties:
+                  maxUnavailable:
+                    description: |-
+                      How many instances may be on the new generation without yet being Ready and Healthy: a number,
+                      or a percentage of the instances, rounded down but never below 1. Left out, a whole wave moves
+                      at once.
+                    pattern: ^([1-9][0-9]{0,8}|([1-9][0-9]?|100)%)$
+                    x-kubernetes-int-or-string: true
+                  minReadySeconds:
+                    description: How long an instance must stay Ready and Healthy
+                      before the next one takes its place.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                  paused:
+                    description: Holds every instance on the generation that it is
+                      on.
+                    type: boolean
+                  progressDeadlineSeconds:
+                    default: 600
+                    description: How long an instance may take to become Ready and
+                      Healthy before it halts the rollout.
+                    format: int32
+                    minimum: 1
+                    type: integer
+                  waves:
+                    description: |-
+                      Namespace label selectors, taken in order. An instance belongs to the first that matches its
+                      namespace, and those that none matches go last. A wave starts when the one before is done.
+                    items:
+                      description: |-
+                        A label selector is a label query over a set of resources. The result of matchLabels and
+                        matchExpressions are ANDed. An empty label selector matches all objects. A null
+                        label selector matches no objects.
+                      properties:
+                        matchExpressions:
+                          description: matchExpressions is a list of label selector
+                            requirements. The requirements are ANDed.
+                          items:
+                            description: |-
+                              A label selector requirement is a selector that contains values, a key, and an operator that
+                              relates the key and values.
+                            properties:
+                              key:
+                                description: key is the label key that the selector
+                                  applies to.
+                                type: string
+                              operator:
+                                description: |-
+                                  operator represents a key's relationship to a set of values.
+                                  Valid operators are In, NotIn, Exists and DoesNotExist.
+                                type: string
+                              values:
+                                description: |-
+                                  values is an array of string values. If the operator is In or NotIn,
+                                  the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                  the values array must be empty. This array is replaced during a strategic
+                                  merge patch.
+                                items:
+                                  type: string
+                                type: array
+                                x-kubernetes-list-type: atomic
+                            required:
+                            - key
+                            - operator
+                            type: object
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        matchLabels:
+                          additionalProperties:
+                            type: string
+                          description: |-
+                            matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                            map is equivalent to an element of matchExpressions, whose key field is "key", the
+                            operator is "In", and the values array contains only "value". The requirements are ANDed.
+                          type: object
+                      type: object
+                      x-kubernetes-map-type: atomic
+                    maxItems: 50
+                    type: array
+                type: object
+              status:
+                description: Values of the Template's own design, to show in each
+                  instance's status.fields.
+                properties:
+                  external:
+                    description: HTTP GET checks whose results the fields can read
+                      under .external.
+                    items:
+                      description: ExternalCheck is an HTTP GET that the operator
+                        repeats for each instance.
+                      properties:
+                        interval:
+                          description: The pause between requests, such as 10s or
+                            5m. The default is 30s, and less than 1s counts as 1s.
+                          type: string
+                        name:
+                          description: The key under .external, which then has status,
+                            called, error and body, all strings.
+                          maxLength: 63
+                          minLength: 1
+                          type: string
+                        timeout:
+                          description: How long to wait for an answer, at most 30s.
+                            The default is 5s.
+                          type: string
+                        url:
+                          description: |-
+                            An http or https URL, as a Go template like a field's value. Its host must be a Service with a
+                            selector in the instance's namespace, or be listed in the operator's --external-hosts.
+                            Redirects are not followed.
+                          maxLength: 4096
+                          minLength: 1
+                          type: string
+                        when:
+                          description: Conditions that must all hold for the check
+                            to run. They may read earlier checks.
+                          items:
+                            description: |-
+                              FieldCondition tests the text of one value, which is "" if the value is missing. It needs at least
+                              one operator, and holds when all of its operators do. Any operand but a regex may be a Go template.
+                            properties:
+                              contains:
+                                description: Holds if this text occurs in the value.
+                                type: string
+                              equals:
+                                description: Holds if the value has the same text
+                                  as this string, number or boolean.
+                                x-kubernetes-preserve-unknown-fields: true
+                              exists:
+                                description: When true, holds if the value is neither
+                                  missing nor "". When false, the reverse.
+                                type: boolean
+                              field:
+                                description: 'The value to test: a dot path such as
+                                  external.ping.status, or a Go template.'
+                                maxLength: 4096
+                                minLength: 1
+                                type: string
+                              greaterThan:
+                                description: Holds if the value is above this number.
+                                  A missing value fails every numeric test.
+                                x-kubernetes-preserve-unknown-fields: true
+                              greaterThanOrEqual:
+                                description: Holds if the value is at least this number.
+                                x-kubernetes-preserve-unknown-fields: true
+                              in:
+                                description: Holds if the value equals one of these
+                                  strings, numbers or booleans.
+                                items:
+                                  x-kubernetes-preserve-unknown-fields: true
+                                minItems: 1
+                                type: array
+                              lessThan:
+                                description: Holds if the value is below this number.
+                                x-kubernetes-preserve-unknown-fields: true
+                              lessThanOrEqual:
+                                description: Holds if the value is at most this number.
+                                x-kubernetes-preserve-unknown-fields: true
+                              notContains:
+                                description: Holds if this text does not occur in
+                                  the value.
+                                type: string
+                              notEquals:
+                                description: Holds if the value's text differs from
+                                  that of this string, number or boolean.
+                                x-kubernetes-preserve-unknown-fields: true
+                              notExists:
+                                description: When true, holds if the value is missing
+                                  or "". When false, the reverse.
+                                type: boolean
+                              notIn:
+                                description: Holds if the value equals none of these
+                                  strings, numbers or booleans.
+                                items:
+                                  x-kubernetes-preserve-unknown-fields: true
+                                minItems: 1
+                                type: array
+                              prefix:
+                                description: Holds if the value starts with this text.
+                                type: string
+                              regex:
+                                description: Holds if this RE2 regular expression
+                                  matches anywhere in the value.
+                                type: string
+                              suffix:
+                                description: Holds if the value ends with this text.
+                                type: string
+                            required:
+                            - field
+                            type: object
+                          maxItems: 20
+                          type: array
+                      required:
+                      - name
+                      - url
+                      type: object
+                    maxItems: 10
+                    type: array
+                  fields:
+                    description: |-
+                      The fields, after any included ones. Of several entries with one path, the first that matches
+                      gives the value.
+                    items:
+                      description: |-
+                        StatusField is one way for a path under status.fields to get its value. An entry with neither when
+                        nor or is written only after a successful pass, and keeps its last value after a failed one.
+                      properties:
+                        or:
+                          description: Conditions of which at least one must hold,
+                            besides all of when.
+                          items:
+                            description: |-
+                              FieldCondition tests the text of one value, which is "" if the value is missing. It needs at least
+                              one operator, and holds when all of its operators do. Any operand but a regex may be a Go template.
+                            properties:
+                              contains:
+                                description: Holds if this text occurs in the value.
+                                type: string
+                              equals:
+                                description: Holds if the value has the same text
+                                  as this string, number or boolean.
+                                x-kubernetes-preserve-unknown-fields: true
+                              exists:
+                                description: When true, holds if the value is neither
+                                  missing nor "". When false, the reverse.
+                                type: boolean
+                              field:
+                                description: 'The value to test: a dot path such as
+                                  external.ping.status, or a Go template.'
+                                maxLength: 4096
+                                minLength: 1
+                                type: string
+                              greaterThan:
+                                description: Holds if the value is above this number.
+                                  A missing value fails every numeric test.
+                                x-kubernetes-preserve-unknown-fields: true
+                              greaterThanOrEqual:
+                                description: Holds if the value is at least this number.
+                                x-kubernetes-preserve-unknown-fields: true
+                              in:
+                                description: Holds if the value equals one of these
+                                  strings, numbers or booleans.
+                                items:
+                                  x-kubernetes-preserve-unknown-fields: true
+                                minItems: 1
+                                type: array
+                              lessThan:
+                                description: Holds if the value is below this number.
+                                x-kubernetes-preserve-unknown-fields: true
+                              lessThanOrEqual:
+                                description: Holds if the value is at most this number.
+                                x-kubernetes-preserve-unknown-fields: true
+                              notContains:
+                                description: Holds if this text does not occur in
+                                  the value.
+                                type: string
+                              notEquals:
+                                description: Holds if the value's text differs from
+                                  that of this string, number or boolean.
+                                x-kubernetes-preserve-unknown-fields: true
+                              notExists:
+                                description: When true, holds if the value is missing
+                                  or "". When false, the reverse.
+                                type: boolean
+                              notIn:
+                                description: Holds if the value equals none of these
+                                  strings, numbers or booleans.
+                                items:
+                                  x-kubernetes-preserve-unknown-fields: true
+                                minItems: 1
+                                type: array
+                              prefix:
+                                description: Holds if the value starts with this text.
+                                type: string
+                              regex:
+                                description: Holds if this RE2 regular expression
+                                  matches anywhere in the value.
+                                type: string
+                              suffix:
+                                description: Holds if the value ends with this text.
+                                type: string
+                            required:
+                            - field
+                            type: object
+                          maxItems: 20
+                          type: array
+                        path:
+                          description: 'Where the value goes, with dots between levels:
+                            database.host is status.fields.database.host.'
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                        type:
+                          description: |-
+                            The type that the value is stored as. The default is string. An empty int, float or bool is
+                            left out.
+                          enum:
+                          - string
+                          - int
+                          - float
+                          - bool
+                          type: string
+                        value:
+                          description: |-
+                            Text, or a Go template over .metadata, .status, .instance, .parameters (also called .spec),
+                            .outputs, .external and .children. A missing value prints as nothing.
+                          maxLength: 4096
+                          type: string
+                        when:
+                          description: Conditions that must all hold.
+                          items:
+                            description: |-
+                              FieldCondition tests the text of one value, which is "" if the value is missing. It needs at least
+                              one operator, and holds when all of its operators do. Any operand but a regex may be a Go template.
+                            properties:
+                              contains:
+                                description: Holds if this text occurs in the value.
+                                type: string
+                              equals:
+                                description: Holds if the value has the same text
+                                  as this string, number or boolean.
+                                x-kubernetes-preserve-unknown-fields: true
+                              exists:
+                                description: When true, holds if the value is neither
+                                  missing nor "". When false, the reverse.
+                                type: boolean
+                              field:
+                                description: 'The value to test: a dot path such as
+                                  external.ping.status, or a Go template.'
+                                maxLength: 4096
+                                minLength: 1
+                                type: string
+                              greaterThan:
+                                description: Holds if the value is above this number.
+                                  A missing value fails every numeric test.
+                                x-kubernetes-preserve-unknown-fields: true
+                              greaterThanOrEqual:
+                                description: Holds if the value is at least this number.
+                                x-kubernetes-preserve-unknown-fields: true
+                              in:
+                                description: Holds if the value equals one of these
+                                  strings, numbers or booleans.
+                                items:
+                                  x-kubernetes-preserve-unknown-fields: true
+                                minItems: 1
+                                type: array
+                              lessThan:
+                                description: Holds if the value is below this number.
+                                x-kubernetes-preserve-unknown-fields: true
+                              lessThanOrEqual:
+                                description: Holds if the value is at most this number.
+                                x-kubernetes-preserve-unknown-fields: true
+                              notContains:
+                                description: Holds if this text does not occur in
+                                  the value.
+                                type: string
+                              notEquals:
+                                description: Holds if the value's text differs from
+                                  that of this string, number or boolean.
+                                x-kubernetes-preserve-unknown-fields: true
+                              notExists:
+                                description: When true, holds if the value is missing
+                                  or "". When false, the reverse.
+                                type: boolean
+                              notIn:
+                                description: Holds if the value equals none of these
+                                  strings, numbers or booleans.
+                                items:
+                                  x-kubernetes-preserve-unknown-fields: true
+                                minItems: 1
+                                type: array
+                              prefix:
+                                description: Holds if the value starts with this text.
+                                type: string
+                              regex:
+                                description: Holds if this RE2 regular expression
+                                  matches anywhere in the value.
+                                type: string
+                              suffix:
+                                description: Holds if the value ends with this text.
+                                type: string
+                            required:
+                            - field
+                            type: object
+                          maxItems: 20
+                          type: array
+                      required:
+                      - path
+                      type: object
+                    maxItems: 200
+                    type: array
+                  include:
+                    description: |-
+                      A file with a list of fields, relative to the Template's own file. The CLI's build command
+                      replaces it with those fields; a Template that reaches the cluster with it is invalid.
+                    type: string
+                  includeFrom:
+                    description: |-
+                      A ConfigMap key, in the Template's namespace, that holds a list of fields. Instances follow
+                      its changes.
+                    properties:
+                      key:
+                        description: The key whose value is a YAML document with a
+                          list called fields.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      name:
+                        description: The ConfigMap's name.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                    required:
+                    - key
+                    - name
+                    type: object
+                type: object
+              sync:
+                description: Whether rendered objects keep following the Template
+                  once they exist.
+                properties:
+                  ignoreFields:
+                    description: |-
+                      Fields that get their rendered value at creation and may then be changed freely, in any
+                      rendered object. Examples: spec.replicas, spec.template.spec.containers[].env,
+                      spec.ports[0].nodePort, metadata.annotations["example.com/owner"].
+                    items:
+                      type: string
+                    type: array
+                  mode:
+                    default: "off"
+                    description: |-
+                      "off" applies once and then leaves the objects alone (quote it: YAML reads a bare off as false).
+                      "revert" applies every change, and undoes other people's edits and deletions.
+                      "strict" does the same, and refuses those edits and deletions at admission.
+                    enum:
+                    - "off"
+                    - revert
+                    - strict
+                    type: string
+                type: object
+              targetNamespaces:
+                description: |-
+                  The namespaces in which instances of this Template are served. Left out or empty, that is only
+                  the Template's own namespace.
+                properties:
+                  explicit:
+                    description: Namespaces allowed or denied by name.
+                    properties:
+                      allow:
+                        description: Namespaces to admit.
+                        properties:
+                          literal:
+                            description: Exact names, or "*" for every namespace.
+                            items:
+                              type: string
+                            type: array
+                        type: object
+                      deny:
+                        description: |-
+                          Namespaces to refuse, whatever allow and selector say. With neither of those, every other
+                          namespace is admitted.
+                        properties:
+                          literal:
+                            description: Exact names, or "*" for every namespace.
+                            items:
+                              type: string
+                            type: array
+                        type: object
+                    type: object
+                  selector:
+                    description: Admits the namespaces whose labels match. An empty
+                      selector matches all of them.
+                    properties:
+                      matchExpressions:
+                        description: matchExpressions is a list of label selector
+                          requirements. The requirements are ANDed.
+                        items:
+                          description: |-
+                            A label selector requirement is a selector that contains values, a key, and an operator that
+                            relates the key and values.
+                          properties:
+                            key:
+                              description: key is the label key that the selector
+                                applies to.
+                              type: string
+                            operator:
+                              description: |-
+                                operator represents a key's relationship to a set of values.
+                                Valid operators are In, NotIn, Exists and DoesNotExist.
+                              type: string
+                            values:
+                              description: |-
+                                values is an array of string values. If the operator is In or NotIn,
+                                the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                the values array must be empty. This array is replaced during a strategic
+                                merge patch.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                          required:
+                          - key
+                          - operator
+                          type: object
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      matchLabels:
+                        additionalProperties:
+                          type: string
+                        description: |-
+                          matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                          map is equivalent to an element of matchExpressions, whose key field is "key", the
+                          operator is "In", and the values array contains only "value". The requirements are ANDed.
+                        type: object
+                    type: object
+                    x-kubernetes-map-type: atomic
+                type: object
+            type: object
+            x-kubernetes-validations:
+            - message: set exactly one of gotemplate and helm
+              rule: has(self.gotemplate) != has(self.helm)
+          status:
+            description: The outcome of the operator's checks.
+            properties:
+              chart:
+                description: The chart that spec.helm resolved to.
+                properties:
+                  digest:
+                    description: The SHA-256 digest of the chart's archive.
+                    type: string
+                  version:
+                    description: The version, as the repository spells it.
+                    type: string
+                required:
+                - digest
+                - version
+                type: object
+              conditions:
+                description: The result of each check, with the cause of any failure.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              instances:
+                description: How the Template's instances are doing.
+                properties:
+                  failed:
+                    description: Those whose phase is Failed.
+                    format: int32
+                    type: integer
+                  frozenBehind:
+                    description: Those that are frozen on an older generation.
+                    format: int32
+                    type: integer
+                  healthy:
+                    description: Those whose Healthy condition is True.
+                    format: int32
+                    type: integer
+                  ready:
+                    description: Those whose Ready condition is True.
+                    format: int32
+                    type: integer
+                  total:
+                    description: All of them.
+                    format: int32
+                    type: integer
+                  updated:
+                    description: Those that are on the Template as it is now.
+                    format: int32
+                    type: integer
+                required:
+                - failed
+                - frozenBehind
+                - healthy
+                - ready
+                - total
+                - updated
+                type: object
+              observedGeneration:
+                description: The metadata.generation that this status describes.
+                format: int64
+                type: integer
+              phase:
+                description: Valid, Invalid (the spec needs fixing) or Error (something
+                  outside it failed).
+                enum:
+                - Valid
+                - Invalid
+                - Error
+                type: string
+              rollout:
+                description: Where a staged rollout stands.
+                properties:
+                  completeRevision:
+                    description: |-
+                      The last revision that reached every instance. New instances start on it while the rollout is
+                      halted or paused.
+                    type: string
+                  revision:
+                    description: The revision that is being rolled out.
+                    type: string
+                required:
+                - revision
+                type: object
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+status:
+  acceptedNames:
+    kind: ""
+    plural: ""
+  conditions: null
+  storedVersions: null

@@ -1,0 +1,18 @@
+# Prometheus's ServiceAccount needs the ClusterRole template-operator-metrics-reader.
+apiVersion: monitoring.coreos.com/v1
+kind: ServiceMonitor
+metadata:
+  name: template-operator
+spec:
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: template-operator
+  endpoints:
+    - port: metrics
+      scheme: https
+      # The namespace label of a series is that of its Template, not that of the operator.
+      honorLabels: true
+      bearerTokenFile: /var/run/secrets/kubernetes.io/serviceaccount/token
+      # Each replica signs its own certificate for metrics when it starts.
+      tlsConfig:
+        insecureSkipVerify: true

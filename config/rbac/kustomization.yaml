@@ -1,0 +1,11 @@
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - extensions_role.yaml
+  - leader_election_role.yaml
+  - manager_role.yaml
+  - metrics_reader_role.yaml
+  - publisher_role.yaml
+  - renderer_role.yaml
+  - service_account.yaml
+  - tenant_roles.yaml

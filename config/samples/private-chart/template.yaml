@@ -1,0 +1,35 @@
+apiVersion: templates.v2.stakater.com/v2alpha1
+kind: Template
+metadata:
+  name: queue
+  namespace: charts
+spec:
+  targetNamespaces:
+    explicit:
+      allow:
+        literal: [orders]
+  sync:
+    mode: revert
+  parameters:
+    - name: replicas
+      type: number
+      enum: [1, 3, 5]
+      value: 1
+    - name: storage
+      type: string
+      pattern: '^[1-9][0-9]?Gi$'
+      value: 5Gi
+  helm:
+    chart:
+      repository:
+        url: https://charts.example.com
+        name: queue
+        version: 2.4.1
+        auth:
+          secretRef:
+            name: chart-login
+    # Tenants choose these two values, and no other.
+    valuesTemplate: |
+      replicaCount: {{ .parameters.replicas }}
+      persistence:
+        size: {{ .parameters.storage | quote }}
