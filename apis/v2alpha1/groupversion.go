@@ -43,3 +43,6 @@ const RegenerateAnnotation = prefix + "regenerate"
 
 // ApprovePruneAnnotation, on a TemplateInstance, approves the one set of deletions whose digest it holds.
 const ApprovePruneAnnotation = prefix + "approve-prune"
+
+// RetryHooksAnnotation, set to a new value on a TemplateInstance, runs a failed hook again.
+const RetryHooksAnnotation = prefix + "retry-hooks"

@@ -115,6 +115,10 @@ type HookStatus struct {
 	// +optional
 	Upgrade bool `json:"upgrade,omitempty"`
 
+	// The value of the retry-hooks annotation that this run answers.
+	// +optional
+	Retry string `json:"retry,omitempty"`
+
 	// How many hooks have succeeded, the pre hooks counted first.
 	// +optional
 	Succeeded int32 `json:"succeeded,omitempty"`

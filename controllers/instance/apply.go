@@ -30,7 +30,7 @@ func (r *Reconciler) track(ctx context.Context, p *pass) error {
 	tracked := sets.New(p.status.TrackedGVKs...)
 	verdicts := map[place]error{}
 	pending := false
-	for _, o := range p.objects {
+	for _, o := range slices.Concat(p.objects, p.dueHooks()) {
 		if !o.Served() {
 			continue
 		}
@@ -60,13 +60,18 @@ func (r *Reconciler) track(ctx context.Context, p *pass) error {
 	if err := r.writeMetadata(ctx, p); err != nil || confirmed.IsSuperset(tracked) {
 		return err
 	}
+	return r.writeAhead(ctx, p, func(status *v2alpha1.TemplateInstanceStatus) { status.TrackedGVKs = p.status.TrackedGVKs })
+}
+
+// writeAhead stores one part of the status in the middle of a pass, before the work that it describes.
+func (r *Reconciler) writeAhead(ctx context.Context, p *pass, edit func(*v2alpha1.TemplateInstanceStatus)) error {
 	early := p.instance.Status.DeepCopy()
-	early.TrackedGVKs = p.status.TrackedGVKs
+	edit(early)
 	return r.writeStatus(ctx, p, early)
 }
 
-func (r *Reconciler) apply(ctx context.Context, p *pass) error {
-	applier := &apply.Applier{
+func (r *Reconciler) applier(ctx context.Context, p *pass) *apply.Applier {
+	return &apply.Applier{
 		Client:    r.Clients.As(p.applyingUser()),
 		Inventory: p.inventory,
 		Ledger:    &p.ledger,
@@ -79,7 +84,10 @@ func (r *Reconciler) apply(ctx context.Context, p *pass) error {
 			return err == nil && namespace.DeletionTimestamp != nil
 		},
 	}
-	p.status.AppliedDigest = applier.Apply(ctx, p.objects)
+}
+
+func (r *Reconciler) apply(ctx context.Context, p *pass) error {
+	p.status.AppliedDigest = r.applier(ctx, p).Apply(ctx, p.objects)
 	p.applied = true
 	p.status.FinishedJobs = slices.DeleteFunc(p.status.FinishedJobs, func(digest string) bool {
 		return !slices.ContainsFunc(p.objects, func(o *apply.Object) bool { return o.JobDigest == digest })

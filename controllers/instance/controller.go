@@ -16,6 +16,7 @@ import (
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/access"
+	"github.com/templateoperator/template-operator/pkg/charts"
 	"github.com/templateoperator/template-operator/pkg/guard"
 	"github.com/templateoperator/template-operator/pkg/inventory"
 	"github.com/templateoperator/template-operator/pkg/kinds"
@@ -37,12 +38,14 @@ type Reconciler struct {
 	// Watches serves the objects that an instance depends on and does not own.
 	Watches   *watch.Hub
 	Renderers *render.Pool
+	Charts    *charts.Fetcher
 	Key       state.Key
 	Records   *state.Records
 	Guard     *guard.Keeper
 	Trust     templates.Trust
 	// PollInterval is that of Watches.
 	PollInterval time.Duration
+	HookTimeout  time.Duration
 	Workers      int
 
 	mu       sync.Mutex
@@ -75,9 +78,9 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 
 	var err error
 	for _, step := range []step{
-		r.inheritGenerated, r.findTemplate, r.checkNamespace, r.checkIdle, r.checkTemplate,
-		r.identify, r.resolve, r.render,
-		r.track, r.keepGenerated, r.awaitGuard, r.apply, r.prune,
+		r.inheritGenerated, r.noteHooks, r.findTemplate, r.checkNamespace, r.checkIdle, r.checkTemplate,
+		r.identify, r.resolve, r.render, r.createCRDs, r.prepare, r.planHooks,
+		r.track, r.keepGenerated, r.awaitGuard, r.preHooks, r.apply, r.prune, r.postHooks, r.finish,
 	} {
 		if err = step(ctx, p); err != nil {
 			break

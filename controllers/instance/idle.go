@@ -125,8 +125,13 @@ func (r *Reconciler) inputsDigest(p *pass) string {
 	for _, definition := range spec.Parameters {
 		defaults[definition.Name] = []any{definition.Type, definition.Value}
 	}
+	var chart []any
+	if helm := spec.Helm; helm != nil {
+		repository := helm.Chart.Repository
+		chart = []any{repository.URL, repository.Name, repository.Version, helm.ReleaseName, helm.Version, helm.ValuesTemplate}
+	}
 	inputs := []any{
-		spec.GoTemplate, spec.Helm, defaults, p.instance.Spec.Parameters, p.instance.Labels,
+		spec.GoTemplate, chart, defaults, p.instance.Spec.Parameters, p.instance.Labels,
 		p.instance.Annotations[v2alpha1.RegenerateAnnotation],
 	}
 	return r.Key.Digest(object.Encode(inputs))

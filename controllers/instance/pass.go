@@ -8,6 +8,7 @@ import (
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/apply"
+	"github.com/templateoperator/template-operator/pkg/helm"
 	"github.com/templateoperator/template-operator/pkg/inventory"
 	"github.com/templateoperator/template-operator/pkg/object"
 	"github.com/templateoperator/template-operator/pkg/parameters"
@@ -32,6 +33,11 @@ type pass struct {
 	resolved *parameters.Resolved
 	rendered *render.Result
 	objects  []*apply.Object
+	// hooks is nil for a Go template. chartNews says that the chart or its values have changed.
+	hooks     *helm.Hooks
+	chartNews bool
+	// unsure says that the render may lack objects through no wish of its author.
+	unsure bool
 	// applied says that the apply step ran, so that objects hold their outcomes.
 	applied   bool
 	disposals []*inventory.Disposal

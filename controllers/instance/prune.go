@@ -15,7 +15,7 @@ import (
 	"github.com/templateoperator/template-operator/pkg/report"
 )
 
-// prune disposes of what has left the render, lists the instance's objects and concludes Applied.
+// prune disposes of what has left the render, and lists the instance's objects.
 func (r *Reconciler) prune(ctx context.Context, p *pass) error {
 	rendered, renderedKinds := sets.Set[object.ID]{}, sets.Set[kinds.Kind]{}
 	// What failed to apply may be the successor of what would be pruned beside it or at cluster scope.
@@ -32,10 +32,17 @@ func (r *Reconciler) prune(ctx context.Context, p *pass) error {
 		}
 	}
 
+	if p.hooks != nil {
+		for _, o := range p.hooks.Kept {
+			rendered.Insert(o.ID)
+			renderedKinds.Insert(o.Kind)
+		}
+	}
+
 	orphans, walkErr := p.inventory.Walk(ctx, rendered)
 	var due []inventory.Item
 	for _, orphan := range orphans {
-		if unsettled.Has(orphan.ID.Namespace) {
+		if p.unsure || unsettled.Has(orphan.ID.Namespace) {
 			resources = append(resources, reference(orphan.ID, orphan.APIVersion, orphan.Generation, false))
 		} else {
 			due = append(due, orphan)
@@ -51,7 +58,14 @@ func (r *Reconciler) prune(ctx context.Context, p *pass) error {
 	if disposalFailure != nil {
 		return disposalFailure
 	}
-	p.inventory.Narrow(renderedKinds)
+	if len(due) == len(orphans) {
+		p.inventory.Narrow(renderedKinds)
+	}
+	return nil
+}
+
+// finish concludes a pass in which every step succeeded.
+func (r *Reconciler) finish(_ context.Context, p *pass) error {
 	p.succeed(v2alpha1.ConditionApplied, v2alpha1.ReasonSuccess, "every object is applied")
 	p.status.InputsDigest = r.inputsDigest(p)
 	if p.status.FirstAppliedAt == nil {

@@ -11,7 +11,9 @@ import (
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/apply"
 	"github.com/templateoperator/template-operator/pkg/await"
+	"github.com/templateoperator/template-operator/pkg/mask"
 	"github.com/templateoperator/template-operator/pkg/render"
+	"github.com/templateoperator/template-operator/pkg/report"
 	"github.com/templateoperator/template-operator/pkg/templates"
 	"github.com/templateoperator/template-operator/pkg/watch"
 )
@@ -21,7 +23,10 @@ const renderRetry = 16 * time.Minute
 
 func (r *Reconciler) render(ctx context.Context, p *pass) error {
 	request := templates.Request(p.template, p.instance, p.resolved)
-	var err error
+	err := r.addChart(p, &request)
+	if err != nil {
+		return err
+	}
 	if request.Generated, err = r.Records.Get(client.ObjectKeyFromObject(p.instance)); err != nil {
 		return err
 	}
@@ -30,9 +35,7 @@ func (r *Reconciler) render(ctx context.Context, p *pass) error {
 	if !await.Briefly(ctx, job.Done(), p.wake) {
 		return watch.ErrPending
 	}
-	if p.rendered, err = job.Result(); err == nil {
-		err = r.prepare(p)
-	}
+	p.rendered, err = job.Result()
 	if errors.As(err, new(*render.InjectionError)) {
 		return &failure{condition: v2alpha1.ConditionParametersValid, reason: v2alpha1.ReasonInvalidParameter, message: err.Error()}
 	}
@@ -44,17 +47,24 @@ func (r *Reconciler) render(ctx context.Context, p *pass) error {
 	if !bytes.Equal(p.rendered.Generated, request.Generated) {
 		p.secrets = append(p.secrets, render.GeneratedValues(p.rendered.Generated)...)
 	}
-	p.status.ResolvedTemplateRef = &v2alpha1.ResolvedTemplateRef{
-		Name: p.template.Name, Namespace: p.template.Namespace, Generation: p.template.Generation,
+	message := "the template renders"
+	if len(p.rendered.Warnings) > 0 {
+		message += "; " + mask.Apply(report.List(p.rendered.Warnings, "; "), p.secrets)
 	}
-	p.succeed(v2alpha1.ConditionRendered, v2alpha1.ReasonSuccess, "the template renders")
+	p.succeed(v2alpha1.ConditionRendered, v2alpha1.ReasonSuccess, message)
 	return nil
 }
 
-func (r *Reconciler) prepare(p *pass) error {
+func (r *Reconciler) prepare(_ context.Context, p *pass) error {
 	documents, err := p.rendered.Documents()
 	if err == nil {
 		p.objects, err = apply.Prepare(documents, p.instance.Namespace, r.Kinds)
 	}
-	return err
+	if err != nil {
+		return &failure{condition: v2alpha1.ConditionRendered, reason: v2alpha1.ReasonTemplateExecutionFailed, message: err.Error()}
+	}
+	p.status.ResolvedTemplateRef = &v2alpha1.ResolvedTemplateRef{
+		Name: p.template.Name, Namespace: p.template.Namespace, Generation: p.template.Generation,
+	}
+	return nil
 }

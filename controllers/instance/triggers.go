@@ -22,6 +22,7 @@ import (
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/apply"
+	"github.com/templateoperator/template-operator/pkg/helm"
 	"github.com/templateoperator/template-operator/pkg/inventory"
 	"github.com/templateoperator/template-operator/pkg/object"
 	"github.com/templateoperator/template-operator/pkg/templates"
@@ -39,6 +40,7 @@ type workQueue = workqueue.TypedRateLimitingInterface[ctrl.Request]
 func (r *Reconciler) Setup(ctx context.Context, mgr ctrl.Manager) error {
 	r.memories = map[types.NamespacedName]*memory{}
 	r.Kinds.OnChange(r.wakeBlocked)
+	r.Kinds.OnChange(func() { r.wakeCharts(ctx) })
 	r.Guard.OnChange(r.wakeBlocked)
 	r.Objects.Needs = func(live *object.Live) bool { return r.mustRecord(ctx, live) }
 	return ctrl.NewControllerManagedBy(mgr).
@@ -98,6 +100,17 @@ func (r *Reconciler) wakeBlocked() {
 	}
 }
 
+// wakeCharts follows a change in what charts see as .Capabilities.
+func (r *Reconciler) wakeCharts(ctx context.Context) {
+	found, err := templates.Helm(ctx, r.Client)
+	if err != nil {
+		log.FromContext(ctx).Error(err, "Could not list the Helm Templates")
+	}
+	for i := range found {
+		r.templateChanged(ctx, &found[i])
+	}
+}
+
 func (r *Reconciler) templateChanged(ctx context.Context, template client.Object) []ctrl.Request {
 	instances, err := templates.Instances(ctx, r.Client, template)
 	if err != nil {
@@ -129,14 +142,18 @@ func (r *Reconciler) namespaceChanged(ctx context.Context, before, after client.
 	}
 }
 
-// mustRecord keeps a finished Job from vanishing before its instance has stored that it ran.
+// mustRecord keeps a finished Job, or a hook, from vanishing before its instance has stored how it ended.
 func (r *Reconciler) mustRecord(ctx context.Context, live *object.Live) bool {
 	owner, owned := inventory.OwnerOf(live)
 	digest := apply.FinishedJob(live)
 	instance := &v2alpha1.TemplateInstance{}
-	if !owned || digest == "" || r.Client.Get(ctx, owner, instance, client.UnsafeDisableDeepCopy) != nil {
+	if !owned || (digest == "" && !helm.IsHook(live)) ||
+		r.Client.Get(ctx, owner, instance, client.UnsafeDisableDeepCopy) != nil || instance.DeletionTimestamp != nil {
 		return false
 	}
+	if helm.IsHook(live) {
+		return instance.Status.Hooks != nil && (*helm.Progress)(instance.Status.Hooks).Awaits(live)
+	}
 	tracked := slices.Contains(trackedKinds(instance), object.Job.WithVersion("v1"))
-	return tracked && instance.DeletionTimestamp == nil && !slices.Contains(instance.Status.FinishedJobs, digest)
+	return tracked && !slices.Contains(instance.Status.FinishedJobs, digest)
 }

@@ -4,10 +4,12 @@ package template
 
 import (
 	"context"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/workqueue"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -15,13 +17,17 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/charts"
 	"github.com/templateoperator/template-operator/pkg/guard"
+	"github.com/templateoperator/template-operator/pkg/kinds"
 	"github.com/templateoperator/template-operator/pkg/render"
 	"github.com/templateoperator/template-operator/pkg/templates"
+	"github.com/templateoperator/template-operator/pkg/watch"
 )
 
 // Reconciler reconciles Templates.
@@ -30,12 +36,20 @@ type Reconciler struct {
 	Renderers *render.Pool
 	Guard     *guard.Keeper
 	Trust     templates.Trust
+	Charts    *charts.Fetcher
+	Kinds     *kinds.Catalog
+	Watches   *watch.Hub
 
 	queue workqueue.TypedRateLimitingInterface[ctrl.Request]
+
+	mu sync.Mutex
+	// secrets follows the Secret of each Template with a private chart.
+	secrets map[types.NamespacedName]*watch.Set
 }
 
 // Setup registers the controller. The manager's cache must have templates.Index.
 func (r *Reconciler) Setup(mgr ctrl.Manager) error {
+	r.secrets = map[types.NamespacedName]*watch.Set{}
 	return ctrl.NewControllerManagedBy(mgr).
 		For(&v2alpha1.Template{}).
 		Watches(&v2alpha1.TemplateInstance{}, handler.EnqueueRequestsFromMapFunc(r.terminatingTemplateOf)).
@@ -43,7 +57,8 @@ func (r *Reconciler) Setup(mgr ctrl.Manager) error {
 			builder.WithPredicates(predicate.LabelChangedPredicate{})).
 		WatchesRawSource(source.Func(func(ctx context.Context, queue workqueue.TypedRateLimitingInterface[ctrl.Request]) error {
 			r.queue = queue
-			r.Guard.OnChange(func() { r.enqueueStrict(ctx) })
+			r.Guard.OnChange(func() { r.enqueue(ctx, templates.Strict) })
+			r.Kinds.OnChange(func() { r.enqueue(ctx, templates.Helm) })
 			return nil
 		})).
 		WithOptions(controller.Options{MaxConcurrentReconciles: 4}).
@@ -54,6 +69,9 @@ func (r *Reconciler) Setup(mgr ctrl.Manager) error {
 func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
 	template := &v2alpha1.Template{}
 	if err := r.Client.Get(ctx, request.NamespacedName, template); err != nil {
+		if apierrors.IsNotFound(err) {
+			r.releaseSecret(request.NamespacedName)
+		}
 		return ctrl.Result{}, client.IgnoreNotFound(err)
 	}
 	result, err := r.reconcile(ctx, template)
@@ -91,4 +109,14 @@ func (r *Reconciler) editFinalizers(ctx context.Context, template *v2alpha1.Temp
 		return nil
 	}
 	return r.Client.Patch(ctx, template, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
+}
+
+func (r *Reconciler) enqueue(ctx context.Context, list func(context.Context, client.Reader) ([]v2alpha1.Template, error)) {
+	found, err := list(ctx, r.Client)
+	if err != nil {
+		log.FromContext(ctx).Error(err, "Could not list the Templates")
+	}
+	for i := range found {
+		r.queue.Add(ctrl.Request{NamespacedName: client.ObjectKeyFromObject(&found[i])})
+	}
 }

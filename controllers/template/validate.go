@@ -1,6 +1,7 @@
 package template
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/await"
+	"github.com/templateoperator/template-operator/pkg/charts"
 	"github.com/templateoperator/template-operator/pkg/render"
 	"github.com/templateoperator/template-operator/pkg/report"
 	"github.com/templateoperator/template-operator/pkg/templates"
@@ -30,14 +32,21 @@ func (r *Reconciler) validate(ctx context.Context, template *v2alpha1.Template) 
 	checked, err := templates.Check(template, r.Trust)
 	if err != nil {
 		conditions.Remove(v2alpha1.ConditionDryRunRendered)
+		conditions.Remove(v2alpha1.ConditionSourceAccessible)
 		conclude(template, v2alpha1.TemplatePhaseInvalid, templates.Reason(err, v2alpha1.ReasonSpecInvalid), err.Error())
 		return ctrl.Result{}, nil
 	}
 
+	chart, err := r.pull(template)
+	if err != nil {
+		return ctrl.Result{RequeueAfter: cmp.Or(charts.RetryAfter(err), time.Minute)}, nil
+	}
 	request, missing := checked.DryRun(template)
+	if chart != nil {
+		templates.UseChart(&request, chart, r.Kinds)
+	}
 	job := r.Renderers.Start(template.Namespace, request)
-	key := client.ObjectKeyFromObject(template)
-	if !await.Briefly(ctx, job.Done(), func() { r.queue.Add(ctrl.Request{NamespacedName: key}) }) {
+	if !await.Briefly(ctx, job.Done(), r.waker(client.ObjectKeyFromObject(template))) {
 		return ctrl.Result{}, nil
 	}
 	switch _, err := job.Result(); {

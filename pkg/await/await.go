@@ -18,6 +18,16 @@ func Briefly(ctx context.Context, done <-chan struct{}, wake func()) bool {
 		return false
 	case <-time.After(patience):
 	}
+	return Already(done, wake)
+}
+
+// Already reports whether done is closed. If it is not, wake is called when it is.
+func Already(done <-chan struct{}, wake func()) bool {
+	select {
+	case <-done:
+		return true
+	default:
+	}
 	go func() {
 		<-done
 		wake()

@@ -10,6 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	"sigs.k8s.io/controller-runtime/pkg/log/zap"
 
+	"github.com/templateoperator/template-operator/pkg/charts"
+	"github.com/templateoperator/template-operator/pkg/helm"
 	"github.com/templateoperator/template-operator/pkg/render"
 	"github.com/templateoperator/template-operator/pkg/watch"
 )
@@ -28,6 +30,8 @@ type managerOptions struct {
 	trusted        []string
 	pollInterval   time.Duration
 	webhooks       webhookOptions
+	charts         charts.Options
+	hookTimeout    time.Duration
 }
 
 func (o *managerOptions) bind(flags *pflag.FlagSet) {
@@ -48,6 +52,14 @@ func (o *managerOptions) bind(flags *pflag.FlagSet) {
 	flags.Var((*size)(&o.limits.TextBytes), "max-rendered-size", "most text that one render may produce")
 	flags.DurationVar(&o.limits.Timeout, "render-timeout", o.limits.Timeout, "longest time that one render may take")
 	flags.Var((*size)(&o.limits.MemoryBytes), "render-memory", "most memory that one render may use")
+	flags.Var((*size)(&o.limits.ChartBytes), "max-chart-unpacked-size", "largest chart, once unpacked")
+
+	o.charts = charts.DefaultOptions()
+	flags.Var((*size)(&o.charts.ArchiveBytes), "max-chart-size", "largest chart archive")
+	flags.Var((*size)(&o.charts.IndexBytes), "max-index-size", "largest index.yaml of a chart repository")
+	flags.Var((*size)(&o.charts.CacheBytes), "chart-cache-size", "most memory for downloaded chart archives")
+	flags.DurationVar(&o.charts.Timeout, "chart-timeout", o.charts.Timeout, "longest time that one chart download may take")
+	flags.DurationVar(&o.hookTimeout, "hook-timeout", helm.DefaultHookTimeout, "longest time that a chart's hook Job or Pod may take")
 
 	logging := flag.NewFlagSet("zap", flag.ContinueOnError)
 	o.zap.BindFlags(logging)
@@ -66,6 +78,8 @@ func (o *managerOptions) check() error {
 	positive("source-poll-interval", int64(o.pollInterval))
 	positive("max-objects", int64(o.limits.Objects))
 	positive("render-timeout", int64(o.limits.Timeout))
+	positive("chart-timeout", int64(o.charts.Timeout))
+	positive("hook-timeout", int64(o.hookTimeout))
 	return errors.Join(errs...)
 }
 

@@ -8,15 +8,18 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/kubernetes"
 	toolscache "k8s.io/client-go/tools/cache"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/controllers/instance"
 	"github.com/templateoperator/template-operator/controllers/template"
 	"github.com/templateoperator/template-operator/pkg/access"
+	"github.com/templateoperator/template-operator/pkg/charts"
 	"github.com/templateoperator/template-operator/pkg/guard"
 	"github.com/templateoperator/template-operator/pkg/inventory"
 	"github.com/templateoperator/template-operator/pkg/kinds"
@@ -46,6 +49,7 @@ type engine struct {
 	clients   *access.Clients
 	catalog   *kinds.Catalog
 	watches   *watch.Hub
+	charts    *charts.Fetcher
 }
 
 // wire builds the engine and hands it to the webhooks and controllers.
@@ -65,6 +69,7 @@ func wire(ctx context.Context, mgr ctrl.Manager, renderers *render.Pool, options
 		return err
 	}
 	e.watches = watch.NewHub(ctx, watch.Options{Client: e.clients.As, PollInterval: options.pollInterval})
+	e.charts = charts.NewFetcher(log.IntoContext(ctx, ctrl.Log.WithName("charts")), options.charts)
 	keeper, err := e.wireWebhooks(ctx)
 	if err != nil {
 		return err
@@ -92,6 +97,8 @@ func (e *engine) wireControllers(ctx context.Context, keeper *guard.Keeper) erro
 		Objects:      objects,
 		Watches:      e.watches,
 		Renderers:    e.renderers,
+		Charts:       e.charts,
+		HookTimeout:  e.options.hookTimeout,
 		Key:          key,
 		Records:      records,
 		Guard:        keeper,
@@ -99,7 +106,15 @@ func (e *engine) wireControllers(ctx context.Context, keeper *guard.Keeper) erro
 		PollInterval: e.options.pollInterval,
 		Workers:      e.options.workers,
 	}
-	published := &template.Reconciler{Client: e.mgr.GetClient(), Renderers: e.renderers, Guard: keeper, Trust: e.options.trusted}
+	published := &template.Reconciler{
+		Client:    e.mgr.GetClient(),
+		Renderers: e.renderers,
+		Guard:     keeper,
+		Trust:     e.options.trusted,
+		Charts:    e.charts,
+		Kinds:     e.catalog,
+		Watches:   e.watches,
+	}
 	return errors.Join(e.mgr.Add(objects), instances.Setup(ctx, e.mgr), published.Setup(e.mgr))
 }
 
@@ -113,22 +128,27 @@ func prepareCache(ctx context.Context, mgr ctrl.Manager) error {
 	return templates.Index(ctx, mgr.GetFieldIndexer())
 }
 
-// newCatalog returns a catalog that follows the cluster's CRDs.
+// newCatalog returns a catalog that follows the cluster's CRDs and aggregated APIs.
 func newCatalog(ctx context.Context, mgr ctrl.Manager, typed kubernetes.Interface) (*kinds.Catalog, error) {
 	catalog, err := kinds.NewCatalog(typed.Discovery())
 	if err != nil {
 		return nil, err
 	}
-	crds := &metav1.PartialObjectMetadata{}
-	crds.SetGroupVersionKind(object.CRD.WithVersion("v1"))
-	informer, err := mgr.GetCache().GetInformer(ctx, crds)
-	if err != nil {
-		return nil, err
-	}
-	_, err = informer.AddEventHandlerWithResyncPeriod(toolscache.ResourceEventHandlerFuncs{
+	invalidate := toolscache.ResourceEventHandlerFuncs{
 		AddFunc:    func(any) { catalog.Invalidate() },
 		UpdateFunc: func(_, _ any) { catalog.Invalidate() },
 		DeleteFunc: func(any) { catalog.Invalidate() },
-	}, 0)
-	return catalog, errors.Join(err, mgr.Add(catalog))
+	}
+	for _, kind := range []schema.GroupKind{object.CRD, {Group: "apiregistration.k8s.io", Kind: "APIService"}} {
+		definitions := &metav1.PartialObjectMetadata{}
+		definitions.SetGroupVersionKind(kind.WithVersion("v1"))
+		informer, err := mgr.GetCache().GetInformer(ctx, definitions)
+		if err == nil {
+			_, err = informer.AddEventHandlerWithResyncPeriod(invalidate, 0)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return catalog, mgr.Add(catalog)
 }

@@ -52,6 +52,7 @@ type snapshot struct {
 	kinds     map[schema.GroupVersionKind]Kind
 	preferred map[schema.GroupKind]Kind
 	failed    map[schema.GroupVersion]error
+	capabilities
 }
 
 // NewCatalog reads the served kinds.
@@ -61,8 +62,10 @@ func NewCatalog(client discovery.DiscoveryInterface) (*Catalog, error) {
 	return c, c.refresh(0)
 }
 
-// OnChange registers a function to call after kinds appear or go. Call it before Start.
+// OnChange registers a function to call after kinds appear or go.
 func (c *Catalog) OnChange(listener func()) {
+	c.refreshing.Lock()
+	defer c.refreshing.Unlock()
 	c.listeners = append(c.listeners, listener)
 }
 
@@ -156,9 +159,14 @@ func (c *Catalog) refresh(maxAge time.Duration) error {
 	if err != nil && !partial {
 		return fmt.Errorf("discovering the cluster's kinds: %w", err)
 	}
+	version, err := c.discovery.ServerVersion()
+	if err != nil {
+		return fmt.Errorf("asking for the cluster's version: %w", err)
+	}
 	next := newSnapshot(groups, lists, failed, last)
+	next.capabilities = newCapabilities(version.GitVersion, lists, failed, last.capabilities)
 	c.current.Store(next)
-	if !maps.Equal(last.kinds, next.kinds) {
+	if !maps.Equal(last.kinds, next.kinds) || !last.equal(next.capabilities) {
 		for _, listener := range c.listeners {
 			listener()
 		}

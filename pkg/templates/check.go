@@ -62,8 +62,6 @@ func Check(template *v2alpha1.Template, trust Trust) (Checked, error) {
 
 func supported(spec *v2alpha1.TemplateSpec) error {
 	switch {
-	case spec.Helm != nil:
-		return fmt.Errorf("spec.helm %w", errNotSupported)
 	case len(spec.Outputs) > 0:
 		return fmt.Errorf("spec.outputs %w", errNotSupported)
 	}

@@ -31,7 +31,16 @@ func Instances(ctx context.Context, cache client.Reader, template client.Object)
 
 // Strict returns the Templates whose sync mode is strict. They are the cache's own: do not change them.
 func Strict(ctx context.Context, cache client.Reader) ([]v2alpha1.Template, error) {
+	return where(ctx, cache, func(spec *v2alpha1.TemplateSpec) bool { return spec.SyncMode() == v2alpha1.SyncModeStrict })
+}
+
+// Helm returns the Templates that render a chart. They are the cache's own: do not change them.
+func Helm(ctx context.Context, cache client.Reader) ([]v2alpha1.Template, error) {
+	return where(ctx, cache, func(spec *v2alpha1.TemplateSpec) bool { return spec.Helm != nil })
+}
+
+func where(ctx context.Context, cache client.Reader, keep func(*v2alpha1.TemplateSpec) bool) ([]v2alpha1.Template, error) {
 	list := &v2alpha1.TemplateList{}
 	err := cache.List(ctx, list, client.UnsafeDisableDeepCopy)
-	return slices.DeleteFunc(list.Items, func(t v2alpha1.Template) bool { return t.Spec.SyncMode() != v2alpha1.SyncModeStrict }), err
+	return slices.DeleteFunc(list.Items, func(t v2alpha1.Template) bool { return !keep(&t.Spec) }), err
 }
