@@ -81,6 +81,10 @@ type TemplateInstanceStatus struct {
 	// +optional
 	FinishedJobs []string `json:"finishedJobs,omitempty"`
 
+	// While deletions are outstanding under prune.maxPercent, how many objects the instance had before them.
+	// +optional
+	PruneBase int32 `json:"pruneBase,omitempty"`
+
 	// How far the chart's hooks have got.
 	// +optional
 	Hooks *HookStatus `json:"hooks,omitempty"`

@@ -69,12 +69,20 @@ type InstanceCounts struct {
 // a spec that renders, and its name is a digest of that part.
 type RolloutStatus struct {
 	// The revision that is being rolled out.
-	Revision string `json:"revision"`
+	// +optional
+	Revision string `json:"revision,omitempty"`
+
+	// Counts the Template's rollouts.
+	Number int64 `json:"number"`
 
 	// The last revision that reached every instance. New instances start on it while the rollout is
 	// halted or paused.
 	// +optional
 	CompleteRevision string `json:"completeRevision,omitempty"`
+
+	// The number of the last rollout that got to its end.
+	// +optional
+	CompleteNumber int64 `json:"completeNumber,omitempty"`
 }
 
 // InstanceRevision says which revision of its Template an instance is on.
@@ -82,24 +90,29 @@ type InstanceRevision struct {
 	// A digest of the part of the Template's spec that renders.
 	Name string `json:"name"`
 
-	// When a staged rollout moved the instance to this revision.
+	// The number of the staged rollout that moved the instance to this revision, if one did.
+	// +optional
+	Rollout int64 `json:"rollout,omitempty"`
+
+	// When it did.
 	// +optional
 	Since *metav1.Time `json:"since,omitempty"`
 
-	// How the instance has fared since then: Pending, Available once it was Ready and Healthy for
-	// long enough, or Excused if it was unhealthy before it moved.
+	// How the instance fared in that rollout: Pending, Available once it was Ready and Healthy for
+	// long enough, Broken if it halts the rollout, or Excused if it was unhealthy before it moved.
 	// +optional
 	State RevisionState `json:"state,omitempty"`
 }
 
 // RevisionState is an instance's standing in a staged rollout.
 //
-// +kubebuilder:validation:Enum=Pending;Available;Excused
+// +kubebuilder:validation:Enum=Pending;Available;Broken;Excused
 type RevisionState string
 
 // The standings.
 const (
 	RevisionPending   RevisionState = "Pending"
 	RevisionAvailable RevisionState = "Available"
+	RevisionBroken    RevisionState = "Broken"
 	RevisionExcused   RevisionState = "Excused"
 )

@@ -21,6 +21,7 @@ import (
 	"github.com/templateoperator/template-operator/pkg/inventory"
 	"github.com/templateoperator/template-operator/pkg/kinds"
 	"github.com/templateoperator/template-operator/pkg/render"
+	"github.com/templateoperator/template-operator/pkg/rollout"
 	"github.com/templateoperator/template-operator/pkg/state"
 	"github.com/templateoperator/template-operator/pkg/templates"
 	"github.com/templateoperator/template-operator/pkg/watch"
@@ -41,6 +42,8 @@ type Reconciler struct {
 	Charts    *charts.Fetcher
 	Key       state.Key
 	Records   *state.Records
+	Revisions *rollout.Store
+	Gate      *rollout.Gate
 	Guard     *guard.Keeper
 	Trust     templates.Trust
 	// PollInterval is that of Watches.
@@ -55,7 +58,7 @@ type Reconciler struct {
 
 type step func(context.Context, *pass) error
 
-// errIdle ends the steps of an instance that is frozen or suspended.
+// errIdle ends the steps of an instance that is frozen, suspended, or held with nothing to render.
 var errIdle = errors.New("the instance is not applying")
 
 // Reconcile runs one pass over an instance, unless nothing has happened since the last.
@@ -78,8 +81,8 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 
 	var err error
 	for _, step := range []step{
-		r.inheritGenerated, r.noteHooks, r.findTemplate, r.checkNamespace, r.checkIdle, r.checkTemplate,
-		r.identify, r.resolve, r.render, r.createCRDs, r.prepare, r.planHooks,
+		r.inheritGenerated, r.noteHooks, r.findTemplate, r.checkNamespace, r.checkIdle, r.chooseRevision,
+		r.checkTemplate, r.identify, r.resolve, r.render, r.createCRDs, r.prepare, r.planHooks,
 		r.track, r.keepGenerated, r.awaitGuard, r.preHooks, r.apply, r.prune, r.postHooks, r.finish,
 	} {
 		if err = step(ctx, p); err != nil {

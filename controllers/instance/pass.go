@@ -26,8 +26,12 @@ type pass struct {
 	status     *v2alpha1.TemplateInstanceStatus
 	conditions report.Conditions
 
+	// template is, from chooseRevision on, as of the instance's revision. held says that there is a newer one.
 	template *v2alpha1.Template
-	checked  templates.Checked
+	held     bool
+	// rollout is set while a staged rollout cares how the instance fares.
+	rollout *v2alpha1.RolloutSpec
+	checked templates.Checked
 	// user is the instance's ServiceAccount, if it names one.
 	user     string
 	resolved *parameters.Resolved
@@ -41,6 +45,8 @@ type pass struct {
 	// applied says that the apply step ran, so that objects hold their outcomes.
 	applied   bool
 	disposals []*inventory.Disposal
+	// unpruned says that orphans wait for an approval.
+	unpruned bool
 	// frozen is the value for FrozenAnnotation.
 	frozen string
 	// secrets holds what no message may show.

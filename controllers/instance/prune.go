@@ -40,9 +40,10 @@ func (r *Reconciler) prune(ctx context.Context, p *pass) error {
 	}
 
 	orphans, walkErr := p.inventory.Walk(ctx, rendered)
+	p.unpruned = r.guardPrune(ctx, p, orphans)
 	var due []inventory.Item
 	for _, orphan := range orphans {
-		if p.unsure || unsettled.Has(orphan.ID.Namespace) {
+		if p.unpruned || p.unsure || unsettled.Has(orphan.ID.Namespace) {
 			resources = append(resources, reference(orphan.ID, orphan.APIVersion, orphan.Generation, false))
 		} else {
 			due = append(due, orphan)
@@ -60,6 +61,7 @@ func (r *Reconciler) prune(ctx context.Context, p *pass) error {
 	}
 	if len(due) == len(orphans) {
 		p.inventory.Narrow(renderedKinds)
+		p.status.PruneBase = 0
 	}
 	return nil
 }
@@ -67,6 +69,9 @@ func (r *Reconciler) prune(ctx context.Context, p *pass) error {
 // finish concludes a pass in which every step succeeded.
 func (r *Reconciler) finish(_ context.Context, p *pass) error {
 	p.succeed(v2alpha1.ConditionApplied, v2alpha1.ReasonSuccess, "every object is applied")
+	if p.unpruned {
+		return nil
+	}
 	p.status.InputsDigest = r.inputsDigest(p)
 	if p.status.FirstAppliedAt == nil {
 		p.status.FirstAppliedAt = &metav1.Time{Time: time.Now().Truncate(time.Second)}

@@ -41,6 +41,9 @@ func (r *Reconciler) describeSync(p *pass) {
 	switch enforcement := r.Guard.Condition(); {
 	case mode == v2alpha1.SyncModeOff:
 		p.conditions.Remove(v2alpha1.ConditionSynced)
+	case p.held:
+		p.conditions.Set(v2alpha1.ConditionSynced, metav1.ConditionFalse, v2alpha1.ReasonRolloutPending,
+			"waiting for its turn in the Template's rollout (see the Template's RolledOut condition); until then it is kept in line with its own generation")
 	case len(fights) > 0:
 		p.conditions.Set(v2alpha1.ConditionSynced, metav1.ConditionFalse, v2alpha1.ReasonFieldConflict,
 			mask.Apply(report.List(fights, "; "), p.secrets)+

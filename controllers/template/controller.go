@@ -1,10 +1,12 @@
-// Package template reconciles Templates: it validates them, and holds their deletion while instances
-// depend on them.
+// Package template reconciles Templates: it validates them, sums up and paces their instances, and
+// holds their deletion while instances depend on them.
 package template
 
 import (
 	"context"
+	"errors"
 	"sync"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -26,6 +28,7 @@ import (
 	"github.com/templateoperator/template-operator/pkg/guard"
 	"github.com/templateoperator/template-operator/pkg/kinds"
 	"github.com/templateoperator/template-operator/pkg/render"
+	"github.com/templateoperator/template-operator/pkg/rollout"
 	"github.com/templateoperator/template-operator/pkg/templates"
 	"github.com/templateoperator/template-operator/pkg/watch"
 )
@@ -39,23 +42,28 @@ type Reconciler struct {
 	Charts    *charts.Fetcher
 	Kinds     *kinds.Catalog
 	Watches   *watch.Hub
+	Revisions *rollout.Store
+	Gate      *rollout.Gate
 
-	queue workqueue.TypedRateLimitingInterface[ctrl.Request]
+	queue workQueue
+	pace  pacer
 
 	mu sync.Mutex
 	// secrets follows the Secret of each Template with a private chart.
 	secrets map[types.NamespacedName]*watch.Set
 }
 
+type workQueue = workqueue.TypedRateLimitingInterface[ctrl.Request]
+
 // Setup registers the controller. The manager's cache must have templates.Index.
 func (r *Reconciler) Setup(mgr ctrl.Manager) error {
 	r.secrets = map[types.NamespacedName]*watch.Set{}
 	return ctrl.NewControllerManagedBy(mgr).
 		For(&v2alpha1.Template{}).
-		Watches(&v2alpha1.TemplateInstance{}, handler.EnqueueRequestsFromMapFunc(r.terminatingTemplateOf)).
+		Watches(&v2alpha1.TemplateInstance{}, r.instanceChanged()).
 		Watches(&corev1.Namespace{}, handler.EnqueueRequestsFromMapFunc(r.terminatingTemplates),
 			builder.WithPredicates(predicate.LabelChangedPredicate{})).
-		WatchesRawSource(source.Func(func(ctx context.Context, queue workqueue.TypedRateLimitingInterface[ctrl.Request]) error {
+		WatchesRawSource(source.Func(func(ctx context.Context, queue workQueue) error {
 			r.queue = queue
 			r.Guard.OnChange(func() { r.enqueue(ctx, templates.Strict) })
 			r.Kinds.OnChange(func() { r.enqueue(ctx, templates.Helm) })
@@ -70,9 +78,9 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 	template := &v2alpha1.Template{}
 	if err := r.Client.Get(ctx, request.NamespacedName, template); err != nil {
 		if apierrors.IsNotFound(err) {
-			r.releaseSecret(request.NamespacedName)
+			err = r.forget(ctx, request.NamespacedName)
 		}
-		return ctrl.Result{}, client.IgnoreNotFound(err)
+		return ctrl.Result{}, err
 	}
 	result, err := r.reconcile(ctx, template)
 	// After a conflict, the write that we missed brings the next pass.
@@ -90,17 +98,47 @@ func (r *Reconciler) reconcile(ctx context.Context, template *v2alpha1.Template)
 			return ctrl.Result{}, err
 		}
 		if !blocked {
+			if err := r.forget(ctx, client.ObjectKeyFromObject(template)); err != nil {
+				return ctrl.Result{}, err
+			}
 			return ctrl.Result{}, r.editFinalizers(ctx, template, controllerutil.RemoveFinalizer)
 		}
 	} else if err := r.editFinalizers(ctx, template, controllerutil.AddFinalizer); err != nil {
 		return ctrl.Result{}, err
 	}
 	r.describeEnforcement(template)
-	result, err := r.validate(ctx, template)
-	if err == nil && !equality.Semantic.DeepEqual(stored, &template.Status) {
-		err = r.Client.Status().Update(ctx, template)
+	result, validationErr := r.validate(ctx, template)
+	plan, fleetErr := r.describeFleet(ctx, template)
+	if err := r.writeStatus(ctx, template, stored); err != nil {
+		return ctrl.Result{}, err
 	}
-	return result, err
+	if plan != nil {
+		r.Gate.Publish(template, plan)
+	}
+	if err := errors.Join(validationErr, fleetErr); err != nil {
+		return ctrl.Result{}, err
+	}
+	return result, nil
+}
+
+func (r *Reconciler) writeStatus(ctx context.Context, template *v2alpha1.Template, stored *v2alpha1.TemplateStatus) error {
+	if equality.Semantic.DeepEqual(stored, &template.Status) {
+		return nil
+	}
+	key := client.ObjectKeyFromObject(template)
+	if delay := r.pace.delay(key, stored, &template.Status); delay > 0 {
+		r.queue.AddAfter(ctrl.Request{NamespacedName: key}, delay)
+		return nil
+	}
+	r.pace.written.Store(key, time.Now())
+	return r.Client.Status().Update(ctx, template)
+}
+
+func (r *Reconciler) forget(ctx context.Context, key types.NamespacedName) error {
+	r.releaseSecret(key)
+	r.pace.written.Delete(key)
+	r.Gate.Drop(key)
+	return r.Revisions.Drop(ctx, key)
 }
 
 func (r *Reconciler) editFinalizers(ctx context.Context, template *v2alpha1.Template, edit func(client.Object, string) bool) error {

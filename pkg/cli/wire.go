@@ -25,6 +25,7 @@ import (
 	"github.com/templateoperator/template-operator/pkg/kinds"
 	"github.com/templateoperator/template-operator/pkg/object"
 	"github.com/templateoperator/template-operator/pkg/render"
+	"github.com/templateoperator/template-operator/pkg/rollout"
 	"github.com/templateoperator/template-operator/pkg/state"
 	"github.com/templateoperator/template-operator/pkg/templates"
 	"github.com/templateoperator/template-operator/pkg/watch"
@@ -50,6 +51,7 @@ type engine struct {
 	catalog   *kinds.Catalog
 	watches   *watch.Hub
 	charts    *charts.Fetcher
+	revisions *rollout.Store
 }
 
 // wire builds the engine and hands it to the webhooks and controllers.
@@ -70,6 +72,9 @@ func wire(ctx context.Context, mgr ctrl.Manager, renderers *render.Pool, options
 	}
 	e.watches = watch.NewHub(ctx, watch.Options{Client: e.clients.As, PollInterval: options.pollInterval})
 	e.charts = charts.NewFetcher(log.IntoContext(ctx, ctrl.Log.WithName("charts")), options.charts)
+	if e.revisions, err = rollout.NewStore(ctx, e.watches, e.clients.As(""), options.namespace); err != nil {
+		return err
+	}
 	keeper, err := e.wireWebhooks(ctx)
 	if err != nil {
 		return err
@@ -87,6 +92,7 @@ func (e *engine) wireControllers(ctx context.Context, keeper *guard.Keeper) erro
 		return err
 	}
 	objects := inventory.NewStore(ctx, e.clients.As(""), e.catalog)
+	gate := &rollout.Gate{}
 	instances := &instance.Reconciler{
 		Client:       e.mgr.GetClient(),
 		APIReader:    e.mgr.GetAPIReader(),
@@ -100,6 +106,8 @@ func (e *engine) wireControllers(ctx context.Context, keeper *guard.Keeper) erro
 		Charts:       e.charts,
 		HookTimeout:  e.options.hookTimeout,
 		Key:          key,
+		Revisions:    e.revisions,
+		Gate:         gate,
 		Records:      records,
 		Guard:        keeper,
 		Trust:        e.options.trusted,
@@ -114,6 +122,8 @@ func (e *engine) wireControllers(ctx context.Context, keeper *guard.Keeper) erro
 		Charts:    e.charts,
 		Kinds:     e.catalog,
 		Watches:   e.watches,
+		Revisions: e.revisions,
+		Gate:      gate,
 	}
 	return errors.Join(e.mgr.Add(objects), instances.Setup(ctx, e.mgr), published.Setup(e.mgr))
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/fields"
 	"github.com/templateoperator/template-operator/pkg/parameters"
+	"github.com/templateoperator/template-operator/pkg/rollout"
 )
 
 // errNotSupported marks a field that the API has and this release does not serve.
@@ -54,6 +55,8 @@ func Check(template *v2alpha1.Template, trust Trust) (Checked, error) {
 		_, err = metav1.LabelSelectorAsSelector(spec.TargetNamespaces.Selector)
 		add("spec.targetNamespaces.selector", err)
 	}
+	_, err = rollout.ParsePolicy(spec.Rollout)
+	add("spec.rollout", err)
 	if len(errs) > 0 {
 		return checked, errors.Join(errs...)
 	}

@@ -1,0 +1,202 @@
+package rollout
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/report"
+)
+
+// Fleet is what a plan is made from.
+type Fleet struct {
+	// Template must be Staged.
+	Template  *v2alpha1.Template
+	Current   *Revision
+	Instances []v2alpha1.TemplateInstance
+	// NamespaceLabels is asked only if there are waves.
+	NamespaceLabels func(namespace string) map[string]string
+	// Last is the plan before this one, if the process has made one.
+	Last *Plan
+}
+
+// Plan is the state of a rollout, and says which instances may move now.
+type Plan struct {
+	Status v2alpha1.RolloutStatus
+	// Reason and Message are those of the RolledOut condition.
+	Reason, Message string
+	// Needed names the revisions that must be kept.
+	Needed sets.Set[string]
+
+	uid        types.UID
+	generation int64
+	// turns holds the instances that were let move and are not yet seen to have, with the state to begin in.
+	turns map[types.UID]v2alpha1.RevisionState
+	// waiting holds every instance that has yet to move.
+	waiting sets.Set[types.UID]
+}
+
+// member is an instance that takes part in rollouts.
+type member struct {
+	*v2alpha1.TemplateInstance
+	// wave is -1 for one that an unfinished rollout has left unwell, since the new edit may be its cure.
+	wave int
+}
+
+func (m member) compare(other member) int {
+	return cmp.Or(cmp.Compare(m.wave, other.wave), cmp.Compare(m.Namespace, other.Namespace), cmp.Compare(m.Name, other.Name))
+}
+
+// Decide makes a plan. It follows from the instances' status alone, in a fixed order, so a new process
+// gives the same turns as the one before it did.
+func Decide(fleet Fleet) *Plan {
+	policy, invalid := ParsePolicy(fleet.Template.Spec.Rollout)
+	if invalid != nil {
+		policy = Policy{paused: true}
+	}
+	plan := &Plan{
+		uid: fleet.Template.UID, generation: fleet.Template.Generation, Needed: sets.New(fleet.Current.Name),
+		turns: map[types.UID]v2alpha1.RevisionState{}, waiting: sets.Set[types.UID]{},
+	}
+	if stored := fleet.Template.Status.Rollout; stored != nil {
+		plan.Status = *stored
+	}
+	behind, moved := plan.sort(fleet, policy)
+	plan.number(fleet.Current, behind)
+
+	var trying []member
+	var broken []string
+	for _, m := range moved {
+		if revision := m.Status.Revision; revision != nil && revision.Rollout == plan.Status.Number && !plan.complete() && unsettled(revision) {
+			if trying = append(trying, m); revision.State == v2alpha1.RevisionBroken {
+				broken = append(broken, fmt.Sprintf("%s/%s %s", m.Namespace, m.Name, whyBroken(&m.Status)))
+			}
+		}
+	}
+	trying = append(trying, plan.inherit(fleet.Last, behind)...)
+
+	progress := fmt.Sprintf("%d of %s moved", len(moved), report.Count(len(moved)+len(behind), "instance"))
+	switch {
+	case invalid != nil:
+		plan.Reason, plan.Message = v2alpha1.ReasonPaused, "every instance is held until spec.rollout is corrected"
+	case len(behind) == 0 && len(trying) == 0:
+		plan.Status.CompleteRevision, plan.Status.CompleteNumber = plan.Status.Revision, plan.Status.Number
+		plan.Reason, plan.Message = v2alpha1.ReasonComplete, "every instance that follows changes is on the Template as it is now"
+	case policy.paused:
+		plan.Reason, plan.Message = v2alpha1.ReasonPaused, progress+"; set spec.rollout.paused to false to go on"
+	case len(broken) > 0:
+		plan.Reason = v2alpha1.ReasonHalted
+		plan.Message = fmt.Sprintf("%s, and then: %s; correct or revert the spec, or mend, suspend or delete those instances", progress, report.List(broken, "; "))
+	default:
+		trying = plan.release(behind, trying, policy.Budget(len(moved)+len(behind)))
+		plan.Reason, plan.Message = v2alpha1.ReasonProgressing, progress+waitingFor(trying)
+	}
+	plan.Needed.Insert(plan.Status.CompleteRevision)
+	return plan
+}
+
+// sort returns, in order, the members that have yet to move and those that are on the current revision.
+func (p *Plan) sort(fleet Fleet, policy Policy) (behind, moved []member) {
+	for i := range fleet.Instances {
+		m := member{TemplateInstance: &fleet.Instances[i]}
+		on, known := On(m.TemplateInstance, fleet.Current)
+		p.Needed.Insert(on)
+		suspended := m.Spec.Suspend && fleet.Template.Spec.SyncMode() != v2alpha1.SyncModeStrict
+		if !known || suspended || m.DeletionTimestamp != nil || refused(m.TemplateInstance) {
+			continue
+		}
+		if len(policy.waves) > 0 {
+			m.wave = policy.Wave(fleet.NamespaceLabels(m.Namespace))
+		}
+		if on == fleet.Current.Name {
+			moved = append(moved, m)
+			continue
+		}
+		if revision := m.Status.Revision; revision != nil && revision.Rollout > p.Status.CompleteNumber && unsettled(revision) {
+			m.wave = -1
+		}
+		behind = append(behind, m)
+		p.waiting.Insert(m.UID)
+	}
+	slices.SortFunc(behind, member.compare)
+	slices.SortFunc(moved, member.compare)
+	return behind, moved
+}
+
+func unsettled(revision *v2alpha1.InstanceRevision) bool {
+	return revision.State == v2alpha1.RevisionPending || revision.State == v2alpha1.RevisionBroken
+}
+
+func (p *Plan) complete() bool { return p.Status.CompleteNumber == p.Status.Number }
+
+// number begins a rollout for a new revision, or for instances that sat the last one out.
+func (p *Plan) number(current *Revision, behind []member) {
+	status := &p.Status
+	if status.Revision != current.Name || (p.complete() && len(behind) > 0) {
+		status.Revision = current.Name
+		status.Number++
+	}
+	if status.CompleteRevision == "" && len(behind) > 0 {
+		// The edit that added spec.rollout changed the rest too.
+		status.CompleteRevision, _ = On(behind[0].TemplateInstance, current)
+	}
+}
+
+// inherit keeps the turns that were given and do not show yet, and returns those that use the budget.
+func (p *Plan) inherit(last *Plan, behind []member) (trying []member) {
+	if last == nil || last.uid != p.uid || last.Status.Number != p.Status.Number {
+		return nil
+	}
+	for _, m := range behind {
+		if state, given := last.turns[m.UID]; given {
+			if p.turns[m.UID] = state; state == v2alpha1.RevisionPending {
+				trying = append(trying, m)
+			}
+		}
+	}
+	return trying
+}
+
+// release gives turns until the budget is used up or a wave ends.
+func (p *Plan) release(behind, trying []member, budget int) []member {
+	earliest := math.MaxInt
+	for _, m := range trying {
+		earliest = min(earliest, m.wave)
+	}
+	for _, m := range behind {
+		if _, given := p.turns[m.UID]; given {
+			continue
+		}
+		if earliest < m.wave {
+			break
+		}
+		if _, well := wellSince(&m.Status); !well && m.wave >= 0 {
+			p.turns[m.UID] = v2alpha1.RevisionExcused
+			continue
+		}
+		if len(trying) >= budget {
+			break
+		}
+		p.turns[m.UID], trying, earliest = v2alpha1.RevisionPending, append(trying, m), min(earliest, m.wave)
+	}
+	return trying
+}
+
+func waitingFor(trying []member) string {
+	if len(trying) == 0 {
+		return ""
+	}
+	names := make([]string, len(trying))
+	for i, m := range trying {
+		names[i] = m.Namespace + "/" + m.Name
+	}
+	slices.Sort(names)
+	return "; waiting for " + report.List(names, ", ")
+}
+
+func brief(message string) string { return report.Cut(message, 300) }

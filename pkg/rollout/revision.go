@@ -1,0 +1,64 @@
+// Package rollout takes a change of a Template to its instances a few at a time: it names and keeps
+// the Template's revisions, decides whose turn it is, and sums up how the instances are doing.
+package rollout
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+
+	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/object"
+)
+
+// Revision is the part of one generation of a Template's spec that renders. It is shared, so nobody may
+// change it. Its JSON is a stored format.
+type Revision struct {
+	Name       string                `json:"name"`
+	Generation int64                 `json:"generation"`
+	Spec       v2alpha1.TemplateSpec `json:"spec"`
+}
+
+// RevisionOf returns a Template's current revision.
+func RevisionOf(template *v2alpha1.Template) *Revision {
+	spec := *template.Spec.DeepCopy()
+	spec.TargetNamespaces, spec.ApplyAs, spec.Rollout, spec.Prune, spec.Sync = nil, "", nil, nil, nil
+	if sync := template.Spec.Sync; sync != nil && len(sync.IgnoreFields) > 0 {
+		spec.Sync = &v2alpha1.SyncConfig{IgnoreFields: sync.IgnoreFields}
+	}
+	sum := sha256.Sum256(object.Encode(spec))
+	return &Revision{Name: hex.EncodeToString(sum[:8]), Generation: template.Generation, Spec: spec}
+}
+
+// Over returns the Template as an instance on this revision sees it: the fields that take effect at
+// once are today's. It has no spec.rollout, whose faults are no instance's concern.
+func (r *Revision) Over(template *v2alpha1.Template) *v2alpha1.Template {
+	seen := &v2alpha1.Template{TypeMeta: template.TypeMeta, ObjectMeta: template.ObjectMeta, Spec: r.Spec}
+	seen.Generation = r.Generation
+	seen.Spec.TargetNamespaces, seen.Spec.ApplyAs, seen.Spec.Prune = template.Spec.TargetNamespaces, template.Spec.ApplyAs, template.Spec.Prune
+	seen.Spec.Sync = &v2alpha1.SyncConfig{Mode: template.Spec.SyncMode()}
+	if r.Spec.Sync != nil {
+		seen.Spec.Sync.IgnoreFields = r.Spec.Sync.IgnoreFields
+	}
+	return seen
+}
+
+// Staged reports whether a Template's changes go by turns. Under sync.mode off they go nowhere.
+func Staged(template *v2alpha1.Template) bool {
+	return template.Spec.Rollout != nil && template.Spec.SyncMode() != v2alpha1.SyncModeOff
+}
+
+// On returns the name of the revision that an instance is on, which is "" for one that is too old to
+// have a name. It returns false for an instance that is new to the Template.
+func On(instance *v2alpha1.TemplateInstance, current *Revision) (string, bool) {
+	status, key := &instance.Status, instance.TemplateKey()
+	rendered := status.ResolvedTemplateRef
+	switch {
+	case rendered != nil && (rendered.Namespace != key.Namespace || rendered.Name != key.Name):
+		return "", false
+	case status.Revision != nil:
+		return status.Revision.Name, true
+	case rendered != nil && rendered.Generation == current.Generation:
+		return current.Name, true
+	}
+	return "", rendered != nil
+}

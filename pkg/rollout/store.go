@@ -1,0 +1,202 @@
+package rollout
+
+import (
+	"bytes"
+	"compress/gzip"
+	"context"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"strings"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/dynamic"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/object"
+	"github.com/templateoperator/template-operator/pkg/watch"
+)
+
+const (
+	stateLabel      = "templates.v2.stakater.com/state"
+	stateKind       = "revision"
+	ownerAnnotation = "templates.v2.stakater.com/revision-of"
+	dataKey         = "revision.json.gz"
+)
+
+// Store keeps the revisions that held instances render from, each in a Secret in the operator's
+// namespace. It also remembers those of a Template without a rollout, so that an edit which adds one
+// finds the revision that its instances are on.
+type Store struct {
+	client dynamic.ResourceInterface
+	feed   *watch.Feed
+
+	mu    sync.Mutex
+	known map[types.NamespacedName]*history
+}
+
+type history struct {
+	uid     types.UID
+	current *Revision
+	byName  map[string]*Revision
+}
+
+// NewStore returns the revisions in the operator's namespace, once it has read them.
+func NewStore(ctx context.Context, hub *watch.Hub, client dynamic.Interface, namespace string) (*Store, error) {
+	secrets := corev1.SchemeGroupVersion.WithResource("secrets")
+	feed, err := hub.Hold(ctx, watch.Target{Resource: secrets, Namespace: namespace, LabelSelector: stateLabel + "=" + stateKind}, func() {})
+	if err != nil {
+		return nil, fmt.Errorf("reading the Templates' revisions in namespace %s: %w", namespace, err)
+	}
+	return &Store{client: client.Resource(secrets).Namespace(namespace), feed: feed, known: map[types.NamespacedName]*history{}}, nil
+}
+
+// Current returns a Template's revision.
+func (s *Store) Current(template *v2alpha1.Template) *Revision {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.history(template).current
+}
+
+func (s *Store) history(template *v2alpha1.Template) *history {
+	key := client.ObjectKeyFromObject(template)
+	h := s.known[key]
+	if h == nil || h.uid != template.UID {
+		h = &history{uid: template.UID, byName: map[string]*Revision{}}
+		s.known[key] = h
+	}
+	if h.current == nil || h.current.Generation != template.Generation {
+		h.current = RevisionOf(template)
+		h.byName[h.current.Name] = h.current
+	}
+	return h
+}
+
+// Get returns one of a Template's revisions, or nil if it was not kept.
+func (s *Store) Get(template *v2alpha1.Template, name string) *Revision {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	h := s.history(template)
+	if h.byName[name] == nil {
+		if stored := s.read(template, name); stored != nil {
+			h.byName[name] = stored
+		}
+	}
+	return h.byName[name]
+}
+
+// InForce returns the Template as it holds for an instance. It remembers nothing, so it suits a replica
+// that is not reconciling.
+func (s *Store) InForce(template *v2alpha1.Template, instance *v2alpha1.TemplateInstance) *v2alpha1.Template {
+	if on := instance.Status.Revision; on != nil && Staged(template) {
+		if stored := s.read(template, on.Name); stored != nil {
+			return stored.Over(template)
+		}
+	}
+	return template
+}
+
+// Keep stores the named revisions of a Template that has a rollout, as far as they are known.
+func (s *Store) Keep(ctx context.Context, template *v2alpha1.Template, names sets.Set[string]) error {
+	for name := range names {
+		if s.secret(template, name) != nil {
+			continue
+		}
+		if revision := s.Get(template, name); revision != nil {
+			if err := s.write(ctx, template, revision); err != nil {
+				return fmt.Errorf("storing generation %d for the instances that are held on it: %w", revision.Generation, err)
+			}
+		}
+	}
+	return nil
+}
+
+// Retain drops a Template's other revisions, and all of the stored ones if it has no rollout.
+func (s *Store) Retain(ctx context.Context, template *v2alpha1.Template, names sets.Set[string]) error {
+	s.mu.Lock()
+	maps.DeleteFunc(s.history(template).byName, func(name string, _ *Revision) bool { return !names.Has(name) })
+	s.mu.Unlock()
+	return s.remove(ctx, client.ObjectKeyFromObject(template), func(secret string) bool {
+		name, ours := strings.CutPrefix(secret, secretName(template, ""))
+		return ours && Staged(template) && names.Has(name)
+	})
+}
+
+// Drop forgets a Template.
+func (s *Store) Drop(ctx context.Context, template types.NamespacedName) error {
+	s.mu.Lock()
+	delete(s.known, template)
+	s.mu.Unlock()
+	return s.remove(ctx, template, func(string) bool { return false })
+}
+
+func (s *Store) remove(ctx context.Context, template types.NamespacedName, keep func(secret string) bool) error {
+	var errs []error
+	for _, live := range s.feed.List() {
+		if live.Annotations[ownerAnnotation] != template.String() || keep(live.ID.Name) {
+			continue
+		}
+		if err := s.client.Delete(ctx, live.ID.Name, metav1.DeleteOptions{}); client.IgnoreNotFound(err) != nil {
+			errs = append(errs, fmt.Errorf("removing an unused revision: %w", err))
+		} else {
+			s.feed.Drop(live)
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// secretName takes in the UID, so that nothing is replayed for a later Template of the same name.
+func secretName(template *v2alpha1.Template, revision string) string {
+	sum := sha256.Sum256([]byte(template.UID))
+	return fmt.Sprintf("%s-%x-%s", stateKind, sum[:8], revision)
+}
+
+func (s *Store) secret(template *v2alpha1.Template, revision string) *object.Live {
+	return s.feed.Get(s.feed.Target().Namespace, secretName(template, revision))
+}
+
+// read returns nil for a revision that cannot be read: its instances then wait as they are.
+func (s *Store) read(template *v2alpha1.Template, name string) *Revision {
+	live := s.secret(template, name)
+	if live == nil {
+		return nil
+	}
+	encoded, _, _ := unstructured.NestedString(live.Decode().Object, "data", dataKey)
+	unpacked, err := gzip.NewReader(base64.NewDecoder(base64.StdEncoding, strings.NewReader(encoded)))
+	revision := &Revision{}
+	if err != nil || json.NewDecoder(unpacked).Decode(revision) != nil {
+		return nil
+	}
+	return revision
+}
+
+func (s *Store) write(ctx context.Context, template *v2alpha1.Template, revision *Revision) error {
+	var packed bytes.Buffer
+	packer := gzip.NewWriter(&packed)
+	if err := errors.Join(json.NewEncoder(packer).Encode(revision), packer.Close()); err != nil {
+		return err
+	}
+	secret := &unstructured.Unstructured{Object: map[string]any{
+		"apiVersion": "v1", "kind": "Secret", "data": map[string]any{dataKey: base64.StdEncoding.EncodeToString(packed.Bytes())},
+	}}
+	secret.SetName(secretName(template, revision.Name))
+	secret.SetLabels(map[string]string{stateLabel: stateKind})
+	secret.SetAnnotations(map[string]string{ownerAnnotation: client.ObjectKeyFromObject(template).String()})
+	secret, err := s.client.Create(ctx, secret, metav1.CreateOptions{FieldManager: object.FieldManager})
+	if err == nil {
+		s.feed.Put(object.Snapshot(secret))
+	} else if apierrors.IsAlreadyExists(err) {
+		return nil
+	}
+	return err
+}
