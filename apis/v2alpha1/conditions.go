@@ -29,7 +29,6 @@ const (
 	ReasonHalted                = "Halted"
 	ReasonPaused                = "Paused"
 	ReasonComplete              = "Complete"
-	ReasonNotSupported          = "NotSupported"
 )
 
 // Condition types of a TemplateInstance. The first five are its steps, in order.

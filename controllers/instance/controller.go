@@ -17,9 +17,11 @@ import (
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/access"
 	"github.com/templateoperator/template-operator/pkg/charts"
+	"github.com/templateoperator/template-operator/pkg/external"
 	"github.com/templateoperator/template-operator/pkg/guard"
 	"github.com/templateoperator/template-operator/pkg/inventory"
 	"github.com/templateoperator/template-operator/pkg/kinds"
+	"github.com/templateoperator/template-operator/pkg/outputs"
 	"github.com/templateoperator/template-operator/pkg/render"
 	"github.com/templateoperator/template-operator/pkg/rollout"
 	"github.com/templateoperator/template-operator/pkg/state"
@@ -40,6 +42,8 @@ type Reconciler struct {
 	Watches   *watch.Hub
 	Renderers *render.Pool
 	Charts    *charts.Fetcher
+	Plans     *outputs.Plans
+	Checks    *external.Checker
 	Key       state.Key
 	Records   *state.Records
 	Revisions *rollout.Store
@@ -72,9 +76,10 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 	}
 	m := r.recall(instance)
 	if !m.begin(instance.ResourceVersion) {
-		return m.result(), nil
+		return r.refresh(ctx, instance, m), nil
 	}
 	p := newPass(instance, m)
+	m.rollout = nil
 	if instance.DeletionTimestamp != nil {
 		return r.report(ctx, p, r.tearDown(ctx, p)), nil
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/apply"
 	"github.com/templateoperator/template-operator/pkg/mask"
+	"github.com/templateoperator/template-operator/pkg/metrics"
 	"github.com/templateoperator/template-operator/pkg/object"
 	"github.com/templateoperator/template-operator/pkg/report"
 )
@@ -56,6 +57,31 @@ func (r *Reconciler) announce(ctx context.Context, p *pass, failed *failure) {
 	if len(parts) > 0 {
 		r.event(ctx, p, kind, reason, strings.Join(parts, "; "))
 	}
+}
+
+// count adds what the pass did to the metrics.
+func (p *pass) count() {
+	if !p.applied {
+		return
+	}
+	var did metrics.Pass
+	for _, o := range p.objects {
+		switch {
+		case o.Repaired:
+			did.Repaired++
+			did.Applied++
+		case o.Written:
+			did.Applied++
+		case o.Settled() && !o.Skipped && o.Fight == nil:
+			did.Skipped++
+		}
+	}
+	for _, d := range p.disposals {
+		if d.Deleted || d.Released {
+			did.Pruned++
+		}
+	}
+	did.Count()
 }
 
 // event writes directly, because client-go's recorder folds Events that differ only in their note.

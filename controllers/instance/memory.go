@@ -8,10 +8,13 @@ import (
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/apply"
 	"github.com/templateoperator/template-operator/pkg/inventory"
+	"github.com/templateoperator/template-operator/pkg/outputs"
+	"github.com/templateoperator/template-operator/pkg/outputs/health"
 	"github.com/templateoperator/template-operator/pkg/sources"
 	"github.com/templateoperator/template-operator/pkg/watch"
 )
@@ -24,16 +27,35 @@ const (
 // memory is what the controller keeps about one instance between passes. Losing it costs requests,
 // never correctness. Only the instance's own pass touches the fields that are not atomic.
 type memory struct {
-	uid       types.UID
-	wake      func()
-	inventory *inventory.Inventory
-	ledger    apply.Ledger
-	sources   *sources.Reader
+	key types.NamespacedName
+	uid types.UID
+	// wake asks for a pass. stir asks for one only if the view turns out not to be enough.
+	wake, stir func()
+	inventory  *inventory.Inventory
+	ledger     apply.Ledger
+	sources    *sources.Reader
 	// inputs follows the other objects that a pass depends on, such as one that holds a name of ours.
 	inputs *watch.Set
 
-	// woken says that something other than the instance itself has changed.
-	woken atomic.Bool
+	// rollout is set while a staged rollout cares how the instance fares.
+	rollout *v2alpha1.RolloutSpec
+
+	// view is nil unless the last pass reached its end, and outdated says that status has yet to show it.
+	view     *view
+	outdated bool
+	verdicts health.Memo
+	// values holds the last pass's parameters, if it resolved any and outputs or fields may read them.
+	values *outputs.Parameters
+	// evaluating is closed when the worker is done with the declared fields.
+	evaluating <-chan struct{}
+	// held is a finished pass whose status waits for those fields, at most until holdUntil. That time is
+	// kept while they are overdue, so that they hold up no later pass.
+	held      *pass
+	holdUntil time.Time
+
+	// woken says that one of the steps' inputs has changed, and stirred that one of the instance's objects
+	// or something that only its fields read has.
+	woken, stirred atomic.Bool
 	// blocked says that the last pass could not apply everything, so a new kind, namespace or
 	// guard may help.
 	blocked atomic.Bool
@@ -51,8 +73,8 @@ func (r *Reconciler) recall(instance *v2alpha1.TemplateInstance) *memory {
 	}
 	r.forget(key)
 	owner := inventory.Owner{Namespace: instance.Namespace, Name: instance.Name, UID: instance.UID}
-	m := &memory{uid: instance.UID, wake: func() { r.wake(key, prompt) }}
-	m.inventory = r.Objects.Open(owner, m.wake)
+	m := &memory{key: key, uid: instance.UID, wake: func() { r.wake(key, prompt) }, stir: func() { r.stir(key) }}
+	m.inventory = r.Objects.Open(owner, m.stir)
 	m.inputs = r.Watches.NewSet(watch.Subscriber{Key: "inputs/" + key.String(), Wake: m.wake})
 	m.sources = sources.NewReader(r.Watches.NewSet(watch.Subscriber{Key: "sources/" + key.String(), Wake: m.wake}), r.Kinds)
 
@@ -68,30 +90,47 @@ func (r *Reconciler) lookup(key types.NamespacedName) *memory {
 	return r.memories[key]
 }
 
+func (r *Reconciler) stir(key types.NamespacedName) {
+	r.mu.Lock()
+	m, queue := r.memories[key], r.queue
+	r.mu.Unlock()
+	if m != nil {
+		m.stirred.Store(true)
+		queue.AddWithOpts(priorityqueue.AddOpts{Priority: new(prompt)}, ctrl.Request{NamespacedName: key})
+	}
+}
+
 func (r *Reconciler) forget(key types.NamespacedName) {
 	r.mu.Lock()
 	m := r.memories[key]
 	delete(r.memories, key)
 	r.mu.Unlock()
 	if m != nil {
-		m.close()
+		r.release(m)
 	}
 }
 
-func (m *memory) close() {
+func (r *Reconciler) release(m *memory) {
+	r.stopFields(m)
 	m.inventory.Close()
 	m.inputs.Close()
 	m.sources.Close()
 }
 
-// begin reports whether a pass is called for. It is not when the cache has yet to show our own last
-// write, whose event is then still to come, nor when that write is all that has happened.
+// begin reports whether the steps must run. They need not when the cache has yet to show our own last
+// write, whose event is then still to come, nor when that write or a change in the status of the
+// instance's objects is all that has happened.
 func (m *memory) begin(version string) bool {
-	if order, err := resourceversion.CompareResourceVersion(version, m.version); err == nil && order < 0 {
+	if order, err := resourceversion.CompareResourceVersion(version, m.version); (err == nil && order < 0) || m.held != nil {
 		return false
 	}
 	due := !m.retryAt.IsZero() && !time.Now().Before(m.retryAt)
-	return m.woken.Swap(false) || due || version != m.version
+	stirred := m.stirred.Swap(false)
+	if m.woken.Swap(false) || due || version != m.version {
+		return true
+	}
+	m.outdated = stirred && m.view.advance(m.inventory)
+	return stirred && !m.outdated
 }
 
 // backOff returns the pause before the next try, which doubles with each failure in a row.
@@ -101,8 +140,12 @@ func (m *memory) backOff() time.Duration {
 }
 
 func (m *memory) result() ctrl.Result {
-	if m.retryAt.IsZero() {
+	next := m.retryAt
+	if m.held != nil {
+		next = m.holdUntil
+	}
+	if next.IsZero() {
 		return ctrl.Result{}
 	}
-	return ctrl.Result{RequeueAfter: max(time.Until(m.retryAt), 10*time.Millisecond)}
+	return ctrl.Result{RequeueAfter: max(time.Until(next), 10*time.Millisecond)}
 }

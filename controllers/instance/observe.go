@@ -5,10 +5,14 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/templateoperator/template-operator/pkg/apply"
-	"github.com/templateoperator/template-operator/pkg/inventory"
-	"github.com/templateoperator/template-operator/pkg/watch"
 	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/templateoperator/template-operator/pkg/apply"
+	"github.com/templateoperator/template-operator/pkg/helm"
+	"github.com/templateoperator/template-operator/pkg/inventory"
+	"github.com/templateoperator/template-operator/pkg/object"
+	"github.com/templateoperator/template-operator/pkg/outputs"
+	"github.com/templateoperator/template-operator/pkg/watch"
 )
 
 // observe follows the instance's live objects however the steps ended. It returns the steps' outcome,
@@ -18,35 +22,59 @@ func (r *Reconciler) observe(ctx context.Context, p *pass, outcome error) error 
 		return outcome
 	}
 	p.releaseInputs()
-	var items []inventory.Item
-	var err error
-	if p.applied {
-		// prune has reported any kind that cannot be read.
-		items, _ = p.inventory.Nominated()
-	} else if items, err = r.tend(ctx, p); errors.Is(err, watch.ErrPending) {
-		return err
-	} else if err != nil {
-		log.FromContext(ctx).Error(err, "Could not look after the objects of an instance that is not applying")
-		p.comeBackIn(lastRetry)
-	}
-	for _, item := range items {
-		digest := apply.FinishedJob(item.Live)
-		if digest != "" && p.inventory.Owns(item.Live) && !slices.Contains(p.status.FinishedJobs, digest) {
-			p.status.FinishedJobs = append(p.status.FinishedJobs, digest)
+	if !p.applied {
+		if err := r.tend(ctx, p); errors.Is(err, watch.ErrPending) {
+			return err
+		} else if err != nil {
+			log.FromContext(ctx).Error(err, "Could not look after the objects of an instance that is not applying")
+			p.comeBackIn(lastRetry)
 		}
 	}
+	items, unread := p.inventory.Nominated()
+	var owned []*object.Live
+	for _, item := range items {
+		if p.inventory.Owns(item.Live) {
+			owned = append(owned, item.Live)
+		}
+	}
+	p.recordJobs(owned)
+	if p.view = r.look(p, owned, outcome); !p.view.settled {
+		p.view.unread = unread
+	}
+	p.keepValues()
 	if err := r.writeMetadata(ctx, p); err != nil {
 		return err
 	}
 	return outcome
 }
 
+func (p *pass) recordJobs(owned []*object.Live) {
+	for _, live := range owned {
+		if digest := apply.FinishedJob(live); digest != "" && !slices.Contains(p.status.FinishedJobs, digest) {
+			p.status.FinishedJobs = append(p.status.FinishedJobs, digest)
+		}
+	}
+}
+
+// keepValues remembers the parameters for outputs and fields. A frozen instance has them only from the
+// pass that froze it, and for as long as the fields of that pass are overdue.
+func (p *pass) keepValues() {
+	switch {
+	case p.resolved != nil && publishes(&p.template.Spec):
+		p.values = new(outputs.Resolved(p.resolved))
+	case !p.isFrozen() || p.holdUntil.IsZero():
+		p.values = nil
+	}
+}
+
+func (p *pass) isFrozen() bool { return p.frozen != "" && p.status.FirstAppliedAt != nil }
+
 // tend looks after the objects of an instance that is not applying: it keeps their watches, renews
 // marks that a restore or a change of mode has outdated, and lists any that status has lost.
-func (r *Reconciler) tend(ctx context.Context, p *pass) ([]inventory.Item, error) {
+func (r *Reconciler) tend(ctx context.Context, p *pass) error {
 	items, err := p.inventory.Survey(ctx)
 	if errors.Is(err, watch.ErrPending) {
-		return nil, err
+		return err
 	}
 	items = slices.DeleteFunc(items, func(item inventory.Item) bool { return !p.inherits(item) })
 	errs := []error{err}
@@ -58,14 +86,14 @@ func (r *Reconciler) tend(ctx context.Context, p *pass) ([]inventory.Item, error
 	if int(p.status.RenderedCount) <= maxListed {
 		p.relist(items)
 	}
-	return items, errors.Join(errs...)
+	return errors.Join(errs...)
 }
 
 // relist adds the objects that status does not list. It removes none: a missing one is still rendered.
 func (p *pass) relist(items []inventory.Item) {
 	resources, listed := p.status.RenderedResources, p.stored().Generations
 	for _, item := range items {
-		if _, ok := listed[item.ID]; !ok && !item.Terminating {
+		if _, ok := listed[item.ID]; !ok && !item.Terminating && !helm.IsHook(item.Live) {
 			resources = append(resources, reference(item.ID, item.APIVersion, item.Generation, false))
 		}
 	}

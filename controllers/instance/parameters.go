@@ -98,7 +98,7 @@ func (r *Reconciler) describeSources(ctx context.Context, p *pass) {
 
 // releaseInputs stops watching whatever this pass did not depend on. A frozen instance depends on nothing.
 func (p *pass) releaseInputs() {
-	frozen := p.frozen != "" && p.status.FirstAppliedAt != nil
+	frozen := p.isFrozen()
 	p.inputs.Retain(func(target watch.Target) bool { return !frozen && p.needed.Has(target) })
 	if p.sourced && !frozen {
 		p.sources.Finish()

@@ -26,12 +26,10 @@ type pass struct {
 	status     *v2alpha1.TemplateInstanceStatus
 	conditions report.Conditions
 
-	// template is, from chooseRevision on, as of the instance's revision. held says that there is a newer one.
+	// template is, from chooseRevision on, as of the instance's revision. lagging says that there is a newer one.
 	template *v2alpha1.Template
-	held     bool
-	// rollout is set while a staged rollout cares how the instance fares.
-	rollout *v2alpha1.RolloutSpec
-	checked templates.Checked
+	lagging  bool
+	checked  templates.Checked
 	// user is the instance's ServiceAccount, if it names one.
 	user     string
 	resolved *parameters.Resolved

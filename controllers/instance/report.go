@@ -39,21 +39,21 @@ func (r *Reconciler) report(ctx context.Context, p *pass, outcome error) ctrl.Re
 			failed.message = mask.Apply(failed.message, p.secrets)
 		}
 		p.conclude(failed)
-		outcome = r.writeStatus(ctx, p, p.status)
+		outcome = r.publish(ctx, p)
 	}
+	p.count()
 	r.announce(ctx, p, failed)
 
 	switch {
 	case errors.Is(outcome, errGone):
-		p.close()
+		p.view = nil
+		r.release(p.memory)
 	case errors.Is(outcome, watch.ErrPending):
 		// Whatever we wait for wakes us; the timer is only a backstop.
+		p.view = nil
 		p.comeBackIn(lastRetry)
 	case outcome != nil:
-		if !apierrors.IsConflict(outcome) && !apierrors.IsNotFound(outcome) && ctx.Err() == nil {
-			log.FromContext(ctx).Error(outcome, "The pass could not be completed; will retry")
-		}
-		p.comeBackIn(p.backOff())
+		p.retryAfter(ctx, outcome)
 	case failed != nil && failed.retry:
 		p.comeBackIn(p.backOff())
 	default:
@@ -65,6 +65,15 @@ func (r *Reconciler) report(ctx context.Context, p *pass, outcome error) ctrl.Re
 		p.retryAt = time.Now().Add(p.again)
 	}
 	return p.result()
+}
+
+// retryAfter deals with an error that is the operator's own.
+func (p *pass) retryAfter(ctx context.Context, err error) {
+	if !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) && ctx.Err() == nil {
+		log.FromContext(ctx).Error(err, "The pass could not be completed; will retry")
+	}
+	p.view = nil
+	p.comeBackIn(p.backOff())
 }
 
 // conclude completes the conditions, and derives Ready and the phase from them.

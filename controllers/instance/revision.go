@@ -52,7 +52,7 @@ func (p *pass) useRevision(revision *rollout.Revision, held bool) error {
 		return errIdle
 	}
 	latest := p.template
-	p.template, p.held = revision.Over(latest), held
+	p.template, p.lagging = revision.Over(latest), held
 	if rendered := p.instance.Status.ResolvedTemplateRef; !held {
 		p.template.Generation = latest.Generation
 	} else if rendered != nil && rendered.Name == latest.Name && rendered.Namespace == latest.Namespace {
@@ -69,7 +69,7 @@ func (p *pass) useRevision(revision *rollout.Revision, held bool) error {
 
 // judgeRevision follows Ready and Healthy, and goes into the same status write.
 func (p *pass) judgeRevision() {
-	if p.rollout == nil {
+	if p.rollout == nil || p.status.Revision == nil {
 		return
 	}
 	if next := rollout.Judge(p.rollout, p.status, time.Now()); next > 0 {

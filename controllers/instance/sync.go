@@ -41,7 +41,7 @@ func (r *Reconciler) describeSync(p *pass) {
 	switch enforcement := r.Guard.Condition(); {
 	case mode == v2alpha1.SyncModeOff:
 		p.conditions.Remove(v2alpha1.ConditionSynced)
-	case p.held:
+	case p.lagging:
 		p.conditions.Set(v2alpha1.ConditionSynced, metav1.ConditionFalse, v2alpha1.ReasonRolloutPending,
 			"waiting for its turn in the Template's rollout (see the Template's RolledOut condition); until then it is kept in line with its own generation")
 	case len(fights) > 0:

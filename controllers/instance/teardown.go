@@ -23,6 +23,7 @@ func (r *Reconciler) tearDown(ctx context.Context, p *pass) error {
 	if !controllerutil.ContainsFinalizer(p.instance, v2alpha1.InstanceFinalizer) {
 		return errGone
 	}
+	p.sources.Close()
 	items, walkErr := p.inventory.Walk(ctx, nil)
 	if errors.Is(walkErr, watch.ErrPending) {
 		return walkErr

@@ -54,7 +54,7 @@ func (r *Reconciler) namespace(ctx context.Context, name string) (*corev1.Namesp
 
 func (r *Reconciler) checkTemplate(_ context.Context, p *pass) error {
 	var err error
-	if p.checked, err = templates.Check(p.template, r.Trust); err != nil {
+	if p.checked, err = templates.CheckRender(p.template, r.Trust); err != nil {
 		p.conditions.Remove(v2alpha1.ConditionParametersValid)
 		return &failure{condition: v2alpha1.ConditionRendered, reason: templates.Reason(err, v2alpha1.ReasonTemplateInvalid),
 			message: fmt.Sprintf("Template %s needs fixing: %v", p.instance.TemplateKey(), err)}

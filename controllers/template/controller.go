@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	libhandler "github.com/operator-framework/operator-lib/handler"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -27,6 +28,7 @@ import (
 	"github.com/templateoperator/template-operator/pkg/charts"
 	"github.com/templateoperator/template-operator/pkg/guard"
 	"github.com/templateoperator/template-operator/pkg/kinds"
+	"github.com/templateoperator/template-operator/pkg/outputs"
 	"github.com/templateoperator/template-operator/pkg/render"
 	"github.com/templateoperator/template-operator/pkg/rollout"
 	"github.com/templateoperator/template-operator/pkg/templates"
@@ -37,6 +39,7 @@ import (
 type Reconciler struct {
 	Client    client.Client
 	Renderers *render.Pool
+	Plans     *outputs.Plans
 	Guard     *guard.Keeper
 	Trust     templates.Trust
 	Charts    *charts.Fetcher
@@ -58,8 +61,8 @@ type workQueue = workqueue.TypedRateLimitingInterface[ctrl.Request]
 // Setup registers the controller. The manager's cache must have templates.Index.
 func (r *Reconciler) Setup(mgr ctrl.Manager) error {
 	r.secrets = map[types.NamespacedName]*watch.Set{}
-	return ctrl.NewControllerManagedBy(mgr).
-		For(&v2alpha1.Template{}).
+	return ctrl.NewControllerManagedBy(mgr).Named("template").
+		Watches(&v2alpha1.Template{}, &libhandler.InstrumentedEnqueueRequestForObject[client.Object]{}).
 		Watches(&v2alpha1.TemplateInstance{}, r.instanceChanged()).
 		Watches(&corev1.Namespace{}, handler.EnqueueRequestsFromMapFunc(r.terminatingTemplates),
 			builder.WithPredicates(predicate.LabelChangedPredicate{})).
@@ -138,6 +141,7 @@ func (r *Reconciler) forget(ctx context.Context, key types.NamespacedName) error
 	r.releaseSecret(key)
 	r.pace.written.Delete(key)
 	r.Gate.Drop(key)
+	r.Plans.Forget(includerKey(key))
 	return r.Revisions.Drop(ctx, key)
 }
 

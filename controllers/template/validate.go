@@ -36,6 +36,9 @@ func (r *Reconciler) validate(ctx context.Context, template *v2alpha1.Template) 
 		conclude(template, v2alpha1.TemplatePhaseInvalid, templates.Reason(err, v2alpha1.ReasonSpecInvalid), err.Error())
 		return ctrl.Result{}, nil
 	}
+	if sound, err := r.validateFields(ctx, template); !sound {
+		return ctrl.Result{}, err
+	}
 
 	chart, err := r.pull(template)
 	if err != nil {

@@ -2,11 +2,13 @@ package apply
 
 import (
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/templateoperator/template-operator/pkg/inventory"
 	"github.com/templateoperator/template-operator/pkg/object"
+	"github.com/templateoperator/template-operator/pkg/state"
 )
 
 // annotationJob puts JobDigest on the Job itself, so that its end can be recorded without a render.
@@ -20,13 +22,22 @@ func (a *Applier) markJob(o *Object) {
 		return
 	}
 	// Only the spec counts: a new label is no reason to run again.
-	o.JobDigest = a.Key.Digest(object.Encode([]any{o.ID.Namespace, o.ID.Name, o.body.Object["spec"]}))
+	o.JobDigest = jobPrefix(a.Key, o.ID) + a.Key.Digest(object.Encode(o.body.Object["spec"]))
 	annotations := o.body.GetAnnotations()
 	if annotations == nil {
 		annotations = map[string]string{}
 	}
 	annotations[annotationJob] = o.JobDigest
 	o.body.SetAnnotations(annotations)
+}
+
+// jobPrefix starts every JobDigest of one Job, so that it can be recognised without its spec.
+func jobPrefix(key state.Key, id object.ID) string { return key.Digest(object.Encode(id)) + "." }
+
+// Finished reports whether one of these JobDigests is that of an object.
+func Finished(key state.Key, digests []string, id object.ID) bool {
+	prefix := jobPrefix(key, id)
+	return slices.ContainsFunc(digests, func(digest string) bool { return strings.HasPrefix(digest, prefix) })
 }
 
 // hasRun reports whether o is a Job that finished and has been, or is being, removed.

@@ -54,6 +54,9 @@ func (o *Object) Served() bool { return !o.Kind.Resource.Empty() }
 // Exists reports whether the object was last seen in the cluster.
 func (o *Object) Exists() bool { return o.live != nil }
 
+// Live returns the version of the object that Apply last compared or wrote, or nil.
+func (o *Object) Live() *object.Live { return o.live }
+
 // Settled reports whether the object needs nothing more.
 func (o *Object) Settled() bool { return o.Err == nil && o.Waiting == "" && !o.Held }
 

@@ -124,6 +124,10 @@ func trim(obj any) (any, error) {
 			accessor.SetAnnotations(nil)
 		}
 	}
+	// A watch leaves the kind empty, and operator-lib's handler labels its metric with it.
+	if template, ok := obj.(*v2alpha1.Template); ok {
+		template.SetGroupVersionKind(v2alpha1.GroupVersion.WithKind("Template"))
+	}
 	return obj, nil
 }
 

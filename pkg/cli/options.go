@@ -32,6 +32,7 @@ type managerOptions struct {
 	webhooks       webhookOptions
 	charts         charts.Options
 	hookTimeout    time.Duration
+	status         statusOptions
 }
 
 func (o *managerOptions) bind(flags *pflag.FlagSet) {
@@ -46,6 +47,7 @@ func (o *managerOptions) bind(flags *pflag.FlagSet) {
 	flags.StringSliceVar(&o.trusted, "trusted-namespaces", nil, "the only namespaces whose Templates and instances may use the operator's rights")
 	flags.DurationVar(&o.pollInterval, "source-poll-interval", watch.DefaultPollInterval, "how often to read a source that cannot be watched")
 	o.webhooks.bind(flags)
+	o.status.bind(flags)
 
 	o.limits = render.DefaultLimits()
 	flags.IntVar(&o.limits.Objects, "max-objects", o.limits.Objects, "most objects that one instance may render")
@@ -67,7 +69,7 @@ func (o *managerOptions) bind(flags *pflag.FlagSet) {
 }
 
 func (o *managerOptions) check() error {
-	errs := []error{o.webhooks.check()}
+	errs := []error{o.webhooks.check(), o.status.check()}
 	positive := func(name string, value int64) {
 		if value <= 0 {
 			errs = append(errs, fmt.Errorf("--%s must be greater than 0", name))

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/templateoperator/template-operator/pkg/render"
+	"github.com/templateoperator/template-operator/pkg/version"
 )
 
 const (
@@ -30,6 +31,12 @@ func Main() int {
 		Short:  "Render templates for the manager that started this process",
 		Hidden: true,
 		RunE:   func(*cobra.Command, []string) error { return render.ServeWorker(os.Stdin, os.Stdout) },
+	})
+	root.AddCommand(&cobra.Command{
+		Use:   "version",
+		Short: "Print the version of this program",
+		Args:  cobra.NoArgs,
+		Run:   func(command *cobra.Command, _ []string) { fmt.Fprintln(command.OutOrStdout(), version.String()) },
 	})
 	if root.Execute() != nil {
 		return 1

@@ -79,6 +79,9 @@ func wire(ctx context.Context, mgr ctrl.Manager, renderers *render.Pool, options
 	if err != nil {
 		return err
 	}
+	if err := e.wireOLM(); err != nil {
+		return err
+	}
 	return e.wireControllers(ctx, keeper)
 }
 
@@ -125,7 +128,7 @@ func (e *engine) wireControllers(ctx context.Context, keeper *guard.Keeper) erro
 		Revisions: e.revisions,
 		Gate:      gate,
 	}
-	return errors.Join(e.mgr.Add(objects), instances.Setup(ctx, e.mgr), published.Setup(e.mgr))
+	return errors.Join(e.mgr.Add(objects), e.wireStatus(ctx, instances, published), instances.Setup(ctx, e.mgr), published.Setup(e.mgr))
 }
 
 // prepareCache starts the informers on every replica, leader or not, so that /readyz covers them.

@@ -21,6 +21,14 @@ func IsTransient(err error) bool {
 	return errors.As(err, &f) && f.Transient
 }
 
+// IsMalformed reports whether a Go template ran to its end, and wrote something other than objects.
+func IsMalformed(err error) bool {
+	var f *failure
+	return errors.As(err, &f) && f.Malformed
+}
+
+var errMalformed = errors.New("rendered")
+
 // Transient marks an error of Request.Lookup that should fail the render as IsTransient.
 func Transient(err error) error {
 	if err == nil {
@@ -35,6 +43,7 @@ type failure struct {
 	// Limit marks a failure that is too costly to repeat soon.
 	Limit     bool            `json:"limit,omitempty"`
 	Transient bool            `json:"transient,omitempty"`
+	Malformed bool            `json:"malformed,omitempty"`
 	Injection *InjectionError `json:"injection,omitempty"`
 }
 
@@ -61,6 +70,7 @@ func asFailure(err error) *failure {
 		return f
 	}
 	errors.As(err, &f.Injection)
+	f.Malformed = errors.Is(err, errMalformed)
 	if f.Message = err.Error(); len(f.Message) > maxMessage {
 		f.Message = strings.ToValidUTF8(f.Message[:maxMessage], "") + "..."
 	}

@@ -80,7 +80,7 @@ func readDocuments(text []byte, limits Limits) ([]document, error) {
 	if errors.Is(err, manifest.ErrTooManyObjects) {
 		return nil, limits.objectsExceeded()
 	} else if err != nil {
-		return nil, fmt.Errorf("rendered %w", err)
+		return nil, fmt.Errorf("%w %w", errMalformed, err)
 	}
 	return encodeDocuments(parsed, limits)
 }

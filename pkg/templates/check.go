@@ -10,19 +10,14 @@ import (
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/fields"
+	"github.com/templateoperator/template-operator/pkg/outputs"
 	"github.com/templateoperator/template-operator/pkg/parameters"
 	"github.com/templateoperator/template-operator/pkg/rollout"
 )
 
-// errNotSupported marks a field that the API has and this release does not serve.
-var errNotSupported = errors.New("is not supported by this release of the operator")
-
 // Reason returns the condition reason for an error from Check: its own, or else the one given.
 func Reason(err error, otherwise string) string {
-	switch {
-	case errors.Is(err, errNotSupported):
-		return v2alpha1.ReasonNotSupported
-	case errors.Is(err, errNotTrusted):
+	if errors.Is(err, errNotTrusted) {
 		return v2alpha1.ReasonNotTrusted
 	}
 	return otherwise
@@ -36,6 +31,12 @@ type Checked struct {
 
 // Check reports every fault in a spec that the CRD's schema cannot see and that needs no render.
 func Check(template *v2alpha1.Template, trust Trust) (Checked, error) {
+	checked, err := CheckRender(template, trust)
+	return checked, errors.Join(err, outputs.Check(&template.Spec))
+}
+
+// CheckRender leaves out the faults in outputs and declared status, which stop no instance from applying.
+func CheckRender(template *v2alpha1.Template, trust Trust) (Checked, error) {
 	spec := &template.Spec
 	var checked Checked
 	var errs []error
@@ -60,13 +61,5 @@ func Check(template *v2alpha1.Template, trust Trust) (Checked, error) {
 	if len(errs) > 0 {
 		return checked, errors.Join(errs...)
 	}
-	return checked, errors.Join(trust.check(template), supported(spec))
-}
-
-func supported(spec *v2alpha1.TemplateSpec) error {
-	switch {
-	case len(spec.Outputs) > 0:
-		return fmt.Errorf("spec.outputs %w", errNotSupported)
-	}
-	return nil
+	return checked, trust.check(template)
 }

@@ -19,6 +19,7 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/tools/cache"
 
+	"github.com/templateoperator/template-operator/pkg/metrics"
 	"github.com/templateoperator/template-operator/pkg/object"
 )
 
@@ -27,6 +28,7 @@ const listTimeout = 30 * time.Second
 // run keeps the feed current until ctx ends. Where only the watch fails, each retry lists again, which
 // is how a feed polls.
 func (f *Feed) run(ctx context.Context) {
+	defer metrics.Watching()()
 	reflector := cache.NewReflectorWithOptions(f.listWatch(), &unstructured.Unstructured{}, sink{f},
 		cache.ReflectorOptions{Name: f.target.Resource.String()})
 	first := wait.Backoff{Duration: 250 * time.Millisecond, Factor: 1.5, Steps: math.MaxInt, Cap: f.hub.options.PollInterval}

@@ -180,14 +180,15 @@ func (ns *namespace) settle() {
 	}
 }
 
-// record returns a function that lists what the manager has since asked about this namespace.
+// record returns a function that lists what the manager has since asked about this namespace. It
+// leaves out a Template's status, whose counts trail its instances by a second.
 func (ns *namespace) record() func() requests {
 	ns.t.Helper()
 	start := len(allRequests(ns.t))
 	return func() requests {
 		ns.t.Helper()
 		return allRequests(ns.t)[start:].where(func(r controlplane.Request) bool {
-			return r.Namespace == ns.name || strings.Contains(r.Name, ns.name)
+			return r.Resource != "templates/status" && (r.Namespace == ns.name || strings.Contains(r.Name, ns.name))
 		})
 	}
 }

@@ -28,7 +28,7 @@ const patience = time.Minute
 // Low limits let the tests reach them cheaply.
 var managerFlags = []string{
 	"--max-objects=600", "--max-rendered-size=1Mi", "--render-timeout=5s", "--render-memory=256Mi",
-	"--source-poll-interval=2s", "--strict-exempt=break-glass,on-call",
+	"--source-poll-interval=2s", "--strict-exempt=break-glass,on-call", "--external-hosts=127.0.0.1",
 }
 
 var (

@@ -37,7 +37,8 @@ func TestFixingTheSecretHealsAPrivateChart(t *testing.T) {
 			app.ready()
 
 			stranger := newNamespace(t)
-			stranger.publishChart(revert, chartAt(repository.URL(), "1.0.0", "")).reaches(unreachable, "401")
+			stranger.storeLogin(map[string][]byte{"token": []byte("guess"), "ca.crt": repository.CA()})
+			stranger.publishChart(revert, chartAt(repository.URL(), "1.0.0", withLogin)).reaches(unreachable, "401")
 		})
 	}
 }

@@ -26,6 +26,7 @@ func TestStatusOfAReadyInstance(t *testing.T) {
 		"Applied=True/Success",
 		"Synced=True/SyncActive",
 		"Ready=True/Reconciled",
+		"Healthy=False/Progressing",
 	}, summaries(status.Conditions))
 	assert.Equal(t, &v2alpha1.ResolvedTemplateRef{Name: "app", Namespace: ns.name, Generation: 1}, status.ResolvedTemplateRef)
 	assert.ElementsMatch(t, []v2alpha1.ResolvedParameter{{Name: "shown", Value: "4"}, {Name: "hidden"}}, status.ResolvedParameters)

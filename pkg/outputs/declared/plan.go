@@ -73,16 +73,13 @@ func Compile(spec *v2alpha1.StatusSpec, included []v2alpha1.StatusField) (*Plan,
 	return &c.Plan, nil
 }
 
-// Empty reports whether there is nothing to evaluate.
-func (p *Plan) Empty() bool { return len(p.Fields) == 0 && len(p.External) == 0 }
-
 // Reads reports whether a field or check may read the context at or below a path. .spec counts as
 // .parameters.
 func (p *Plan) Reads(path ...string) bool { return p.reads.touch(path...) }
 
 // SyntaxCheck returns the input for which Evaluate reports only templates that do not parse.
-func (p *Plan) SyntaxCheck() Input {
-	return Input{Fields: p.Fields, External: p.External, SyntaxOnly: true}
+func (p *Plan) SyntaxCheck() *Input {
+	return &Input{Fields: p.Fields, External: p.External, SyntaxOnly: true}
 }
 
 type compiler struct {

@@ -1,0 +1,47 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/pflag"
+
+	"github.com/templateoperator/template-operator/controllers/instance"
+	"github.com/templateoperator/template-operator/controllers/template"
+	"github.com/templateoperator/template-operator/pkg/external"
+	"github.com/templateoperator/template-operator/pkg/metrics/fleet"
+	"github.com/templateoperator/template-operator/pkg/outputs"
+)
+
+type statusOptions struct {
+	hostEntries []string
+	// checks is complete once check has run.
+	checks external.Options
+}
+
+func (o *statusOptions) bind(flags *pflag.FlagSet) {
+	flags.StringSliceVar(&o.hostEntries, "external-hosts", nil,
+		"hosts that any Template's external checks may reach, such as status.example.com, *.example.com or 10.0.0.5:8080")
+	flags.IntVar(&o.checks.Concurrency, "external-requests", 32, "most requests of external checks in flight at once")
+}
+
+func (o *statusOptions) check() error {
+	var err error
+	if o.checks.Hosts, err = external.ParseHosts(o.hostEntries); err != nil {
+		return fmt.Errorf("--external-hosts: %w", err)
+	}
+	if o.checks.Concurrency <= 0 {
+		return errors.New("--external-requests must be greater than 0")
+	}
+	return nil
+}
+
+// wireStatus gives the controllers what declared fields need, and starts the metrics that read status.
+func (e *engine) wireStatus(ctx context.Context, instances *instance.Reconciler, published *template.Reconciler) error {
+	checks := e.options.status.checks
+	checks.Watches = e.watches
+	plans := outputs.NewPlans(e.watches)
+	instances.Checks, instances.Plans, published.Plans = external.New(ctx, checks), plans, plans
+	return e.mgr.Add(fleet.Collector{Cache: e.mgr.GetCache()})
+}
