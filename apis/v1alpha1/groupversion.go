@@ -1,0 +1,58 @@
+// Package v1alpha1 holds the types of the older templates.stakater.com/v1alpha1 API.
+//
+// +kubebuilder:object:generate=true
+// +groupName=templates.stakater.com
+package v1alpha1
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// GroupVersion names this API.
+var GroupVersion = schema.GroupVersion{Group: "templates.stakater.com", Version: "v1alpha1"}
+
+// This API's kinds.
+const (
+	KindTemplate        = "Template"
+	KindInstance        = "TemplateInstance"
+	KindClusterInstance = "ClusterTemplateInstance"
+)
+
+// AddToScheme registers this API's kinds.
+func AddToScheme(scheme *runtime.Scheme) error {
+	scheme.AddKnownTypes(GroupVersion, &Template{}, &TemplateList{}, &TemplateInstance{}, &TemplateInstanceList{},
+		&ClusterTemplateInstance{}, &ClusterTemplateInstanceList{})
+	metav1.AddToGroupVersion(scheme, GroupVersion)
+	return nil
+}
+
+const (
+	// TenantLabel, on a namespace, is the value of the predefined parameter TENANT.
+	TenantLabel = "stakater.com/tenant"
+	// IgnoreUpdatesLabel, on a rendered object and with any value, stops the repair of its drift.
+	IgnoreUpdatesLabel = "multi-tenant-operator/ignore-resource-updates"
+)
+
+// The reasons why a deployment fails.
+const (
+	ReasonTemplateNotFound    = "TemplateNotFound"
+	ReasonReplaceParameters   = "ErrorReplaceParameters"
+	ReasonRenderingGoTemplate = "ErrorRenderingGoTemplate"
+	ReasonParsingGoTemplate   = "ErrorParsingGoTemplate"
+	ReasonMappingResources    = "ErrorMappingResources"
+	ReasonParsingManifests    = "ErrorParsingManifests"
+	ReasonRenderingHelmChart  = "ErrorRenderingHelmChart"
+	ReasonApplyingResources   = "ErrorApplyingResources"
+)
+
+// ConditionReady says whether a ClusterTemplateInstance is deployed to every namespace that it selects.
+const ConditionReady = "Ready"
+
+// The reasons of ConditionReady, beside those of a failed deployment.
+const (
+	ReasonDeployed        = "Deployed"
+	ReasonDeploying       = "Deploying"
+	ReasonInvalidSelector = "InvalidSelector"
+)
