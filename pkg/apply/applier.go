@@ -38,6 +38,9 @@ type Applier struct {
 	Adopt     bool
 	// Terminating reports whether a namespace is being deleted.
 	Terminating func(namespace string) bool
+	// Yields, if set, picks existing objects that could be claimed, and are to be left as they are. It
+	// may be called concurrently.
+	Yields func(live *object.Live) bool
 }
 
 type action int
@@ -100,6 +103,11 @@ func (a *Applier) look(o *Object) {
 			o.live = nil
 		}
 	}
+	o.Skipped = o.Skipped || a.yields(o)
+}
+
+func (a *Applier) yields(o *Object) bool {
+	return a.Yields != nil && o.live != nil && !o.live.Terminating && a.Yields(o.live)
 }
 
 func (a *Applier) plan(o *Object) action {
@@ -133,7 +141,7 @@ func (a *Applier) holds(o *Object, last entry) bool {
 // rehearse dry-runs the changes to existing objects when there are several, and holds back a namespace
 // in which one is refused: half of an edit is worse than none. Repairs still go ahead.
 func (a *Applier) rehearse(ctx context.Context, writes []*Object) {
-	changes := slices.DeleteFunc(slices.Clone(writes), func(o *Object) bool { return o.action != change })
+	changes := slices.DeleteFunc(slices.Clone(writes), func(o *Object) bool { return o.action != change || o.Copy })
 	if len(changes) < 2 {
 		return
 	}
@@ -154,7 +162,7 @@ func (a *Applier) rehearse(ctx context.Context, writes []*Object) {
 		}
 	}
 	for _, o := range writes {
-		o.Held = o.Err == nil && o.action != repair && refused.Has(o.ID.Namespace)
+		o.Held = o.Err == nil && o.action != repair && !o.Copy && refused.Has(o.ID.Namespace)
 	}
 }
 

@@ -21,13 +21,16 @@ import (
 type Object struct {
 	ID   object.ID
 	Kind kinds.Kind
+	// Copy marks the mirror of another object, which is no part of any edit: it neither holds back the
+	// others nor is held back, and is recreated when its source changes in an immutable field.
+	Copy bool
 
 	// Err says why the object could not be applied. An object that has one on entry is not tried.
 	Err error
 	// Waiting says what must happen before the object can be applied.
 	Waiting string
-	// Skipped means that the object is rightly not applied: its namespace is terminating, or it is a
-	// Job that has had its run.
+	// Skipped means that the object is rightly not applied: its namespace is terminating, it is a
+	// Job that has had its run, or the applier yields it.
 	Skipped bool
 	// Held means that it was left as it is, because another change in its namespace was refused.
 	Held bool

@@ -37,7 +37,7 @@ func isImmutable(err error) bool {
 
 // mayRecreate returns nil if the template allows it, and otherwise the refusal with that advice.
 func (a *Applier) mayRecreate(o *Object, refusal error) error {
-	if o.body.GetAnnotations()[AnnotationRecreate] != "true" {
+	if !o.Copy && o.body.GetAnnotations()[AnnotationRecreate] != "true" {
 		return fmt.Errorf(`%w; that field is immutable: undo the change, or render the annotation %s: "true" to have the object deleted and created again`,
 			refusal, AnnotationRecreate)
 	}

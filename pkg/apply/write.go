@@ -38,6 +38,9 @@ func (a *Applier) write(ctx context.Context, o *Object) error {
 		if err != nil {
 			return err
 		}
+		if o.Skipped = a.yields(o); o.Skipped {
+			return nil
+		}
 		if adopting && o.body.GetAnnotations()[inventory.AnnotationDeletionPolicy] == "" {
 			// Keep writes as the operator, so first see that the apply itself would be allowed.
 			if _, err := a.send(ctx, o, true); err != nil {

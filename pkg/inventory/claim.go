@@ -20,6 +20,9 @@ func (e *ConflictError) Error() string { return e.message }
 
 // Owns reports whether live is the owner's. Labels alone never decide that, since they get copied.
 func (inv *Inventory) Owns(live *object.Live) bool {
+	if inv.owner.References != nil {
+		return inv.owner.keeps(live)
+	}
 	if inv.owner.stamped(live) {
 		return true
 	}
@@ -38,6 +41,9 @@ func (inv *Inventory) Owns(live *object.Live) bool {
 // Claim decides whether the owner may apply over an existing object. It returns a ConflictError if not,
 // and true if that amounts to adopting it.
 func (inv *Inventory) Claim(live *object.Live, mayAdopt bool) (bool, error) {
+	if inv.owner.References != nil {
+		return false, inv.claimByReference(live)
+	}
 	ref, referenced := live.Annotations[AnnotationRef]
 	if inv.Owns(live) || ref == inv.owner.ref() || inv.owner.restoredCopy(live) || (!referenced && inv.recognises(live)) {
 		return false, nil
@@ -62,7 +68,11 @@ func (inv *Inventory) Claim(live *object.Live, mayAdopt bool) (bool, error) {
 		}
 		return false, &ConflictError{"it already exists and no instance owns it; delete it, or " + advice}
 	}
-	return false, &ConflictError{fmt.Sprintf("it belongs to %s; render another name, or remove it there first", owner)}
+	return false, belongsTo(owner)
+}
+
+func belongsTo(owner string) error {
+	return &ConflictError{fmt.Sprintf("it belongs to %s; render another name, or remove it there first", owner)}
 }
 
 // Keep makes Orphan the policy of an adopted object that states none. It is no part of what we apply,

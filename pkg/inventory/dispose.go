@@ -89,17 +89,24 @@ func (inv *Inventory) Delete(ctx context.Context, item Item) error {
 	return access.Explain(err, item.Resource.GroupResource())
 }
 
-// release leaves only AnnotationRef, by which the same instance can take the object back.
-func (inv *Inventory) release(ctx context.Context, item Item) error {
+// unmark leaves only AnnotationRef, by which the same instance can take the object back.
+func (o Owner) unmark(live *object.Live) metadataPatch {
+	if o.References != nil {
+		return withoutController(live)
+	}
 	patch := metadataPatch{
-		Finalizers:  withoutFinalizer(item.Live),
+		Finalizers:  withoutFinalizer(live),
 		Labels:      map[string]*string{},
-		Annotations: map[string]*string{AnnotationStamp: nil, AnnotationRef: ptr.To(inv.owner.ref())},
+		Annotations: map[string]*string{AnnotationStamp: nil, AnnotationRef: ptr.To(o.ref())},
 	}
 	for _, key := range markLabels {
 		patch.Labels[key] = nil
 	}
-	live, err := inv.patch(ctx, item, patch)
+	return patch
+}
+
+func (inv *Inventory) release(ctx context.Context, item Item) error {
+	live, err := inv.patch(ctx, item, inv.owner.unmark(item.Live))
 	if feed := inv.feeds[item.Resource]; feed != nil && err == nil {
 		feed.Drop(live)
 	}

@@ -69,7 +69,7 @@ func (inv *Inventory) Owner() Owner { return inv.owner }
 // Watch makes a kind's objects available. It returns watch.ErrPending, and wakes the owner later, if
 // they are not there yet.
 func (inv *Inventory) Watch(kind kinds.Kind) error {
-	feed, err := inv.watches.Open(watch.Target{Resource: kind.Resource, LabelSelector: LabelUID})
+	feed, err := inv.watches.Open(watch.Target{Resource: kind.Resource, LabelSelector: inv.owner.selector()})
 	inv.feeds[kind.Resource] = feed
 	inv.emptied.Delete(kind.GVK.GroupKind())
 	return access.Explain(err, kind.Resource.GroupResource())

@@ -42,10 +42,25 @@ type Owner struct {
 	Namespace, Name string
 	UID             types.UID
 	Strict          bool
+	// References, if set, take the place of the finalizer and of the marks above.
+	References *References
 }
 
 // Key identifies the owner among a hub's subscribers.
-func (o Owner) Key() string { return o.Namespace + "/" + labelValue(o.Name) }
+func (o Owner) Key() string {
+	if o.References != nil {
+		return keeperKey(o.UID, o.Namespace)
+	}
+	return o.Namespace + "/" + labelValue(o.Name)
+}
+
+// selector returns the label that all objects of such an owner have.
+func (o Owner) selector() string {
+	if o.References != nil {
+		return labelKeeperUID
+	}
+	return LabelUID
+}
 
 func (o Owner) ref() string { return o.Namespace + "/" + o.Name }
 
@@ -64,6 +79,10 @@ func (o Owner) annotations(id object.ID) map[string]string {
 
 // Mark puts the owner's marks on a rendered object, over any that the template wrote.
 func (o Owner) Mark(u *unstructured.Unstructured) {
+	if o.References != nil {
+		o.markReferences(u)
+		return
+	}
 	labels := o.labels()
 	for key, value := range u.GetLabels() {
 		if !slices.Contains(markLabels, key) {
@@ -117,7 +136,7 @@ func nominees(live *object.Live) []string {
 	if namespace, name, ok := strings.Cut(live.Annotations[AnnotationRef], "/"); ok {
 		keys = append(keys, Owner{Namespace: namespace, Name: name}.Key())
 	}
-	return slices.Compact(keys)
+	return append(slices.Compact(keys), keeperKeys(live)...)
 }
 
 func hasFinalizer(live *object.Live) bool { return slices.Contains(live.Finalizers, Finalizer) }

@@ -72,6 +72,8 @@ type metadataPatch struct {
 	Finalizers      []string           `json:"finalizers"`
 	Labels          map[string]*string `json:"labels,omitempty"`
 	Annotations     map[string]*string `json:"annotations,omitempty"`
+	// OwnerReferences, unless nil, replaces the list.
+	OwnerReferences *[]metav1.OwnerReference `json:"ownerReferences,omitempty"`
 }
 
 func withoutFinalizer(live *object.Live) []string {

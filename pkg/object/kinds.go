@@ -11,6 +11,7 @@ const (
 var (
 	Namespace          = schema.GroupKind{Kind: "Namespace"}
 	Secret             = schema.GroupKind{Kind: "Secret"}
+	ConfigMap          = schema.GroupKind{Kind: "ConfigMap"}
 	CRD                = schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
 	Job                = schema.GroupKind{Group: "batch", Kind: "Job"}
 	ClusterRole        = schema.GroupKind{Group: rbacGroup, Kind: "ClusterRole"}
@@ -41,7 +42,7 @@ var stages = map[schema.GroupKind]Stage{
 	RoleBinding:                      stageBindings,
 	ClusterRoleBinding:               stageBindings,
 	Secret:                           stageConfig,
-	{Kind: "ConfigMap"}:              stageConfig,
+	ConfigMap:                        stageConfig,
 	{Kind: "ResourceQuota"}:          stageConfig,
 	{Kind: "LimitRange"}:             stageConfig,
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/json"
@@ -23,6 +24,8 @@ type Live struct {
 	Labels          map[string]string
 	Annotations     map[string]string
 	Finalizers      []string
+	// Controller is the UID of the object's controlling owner, if it has one.
+	Controller types.UID
 
 	body []byte
 }
@@ -38,7 +41,7 @@ func Snapshot(u *unstructured.Unstructured) *Live {
 		}
 		unstructured.RemoveNestedField(metadata, "annotations", corev1.LastAppliedConfigAnnotation)
 	}
-	return &Live{
+	live := &Live{
 		ID:              IDOf(u),
 		APIVersion:      u.GetAPIVersion(),
 		UID:             u.GetUID(),
@@ -50,6 +53,10 @@ func Snapshot(u *unstructured.Unstructured) *Live {
 		Finalizers:      u.GetFinalizers(),
 		body:            Encode(u.Object),
 	}
+	if controller := metav1.GetControllerOfNoCopy(u); controller != nil {
+		live.Controller = controller.UID
+	}
+	return live
 }
 
 // Decode returns a fresh copy of the object.

@@ -1,0 +1,135 @@
+package inventory
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/templateoperator/template-operator/pkg/object"
+)
+
+// ReferencePrefix starts the marks of an owner with References. They share no key with the others, so
+// neither kind of owner ever sees the other's objects.
+const ReferencePrefix = "templates.stakater.com/"
+
+const (
+	labelKeeperUID       = ReferencePrefix + "instance-uid"
+	labelKeeperNamespace = ReferencePrefix + "target-namespace"
+	annotationKeeper     = ReferencePrefix + "instance"
+	annotationOwnStamp   = ReferencePrefix + "object"
+)
+
+// References make an owner hold its objects by controller reference, with no finalizer, and leave
+// teardown to the garbage collector. Several owners may have the same references, one for each
+// namespace; they share an object that they both render, and its labels name the one that keeps it.
+// An owner without a namespace sees the objects of all those with its UID.
+type References struct {
+	// Namespaced controls the namespaced objects, and Cluster the others.
+	Namespaced, Cluster metav1.OwnerReference
+}
+
+func (r *References) of(id object.ID) metav1.OwnerReference {
+	if id.Namespace == "" {
+		return r.Cluster
+	}
+	return r.Namespaced
+}
+
+// SetReferences renews the references of an owner that has some, since what they name may be replaced.
+func (inv *Inventory) SetReferences(references References) { inv.owner.References = &references }
+
+// KeeperOf returns the owner with References that live's marks name, rightly or not.
+func KeeperOf(live *object.Live) Owner {
+	_, name, _ := strings.Cut(live.Annotations[annotationKeeper], "/")
+	return Owner{
+		Namespace: live.Labels[labelKeeperNamespace], Name: name, UID: types.UID(live.Labels[labelKeeperUID]),
+		References: &References{},
+	}
+}
+
+func keeperKey(uid types.UID, namespace string) string { return string(uid) + ":" + namespace }
+
+func keeperKeys(live *object.Live) []string {
+	uid, labelled := live.Labels[labelKeeperUID]
+	if !labelled {
+		return nil
+	}
+	return []string{keeperKey(types.UID(uid), live.Labels[labelKeeperNamespace]), keeperKey(types.UID(uid), "")}
+}
+
+func (o Owner) keeperName() string { return o.References.Namespaced.Kind + "/" + o.Name }
+
+// markReferences also drops what a template wrote of either set of marks.
+func (o Owner) markReferences(u *unstructured.Unstructured) {
+	id := object.IDOf(u)
+	labels := map[string]string{}
+	maps.Copy(labels, u.GetLabels())
+	maps.DeleteFunc(labels, func(key, _ string) bool { return slices.Contains(markLabels, key) })
+	labels[labelKeeperUID], labels[labelKeeperNamespace] = string(o.UID), o.Namespace
+	u.SetLabels(labels)
+
+	annotations := map[string]string{}
+	maps.Copy(annotations, u.GetAnnotations())
+	delete(annotations, AnnotationRef)
+	delete(annotations, AnnotationStamp)
+	annotations[annotationKeeper], annotations[annotationOwnStamp] = o.keeperName(), stamp(id)
+	u.SetAnnotations(annotations)
+
+	reference := o.References.of(id)
+	u.SetOwnerReferences(append(withoutReference(u, reference.UID), reference))
+}
+
+func withoutReference(u *unstructured.Unstructured, uid types.UID) []metav1.OwnerReference {
+	return slices.DeleteFunc(u.GetOwnerReferences(), func(r metav1.OwnerReference) bool { return r.UID == uid })
+}
+
+// keeps reports whether live is the owner's. The vendor's operator leaves the reference alone, while
+// a copy has a stamp that names its original.
+func (o Owner) keeps(live *object.Live) bool {
+	if live.Controller == "" || live.Controller != o.References.of(live.ID).UID {
+		return false
+	}
+	if own, stamped := live.Annotations[annotationOwnStamp]; stamped && own != stamp(live.ID) {
+		return false
+	}
+	keys := keeperKeys(live)
+	return keys == nil || slices.Contains(keys, o.Key())
+}
+
+// claimByReference allows what has the owner's controller, and what was its own and has lost that.
+func (inv *Inventory) claimByReference(live *object.Live) error {
+	o := inv.owner
+	wanted := o.References.of(live.ID)
+	if live.Controller == wanted.UID {
+		return nil
+	}
+	if controller := metav1.GetControllerOf(live.Decode()); controller != nil {
+		if controller.APIVersion == wanted.APIVersion && controller.Kind == wanted.Kind && controller.Name == wanted.Name {
+			return &ConflictError{fmt.Sprintf("it belongs to an earlier %s of the same name; wait for the garbage collector, or delete it", wanted.Kind)}
+		}
+		return belongsTo(controller.Kind + " " + controller.Name)
+	}
+	if ref, referenced := live.Annotations[AnnotationRef]; referenced {
+		return belongsTo("TemplateInstance " + ref + " of " + strings.TrimSuffix(Prefix, "/"))
+	}
+	marked := live.Annotations[annotationKeeper] == o.keeperName() && live.Annotations[annotationOwnStamp] == stamp(live.ID) &&
+		live.Labels[labelKeeperNamespace] == o.Namespace
+	if marked || inv.recognises(live) {
+		return nil
+	}
+	return &ConflictError{"it already exists and this instance does not own it; delete it, or render another name"}
+}
+
+// withoutController takes the reference off, and leaves the marks by which the object can be taken back.
+func withoutController(live *object.Live) metadataPatch {
+	return metadataPatch{
+		Finalizers:      live.Finalizers,
+		OwnerReferences: new(withoutReference(live.Decode(), live.Controller)),
+		Labels:          map[string]*string{labelKeeperUID: nil},
+	}
+}
