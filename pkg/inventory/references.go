@@ -43,13 +43,11 @@ func (r *References) of(id object.ID) metav1.OwnerReference {
 // SetReferences renews the references of an owner that has some, since what they name may be replaced.
 func (inv *Inventory) SetReferences(references References) { inv.owner.References = &references }
 
-// KeeperOf returns the owner with References that live's marks name, rightly or not.
-func KeeperOf(live *object.Live) Owner {
+// KeeperOf returns the namespace and name of the owner with References that live's marks name, rightly
+// or not.
+func KeeperOf(live *object.Live) types.NamespacedName {
 	_, name, _ := strings.Cut(live.Annotations[annotationKeeper], "/")
-	return Owner{
-		Namespace: live.Labels[labelKeeperNamespace], Name: name, UID: types.UID(live.Labels[labelKeeperUID]),
-		References: &References{},
-	}
+	return types.NamespacedName{Namespace: live.Labels[labelKeeperNamespace], Name: name}
 }
 
 func keeperKey(uid types.UID, namespace string) string { return string(uid) + ":" + namespace }
