@@ -2,6 +2,7 @@ package admission
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -48,19 +49,18 @@ func (a *Authors) inspectTemplate(template *v2alpha1.Template) findings {
 
 func (a *Authors) dryRun(ctx context.Context, template *v2alpha1.Template) error {
 	checked, err := templates.Check(template, a.Trust)
+	if helm := template.Spec.Helm; helm != nil {
+		// Anything more than the syntax would have to wait for the chart.
+		if syntax := a.renderBriefly(ctx, template.Namespace, render.Request{Body: helm.ValuesTemplate, Mode: render.ParseOnly}); syntax != nil {
+			err = errors.Join(err, fmt.Errorf("spec.helm.valuesTemplate: %w", syntax))
+		}
+		return err
+	}
 	if err != nil {
 		return err
 	}
-	helm := template.Spec.Helm
-	if helm == nil {
-		request, _ := checked.DryRun(template)
-		return a.renderBriefly(ctx, template.Namespace, request)
-	}
-	// Anything more would have to wait for the chart.
-	if err := a.renderBriefly(ctx, template.Namespace, render.Request{Body: helm.ValuesTemplate, Mode: render.ParseOnly}); err != nil {
-		return fmt.Errorf("spec.helm.valuesTemplate: %w", err)
-	}
-	return nil
+	request, _ := checked.DryRun(template)
+	return a.renderBriefly(ctx, template.Namespace, request)
 }
 
 func (a *Authors) renderBriefly(ctx context.Context, namespace string, request render.Request) error {

@@ -2,6 +2,8 @@ package e2e
 
 import (
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 
@@ -72,10 +74,18 @@ func TestChangingASpecMakesOneItsAuthor(t *testing.T) {
 	ns.assertRefused(tenant.tryPatch(ns.object("Template", "mine"), "spec: {applyAs: null}"), "escalate")
 }
 
+// silentChart returns the fields that name a chart in a repository that answers only when the test is over.
+func silentChart(t *testing.T) string {
+	t.Helper()
+	repository := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { <-t.Context().Done() }))
+	t.Cleanup(repository.Close)
+	return fmt.Sprintf("url: %q, name: web, version: 1.0.0", repository.URL)
+}
+
 func TestTemplateAuthorMustBeAbleToReadWhatItNames(t *testing.T) {
 	ns := parallel(t)
 	for _, c := range []struct{ resource, field, spec string }{
-		{"secrets", "auth.secretRef", `helm: {chart: {repository: {url: "https://127.0.0.1:1", name: web, version: 1.0.0, auth: {secretRef: {name: private}}}}}`},
+		{"secrets", "auth.secretRef", "helm: {chart: {repository: {" + silentChart(t) + ", auth: {secretRef: {name: private}}}}}"},
 		{"configmaps", "spec.status.includeFrom", "gotemplate: '# none'\nstatus: {includeFrom: {name: private, key: fields}}"},
 	} {
 		author, publisher := ns.actor("$NS-"+c.resource), ns.actor("$NS-publisher-"+c.resource)
@@ -90,6 +100,7 @@ func TestTemplateAuthorMustBeAbleToReadWhatItNames(t *testing.T) {
 		publisher.becomePublisher("")
 		assert.NoError(t, publisher.apply(naming("published")))
 	}
+	ns.kubectl("delete", "templates", "--all")
 }
 
 func TestInstanceAuthorMustBeAbleToReadEachSource(t *testing.T) {
@@ -162,6 +173,8 @@ func TestApplyWarnsOfWhatStatusWillReport(t *testing.T) {
 	warns(templateManifest("$NEW", "", `{{ fail "not today" }}`), "not today")
 	warns(templateManifest("$NEW", "parameters: [{name: a}, {name: a}]\nsync: {ignoreFields: ['spec..x']}", "# none"),
 		"spec.parameters", "spec.sync.ignoreFields")
+	warns(manifest("Template", "name: $NEW", "spec: {helm: {valuesTemplate: '{{ nonsense }}', chart: {repository: {"+silentChart(t)+"}}}}"),
+		"spec.helm.valuesTemplate", "nonsense")
 
 	warns(instanceManifest("$NEW", ""), "Template $NS/app does not exist yet")
 	require.NoError(t, admin.apply(templateManifest("app", "parameters: [{name: text, type: number, value: 1}]", echoText)))
@@ -177,6 +190,8 @@ func TestApplyWarnsOfWhatStatusWillReport(t *testing.T) {
 	ns.publish(appliedAsOwn, echoText)
 	warns(instanceManifest("$NEW", ""), "needs spec.serviceAccountRef")
 	assert.Contains(t, ns.kubectl("patch", "ti", "app", "--type=merge", `--patch={"spec":{"suspend":true}}`), "Warning: the Template")
+	// The operator must not go on asking for a chart at a port that is no longer the test's.
+	ns.kubectl("delete", "templateinstances,templates", "--all")
 }
 
 func TestTenantsTemplateHasOnlyTheRightsOfTheAccount(t *testing.T) {

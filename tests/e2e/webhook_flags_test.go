@@ -81,12 +81,15 @@ func TestWithoutWebhooksStrictActsAsRevert(t *testing.T) {
 	web, tenant := ns.guardedConfigMap(strictMode)
 
 	ns.crashManager()
-	ns.startManager("--enable-webhooks=false")
+	ns.startManager("--enable-webhooks=false", "--trusted-namespaces="+ns.name)
 	ns.guardConfiguration().assertAbsent()
 	ns.webhookConfiguration("template-operator").assertAbsent()
 	template{ns.object("Template", "app")}.reaches("EnforcementActive=False/WebhooksDisabled", "acts as revert", "--enable-webhooks")
 	ns.instance("app").reaches("Synced=False/WebhooksDisabled", "acts as revert")
 	require.NoError(t, tenant.apply(configMap("web", "edited")))
 	web.await(".data.key", "rendered")
-	assert.NoError(t, tenant.apply(templateManifest("unchecked", "", "# none")))
+
+	outside := ns.sibling("outside")
+	assert.NoError(t, outside.editor("$NS-tenant").apply(templateManifest("app", "", "# none")), "authors go unchecked")
+	template{outside.object("Template", "app")}.reaches("Valid=False/NotTrusted")
 }

@@ -108,9 +108,9 @@ func (o object) routeTo(port string) {
 	o.jsonPatch("[{op: replace, path: /webhooks/0/clientConfig/service/port, value: " + port + "}]")
 }
 
-func (o object) decoded(path string) []byte {
+func (o object) caBundle() []byte {
 	o.ns.t.Helper()
-	data, err := base64.StdEncoding.DecodeString(o.field(path))
+	data, err := base64.StdEncoding.DecodeString(o.field(firstCABundle))
 	require.NoError(o.ns.t, err)
 	return data
 }
@@ -156,11 +156,11 @@ func TestOwnCertificateBehindAServiceUntilUninstall(t *testing.T) {
 	assert.Equal(t, secret.field(`.data.ca\.crt`), first.field(firstCABundle))
 
 	for _, spoil := range []func(){func() { secret.patch("data: {tls.crt: null}") }, secret.delete} {
-		old, err := running.served(shippedService, first.decoded(firstCABundle))
+		old, err := running.served(shippedService, first.caBundle())
 		require.NoError(t, err)
 		spoil()
 		eventually(t, func() error {
-			next, err := running.served(shippedService, first.decoded(firstCABundle))
+			next, err := running.served(shippedService, first.caBundle())
 			if err == nil && next.Equal(old) {
 				return errors.New("the old certificate is still served")
 			}
@@ -228,7 +228,7 @@ func TestMountedCertificateAndInstalledConfiguration(t *testing.T) {
 	first, ca := ns.installWebhook(port), mountCertificate(t, dir, shippedService, true)
 	start := len(allRequests(t))
 	running := ns.startReplica(port, "--webhook-cert-dir="+dir)
-	assert.Equal(t, ca, first.decoded(firstCABundle))
+	assert.Equal(t, ca, first.caBundle())
 	tenant.awaitBothWebhooks(web)
 	assert.Empty(t, allRequests(t)[start:].where(func(r controlplane.Request) bool { return r.Name == certificateSecret }).lines())
 
@@ -302,7 +302,7 @@ func TestGuardFollowsTheConfigurationsOfOLM(t *testing.T) {
 	uid, nextCA := guard.uid(), mountCertificate(t, t.TempDir(), name, false)
 	next := ns.generateAsOLM("template-operator.v1.1.0", port, nextCA)
 	guard.await(`.metadata.ownerReferences[?(@.name=="`+next.name+`")].uid`, string(next.uid()))
-	assert.Contains(t, string(guard.decoded(firstCABundle)), string(nextCA))
+	assert.Contains(t, string(guard.caBundle()), string(nextCA))
 	tenant.awaitGuarded(web)
 
 	old.remove()
