@@ -285,6 +285,10 @@ spec:
         path: finishedJobs
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:hidden
+      - displayName: Objects before pruning
+        path: pruneBase
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:hidden
       version: v2alpha1
     - description: A set of objects, as a Go template or a Helm chart, that tenants
         can stamp into their namespaces.
@@ -1062,6 +1066,31 @@ spec:
           - update
           - patch
           - delete
+        - apiGroups:
+          - templates.stakater.com
+          resources:
+          - clustertemplateinstances
+          - templateinstances
+          - templates
+          verbs:
+          - get
+          - list
+          - watch
+        - apiGroups:
+          - templates.stakater.com
+          resources:
+          - clustertemplateinstances/status
+          - templateinstances/status
+          verbs:
+          - patch
+        - apiGroups:
+          - templates.stakater.com
+          resources:
+          - clustertemplateinstances/finalizers
+          - templateinstances/finalizers
+          - templates/finalizers
+          verbs:
+          - update
         serviceAccountName: template-operator
       deployments:
       - label:

@@ -393,6 +393,10 @@ spec:
                     description: An opaque digest of the chart and values that this
                       run of the hooks is for.
                     type: string
+                  retry:
+                    description: The value of the retry-hooks annotation that this
+                      run answers.
+                    type: string
                   startedAt:
                     description: When the next hook was started, if it has been.
                     format: date-time
@@ -446,6 +450,11 @@ spec:
                 - Ready
                 - Failed
                 type: string
+              pruneBase:
+                description: While deletions are outstanding under prune.maxPercent,
+                  how many objects the instance had before them.
+                format: int32
+                type: integer
               renderedCount:
                 description: How many entries renderedResources would have if it were
                   never cut.
@@ -719,18 +728,23 @@ spec:
                     description: A digest of the part of the Template's spec that
                       renders.
                     type: string
+                  rollout:
+                    description: The number of the staged rollout that moved the instance
+                      to this revision, if one did.
+                    format: int64
+                    type: integer
                   since:
-                    description: When a staged rollout moved the instance to this
-                      revision.
+                    description: When it did.
                     format: date-time
                     type: string
                   state:
                     description: |-
-                      How the instance has fared since then: Pending, Available once it was Ready and Healthy for
-                      long enough, or Excused if it was unhealthy before it moved.
+                      How the instance fared in that rollout: Pending, Available once it was Ready and Healthy for
+                      long enough, Broken if it halts the rollout, or Excused if it was unhealthy before it moved.
                     enum:
                     - Pending
                     - Available
+                    - Broken
                     - Excused
                     type: string
                 required:

@@ -1047,16 +1047,24 @@ spec:
               rollout:
                 description: Where a staged rollout stands.
                 properties:
+                  completeNumber:
+                    description: The number of the last rollout that got to its end.
+                    format: int64
+                    type: integer
                   completeRevision:
                     description: |-
                       The last revision that reached every instance. New instances start on it while the rollout is
                       halted or paused.
                     type: string
+                  number:
+                    description: Counts the Template's rollouts.
+                    format: int64
+                    type: integer
                   revision:
                     description: The revision that is being rolled out.
                     type: string
                 required:
-                - revision
+                - number
                 type: object
             type: object
         required:

@@ -9,3 +9,4 @@ resources:
   - renderer_role.yaml
   - service_account.yaml
   - tenant_roles.yaml
+  - v1alpha1_role.yaml

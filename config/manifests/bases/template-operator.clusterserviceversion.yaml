@@ -16,6 +16,7 @@ metadata:
     # Mirroring needs the image to be named by its digest.
     features.operators.openshift.io/disconnected: "false"
     features.operators.openshift.io/fips-compliant: "false"
+    # Charts are fetched through the proxy. External checks, which are meant for Services, go direct.
     features.operators.openshift.io/proxy-aware: "true"
     features.operators.openshift.io/tls-profiles: "false"
     features.operators.openshift.io/token-auth-aws: "false"
@@ -378,3 +379,4 @@ spec:
           - {path: appliedDigest, displayName: Applied digest, x-descriptors: *hidden}
           - {path: inputsDigest, displayName: Inputs digest, x-descriptors: *hidden}
           - {path: finishedJobs, displayName: Finished Jobs, x-descriptors: *hidden}
+          - {path: pruneBase, displayName: Objects before pruning, x-descriptors: *hidden}

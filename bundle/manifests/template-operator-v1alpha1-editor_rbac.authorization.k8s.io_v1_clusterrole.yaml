@@ -1,0 +1,21 @@
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  creationTimestamp: null
+  labels:
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+  name: template-operator-v1alpha1-editor
+rules:
+- apiGroups:
+  - templates.stakater.com
+  resources:
+  - templateinstances
+  verbs:
+  - create
+  - update
+  - patch
+  - delete
+  - deletecollection
+  - get
+  - list
+  - watch
