@@ -1,0 +1,91 @@
+package ship
+
+import (
+	"encoding/base64"
+	"encoding/xml"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	operatorsv1alpha1 "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
+
+	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/guard"
+)
+
+func TestCSVRunsTheSamePodsInAllNamespaces(t *testing.T) {
+	csv := bundledCSV(t)
+	for _, mode := range csv.Spec.InstallModes {
+		assert.Equal(t, mode.Type == operatorsv1alpha1.InstallModeTypeAllNamespaces, mode.Supported, mode.Type)
+	}
+
+	bundled := csv.Spec.InstallStrategy.StrategySpec.DeploymentSpecs[0].Spec
+	container := &bundled.Template.Spec.Containers[0]
+	assert.Equal(t, []operatorsv1alpha1.RelatedImage{{Name: "manager", Image: container.Image}}, csv.Spec.RelatedImages)
+	assert.Equal(t, container.Image, csv.Annotations["containerImage"])
+
+	plain := only[appsv1.Deployment](t, read(t, "config/manager/deployment.yaml"), "Deployment").Spec
+	container.Image, container.Env = plain.Template.Spec.Containers[0].Image, nil
+	assert.Equal(t, toYAML(t, plain), toYAML(t, bundled))
+}
+
+func TestCSVOwnsOnlyTheV2Kinds(t *testing.T) {
+	csv := bundledCSV(t)
+	var owned, groups []string
+	for _, crd := range csv.Spec.CustomResourceDefinitions.Owned {
+		owned = append(owned, crd.Name)
+	}
+	assert.ElementsMatch(t, []string{"templates." + v2alpha1.GroupVersion.Group, "templateinstances." + v2alpha1.GroupVersion.Group}, owned)
+	assert.Empty(t, csv.Spec.CustomResourceDefinitions.Required)
+
+	for _, rule := range csv.Spec.InstallStrategy.StrategySpec.ClusterPermissions[0].Rules {
+		groups = append(groups, rule.APIGroups...)
+		assert.NotRegexp(t, `\*|impersonate|\bbind\b|escalate`, rule.String())
+	}
+	assert.Contains(t, groups, "templates.stakater.com")
+}
+
+// OLM refuses some rules that `bundle validate` lets pass.
+func TestCSVHasOnlyTheWebhookOnOurOwnKinds(t *testing.T) {
+	csv := bundledCSV(t)
+	require.Len(t, csv.Spec.WebhookDefinitions, 1)
+	webhook := csv.Spec.WebhookDefinitions[0]
+	assert.Equal(t, "authors.templates.v2.stakater.com", webhook.GenerateName)
+	assert.Equal(t, guard.AuthorsPath, *webhook.WebhookPath)
+	assert.Equal(t, csv.Spec.InstallStrategy.StrategySpec.DeploymentSpecs[0].Name, webhook.DeploymentName)
+	for _, rule := range webhook.Rules {
+		assert.Equal(t, []string{v2alpha1.GroupVersion.Group}, rule.APIGroups)
+	}
+}
+
+func TestCSVHasAnIcon(t *testing.T) {
+	svg, err := base64.StdEncoding.DecodeString(bundledCSV(t).Spec.Icon[0].Data)
+	require.NoError(t, err)
+	var image struct{ XMLName xml.Name }
+	require.NoError(t, xml.Unmarshal(svg, &image))
+	assert.Equal(t, "svg", image.XMLName.Local)
+}
+
+func TestBundleNeedsNoOptionalAPI(t *testing.T) {
+	files, err := os.ReadDir(filepath.Join(root, "bundle/manifests"))
+	require.NoError(t, err)
+	for _, file := range files {
+		assert.Contains(t, []string{"ClusterServiceVersion", "CustomResourceDefinition", "ClusterRole", "PodDisruptionBudget", "Service"},
+			objectsIn(t, read(t, "bundle/manifests/"+file.Name()))[0].GetKind())
+	}
+}
+
+func TestCatalogExampleOffersThisBundle(t *testing.T) {
+	var metadata struct{ Annotations map[string]string }
+	decode(t, "bundle/metadata/annotations.yaml", &metadata)
+	const prefix = "operators.operatorframework.io.bundle."
+	subscription := only[operatorsv1alpha1.Subscription](t, read(t, "config/catalog/subscription.yaml"), "Subscription").Spec
+	assert.Equal(t, "stable", metadata.Annotations[prefix+"channels.v1"])
+	assert.Equal(t, "stable", subscription.Channel)
+	assert.Equal(t, metadata.Annotations[prefix+"package.v1"], subscription.Package)
+	assert.Contains(t, strings.Fields(read(t, "config/catalog/catalog-template.yaml")), bundledCSV(t).Name)
+}

@@ -1,0 +1,220 @@
+package ship
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/templateoperator/template-operator/tests/controlplane"
+)
+
+// installation is a cluster that has nothing of the operator's but crds.yaml and install.yaml.
+type installation struct {
+	*cluster
+	dist       string
+	manifests  string
+	deployment *appsv1.Deployment
+	manager    *controlplane.Process
+	metrics    string
+}
+
+// The steps share a cluster and run in turn, so that each has only the rights that it grants.
+func TestInstall(t *testing.T) {
+	in := install(t)
+	for _, step := range []struct {
+		name string
+		run  func(*testing.T)
+	}{
+		{"every role is shipped", in.shipsEveryRole},
+		{"the pod is restricted and redundant", in.runsRestrictedPods},
+		{"the memory limit fits the workers", in.fitsTheWorkers},
+		{"the CSV's examples", func(t *testing.T) { in.tryExamples(t, "examples") }},
+		{"the console's samples", in.consoleSamples},
+		{"Templates are instrumented", in.instrumentsTemplates},
+		{"Argo CD reads live status", in.argoReadsLiveStatus},
+		{"overlays", in.overlaysGrant},
+		{"sample onboarding", in.onboardingSample},
+		{"sample web-app", in.webAppSample},
+		{"sample private-chart", in.privateChartSample},
+		{"sample fan-out", in.fanOutSample},
+		{"uninstall", in.uninstall},
+	} {
+		t.Run(step.name, step.run)
+	}
+}
+
+func install(t *testing.T) *installation {
+	in := &installation{cluster: startCluster(t, ""), dist: t.TempDir()}
+	read(t, "Makefile") // This keeps a cached result from outliving a change to it.
+	run(t, root, "make", "manifests", "DIST="+in.dist)
+	manifests, err := os.ReadFile(filepath.Join(in.dist, "install.yaml"))
+	require.NoError(t, err)
+	in.manifests = string(manifests)
+	in.deployment = only[appsv1.Deployment](t, in.manifests, "Deployment")
+
+	in.forgetOperator(t)
+	in.kubectl(t, "apply --server-side -f "+in.dist+"/crds.yaml -f "+in.dist+"/install.yaml")
+	in.kubectl(t, "wait --for=condition=Established -f "+in.dist+"/crds.yaml")
+
+	ports, err := controlplane.FreePorts(2)
+	require.NoError(t, err)
+	in.metrics = "127.0.0.1:" + ports[1]
+	// There is no pod network, so the Service leads to loopback. Its name is still what the
+	// certificate is checked against.
+	in.kubectl(t, "patch service template-operator-webhook -n "+system+
+		` --type=merge -p {"spec":{"type":"ExternalName","externalName":"localhost"}}`)
+	in.kubectl(t, "patch validatingwebhookconfiguration template-operator --type=json -p "+
+		`[{"op":"add","path":"/webhooks/0/clientConfig/service/port","value":`+ports[0]+`}]`)
+
+	pod := in.deployment.Spec.Template.Spec
+	require.Equal(t, controlplane.OperatorUser, "system:serviceaccount:"+in.deployment.Namespace+":"+pod.ServiceAccountName)
+	require.Equal(t, "manager", pod.Containers[0].Args[0])
+	require.Empty(t, pod.Containers[0].Env, "the manager below would lack these")
+	in.manager = in.startManager(t, slices.Concat(pod.Containers[0].Args[1:],
+		[]string{"--webhook-url=", "--webhook-host=127.0.0.1", "--webhook-port=" + ports[0], "--metrics-bind-address=" + in.metrics})...)
+	in.awaitWebhook(t)
+	return in
+}
+
+// forgetOperator removes the CRDs and RBAC that the control plane starts with.
+func (c *cluster) forgetOperator(t *testing.T) {
+	for _, object := range objectsIn(t, shippedRBAC(t)) {
+		require.NoError(t, c.Client.Delete(t.Context(), object))
+	}
+	c.kubectl(t, "delete -f config/crd/bases")
+}
+
+func shippedRBAC(t *testing.T) string {
+	files, err := os.ReadDir(filepath.Join(root, "config/rbac"))
+	require.NoError(t, err)
+	var manifests []string
+	for _, file := range files {
+		if file.Name() != "kustomization.yaml" {
+			manifests = append(manifests, read(t, "config/rbac/"+file.Name()))
+		}
+	}
+	return strings.Join(manifests, "\n---\n")
+}
+
+// awaitWebhook waits for the leader to have published its CA, with no cert-manager to do it.
+func (in *installation) awaitWebhook(t *testing.T) {
+	examples := read(t, "config/manifests/examples.yaml")
+	require.EventuallyWithT(t, func(t *assert.CollectT) {
+		output, err := in.try(examples, "create", "--dry-run=server", "-f", "-")
+		assert.NoError(t, err, output)
+	}, patience, 100*time.Millisecond)
+}
+
+func (in *installation) shipsEveryRole(t *testing.T) {
+	names := in.pipe(t, shippedRBAC(t), "get -o name -f -")
+	for _, role := range []string{"viewer", "editor", "publisher", "extensions", "v1alpha1"} {
+		assert.Contains(t, strings.Fields(names), "clusterrole.rbac.authorization.k8s.io/template-operator-"+role)
+	}
+	assert.Contains(t, in.kubectl(t, "create --dry-run=server -o name -f "+in.dist+"/crds-v1alpha1.yaml"),
+		"/clustertemplateinstances.templates.stakater.com")
+}
+
+func (in *installation) runsRestrictedPods(t *testing.T) {
+	template := in.deployment.Spec.Template
+	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: system, Name: "replica"}, Spec: *template.Spec.DeepCopy()}
+	assert.NoError(t, in.Client.Create(t.Context(), pod.DeepCopy(), client.DryRunAll))
+	pod.Spec.SecurityContext = nil
+	assert.ErrorContains(t, in.Client.Create(t.Context(), pod, client.DryRunAll), `violates PodSecurity "restricted`)
+
+	assert.True(t, *template.Spec.Containers[0].SecurityContext.ReadOnlyRootFilesystem)
+	assert.False(t, *template.Spec.EnableServiceLinks, "a link to the webhook Service would be read as --webhook-port")
+	assert.EqualValues(t, 2, *in.deployment.Spec.Replicas)
+	budget := only[policyv1.PodDisruptionBudget](t, in.manifests, "PodDisruptionBudget")
+	assert.Equal(t, in.deployment.Spec.Selector, budget.Spec.Selector)
+	assert.Equal(t, 1, budget.Spec.MaxUnavailable.IntValue())
+	for _, service := range []string{"template-operator-metrics", "template-operator-webhook"} {
+		assert.YAMLEq(t, toYAML(t, template.Labels), in.kubectl(t, "get service "+service+" -o jsonpath={.spec.selector} -n "+system))
+	}
+}
+
+func (in *installation) fitsTheWorkers(t *testing.T) {
+	const stacks, manager = 64 << 20, 768 << 20
+	container := in.deployment.Spec.Template.Spec.Containers[0]
+	help := run(t, root, in.binary, "manager", "--help")
+	byDefault := func(flag string) int64 {
+		require.NotContains(t, strings.Join(container.Args, " "), flag, "a Subscription could not override this")
+		match := regexp.MustCompile(`(?m)^ +` + flag + ` .*\(default (\w+)\)$`).FindStringSubmatch(help)
+		require.NotNil(t, match, flag)
+		quantity := resource.MustParse(match[1])
+		return quantity.Value()
+	}
+	needed := byDefault("--render-workers")*(byDefault("--render-memory")+stacks) + manager
+	assert.GreaterOrEqual(t, container.Resources.Limits.Memory().Value(), needed)
+}
+
+func (in *installation) instrumentsTemplates(t *testing.T) {
+	in.kubectl(t, "create serviceaccount prometheus -n default")
+	in.kubectl(t, "create clusterrolebinding prometheus --clusterrole=template-operator-metrics-reader --serviceaccount=default:prometheus")
+	account, err := in.ServiceAccount(t.Context(), "default", "prometheus")
+	require.NoError(t, err)
+	// As in the ServiceMonitor.
+	scraper, err := rest.HTTPClientFor(&rest.Config{BearerToken: account.BearerToken, TLSClientConfig: rest.TLSClientConfig{Insecure: true}})
+	require.NoError(t, err)
+	awaitSeries := func(want ...string) {
+		require.EventuallyWithT(t, func(collect *assert.CollectT) {
+			page, err := fetch(t.Context(), scraper, "https://"+in.metrics+"/metrics")
+			require.NoError(collect, err)
+			assert.ElementsMatch(collect, want, regexp.MustCompile(`resource_created_at_seconds\{.*"counted".*\}`).FindAllString(page, -1))
+		}, patience, 100*time.Millisecond)
+	}
+
+	in.apply(t, "default", "{apiVersion: templates.v2.stakater.com/v2alpha1, kind: Template, metadata: {name: counted}, spec: {gotemplate: ' '}}")
+	awaitSeries(`resource_created_at_seconds{group="templates.v2.stakater.com",kind="Template",name="counted",namespace="default",version="v2alpha1"}`)
+	in.kubectl(t, "delete tpl counted -n default")
+	awaitSeries()
+}
+
+func fetch(ctx context.Context, c *http.Client, url string) (string, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	if err != nil {
+		return "", err
+	}
+	response, err := c.Do(request)
+	if err != nil {
+		return "", err
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return "", fmt.Errorf("%s: %s", url, response.Status)
+	}
+	body, err := io.ReadAll(response.Body)
+	return string(body), err
+}
+
+// uninstall follows the order in docs/install.md.
+func (in *installation) uninstall(t *testing.T) {
+	in.tryExamples(t, "leaving")
+	in.kubectl(t, "delete templateinstances.templates.v2.stakater.com --all -A --timeout="+patience.String())
+	in.kubectl(t, "delete templates.templates.v2.stakater.com --all -A --timeout="+patience.String())
+	assert.Empty(t, in.kubectl(t, "get configmaps,secrets,deployments,rolebindings -A -o name -l templates.v2.stakater.com/instance"))
+
+	require.NoError(t, in.manager.Stop())
+	in.kubectl(t, "delete --wait=false -f "+in.dist+"/install.yaml")
+	in.await(t, "", "get validatingwebhookconfigurations -o name")
+	assert.Len(t, strings.Fields(in.kubectl(t, "get crds -o name")), 2, "deleting install.yaml keeps the CRDs")
+	in.kubectl(t, "delete -f "+in.dist+"/crds.yaml --timeout="+patience.String())
+	assert.Empty(t, in.kubectl(t, "get crds -o name"))
+}

@@ -1,0 +1,101 @@
+package ship
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	authorizationv1 "k8s.io/api/authorization/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/templateoperator/template-operator/tests/controlplane"
+)
+
+type right = authorizationv1.ResourceAttributes
+
+// awaitRights waits until the operator has all of the rights, or none of them.
+func (c *cluster) awaitRights(t *testing.T, allowed bool, rights ...right) {
+	t.Helper()
+	require.EventuallyWithT(t, func(collect *assert.CollectT) {
+		for _, wanted := range rights {
+			review := &authorizationv1.SubjectAccessReview{
+				Spec: authorizationv1.SubjectAccessReviewSpec{User: controlplane.OperatorUser, ResourceAttributes: &wanted},
+			}
+			require.NoError(collect, c.Client.Create(t.Context(), review))
+			assert.Equal(collect, allowed, review.Status.Allowed, "%v", wanted)
+		}
+	}, patience, 20*time.Millisecond)
+}
+
+func (in *installation) overlaysGrant(t *testing.T) {
+	const rbac = "rbac.authorization.k8s.io"
+	bind := func(role string) right { return right{Verb: "bind", Group: rbac, Resource: "clusterroles", Name: role} }
+	for overlay, c := range map[string]struct{ granted, withheld []right }{
+		"impersonation": {
+			granted:  []right{{Verb: "impersonate", Resource: "serviceaccounts"}},
+			withheld: []right{{Verb: "impersonate", Resource: "users"}, {Verb: "impersonate", Resource: "groups"}},
+		},
+		"onboarding": {
+			granted:  []right{{Verb: "create", Resource: "namespaces"}, bind("view"), bind("edit"), bind("admin")},
+			withheld: []right{bind("cluster-admin")},
+		},
+		"routes": {granted: []right{
+			{Verb: "patch", Group: "route.openshift.io", Resource: "routes"},
+			{Verb: "create", Group: "route.openshift.io", Resource: "routes", Subresource: "custom-host"},
+		}},
+		"cluster-addons": {granted: []right{
+			{Verb: "create", Group: "apiextensions.k8s.io", Resource: "customresourcedefinitions"},
+			{Verb: "create", Group: "admissionregistration.k8s.io", Resource: "mutatingwebhookconfigurations"},
+			{Verb: "create", Group: rbac, Resource: "clusterrolebindings"},
+			{Verb: "escalate", Group: rbac, Resource: "clusterroles"},
+		}},
+	} {
+		in.awaitRights(t, false, c.granted...)
+		assert.Equal(t, "clusterrole."+rbac+"/template-operator-"+overlay, in.kubectl(t, "apply -o name -k config/overlays/"+overlay),
+			"a role and no binding, so that the operator's namespace does not matter")
+		in.awaitRights(t, true, c.granted...)
+		in.awaitRights(t, false, c.withheld...)
+		in.revokeExtras(t)
+		in.awaitRights(t, false, c.granted...)
+	}
+}
+
+func (c *cluster) revokeExtras(t *testing.T) {
+	t.Helper()
+	c.kubectl(t, "delete clusterroles -l templates.v2.stakater.com/aggregate-to-operator")
+	require.EventuallyWithT(t, func(t *assert.CollectT) {
+		rules, err := c.try("", "get", "clusterrole", "template-operator-extensions", "-o", "jsonpath={.rules[*]}")
+		require.NoError(t, err)
+		assert.Empty(t, rules)
+	}, patience, 100*time.Millisecond)
+}
+
+func (in *installation) consoleSamples(t *testing.T) {
+	in.kubectl(t, "create namespace console")
+	for _, sample := range objectsIn(t, in.kubectl(t, "kustomize config/overlays/console")) {
+		manifest, _, err := unstructured.NestedString(sample.Object, "spec", "yaml")
+		require.NoError(t, err)
+		target, _, err := unstructured.NestedStringMap(sample.Object, "spec", "targetResource")
+		require.NoError(t, err)
+		shown := objectsIn(t, manifest)[0]
+		assert.Equal(t, map[string]string{"apiVersion": shown.GetAPIVersion(), "kind": shown.GetKind()}, target)
+		in.pipe(t, manifest, "create -n console -f -")
+	}
+	in.ready(t, "console", "orders-login")
+	assert.Equal(t, "orders", in.kubectl(t, "get secret orders-login -n console -o go-template={{.data.user|base64decode}}"))
+}
+
+func TestServiceMonitorFindsTheMetricsService(t *testing.T) {
+	var monitor struct {
+		Spec struct {
+			Selector  struct{ MatchLabels map[string]string }
+			Endpoints []struct{ Port string }
+		}
+	}
+	decode(t, "config/overlays/monitoring/service_monitor.yaml", &monitor)
+	service := only[corev1.Service](t, read(t, "config/manager/metrics_service.yaml"), "Service")
+	assert.Equal(t, service.Labels, monitor.Spec.Selector.MatchLabels)
+	assert.Equal(t, service.Spec.Ports[0].Name, monitor.Spec.Endpoints[0].Port)
+}
