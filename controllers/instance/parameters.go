@@ -46,8 +46,8 @@ func (r *Reconciler) identify(ctx context.Context, p *pass) error {
 	allowed, err := r.Rights.CanImpersonate(ctx, namespace, ref.Name)
 	if err == nil && !allowed {
 		return fail(v2alpha1.ReasonImpersonationNotPermitted, true,
-			`the operator may not impersonate ServiceAccount %s/%s; in namespace %[1]s, grant its account the rule `+
-				`{apiGroups: [""], resources: ["serviceaccounts"], resourceNames: [%[2]q], verbs: ["impersonate"]}`, namespace, ref.Name)
+			"the operator may not impersonate ServiceAccount %s/%s; in namespace %[1]s, grant its account the rule %[3]s",
+			namespace, ref.Name, access.ImpersonationRule(ref.Name))
 	}
 	p.user = access.AccountUser(namespace, ref.Name)
 	return err
@@ -55,7 +55,8 @@ func (r *Reconciler) identify(ctx context.Context, p *pass) error {
 
 func (r *Reconciler) resolve(ctx context.Context, p *pass) error {
 	p.sources.Begin(sources.Scope{
-		Namespace: p.instance.Namespace, User: p.user, Confined: p.user == "" && r.Trust.Confines(p.instance.Namespace),
+		Namespace: p.instance.Namespace, Generation: p.instance.Generation,
+		User: p.user, Confined: p.user == "" && r.Trust.Confines(p.instance.Namespace),
 	})
 	var err error
 	p.resolved, err = p.checked.Parameters.Resolve(p.instance.Spec.Parameters, func(from *v2alpha1.ValueFrom, asList bool) (any, error) {

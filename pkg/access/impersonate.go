@@ -55,6 +55,11 @@ func Impersonate(namespace, name string) authorizationv1.ResourceAttributes {
 	return authorizationv1.ResourceAttributes{Verb: "impersonate", Resource: "serviceaccounts", Namespace: namespace, Name: name}
 }
 
+// ImpersonationRule spells the RBAC rule that allows acting as one ServiceAccount.
+func ImpersonationRule(name string) string {
+	return fmt.Sprintf(`{apiGroups: [""], resources: ["serviceaccounts"], resourceNames: [%q], verbs: ["impersonate"]}`, name)
+}
+
 // ImpersonationRefused reports whether a 403 is the operator's, rather than the impersonated account's.
 func ImpersonationRefused(err error) bool {
 	return apierrors.IsForbidden(err) && strings.Contains(err.Error(), " cannot impersonate")

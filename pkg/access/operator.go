@@ -3,6 +3,7 @@ package access
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"sync"
@@ -79,10 +80,13 @@ func manageAdvice(resource schema.GroupResource) string {
 
 // Explain adds the rule to grant to a 403 from RBAC. Other errors, such as a quota's 403, pass through.
 func Explain(err error, resource schema.GroupResource) error {
-	if !apierrors.IsForbidden(err) {
+	var status *apierrors.StatusError
+	if !errors.As(err, &status) || !apierrors.IsForbidden(err) {
 		return err
 	}
 	switch message := err.Error(); {
+	case ImpersonationRefused(err) && status.ErrStatus.Details != nil:
+		return fmt.Errorf("%w; in that namespace, grant the operator's account the rule %s", err, ImpersonationRule(status.ErrStatus.Details.Name))
 	case strings.Contains(message, "attempting to grant RBAC permissions not currently held"):
 		verb, roles := "escalate", resource
 		if strings.HasSuffix(resource.Resource, "bindings") {

@@ -7,7 +7,11 @@ import (
 	"strings"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/report"
 )
+
+// maxExposed keeps a large source from making the status too large to store.
+const maxExposed = 32 << 10
 
 // Resolved holds the values for one render.
 type Resolved struct {
@@ -107,7 +111,7 @@ func (ds Definitions) Resolve(given []v2alpha1.TemplateParameter, read Read) (*R
 			problems.add(v2alpha1.ReasonInvalidParameter, d.Name, errors.New("is required; add it to spec.parameters"))
 		}
 		if entry.Name = d.Name; d.ExposeInStatus && (entry.UsedDefault || !FromSecret(entry.ValueFrom)) {
-			entry.Value = strings.ToValidUTF8(Text(values[d.Name]), "\uFFFD")
+			entry.Value = report.Cut(Text(values[d.Name]), maxExposed)
 		}
 		resolved.Status = append(resolved.Status, entry)
 	}

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -29,6 +30,8 @@ type Scope struct {
 	User string
 	// Confined allows only reads in Namespace.
 	Confined bool
+	// Generation is the instance's. A new spec may ask a source for something else.
+	Generation int64
 }
 
 // Reader reads one instance's sources, and lives as long as the instance.
@@ -51,6 +54,9 @@ func NewReader(watches *watch.Set, catalog *kinds.Catalog) *Reader {
 
 // Begin starts a pass.
 func (r *Reader) Begin(scope Scope) {
+	if scope != r.scope {
+		r.vouched = nil
+	}
 	r.scope, r.used, r.polled, r.matched = scope, sets.Set[watch.Target]{}, sets.Set[string]{}, sets.Set[string]{}
 }
 
@@ -142,6 +148,9 @@ func (r *Reader) targets(ctx context.Context, source *Source, kind kinds.Kind) (
 func (r *Reader) objects(ctx context.Context, target watch.Target) ([]*object.Live, error) {
 	r.used.Insert(target)
 	feed, err := r.watches.Open(target)
+	if err == nil {
+		err = feed.Stale()
+	}
 	var objects []*object.Live
 	if err == nil {
 		objects = feed.List()
@@ -149,19 +158,27 @@ func (r *Reader) objects(ctx context.Context, target watch.Target) ([]*object.Li
 	}
 	resource := target.Resource.GroupResource()
 	if cause := cmp.Or(err, feed.Polling()); cause != nil && !errors.Is(err, watch.ErrPending) {
-		r.polled.Insert(fmt.Sprintf("%s cannot be watched (%s)", resource, cmp.Or(apierrors.ReasonForError(cause), "no answer")))
+		r.polled.Insert(fmt.Sprintf("%s cannot be watched (%s)", resource, answer(cause)))
 	}
 	switch {
 	case err == nil || errors.Is(err, watch.ErrPending):
 		return objects, err
 	case access.ImpersonationRefused(err):
-		return nil, &parameters.SourceError{Err: err, Reason: v2alpha1.ReasonImpersonationNotPermitted}
+		return nil, &parameters.SourceError{Err: access.Explain(err, resource), Reason: v2alpha1.ReasonImpersonationNotPermitted}
 	case apierrors.IsForbidden(err):
 		return nil, denied(fmt.Errorf("%w; grant that account the rule %s", err, access.Rule(resource, "get", "list", "watch")))
 	case apierrors.IsNotFound(err):
 		return nil, missing(v2alpha1.FallbackReasonSourceNotFound, fmt.Errorf("%s is no longer served", resource))
 	}
 	return nil, transient(fmt.Errorf("reading %s: %w", resource, err))
+}
+
+// answer sums up an error in words that stay the same from one try to the next.
+func answer(err error) string {
+	if status := (*apierrors.StatusError)(nil); errors.As(err, &status) {
+		return http.StatusText(int(status.ErrStatus.Code))
+	}
+	return "no answer"
 }
 
 // vouch has an impersonated account prove its right again before it is told anything new. A watch

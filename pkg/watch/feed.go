@@ -28,13 +28,17 @@ type Feed struct {
 	mu          sync.RWMutex
 	subscribers map[string]func()
 	waiting     sets.Set[string]
-	entries     map[types.NamespacedName]entry
-	byKey       map[string]sets.Set[types.NamespacedName]
-	pins        int
+	// newcomers holds the subscribers that must not be told what an earlier list said, since they came
+	// when no watch was keeping it current. The value says that a list has begun since.
+	newcomers map[string]bool
+	entries   map[types.NamespacedName]entry
+	byKey     map[string]sets.Set[types.NamespacedName]
+	pins      int
 	// position is the resourceVersion up to which the watch has reported.
 	position string
 	err      error
 	watchErr error
+	staleErr error
 	// interrupt ends the current watch, so that the feed lists again.
 	interrupt context.CancelFunc
 }
@@ -51,22 +55,44 @@ func newFeed(hub *Hub, target Target, stop context.CancelFunc) *Feed {
 		retry:       make(chan struct{}, 1),
 		subscribers: map[string]func(){},
 		waiting:     sets.Set[string]{},
+		newcomers:   map[string]bool{},
 		entries:     map[types.NamespacedName]entry{},
 		byKey:       map[string]sets.Set[types.NamespacedName]{},
 	}
 }
 
+func (f *Feed) join(subscriber Subscriber) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.subscribers[subscriber.Key] = subscriber.Wake
+	if f.watchErr != nil || isFinal(f.err) {
+		f.newcomers[subscriber.Key] = false
+	}
+}
+
+func (f *Feed) leave(key string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	delete(f.subscribers, key)
+	delete(f.waiting, key)
+	delete(f.newcomers, key)
+}
+
 func (f *Feed) ready(key string) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.err != nil {
-		f.waiting.Insert(key)
-	}
-	if f.err != nil && !errors.Is(f.err, ErrPending) {
+	_, newcomer := f.newcomers[key]
+	if newcomer || f.staleErr != nil || (f.err != nil && !errors.Is(f.err, ErrPending)) {
 		select {
 		case f.retry <- struct{}{}:
 		default:
 		}
+	}
+	if newcomer {
+		return ErrPending
+	}
+	if f.err != nil {
+		f.waiting.Insert(key)
 	}
 	return f.err
 }
@@ -86,6 +112,13 @@ func (f *Feed) Polling() error {
 	f.mu.RLock()
 	defer f.mu.RUnlock()
 	return f.watchErr
+}
+
+// Stale returns the reason why the feed's data may be out of date, or nil.
+func (f *Feed) Stale() error {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	return f.staleErr
 }
 
 // Get returns one object, or nil.

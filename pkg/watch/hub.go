@@ -97,17 +97,12 @@ func (h *Hub) subscribe(subscriber Subscriber, target Target) *Feed {
 		h.feeds[target] = feed
 		go feed.run(ctx)
 	}
-	feed.mu.Lock()
-	defer feed.mu.Unlock()
-	feed.subscribers[subscriber.Key] = subscriber.Wake
+	feed.join(subscriber)
 	return feed
 }
 
 func (h *Hub) unsubscribe(key string, feed *Feed) {
-	feed.mu.Lock()
-	delete(feed.subscribers, key)
-	delete(feed.waiting, key)
-	feed.mu.Unlock()
+	feed.leave(key)
 	h.stopIfUnused(feed)
 }
 

@@ -23,7 +23,11 @@ import (
 	"github.com/templateoperator/template-operator/pkg/object"
 )
 
-const listTimeout = 30 * time.Second
+const (
+	listTimeout = 30 * time.Second
+	// confirmTimeout is short because a reconcile worker waits for it.
+	confirmTimeout = 5 * time.Second
+)
 
 // run keeps the feed current until ctx ends. Where only the watch fails, each retry lists again, which
 // is how a feed polls.
@@ -37,6 +41,9 @@ func (f *Feed) run(ctx context.Context) {
 		attempt, interrupt := context.WithCancel(ctx)
 		f.mu.Lock()
 		f.interrupt = interrupt
+		for key := range f.newcomers {
+			f.newcomers[key] = true
+		}
 		f.mu.Unlock()
 		_ = reflector.ListAndWatchWithContext(attempt) // listWatch has recorded the cause.
 		interrupt()
@@ -98,6 +105,8 @@ func (f *Feed) list(ctx context.Context, options metav1.ListOptions) (*unstructu
 // Confirm asks the server whether the feed's identity may still read its target. If not, the feed
 // drops its data until it may again.
 func (f *Feed) Confirm(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, confirmTimeout)
+	defer cancel()
 	_, err := f.list(ctx, metav1.ListOptions{Limit: 1})
 	if apierrors.IsForbidden(err) {
 		f.mu.RLock()
@@ -112,32 +121,50 @@ func (f *Feed) listWatch() cache.ListerWatcher {
 	return pagedListWatch{&cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 			list, err := f.list(ctx, options)
-			if err != nil {
+			// The reflector starts again by itself when a page has expired.
+			if err != nil && ctx.Err() == nil && !apierrors.IsResourceExpired(err) {
 				f.listFailed(err)
 			}
 			return list, err
 		},
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (apiwatch.Interface, error) {
 			w, err := f.client().Watch(ctx, f.narrow(options))
-			if err == nil || apierrors.IsForbidden(err) || apierrors.IsMethodNotSupported(err) {
-				f.update(func(*batch) bool {
-					changed := (f.watchErr == nil) != (err == nil)
-					f.watchErr = err
-					return changed
-				})
+			if err == nil || refusesWatch(err) {
+				f.watchAnswered(err)
 			}
 			return w, err
 		},
 	}}
 }
 
-// listFailed keeps serving the last data through a passing fault. A refusal or a vanished kind ends
-// that: the feed must not answer with what could no longer be read.
+// refusesWatch tells a server that will not watch from one that is away, busy or wants a new list.
+func refusesWatch(err error) bool {
+	return errors.As(err, new(*apierrors.StatusError)) &&
+		!apierrors.IsResourceExpired(err) && !apierrors.IsGone(err) && !apierrors.IsTooManyRequests(err)
+}
+
+func (f *Feed) watchAnswered(err error) {
+	f.update(func(b *batch) bool {
+		changed := (f.watchErr == nil) != (err == nil)
+		if f.watchErr = err; err == nil {
+			// No further list will come, and none is needed.
+			b.woken = sets.KeySet(f.newcomers)
+			clear(f.newcomers)
+		}
+		return changed
+	})
+}
+
+// isFinal reports whether a list was answered, with a refusal or a vanished kind.
+func isFinal(err error) bool { return apierrors.IsForbidden(err) || apierrors.IsNotFound(err) }
+
+// listFailed keeps the last data through a passing fault, as stale. A final answer ends that: the feed
+// must not serve what could no longer be read.
 func (f *Feed) listFailed(err error) {
 	f.update(func(b *batch) bool {
-		final := apierrors.IsForbidden(err) || apierrors.IsNotFound(err)
-		if f.err == nil && !final {
-			return false
+		defer f.admitNewcomers(b)
+		if f.err == nil && !isFinal(err) {
+			return f.setStale(err)
 		}
 		news := f.err == nil || apierrors.ReasonForError(f.err) != apierrors.ReasonForError(err)
 		if errors.Is(f.err, ErrPending) {
@@ -146,9 +173,26 @@ func (f *Feed) listFailed(err error) {
 		for name := range f.entries {
 			f.store(name, entry{})
 		}
-		f.err = err
+		f.err, f.staleErr = err, nil
 		return news
 	})
+}
+
+// setStale returns whether that is news to all subscribers.
+func (f *Feed) setStale(err error) bool {
+	changed := (f.staleErr == nil) != (err == nil)
+	f.staleErr = err
+	return changed && f.hub.options.Keys == nil
+}
+
+// admitNewcomers wakes those for whom the list that has just ended was recent enough.
+func (f *Feed) admitNewcomers(b *batch) {
+	for key, listed := range f.newcomers {
+		if listed {
+			delete(f.newcomers, key)
+			b.woken.Insert(key)
+		}
+	}
 }
 
 // batch collects what a change must announce, so that it is announced outside the lock.
@@ -236,7 +280,8 @@ func (s sink) Replace(objects []any, version string) error {
 		listed[nameOf(live)] = live
 	}
 	s.update(func(b *batch) bool {
-		news := false
+		defer s.admitNewcomers(b)
+		news := s.setStale(nil)
 		for name := range s.entries {
 			if listed[name] == nil {
 				news = s.report(b, name, nil, version) || news
