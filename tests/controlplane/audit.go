@@ -32,6 +32,8 @@ type Request struct {
 	Resource  string
 	Namespace string
 	Name      string
+	// As is the user that the operator impersonated. It is empty until the server has answered.
+	As string
 	// Query holds the options, such as dryRun and labelSelector.
 	Query url.Values
 	// Open is true until the answer is complete, so for as long as a watch lasts.
@@ -95,6 +97,9 @@ func (a *Audit) record(event *auditv1.Event) {
 	if ref := event.ObjectRef; ref != nil {
 		request.Resource = strings.TrimSuffix(ref.Resource+"/"+ref.Subresource, "/")
 		request.Group, request.Namespace, request.Name = ref.APIGroup, ref.Namespace, ref.Name
+	}
+	if event.ImpersonatedUser != nil {
+		request.As = event.ImpersonatedUser.Username
 	}
 	if event.ResponseStatus != nil {
 		request.Code = int(event.ResponseStatus.Code)

@@ -43,6 +43,12 @@ func TestAPIRefusesBadSpecs(t *testing.T) {
 		{"at most 50 outputs", "Template", body + "outputs: [" + strings.Repeat("{name: a, "+from+fields+"},", 51) + "]", "at most 50"},
 		{"an instance names a Template", "TemplateInstance", "suspend: true", "spec.templateRef"},
 		{"an account has a name", "TemplateInstance", ref + "serviceAccountRef: {name: ''}", "serviceAccountRef.name"},
+		{"an account's name has a limit", "TemplateInstance", ref + "serviceAccountRef: {name: " + strings.Repeat("a", 254) + "}", "253"},
+		{"a value has a name", "TemplateInstance", ref + "parameters: [{name: '', value: x}]", "spec.parameters[0].name"},
+		{
+			"a field reference has a path", "TemplateInstance",
+			ref + "parameters: [{name: a, valueFrom: {objectFieldRef: {apiVersion: v1, kind: Pod}}}]", "objectFieldRef.jsonPath",
+		},
 		{"valueFrom needs a source", "TemplateInstance", ref + "parameters: [{name: a, valueFrom: {}}]", "valueFrom"},
 		{
 			"valueFrom takes one source", "TemplateInstance",

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 )
 
 func TestOneRejectedObjectDoesNotStopTheRest(t *testing.T) {
@@ -44,6 +45,20 @@ func TestBadEditChangesNothingInItsNamespace(t *testing.T) {
 	for _, name := range []string{"a", "bad", "c"} {
 		assert.Equal(t, "second", ns.configMap(name).field(".data.key"), name)
 	}
+}
+
+func TestSeveralChangesAreDryRunFirst(t *testing.T) {
+	ns := parallel(t)
+	app := ns.deploy(revert, configMaps("a", "b", "same"))
+	ns.settle()
+	sent := ns.record()
+
+	ns.publish(revert, configMap("a", "second")+configMap("b", "second")+configMaps("same"))
+	app.ready()
+	lines := sent().to("configmaps").lines()
+	require.Len(t, lines, 4)
+	assert.ElementsMatch(t, []string{"patch configmaps/a (dry run)", "patch configmaps/b (dry run)"}, lines[:2])
+	assert.ElementsMatch(t, []string{"patch configmaps/a", "patch configmaps/b"}, lines[2:])
 }
 
 func TestUnknownKindFailsUntilItIsInstalled(t *testing.T) {

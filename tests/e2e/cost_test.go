@@ -1,12 +1,9 @@
 package e2e
 
 import (
-	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-
-	"github.com/templateoperator/template-operator/tests/controlplane"
 )
 
 // rewritten holds what the server stores differently from how it is rendered.
@@ -84,33 +81,20 @@ func TestOneFilteredWatchForEachKindInUse(t *testing.T) {
 	ns := parallel(t)
 	ns.installWidgets()
 	ns.grant(widgetGroup, "widgets")
-	reads := func() requests {
-		return allRequests(t).where(func(r controlplane.Request) bool {
-			return r.Group == ns.expand(widgetGroup) && (r.Verb == "list" || r.Verb == "watch")
-		})
-	}
-	awaitWatches := func(want int) {
-		t.Helper()
-		eventually(t, func() error {
-			if got := len(reads().where(func(r controlplane.Request) bool { return r.Open })); got != want {
-				return fmt.Errorf("%d watches on Widgets are open, not %d", got, want)
-			}
-			return nil
-		})
-	}
-
 	first := ns.deploy(revert+anywhere, manifest("Widget", "name: web", "spec: {size: 1}"))
 	second := ns.sibling("b").instantiate("app", "")
 	second.ready()
-	awaitWatches(1)
+	ns.awaitOpenWatches(1, ns.onWidgets)
 
 	first.remove()
 	second.ns.object("Widget", "web").patch("spec: {size: 2}")
 	second.ns.object("Widget", "web").await(".spec.size", "1")
 
 	second.remove()
-	awaitWatches(0)
-	for _, read := range reads() {
-		assert.Contains(t, read.Query.Get("labelSelector"), prefix, "objects that are not ours are never read")
+	ns.awaitOpenWatches(0, ns.onWidgets)
+	for _, read := range allRequests(t).where(ns.onWidgets) {
+		if read.Verb == "list" || read.Verb == "watch" {
+			assert.Contains(t, read.Query.Get("labelSelector"), prefix, "objects that are not ours are never read")
+		}
 	}
 }

@@ -27,14 +27,14 @@ func TestPolicyReleasesAnObject(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			ns := parallel(t)
 			body := configMaps("orphan, annotations: {"+orphanPolicy+"}", "keep, annotations: {"+keepPolicy+"}",
-				"live-orphan", "live-keep", "delete, annotations: {"+deletePolicy+"}")
+				"label, labels: {"+orphanPolicy+"}", "live-orphan", "live-keep", "delete, annotations: {"+deletePolicy+"}")
 			app := ns.deploy(revert, body)
 			orphan := ns.configMap("orphan").uid()
 			ns.configMap("live-orphan").patch("metadata: {annotations: {" + orphanPolicy + "}}")
 			ns.configMap("live-keep").patch("metadata: {annotations: {" + keepPolicy + "}}")
 
 			dispose(app)
-			for _, name := range []string{"orphan", "keep", "live-orphan", "live-keep"} {
+			for _, name := range []string{"orphan", "keep", "label", "live-orphan", "live-keep"} {
 				ns.configMap(name).assertReleased(app)
 				assert.Equal(t, "rendered", ns.configMap(name).field(".data.key"))
 			}
@@ -104,6 +104,16 @@ func TestNamespaceIsReleasedByPruningAndDeletedByTeardown(t *testing.T) {
 	ns.object("Namespace", "$NS-stays").awaitGone()
 	ns.object("Namespace", "$NS-delete").awaitGone()
 	ns.object("Namespace", "$NS-leaves").assertReleased(app)
+}
+
+func TestTeardownKeepsTheNamespaceOfAKeptObject(t *testing.T) {
+	ns := parallel(t)
+	ns.grant("", "namespaces")
+	app := ns.deploy(revert, manifest("Namespace", "name: $NS-made", "")+configMaps("data, namespace: $NS-made, annotations: {"+orphanPolicy+"}"))
+
+	app.remove()
+	ns.object("Namespace", "$NS-made").assertReleased(app)
+	ns.sibling("made").configMap("data").assertReleased(app)
 }
 
 func TestDeletingOurDefinitionReleasesEverything(t *testing.T) {

@@ -31,6 +31,8 @@ var apiVersions = map[string]string{
 	"ClusterRole":                      "rbac.authorization.k8s.io/v1",
 	"Role":                             "rbac.authorization.k8s.io/v1",
 	"RoleBinding":                      "rbac.authorization.k8s.io/v1",
+	"APIService":                       "apiregistration.k8s.io/v1",
+	"ClusterRoleBinding":               "rbac.authorization.k8s.io/v1",
 	"CustomResourceDefinition":         "apiextensions.k8s.io/v1",
 	"ValidatingAdmissionPolicy":        "admissionregistration.k8s.io/v1",
 	"ValidatingAdmissionPolicyBinding": "admissionregistration.k8s.io/v1",

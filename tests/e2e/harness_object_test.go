@@ -173,7 +173,9 @@ func (o object) assertReleased(owner instance) {
 	live := o.get()
 	assert.NotContains(o.ns.t, live.GetFinalizers(), objectFinalizer, o)
 	for key := range live.GetLabels() {
-		assert.NotContains(o.ns.t, key, prefix, o)
+		if key != prefix+"deletion-policy" {
+			assert.NotContains(o.ns.t, key, prefix, o)
+		}
 	}
 	assert.NotContains(o.ns.t, live.GetAnnotations(), prefix+"object", o)
 	assert.Equal(o.ns.t, owner.ref(), live.GetAnnotations()[prefix+"instance-ref"], o)

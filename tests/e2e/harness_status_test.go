@@ -26,10 +26,16 @@ type instance struct{ object }
 // publish creates or replaces the Template "app". spec is YAML, less the gotemplate, which is body.
 func (ns *namespace) publish(spec, body string) template {
 	ns.t.Helper()
+	return ns.publishAs("app", spec, body)
+}
+
+// publishAs is publish for a Template of another name.
+func (ns *namespace) publishAs(name, spec, body string) template {
+	ns.t.Helper()
 	quoted, err := json.Marshal(body)
 	require.NoError(ns.t, err)
-	ns.apply(manifest("Template", "name: app", "spec:\n"+indent(spec+"\ngotemplate: "+string(quoted))))
-	return template{ns.object("Template", "app")}
+	ns.apply(manifest("Template", "name: "+name, "spec:\n"+indent(spec+"\ngotemplate: "+string(quoted))))
+	return template{ns.object("Template", name)}
 }
 
 // instantiate creates or replaces an instance of the Template "app" of the test's first namespace.

@@ -46,6 +46,22 @@ func TestIgnoredFieldKeepsItsLiveValue(t *testing.T) {
 	assert.Equal(t, "4", web.field(".spec.replicas"), "rendered again at re-creation")
 }
 
+func TestIgnoredStringDataKeepsItsLiveValue(t *testing.T) {
+	ns := parallel(t)
+	spec := ignoring("stringData.password")
+	body := func(user string) string {
+		return manifest("Secret", "name: login", "stringData: {password: initial, user: "+user+"}")
+	}
+	app := ns.deploy(spec, body("first"))
+	login := ns.object("Secret", "login")
+	login.patch("stringData: {password: changed}")
+
+	ns.publish(spec, body("second"))
+	app.ready()
+	assert.Equal(t, encoded("second"), login.field(".data.user"))
+	assert.Equal(t, encoded("changed"), login.field(".data.password"))
+}
+
 func TestIgnoredListItemsPairByMergeKey(t *testing.T) {
 	ns := parallel(t)
 	spec := ignoring("'spec.ports[].targetPort'")

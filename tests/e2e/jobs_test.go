@@ -52,6 +52,21 @@ func TestJobRemovedByItsTTLIsNotRecreated(t *testing.T) {
 	assert.Equal(t, "migrate:2", migrate.field(".spec.template.spec.containers[0].image"))
 }
 
+func TestFailedJobRemovedByItsTTLIsNotRecreated(t *testing.T) {
+	ns := parallel(t)
+	app := ns.deploy(revert, job("migrate:1", withTTL))
+	migrate := ns.object("Job", "migrate")
+
+	migrate.patchStatus(`status:
+  startTime: "2025-01-01T00:00:00Z"
+  failed: 1
+  conditions: [{type: FailureTarget, status: "True"}, {type: Failed, status: "True"}]`)
+	expireJob(t, migrate)
+	ns.settle()
+	app.ready()
+	migrate.assertAbsent()
+}
+
 func TestFinishedJobIsRememberedAcrossARestart(t *testing.T) {
 	ns := serial(t)
 	app := ns.deploy(revert, job("migrate:1", withTTL)+configMaps("web"))

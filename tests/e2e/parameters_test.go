@@ -17,9 +17,18 @@ func TestParameterValues(t *testing.T) {
 		{"JSON converts", "list", "type: array", `'[1, "a"]'`, "toJson .", `[1,"a"]`},
 		{"YAML converts", "settings", "type: object", `"a: 1"`, "toJson .", `{"a":1}`},
 		{"integers stay integers", "large", "", "1000000", `printf "%v %T" . .`, "1000000 int64"},
+		{"all 64 bits arrive", "huge", "type: number", `"9007199254740993"`, ".", "9007199254740993"},
+		{"a fraction stays one", "ratio", "type: number", `"0.5"`, "toJson .", "0.5"},
+		{"integers inside a structure", "nested", "type: object", `"a: [1000000]"`, "index .a 0", "1000000"},
+		{"a default converts too", "converted", `type: number, value: "7"`, "", "toJson .", "7"},
+		{"a string takes a number's text", "text", "type: string", "1000000", "toJson .", `"1000000"`},
+		{"zero overrides", "zero", "value: 5", "0", ".", "0"},
+		{"false overrides", "disabled", "value: true", "false", ".", "false"},
 		{"a number serves as text", "port", "", "80", `list (eq . "80") (ne . "80") (printf "%s" .) (b64enc .)`, "[true false 80 ODA=]"},
 		{"a bool serves as text", "debug", "", "true", `list (eq . "true") (upper .)`, "[true TRUE]"},
 		{"no string", "noString", "type: string", "", "toJson .", `""`},
+		{"no type", "noType", "", "", "toJson .", `""`},
+		{"no number", "noNumber", "type: number", "", "toJson .", `""`},
 		{"no bool", "noBool", "type: bool", "", "toJson .", "false"},
 		{"no array", "noArray", "type: array", "", "toJson .", "[]"},
 		{"no object", "noObject", "type: object", "", "toJson .", "{}"},
@@ -47,14 +56,19 @@ func TestAllBadParametersAreReportedAtOnce(t *testing.T) {
   - {name: replicas, type: number, value: 1}
   - {name: owner, required: true, value: a default does not count}
   - {name: size, enum: [s, m], value: s}
-  - {name: host, pattern: '^[a-z]+$', value: web}`, configMap("web", "'{{ .parameters.replicas }}'"))
+  - {name: host, pattern: '^[a-z]+$', value: web}
+  - {name: twin, value: a}
+  - {name: literal, value: a}`, configMap("web", "'{{ .parameters.replicas }}'"))
 
 	app := ns.instantiate("app", `parameters:
   - {name: replicas, value: two}
   - {name: size, value: xl}
   - {name: host, value: Web_1}
+  - {name: twin, value: a}
+  - {name: twin, value: b}
+  - {name: literal, value: a, defaultValue: b}
   - {name: surplus, value: x}`)
-	app.reaches("ParametersValid=False/InvalidParameter", "replicas", "owner", "size", "host", "surplus")
+	app.reaches("ParametersValid=False/InvalidParameter", "replicas", "owner", "size", "host", "twin", "literal", "surplus")
 	ns.configMap("web").assertAbsent()
 
 	ns.instantiate("app", "parameters: [{name: replicas, value: 2}, {name: owner, value: me}]").ready()

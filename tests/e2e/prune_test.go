@@ -22,6 +22,18 @@ func TestObjectsThatLeaveTheRenderArePruned(t *testing.T) {
 	ns.configMap("kept").assertAbsent()
 }
 
+func TestNamingAnotherTemplatePrunesWhatOnlyTheFirstRendered(t *testing.T) {
+	ns := parallel(t)
+	app := ns.deploy(revert, configMaps("both", "old"))
+	both := ns.configMap("both").uid()
+	ns.publishAs("next", revert, configMaps("both", "new"))
+
+	app.patch("spec: {templateRef: {name: next}}")
+	assert.Equal(t, []string{"ConfigMap/both", "ConfigMap/new"}, listedResources(app.ready()))
+	assert.Equal(t, both, ns.configMap("both").uid())
+	ns.configMap("old").assertAbsent()
+}
+
 func TestNothingIsPrunedUnlessTheRenderSucceeded(t *testing.T) {
 	t.Parallel()
 	for _, tc := range []struct{ reason, spec, body, want string }{

@@ -91,7 +91,7 @@ func TestDriftWhileTheManagerWasDownIsRepaired(t *testing.T) {
 	ns.deploy(revert, configMaps("edited", "deleted"))
 	old := ns.configMap("deleted").uid()
 
-	ns.stopManager()
+	ns.crashManager()
 	ns.configMap("edited").patch("data: {key: edited}")
 	ns.configMap("deleted").delete()
 	ns.startManager()

@@ -27,10 +27,15 @@ kind: List
 items:
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: listed}, data: {key: rendered}}
 ---
+apiVersion: v1
+kind: ConfigMapList
+items:
+  - {apiVersion: v1, kind: ConfigMap, metadata: {name: typed}, data: {key: rendered}}
+---
 `)
 
-	assert.EqualValues(t, 4, app.ready().RenderedCount)
-	for _, name := range []string{"crlf", "anchors", "json", "listed"} {
+	assert.EqualValues(t, 5, app.ready().RenderedCount)
+	for _, name := range []string{"crlf", "anchors", "json", "listed", "typed"} {
 		assert.Equal(t, "rendered", ns.configMap(name).field(".data.key"), name)
 	}
 }

@@ -37,6 +37,21 @@ func TestForeignObjectIsLeftAlone(t *testing.T) {
 	}
 }
 
+func TestObjectCanBeHandedOverByAnnotation(t *testing.T) {
+	ns := parallel(t)
+	ns.apply(configMap("web", "theirs"))
+	web := ns.configMap("web")
+	first := web.uid()
+	ns.publish(revert, configMaps("web"))
+	app := ns.instantiate("app", "")
+	app.reaches("Applied=False/OwnershipConflict", "$P/instance-ref=$NS/app")
+
+	web.patch("metadata: {annotations: {$P/instance-ref: $NS/app}}")
+	app.ready()
+	assert.Equal(t, first, web.uid())
+	assert.Equal(t, "rendered", web.field(".data.key"))
+}
+
 func TestTwoInstancesCannotShareAnObject(t *testing.T) {
 	ns := parallel(t)
 	first := ns.deploy(revert+adopt, configMap("shared", "{{ .instance.name }}"))
