@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/templateoperator/template-operator/pkg/manifest"
@@ -133,13 +134,15 @@ func (r *chartRun) render(capabilities helm.Capabilities) (*chartOutput, error) 
 	return out, nil
 }
 
-// shorten keeps both ends of a long message: Helm names every nested call, and the cause comes last.
+// shorten leaves out the middle of a long chain of calls, so that the cause at its end fits a
+// condition. It cuts only between calls, since half a secret could not be masked.
 func shorten(message string) string {
-	const end = 1000
-	if len(message) <= 3*end {
+	const kept = 3
+	calls := strings.SplitAfter(message, "error calling ")
+	if len(calls) <= 3*kept {
 		return message
 	}
-	return strings.ToValidUTF8(message[:end]+" ... "+message[len(message)-end:], "")
+	return strings.Join(slices.Concat(calls[:kept], []string{"... "}, calls[len(calls)-kept:]), "")
 }
 
 type rewordedError struct {

@@ -37,14 +37,18 @@ func (r *chartRun) renderOrReplay(inputs string) (*chartOutput, error) {
 	if found && isSameCluster(stored.Asked, r.asked()) {
 		return &stored.chartOutput, nil
 	}
+	if found && r.isUnmoved(stored.Asked) {
+		return &stored.chartOutput, r.keep(inputs, &stored.chartOutput, r.store.RenderSecrets())
+	}
+	r.store.DropRender()
+	return r.renderAfresh(inputs)
+}
+
+func (r *chartRun) renderAfresh(inputs string) (*chartOutput, error) {
 	out, err := r.render(r.cluster)
 	if err != nil {
 		return nil, err
 	}
-	if found && r.isUnmoved(stored.Asked, out) {
-		return &stored.chartOutput, r.keep(inputs, &stored.chartOutput, r.store.RenderSecrets())
-	}
-	r.store.DropRender()
 	stability := r.chart.Stability(r.values)
 	needed := len(r.lookups.answers) > 0
 	if !needed && stability != helm.Steady {
@@ -78,7 +82,7 @@ func isSameCluster(a, b helm.Capabilities) bool {
 
 // isUnmoved reports whether the chart renders today as it would with the capabilities of before.
 // Two renders with those show which values are random, and so prove nothing.
-func (r *chartRun) isUnmoved(before helm.Capabilities, today *chartOutput) bool {
+func (r *chartRun) isUnmoved(before helm.Capabilities) bool {
 	asked := r.asked()
 	unasked := slices.DeleteFunc(slices.Clone(r.cluster.APIVersions), func(entry string) bool {
 		_, found := slices.BinarySearch(asked.APIVersions, entry)
@@ -88,12 +92,16 @@ func (r *chartRun) isUnmoved(before helm.Capabilities, today *chartOutput) bool 
 	if asked.KubeVersion == "" {
 		before.KubeVersion = r.cluster.KubeVersion
 	}
-	first, err := r.render(before)
-	if err != nil {
-		return false
+	// In this order, the clock cannot move for the middle render alone.
+	var renders [3][]any
+	for i, capabilities := range []helm.Capabilities{before, r.cluster, before} {
+		out, err := r.render(capabilities)
+		if err != nil {
+			return false
+		}
+		renders[i] = out.objects()
 	}
-	second, err := r.render(before)
-	return err == nil && agrees(today.objects(), first.objects(), second.objects())
+	return agrees(renders[1], renders[0], renders[2])
 }
 
 // agrees reports whether value equals first wherever first and second are equal.

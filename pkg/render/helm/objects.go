@@ -99,7 +99,7 @@ func (r *reader) readDocument(file string, line int, text string) error {
 			return nil
 		}
 	}
-	// Helm ends an object with a line break and a hook as it is, which a closing block scalar can tell.
+	// Helm adds a line break here, which a block scalar at the end keeps.
 	return r.objects.Read(file, line, []byte(text+"\n"))
 }
 
@@ -113,7 +113,7 @@ func (r *reader) readHook(file string, line int, text string, hook *release.Hook
 			delete(metadata, "generateName")
 		}
 	}}
-	if err := own.Read(file, line, []byte(text)); err != nil {
+	if err := own.Read(file, line, []byte(strings.TrimSuffix(text, "\n")+"\n")); err != nil {
 		return err
 	}
 	for _, document := range own.Documents {

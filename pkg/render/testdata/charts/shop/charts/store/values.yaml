@@ -1,0 +1,5 @@
+size: 1Gi
+class: standard
+global:
+  region: overridden
+  disk: ssd

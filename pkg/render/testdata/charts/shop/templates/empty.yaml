@@ -1,0 +1,4 @@
+# Nothing unless asked for.
+{{- if .Values.never }}
+kind: Never
+{{- end }}
