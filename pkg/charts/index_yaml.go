@@ -59,7 +59,10 @@ func (s *yamlScanner) follow(line []byte) []byte {
 		return nil // Nearly every line ends here.
 	}
 	text = bytes.TrimSpace(text)
-	if len(text) == 0 || text[0] == '#' || column == 0 && (text[0] == '%' || bytes.HasPrefix(text, []byte("---"))) {
+	if len(text) == 0 {
+		return nil // No field that is needed has blank lines, and they should not count against maxPiece.
+	}
+	if text[0] == '#' || column == 0 && (text[0] == '%' || bytes.HasPrefix(text, []byte("---"))) {
 		return line
 	}
 	dash := text[0] == '-' && (len(text) == 1 || text[1] == ' ')
