@@ -40,6 +40,10 @@ func (r *chartRun) renderOrReplay(inputs string) (*chartOutput, error) {
 	if found && r.isUnmoved(stored.Asked) {
 		return &stored.chartOutput, r.keep(inputs, &stored.chartOutput, r.store.RenderSecrets())
 	}
+	if r.lookups.fatal != nil {
+		// The comparison was cut short, which is no reason for new passwords.
+		return nil, r.lookups.fatal
+	}
 	r.store.DropRender()
 	return r.renderAfresh(inputs)
 }

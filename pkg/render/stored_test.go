@@ -2,6 +2,7 @@ package render_test
 
 import (
 	"context"
+	"errors"
 	"os"
 	"slices"
 	"testing"
@@ -126,6 +127,19 @@ func TestAChartThatLooksUpItsOwnSecretKeepsItsPassword(t *testing.T) {
 		req.Body, req.Lookup = "tag: v2", answering(secretJSON(generated), nil)
 		assert.Equal(t, values{"password": generated, "tag": "v2"}, fieldOf(t, mustRun(t, req), "db/stringData"))
 	})
+}
+
+func TestAFailedLookupDuringAChangeInDiscoveryRotatesNothing(t *testing.T) {
+	req := chartRequest(t, false, thing(`{{ uuidv4 }}{{ len `+ownSecret+` }}{{ .Capabilities.KubeVersion.Major }}`))
+	req.Helm.KubeVersion = "v1.34.0"
+	first, failure := mustRun(t, req), render.Transient(errors.New("HTTP 503"))
+	req.Generated, req.Helm.KubeVersion = first.Generated, "v1.35.0"
+	req.Lookup = func(context.Context, render.Query) (_ []byte, err error) {
+		err, failure = failure, nil
+		return nil, err
+	}
+	assert.True(t, render.IsTransient(errorOf(req)))
+	assert.Equal(t, outOf(t, first), outOf(t, mustRun(t, req)))
 }
 
 func TestGeneratorsInTheValuesOutliveAnUpgrade(t *testing.T) {
