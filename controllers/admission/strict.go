@@ -23,13 +23,15 @@ import (
 	"github.com/templateoperator/template-operator/pkg/kinds"
 	"github.com/templateoperator/template-operator/pkg/object"
 	"github.com/templateoperator/template-operator/pkg/report"
+	"github.com/templateoperator/template-operator/pkg/rollout"
 )
 
 // Strict refuses edits and deletions of the objects that strict instances own. The webhook
 // configuration has already let the exempt users through.
 type Strict struct {
-	Cache   client.Reader
-	Dynamic dynamic.Interface
+	Cache     client.Reader
+	Dynamic   dynamic.Interface
+	Revisions *rollout.Store
 }
 
 // protection is the guard over one object.
@@ -128,11 +130,14 @@ func looksAfter(instance *v2alpha1.TemplateInstance, live *object.Live) bool {
 		})
 }
 
-// specInForce returns the Template's spec as it holds for one instance. The guard reads it nowhere else.
-// It is the cache's own: do not change it.
+// specInForce returns the Template's spec as it holds for one instance, which a rollout may be keeping
+// on an older revision. It is the cache's own: do not change it.
 func (s *Strict) specInForce(ctx context.Context, instance *v2alpha1.TemplateInstance) (*v2alpha1.TemplateSpec, error) {
 	template := &v2alpha1.Template{}
-	return &template.Spec, s.Cache.Get(ctx, instance.TemplateKey(), template, client.UnsafeDisableDeepCopy)
+	if err := s.Cache.Get(ctx, instance.TemplateKey(), template, client.UnsafeDisableDeepCopy); err != nil {
+		return nil, err
+	}
+	return &s.Revisions.InForce(template, instance).Spec, nil
 }
 
 func (p *protection) judge(changed []string) admission.Response {

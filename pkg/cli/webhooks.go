@@ -97,7 +97,7 @@ func (e *engine) wireWebhooks(ctx context.Context) (*guard.Keeper, error) {
 		return nil, err
 	}
 
-	strict := &admission.Strict{Cache: e.mgr.GetClient(), Dynamic: e.clients.As("")}
+	strict := &admission.Strict{Cache: e.mgr.GetClient(), Dynamic: e.clients.As(""), Revisions: e.revisions}
 	authors := &admission.Authors{
 		Cache:     e.mgr.GetClient(),
 		Reviews:   e.typed.AuthorizationV1().SubjectAccessReviews(),

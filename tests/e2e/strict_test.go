@@ -236,6 +236,25 @@ func TestGuardCoversOnlyTheKindsOfStrictInstances(t *testing.T) {
 	})
 }
 
+func TestHeldInstanceIsGuardedAsItsOwnRevisionSays(t *testing.T) {
+	ns := parallel(t)
+	const freesReplicas = "sync: {mode: strict, ignoreFields: [spec.replicas]}\n"
+	body := configMaps("web") + deployment("name: web", "web", 1, oneContainer)
+	app := ns.deploy("sync: {mode: strict, ignoreFields: [data.key]}\nrollout: {}", body)
+	web, workload, tenant := ns.configMap("web"), ns.object("Deployment", "web"), ns.editor("$NS-tenant")
+	tenant.awaitGuarded(workload)
+
+	ns.publish(freesReplicas+"rollout: {paused: true}", body)
+	app.reaches("Synced=False/RolloutPending")
+	assert.NoError(t, tenant.tryPatch(web, editsKey))
+	ns.assertRefused(tenant.scale(workload, 2), "spec.replicas")
+
+	ns.publish(freesReplicas+"rollout: {paused: false}", body)
+	app.ready()
+	ns.awaitError("data.key", func() error { return tenant.tryPatch(web, editsKey) })
+	assert.NoError(t, tenant.scale(workload, 2))
+}
+
 func TestLeavingStrictLiftsTheGuard(t *testing.T) {
 	for name, mode := range map[string]string{"for revert": revert, "for off": frozen} {
 		t.Run(name, func(t *testing.T) {
