@@ -71,6 +71,7 @@ func TestPhaseMachineFollowsADeploymentAndACheck(t *testing.T) {
 			ns := parallel(t)
 			server := serveCheckedApp(t)
 			app := ns.deploy(mode+phaseMachine(server.url), deployment("name: web", "web", 1, oneContainer))
+			defer app.remove() // Its check must not outlive the server.
 			app.await(".status.fields", `{"answer":"asked for /app","phase":"Pending"}`)
 
 			playDeployment(ns.object("Deployment", "web"), 1)
@@ -123,6 +124,7 @@ parameters: [{name: hidden, value: h}]
 	for mode, ns := range map[string]*namespace{revert: ns, frozen: newNamespace(t)} {
 		app := ns.deploy(mode+outputs+phaseMachine(server.url)+`    - {path: hidden, value: "{{ .spec.hidden }}"}`,
 			deployment("name: web", "web", 1, oneContainer))
+		defer app.remove() // Its check must not outlive the server.
 		playDeployment(ns.object("Deployment", "web"), 1)
 		app.await(".status.fields.phase", "Active")
 		recorded = append(recorded, ns.record())

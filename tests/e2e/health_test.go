@@ -44,6 +44,7 @@ func TestHealthFollowsTheWorkloadAndLeavesReadyAlone(t *testing.T) {
 			app := ns.deploy(mode, configMaps("web")+deployment("name: web", "web", 2, oneContainer))
 			web := ns.object("Deployment", "web")
 			app.reaches(isProgressing, "Deployment $NS/web: its replicas are not all")
+			ns.settle()
 			sent := ns.record()
 
 			playDeployment(web, 1)

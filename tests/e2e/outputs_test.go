@@ -56,7 +56,7 @@ outputs:
 			assert.Equal(t, want, status.Outputs)
 			assert.NotEqual(t, 2020, status.OutputsObservedAt.Year())
 
-			ns.publish(mode, balancedService)
+			ns.publish(mode+"parameters: [{name: service}]", balancedService)
 			app.await(".status.outputs", "")
 			assert.Empty(t, message(app.reaches("Ready=True/Reconciled").Conditions, "OutputsResolved"))
 		})
