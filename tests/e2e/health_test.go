@@ -156,3 +156,26 @@ func TestDriftIsRepairedBetweenChangesOfStatus(t *testing.T) {
 	}
 	app.reaches(isHealthy)
 }
+
+func TestHooksCountForNeitherHealthNorOutputsNorChildren(t *testing.T) {
+	t.Parallel()
+	const described = `outputs: [{name: all, fromAll: {apiVersion: v1, kind: ConfigMap}, keyTemplate: "{.metadata.name}", fields: [{name: key, jsonPath: "{.data.key}"}]}]
+status: {fields: [{path: children, value: "{{ keys .children.configmaps }}{{ .children.job }}"}]}
+`
+	for name, mode := range map[string]string{"revert": revert, "frozen": frozen} {
+		t.Run(name, func(t *testing.T) {
+			ns := parallel(t)
+			ns.publishHooks(mode+described, "", configMaps(hookMetadata("hook", "pre-install", 0, ""))+hookJob(hookMetadata("check", "post-install", 0, ""), ""))
+			app := ns.instantiate("app", "")
+			assert.Contains(t, summaries(app.reaches(waitingForHook, "check").Conditions), isProgressing)
+			finishJob(ns.object("Job", "check"))
+			app.reaches(isHealthy)
+
+			ns.object("Job", "check").remove()
+			ns.instantiate("app", greet("hello"))
+			status := app.reaches(isHealthy)
+			assert.Equal(t, map[string]map[string]string{"key": {"web": "hello"}}, status.Outputs)
+			assert.JSONEq(t, `{"children": "[\"web\"]"}`, string(status.Fields.Raw))
+		})
+	}
+}

@@ -91,7 +91,7 @@ func TestMetricsOfTheRunningManager(t *testing.T) {
 			ns.apply(configMap("shared", `"fields: []"`))
 			ns.publish(revert+"status: {includeFrom: {name: shared, key: key}}", web+configMaps("a"))
 		})
-	metrics.grows(map[string]float64{`$M_admission_denials_total{webhook="instances"}`: 1}, func() { awaitAdmission(t) })
+	metrics.grows(map[string]float64{`$M_admission_denials_total{webhook="authors"}`: 1}, func() { awaitAdmission(t) })
 
 	instances := func(health string) string {
 		return `$M_instances{health="` + health + `",phase="Ready",template="app",template_namespace="$NS"}`
@@ -108,13 +108,28 @@ func TestMetricsOfTheRunningManager(t *testing.T) {
 		func() { ns.apply(manifest("TemplateInstance", "name: stray", "spec: {templateRef: {name: made-up}}")) })
 	metrics.awaitValue(`$M_template_phase{phase="Valid",template="app",template_namespace="$NS"}`, 1)
 
-	ns.apply(manifest("Template", "name: paused", "spec: {gotemplate: '#', rollout: {paused: true}}"))
-	paused := template{ns.object("Template", "paused")}
-	paused.reaches("Valid=True/ValidationSucceeded")
-	paused.patchStatus(`status: {conditions: [{type: RolledOut, status: "False", reason: Paused, message: x, lastTransitionTime: "2025-01-01T00:00:00Z"}]}`)
-	metrics.awaitValue(`$M_rollout_state{state="Paused",template="paused",template_namespace="$NS"}`, 1)
-
+	assertHaltAndChartsAreMeasured(scraper{newNamespace(t), metrics.url})
 	assertQueriedMetricsExist(t, metrics)
+}
+
+func assertHaltAndChartsAreMeasured(metrics scraper) {
+	ns := metrics.ns
+	const staged = revert + "rollout: {maxUnavailable: 1}\n"
+	state := func(name string) string {
+		return `$M_rollout_state{state="` + name + `",template="app",template_namespace="$NS"}`
+	}
+	app := ns.deploy(staged, configMaps("web"))
+	metrics.awaitValue(state("Complete"), 1)
+	ns.publish(staged, rejectedConfigMap("web"))
+	metrics.awaitValue(state("Halted"), 1)
+	metrics.awaitValue(state("Complete"), 0)
+	app.remove()
+	ns.object("Template", "app").remove()
+	metrics.awaitValue(state("Halted"), 0)
+
+	metrics.grows(map[string]float64{
+		`$M_chart_fetch_duration_seconds_count{result="success"}`: 1, `$M_render_duration_seconds_count{engine="helm3"}`: 1,
+	}, func() { ns.publishChart(revert, ns.servedChart(greetingChart)) })
 }
 
 func assertQueriedMetricsExist(t *testing.T, metrics scraper) {
