@@ -12,6 +12,8 @@ import (
 	"golang.org/x/net/http/httpproxy"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/utils/clock"
+
+	"github.com/templateoperator/template-operator/pkg/metrics"
 )
 
 const (
@@ -99,7 +101,9 @@ func (f *Fetcher) launch(r *record, source Source, credentials Credentials) *Dow
 	d := &Download{clock: f.clock, done: make(chan struct{})}
 	go func() {
 		a := attempt{source: source, credentials: credentials, options: f.options, proxy: f.proxy}
+		started := time.Now()
 		d.chart, d.err = a.run(f.ctx)
+		metrics.ChartFetched(time.Since(started), d.err)
 		f.finish(r, d, source)
 	}()
 	return d

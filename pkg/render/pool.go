@@ -8,6 +8,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/templateoperator/template-operator/pkg/metrics"
 )
 
 // collectWithin is how long a finished job waits for its caller to come back.
@@ -124,6 +126,7 @@ func (p *Pool) dispatch() {
 func (p *Pool) work(owner *tenant, job *Job) {
 	started, t := time.Now(), job.task
 	job.settle(p.render(t))
+	metrics.Rendered(t.engine(), time.Since(started))
 	if job.err == nil && !bytes.Equal(job.result.Generated, t.Generated) {
 		// The caller's next request carries the new record, and would give the same result.
 		t.Generated = job.result.Generated

@@ -82,6 +82,19 @@ func newTask(req Request) (*task, error) {
 	return t, nil
 }
 
+// engine names what runs the task, for metrics.
+func (t *task) engine() string {
+	switch {
+	case t.Fields != nil:
+		return "fields"
+	case t.Chart == nil:
+		return "gotemplate"
+	case t.Chart.V4:
+		return "helm4"
+	}
+	return "helm3"
+}
+
 func digestOf[T task | inputs](v *T) digest {
 	hash := sha256.New()
 	_ = json.NewEncoder(hash).Encode(v) // Both types always encode, and a hash takes every write.

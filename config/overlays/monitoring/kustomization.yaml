@@ -4,3 +4,4 @@ kind: Kustomization
 namespace: template-operator-system
 resources:
   - service_monitor.yaml
+  - ../../prometheus

@@ -10,8 +10,6 @@ spec:
   endpoints:
     - port: metrics
       scheme: https
-      # The namespace label of a series is that of its Template, not that of the operator.
-      honorLabels: true
       bearerTokenFile: /var/run/secrets/kubernetes.io/serviceaccount/token
       # Each replica signs its own certificate for metrics when it starts.
       tlsConfig:
