@@ -1,0 +1,20 @@
+package ship
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// The tests have no container engine, so this only reads the Dockerfile. The script that it calls also
+// builds the archives, whose binary TestDist runs.
+func TestDockerfileIsMultiArchStaticAndNonRoot(t *testing.T) {
+	build, image, found := strings.Cut(read(t, "Dockerfile"), "\nFROM scratch\n")
+	require.True(t, found)
+	assert.Contains(t, build, "FROM --platform=$BUILDPLATFORM ")
+	assert.Contains(t, build, `hack/build-static.sh "$TARGETOS" "$TARGETARCH" `)
+	assert.Regexp(t, `(?m)^USER [1-9][0-9]*:`, image, "runAsNonRoot refuses a name")
+	assert.Contains(t, image, `ENTRYPOINT ["/template-operator"]`, "the Deployment gives only arguments")
+}
