@@ -33,6 +33,7 @@ type managerOptions struct {
 	charts         charts.Options
 	hookTimeout    time.Duration
 	status         statusOptions
+	v1alpha1       bool
 }
 
 func (o *managerOptions) bind(flags *pflag.FlagSet) {
@@ -46,6 +47,7 @@ func (o *managerOptions) bind(flags *pflag.FlagSet) {
 	flags.IntVar(&o.renderWorkers, "render-workers", 4, "most processes that render templates at once")
 	flags.StringSliceVar(&o.trusted, "trusted-namespaces", nil, "the only namespaces whose Templates and instances may use the operator's rights")
 	flags.DurationVar(&o.pollInterval, "source-poll-interval", watch.DefaultPollInterval, "how often to read a source that cannot be watched")
+	flags.BoolVar(&o.v1alpha1, "enable-v1alpha1", false, "also serve templates.stakater.com/v1alpha1, whose CRDs must be installed")
 	o.webhooks.bind(flags)
 	o.status.bind(flags)
 

@@ -20,6 +20,7 @@ import (
 	ctrladmission "sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/templateoperator/template-operator/controllers/admission"
+	"github.com/templateoperator/template-operator/controllers/legacy"
 	"github.com/templateoperator/template-operator/pkg/certs"
 	"github.com/templateoperator/template-operator/pkg/guard"
 )
@@ -110,6 +111,9 @@ func (e *engine) wireWebhooks(ctx context.Context) (*guard.Keeper, error) {
 	server.Register(guard.AuthorsPath, admission.Counted("authors", authors.Handle))
 	server.Register(guard.StrictPath, admission.Counted("strict", strict.Handle))
 	server.Register(guard.ScalePath, admission.Counted("scale", strict.HandleScale))
+	if e.options.v1alpha1 {
+		keeper.Further = legacy.ServeWebhooks(server, e.mgr.GetAPIReader())
+	}
 	return keeper, nil
 }
 

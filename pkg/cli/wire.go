@@ -117,6 +117,9 @@ func (e *engine) wireControllers(ctx context.Context, keeper *guard.Keeper) erro
 		PollInterval: e.options.pollInterval,
 		Workers:      e.options.workers,
 	}
+	if err := e.wireV1alpha1(ctx, instances); err != nil {
+		return err
+	}
 	published := &template.Reconciler{
 		Client:    e.mgr.GetClient(),
 		Renderers: e.renderers,

@@ -1,0 +1,54 @@
+package legacy
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/templateoperator/template-operator/pkg/helm"
+)
+
+// receipt is what a deployment must not forget in a restart. Its stored form is terse, since one status
+// may hold thousands.
+type receipt struct {
+	// digest is the applier's.
+	digest string
+	// jobs holds the digest of each Job with a TTL that has been started. With no finalizer to hold a Job
+	// until its end is seen, these are started only once.
+	jobs []string
+	// hooks has no Inputs unless a chart has been rendered.
+	hooks helm.Progress
+}
+
+const hooksFormat = "%s %t %s %d %d %t %q"
+
+func (r *receipt) String() string {
+	hooks := ""
+	if h := r.hooks; h.Inputs != "" {
+		var started int64
+		if h.StartedAt != nil {
+			started = h.StartedAt.Unix()
+		}
+		hooks = fmt.Sprintf(hooksFormat, h.Inputs, h.Upgrade, h.Retry, h.Succeeded, started, h.Complete, h.Failure)
+	}
+	return strings.TrimRight(r.digest+";"+strings.Join(r.jobs, " ")+";"+hooks, ";")
+}
+
+// parseReceipt passes over what it cannot read, which costs requests and nothing else.
+func parseReceipt(text string) *receipt {
+	digest, rest, _ := strings.Cut(text, ";")
+	jobs, hooks, _ := strings.Cut(rest, ";")
+	r := &receipt{digest: digest, jobs: strings.Fields(jobs)}
+	var h helm.Progress
+	var started int64
+	if _, err := fmt.Sscanf(hooks, hooksFormat, &h.Inputs, &h.Upgrade, &h.Retry, &h.Succeeded, &started, &h.Complete, &h.Failure); err != nil {
+		return r
+	}
+	if started != 0 {
+		h.StartedAt = &metav1.Time{Time: time.Unix(started, 0)}
+	}
+	r.hooks = h
+	return r
+}
