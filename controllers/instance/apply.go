@@ -11,7 +11,6 @@ import (
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/apply"
 	"github.com/templateoperator/template-operator/pkg/inventory"
-	"github.com/templateoperator/template-operator/pkg/kinds"
 	"github.com/templateoperator/template-operator/pkg/report"
 	"github.com/templateoperator/template-operator/pkg/watch"
 )
@@ -21,37 +20,10 @@ const maxRivals = 10
 
 // track makes sure that whatever is applied next can be found and removed again, even after a crash.
 func (r *Reconciler) track(ctx context.Context, p *pass) error {
-	type place struct {
-		kind      kinds.Kind
-		namespace string
-	}
 	// The annotation is a tenant's to write, so only status shows that a kind was checked before.
 	confirmed := sets.New(p.instance.Status.TrackedGVKs...)
-	tracked := sets.New(p.status.TrackedGVKs...)
-	verdicts := map[place]error{}
-	pending := false
-	for _, o := range slices.Concat(p.objects, p.dueHooks()) {
-		if !o.Served() {
-			continue
-		}
-		at, name := place{o.Kind, o.ID.Namespace}, kinds.Format(o.Kind.GVK)
-		verdict, asked := verdicts[at]
-		if !asked {
-			if !confirmed.Has(name) {
-				verdict = r.Rights.CanManage(ctx, o.Kind.Resource.GroupResource(), o.ID.Namespace)
-			}
-			if verdict == nil {
-				tracked.Insert(name)
-				verdict = p.inventory.Watch(o.Kind)
-			}
-			verdicts[at] = verdict
-		}
-		pending = pending || errors.Is(verdict, watch.ErrPending)
-		if o.Err == nil {
-			o.Err = verdict
-		}
-	}
-	p.status.TrackedGVKs = sets.List(tracked)
+	tracked, pending := apply.Track(ctx, slices.Concat(p.objects, p.dueHooks()), p.inventory, r.Rights, confirmed)
+	p.status.TrackedGVKs = sets.List(tracked.Insert(p.status.TrackedGVKs...))
 	p.recallRecord()
 	// The kinds that have left the render are needed too, for pruning.
 	if _, err := p.inventory.Nominated(); pending || errors.Is(err, watch.ErrPending) {

@@ -15,7 +15,6 @@ import (
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/apply"
 	"github.com/templateoperator/template-operator/pkg/mask"
-	"github.com/templateoperator/template-operator/pkg/metrics"
 	"github.com/templateoperator/template-operator/pkg/object"
 	"github.com/templateoperator/template-operator/pkg/report"
 )
@@ -64,18 +63,7 @@ func (p *pass) count() {
 	if !p.applied {
 		return
 	}
-	var did metrics.Pass
-	for _, o := range p.objects {
-		switch {
-		case o.Repaired:
-			did.Repaired++
-			did.Applied++
-		case o.Written:
-			did.Applied++
-		case o.Settled() && !o.Skipped && o.Fight == nil:
-			did.Skipped++
-		}
-	}
+	did := apply.Tally(p.objects)
 	for _, d := range p.disposals {
 		if d.Deleted || d.Released {
 			did.Pruned++
