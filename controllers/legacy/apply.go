@@ -77,7 +77,6 @@ func (e *Engine) apply(ctx context.Context, p *pass) error {
 	}
 	started := p.receipt.jobs
 	p.receipt.digest, p.receipt.jobs = e.applier(ctx, p).Apply(ctx, p.objects), nil
-	var count metrics.Pass
 	for _, o := range p.objects {
 		if o.JobDigest != "" && ((o.Settled() && o.Exists()) || slices.Contains(started, o.JobDigest)) {
 			p.receipt.jobs = append(p.receipt.jobs, o.JobDigest)
@@ -85,18 +84,10 @@ func (e *Engine) apply(ctx context.Context, p *pass) error {
 		if o.Fight != nil {
 			p.again = sooner(p.again, max(o.Fight.Next(), time.Millisecond))
 		}
-		switch {
-		case o.Repaired:
-			count.Repaired++
-			fallthrough
-		case o.Written:
-			count.Applied++
-		case o.Settled():
-			count.Skipped++
-		}
 	}
-	count.Count()
-	p.wrote = count.Applied > 0
+	did := apply.Tally(p.objects)
+	did.Count()
+	p.wrote = did.Applied > 0
 	return nil
 }
 
@@ -124,6 +115,9 @@ func (e *Engine) yields(ctx context.Context, p *pass) func(*object.Live) bool {
 			if (current && !p.sync) || e.claims.leaveTo(keeper, live.ID, p.deployment, expected) {
 				return true
 			}
+		} else if keeper.Name == "" && !p.sync && live.ID.Namespace != p.Namespace {
+			// The vendor's operator made it, for namespaces that will never be rendered again.
+			p.shares(live.ID)
 		}
 		_, ignored := live.Labels[v1alpha1.IgnoreUpdatesLabel]
 		return ignored && (current || !noted)
@@ -143,7 +137,7 @@ func (e *Engine) prune(ctx context.Context, p *pass) error {
 	}
 	if len(failures)+len(waiting) == 0 && !p.unsure {
 		e.claims.set(p.place, claim{ids: p.wanted, syncing: p.sync})
-		pruned, err := removeOwn(ctx, p.deployment, p.wanted, inventory.Prune)
+		pruned, err := e.removeOwn(ctx, p.deployment, p.wanted, inventory.Prune)
 		metrics.Pass{Pruned: pruned}.Count()
 		if p.wrote = p.wrote || pruned > 0; errors.Is(err, watch.ErrPending) {
 			return err
@@ -178,11 +172,13 @@ func (e *Engine) watchOnly(inv *inventory.Inventory, names sets.Set[string]) {
 	inv.Narrow(watched)
 }
 
-// removeOwn disposes of a deployment's objects in its own namespace, and counts them. Those elsewhere
-// may be shared: they go with their Template, or in their fleet's sweep.
-func removeOwn(ctx context.Context, d *deployment, keep sets.Set[object.ID], occasion inventory.Occasion) (int, error) {
+// removeOwn disposes of a deployment's objects in its own namespace, and counts them. Those elsewhere,
+// and those that other namespaces render too, go with their Template or in their fleet's sweep.
+func (e *Engine) removeOwn(ctx context.Context, d *deployment, keep sets.Set[object.ID], occasion inventory.Occasion) (int, error) {
 	items, err := d.inventory.Walk(ctx, keep)
-	items = slices.DeleteFunc(items, func(item inventory.Item) bool { return item.ID.Namespace != d.Namespace })
+	items = slices.DeleteFunc(items, func(item inventory.Item) bool {
+		return item.ID.Namespace != d.Namespace || e.isShared(d.place, item.ID)
+	})
 	removed, disposalErr := dispose(ctx, d.inventory, items, occasion)
 	return removed, errors.Join(err, disposalErr)
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -62,7 +63,18 @@ type member struct {
 	outcome
 	// version is that of the brief that led to the outcome.
 	version string
+	// life tells the namespace from a later one of the same name. It is empty if that is not known.
+	life string
 }
+
+// lifeOf is short, since one status may hold thousands.
+func lifeOf(namespace client.Object) string {
+	life, _, _ := strings.Cut(string(namespace.GetUID()), "-")
+	return life
+}
+
+// hasApplied reports whether the member may have objects. The vendor's operator leaves no receipt.
+func (m member) hasApplied() bool { return m.receipt != "" || m.status == v1alpha1.Deployed }
 
 func (b brief) selects(namespace client.Object) bool {
 	return b.selector != nil && namespace.GetDeletionTimestamp() == nil && b.selector.Matches(labels.Set(namespace.GetLabels()))
@@ -164,10 +176,11 @@ func (e *Engine) muster(b brief) *fleet {
 	}
 	for i, name := range slices.Sorted(maps.Keys(status.DeployedNamespaces)) {
 		o := outcome{status: status.DeployedNamespaces[name].Status, secrets: status.MappedSecrets[name], configMaps: status.MappedConfigMaps[name]}
+		m := member{outcome: o}
 		if len(status.Receipts) == len(status.DeployedNamespaces) {
-			o.receipt = status.Receipts[i]
+			m.life, m.receipt, _ = strings.Cut(status.Receipts[i], ";")
 		}
-		f.members[name] = member{outcome: o}
+		f.members[name] = m
 	}
 	f.sweepDue.Store(true)
 	f.inventory = e.Objects.Open(inventory.Owner{Name: f.name, UID: f.uid, References: new(b.references())}, func() {

@@ -107,7 +107,7 @@ func describeMembers(status *v1alpha1.ClusterTemplateInstanceStatus, members map
 	status.DeployedNamespaces = make(map[string]v1alpha1.NamespaceState, len(names))
 	for _, name := range names {
 		status.DeployedNamespaces[name] = v1alpha1.NamespaceState{Status: members[name].status}
-		status.Receipts = append(status.Receipts, members[name].receipt)
+		status.Receipts = append(status.Receipts, members[name].life+";"+members[name].receipt)
 	}
 	isDeployed := func(name string) bool { return members[name].status == v1alpha1.Deployed }
 	failuresFirst := slices.Concat(slices.DeleteFunc(slices.Clone(names), isDeployed),

@@ -60,6 +60,9 @@ func (e *Engine) reconcileMember(ctx context.Context, request ctrl.Request) (ctr
 	var again time.Duration
 	switch {
 	case err != nil:
+	case namespace != nil && t.last.life != "" && t.last.life != lifeOf(namespace):
+		// It was deleted and made again unseen, so the next pass takes it for the new one that it is.
+		again, err = time.Millisecond, e.leave(ctx, t, nil)
 	case namespace == nil || !t.selects(namespace):
 		err = e.leave(ctx, t, namespace)
 	default:
@@ -91,7 +94,7 @@ func (e *Engine) deployMember(ctx context.Context, t *turn, namespace *corev1.Na
 			f.shared.Insert(sharedName(id))
 		},
 	}, t.last.outcome)
-	if now := e.claims.rendered(t.place); !now.IsSuperset(before) || (before == nil && t.last.receipt != "") {
+	if now := e.claims.rendered(t.place); !now.IsSuperset(before) || (before == nil && t.last.hasApplied()) {
 		f.sweepDue.Store(true)
 	}
 	if err != nil {
@@ -100,7 +103,7 @@ func (e *Engine) deployMember(ctx context.Context, t *turn, namespace *corev1.Na
 		}
 		return 0, err
 	}
-	e.note(t, p.outcome)
+	e.note(t, namespace, p.outcome)
 	if t.done(t.last) {
 		e.rest(t.deployment)
 	}
@@ -108,8 +111,8 @@ func (e *Engine) deployMember(ctx context.Context, t *turn, namespace *corev1.Na
 }
 
 // note gives a member's outcome to its fleet.
-func (e *Engine) note(t *turn, o outcome) {
-	next := member{outcome: o, version: t.version}
+func (e *Engine) note(t *turn, namespace *corev1.Namespace, o outcome) {
+	next := member{outcome: o, version: t.version, life: lifeOf(namespace)}
 	t.fleet.mu.Lock()
 	t.fleet.members[t.Namespace] = next
 	t.fleet.mu.Unlock()
@@ -124,11 +127,11 @@ func (e *Engine) leave(ctx context.Context, t *turn, namespace *corev1.Namespace
 	if namespace != nil && namespace.DeletionTimestamp == nil {
 		e.open(t.deployment, t.references())
 		t.inventory.Recall(inventory.Record{Tracked: kinds.ParseAll(t.tracked)})
-		if _, err := removeOwn(ctx, t.deployment, nil, inventory.Teardown); errors.Is(err, watch.ErrPending) {
+		if _, err := e.removeOwn(ctx, t.deployment, nil, inventory.Teardown); errors.Is(err, watch.ErrPending) {
 			return err
 		} else if err != nil {
 			e.claims.suspend(t.place)
-			e.note(t, outcome{status: v1alpha1.Failed, reason: v1alpha1.ReasonApplyingResources, message: report.Cut(err.Error(), maxMessage)})
+			e.note(t, namespace, outcome{status: v1alpha1.Failed, reason: v1alpha1.ReasonApplyingResources, message: report.Cut(err.Error(), maxMessage)})
 			return nil
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/templateoperator/template-operator/apis/v1alpha1"
 	"github.com/templateoperator/template-operator/pkg/inventory"
 	"github.com/templateoperator/template-operator/pkg/kinds"
 	"github.com/templateoperator/template-operator/pkg/object"
@@ -17,7 +18,17 @@ func sharedName(id object.ID) string {
 	return id.GroupKind().String() + "/" + id.Namespace + "/" + id.Name
 }
 
-// sweep removes the objects that members made outside their namespaces and that none needs any more.
+func (e *Engine) isShared(at place, id object.ID) bool {
+	f := e.fleet(at.Name)
+	if at.kind != v1alpha1.KindClusterInstance || f == nil {
+		return false
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.shared.Has(sharedName(id))
+}
+
+// sweep removes the objects that members share, or made outside their namespaces, once none needs them.
 // It also finds namespaces that were deployed to without a word in status, as a crash may leave them.
 func (e *Engine) sweep(ctx context.Context, f *fleet, selected sets.Set[string]) error {
 	f.deploying.Lock()
@@ -28,7 +39,7 @@ func (e *Engine) sweep(ctx context.Context, f *fleet, selected sets.Set[string])
 	needed, unknown := sets.Set[object.ID]{}, sets.Set[string]{}
 	for namespace := range selected.Union(sets.KeySet(f.members)) {
 		ids := e.claims.rendered(f.place(namespace))
-		if ids == nil && f.members[namespace].receipt != "" {
+		if ids == nil && f.members[namespace].hasApplied() {
 			unknown.Insert(namespace)
 		}
 		for id := range ids {
@@ -41,7 +52,7 @@ func (e *Engine) sweep(ctx context.Context, f *fleet, selected sets.Set[string])
 		keeper, name := inventory.KeeperOf(item.Live).Namespace, sharedName(item.ID)
 		_, begun := f.members[keeper]
 		switch {
-		case keeper == item.ID.Namespace:
+		case keeper == item.ID.Namespace && !f.shared.Has(name):
 			if !begun && !selected.Has(keeper) && e.isActive(ctx, keeper) {
 				e.memberQueue.add(f.place(keeper).NamespacedName, bulk, 0)
 			}

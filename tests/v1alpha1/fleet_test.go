@@ -85,6 +85,22 @@ func TestAFleetRemovesAClusterScopedObjectWithItsLastNamespace(t *testing.T) {
 	t.Parallel()
 }
 
+func TestASharedObjectOutlivesTheMembershipOfItsOwnNamespace(t *testing.T) {
+	s := parallel(t)
+	host := s.member("host")
+	s.publish(manifests(`{apiVersion: v1, kind: ConfigMap, metadata: {name: for-all, namespace: $NS-host}}`))
+	fleet, shared := s.spread(""), host.configMap("for-all")
+	fleet.await(ready+".status", "True")
+	guest := s.member("guest")
+	fleet.await(ready+".status} {.status.namespaceCount", "True 2")
+
+	host.namespace().patch("metadata: {labels: {fleet: null}}")
+	fleet.await(".status.deployedNamespaces", `{"$NS-guest":{"status":"Deployed"}}`)
+	shared.is(".kind", "ConfigMap")
+	guest.namespace().patch("metadata: {labels: {fleet: null}}")
+	shared.gone()
+}
+
 func TestAFleetPrunesWhatLeavesTheRender(t *testing.T) {
 	s := parallel(t)
 	a := s.member("a")

@@ -17,6 +17,12 @@ func (o thing) isOwnedBy(owner thing) {
 	o.is(".metadata.finalizers", "")
 }
 
+// asController returns an owner reference to the object, in flow style.
+func (o thing) asController() string {
+	o.t.Helper()
+	return "{apiVersion: " + o.apiVersion + ", kind: " + o.kind + ", name: " + o.called + ", controller: true, uid: " + o.field(".metadata.uid") + "}"
+}
+
 func TestTheInstanceOwnsNamespacedObjectsAndTheTemplateTheRest(t *testing.T) {
 	s := parallel(t)
 	s.publish(manifests(configMap("web", "x"), clusterRole("$NS", "x")))
@@ -84,8 +90,7 @@ func TestAnObjectWithOnlyTheOwnerReferenceIsTheInstances(t *testing.T) {
 	s.publish("")
 	app := s.instantiate("sync: true")
 	s.apply(configMap("web", "as the older operator left it"))
-	s.configMap("web").patch("metadata: {ownerReferences: [{apiVersion: " + older + ", kind: TemplateInstance, name: app, controller: true, uid: " +
-		app.field(".metadata.uid") + "}]}")
+	s.configMap("web").patch("metadata: {ownerReferences: [" + app.asController() + "]}")
 	s.publish(manifests(configMap("web", "rendered")))
 	s.configMap("web").await(".data.key", "rendered")
 	s.configMap("web").isOwnedBy(app)

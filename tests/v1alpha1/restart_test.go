@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/templateoperator/template-operator/tests/controlplane"
@@ -67,6 +68,57 @@ func TestARestartWritesNothingAndCatchesUpOnWhatItMissed(t *testing.T) {
 	quiet.settle()
 	busy.clusterRole("$NS-for-all").is(".kind", "ClusterRole")
 	assert.Empty(t, writes())
+}
+
+func TestAFleetWithoutSyncKnowsWhatHappenedWhileTheManagerWasDown(t *testing.T) {
+	s := alone(t)
+	reborn := s.member("reborn")
+	s.publish(manifests(configMap("web", "x")))
+	s.spread("").await(ready+".status", "True")
+
+	vendor := alone(t)
+	vendor.member("old")
+	vendor.publish(manifests(clusterRole("$NS", "x")))
+	taken, role := vendor.get(older, "ClusterTemplateInstance", "$NS"), vendor.clusterRole("$NS")
+	s.restart(func() {
+		reborn.configMap("web").delete()
+		reborn.vanish()
+		s.member("reborn")
+
+		// The vendor's operator leaves a status without receipts, and objects without labels.
+		s.removeWebhooks()
+		vendor.spread("")
+		vendor.apply(clusterRole("$NS", "x"))
+		role.patch("metadata: {ownerReferences: [" + taken.asController() + "]}")
+		status := vendor.expand(`{"status": {"deployedNamespaces": {"$NS-old": {"status": "Deployed"}}}}`)
+		require.NoError(t, cluster.Client.Status().Patch(t.Context(), taken.stub(), client.RawPatch(types.MergePatchType, []byte(status))))
+	})
+	reborn.configMap("web").await(".data.key", "x")
+
+	visitor := vendor.member("visitor")
+	taken.await(".status.deployedNamespaces.$NS-visitor.status", "Deployed")
+	visitor.namespace().patch("metadata: {labels: {fleet: null}}")
+	taken.await(".status.deployedNamespaces", `{"$NS-old":{"status":"Deployed"}}`)
+	s.settle()
+	role.is(".kind", "ClusterRole")
+}
+
+// vanish deletes the namespace without the namespace controller, which would take five seconds.
+func (s *space) vanish() {
+	s.t.Helper()
+	s.namespace().delete()
+	finalized := &corev1.Namespace{}
+	require.NoError(s.t, cluster.Client.Get(s.t.Context(), client.ObjectKey{Name: s.name}, finalized))
+	finalized.Spec.Finalizers = nil
+	require.NoError(s.t, cluster.Client.SubResource("finalize").Update(s.t.Context(), finalized))
+	s.namespace().gone()
+}
+
+// removeWebhooks lets instances be written while the manager is stopped.
+func (s *space) removeWebhooks() {
+	s.t.Helper()
+	s.get("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", "template-operator-strict").delete()
+	s.awaitWebhooks(false)
 }
 
 func TestWithoutTheFlagTheOlderAPIIsLeftAlone(t *testing.T) {
