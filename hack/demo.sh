@@ -14,6 +14,7 @@ show() {
 }
 
 images="kubectl get deployments -A -o custom-columns='NAMESPACE:.metadata.namespace,NAME:.metadata.name,REPLICAS:.spec.replicas,IMAGE:.spec.template.spec.containers[0].image'"
+rolled_out='.status.conditions[?(@.type=="RolledOut")]'
 
 step "The platform team publishes a Template"
 show "kubectl apply -f config/samples/demo/1-namespaces.yaml"
@@ -47,5 +48,24 @@ show "kubectl delete -f config/samples/demo/3-instances.yaml --timeout=30s"
 show "kubectl get configmaps,services,deployments -A -l app.kubernetes.io/name=web-app"
 test -z "$(kubectl get configmaps,services,deployments -A -l app.kubernetes.io/name=web-app -o name)"
 show "kubectl delete -f config/samples/demo/2-template.yaml --timeout=30s"
+
+step "A Template can be a Helm chart"
+show "cat config/samples/demo/helm/template.yaml"
+show "sed 's|https://charts.example.com|$CHART_REPOSITORY|' config/samples/demo/helm/template.yaml | kubectl apply -f -"
+show "kubectl apply -f config/samples/demo/helm/instances.yaml"
+show "kubectl wait templateinstances -A --all --for=condition=Healthy"
+show "kubectl get services,secrets -A -l app.kubernetes.io/name=cache"
+
+step "A bad edit stops at the first team"
+show "kubectl -n platform patch template cache --type=merge -p '{\"spec\":{\"helm\":{\"valuesTemplate\":\"port: 638000\"}}}'"
+show "kubectl -n platform wait template/cache --for=jsonpath='{$rolled_out.reason}=Halted'"
+show "kubectl -n platform get template cache -o jsonpath='{$rolled_out.message}{\"\\n\"}'"
+show "kubectl get templateinstances -A"
+
+step "Reverting the edit is the rollback"
+show "kubectl -n platform patch template cache --type=merge -p '{\"spec\":{\"helm\":{\"valuesTemplate\":\"port: 6380\"}}}'"
+show "kubectl -n platform wait template/cache --for=condition=RolledOut"
+show "kubectl get templateinstances -A"
+show "kubectl delete -f config/samples/demo/helm/instances.yaml -f config/samples/demo/helm/template.yaml --timeout=30s"
 
 step "Done. For a cluster of your own to try things on, run: make dev"

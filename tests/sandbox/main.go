@@ -15,7 +15,7 @@ import (
 )
 
 const usage = `usage:
-  sandbox run COMMAND...   run a command against a throwaway cluster
+  sandbox run COMMAND...   run a command against a throwaway cluster, and a chart repository at $CHART_REPOSITORY
   sandbox start            leave a fresh cluster running, with its state in .dev/
   sandbox stop             stop that cluster`
 
@@ -37,7 +37,7 @@ func dispatch(args []string) error {
 	dev := devDir(filepath.Join(root, ".dev"))
 	switch {
 	case len(args) > 1 && args[0] == "run":
-		return run(ctx, args[1:])
+		return run(ctx, root, args[1:])
 	case len(args) != 1:
 		return errors.New(usage)
 	case args[0] == "start":
@@ -81,18 +81,24 @@ func withCluster(ctx context.Context, dir string, use func(cluster) error) error
 	return manager.Stop()
 }
 
-func run(ctx context.Context, command []string) error {
+func run(ctx context.Context, root string, command []string) error {
 	dir, err := os.MkdirTemp("", "template-operator-")
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(dir)
+	charts, err := serveDemoChart(root)
+	if err != nil {
+		return err
+	}
+	defer charts.Stop()
 
 	return withCluster(ctx, dir, func(c cluster) error {
 		cmd := exec.CommandContext(ctx, command[0], command[1:]...)
 		cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
 		cmd.Env = append(os.Environ(),
 			"KUBECONFIG="+c.kubeconfig,
+			"CHART_REPOSITORY="+charts.URL(),
 			"KUBECACHEDIR="+filepath.Join(dir, "kubectl-cache"),
 			"PATH="+c.kubectlDir+string(os.PathListSeparator)+os.Getenv("PATH"),
 		)
