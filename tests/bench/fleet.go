@@ -1,0 +1,168 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/templateoperator/template-operator/apis/v2alpha1"
+)
+
+const (
+	tenants = 20
+	drifts  = 100
+	restFor = 10 * time.Second
+)
+
+func tenant(i int) string { return fmt.Sprintf("tenant-%d", i%tenants) }
+func member(i int) string { return fmt.Sprintf("app-%d", i) }
+
+// fleet takes the instances of one Template through their whole life.
+type fleet struct {
+	*rig
+	spec  func(greeting string) v2alpha1.TemplateSpec
+	floor time.Duration
+	peak  mebibytes
+}
+
+func fleetOf(e engine) scenario {
+	return func(ctx context.Context, r *rig) (err error) {
+		f := &fleet{rig: r}
+		if f.spec, err = e(ctx); err != nil {
+			return err
+		}
+		return inOrder(ctx, f.prepare, f.timeFloor, f.create, f.rest, f.drift, f.change, f.overtake, f.restart, f.remove)
+	}
+}
+
+func (f *fleet) prepare(ctx context.Context) error {
+	row("Instances", "%d", f.instances)
+	return errors.Join(
+		each(ctx, tenants, func(i int) error { return f.createNamespace(ctx, tenant(i), nil) }),
+		f.publish(ctx, "app", f.spec("hello")),
+		f.publish(ctx, "newcomer", configMap("value")),
+	)
+}
+
+func (f *fleet) timeFloor(ctx context.Context) (err error) {
+	// A cold server would raise the floor, and so flatter the operator.
+	if _, err := f.applyDirectly(ctx, "warm", 100); err != nil {
+		return err
+	}
+	if err := f.awaitQuiet(ctx); err != nil {
+		return err
+	}
+	f.floor, err = f.applyDirectly(ctx, "floor", f.instances)
+	row("Floor", "%.1f s", f.floor.Seconds())
+	return err
+}
+
+// phase measures one, and prints its cost in the units of the targets.
+func (f *fleet) phase(ctx context.Context, name string, run func() error) error {
+	c, err := f.measure(ctx, run)
+	if err != nil {
+		return err
+	}
+	f.peak = max(f.peak, c.peak)
+	row(name+": requests per instance", "%.3f", float64(c.requests)/float64(f.instances))
+	row(name+": time ÷ floor", "%.2f (%.1f s)", c.elapsed.Seconds()/f.floor.Seconds(), c.elapsed.Seconds())
+	row(name+": operator CPU ÷ floor", "%.2f (%.1f s)", c.cpu.Seconds()/f.floor.Seconds(), c.cpu.Seconds())
+	return nil
+}
+
+func (f *fleet) create(ctx context.Context) error {
+	return f.phase(ctx, "Create", func() error {
+		if err := each(ctx, f.instances, func(i int) error { return f.instantiate(ctx, "app", tenant(i), member(i)) }); err != nil {
+			return err
+		}
+		return f.awaitReady(ctx, "app", 1, f.instances)
+	})
+}
+
+func (f *fleet) rest(ctx context.Context) error {
+	c, err := f.measure(ctx, func() error { return pause(ctx, restFor) })
+	if err != nil {
+		return err
+	}
+	row("Memory: peak while creating", "%s", f.peak)
+	row("At rest: requests in 10 s", "%d", c.requests)
+	return nil
+}
+
+// drift times repairs, from the answer to an edit to the watch event that undoes it.
+func (f *fleet) drift(ctx context.Context) error {
+	result, err := latencies(min(drifts, f.instances), func(i int) (time.Time, error) {
+		configMaps := f.typed.CoreV1().ConfigMaps(tenant(i))
+		edited, err := configMaps.Patch(ctx, member(i), types.MergePatchType, []byte(`{"data":{"greeting":"drift"}}`), metav1.PatchOptions{})
+		started := time.Now()
+		if err != nil {
+			return started, err
+		}
+		events, err := configMaps.Watch(ctx, metav1.SingleObject(edited.ObjectMeta))
+		if err != nil {
+			return started, err
+		}
+		defer events.Stop()
+		if live, ok := (<-events.ResultChan()).Object.(*corev1.ConfigMap); !ok || live.Data["greeting"] != "hello" {
+			return started, fmt.Errorf("ConfigMap %s was not repaired", member(i))
+		}
+		return started, nil
+	})
+	row("Drift repaired", "%s", result)
+	return err
+}
+
+func (f *fleet) change(ctx context.Context) error {
+	return f.phase(ctx, "Change", func() error {
+		if err := f.publish(ctx, "app", f.spec("changed")); err != nil {
+			return err
+		}
+		return f.awaitReady(ctx, "app", 2, f.instances)
+	})
+}
+
+// overtake times a new instance of another Template, a fifth of the way through a rollout.
+func (f *fleet) overtake(ctx context.Context) error {
+	c, err := f.measure(ctx, func() error {
+		if err := errors.Join(f.publish(ctx, "app", f.spec("again")), f.awaitReady(ctx, "app", 3, f.instances/5)); err != nil {
+			return err
+		}
+		started := time.Now()
+		if err := f.deploy(ctx, "newcomer"); err != nil {
+			return err
+		}
+		row("New instance Ready during a rollout", "%.2f s", time.Since(started).Seconds())
+		return f.awaitReady(ctx, "app", 3, f.instances)
+	})
+	row("Memory: peak so far, after two changes", "%s", max(f.peak, c.peak))
+	return err
+}
+
+func (f *fleet) restart(ctx context.Context) error {
+	c, err := f.measure(ctx, func() error { return f.restartManager(ctx) })
+	if err != nil {
+		return err
+	}
+	memory, err := f.memory()
+	row("Restart: requests per instance", "%.3f", float64(c.requests)/float64(f.instances))
+	row("Restart: operator CPU ÷ floor", "%.2f (%.1f s)", c.cpu.Seconds()/f.floor.Seconds(), c.cpu.Seconds())
+	row("Memory: after a restart", "%s", memory)
+	return err
+}
+
+func (f *fleet) remove(ctx context.Context) error {
+	return f.phase(ctx, "Delete", func() error {
+		err := each(ctx, f.instances, func(i int) error {
+			return f.Client.Delete(ctx, &v2alpha1.TemplateInstance{ObjectMeta: metav1.ObjectMeta{Namespace: tenant(i), Name: member(i)}})
+		})
+		if err != nil {
+			return err
+		}
+		return f.awaitNone(ctx, "app")
+	})
+}
