@@ -165,7 +165,8 @@ status: {fields: [{path: children, value: "{{ keys .children.configmaps }}{{ .ch
 	for name, mode := range map[string]string{"revert": revert, "frozen": frozen} {
 		t.Run(name, func(t *testing.T) {
 			ns := parallel(t)
-			ns.publishHooks(mode+described, "", configMaps(hookMetadata("hook", "pre-install", 0, ""))+hookJob(hookMetadata("check", "post-install", 0, ""), ""))
+			ns.publishHooks(mode+described, "", manifest("ConfigMap", hookMetadata("hook", "pre-install", 0, ""), "data: {key: hook}")+
+				hookJob(hookMetadata("check", "post-install", 0, ""), ""))
 			app := ns.instantiate("app", "")
 			assert.Contains(t, summaries(app.reaches(waitingForHook, "check").Conditions), isProgressing)
 			finishJob(ns.object("Job", "check"))
