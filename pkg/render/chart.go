@@ -33,7 +33,7 @@ type Helm struct {
 	// KubeVersion and APIVersions describe the cluster. Each defaults to Helm's own.
 	KubeVersion string
 	APIVersions []string
-	// Identity names who Request.Lookup reads as. A render stored for one is not replayed for another.
+	// Identity names who Request.Lookup reads as. What one looked up is not replayed for another.
 	Identity string
 	// Values is literal YAML, which the rendered values override. Set overrides both.
 	Values string

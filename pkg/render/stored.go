@@ -28,9 +28,13 @@ type storedRender struct {
 // renderOrReplay holds a chart still. Helm 3 takes no custom functions, so a chart's generators
 // cannot be recorded one by one as a Go template's are.
 func (r *chartRun) renderOrReplay(inputs string) (*chartOutput, error) {
-	inputs = generated.Digest(inputs, r.Inputs.Namespace, r.Chart.Identity, strconv.FormatBool(r.Chart.V4))
 	var stored storedRender
-	found, err := r.store.Replay(inputs, &stored)
+	key := r.storeKey(inputs, false)
+	found, err := r.store.Replay(key, &stored)
+	if !found && err == nil {
+		key = r.storeKey(inputs, true)
+		found, err = r.store.Replay(key, &stored)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -38,7 +42,7 @@ func (r *chartRun) renderOrReplay(inputs string) (*chartOutput, error) {
 		return &stored.chartOutput, nil
 	}
 	if found && r.isUnmoved(stored.Asked) {
-		return &stored.chartOutput, r.keep(inputs, &stored.chartOutput, r.store.RenderSecrets())
+		return &stored.chartOutput, r.keep(key, &stored.chartOutput, r.store.RenderSecrets())
 	}
 	if r.lookups.fatal != nil {
 		// The comparison was cut short, which is no reason for new passwords.
@@ -46,6 +50,15 @@ func (r *chartRun) renderOrReplay(inputs string) (*chartOutput, error) {
 	}
 	r.store.DropRender()
 	return r.renderAfresh(inputs)
+}
+
+// storeKey says what a stored render holds for. Who reads the cluster matters only after a lookup.
+func (r *chartRun) storeKey(inputs string, looked bool) string {
+	reader := "*"
+	if looked {
+		reader = r.Chart.Identity
+	}
+	return generated.Digest(inputs, r.Inputs.Namespace, reader, strconv.FormatBool(r.Chart.V4))
 }
 
 func (r *chartRun) renderAfresh(inputs string) (*chartOutput, error) {
@@ -63,7 +76,8 @@ func (r *chartRun) renderAfresh(inputs string) (*chartOutput, error) {
 		return out, nil
 	}
 	// A chart that is only suspected of drifting does not fail for its size.
-	if err := r.keep(inputs, out, r.secretsOf(out)); err != nil && (needed || !errors.Is(err, generated.ErrRenderTooLarge)) {
+	err = r.keep(r.storeKey(inputs, len(r.lookups.answers) > 0), out, r.secretsOf(out))
+	if err != nil && (needed || !errors.Is(err, generated.ErrRenderTooLarge)) {
 		return nil, err
 	}
 	return out, nil
@@ -71,8 +85,8 @@ func (r *chartRun) renderAfresh(inputs string) (*chartOutput, error) {
 
 func (r *chartRun) asked() helm.Capabilities { return r.chart.Asked(r.values, r.cluster) }
 
-func (r *chartRun) keep(inputs string, out *chartOutput, secrets []string) error {
-	return r.store.KeepRender(inputs, storedRender{chartOutput: *out, Asked: r.asked()}, secrets)
+func (r *chartRun) keep(key string, out *chartOutput, secrets []string) error {
+	return r.store.KeepRender(key, storedRender{chartOutput: *out, Asked: r.asked()}, secrets)
 }
 
 // isSameCluster overlooks a patch release.

@@ -45,7 +45,7 @@ func TestAStoredRenderIsReplayedUntilItsInputsChange(t *testing.T) {
 		{reason: "a CRD that only a disabled part asks for", change: addAPI("routes.io/v1"), rewrites: true},
 		{reason: "an upgrade with effect", change: func(r *render.Request) { r.Helm.KubeVersion = "v1.40.0" }, replaces: true},
 		{reason: "a CRD with effect", change: addAPI("metrics.io/v1"), replaces: true},
-		{reason: "the identity", change: func(r *render.Request) { r.Helm.Identity = "other" }, replaces: true},
+		{reason: "an identity that read nothing", change: func(r *render.Request) { r.Helm.Identity = "other" }},
 		{reason: "the engine", change: func(r *render.Request) { r.Helm.V4 = !r.Helm.V4 }, replaces: true},
 		{reason: "the values", change: func(r *render.Request) { r.Body = "a: 2" }, replaces: true, rerunsHooks: true},
 		{reason: "the chart", change: func(r *render.Request) { r.Helm.Digest = "other" }, replaces: true, rerunsHooks: true},
@@ -75,6 +75,22 @@ func TestAStoredRenderIsReplayedUntilItsInputsChange(t *testing.T) {
 			})
 		}
 	})
+}
+
+func TestWhatOneIdentityLookedUpIsNotReplayedForAnother(t *testing.T) {
+	req := chartRequest(t, false, files{"templates/a.yaml": header + "found: {{ len " + ownSecret + " }}"})
+	req.Generated = mustRun(t, req).Generated
+	asked := 0
+	req.Lookup = func(context.Context, render.Query) ([]byte, error) {
+		asked++
+		return nil, nil
+	}
+	mustRun(t, req)
+	assert.Zero(t, asked)
+
+	req.Helm.Identity = "other"
+	mustRun(t, req)
+	assert.Equal(t, 1, asked)
 }
 
 func TestOnlyARenderThatMayChangeIsStored(t *testing.T) {
