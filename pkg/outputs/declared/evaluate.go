@@ -72,7 +72,7 @@ type evaluation struct {
 	context, previous map[string]any
 	// checks is .external.
 	checks map[string]any
-	// awaited names the checks for whose first result the fields wait.
+	// awaited names the checks whose results are not known, so that the fields that read them keep their values.
 	awaited []string
 	out     Output
 }
@@ -131,7 +131,10 @@ func (e *evaluation) runChecks() {
 			}
 		} else if err != nil {
 			e.problem("check", spec.Name, err)
-			result.Error = err.Error()
+			if result.Error = err.Error(); unknown != nil {
+				// The fields that read this check need the unrecorded parameter too.
+				e.awaited = append(e.awaited, spec.Name)
+			}
 		}
 		e.checks[spec.Name] = map[string]any{
 			"called": strconv.FormatBool(called), "status": result.Status, "error": result.Error, "body": result.Body,

@@ -180,3 +180,14 @@ fields:
 	in.Results["first"] = external.Result{URL: first.URL, Error: "not allowed", Refused: true}
 	assert.Equal(t, Output{Fields: []byte(`{"f":"false  not allowed|"}`), Checks: []external.Check{first}, Problems: []string{`check "first": not allowed`}}, Evaluate(in))
 }
+
+func TestFieldsOutlastACheckThatNeedsAnUnrecordedParameter(t *testing.T) {
+	in := inputOf(t, `external: [{name: ping, url: "http://{{ .spec.lost }}/"}]
+fields: [{path: f, value: Degraded, when: [{field: external.ping.status, notEquals: 200}]}]`, someParameters)
+	in.Resumed, in.Previous, in.Unrecorded = true, []byte(`{"f":"Active"}`), []string{"lost"}
+	out := Evaluate(in)
+	assert.Equal(t, in.Previous, out.Fields)
+	assert.Empty(t, out.Checks)
+	require.Len(t, out.Problems, 1)
+	assert.Contains(t, out.Problems[0], `check "ping": url: it needs parameter "lost"`)
+}
