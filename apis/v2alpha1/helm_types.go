@@ -111,6 +111,10 @@ type HookStatus struct {
 	// An opaque digest of the chart and values that this run of the hooks is for.
 	Inputs string `json:"inputs"`
 
+	// The number of this run, retries included.
+	// +optional
+	Run int32 `json:"run,omitempty"`
+
 	// True if the run is of the upgrade hooks, and false if it is of the install hooks.
 	// +optional
 	Upgrade bool `json:"upgrade,omitempty"`

@@ -397,6 +397,10 @@ spec:
                     description: The value of the retry-hooks annotation that this
                       run answers.
                     type: string
+                  run:
+                    description: The number of this run, retries included.
+                    format: int32
+                    type: integer
                   startedAt:
                     description: When the next hook was started, if it has been.
                     format: date-time

@@ -44,7 +44,14 @@ func (r *Reconciler) preHooks(ctx context.Context, p *pass) error {
 		return nil
 	}
 	r.announceChart(ctx, p)
-	return p.hookFailure(r.hookRunner(ctx, p).Pre(ctx))
+	runner := r.hookRunner(ctx, p)
+	// Objects without a record of the run would pass for a finished install, whose hooks never run.
+	if p.instance.Status.Hooks == nil && len(p.dueHooks()) > 0 {
+		if err := runner.Save(ctx); err != nil {
+			return err
+		}
+	}
+	return p.hookFailure(runner.Pre(ctx))
 }
 
 func (r *Reconciler) postHooks(ctx context.Context, p *pass) error {

@@ -2,6 +2,7 @@ package helm
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -102,7 +103,9 @@ func (h *Hooks) Due() []*apply.Object {
 }
 
 func (h *hook) stamp(progress *Progress) {
-	annotations := h.body.GetAnnotations()
+	// The items of a List that is a hook may have no annotations of their own.
+	annotations := map[string]string{}
+	maps.Copy(annotations, h.body.GetAnnotations())
 	annotations[annotationRun] = progress.prefix() + strconv.Itoa(int(h.index))
 	h.body.SetAnnotations(annotations)
 }

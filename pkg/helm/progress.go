@@ -25,7 +25,9 @@ func IsHook(live *object.Live) bool { return live.Annotations[annotationRun] != 
 // Progress is how far one run of a chart's hooks has got. Its owner stores it.
 type Progress struct {
 	// Inputs identifies the chart and values.
-	Inputs  string
+	Inputs string
+	// Run counts the runs, so that one never takes the objects of an earlier one with equal inputs for its own.
+	Run     int32
 	Upgrade bool
 	// Retry is the last request for another try that was honoured.
 	Retry string
@@ -43,7 +45,7 @@ func (p *Progress) Next(inputs, retry string) Progress {
 }
 
 func (p *Progress) prefix() string {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%s %t %s", p.Inputs, p.Upgrade, p.Retry))
+	sum := sha256.Sum256(fmt.Appendf(nil, "%s %d %t %s", p.Inputs, p.Run, p.Upgrade, p.Retry))
 	return fmt.Sprintf("%x/", sum[:8])
 }
 

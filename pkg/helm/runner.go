@@ -162,9 +162,15 @@ func (r *Runner) clean(ctx context.Context, hooks []*hook, policy string) error 
 }
 
 // remove goes by the rules of pruning, which never take a CRD, a Namespace or what is marked to be kept.
-func (r *Runner) remove(ctx context.Context, h *hook, live *object.Live) error {
-	item := inventory.Item{Live: live, Resource: h.Kind.Resource}
-	if err := r.Applier.Inventory.Dispose(ctx, []inventory.Item{item}, inventory.Prune)[0].Err; err != nil {
+// A Job or Pod goes even then, as in Helm, since the next run would take its end for its own.
+func (r *Runner) remove(ctx context.Context, h *hook, live *object.Live) (err error) {
+	inv, item := r.Applier.Inventory, inventory.Item{Live: live, Resource: h.Kind.Resource}
+	if runs(h.ID) && !live.Terminating && !item.PruneDeletes() {
+		err = inv.Delete(ctx, item)
+	} else {
+		err = inv.Dispose(ctx, []inventory.Item{item}, inventory.Prune)[0].Err
+	}
+	if err != nil {
 		return fmt.Errorf("%s could not be deleted: %w", h, err)
 	}
 	return nil
