@@ -29,9 +29,9 @@ func AddToScheme(scheme *runtime.Scheme) error {
 }
 
 const (
-	// TenantLabel, on a namespace, is the value of the predefined parameter TENANT.
+	// TenantLabel is the label of a namespace that holds the predefined parameter TENANT.
 	TenantLabel = "stakater.com/tenant"
-	// IgnoreUpdatesLabel, on a rendered object and with any value, stops the repair of its drift.
+	// IgnoreUpdatesLabel stops the repair of drift on the rendered object that has it, with any value.
 	IgnoreUpdatesLabel = "multi-tenant-operator/ignore-resource-updates"
 )
 

@@ -50,7 +50,7 @@ func (e *Engine) track(ctx context.Context, p *pass) error {
 	if confirmed.IsSuperset(p.usedKinds) {
 		return nil
 	}
-	return p.order.track(ctx, p.usedKinds)
+	return p.track(ctx, p.usedKinds)
 }
 
 func (e *Engine) applier(ctx context.Context, p *pass) *apply.Applier {
