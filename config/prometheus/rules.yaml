@@ -34,6 +34,13 @@ spec:
           annotations:
             summary: The rollout of Template {{ $labels.template_namespace }}/{{ $labels.template }} has halted.
             description: Its RolledOut condition names the instances that broke. Correct or revert the spec.
+        - alert: TemplatePruneBlocked
+          expr: sum by (template_namespace, template) (template_operator_instances_held{reason="PruneBlocked"}) > 0
+          for: 15m
+          labels: {severity: warning}
+          annotations:
+            summary: "{{ $value }} instances of Template {{ $labels.template_namespace }}/{{ $labels.template }} would delete too many objects."
+            description: The Synced condition of each gives the command that approves it. Run that, or revert the change.
         - alert: TemplateInstancesFailed
           expr: sum by (template_namespace, template) (template_operator_instances{phase="Failed", template!=""}) > 0
           for: 15m

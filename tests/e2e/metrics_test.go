@@ -109,6 +109,7 @@ func TestMetricsOfTheRunningManager(t *testing.T) {
 	metrics.awaitValue(`$M_template_phase{phase="Valid",template="app",template_namespace="$NS"}`, 1)
 
 	assertHaltAndChartsAreMeasured(scraper{newNamespace(t), metrics.url})
+	assertHoldsAreMeasured(scraper{newNamespace(t), metrics.url})
 	assertQueriedMetricsExist(t, metrics)
 }
 
@@ -130,6 +131,18 @@ func assertHaltAndChartsAreMeasured(metrics scraper) {
 	metrics.grows(map[string]float64{
 		`$M_chart_fetch_duration_seconds_count{result="success"}`: 1, `$M_render_duration_seconds_count{engine="helm3"}`: 1,
 	}, func() { ns.publishChart(revert, ns.servedChart(greetingChart)) })
+}
+
+func assertHoldsAreMeasured(metrics scraper) {
+	held := func(reason string) string {
+		return `$M_instances_held{reason="` + reason + `",template="app",template_namespace="$NS"}`
+	}
+	metrics.ns.deploy(halfAtMost, configMaps("a", "b", "c"))
+	metrics.ns.publish(halfAtMost+"rollout: {paused: true}", configMaps("a"))
+	metrics.awaitValue(held("RolloutPending"), 1)
+	metrics.ns.publish(halfAtMost+"rollout: {paused: false}", configMaps("a"))
+	metrics.awaitValue(held("PruneBlocked"), 1)
+	metrics.awaitValue(held("RolloutPending"), 0)
 }
 
 func assertQueriedMetricsExist(t *testing.T, metrics scraper) {

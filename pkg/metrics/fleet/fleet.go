@@ -32,6 +32,8 @@ var (
 		"1 for the phase that a Template is in.", []string{"template_namespace", "template", "phase"}, nil)
 	rolloutDesc = prometheus.NewDesc("template_operator_rollout_state",
 		"1 for the reason of a Template's RolledOut condition, and 0 for the others.", []string{"template_namespace", "template", "state"}, nil)
+	heldDesc = prometheus.NewDesc("template_operator_instances_held",
+		"Instances that wait for their turn in a rollout, or for the approval of a prune.", []string{"template_namespace", "template", "reason"}, nil)
 
 	rolloutStates = []string{v2alpha1.ReasonProgressing, v2alpha1.ReasonHalted, v2alpha1.ReasonPaused, v2alpha1.ReasonComplete}
 )
@@ -49,6 +51,7 @@ func (c Collector) Describe(out chan<- *prometheus.Desc) {
 	out <- instancesDesc
 	out <- phaseDesc
 	out <- rolloutDesc
+	out <- heldDesc
 }
 
 // Collect implements prometheus.Collector.
@@ -66,9 +69,17 @@ func (c Collector) Collect(out chan<- prometheus.Metric) {
 		existing.Insert(client.ObjectKeyFromObject(&templates.Items[i]))
 		describeTemplate(out, &templates.Items[i])
 	}
-	counts := map[[4]string]float64{}
+	counts, held := map[[4]string]float64{}, map[[3]string]float64{}
 	for i := range instances.Items {
-		counts[labelsOf(&instances.Items[i], existing)]++
+		labels := labelsOf(&instances.Items[i], existing)
+		counts[labels]++
+		synced := meta.FindStatusCondition(instances.Items[i].Status.Conditions, v2alpha1.ConditionSynced)
+		if synced != nil && (synced.Reason == v2alpha1.ReasonRolloutPending || synced.Reason == v2alpha1.ReasonPruneBlocked) {
+			held[[3]string{labels[0], labels[1], synced.Reason}]++
+		}
+	}
+	for labels, count := range held {
+		out <- prometheus.MustNewConstMetric(heldDesc, prometheus.GaugeValue, count, labels[:]...)
 	}
 	for labels, count := range counts {
 		out <- prometheus.MustNewConstMetric(instancesDesc, prometheus.GaugeValue, count, labels[:]...)
