@@ -88,6 +88,34 @@ type simulation struct {
 	gate     *Gate
 }
 
+// newSimulation has healthy instances on the revision "old", and a Template that has changed since.
+func newSimulation(size, budget int) *simulation {
+	s := &simulation{gate: &Gate{}, cached: make([]v2alpha1.TemplateInstance, size), template: &v2alpha1.Template{Spec: v2alpha1.TemplateSpec{
+		GoTemplate: "new", Sync: &v2alpha1.SyncConfig{Mode: "revert"}, Rollout: &v2alpha1.RolloutSpec{MaxUnavailable: new(intstr.FromInt(budget))},
+	}}}
+	for i := range size {
+		instance := v2alpha1.TemplateInstance{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint(i), UID: types.UID(fmt.Sprint(i))}}
+		instance.Status.Revision = &v2alpha1.InstanceRevision{Name: "old"}
+		setHealth(&instance.Status, v2alpha1.ReasonHealthy, epoch)
+		s.stored = append(s.stored, instance)
+	}
+	s.syncAll()
+	return s
+}
+
+// run goes as far as the rollout can, with this health for every instance that has moved.
+func (s *simulation) run(health string) *Plan {
+	for range len(s.stored) + 1 {
+		s.syncAll()
+		s.plan()
+		for i := range s.stored {
+			s.reconcile(i, health)
+		}
+	}
+	s.syncAll()
+	return s.plan()
+}
+
 func (s *simulation) plan() *Plan {
 	plan := Decide(Fleet{Template: s.template, Current: RevisionOf(s.template), Instances: s.cached, Last: s.gate.Last(s.template)})
 	s.template.Status.Rollout = new(plan.Status)
@@ -122,16 +150,7 @@ func TestBudgetHoldsThroughLagAndRestarts(t *testing.T) {
 	require.NoError(t, flag.Set("rapid.seed", "8"))
 	rapid.Check(t, func(t *rapid.T) {
 		size, budget := rapid.IntRange(1, 12).Draw(t, "size"), rapid.IntRange(1, 4).Draw(t, "budget")
-		s := &simulation{gate: &Gate{}, cached: make([]v2alpha1.TemplateInstance, size), template: &v2alpha1.Template{Spec: v2alpha1.TemplateSpec{
-			GoTemplate: "new", Sync: &v2alpha1.SyncConfig{Mode: "revert"}, Rollout: &v2alpha1.RolloutSpec{MaxUnavailable: new(intstr.FromInt(budget))},
-		}}}
-		for i := range size {
-			instance := v2alpha1.TemplateInstance{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint(i), UID: types.UID(fmt.Sprint(i))}}
-			instance.Status.Revision = &v2alpha1.InstanceRevision{Name: "old"}
-			setHealth(&instance.Status, v2alpha1.ReasonHealthy, epoch)
-			s.stored = append(s.stored, instance)
-		}
-		s.syncAll()
+		s := newSimulation(size, budget)
 		one := rapid.IntRange(0, size-1)
 		t.Repeat(map[string]func(*rapid.T){
 			"plan": func(*rapid.T) { s.plan() },
@@ -150,14 +169,6 @@ func TestBudgetHoldsThroughLagAndRestarts(t *testing.T) {
 				require.LessOrEqual(t, unavailable, budget)
 			},
 		})
-		for range size + 1 {
-			s.syncAll()
-			s.plan()
-			for i := range size {
-				s.reconcile(i, v2alpha1.ReasonHealthy)
-			}
-		}
-		s.syncAll()
-		require.Equal(t, v2alpha1.ReasonComplete, s.plan().Reason)
+		require.Equal(t, v2alpha1.ReasonComplete, s.run(v2alpha1.ReasonHealthy).Reason)
 	})
 }

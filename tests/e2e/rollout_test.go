@@ -2,12 +2,15 @@ package e2e
 
 import (
 	"errors"
+	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	"github.com/templateoperator/template-operator/tests/controlplane"
 )
 
 const (
@@ -48,6 +51,7 @@ func TestBadEditStopsAtTheFirstFewOfAHundred(t *testing.T) {
 		tpl.awaitCounts(allWell(101))
 		deployments.takePeak()
 
+		start, before := time.Now(), len(allRequests(t))
 		ns.publish(spec, webFleet("web:2"))
 		ns.object("Deployment", "app-040").await(firstImage, "web:2")
 		ns.crashManager()
@@ -57,6 +61,10 @@ func TestBadEditStopsAtTheFirstFewOfAHundred(t *testing.T) {
 		assert.Len(t, deployments.everRan("web:2"), 101)
 		assert.LessOrEqual(t, deployments.takePeak(), 5)
 		tpl.awaitStoredRevisions(1)
+
+		// A slower machine only raises this bound. The start, the restart and the end are not paced.
+		writes := allRequests(t)[before:].to("templates/status").where(func(r controlplane.Request) bool { return r.Code == http.StatusOK })
+		assert.LessOrEqual(t, len(writes), int(time.Since(start).Seconds())+5, "about one write a second")
 	})
 }
 
@@ -86,6 +94,41 @@ func TestInstanceThatFailsOrOverrunsItsDeadlineHaltsTheRollout(t *testing.T) {
 
 	ns.publish(spec, "{{ .parameters.misspelt }}").reaches(rolloutHalted, "app-000 is Failed (TemplateExecutionFailed", "misspelt")
 	assert.EqualValues(t, "Ready", fleet[1].reaches(rolloutPending).Phase)
+}
+
+func TestHaltLiftsWhenTheBrokenRecoverAreSuspendedOrDeleted(t *testing.T) {
+	ns := parallel(t)
+	spec := staged("maxUnavailable: 1") + greetingParameter
+	tpl := ns.publish(spec, settingsFleet("first"))
+	fleet := ns.instantiateFleet(3)
+	tpl.awaitCounts(allWell(3))
+
+	ns.publish(spec, `{{ if eq .parameters.greeting "hello" }}{{ fail "say something else" }}{{ end }}`+"\n"+settingsFleet("second"))
+	tpl.reaches(rolloutHalted, "1 of 3", "app-000 is Failed")
+	ns.instantiate("app-000", greet("hi"))
+	tpl.reaches(rolloutHalted, "2 of 3", "app-001 is Failed")
+	fleet[1].patch("spec: {suspend: true}")
+	tpl.reaches(rolloutHalted, "2 of 2", "app-002 is Failed")
+	fleet[2].remove()
+	tpl.reaches(rolloutComplete)
+}
+
+func TestFrozenInstancesAreNotStagedUntilTheyThaw(t *testing.T) {
+	ns := parallel(t)
+	const paused = "rollout: {paused: true}\n"
+	ns.publish(frozen+paused, settingsFleet("first"))
+	early := ns.instantiate("early", "")
+	early.ready()
+
+	tpl := ns.publish(frozen+paused, settingsFleet("second"))
+	ns.instantiate("late", "").ready()
+	tpl.awaitCounts(v2alpha1.InstanceCounts{Total: 2, Updated: 1, Ready: 2, Healthy: 2, FrozenBehind: 1})
+	assert.Empty(t, message(tpl.reaches("Valid=True/ValidationSucceeded").Conditions, "RolledOut"))
+
+	ns.publish(revert+paused, settingsFleet("second")).reaches(rolloutPaused, "1 of 2")
+	early.reaches(rolloutPending)
+	ns.configMap("early").patch("data: {key: drifted}")
+	ns.configMap("early").await(".data.key", "first")
 }
 
 func TestWavesGoInOrderAndWaitForMinReadySeconds(t *testing.T) {
