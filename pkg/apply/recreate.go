@@ -12,7 +12,7 @@ import (
 	"github.com/templateoperator/template-operator/pkg/inventory"
 )
 
-// AnnotationRecreate, rendered as "true", lets an object be deleted and created again when the
+// AnnotationRecreate lets an object that renders it as "true" be deleted and created again when the
 // server refuses to change an immutable field.
 const AnnotationRecreate = inventory.Prefix + "recreate"
 
