@@ -22,7 +22,7 @@ type receipt struct {
 	hooks helm.Progress
 }
 
-const hooksFormat = "%s %t %s %d %d %t %q"
+const hooksFormat = "%s %d %t %s %d %d %t %q"
 
 func (r *receipt) String() string {
 	hooks := ""
@@ -31,7 +31,7 @@ func (r *receipt) String() string {
 		if h.StartedAt != nil {
 			started = h.StartedAt.Unix()
 		}
-		hooks = fmt.Sprintf(hooksFormat, h.Inputs, h.Upgrade, h.Retry, h.Succeeded, started, h.Complete, h.Failure)
+		hooks = fmt.Sprintf(hooksFormat, h.Inputs, h.Run, h.Upgrade, h.Retry, h.Succeeded, started, h.Complete, h.Failure)
 	}
 	return strings.TrimRight(r.digest+";"+strings.Join(r.jobs, " ")+";"+hooks, ";")
 }
@@ -43,7 +43,7 @@ func parseReceipt(text string) *receipt {
 	r := &receipt{digest: digest, jobs: strings.Fields(jobs)}
 	var h helm.Progress
 	var started int64
-	if _, err := fmt.Sscanf(hooks, hooksFormat, &h.Inputs, &h.Upgrade, &h.Retry, &h.Succeeded, &started, &h.Complete, &h.Failure); err != nil {
+	if _, err := fmt.Sscanf(hooks, hooksFormat, &h.Inputs, &h.Run, &h.Upgrade, &h.Retry, &h.Succeeded, &started, &h.Complete, &h.Failure); err != nil {
 		return r
 	}
 	if started != 0 {

@@ -44,8 +44,8 @@ func TestAReceiptSurvivesItsStoredForm(t *testing.T) {
 	for text, want := range map[string]receipt{
 		"":      {jobs: []string{}},
 		"d;a b": {digest: "d", jobs: []string{"a", "b"}},
-		`;;in true r 2 100 false "it failed; (Deadline)"`: {jobs: []string{}, hooks: helm.Progress{
-			Inputs: "in", Upgrade: true, Retry: "r", Succeeded: 2, StartedAt: &metav1.Time{Time: time.Unix(100, 0)}, Failure: "it failed; (Deadline)",
+		`;;in 3 true r 2 100 false "it failed; (Deadline)"`: {jobs: []string{}, hooks: helm.Progress{
+			Inputs: "in", Run: 3, Upgrade: true, Retry: "r", Succeeded: 2, StartedAt: &metav1.Time{Time: time.Unix(100, 0)}, Failure: "it failed; (Deadline)",
 		}},
 	} {
 		assert.Equal(t, text, want.String())

@@ -41,7 +41,7 @@ type Progress struct {
 
 // Next returns the run for new inputs. It is an install until one has got to its end.
 func (p *Progress) Next(inputs, retry string) Progress {
-	return Progress{Inputs: inputs, Retry: retry, Upgrade: p.Upgrade || p.Complete}
+	return Progress{Inputs: inputs, Run: p.Run + 1, Retry: retry, Upgrade: p.Upgrade || p.Complete}
 }
 
 func (p *Progress) prefix() string {

@@ -51,7 +51,7 @@ func (r *Runner) Pre(ctx context.Context) error {
 		if p.Succeeded < restart {
 			restart = 0
 		}
-		*p = Progress{Inputs: p.Inputs, Upgrade: p.Upgrade, Retry: r.Retry, Succeeded: restart}
+		*p = Progress{Inputs: p.Inputs, Run: p.Run + 1, Upgrade: p.Upgrade, Retry: r.Retry, Succeeded: restart}
 	}
 	return r.event(ctx, r.Hooks.pre)
 }

@@ -9,6 +9,31 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
+func TestGoingBackToEarlierValuesRunsEveryHookAgain(t *testing.T) {
+	ns := parallel(t)
+	ns.publishHooks(revert, "", hookJob(hookMetadata("migrate", "pre-upgrade", 0, ""), "")+hookJob(hookMetadata("verify", "post-upgrade", 0, ""), ""))
+	app, migrate, verify := ns.instantiate("app", ""), ns.object("Job", "migrate"), ns.object("Job", "verify")
+	app.ready()
+	upgrade := func() {
+		t.Helper()
+		ns.instantiate("app", greet("good")).reaches(waitingForHook, "migrate")
+		finishJob(migrate)
+		app.reaches(waitingForHook, "verify")
+		finishJob(verify)
+		app.ready()
+	}
+	upgrade()
+	first := verify.uid()
+
+	// This run never gets to the second hook, whose Job is still that of the values to come.
+	ns.instantiate("app", greet("bad")).reaches(waitingForHook, "migrate")
+	failHookJob(migrate)
+	app.reaches("Applied=False/HookFailed")
+
+	upgrade()
+	assert.NotEqual(t, first, verify.uid())
+}
+
 func TestPostInstallHookRunsAfterAnInterruptedInstall(t *testing.T) {
 	ns := parallel(t)
 	// The first passes apply one object of two, and cannot report it, as if the operator had crashed.
