@@ -16,6 +16,9 @@ type Revision struct {
 	Name       string                `json:"name"`
 	Generation int64                 `json:"generation"`
 	Spec       v2alpha1.TemplateSpec `json:"spec"`
+	// asAccount says that its last author had it applied as the instance's account, and so needed no
+	// right to publish. It is no part of the name.
+	asAccount bool
 }
 
 // RevisionOf returns a Template's current revision.
@@ -26,7 +29,7 @@ func RevisionOf(template *v2alpha1.Template) *Revision {
 		spec.Sync = &v2alpha1.SyncConfig{IgnoreFields: sync.IgnoreFields}
 	}
 	sum := sha256.Sum256(object.Encode(spec))
-	return &Revision{Name: hex.EncodeToString(sum[:8]), Generation: template.Generation, Spec: spec}
+	return &Revision{Name: hex.EncodeToString(sum[:8]), Generation: template.Generation, Spec: spec, asAccount: template.Spec.AppliesAsAccount()}
 }
 
 // Over returns the Template as an instance on this revision sees it: the fields that take effect at
@@ -35,6 +38,10 @@ func (r *Revision) Over(template *v2alpha1.Template) *v2alpha1.Template {
 	seen := &v2alpha1.Template{TypeMeta: template.TypeMeta, ObjectMeta: template.ObjectMeta, Spec: r.Spec}
 	seen.Generation = r.Generation
 	seen.Spec.TargetNamespaces, seen.Spec.ApplyAs, seen.Spec.Prune = template.Spec.TargetNamespaces, template.Spec.ApplyAs, template.Spec.Prune
+	if r.asAccount && !template.Spec.AppliesAsAccount() && r.Name != RevisionOf(template).Name {
+		// The publisher who wrote today's spec has not vouched for this one.
+		seen.Spec.ApplyAs = v2alpha1.ApplyAsInstanceServiceAccount
+	}
 	seen.Spec.Sync = &v2alpha1.SyncConfig{Mode: template.Spec.SyncMode()}
 	if r.Spec.Sync != nil {
 		seen.Spec.Sync.IgnoreFields = r.Spec.Sync.IgnoreFields

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -31,7 +32,9 @@ const (
 	stateLabel      = "templates.v2.stakater.com/state"
 	stateKind       = "revision"
 	ownerAnnotation = "templates.v2.stakater.com/revision-of"
-	dataKey         = "revision.json.gz"
+	// accountAnnotation holds a revision's asAccount, the one part of it that can change.
+	accountAnnotation = "templates.v2.stakater.com/applied-as-account"
+	dataKey           = "revision.json.gz"
 )
 
 // Store keeps the revisions that held instances render from, each in a Secret in the operator's
@@ -109,13 +112,12 @@ func (s *Store) InForce(template *v2alpha1.Template, instance *v2alpha1.Template
 // Keep stores the named revisions of a Template that has a rollout, as far as they are known.
 func (s *Store) Keep(ctx context.Context, template *v2alpha1.Template, names sets.Set[string]) error {
 	for name := range names {
-		if s.secret(template, name) != nil {
+		revision, stored := s.Get(template, name), s.secret(template, name)
+		if revision == nil || (stored != nil && storedAsAccount(stored) == revision.asAccount) {
 			continue
 		}
-		if revision := s.Get(template, name); revision != nil {
-			if err := s.write(ctx, template, revision); err != nil {
-				return fmt.Errorf("storing generation %d for the instances that are held on it: %w", revision.Generation, err)
-			}
+		if err := s.write(ctx, template, revision, stored); err != nil {
+			return fmt.Errorf("storing generation %d for the instances that are held on it: %w", revision.Generation, err)
 		}
 	}
 	return nil
@@ -173,14 +175,19 @@ func (s *Store) read(template *v2alpha1.Template, name string) *Revision {
 	}
 	encoded, _, _ := unstructured.NestedString(live.Decode().Object, "data", dataKey)
 	unpacked, err := gzip.NewReader(base64.NewDecoder(base64.StdEncoding, strings.NewReader(encoded)))
-	revision := &Revision{}
+	revision := &Revision{asAccount: storedAsAccount(live)}
 	if err != nil || json.NewDecoder(unpacked).Decode(revision) != nil {
 		return nil
 	}
 	return revision
 }
 
-func (s *Store) write(ctx context.Context, template *v2alpha1.Template, revision *Revision) error {
+func storedAsAccount(secret *object.Live) bool {
+	return secret.Annotations[accountAnnotation] != "false"
+}
+
+// write replaces stored, if there is one.
+func (s *Store) write(ctx context.Context, template *v2alpha1.Template, revision *Revision, stored *object.Live) error {
 	var packed bytes.Buffer
 	packer := gzip.NewWriter(&packed)
 	if err := errors.Join(json.NewEncoder(packer).Encode(revision), packer.Close()); err != nil {
@@ -191,8 +198,16 @@ func (s *Store) write(ctx context.Context, template *v2alpha1.Template, revision
 	}}
 	secret.SetName(secretName(template, revision.Name))
 	secret.SetLabels(map[string]string{stateLabel: stateKind})
-	secret.SetAnnotations(map[string]string{ownerAnnotation: client.ObjectKeyFromObject(template).String()})
-	secret, err := s.client.Create(ctx, secret, metav1.CreateOptions{FieldManager: object.FieldManager})
+	secret.SetAnnotations(map[string]string{
+		ownerAnnotation: client.ObjectKeyFromObject(template).String(), accountAnnotation: strconv.FormatBool(revision.asAccount),
+	})
+	var err error
+	if stored == nil {
+		secret, err = s.client.Create(ctx, secret, metav1.CreateOptions{FieldManager: object.FieldManager})
+	} else {
+		secret.SetResourceVersion(stored.ResourceVersion)
+		secret, err = s.client.Update(ctx, secret, metav1.UpdateOptions{FieldManager: object.FieldManager})
+	}
 	if err == nil {
 		s.feed.Put(object.Snapshot(secret))
 	} else if apierrors.IsAlreadyExists(err) {
