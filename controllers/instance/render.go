@@ -6,8 +6,6 @@ import (
 	"errors"
 	"time"
 
-	"sigs.k8s.io/controller-runtime/pkg/client"
-
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/apply"
 	"github.com/templateoperator/template-operator/pkg/await"
@@ -27,10 +25,9 @@ func (r *Reconciler) render(ctx context.Context, p *pass) error {
 	if err != nil {
 		return err
 	}
-	if request.Generated, err = r.Records.Get(client.ObjectKeyFromObject(p.instance)); err != nil {
+	if request.Generated, err = r.recallGenerated(p); err != nil {
 		return err
 	}
-	p.secrets = append(p.secrets, render.GeneratedValues(request.Generated)...)
 	job := r.Renderers.Start(p.instance.Namespace, request)
 	if !await.Briefly(ctx, job.Done(), p.wake) {
 		return watch.ErrPending

@@ -23,6 +23,8 @@ const (
 	recordKind  = "generated"
 	recordOwner = "templates.v2.stakater.com/generated-for"
 	recordField = "record"
+	// recordPublisher holds the namespace of the Template that generated the values.
+	recordPublisher = "templates.v2.stakater.com/generated-by"
 )
 
 // Records keeps each instance's generated values in a Secret. That is named for the instance's
@@ -66,9 +68,22 @@ func (r *Records) Get(instance types.NamespacedName) ([]byte, error) {
 	return base64.StdEncoding.DecodeString(encoded)
 }
 
+// Publisher returns the namespace that PutFrom named for an instance's record, or "".
+func (r *Records) Publisher(instance types.NamespacedName) string {
+	if live, _ := r.live(instance); live != nil { // Get reports the error.
+		return live.Annotations[recordPublisher]
+	}
+	return ""
+}
+
 // Put stores an instance's record, or removes it if record is empty. It fails rather than overwrite a
 // record that Get has not shown.
 func (r *Records) Put(ctx context.Context, instance types.NamespacedName, record []byte) error {
+	return r.PutFrom(ctx, instance, record, "")
+}
+
+// PutFrom is Put for values that only the Templates of one namespace may be given.
+func (r *Records) PutFrom(ctx context.Context, instance types.NamespacedName, record []byte, publisher string) error {
 	live, err := r.live(instance)
 	switch {
 	case err != nil || (live == nil && len(record) == 0):
@@ -86,7 +101,7 @@ func (r *Records) Put(ctx context.Context, instance types.NamespacedName, record
 	}}
 	secret.SetName(recordName(instance))
 	secret.SetLabels(map[string]string{recordLabel: recordKind})
-	secret.SetAnnotations(map[string]string{recordOwner: instance.String()})
+	secret.SetAnnotations(map[string]string{recordOwner: instance.String(), recordPublisher: publisher})
 	if live == nil {
 		secret, err = r.client.Create(ctx, secret, metav1.CreateOptions{FieldManager: object.FieldManager})
 	} else {
