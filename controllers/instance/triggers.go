@@ -151,6 +151,9 @@ func (r *Reconciler) mustRecord(ctx context.Context, live *object.Live) bool {
 		r.Client.Get(ctx, owner, instance, client.UnsafeDisableDeepCopy) != nil || instance.DeletionTimestamp != nil {
 		return false
 	}
+	if inventory.Unproven(live, instance.Namespace, instance.UID) {
+		return false
+	}
 	if helm.IsHook(live) {
 		return instance.Status.Hooks != nil && (*helm.Progress)(instance.Status.Hooks).Awaits(live)
 	}

@@ -24,7 +24,7 @@ func (inv *Inventory) Owns(live *object.Live) bool {
 		return inv.owner.keeps(live)
 	}
 	if inv.owner.stamped(live) {
-		return true
+		return !inv.planted(live)
 	}
 	if ref, ok := live.Annotations[AnnotationRef]; ok && ref != inv.owner.ref() {
 		return false
@@ -36,6 +36,18 @@ func (inv *Inventory) Owns(live *object.Live) bool {
 		return false
 	}
 	return !failed || (live.Labels[LabelNamespace] == inv.owner.Namespace && live.Labels[LabelName] == labelValue(inv.owner.Name))
+}
+
+// planted reports whether an object outside the owner's namespace names the owner, and nothing bears that
+// out. Anybody can write such marks, and could otherwise fail the instance or add to its outputs.
+func (inv *Inventory) planted(live *object.Live) bool {
+	_, listed := inv.record.Listed[live.ID]
+	return inv.record.Complete && !listed && Unproven(live, inv.owner.Namespace, inv.owner.UID)
+}
+
+// Unproven reports whether an object is outside an instance's namespace and lacks that instance's UID.
+func Unproven(live *object.Live, namespace string, uid types.UID) bool {
+	return live.ID.Namespace != namespace && live.Labels[LabelUID] != string(uid)
 }
 
 // Claim decides whether the owner may apply over an existing object. It returns a ConflictError if not,
@@ -88,9 +100,9 @@ func (inv *Inventory) Keep(ctx context.Context, item Item) (*object.Live, error)
 }
 
 // Restored reports whether live belonged to the instance with this UID, of which the owner is a
-// restored copy in another namespace.
+// restored copy, in place or in another namespace.
 func (inv *Inventory) Restored(live *object.Live, original types.UID) bool {
-	return inv.owner.restoredCopy(live) && live.Labels[LabelUID] == string(original)
+	return (inv.owner.stamped(live) || inv.owner.restoredCopy(live)) && live.Labels[LabelUID] == string(original)
 }
 
 // Origin returns the namesake in another namespace that live says it was restored from.

@@ -2,6 +2,8 @@ package inventory
 
 import (
 	"context"
+	"errors"
+	"fmt"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -24,37 +26,78 @@ type Disposal struct {
 func (inv *Inventory) Dispose(ctx context.Context, items []Item, occasion Occasion) []*Disposal {
 	// A namespace stays for the sake of anything in it that is kept, or whose policy is unclear.
 	holdsKept := sets.Set[string]{}
-	disposals := make([]*Disposal, len(items))
-	for i, item := range items {
-		disposals[i] = &Disposal{Item: item}
-		if decided, err := policyOf(item.Live, occasion, false); err != nil || decided == policyOrphan {
+	for _, item := range items {
+		if stays(item, occasion, false) {
 			holdsKept.Insert(item.ID.Namespace)
 		}
 	}
-	object.InStages(disposals, func(d *Disposal) object.ID { return d.ID }, true, func(d *Disposal) {
-		d.Err = inv.whileCurrent(ctx, d.Item, func(item Item) error {
-			if !inv.Owns(item.Live) {
-				return nil
-			}
-			if item.Terminating {
-				_, err := inv.LetGo(ctx, item)
-				return err
-			}
-			decided, err := policyOf(item.Live, occasion, holdsKept.Has(item.ID.Name))
-			if err == nil && decided == policyOrphan {
-				err = inv.release(ctx, item)
-				d.Released = err == nil
-			} else if err == nil {
-				err = inv.Delete(ctx, item)
-				d.Deleted = err == nil
-			}
-			return err
-		})
-		if d.Err == nil {
-			inv.forget(d.ID)
+	var disposals, shelters, contents, namespaces []*Disposal
+	for _, item := range items {
+		d := &Disposal{Item: item}
+		switch disposals = append(disposals, d); {
+		case item.ID.GroupKind() != object.Namespace:
+			contents = append(contents, d)
+		case holdsKept.Has(item.ID.Name) && stays(item, occasion, true) && !stays(item, occasion, false):
+			shelters = append(shelters, d)
+		default:
+			namespaces = append(namespaces, d)
 		}
-	})
+	}
+	run := func(group []*Disposal) {
+		object.InStages(group, func(d *Disposal) object.ID { return d.ID }, true, func(d *Disposal) {
+			if d.Err == nil {
+				inv.dispose(ctx, d, occasion, holdsKept.Has(d.ID.Name))
+			}
+		})
+	}
+
+	// Such a namespace is released before its contents. Once those are, nothing would show why it must stay.
+	run(shelters)
+	for _, shelter := range shelters {
+		for _, d := range contents {
+			if shelter.Err != nil && d.ID.Namespace == shelter.ID.Name && stays(d.Item, occasion, false) {
+				d.Err = fmt.Errorf("it waits for the release of %s", shelter.ID)
+			}
+		}
+	}
+	run(contents)
+	for _, d := range contents {
+		// Its policy may be newer than the cache.
+		if d.Released || errors.As(d.Err, new(*PolicyError)) {
+			holdsKept.Insert(d.ID.Namespace)
+		}
+	}
+	run(namespaces)
 	return disposals
+}
+
+func stays(item Item, occasion Occasion, holdsKept bool) bool {
+	decided, err := policyOf(item.Live, occasion, holdsKept)
+	return err != nil || decided == policyOrphan
+}
+
+func (inv *Inventory) dispose(ctx context.Context, d *Disposal, occasion Occasion, holdsKept bool) {
+	d.Err = inv.whileCurrent(ctx, d.Item, func(item Item) error {
+		if !inv.Owns(item.Live) {
+			return nil
+		}
+		if item.Terminating {
+			_, err := inv.LetGo(ctx, item)
+			return err
+		}
+		decided, err := policyOf(item.Live, occasion, holdsKept)
+		if err == nil && decided == policyOrphan {
+			err = inv.release(ctx, item)
+			d.Released = err == nil
+		} else if err == nil {
+			err = inv.Delete(ctx, item)
+			d.Deleted = err == nil
+		}
+		return err
+	})
+	if d.Err == nil {
+		inv.forget(d.ID)
+	}
 }
 
 // LetGo takes our finalizer off an object, if it is still as item saw it.

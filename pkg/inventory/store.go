@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/workqueue"
 
 	"github.com/templateoperator/template-operator/pkg/access"
@@ -55,6 +56,10 @@ type Item struct {
 
 // Fetch reads an object from the API server. It returns nil if there is none.
 func (s *Store) Fetch(ctx context.Context, resource schema.GroupVersionResource, id object.ID) (*object.Live, error) {
+	// A failed render may list such a name. No object has it, and the client would refuse to ask.
+	if len(rest.IsValidPathSegmentName(id.Name))+len(rest.IsValidPathSegmentName(id.Namespace)) > 0 {
+		return nil, nil
+	}
 	u, err := s.client.Resource(resource).Namespace(id.Namespace).Get(ctx, id.Name, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
 		return nil, nil

@@ -85,7 +85,23 @@ func (inv *Inventory) Walk(ctx context.Context, keep sets.Set[object.ID]) ([]Ite
 	}
 	err = errors.Join(err, inv.fetchUnseen(ctx, found, searched, keep))
 	maps.DeleteFunc(found, func(id object.ID, item Item) bool { return keep.Has(id) || !inv.Owns(item.Live) })
+	if err != nil {
+		withholdNamespaces(found)
+	}
 	return sorted(found), err
+}
+
+// withholdNamespaces leaves the Namespaces out of an incomplete search, since what it missed may be a
+// reason to keep one. Their contents stay too, so that the next search still finds the other reasons.
+func withholdNamespaces(found map[object.ID]Item) {
+	withheld := sets.Set[string]{}
+	for id := range found {
+		if id.GroupKind() == object.Namespace {
+			withheld.Insert(id.Name)
+			delete(found, id)
+		}
+	}
+	maps.DeleteFunc(found, func(id object.ID, _ Item) bool { return withheld.Has(id.Namespace) })
 }
 
 // Survey keeps an instance that is not applying in touch with its objects, and returns the nominated

@@ -91,3 +91,18 @@ func TestObjectInATerminatingNamespaceIsSkipped(t *testing.T) {
 	assert.Equal(t, "second", ns.configMap("near").field(".data.key"))
 	assert.NotContains(t, app.events(), "Warning/ApplyFailed")
 }
+
+func TestNameThatNoObjectCanHaveWedgesNothing(t *testing.T) {
+	ns := parallel(t)
+	impossible := configMaps("web", "feature/login", "far, namespace: a/b")
+	ns.publish(revert, impossible)
+	app := ns.instantiate("app", "")
+	app.reaches("Applied=False/ApplyFailed", "feature/login", "a/b")
+
+	ns.publish(revert, configMaps("web"))
+	assert.Equal(t, []string{"ConfigMap/web"}, listedResources(app.ready()))
+
+	ns.publish(revert, impossible)
+	app.reaches("Applied=False/ApplyFailed", "feature/login")
+	app.remove()
+}

@@ -58,3 +58,17 @@ func TestObjectThatTookTheNameOfOursSurvives(t *testing.T) {
 		assert.Equal(t, "theirs", ns.configMap(name).field(".data.key"))
 	}
 }
+
+func TestMarksWrittenInAnotherNamespaceDisturbNoInstance(t *testing.T) {
+	ns := parallel(t)
+	other := ns.sibling("b")
+	app := ns.deploy(revert, configMaps("web"))
+	other.apply(configMaps(`planted, labels: {$P/instance-uid: guessed},
+  annotations: {$P/instance-ref: $NS/app, $P/object: /ConfigMap/$NS-b/planted, $P/deletion-policy: Never}`))
+	ns.settle()
+
+	ns.publish(revert, configMap("web", "second"))
+	assert.Equal(t, []string{"ConfigMap/web"}, listedResources(app.ready()))
+	app.remove()
+	other.configMap("planted").assertAlive()
+}

@@ -108,3 +108,20 @@ func TestFrozenInstanceRestoredWithoutItsObjectsAppliesThem(t *testing.T) {
 	app.ready()
 	ns.configMap("web").assertAlive()
 }
+
+func TestFrozenInstanceFindsObjectsThatAreRestoredAfterIt(t *testing.T) {
+	ns := parallel(t)
+	other := ns.sibling("b")
+	app := ns.deploy(frozen, configMaps("near", "far, namespace: $NS-b"))
+	ns.settle()
+	near, far, saved := ns.configMap("near").get(), other.configMap("far").get(), app.get()
+	app.remove()
+	ns.restore(near, "near")
+	ns.settle()
+	ns.restore(saved, "app")
+	app.reaches("Synced=False/Frozen")
+
+	other.restore(far, "far").await(`.metadata.labels.templates\.v2\.stakater\.com/instance-uid`, string(app.uid()))
+	app.remove()
+	other.configMap("far").assertAbsent()
+}
