@@ -63,7 +63,7 @@ func (inv *Inventory) Claim(live *object.Live, mayAdopt bool) (bool, error) {
 	if name, labelled := live.Labels[LabelName]; labelled && !referenced && hasFinalizer(live) {
 		ref, referenced = live.Labels[LabelNamespace]+"/"+name, true
 	}
-	owner := ""
+	var owner string
 	switch controller := metav1.GetControllerOf(live.Decode()); {
 	case controller != nil:
 		owner = controller.Kind + " " + controller.Name

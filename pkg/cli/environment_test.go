@@ -1,0 +1,24 @@
+package cli
+
+import (
+	"testing"
+
+	"github.com/spf13/pflag"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestManagerFlagsComeFromTheEnvironmentUnlessGiven(t *testing.T) {
+	t.Setenv("TEMPLATE_OPERATOR_TRUSTED_NAMESPACES", "platform,infra")
+	t.Setenv("TEMPLATE_OPERATOR_CHECK_AUTHORS", "false")
+	t.Setenv("TEMPLATE_OPERATOR_MAX_OBJECTS", "5")
+	t.Setenv("TEMPLATE_OPERATOR_RENDER_TIMEOUT", "soon")
+	options, flags := &managerOptions{}, pflag.NewFlagSet("manager", pflag.ContinueOnError)
+	options.bind(flags)
+	require.NoError(t, flags.Parse([]string{"--max-objects=7"}))
+
+	assert.ErrorContains(t, fromEnvironment(flags), "TEMPLATE_OPERATOR_RENDER_TIMEOUT")
+	assert.Equal(t, []string{"platform", "infra"}, options.trusted)
+	assert.False(t, options.webhooks.checkAuthors)
+	assert.Equal(t, 7, options.limits.Objects)
+}
