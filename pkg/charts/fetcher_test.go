@@ -54,11 +54,11 @@ func TestAFailureBacksOffButAFixedSecretDoesNotWait(t *testing.T) {
 	repository := newRepository(t, basic, "1.0.0")
 	fetcher, clock := fetcherWithClock(t, Options{})
 	source, wrong := app(repository.URL(), "1.0.0"), credentialsOf(t, dataOf(secret{"username": "reader", "password": "typo"}))
-	for attempt, seconds := range []time.Duration{1, 2, 4, 8, 16, 32, 64, 128, 180, 180} {
+	for attempt, seconds := range []int{1, 2, 4, 8, 16, 32, 64, 128, 180, 180} {
 		clock.Step(maxBackOff)
 		download := fetcher.Start(source, wrong)
 		_, err := download.Result()
-		assert.Equal(t, seconds*time.Second, RetryAfter(fmt.Errorf("wrapped: %w", err)))
+		assert.Equal(t, time.Duration(seconds)*time.Second, RetryAfter(fmt.Errorf("wrapped: %w", err)))
 		assert.Same(t, download, fetcher.Start(source, wrong))
 		assert.Equal(t, attempt+1, repository.Requests())
 	}

@@ -14,7 +14,7 @@ type jsonScanner struct {
 }
 
 func scanJSON(index io.Reader, name string, versions *choice) error {
-	window := &limitedReader{reader: index, limit: limit{4 * maxPiece, badIndex}}
+	window := &limitedReader{reader: index, limit: limit{4 * maxPiece, errBadIndex}}
 	s := jsonScanner{json.NewDecoder(window), window}
 	understood := false
 	err := s.each(func(key string) error {
@@ -34,7 +34,7 @@ func scanJSON(index io.Reader, name string, versions *choice) error {
 	if errors.As(err, &known) {
 		return known
 	} else if err != nil || !understood {
-		return badIndex
+		return errBadIndex
 	}
 	return nil
 }

@@ -58,8 +58,8 @@ func TestAnIndexReadsAlikeWholeAndStreamed(t *testing.T) {
 		}
 	}
 	for index, want := range map[string]error{
-		"entries:\n  other: []": noChart, "entries:\n  app: []": noVersion, `{"entries": {}}`: noChart,
-		"<html>": badIndex, `{"entries": {"app": [`: badIndex, "": badIndex,
+		"entries:\n  other: []": errNoChart, "entries:\n  app: []": errNoVersion, `{"entries": {}}`: errNoChart,
+		"<html>": errBadIndex, `{"entries": {"app": [`: errBadIndex, "": errBadIndex,
 	} {
 		for _, text := range []string{index, streamed(index)} {
 			_, err := urlIn(text)
@@ -78,7 +78,7 @@ func FuzzReadIndex(f *testing.F) {
 		for _, read := range []func(io.Reader, string, *choice) error{readIndex, scanYAML, scanJSON} {
 			versions, _ := newChoice("")
 			if err := read(strings.NewReader(index), "app", versions); err != nil {
-				require.Equal(t, badIndex, err, "no other error is fit for a status")
+				require.Equal(t, errBadIndex, err, "no other error is fit for a status")
 			} else if found, err := versions.result(); err == nil {
 				require.NotEmpty(t, found.URLs[0])
 			}

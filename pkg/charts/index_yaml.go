@@ -46,7 +46,7 @@ func scanYAML(index io.Reader, name string, versions *choice) error {
 	}
 	s.flush()
 	if !s.understood {
-		return badIndex
+		return errBadIndex
 	}
 	return nil
 }

@@ -26,15 +26,15 @@ func (p problem) Error() string { return string(p) }
 func problemf(format string, args ...any) problem { return problem(fmt.Sprintf(format, args...)) }
 
 const (
-	noChart   problem = "the repository has no chart of that name; check the name and the repository URL"
-	noVersion problem = "the repository has the chart, but not that version; check the version or publish it"
-	noRelease problem = "the repository has the chart, but no version that is valid and not a pre-release; name a version"
-	noIndex   problem = "the server has no index.yaml there; check the repository URL, which starts with oci:// for a registry"
-	noArchive problem = "the index lists that version, but its archive is missing; publish the chart again"
-	badIndex  problem = "index.yaml is not a chart index that can be read; check the repository URL and the credentials, " +
+	errNoChart   problem = "the repository has no chart of that name; check the name and the repository URL"
+	errNoVersion problem = "the repository has the chart, but not that version; check the version or publish it"
+	errNoRelease problem = "the repository has the chart, but no version that is valid and not a pre-release; name a version"
+	errNoIndex   problem = "the server has no index.yaml there; check the repository URL, which starts with oci:// for a registry"
+	errNoArchive problem = "the index lists that version, but its archive is missing; publish the chart again"
+	errBadIndex  problem = "index.yaml is not a chart index that can be read; check the repository URL and the credentials, " +
 		"or rebuild it with `helm repo index`"
-	badDigest problem = "the download does not match the digest that the repository gives for it; publish the chart again"
-	brokenOff problem = "the connection broke during the download; check the server and any proxy in between"
+	errBadDigest problem = "the download does not match the digest that the repository gives for it; publish the chart again"
+	errBrokenOff problem = "the connection broke during the download; check the server and any proxy in between"
 )
 
 // explain finds the problem behind the error of an attempt.
@@ -54,7 +54,7 @@ func (a *attempt) explain(ctx context.Context, err error) problem {
 	case errors.Is(err, auth.ErrBasicCredentialNotFound):
 		return a.statusProblem(http.StatusUnauthorized)
 	case errors.Is(err, content.ErrMismatchedDigest), errors.Is(err, content.ErrTrailingData):
-		return badDigest
+		return errBadDigest
 	}
 	return "the server's answer breaks the protocol, or names a token service that is not safe to use; " +
 		"check the repository URL, and try it with `helm pull`"

@@ -35,9 +35,9 @@ func TestMessagesTellTheCausesApart(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			source, good, ca := app(server.URL(), "1.0.0-rc.1"), credentialsOf(t, server.SecretData()), string(server.CA())
 			wrong := credentialsOf(t, dataOf(secret{"username": "reader", "password": "not-hunter2", "ca.crt": ca}))
-			assertProblem(t, `chart "app" version "9.9.9" from `+server.URL()+": "+string(noVersion), Options{}, app(server.URL(), "9.9.9"), good)
-			assertProblem(t, string(noChart), Options{}, Source{URL: server.URL(), Name: "other", Version: "1.0.0"}, good)
-			assertProblem(t, string(noRelease), Options{}, app(server.URL(), ""), good)
+			assertProblem(t, `chart "app" version "9.9.9" from `+server.URL()+": "+string(errNoVersion), Options{}, app(server.URL(), "9.9.9"), good)
+			assertProblem(t, string(errNoChart), Options{}, Source{URL: server.URL(), Name: "other", Version: "1.0.0"}, good)
+			assertProblem(t, string(errNoRelease), Options{}, app(server.URL(), ""), good)
 			assertProblem(t, "not a semantic version", Options{}, app(server.URL(), "newest"), good)
 			assertProblem(t, "the login was refused (HTTP 401)", Options{}, source, wrong)
 			assertProblem(t, "a login is required (HTTP 401)", Options{}, source, credentialsOf(t, dataOf(secret{"ca.crt": ca})))
@@ -74,12 +74,12 @@ func TestNoMessageEchoesABody(t *testing.T) {
 func TestABrokenRepository(t *testing.T) {
 	listing := func(fields string) string { return "entries: {app: [{version: 1.0.0, " + fields + "}]}" }
 	for _, c := range []struct{ reason, index, want string }{
-		{"another digest", listing("urls: [charts/app-1.0.0.tgz], digest: abc"), string(badDigest)},
-		{"no archive", listing("urls: [none.tgz]"), string(noArchive)},
+		{"another digest", listing("urls: [charts/app-1.0.0.tgz], digest: abc"), string(errBadDigest)},
+		{"no archive", listing("urls: [none.tgz]"), string(errNoArchive)},
 		{"a sign-in page for an archive", listing("urls: [page.html]"), "not a chart archive"},
-		{"a sign-in page for an index", "<html>" + chartserver.RefusalBody, string(badIndex)},
+		{"a sign-in page for an index", "<html>" + chartserver.RefusalBody, string(errBadIndex)},
 		{"a URL of a file", listing(`urls: ["file:///app.tgz"]`), "a URL that is not http, https or oci"},
-		{"an empty repository", "apiVersion: v1\nentries: {}\n", string(noChart)},
+		{"an empty repository", "apiVersion: v1\nentries: {}\n", string(errNoChart)},
 		{"a large index", strings.Repeat("# padding\n", 1000), "limit of 1000 bytes; remove old versions from it or raise --max-index-size"},
 	} {
 		t.Run(c.reason, func(t *testing.T) {
@@ -90,9 +90,9 @@ func TestABrokenRepository(t *testing.T) {
 		})
 	}
 	for want, handler := range map[string]http.HandlerFunc{
-		string(noIndex):                http.NotFound,
+		string(errNoIndex):             http.NotFound,
 		"redirects more than 10 times": func(w http.ResponseWriter, r *http.Request) { http.Redirect(w, r, "/again", http.StatusFound) },
-		string(brokenOff):              func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Content-Length", "100") },
+		string(errBrokenOff):           func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Content-Length", "100") },
 	} {
 		assertProblem(t, want, Options{}, app(serve(t, handler).URL, "1.0.0"), anonymous)
 	}
@@ -108,7 +108,7 @@ func TestARegistrysArchiveIsVerified(t *testing.T) {
 		registry(w, r)
 	})
 	source := Source{URL: "oci://" + damaging.Listener.Addr().String() + "/charts", Name: "app", Version: "1.0.0", PlainHTTP: true}
-	assertProblem(t, string(badDigest), Options{}, source, anonymous)
+	assertProblem(t, string(errBadDigest), Options{}, source, anonymous)
 }
 
 func TestABadSourceSendsNoRequest(t *testing.T) {

@@ -23,7 +23,7 @@ const (
 	// maxManifest is the size that the OCI distribution specification asks clients to accept.
 	maxManifest = 4 * mebibyte
 
-	notAChart problem = "the registry holds something there that is not a Helm chart; check the name, or push the chart with `helm push`"
+	errNotAChart problem = "the registry holds something there that is not a Helm chart; check the name, or push the chart with `helm push`"
 )
 
 // fromRegistry downloads the chart that an oci URL names.
@@ -39,7 +39,7 @@ func (a *attempt) fromRegistry(ctx context.Context) (*Chart, error) {
 	// Guessing the tag saves listing them all, which a registry may not even allow.
 	if isExact(a.source.Version) {
 		for _, version := range []string{a.source.Version, toggleV(a.source.Version)} {
-			if chart, err := a.pullVersion(ctx, repository, version); !errors.Is(err, noVersion) {
+			if chart, err := a.pullVersion(ctx, repository, version); !errors.Is(err, errNoVersion) {
 				return chart, err
 			}
 		}
@@ -53,7 +53,7 @@ func (a *attempt) fromRegistry(ctx context.Context) (*Chart, error) {
 	var response *errcode.ErrorResponse
 	switch answered := errors.As(err, &response); {
 	case answered && response.StatusCode == http.StatusNotFound:
-		return nil, noChart
+		return nil, errNoChart
 	case answered && isExact(a.source.Version):
 		return nil, problem("the registry has no such chart or version; check the name and the version")
 	case err != nil:
@@ -143,13 +143,13 @@ func (a *attempt) pullVersion(ctx context.Context, repository *remote.Repository
 func (a *attempt) pull(ctx context.Context, repository *remote.Repository, version string) (archive []byte, manifestDigest string, err error) {
 	descriptor, reader, err := repository.FetchReference(ctx, strings.ReplaceAll(version, "+", "_"))
 	if errors.Is(err, errdef.ErrNotFound) {
-		return nil, "", noVersion
+		return nil, "", errNoVersion
 	} else if err != nil {
 		return nil, "", err
 	}
 	defer reader.Close()
 	if descriptor.Size > maxManifest {
-		return nil, "", notAChart
+		return nil, "", errNotAChart
 	}
 	manifest, err := content.ReadAll(reader, descriptor)
 	if err != nil {
@@ -178,5 +178,5 @@ func findChartLayer(text []byte) (ocispec.Descriptor, error) {
 			}
 		}
 	}
-	return ocispec.Descriptor{}, notAChart
+	return ocispec.Descriptor{}, errNotAChart
 }

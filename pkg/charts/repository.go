@@ -35,7 +35,7 @@ func (a *attempt) fromRepository(ctx context.Context) (*Chart, error) {
 	// An index that points into a registry may give the digest of either the archive or the manifest.
 	promised := "sha256:" + strings.TrimPrefix(strings.ToLower(listed.Digest), "sha256:")
 	if listed.Digest != "" && promised != chart.Digest && promised != manifestDigest {
-		return nil, badDigest
+		return nil, errBadDigest
 	}
 	return chart, nil
 }
@@ -45,7 +45,7 @@ func (a *attempt) lookUp(ctx context.Context) (entry, error) {
 	if err != nil {
 		return entry{}, err
 	}
-	index, err := a.get(ctx, a.location.JoinPath("index.yaml"), http.Header{}, a.options.indexLimit(), noIndex)
+	index, err := a.get(ctx, a.location.JoinPath("index.yaml"), http.Header{}, a.options.indexLimit(), errNoIndex)
 	if err != nil {
 		return entry{}, err
 	}
@@ -75,7 +75,7 @@ func resolve(repository *url.URL, listed string) (*url.URL, error) {
 func (a *attempt) getArchive(ctx context.Context, address *url.URL) ([]byte, error) {
 	// Some servers label a .tgz as gzip-encoded, and net/http would then unpack it.
 	header := http.Header{"Accept-Encoding": {"identity"}}
-	archive, err := a.get(ctx, address, header, a.options.archiveLimit(), noArchive)
+	archive, err := a.get(ctx, address, header, a.options.archiveLimit(), errNoArchive)
 	if err != nil {
 		return nil, err
 	}

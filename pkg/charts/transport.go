@@ -69,7 +69,7 @@ type body struct{ io.ReadCloser }
 func (b body) Read(p []byte) (int, error) {
 	n, err := b.ReadCloser.Read(p)
 	if err != nil && !errors.Is(err, io.EOF) {
-		err = brokenOff
+		err = errBrokenOff
 	}
 	return n, err
 }

@@ -73,11 +73,11 @@ func (c *choice) result() (entry, error) {
 	case c.version != nil:
 		return c.best, nil
 	case !c.sawChart:
-		return entry{}, noChart
+		return entry{}, errNoChart
 	case c.wanted == "":
-		return entry{}, noRelease
+		return entry{}, errNoRelease
 	}
-	return entry{}, noVersion
+	return entry{}, errNoVersion
 }
 
 func toggleV(version string) string {

@@ -18,7 +18,7 @@ import (
 const DefaultHookTimeout = 5 * time.Minute
 
 // Pending says what a chart is waiting for. A watch reports its end.
-type Pending struct {
+type Pending struct { //nolint:errname // It reports a wait, not a failure.
 	Message string
 	// Deadline is when waiting turns into failure, if it ever does.
 	Deadline time.Time
