@@ -14,7 +14,8 @@ func Build(binary string) error {
 	if err != nil {
 		return err
 	}
-	if output, err := exec.Command("go", "build", "-C", root, "-ldflags=-s -w", "-o", binary, ".").CombinedOutput(); err != nil {
+	build := exec.Command("go", "build", "-C", root, fmt.Sprint("-race=", Race), "-ldflags=-s -w", "-o", binary, ".")
+	if output, err := build.CombinedOutput(); err != nil {
 		return fmt.Errorf("building the manager: %w\n%s", err, output)
 	}
 	return nil

@@ -1,0 +1,223 @@
+package faults
+
+import (
+	"encoding/base64"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/templateoperator/template-operator/pkg/object"
+	"github.com/templateoperator/template-operator/tests/controlplane"
+)
+
+const (
+	group  = "templates.v2.stakater.com"
+	prefix = group + "/"
+)
+
+// widgets is a kind that the API server must learn again after each restart.
+const widgets = `
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: widgets.example.com}
+spec:
+  group: example.com
+  scope: Namespaced
+  names: {kind: Widget, plural: widgets}
+  versions:
+    - {name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: widgets}
+rules: [{apiGroups: [example.com], resources: [widgets], verbs: [get, list, watch, create, patch, delete]}]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: widgets}
+roleRef: {kind: ClusterRole, name: widgets}
+subjects: [{kind: User, name: "` + controlplane.OperatorUser + `"}]
+`
+
+// relayChart renders the objects that its values hold.
+const relayChart = "{{ range .Values.objects }}\n---\n{{ toYaml . }}\n{{ end }}"
+
+type tree = map[string]any
+
+// shape is how the tests use a kind: each object has one map of strings, its content, and a fixed rest.
+type shape struct {
+	apiVersion string
+	content    []string
+	rest       string
+}
+
+var shapes = map[string]shape{
+	"ConfigMap":      {"v1", []string{"data"}, ""},
+	"Secret":         {"v1", []string{"data"}, ""},
+	"ServiceAccount": {"v1", []string{"metadata", "labels"}, ""},
+	"Service":        {"v1", []string{"spec", "selector"}, `, "spec": {"clusterIP": "None"}`},
+	"Widget":         {"example.com/v1", []string{"spec"}, ""},
+	"Deployment": {"apps/v1", []string{"spec", "template", "metadata", "annotations"}, `, "spec": {"selector": {"matchLabels": {"app": "a"}},
+		"template": {"metadata": {"labels": {"app": "a"}}, "spec": {"containers": [{"name": "a", "image": "a"}]}}}`},
+}
+
+// id names an object.
+type id struct{ kind, namespace, name string }
+
+func (i id) String() string { return i.kind + " " + i.namespace + "/" + i.name }
+
+func (i id) stub() *unstructured.Unstructured {
+	u := &unstructured.Unstructured{}
+	u.SetAPIVersion(group + "/v2alpha1")
+	if s, ok := shapes[i.kind]; ok {
+		u.SetAPIVersion(s.apiVersion)
+	} else if i.kind == "Namespace" {
+		u.SetAPIVersion("v1")
+	}
+	u.SetKind(i.kind)
+	u.SetNamespace(i.namespace)
+	u.SetName(i.name)
+	return u
+}
+
+// manifest returns the object as JSON.
+func (i id) manifest(content map[string]string) string {
+	s, u := shapes[i.kind], &unstructured.Unstructured{}
+	if i.kind == "Secret" {
+		s.content = []string{"stringData"}
+	}
+	err := u.UnmarshalJSON(fmt.Appendf(nil, `{"apiVersion": %q, "kind": %q, "metadata": {"namespace": %q, "name": %q}%s}`,
+		s.apiVersion, i.kind, i.namespace, i.name, s.rest))
+	if err == nil {
+		err = unstructured.SetNestedStringMap(u.Object, content, s.content...)
+	}
+	if err != nil {
+		panic(err)
+	}
+	return string(object.Encode(u.Object))
+}
+
+func (i id) withSpec(spec tree) string {
+	u := i.stub()
+	u.Object["spec"] = spec
+	return string(object.Encode(u.Object))
+}
+
+// contentOf reads back what manifest wrote.
+func contentOf(u *unstructured.Unstructured) map[string]string {
+	content, _, _ := unstructured.NestedStringMap(u.Object, shapes[u.GetKind()].content...)
+	maps.DeleteFunc(content, func(key, _ string) bool { return strings.HasPrefix(key, prefix) })
+	if u.GetKind() == "Secret" {
+		for key, value := range content {
+			plain, _ := base64.StdEncoding.DecodeString(value) // The server accepts nothing else.
+			content[key] = string(plain)
+		}
+	}
+	return content
+}
+
+// part is one object of each instance.
+type part struct {
+	kind, text string
+	// extra adds a key, and abroad puts the object in the Template's namespace.
+	extra, abroad bool
+}
+
+// anyPassword stands for a generated value in an expectation.
+const anyPassword = "{{ $password }}"
+
+// blueprint is a Template, as the test sees it.
+type blueprint struct {
+	id
+	// engine is "go", or a version of Helm.
+	engine, mode     string
+	staged, password bool
+	parts            map[string]part
+	// flaw, if set, keeps every instance from becoming ready.
+	flaw string
+}
+
+const (
+	failingRender = "fails to render"
+	takenName     = "renders the name of a bystander"
+)
+
+// objects is what an instance should have. Called with actions for arguments, it gives the template.
+func (b *blueprint) objects(namespace, name, colour string) map[id]map[string]string {
+	all := map[id]map[string]string{}
+	for slot, p := range b.parts {
+		at := id{p.kind, namespace, name + "-" + slot}
+		if p.abroad {
+			at.namespace = b.namespace
+		}
+		all[at] = map[string]string{"text": p.text, "colour": colour}
+		if p.extra {
+			all[at]["extra"] = "yes"
+		}
+	}
+	if b.password {
+		all[id{"Secret", namespace, name + "-login"}] = map[string]string{"text": anyPassword}
+	}
+	return all
+}
+
+func (b *blueprint) manifest() string {
+	const namespace = "{{ .instance.namespace }}"
+	var objects []string
+	for at, content := range b.objects(namespace, "{{ .instance.name }}", "{{ .parameters.colour }}") {
+		objects = append(objects, at.manifest(content))
+	}
+	slices.Sort(objects)
+	opening := ""
+	if b.password {
+		opening = "{{ $password := randAlphaNum 20 }}"
+	}
+	switch b.flaw {
+	case failingRender:
+		opening += `{{ fail "on purpose" }}`
+	case takenName:
+		objects = append(objects, id{"ConfigMap", namespace, "bystander"}.manifest(map[string]string{"text": "taken"}))
+	}
+	spec := tree{
+		"sync": tree{"mode": b.mode}, "parameters": []tree{{"name": "colour", "value": "plain"}},
+		"targetNamespaces": tree{"explicit": tree{"allow": tree{"literal": []string{"*"}}}},
+	}
+	if b.staged {
+		spec["rollout"] = tree{"maxUnavailable": 2}
+	}
+	if b.engine == "go" {
+		spec["gotemplate"] = opening + "\n---\n" + strings.Join(objects, "\n---\n")
+	} else {
+		spec["helm"] = helmSpec(b.engine, "relay", opening+"\nobjects: ["+strings.Join(objects, ", ")+"]")
+	}
+	return b.withSpec(spec)
+}
+
+func helmSpec(sdk, chart, valuesTemplate string) tree {
+	return tree{
+		"version": sdk, "valuesTemplate": valuesTemplate,
+		"chart": tree{"repository": tree{"url": charts.URL(), "name": chart, "version": "1.0.0"}},
+	}
+}
+
+// member is an instance, as the test sees it.
+type member struct {
+	// colour is its parameter. Without one, it reads the ConfigMap "source" beside its Template.
+	colour    string
+	suspended bool
+}
+
+func (m member) manifest(at, template id) string {
+	colour := tree{"name": "colour", "value": m.colour}
+	if m.colour == "" {
+		colour = tree{"name": "colour", "defaultValue": "never", "valueFrom": tree{
+			"configMapKeyRef": tree{"namespace": template.namespace, "name": "source", "key": "colour"},
+		}}
+	}
+	return at.withSpec(tree{
+		"templateRef": tree{"namespace": template.namespace, "name": template.name}, "parameters": []tree{colour}, "suspend": m.suspended,
+	})
+}

@@ -1,0 +1,217 @@
+package faults
+
+import (
+	"encoding/json"
+	"encoding/pem"
+	"errors"
+	"io"
+	"log"
+	"maps"
+	"math/rand/v2"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/rest"
+)
+
+type fault string
+
+const (
+	none      fault = ""
+	conflict  fault = "409"
+	throttled fault = "429"
+	broken    fault = "500"
+	// lost lets the server do the work, and withholds its answer.
+	lost fault = "lost reply"
+	// late and cut befall a piece of a watch.
+	late fault = "late watch"
+	cut  fault = "cut watch"
+)
+
+// A storm spoils these shares of the writes, of the reads, and of the pieces of watches.
+const (
+	writeShare = 0.2
+	readShare  = 0.08
+	watchShare = 0.04
+)
+
+// lateness is long enough for a failed pass to be tried again on a stale view.
+const lateness = 600 * time.Millisecond
+
+var errInjected = errors.New("injected by the test's proxy")
+
+// proxy stands between the managers and the API server. It is faithful except during a storm.
+type proxy struct {
+	// config leads a client through the proxy, with the credentials that it had.
+	config  *rest.Config
+	server  *httptest.Server
+	forward httputil.ReverseProxy
+	watches atomic.Int64
+
+	mu sync.Mutex
+	// dice is nil while it is calm.
+	dice     *rand.Rand
+	injected map[fault]int
+	// writes counts by namespace.
+	writes map[string]int
+	// fuse is the number of writes until blown is closed.
+	fuse  int
+	blown chan struct{}
+}
+
+func newProxy(upstream *rest.Config) (*proxy, error) {
+	target, urlErr := url.Parse(upstream.Host)
+	transport, err := rest.TransportFor(rest.AnonymousClientConfig(upstream))
+	if err := errors.Join(urlErr, err); err != nil {
+		return nil, err
+	}
+	quiet := log.New(io.Discard, "", 0)
+	p := &proxy{injected: map[fault]int{}, writes: map[string]int{}, config: rest.CopyConfig(upstream)}
+	p.forward = httputil.ReverseProxy{
+		Rewrite:       func(r *httputil.ProxyRequest) { r.SetURL(target) },
+		Transport:     transport,
+		FlushInterval: -1,
+		ErrorLog:      quiet,
+		ErrorHandler:  func(http.ResponseWriter, *http.Request, error) { panic(http.ErrAbortHandler) },
+		ModifyResponse: func(response *http.Response) error {
+			if isWatch(response.Request) && response.StatusCode == http.StatusOK {
+				response.Body = watchBody{response.Body, p}
+			}
+			return nil
+		},
+	}
+	p.server = httptest.NewUnstartedServer(p)
+	p.server.EnableHTTP2, p.server.Config.ErrorLog = true, quiet
+	p.server.StartTLS()
+	p.config.Host = p.server.URL
+	p.config.CAData = pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: p.server.Certificate().Raw})
+	return p, nil
+}
+
+func (p *proxy) close() {
+	p.server.CloseClientConnections()
+	p.server.Close()
+}
+
+// storm starts the faults or, given nil, ends them. It returns the dice that were in use.
+func (p *proxy) storm(dice *rand.Rand) *rand.Rand {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	dice, p.dice = p.dice, dice
+	return dice
+}
+
+// afterWrites returns a channel that closes when the server has done the nth write from now, whose
+// reply is lost.
+func (p *proxy) afterWrites(n int) <-chan struct{} {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.fuse, p.blown = n, make(chan struct{})
+	return p.blown
+}
+
+func (p *proxy) writesTo(namespaces ...string) (total int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, namespace := range namespaces {
+		total += p.writes[namespace]
+	}
+	return total
+}
+
+func (p *proxy) tally() map[fault]int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return maps.Clone(p.injected)
+}
+
+func (p *proxy) roll(share float64, faults ...fault) fault {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.dice == nil || p.dice.Float64() >= share {
+		return none
+	}
+	drawn := pick(p.dice, faults)
+	p.injected[drawn]++
+	return drawn
+}
+
+// countWrite returns the channel to close if this write blows the fuse.
+func (p *proxy) countWrite(r *http.Request) chan struct{} {
+	_, below, _ := strings.Cut(r.URL.Path, "/namespaces/")
+	namespace, _, _ := strings.Cut(below, "/")
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.writes[namespace]++
+	if p.fuse--; p.fuse == 0 && p.dice != nil {
+		return p.blown
+	}
+	return nil
+}
+
+func isWatch(r *http.Request) bool { return r.URL.Query().Get("watch") == "true" }
+
+func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	var drawn fault
+	if isWatch(r) {
+		p.watches.Add(1)
+		defer p.watches.Add(-1)
+		drawn = p.roll(readShare, throttled, broken)
+	} else if r.Method == http.MethodGet {
+		drawn = p.roll(readShare, throttled, broken, lost)
+	} else if blown := p.countWrite(r); blown != nil {
+		defer close(blown)
+		drawn = lost
+	} else {
+		drawn = p.roll(writeShare, conflict, throttled, broken, lost, lost)
+	}
+	switch drawn {
+	case conflict:
+		refuse(w, apierrors.NewConflict(schema.GroupResource{}, "", errInjected))
+	case throttled:
+		// With no Retry-After, client-go hands the refusal to the operator instead of waiting it out.
+		refuse(w, apierrors.NewTooManyRequests(errInjected.Error(), 0))
+	case broken:
+		refuse(w, apierrors.NewInternalError(errInjected))
+	case lost:
+		p.forward.ServeHTTP(httptest.NewRecorder(), r)
+		panic(http.ErrAbortHandler)
+	default:
+		p.forward.ServeHTTP(w, r)
+	}
+}
+
+func refuse(w http.ResponseWriter, err *apierrors.StatusError) {
+	status := err.Status()
+	status.APIVersion, status.Kind = "v1", "Status"
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(int(status.Code))
+	_ = json.NewEncoder(w).Encode(status) // The manager may have been killed.
+}
+
+// watchBody passes a watch on as it arrives.
+type watchBody struct {
+	io.ReadCloser
+	proxy *proxy
+}
+
+func (b watchBody) Read(into []byte) (int, error) {
+	n, err := b.ReadCloser.Read(into)
+	switch b.proxy.roll(watchShare, late, late, late, cut) {
+	case late:
+		<-time.After(lateness)
+	case cut:
+		return 0, errInjected
+	}
+	return n, err
+}
+
+func pick[T any](dice *rand.Rand, from []T) T { return from[dice.IntN(len(from))] }
