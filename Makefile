@@ -5,6 +5,11 @@ GO ?= go
 # Extra flags for `go test`, such as TESTFLAGS='-run TestPrune -v'.
 TESTFLAGS ?=
 
+# What `make soak` runs: SEEDS seeds of the fault test from SEED on, and each fuzz target for FUZZTIME.
+SEED ?= 1
+SEEDS ?= 300
+FUZZTIME ?= 1m
+
 # What `make lint` checks.
 PACKAGES ?= ./...
 
@@ -46,6 +51,22 @@ build: ## Build bin/template-operator
 .PHONY: test
 test: control-plane bin/kustomize ## Run the tests, the end-to-end ones on a real control plane
 	$(GO) test -timeout 20m $(TESTFLAGS) ./...
+
+.PHONY: test-race
+test-race: control-plane ## Run the end-to-end and the concurrent-render tests under the race detector (needs a C compiler)
+	$(GO) test -race -count=1 -run 'Concurrent|NothingIsShared|Tenant' $(TESTFLAGS) ./pkg/render
+	$(GO) test -race -count=1 -timeout 90m -parallel 6 $(TESTFLAGS) ./tests/e2e
+
+.PHONY: soak
+soak: soak-faults fuzz ## Run soak-faults and fuzz
+
+.PHONY: soak-faults
+soak-faults: control-plane ## Run SEEDS seeds of the fault test, from SEED on
+	$(GO) test -timeout 0 -count=1 -v -run '^TestNothingIsLostInAStorm$$' ./tests/faults -seed $(SEED) -seeds $(SEEDS) $(TESTFLAGS)
+
+.PHONY: fuzz
+fuzz: ## Fuzz each parser for FUZZTIME
+	hack/fuzz.sh $(FUZZTIME)
 
 .PHONY: test-olm
 test-olm: control-plane ## Run the manager as OLM would install it (needs Linux with user namespaces)

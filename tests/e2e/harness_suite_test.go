@@ -9,6 +9,7 @@ package e2e
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -23,7 +24,7 @@ import (
 )
 
 // patience is how long a wait lasts before it fails the test. A passing test never uses it up.
-const patience = time.Minute
+var patience = time.Minute
 
 // Low limits let the tests reach them cheaply.
 var managerFlags = []string{
@@ -43,6 +44,10 @@ func TestMain(m *testing.M) {
 	// Tests mostly wait, so run more of them than there are cores. The command line overrides this.
 	if err := flag.Set("test.parallel", "12"); err != nil {
 		panic(err)
+	}
+	// The race detector slows everything several times over. Its shadow memory is no part of a worker's cap.
+	if controlplane.Race {
+		patience, managerFlags = 5*time.Minute, append(managerFlags, "--render-timeout=30s")
 	}
 	if err := runSuite(m); err != nil {
 		fmt.Fprintln(os.Stderr, err)
@@ -81,7 +86,7 @@ func runSuite(m *testing.M) error {
 		return err
 	}
 	m.Run()
-	return manager.Stop()
+	return errors.Join(manager.Stop(), manager.Defects())
 }
 
 // eventually polls until check passes, and otherwise fails the test with its last error.

@@ -1,0 +1,167 @@
+package faults
+
+import (
+	"archive/tar"
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+const endless = `{{ range 9000000000000000000 }}{{ end }}`
+
+var engines = []string{"go", "v3", "v4"}
+
+// launch publishes a Template and an instance of the same name, and returns the instance.
+func launch(t *testing.T, namespace, name string, spec tree) id {
+	t.Helper()
+	at := id{"TemplateInstance", namespace, name}
+	require.NoError(t, apply(t.Context(), namespace,
+		id{"Template", namespace, name}.withSpec(spec)+at.withSpec(tree{"templateRef": tree{"name": name}})))
+	return at
+}
+
+// launchText has an engine run text. The Template's own dry run passes it over.
+func launchText(t *testing.T, namespace, name, engine, text string) id {
+	t.Helper()
+	const definitions = `{{ define "again" }}{{ template "again" }}{{ end }}`
+	name += "-" + engine
+	if engine == "go" {
+		return launch(t, namespace, name, tree{"gotemplate": definitions + `{{ if ne .instance.name "dry-run" }}` + text + "{{ end }}"})
+	}
+	chart := namespace + "-" + name
+	require.NoError(t, serveChart(chart, map[string]string{
+		"templates/a.yaml": definitions + `{{ if ne .Release.Name "dry-run" }}` + text + "{{ end }}",
+	}))
+	return launch(t, namespace, name, tree{"helm": helmSpec(engine, chart, "")})
+}
+
+// condition returns one as in "False: its message", or "" if the object has none of that type.
+func condition(t *testing.T, at id, conditionType string) string {
+	t.Helper()
+	u := at.stub()
+	require.NoError(t, cluster.Client.Get(t.Context(), client.ObjectKeyFromObject(u), u))
+	conditions, _, _ := unstructured.NestedSlice(u.Object, "status", "conditions")
+	for _, item := range conditions {
+		if c, _ := item.(tree); c["type"] == conditionType {
+			return fmt.Sprint(c["status"], ": ", c["message"])
+		}
+	}
+	return ""
+}
+
+func awaitCondition(t *testing.T, at id, conditionType, status, fragment string) {
+	t.Helper()
+	require.NoError(t, eventually(func() error {
+		if got := condition(t, at, conditionType); !strings.HasPrefix(got, status) || !strings.Contains(got, fragment) {
+			return fmt.Errorf("%s has %s=%q, not %s with %q", at, conditionType, got, status, fragment)
+		}
+		return nil
+	}))
+}
+
+// neighbourGetsOn has a Template elsewhere published, instantiated, edited, drifted from and deleted.
+func neighbourGetsOn(t *testing.T) {
+	t.Helper()
+	w := newWorld(t, 2)
+	require.NoError(t, errors.Join(w.begin(t.Context()), w.settle(t.Context())))
+	require.NoError(t, errors.Join(w.editSource(t.Context()), w.drift(t.Context()), w.end(t.Context(), false), w.settle(t.Context())))
+}
+
+// scrap keeps a namespace's Templates from running away again under a later test's manager.
+func scrap(t *testing.T, namespace string) {
+	t.Helper()
+	for _, kind := range []string{"TemplateInstance", "Template"} {
+		require.NoError(t, cluster.Client.DeleteAllOf(t.Context(), id{kind: kind}.stub(), client.InNamespace(namespace)))
+	}
+	require.NoError(t, eventually(func() error {
+		left := &unstructured.UnstructuredList{Object: tree{"apiVersion": group + "/v2alpha1", "kind": "TemplateList"}}
+		if err := cluster.Client.List(t.Context(), left, client.InNamespace(namespace)); err != nil || len(left.Items) == 0 {
+			return err
+		}
+		return fmt.Errorf("%d Templates are left", len(left.Items))
+	}))
+}
+
+// bomb unpacks to 3 GiB. gzip reads members that follow each other as one stream.
+func bomb(t *testing.T) []byte {
+	t.Helper()
+	var member bytes.Buffer
+	zipped := gzip.NewWriter(&member)
+	file := tar.NewWriter(zipped)
+	require.NoError(t, file.WriteHeader(&tar.Header{Name: "bomb/zeros", Size: 1 << 20}))
+	_, err := file.Write(make([]byte, 1<<20))
+	require.NoError(t, errors.Join(err, zipped.Close()))
+	return bytes.Repeat(member.Bytes(), 3<<10)
+}
+
+func TestGreedyTemplatesFailAloneAndLeaveTheManagerSmall(t *testing.T) {
+	const limit, peak = 96 << 20, "go_memstats_sys_bytes"
+	m := startManager(t, fmt.Sprint("--render-memory=", limit), "--max-chart-unpacked-size=8Mi")
+	namespace, before := newNamespace(t, "greedy"), m.gauge(t, peak)
+	charts.Add("bomb", "1.0.0", bomb(t))
+
+	wanted := map[id]string{}
+	for _, engine := range engines {
+		for _, c := range []struct{ name, text, want string }{
+			{"recursion", `{{ template "again" }}`, "recursion"},
+			{"doubling", `{{ $s := "x" }}{{ range 40 }}{{ $s = print $s $s }}{{ end }}`, "--render-memory"},
+			{"repeat", `{{ repeat 4000000000 "x" | len }}`, "--render-memory"},
+			{"until", `{{ until 2000000000 | len }}`, "--render-memory"},
+		} {
+			wanted[launchText(t, namespace, c.name, engine, c.text)] = c.want
+		}
+		if engine != "go" {
+			wanted[launch(t, namespace, "bomb-"+engine, tree{"helm": helmSpec(engine, "bomb", "")})] = "--max-chart-unpacked-size"
+			awaitCondition(t, id{"Template", namespace, "bomb-" + engine}, "Valid", "False", "--max-chart-unpacked-size")
+		}
+	}
+	neighbourGetsOn(t)
+	for at, want := range wanted {
+		awaitCondition(t, at, "Rendered", "False", want)
+	}
+	assert.Less(t, m.gauge(t, peak)-before, float64(limit/2), "what the manager has ever mapped grew by less than half of one render")
+	scrap(t, namespace)
+}
+
+func TestEndlessLoopsMeetTheTimeLimit(t *testing.T) {
+	startManager(t, "--render-timeout=500ms")
+	namespace := newNamespace(t, "endless")
+	var looping []id
+	for _, engine := range engines {
+		looping = append(looping, launchText(t, namespace, "loop", engine, endless))
+	}
+	for _, at := range looping {
+		awaitCondition(t, at, "Rendered", "False", "--render-timeout")
+	}
+	scrap(t, namespace)
+}
+
+func TestOneNamespaceCannotOccupyEveryWorker(t *testing.T) {
+	// No loop ends while the test lasts, so whatever else is done was done beside them.
+	startManager(t, "--render-timeout=1h", "--render-workers=2", "--workers=4")
+	namespace := newNamespace(t, "crowd")
+	var crowd []id
+	for i := range 50 {
+		name, engine := fmt.Sprint("loop-", i), engines[i%len(engines)]
+		spec := tree{"gotemplate": endless + "# " + name}
+		if engine != "go" {
+			require.NoError(t, serveChart(name, map[string]string{"templates/a.yaml": endless}))
+			spec = tree{"helm": helmSpec(engine, name, "")}
+		}
+		crowd = append(crowd, launch(t, namespace, name, spec))
+	}
+	neighbourGetsOn(t)
+	for _, at := range crowd {
+		assert.NotRegexp(t, "^(True|False)", condition(t, at, "Rendered"), at)
+		assert.Empty(t, condition(t, id{"Template", namespace, at.name}, "Valid"), at)
+	}
+	scrap(t, namespace)
+}
