@@ -1,6 +1,7 @@
 package faults
 
 import (
+	"cmp"
 	"encoding/json"
 	"encoding/pem"
 	"errors"
@@ -48,13 +49,15 @@ const lateness = 600 * time.Millisecond
 
 var errInjected = errors.New("injected by the test's proxy")
 
-// proxy stands between the managers and the API server. It is faithful except during a storm.
+// proxy stands between the managers and the API server. It is faithful except during a storm or a script.
 type proxy struct {
 	// config leads a client through the proxy, with the credentials that it had.
 	config  *rest.Config
 	server  *httptest.Server
 	forward httputil.ReverseProxy
 	watches atomic.Int64
+	// script, if set, chooses the fault of each request. It holds a watch back for as long as it says late.
+	script atomic.Pointer[func(*http.Request) fault]
 
 	mu sync.Mutex
 	// dice is nil while it is calm.
@@ -83,7 +86,7 @@ func newProxy(upstream *rest.Config) (*proxy, error) {
 		ErrorHandler:  func(http.ResponseWriter, *http.Request, error) { panic(http.ErrAbortHandler) },
 		ModifyResponse: func(response *http.Response) error {
 			if isWatch(response.Request) && response.StatusCode == http.StatusOK {
-				response.Body = watchBody{response.Body, p}
+				response.Body = watchBody{response.Body, p, response.Request}
 			}
 			return nil
 		},
@@ -144,6 +147,13 @@ func (p *proxy) roll(share float64, faults ...fault) fault {
 	return drawn
 }
 
+func (p *proxy) scripted(r *http.Request) fault {
+	if script := p.script.Load(); script != nil {
+		return (*script)(r)
+	}
+	return none
+}
+
 // countWrite returns the channel to close if this write blows the fuse.
 func (p *proxy) countWrite(r *http.Request) chan struct{} {
 	_, below, _ := strings.Cut(r.URL.Path, "/namespaces/")
@@ -173,7 +183,7 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	} else {
 		drawn = p.roll(writeShare, conflict, throttled, broken, lost, lost)
 	}
-	switch drawn {
+	switch cmp.Or(drawn, p.scripted(r)) {
 	case conflict:
 		refuse(w, apierrors.NewConflict(schema.GroupResource{}, "", errInjected))
 	case throttled:
@@ -200,11 +210,15 @@ func refuse(w http.ResponseWriter, err *apierrors.StatusError) {
 // watchBody passes a watch on as it arrives.
 type watchBody struct {
 	io.ReadCloser
-	proxy *proxy
+	proxy   *proxy
+	request *http.Request
 }
 
 func (b watchBody) Read(into []byte) (int, error) {
 	n, err := b.ReadCloser.Read(into)
+	for b.proxy.scripted(b.request) == late {
+		<-time.After(lateness / 10)
+	}
 	switch b.proxy.roll(watchShare, late, late, late, cut) {
 	case late:
 		<-time.After(lateness)

@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -30,20 +31,24 @@ type round struct {
 	disaster func(context.Context, *manager) error
 }
 
-func stir(w *world, ctx context.Context) error { return w.stir(ctx, stepsPerRound) } //nolint:revive // It has the form of a method.
+func (w *world) change(ctx context.Context) error { return w.stir(ctx, stepsPerRound) }
+
+func (w *world) changeAndEnd(ctx context.Context) error {
+	if err := w.stir(ctx, stepsPerRound/2); err != nil {
+		return err
+	}
+	// The namespace controller waits five seconds, so the seeds of `make test` do without it.
+	return w.end(ctx, w.seed%7 == 0)
+}
 
 var rounds = []round{
 	{"creation, with the manager killed", (*world).begin, killManager},
-	{"changes, with the manager killed", stir, killManager},
-	{"changes, with the API server restarted", stir, func(ctx context.Context, _ *manager) error { return cluster.RestartAPIServer(ctx) }},
-	{"deletion, with the manager killed", func(w *world, ctx context.Context) error {
-		if err := w.stir(ctx, stepsPerRound/2); err != nil {
-			return err
-		}
-		// The namespace controller waits five seconds, so the seeds of `make test` do without it.
-		return w.end(ctx, w.seed%7 == 0)
-	}, killManager},
+	{"changes, with the manager killed", (*world).change, killManager},
+	{"changes, with the API server restarted", (*world).change, restartAPIServer},
+	{"deletion, with the manager killed", (*world).changeAndEnd, killManager},
 }
+
+func restartAPIServer(ctx context.Context, _ *manager) error { return cluster.RestartAPIServer(ctx) }
 
 // killManager also plays the kubelet. A manager may end if its first requests fail, so the last try is in calm.
 func killManager(ctx context.Context, m *manager) error {
@@ -80,10 +85,14 @@ func runSeeds(t *testing.T, first, count uint64) {
 		for w, err := range errs {
 			t.Errorf("seed %d, %s: %v\n\nits steps:\n%s\n\nthe manager's log:\n%s%s\n"+
 				"To take the same steps again: make soak-faults SEED=%[1]d SEEDS=1; with the same neighbours: SEED=%[7]d SEEDS=%d",
-				w.seed, r.name, err, strings.Join(w.history, "\n"), m.LogTail(w.home, 5), m.LogTail(w.guest, 5), first, count)
+				w.seed, r.name, err, strings.Join(w.history, "\n"), logOn(m, w.home), logOn(m, w.guest), first, count)
 		}
 		worlds = slices.DeleteFunc(worlds, func(w *world) bool { return errs[w] != nil })
 	}
+}
+
+func logOn(m *manager, namespace string) string {
+	return regexp.MustCompile(`,"stacktrace":.*`).ReplaceAllString(m.LogTail(namespace, 5), "}")
 }
 
 // play returns the error of each world that has one.
