@@ -106,6 +106,25 @@ func TestProjectSeesOnlyDrift(t *testing.T) {
 	}
 }
 
+func TestProjectSeesWhatWeAppliedAndNoLongerWant(t *testing.T) {
+	const desired = `{spec: {env: [{name: A}]}}`
+	const mine = `'k:{"name":"A"}': {.: {}, f:name: {}}`
+	ig := ignoring(t, "spec.scale.replicas")
+	before := Project(tree(t, desired), tree(t, desired), tree(t, `f:spec: {f:env: {`+mine+`}}`), ig)
+	for _, c := range []struct {
+		why, live, applied string
+		surplus            bool
+	}{
+		{"a key", `{spec: {a: 1, env: [{name: A}]}}`, `f:spec: {f:a: {}, f:env: {` + mine + `}}`, true},
+		{"a key at the top", `{data: {a: b}, spec: {env: [{name: A}]}}`, `{f:data: {f:a: {}}, f:spec: {f:env: {` + mine + `}}}`, true},
+		{"an item", `{spec: {env: [{name: A}, {name: B}]}}`, `f:spec: {f:env: {` + mine + `, 'k:{"name":"B"}': {.: {}}}}`, true},
+		{"a key beside an ignored one", `{spec: {scale: {a: 1}, env: [{name: A}]}}`, `f:spec: {f:scale: {f:a: {}}, f:env: {` + mine + `}}`, true},
+		{"an ignored key", `{spec: {scale: {replicas: 1}, env: [{name: A}]}}`, `f:spec: {f:scale: {f:replicas: {}}, f:env: {` + mine + `}}`, false},
+	} {
+		assert.Equal(t, c.surplus, !assert.ObjectsAreEqual(before, Project(tree(t, desired), tree(t, c.live), tree(t, c.applied), ig)), c.why)
+	}
+}
+
 func TestChanged(t *testing.T) {
 	for _, c := range []struct {
 		why, ignore, before, after string
