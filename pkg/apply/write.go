@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -102,6 +103,12 @@ func isStale(err error, existed bool) bool {
 		slices.ContainsFunc(causes(err), func(cause metav1.StatusCause) bool { return cause.Field == "metadata.uid" })
 }
 
+// mayHaveHappened reports whether an error is anything but the server's refusal.
+func mayHaveHappened(err error) bool {
+	var status *apierrors.StatusError
+	return !errors.As(err, &status) || status.ErrStatus.Code >= http.StatusInternalServerError
+}
+
 // replace makes way for an object whose predecessor is terminating.
 func (a *Applier) replace(ctx context.Context, o *Object) error {
 	if _, err := a.Inventory.Claim(o.live, a.Adopt); err != nil {
@@ -127,6 +134,9 @@ func (a *Applier) commit(ctx context.Context, o *Object) error {
 	before := a.evidence(ctx, o, last.fight)
 	answer, err := a.send(ctx, o, false)
 	if err != nil {
+		if mayHaveHappened(err) {
+			a.Inventory.Suspect(o.ID)
+		}
 		return err
 	}
 	managers := answer.GetManagedFields()

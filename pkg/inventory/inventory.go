@@ -37,7 +37,8 @@ type Inventory struct {
 	probed sets.Set[object.ID]
 
 	mu sync.Mutex
-	// written recognises an object of ours even after someone has replaced all of its metadata.
+	// written recognises an object of ours even after someone has replaced all of its metadata. The UID
+	// is empty for one that may or may not have been created.
 	written map[object.ID]types.UID
 }
 
@@ -116,6 +117,16 @@ func (inv *Inventory) Recognise(live *object.Live) {
 	inv.mu.Lock()
 	defer inv.mu.Unlock()
 	inv.written[live.ID] = live.UID
+}
+
+// Suspect records a write whose outcome is unknown. Walk then asks the server for the object, since the
+// watch may be too far behind to show it.
+func (inv *Inventory) Suspect(id object.ID) {
+	inv.mu.Lock()
+	defer inv.mu.Unlock()
+	if _, known := inv.written[id]; !known {
+		inv.written[id] = ""
+	}
 }
 
 func (inv *Inventory) forget(id object.ID) {
