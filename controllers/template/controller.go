@@ -86,9 +86,9 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 		return ctrl.Result{}, err
 	}
 	result, err := r.reconcile(ctx, template)
-	// After a conflict, the write that we missed brings the next pass.
+	// A conflict is no cause for alarm. Nor is it proof of a newer Template, whose event would bring a pass.
 	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
-		return ctrl.Result{}, nil
+		return ctrl.Result{RequeueAfter: progressEvery}, nil
 	}
 	return result, err
 }
