@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
@@ -19,12 +20,16 @@ const endless = `{{ range 9000000000000000000 }}{{ end }}`
 
 var engines = []string{"go", "v3", "v4"}
 
-// launch publishes a Template and an instance of the same name, and returns the instance.
+// pair returns an instance, and the manifests of it and of a Template with the same name.
+func pair(namespace, name string, spec tree) (id, string) {
+	at := id{"TemplateInstance", namespace, name}
+	return at, id{"Template", namespace, name}.withSpec(spec) + "\n---\n" + at.withSpec(tree{"templateRef": tree{"name": name}})
+}
+
 func launch(t *testing.T, namespace, name string, spec tree) id {
 	t.Helper()
-	at := id{"TemplateInstance", namespace, name}
-	require.NoError(t, apply(t.Context(), namespace,
-		id{"Template", namespace, name}.withSpec(spec)+at.withSpec(tree{"templateRef": tree{"name": name}})))
+	at, manifests := pair(namespace, name, spec)
+	require.NoError(t, apply(t.Context(), namespace, manifests))
 	return at
 }
 
@@ -149,6 +154,8 @@ func TestOneNamespaceCannotOccupyEveryWorker(t *testing.T) {
 	startManager(t, "--render-timeout=1h", "--render-workers=2", "--workers=4")
 	namespace := newNamespace(t, "crowd")
 	var crowd []id
+	// Admission gives each Template's dry run a moment, so they are published side by side.
+	var publishing errgroup.Group
 	for i := range 50 {
 		name, engine := fmt.Sprint("loop-", i), engines[i%len(engines)]
 		spec := tree{"gotemplate": endless + "# " + name}
@@ -156,8 +163,11 @@ func TestOneNamespaceCannotOccupyEveryWorker(t *testing.T) {
 			require.NoError(t, serveChart(name, map[string]string{"templates/a.yaml": endless}))
 			spec = tree{"helm": helmSpec(engine, name, "")}
 		}
-		crowd = append(crowd, launch(t, namespace, name, spec))
+		at, manifests := pair(namespace, name, spec)
+		crowd = append(crowd, at)
+		publishing.Go(func() error { return apply(t.Context(), namespace, manifests) })
 	}
+	require.NoError(t, publishing.Wait())
 	neighbourGetsOn(t)
 	for _, at := range crowd {
 		assert.NotRegexp(t, "^(True|False)", condition(t, at, "Rendered"), at)
