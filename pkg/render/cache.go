@@ -2,6 +2,7 @@ package render
 
 import (
 	"container/list"
+	"slices"
 	"sync"
 	"time"
 )
@@ -16,6 +17,8 @@ type cache struct {
 	used    int64
 	order   list.List
 	entries map[digest]*cacheEntry
+	// latest, unless nil, has the cache keep only the last job of each slot. It holds that job's keys.
+	latest map[slot][]digest
 }
 
 type cacheEntry struct {
@@ -47,7 +50,15 @@ func (c *cache) put(key digest, job *Job) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.drop(key)
+	for _, other := range slices.Clone(c.latest[job.slot]) {
+		if c.entries[other].job != job {
+			c.drop(other)
+		}
+	}
 	c.shrinkTo(c.budget - job.size)
+	if c.latest != nil && job.slot != (slot{}) {
+		c.latest[job.slot] = append(c.latest[job.slot], key)
+	}
 	entry := &cacheEntry{job: job, element: c.order.PushBack(key)}
 	if c.lifetime > 0 {
 		entry.expiry = time.AfterFunc(c.lifetime, func() { c.remove(key, job) })
@@ -89,6 +100,11 @@ func (c *cache) drop(key digest) {
 	}
 	if entry.expiry != nil {
 		entry.expiry.Stop()
+	}
+	if others := slices.DeleteFunc(c.latest[entry.job.slot], func(k digest) bool { return k == key }); len(others) > 0 {
+		c.latest[entry.job.slot] = others
+	} else {
+		delete(c.latest, entry.job.slot)
 	}
 	c.order.Remove(entry.element)
 	c.used -= entry.job.size

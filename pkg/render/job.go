@@ -3,6 +3,7 @@ package render
 // Job is one render, shared by every caller that asked for it.
 type Job struct {
 	key  digest
+	slot slot
 	task *task
 	done chan struct{}
 

@@ -5,8 +5,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/templateoperator/template-operator/pkg/metrics"
@@ -47,6 +47,10 @@ type Pool struct {
 	queue  queue
 	active map[digest]*Job
 	idle   []*process
+	// growth runs while jobs wait that one more worker could take.
+	growth   *time.Timer
+	finished int
+	starting atomic.Int32
 }
 
 // NewPool returns a pool, which must be closed.
@@ -62,6 +66,7 @@ func NewPool(options PoolOptions) *Pool {
 		queue:       queue{workers: options.Workers, byName: map[string]*tenant{}},
 		active:      map[digest]*Job{},
 	}
+	p.recent.latest = map[slot][]digest{}
 	p.ctx, p.cancel = context.WithCancel(context.Background())
 	return p
 }
@@ -76,6 +81,8 @@ func (p *Pool) Close() {
 	}
 	p.mu.Unlock()
 	p.busy.Wait()
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	for worker := p.takeIdle(); worker != nil; worker = p.takeIdle() {
 		worker.stop()
 	}
@@ -105,27 +112,16 @@ func (p *Pool) Start(tenant string, req Request) *Job {
 	if job := cmp.Or(p.active[key], p.overLimit.get(key), p.recent.get(key)); job != nil {
 		return job
 	}
-	job := &Job{key: key, task: t, done: make(chan struct{})}
+	job := &Job{key: key, slot: t.slot(), task: t, done: make(chan struct{})}
 	p.active[key] = job
 	p.queue.push(tenant, job)
-	p.dispatch()
+	p.dispatch(false)
 	return job
 }
 
-// dispatch starts the jobs that have a worker to run on. The caller holds the lock.
-func (p *Pool) dispatch() {
-	for {
-		owner, job := p.queue.next()
-		if job == nil {
-			return
-		}
-		p.busy.Go(func() { p.work(owner, job) })
-	}
-}
-
-func (p *Pool) work(owner *tenant, job *Job) {
+func (p *Pool) work(owner *tenant, job *Job, worker *process) {
 	started, t := time.Now(), job.task
-	job.settle(p.render(t))
+	job.settle(p.render(t, &worker))
 	metrics.Rendered(t.engine(), time.Since(started))
 	if job.err == nil && !bytes.Equal(job.result.Generated, t.Generated) {
 		// The caller's next request carries the new record, and would give the same result.
@@ -139,7 +135,10 @@ func (p *Pool) work(owner *tenant, job *Job) {
 	delete(p.active, job.key)
 	close(job.done)
 	p.queue.done(owner, time.Since(started))
-	p.dispatch()
+	if p.finished++; worker != nil {
+		p.putIdle(worker)
+	}
+	p.dispatch(false)
 }
 
 func (p *Pool) remember(job *Job, looked bool) {
@@ -160,12 +159,13 @@ func (p *Pool) remember(job *Job, looked bool) {
 	p.uncollected.put(job.key, job)
 }
 
-func (p *Pool) render(t *task) (*Result, error) {
+// render leaves in worker the process that is fit for more work, if there is one.
+func (p *Pool) render(t *task, worker **process) (*Result, error) {
 	o := &order{Task: t, Limits: p.options.Limits}
-	r, err := p.attempt(p.takeIdle(), o)
+	r, err := p.attempt(worker, o)
 	if errors.Is(err, errWorkerDied) {
 		// Something else may have killed it. Only a second death points at the template.
-		r, err = p.attempt(nil, o)
+		r, err = p.attempt(worker, o)
 	}
 	switch {
 	case err == nil:
@@ -181,46 +181,17 @@ func (p *Pool) render(t *task) (*Result, error) {
 }
 
 // attempt runs an order on a worker, or on a new one if that is nil.
-func (p *Pool) attempt(worker *process, o *order) (*reply, error) {
-	if worker == nil {
-		var err error
-		if worker, err = startProcess(p.ctx, p.options.Command); err != nil {
+func (p *Pool) attempt(worker **process, o *order) (r *reply, err error) {
+	if *worker == nil {
+		p.starting.Add(1)
+		*worker, err = startProcess(p.ctx, p.options.Command)
+		if p.starting.Add(-1); err != nil {
 			return nil, transientFailure("a render worker could not start: %v", err)
 		}
 	}
-	r, err := worker.exchange(p.ctx, o)
-	if err != nil || r.Retire {
-		worker.stop()
-	} else {
-		p.putIdle(worker)
+	if r, err = (*worker).exchange(p.ctx, o); err != nil || r.Retire {
+		(*worker).stop()
+		*worker = nil
 	}
 	return r, err
-}
-
-// takeIdle prefers the worker used last, so that spare ones reach their timeout.
-func (p *Pool) takeIdle() *process {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if len(p.idle) == 0 {
-		return nil
-	}
-	last := len(p.idle) - 1
-	worker := p.idle[last]
-	p.idle = slices.Delete(p.idle, last, last+1)
-	worker.idle.Stop()
-	return worker
-}
-
-func (p *Pool) putIdle(worker *process) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.idle = append(p.idle, worker)
-	worker.idle = time.AfterFunc(p.options.IdleTimeout, func() {
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		if i := slices.Index(p.idle, worker); i >= 0 && p.ctx.Err() == nil {
-			p.idle = slices.Delete(p.idle, i, i+1)
-			p.busy.Go(worker.stop)
-		}
-	})
 }

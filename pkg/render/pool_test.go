@@ -204,6 +204,15 @@ func TestAResultWaitsForItsCaller(t *testing.T) {
 	}
 }
 
+func TestOnlyAnInstancesLatestRenderIsKept(t *testing.T) {
+	pool := newPool(t, render.PoolOptions{})
+	old, neighbours := render.Request{Body: header, Nonce: "one"}, render.Request{Body: header, Nonce: "other"}
+	first, second := pool.mustRender("a", old), pool.mustRender("a", neighbours)
+	pool.mustRender("a", render.Request{Body: header + "changed: true", Nonce: old.Nonce})
+	assert.Same(t, second, pool.mustRender("a", neighbours))
+	assert.NotSame(t, first, pool.mustRender("a", old))
+}
+
 func TestGeneratedValuesAreCachedForTheirInstanceOnly(t *testing.T) {
 	pool := newPool(t, render.PoolOptions{})
 	req := render.Request{Body: secret("a", password), Nonce: "first"}

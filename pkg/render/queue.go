@@ -33,10 +33,10 @@ func (q *queue) push(name string, job *Job) {
 	t.waiting = append(t.waiting, job)
 }
 
-// next takes the job that should start now, if there is one.
-func (q *queue) next() (*tenant, *Job) {
+// pick returns the tenant whose job may start next, if there is one.
+func (q *queue) pick() *tenant {
 	if q.running >= q.workers {
-		return nil, nil
+		return nil
 	}
 	var best *tenant
 	for _, t := range q.tenants {
@@ -47,9 +47,12 @@ func (q *queue) next() (*tenant, *Job) {
 			best = t
 		}
 	}
-	if best == nil {
-		return nil, nil
-	}
+	return best
+}
+
+// next takes the job of the tenant that pick returns.
+func (q *queue) next() (*tenant, *Job) {
+	best := q.pick()
 	job := best.waiting[0]
 	best.waiting[0], best.waiting = nil, best.waiting[1:]
 	best.running++

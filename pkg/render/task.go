@@ -82,6 +82,19 @@ func newTask(req Request) (*task, error) {
 	return t, nil
 }
 
+// slot is one recurring purpose of renders, such as an instance's objects, in which each outdates the
+// one before. The zero value is none.
+type slot struct {
+	nonce, namespace, engine string
+}
+
+func (t *task) slot() slot {
+	if t.Nonce == "" {
+		return slot{}
+	}
+	return slot{t.Nonce, t.Inputs.Namespace, t.engine()}
+}
+
 // engine names what runs the task, for metrics.
 func (t *task) engine() string {
 	switch {
