@@ -55,6 +55,8 @@ type Reconciler struct {
 	HookTimeout  time.Duration
 	Workers      int
 
+	wanted wantedGone
+
 	mu       sync.Mutex
 	queue    priorityqueue.PriorityQueue[ctrl.Request]
 	memories map[types.NamespacedName]*memory

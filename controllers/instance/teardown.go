@@ -4,14 +4,11 @@ import (
 	"context"
 	"errors"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/inventory"
-	"github.com/templateoperator/template-operator/pkg/object"
 	"github.com/templateoperator/template-operator/pkg/watch"
 )
 
@@ -32,7 +29,7 @@ func (r *Reconciler) tearDown(ctx context.Context, p *pass) error {
 	record, err := r.Records.Get(key)
 	occasion := inventory.Teardown
 	if err == nil && (len(items) > 0 || record != nil) {
-		occasion, err = r.occasion(ctx)
+		occasion, err = r.occasion(ctx, p.instance.UID)
 	}
 	if err != nil {
 		return err
@@ -55,16 +52,4 @@ func (r *Reconciler) tearDown(ctx context.Context, p *pass) error {
 		return err
 	}
 	return errGone
-}
-
-// occasion tells a wanted teardown from one that only follows the deletion of our CRD. It asks the
-// server, since a cache that lagged by a moment would cost every tenant its workloads.
-func (r *Reconciler) occasion(ctx context.Context) (inventory.Occasion, error) {
-	crd := &metav1.PartialObjectMetadata{}
-	crd.SetGroupVersionKind(object.CRD.WithVersion("v1"))
-	err := r.APIReader.Get(ctx, client.ObjectKey{Name: "templateinstances." + v2alpha1.GroupVersion.Group}, crd)
-	if apierrors.IsNotFound(err) || crd.DeletionTimestamp != nil {
-		return inventory.Uninstall, nil
-	}
-	return inventory.Teardown, err
 }

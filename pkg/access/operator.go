@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 
+	"golang.org/x/sync/singleflight"
 	authorizationv1 "k8s.io/api/authorization/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -21,6 +22,8 @@ type Operator struct {
 	// granted holds the authorizationv1.ResourceAttributes that were allowed. A right that is taken
 	// away later shows as a 403 where it is used.
 	granted sync.Map
+	// asking keeps the instances of a new Template from all asking the same at once.
+	asking singleflight.Group
 }
 
 // NewOperator returns a checker for the identity behind reviews.
@@ -57,6 +60,11 @@ func (o *Operator) can(ctx context.Context, wanted authorizationv1.ResourceAttri
 	if _, ok := o.granted.Load(wanted); ok {
 		return true, nil
 	}
+	allowed, err, _ := o.asking.Do(wanted.String(), func() (any, error) { return o.ask(ctx, wanted) })
+	return allowed == true, err
+}
+
+func (o *Operator) ask(ctx context.Context, wanted authorizationv1.ResourceAttributes) (bool, error) {
 	review, err := o.reviews.Create(ctx, &authorizationv1.SelfSubjectAccessReview{
 		Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &wanted},
 	}, metav1.CreateOptions{})

@@ -4,21 +4,41 @@ import (
 	"context"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 )
 
-const byTemplate = "template"
+const (
+	byTemplate = "template"
+	// terminating stands beside the Template's key in that index, and cannot be one, having no slash.
+	terminating = "terminating"
+)
 
-// Index prepares a cache for Instances.
+// Index prepares a cache for Instances and Terminating.
 func Index(ctx context.Context, indexer client.FieldIndexer) error {
 	return indexer.IndexField(ctx, &v2alpha1.TemplateInstance{}, byTemplate, func(obj client.Object) []string {
-		if instance, ok := obj.(*v2alpha1.TemplateInstance); ok {
+		switch instance, ok := obj.(*v2alpha1.TemplateInstance); {
+		case !ok:
+			return nil
+		case instance.DeletionTimestamp != nil:
+			return []string{instance.TemplateKey().String(), terminating}
+		default:
 			return []string{instance.TemplateKey().String()}
 		}
-		return nil
 	})
+}
+
+// Terminating returns the UIDs of the instances that are being deleted.
+func Terminating(ctx context.Context, cache client.Reader) (sets.Set[types.UID], error) {
+	list, uids := &v2alpha1.TemplateInstanceList{}, sets.Set[types.UID]{}
+	err := cache.List(ctx, list, client.UnsafeDisableDeepCopy, client.MatchingFields{byTemplate: terminating})
+	for i := range list.Items {
+		uids.Insert(list.Items[i].UID)
+	}
+	return uids, err
 }
 
 // Instances returns the instances that refer to a Template. They are the cache's own: do not change them.
