@@ -19,6 +19,7 @@ import (
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/guard"
+	"github.com/templateoperator/template-operator/pkg/kinds"
 )
 
 // KeepConfigurations has the leader sync the webhook configurations whenever what they derive from
@@ -33,21 +34,46 @@ func KeepConfigurations(mgr ctrl.Manager, keeper *guard.Keeper) (func(), error) 
 	}
 	ask()
 	one := handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []ctrl.Request { return []ctrl.Request{{}} })
-	kindsChanged := predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
-		before, _ := e.ObjectOld.(*v2alpha1.TemplateInstance)
-		after, _ := e.ObjectNew.(*v2alpha1.TemplateInstance)
-		return before.TemplateKey() != after.TemplateKey() || !slices.Equal(before.Status.TrackedGVKs, after.Status.TrackedGVKs)
-	}}
 	return ask, ctrl.NewControllerManagedBy(mgr).
 		Named("webhook-configurations").
 		WatchesRawSource(source.Channel(asked, one)).
 		Watches(&admissionv1.ValidatingWebhookConfiguration{}, one).
 		Watches(&v2alpha1.Template{}, one, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
-		Watches(&v2alpha1.TemplateInstance{}, one, builder.WithPredicates(kindsChanged)).
+		Watches(&v2alpha1.TemplateInstance{}, strictKinds(mgr.GetCache(), keeper)).
 		WithOptions(controller.Options{
 			RateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[ctrl.Request](100*time.Millisecond, time.Minute),
 		}).
 		Complete(reconcile.Func(func(ctx context.Context, _ ctrl.Request) (ctrl.Result, error) {
 			return ctrl.Result{}, keeper.Sync(ctx)
 		}))
+}
+
+// strictKinds follows the kinds that strict instances render. A sync reads all of those instances, so
+// only one that the guard does not cover yet gets it at once.
+func strictKinds(cache client.Reader, keeper *guard.Keeper) handler.EventHandler {
+	type workQueue = workqueue.TypedRateLimitingInterface[ctrl.Request]
+	note := func(ctx context.Context, queue workQueue, obj client.Object) {
+		instance, ok := obj.(*v2alpha1.TemplateInstance)
+		template := &v2alpha1.Template{}
+		switch {
+		case !ok || cache.Get(ctx, instance.TemplateKey(), template, client.UnsafeDisableDeepCopy) != nil:
+		case template.Spec.SyncMode() != v2alpha1.SyncModeStrict:
+		case keeper.Pending(kinds.ParseAll(instance.Status.TrackedGVKs)) != nil:
+			queue.Add(ctrl.Request{})
+		default:
+			queue.AddAfter(ctrl.Request{}, 250*time.Millisecond)
+		}
+	}
+	return handler.Funcs{
+		CreateFunc: func(ctx context.Context, e event.CreateEvent, queue workQueue) { note(ctx, queue, e.Object) },
+		DeleteFunc: func(ctx context.Context, e event.DeleteEvent, queue workQueue) { note(ctx, queue, e.Object) },
+		UpdateFunc: func(ctx context.Context, e event.UpdateEvent, queue workQueue) {
+			before, _ := e.ObjectOld.(*v2alpha1.TemplateInstance)
+			after, _ := e.ObjectNew.(*v2alpha1.TemplateInstance)
+			if before.TemplateKey() != after.TemplateKey() || !slices.Equal(before.Status.TrackedGVKs, after.Status.TrackedGVKs) {
+				note(ctx, queue, before)
+				note(ctx, queue, after)
+			}
+		},
+	}
 }

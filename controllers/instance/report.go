@@ -137,7 +137,9 @@ func (r *Reconciler) writeStatus(ctx context.Context, p *pass, status *v2alpha1.
 		Value any    `json:"value"`
 	}
 	patch := object.Encode([]operation{{"test", "/metadata/uid", p.instance.UID}, {"add", "/status", status}})
-	answer := &v2alpha1.TemplateInstance{ObjectMeta: metav1.ObjectMeta{Namespace: p.instance.Namespace, Name: p.instance.Name}}
+	// Asking for the metadata alone spares both ends the encoding of the rest.
+	answer := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Namespace: p.instance.Namespace, Name: p.instance.Name}}
+	answer.SetGroupVersionKind(v2alpha1.GroupVersion.WithKind("TemplateInstance"))
 	if err := r.Client.Status().Patch(ctx, answer, client.RawPatch(types.JSONPatchType, patch)); err != nil {
 		return err
 	}
@@ -146,7 +148,7 @@ func (r *Reconciler) writeStatus(ctx context.Context, p *pass, status *v2alpha1.
 		// The rest of this pass keeps to the spec that it began with, and the edit gets the next.
 		p.wake()
 	}
-	p.instance.Status, p.instance.ResourceVersion = answer.Status, answer.ResourceVersion
+	p.instance.Status, p.instance.ResourceVersion = *status.DeepCopy(), answer.ResourceVersion
 	p.instance.Annotations, p.instance.Finalizers = answer.Annotations, answer.Finalizers
 	return nil
 }

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"os"
+	"runtime/debug"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -28,6 +30,9 @@ import (
 	"github.com/templateoperator/template-operator/pkg/object"
 )
 
+// gcPercent trades a little processor time for memory, since nearly all of the heap is long-lived caches.
+const gcPercent = 50
+
 func managerCommand() *cobra.Command {
 	options := &managerOptions{}
 	command := &cobra.Command{
@@ -42,6 +47,9 @@ func managerCommand() *cobra.Command {
 			logger := zap.New(zap.UseFlagOptions(&options.zap))
 			ctrl.SetLogger(logger)
 			klog.SetLogger(logger)
+			if os.Getenv("GOGC") == "" {
+				debug.SetGCPercent(gcPercent)
+			}
 			return runManager(ctrl.SetupSignalHandler(), options)
 		},
 	}
@@ -109,6 +117,7 @@ func newManager(config *rest.Config, options *managerOptions) (ctrl.Manager, err
 		Client:                        client.Options{FieldOwner: object.FieldManager},
 		Metrics:                       metrics,
 		HealthProbeBindAddress:        options.probeAddress,
+		PprofBindAddress:              options.pprofAddress,
 		LeaderElection:                options.leaderElect,
 		LeaderElectionID:              "template-operator",
 		LeaderElectionNamespace:       options.namespace,

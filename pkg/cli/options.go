@@ -23,6 +23,7 @@ type managerOptions struct {
 	metricsAddress string
 	metricsSecure  bool
 	probeAddress   string
+	pprofAddress   string
 	workers        int
 	renderWorkers  int
 	limits         render.Limits
@@ -43,6 +44,7 @@ func (o *managerOptions) bind(flags *pflag.FlagSet) {
 	flags.StringVar(&o.metricsAddress, "metrics-bind-address", "0", "`address` for /metrics, or 0 for none")
 	flags.BoolVar(&o.metricsSecure, "metrics-secure", true, "serve /metrics over TLS, to authorised users only")
 	flags.StringVar(&o.probeAddress, "health-probe-bind-address", ":8081", "`address` for /healthz and /readyz, or 0 for none")
+	flags.StringVar(&o.pprofAddress, "pprof-bind-address", "0", "`address` for /debug/pprof, which asks for no login, or 0 for none")
 	flags.IntVar(&o.workers, "workers", 10, "instances reconciled at once")
 	flags.IntVar(&o.renderWorkers, "render-workers", 4, "most processes that render templates at once")
 	flags.StringSliceVar(&o.trusted, "trusted-namespaces", nil, "the only namespaces whose Templates and instances may use the operator's rights")

@@ -3,7 +3,9 @@ package object
 import (
 	"encoding/base64"
 	"fmt"
+	"maps"
 	"slices"
+	"unique"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -13,7 +15,7 @@ import (
 )
 
 // Live is an immutable snapshot of an object. Its body is kept as JSON, a tenth of the size of the
-// decoded tree, since most passes need only the metadata.
+// decoded tree, since most passes need only the metadata. What snapshots have in common is stored once.
 type Live struct {
 	ID              ID
 	APIVersion      string
@@ -27,45 +29,64 @@ type Live struct {
 	// Controller is the UID of the object's controlling owner, if it has one.
 	Controller types.UID
 
-	body []byte
+	// body lacks the labels, the annotations and managedFields, of which applied holds our entry.
+	body    []byte
+	applied unique.Handle[string]
+	shared  *labelSet
 }
 
 // Snapshot consumes u. It drops what the operator never reads: other managers' field sets and
 // kubectl's copy of the object.
 func Snapshot(u *unstructured.Unstructured) *Live {
-	if metadata, ok := u.Object["metadata"].(map[string]any); ok {
-		entries, _ := metadata["managedFields"].([]any)
-		entries = slices.DeleteFunc(entries, func(entry any) bool { return !isOurApply(entry) })
-		if metadata["managedFields"] = entries; len(entries) == 0 {
-			delete(metadata, "managedFields")
-		}
-		unstructured.RemoveNestedField(metadata, "annotations", corev1.LastAppliedConfigAnnotation)
-	}
+	unstructured.RemoveNestedField(u.Object, "metadata", "annotations", corev1.LastAppliedConfigAnnotation)
+	id := IDOf(u)
 	live := &Live{
-		ID:              IDOf(u),
-		APIVersion:      u.GetAPIVersion(),
+		ID:              ID{Group: share(id.Group), Kind: share(id.Kind), Namespace: share(id.Namespace), Name: id.Name},
+		APIVersion:      share(u.GetAPIVersion()),
 		UID:             u.GetUID(),
 		ResourceVersion: u.GetResourceVersion(),
 		Generation:      u.GetGeneration(),
 		Terminating:     u.GetDeletionTimestamp() != nil,
-		Labels:          u.GetLabels(),
-		Annotations:     u.GetAnnotations(),
+		Annotations:     shareKeys(u.GetAnnotations()),
 		Finalizers:      u.GetFinalizers(),
-		body:            Encode(u.Object),
 	}
 	if controller := metav1.GetControllerOfNoCopy(u); controller != nil {
 		live.Controller = controller.UID
 	}
+	if labels := u.GetLabels(); labels != nil {
+		live.shared = shareLabels(labels)
+		live.Labels = live.shared.labels
+	}
+	if entry := maps.Clone(ourEntry(u)); entry != nil {
+		delete(entry, "time")
+		live.applied = unique.Make(string(Encode(entry)))
+	}
+	body := maps.Clone(u.Object)
+	if metadata, ok := body["metadata"].(map[string]any); ok {
+		metadata = maps.Clone(metadata)
+		maps.DeleteFunc(metadata, func(key string, _ any) bool { return key == "labels" || key == "annotations" || key == "managedFields" })
+		body["metadata"] = metadata
+	}
+	live.body = Encode(body)
 	return live
 }
 
 // Decode returns a fresh copy of the object.
 func (l *Live) Decode() *unstructured.Unstructured {
-	u := &unstructured.Unstructured{}
-	if err := json.Unmarshal(l.body, &u.Object); err != nil {
+	u := &unstructured.Unstructured{Object: l.parse(l.body)}
+	if metadata, ok := u.Object["metadata"].(map[string]any); ok && l.applied != (unique.Handle[string]{}) {
+		metadata["managedFields"] = []any{l.parse([]byte(l.applied.Value()))}
+	}
+	u.SetLabels(l.Labels)
+	u.SetAnnotations(l.Annotations)
+	return u
+}
+
+func (l *Live) parse(data []byte) (parsed map[string]any) {
+	if err := json.Unmarshal(data, &parsed); err != nil {
 		panic(fmt.Sprintf("the snapshot of %s is not JSON: %v", l.ID, err))
 	}
-	return u
+	return parsed
 }
 
 // Encode returns the JSON, with sorted keys, of a value that is made of JSON's types only.
@@ -79,19 +100,20 @@ func Encode(value any) []byte {
 
 // AppliedFields returns the server's record, in FieldsV1 form, of the fields that the operator applied.
 func AppliedFields(u *unstructured.Unstructured) map[string]any {
-	value, _, _ := unstructured.NestedFieldNoCopy(u.Object, "metadata", "managedFields")
-	entries, _ := value.([]any)
-	if i := slices.IndexFunc(entries, isOurApply); i >= 0 {
-		entry, _ := entries[i].(map[string]any)
-		set, _ := entry["fieldsV1"].(map[string]any)
-		return set
-	}
-	return nil
+	set, _ := ourEntry(u)["fieldsV1"].(map[string]any)
+	return set
 }
 
-func isOurApply(entry any) bool {
-	fields, _ := entry.(map[string]any)
-	return fields["manager"] == FieldManager && fields["operation"] == "Apply" && fields["subresource"] == nil
+func ourEntry(u *unstructured.Unstructured) map[string]any {
+	value, _, _ := unstructured.NestedFieldNoCopy(u.Object, "metadata", "managedFields")
+	entries, _ := value.([]any)
+	for _, item := range entries {
+		entry, _ := item.(map[string]any)
+		if entry["manager"] == FieldManager && entry["operation"] == "Apply" && entry["subresource"] == nil {
+			return entry
+		}
+	}
+	return nil
 }
 
 // HasCondition reports whether u's status has a condition of this type that is True.

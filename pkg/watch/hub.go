@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/dynamic"
 
 	"github.com/templateoperator/template-operator/pkg/object"
@@ -119,7 +120,7 @@ func (h *Hub) stopIfUnused(feed *Feed) {
 type Set struct {
 	hub        *Hub
 	subscriber Subscriber
-	feeds      map[Target]*Feed
+	feeds      sets.Set[*Feed]
 }
 
 // NewSet returns an empty set.
@@ -136,22 +137,24 @@ func (s *Set) Open(target Target) (*Feed, error) {
 
 // Follow subscribes to changes in a target that the subscriber does not need to read.
 func (s *Set) Follow(target Target) *Feed {
-	feed := s.feeds[target]
-	if feed == nil {
+	s.hub.mu.Lock()
+	feed := s.hub.feeds[target]
+	s.hub.mu.Unlock()
+	if !s.feeds.Has(feed) {
 		if s.feeds == nil {
-			s.feeds = map[Target]*Feed{}
+			s.feeds = sets.Set[*Feed]{}
 		}
 		feed = s.hub.subscribe(s.subscriber, target)
-		s.feeds[target] = feed
+		s.feeds.Insert(feed)
 	}
 	return feed
 }
 
 // Retain unsubscribes from the targets that keep rejects.
 func (s *Set) Retain(keep func(Target) bool) {
-	for target, feed := range s.feeds {
-		if !keep(target) {
-			delete(s.feeds, target)
+	for feed := range s.feeds {
+		if !keep(feed.target) {
+			s.feeds.Delete(feed)
 			s.hub.unsubscribe(s.subscriber.Key, feed)
 		}
 	}

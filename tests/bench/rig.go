@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -50,9 +51,7 @@ func withRig(ctx context.Context, o options, run scenario) error {
 	}
 	defer r.Stop()
 	r.typed, r.dynamic = kubernetes.NewForConfigOrDie(r.Admin), dynamic.NewForConfigOrDie(r.Admin)
-	if r.tally, err = newTally(ctx, r.ControlPlane); err != nil {
-		return err
-	}
+	r.tally = newTally(ctx, r.typed.CoreV1().RESTClient())
 	if err := r.createNamespace(ctx, platform, nil); err != nil {
 		return err
 	}
@@ -92,7 +91,7 @@ func (r *rig) apply(ctx context.Context, namespace, manifests string) error {
 // await returns once done says so, which it must be able to do without a request.
 func (r *rig) await(ctx context.Context, what string, done func() bool) error {
 	err := wait.PollUntilContextTimeout(ctx, 5*time.Millisecond, patience, true, func(context.Context) (bool, error) {
-		return done(), r.manager.Err()
+		return done(), errors.Join(r.manager.Err(), r.tally.failure())
 	})
 	if err != nil {
 		return fmt.Errorf("waiting for %s: %w", what, err)

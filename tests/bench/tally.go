@@ -2,14 +2,17 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
+	"fmt"
+	"io"
 	"sync"
 
-	toolscache "k8s.io/client-go/tools/cache"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/rest"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
-	"github.com/templateoperator/template-operator/tests/controlplane"
 )
 
 // standing is what the benchmark waits for instances to reach.
@@ -20,56 +23,85 @@ type standing struct {
 	generation int64
 }
 
-// tally counts the instances by standing, from a watch.
+// tally counts the instances by standing. Its watch reads only the few fields that it needs, since it
+// shares the processors with what is measured.
 type tally struct {
 	mu     sync.Mutex
 	counts map[standing]int
+	err    error
 }
 
-func newTally(ctx context.Context, cp *controlplane.ControlPlane) (*tally, error) {
-	informers, err := cache.New(cp.Admin, cache.Options{Scheme: cp.Client.Scheme(), DefaultTransform: cache.TransformStripManagedFields()})
-	if err != nil {
-		return nil, err
+type instanceEvent struct {
+	Type   watch.EventType
+	Object struct {
+		Metadata struct {
+			UID             types.UID
+			ResourceVersion string
+		}
+		Spec   struct{ TemplateRef struct{ Name string } }
+		Status struct {
+			Phase               v2alpha1.TemplateInstancePhase
+			ResolvedTemplateRef struct{ Generation int64 }
+		}
 	}
-	informer, err := informers.GetInformer(ctx, &v2alpha1.TemplateInstance{})
-	if err != nil {
-		return nil, err
-	}
+}
+
+func newTally(ctx context.Context, server rest.Interface) *tally {
 	t := &tally{counts: map[standing]int{}}
-	_, err = informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{
-		AddFunc:    func(added any) { t.move(nil, added) },
-		UpdateFunc: t.move,
-		DeleteFunc: func(gone any) {
-			if tombstone, ok := gone.(toolscache.DeletedFinalStateUnknown); ok {
-				gone = tombstone.Obj
-			}
-			t.move(gone, nil)
-		},
-	})
-	go func() { _ = informers.Start(ctx) }() // It fails only if it is started twice.
-	if err == nil && !informers.WaitForCacheSync(ctx) {
-		err = errors.New("the watch on instances did not start")
-	}
-	return t, err
+	go func() {
+		err := t.follow(ctx, server)
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		t.err = fmt.Errorf("watching the instances: %w", err)
+	}()
+	return t
 }
 
-func (t *tally) move(from, to any) {
+func (t *tally) follow(ctx context.Context, server rest.Interface) error {
+	standings := map[types.UID]standing{}
+	for version := "0"; ; {
+		stream, err := server.Get().AbsPath("apis", v2alpha1.GroupVersion.String(), "templateinstances").
+			Param("watch", "true").Param("resourceVersion", version).Stream(ctx)
+		if err != nil {
+			return err
+		}
+		for events := json.NewDecoder(stream); ; {
+			var event instanceEvent
+			if err = events.Decode(&event); err != nil {
+				break
+			}
+			version = event.Object.Metadata.ResourceVersion
+			t.take(&event, standings)
+		}
+		// The server ends a watch after a while, or when its reader falls behind.
+		if stream.Close(); !errors.Is(err, io.EOF) {
+			return err
+		}
+	}
+}
+
+func (t *tally) take(event *instanceEvent, standings map[types.UID]standing) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if instance, ok := from.(*v2alpha1.TemplateInstance); ok {
-		t.counts[standingOf(instance)]--
+	uid, status := event.Object.Metadata.UID, event.Object.Status
+	if last, known := standings[uid]; known {
+		t.counts[last]--
+		delete(standings, uid)
 	}
-	if instance, ok := to.(*v2alpha1.TemplateInstance); ok {
-		t.counts[standingOf(instance)]++
+	if event.Type != watch.Deleted {
+		next := standing{template: event.Object.Spec.TemplateRef.Name, phase: status.Phase}
+		if next.phase == v2alpha1.InstancePhaseReady {
+			next.generation = status.ResolvedTemplateRef.Generation
+		}
+		standings[uid] = next
+		t.counts[next]++
 	}
 }
 
-func standingOf(instance *v2alpha1.TemplateInstance) standing {
-	s := standing{template: instance.Spec.TemplateRef.Name, phase: instance.Status.Phase}
-	if ref := instance.Status.ResolvedTemplateRef; ref != nil && s.phase == v2alpha1.InstancePhaseReady {
-		s.generation = ref.Generation
-	}
-	return s
+func (t *tally) failure() error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.err
 }
 
 func (t *tally) count(matches func(standing) bool) (n int) {

@@ -40,13 +40,17 @@ type Summary struct {
 // Memo remembers one instance's verdicts, so that an object is decoded once for each of its versions.
 // The zero value is ready for use, by one pass at a time.
 type Memo struct {
-	verdicts map[revision]verdict
+	// verdicts is in order of UID.
+	verdicts []remembered
 }
 
-type revision struct {
+type remembered struct {
 	uid     types.UID
 	version string
+	verdict
 }
+
+func byUID(a, b remembered) int { return cmp.Compare(a.uid, b.uid) }
 
 type finding struct {
 	subject string
@@ -68,15 +72,17 @@ func (m *Memo) Assess(objects Objects) Summary {
 	var findings []finding
 	var recheckAt time.Time
 	known, now := m.verdicts, time.Now()
-	m.verdicts = make(map[revision]verdict, len(known))
+	m.verdicts = make([]remembered, 0, len(known))
 	for _, live := range objects.Live {
 		v, settled := glance(live)
 		if !settled {
-			key := revision{live.UID, live.ResourceVersion}
-			if v, settled = known[key]; !settled || v.expired(now) {
-				v = judge(live.Decode())
+			next := remembered{uid: live.UID, version: live.ResourceVersion}
+			if i, found := slices.BinarySearchFunc(known, next, byUID); found && known[i].version == next.version && !known[i].expired(now) {
+				next = known[i]
+			} else {
+				next.verdict = judge(live.Decode())
 			}
-			m.verdicts[key] = v
+			v, m.verdicts = next.verdict, append(m.verdicts, next)
 		}
 		if v.state != healthy {
 			findings = append(findings, finding{live.ID.String(), v})
@@ -85,6 +91,7 @@ func (m *Memo) Assess(objects Objects) Summary {
 			recheckAt = v.until
 		}
 	}
+	slices.SortFunc(m.verdicts, byUID)
 	for _, id := range objects.Absent {
 		findings = append(findings, finding{id.String(), unhealthy(missing, "does not exist, or is not the instance's")})
 	}
