@@ -46,6 +46,9 @@ type Store struct {
 
 	mu    sync.Mutex
 	known map[types.NamespacedName]*history
+	// unheard holds, by the name of its Secret, the Template of each revision whose write failed. The write
+	// may have happened all the same, and the feed may not show it yet.
+	unheard map[string]types.NamespacedName
 }
 
 type history struct {
@@ -61,7 +64,10 @@ func NewStore(ctx context.Context, hub *watch.Hub, client dynamic.Interface, nam
 	if err != nil {
 		return nil, fmt.Errorf("reading the Templates' revisions in namespace %s: %w", namespace, err)
 	}
-	return &Store{client: client.Resource(secrets).Namespace(namespace), feed: feed, known: map[types.NamespacedName]*history{}}, nil
+	return &Store{
+		client: client.Resource(secrets).Namespace(namespace), feed: feed,
+		known: map[types.NamespacedName]*history{}, unheard: map[string]types.NamespacedName{},
+	}, nil
 }
 
 // Current returns a Template's revision.
@@ -143,7 +149,7 @@ func (s *Store) Drop(ctx context.Context, template types.NamespacedName) error {
 }
 
 func (s *Store) remove(ctx context.Context, template types.NamespacedName, keep func(secret string) bool) error {
-	var errs []error
+	errs := []error{s.removeUnheard(ctx, template, keep)}
 	for _, live := range s.feed.List() {
 		if live.Annotations[ownerAnnotation] != template.String() || keep(live.ID.Name) {
 			continue
@@ -155,6 +161,24 @@ func (s *Store) remove(ctx context.Context, template types.NamespacedName, keep 
 		}
 	}
 	return errors.Join(errs...)
+}
+
+func (s *Store) removeUnheard(ctx context.Context, template types.NamespacedName, keep func(secret string) bool) error {
+	s.mu.Lock()
+	unheard := maps.Clone(s.unheard)
+	s.mu.Unlock()
+	for name, owner := range unheard {
+		if owner != template || keep(name) {
+			continue
+		}
+		if err := s.client.Delete(ctx, name, metav1.DeleteOptions{}); client.IgnoreNotFound(err) != nil {
+			return fmt.Errorf("removing an unused revision: %w", err)
+		}
+		s.mu.Lock()
+		delete(s.unheard, name)
+		s.mu.Unlock()
+	}
+	return nil
 }
 
 // secretName takes in the UID, so that nothing is replayed for a later Template of the same name.
@@ -210,8 +234,12 @@ func (s *Store) write(ctx context.Context, template *v2alpha1.Template, revision
 	}
 	if err == nil {
 		s.feed.Put(object.Snapshot(secret))
-	} else if apierrors.IsAlreadyExists(err) {
+	}
+	if err == nil || apierrors.IsAlreadyExists(err) {
 		return nil
 	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.unheard[secretName(template, revision.Name)] = client.ObjectKeyFromObject(template)
 	return err
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"encoding/hex"
 	"fmt"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -32,6 +33,8 @@ const (
 type Records struct {
 	client dynamic.ResourceInterface
 	feed   *watch.Feed
+	// unheard holds the instances for which a write failed, and so may have made a Secret that the feed lacks.
+	unheard sync.Map
 }
 
 // NewRecords returns the records in the operator's namespace, once it has read them.
@@ -86,15 +89,10 @@ func (r *Records) Put(ctx context.Context, instance types.NamespacedName, record
 func (r *Records) PutFrom(ctx context.Context, instance types.NamespacedName, record []byte, publisher string) error {
 	live, err := r.live(instance)
 	switch {
-	case err != nil || (live == nil && len(record) == 0):
+	case err != nil:
 		return err
 	case len(record) == 0:
-		err := r.client.Delete(ctx, live.ID.Name, metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &live.UID}})
-		if err != nil && !apierrors.IsNotFound(err) {
-			return fmt.Errorf("removing generated values: %w", err)
-		}
-		r.feed.Drop(live)
-		return nil
+		return r.remove(ctx, instance, live)
 	}
 	secret := &unstructured.Unstructured{Object: map[string]any{
 		"apiVersion": "v1", "kind": "Secret", "data": map[string]any{recordField: base64.StdEncoding.EncodeToString(record)},
@@ -109,8 +107,25 @@ func (r *Records) PutFrom(ctx context.Context, instance types.NamespacedName, re
 		secret, err = r.client.Update(ctx, secret, metav1.UpdateOptions{FieldManager: object.FieldManager})
 	}
 	if err != nil {
+		r.unheard.Store(instance, true)
 		return fmt.Errorf("storing generated values: %w", err)
 	}
 	r.feed.Put(object.Snapshot(secret))
+	return nil
+}
+
+func (r *Records) remove(ctx context.Context, instance types.NamespacedName, live *object.Live) error {
+	var options metav1.DeleteOptions
+	if live != nil {
+		options.Preconditions = &metav1.Preconditions{UID: &live.UID}
+	} else if _, unheard := r.unheard.Load(instance); !unheard {
+		return nil
+	}
+	if err := r.client.Delete(ctx, recordName(instance), options); err != nil && !apierrors.IsNotFound(err) {
+		return fmt.Errorf("removing generated values: %w", err)
+	}
+	if r.unheard.Delete(instance); live != nil {
+		r.feed.Drop(live)
+	}
 	return nil
 }
