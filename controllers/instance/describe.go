@@ -111,7 +111,7 @@ func (p *pass) describeHealth(objects []*object.Live) {
 		return
 	}
 	summary := p.verdicts.Assess(health.Objects{
-		Live: objects, Absent: v.absent, Unnamed: v.unnamed,
+		Live: objects, Absent: v.absent, Unnamed: v.unnamed, Terse: v.unmaskable,
 		Behind: v.behind || !meta.IsStatusConditionTrue(p.status.Conditions, v2alpha1.ConditionReady),
 	})
 	if summary.Status != metav1.ConditionTrue {

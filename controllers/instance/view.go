@@ -9,6 +9,7 @@ import (
 	"github.com/templateoperator/template-operator/pkg/helm"
 	"github.com/templateoperator/template-operator/pkg/inventory"
 	"github.com/templateoperator/template-operator/pkg/object"
+	"github.com/templateoperator/template-operator/pkg/parameters"
 )
 
 // view is what the last steps left for status to describe. While only the objects' own statuses change,
@@ -17,6 +18,8 @@ type view struct {
 	// template is nil if there is none that serves the instance.
 	template *v2alpha1.Template
 	secrets  []string
+	// unmaskable says that the objects may hold values from Secrets that secrets lacks.
+	unmaskable bool
 	// objects holds the rendered objects that exist, in order, and absent those that should.
 	objects []*object.Live
 	absent  []object.ID
@@ -33,6 +36,9 @@ type view struct {
 // look builds the view from the steps' results. lives are the objects that the instance owns.
 func (r *Reconciler) look(p *pass, lives []*object.Live, outcome error) *view {
 	v := &view{secrets: p.secrets, settled: p.applied && outcome == nil}
+	v.unmaskable = p.resolved == nil && slices.ContainsFunc(p.instance.Status.ResolvedParameters, func(used v2alpha1.ResolvedParameter) bool {
+		return parameters.FromSecret(used.ValueFrom)
+	})
 	// A refused instance must learn nothing of the Template, and have none of its checks run.
 	if failed := (*failure)(nil); !errors.As(outcome, &failed) || failed.condition != v2alpha1.ConditionTargetNamespaceAllowed {
 		v.template = p.template

@@ -13,6 +13,7 @@ import (
 
 const (
 	redacted = "[redacted]"
+	ellipsis = "…"
 	// A form shorter than this is masked only where it stands alone, or "1" would garble every message.
 	short = 6
 )
@@ -26,6 +27,7 @@ func Apply(text string, secrets []string) string {
 	for _, secret := range secrets {
 		for _, form := range forms(secret) {
 			hide(text, form, hidden)
+			hideStart(text, form, hidden)
 		}
 	}
 	var b strings.Builder
@@ -51,6 +53,25 @@ func hide(text, form string, hidden []bool) {
 		if len(form) >= short || (!inWord(before) && !inWord(after)) {
 			for j := range len(form) {
 				hidden[from+j] = true
+			}
+		}
+	}
+}
+
+// hideStart hides what is left of a form where a part of the text was cut short.
+func hideStart(text, form string, hidden []bool) {
+	for end := 0; ; end += len(ellipsis) {
+		i := strings.Index(text[end:], ellipsis)
+		if i < 0 {
+			return
+		}
+		end += i
+		for n := min(len(form), end); n >= short/2; n-- {
+			if text[end-n:end] == form[:n] {
+				for j := end - n; j < end; j++ {
+					hidden[j] = true
+				}
+				break
 			}
 		}
 	}

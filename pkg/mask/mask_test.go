@@ -17,6 +17,7 @@ func TestApply(t *testing.T) {
 		{"escaped", "a\"b<c\\d", `got "a\"b<c\\d" and "a\"b\u003cc\\d"`, `got "[redacted]" and "[redacted]"`},
 		{"one line of many", "first line\nsecond line", "near second line", "near [redacted]"},
 		{"cut short by the YAML parser", "correct horse", "!!str `correct...` into", "!!str `[redacted]` into"},
+		{"cut short to fit a message", "correct horse", "got correct h…; next", "got [redacted]…; next"},
 		{"a short one only where it stands alone", "a", `name "a" is bad`, `name "[redacted]" is bad`},
 		{"an empty one hides nothing", "", "text", "text"},
 	} {

@@ -31,10 +31,16 @@ func TestBadEditStopsAtTheFirstFewOfAHundred(t *testing.T) {
 		deployments.takePeak()
 
 		ns.publish(spec, webFleet(badImage))
-		ns.object("Deployment", "app-000").await(firstImage, badImage)
+		// Any of the first five may break before the others have taken their turns.
+		eventually(t, func() error {
+			if len(deployments.everRan(badImage)) == 0 {
+				return errors.New("no instance has moved")
+			}
+			return nil
+		})
 		ns.crashManager()
 		ns.startManager()
-		tpl.reaches(rolloutHalted, "$NS/app-000 is Degraded", "Deployment")
+		tpl.reaches(rolloutHalted, "$NS/"+deployments.everRan(badImage)[0]+" is Degraded", "Deployment")
 
 		held := fleet[99].reaches(rolloutPending)
 		assert.EqualValues(t, "Ready", held.Phase)

@@ -69,3 +69,18 @@ func TestGeneratedValuesAreNeverReported(t *testing.T) {
 	ns.publish(revert, configMaps("out, labels: {a: '{{ randAlphaNum 20 }}!'}"))
 	ns.instantiate("app", "").reaches("Applied=False/ApplyFailed", `"[redacted]!"`)
 }
+
+func TestHealthQuotesNoSecretValue(t *testing.T) {
+	ns := parallel(t)
+	ns.apply(secretWithKey("source", "swordfish"))
+	ns.publish(revert+"parameters: [{name: v}]", deployment("name: web", "web", 1, oneContainer))
+	app := ns.instantiate("app", sourced(fromSecretKey("v", "source")))
+	app.ready()
+	ns.object("Deployment", "web").patchStatus(`status: {observedGeneration: 1, conditions: [{type: Stalled, status: "True", message: swordfish was refused}]}`)
+	app.reaches("Healthy=False/Degraded", "[redacted] was refused")
+
+	// A suspended instance reads no sources, so it cannot tell what to mask.
+	app.patch("spec: {suspend: true}")
+	status := app.reaches("Healthy=False/Degraded", "Deployment $NS/web: see its own status")
+	assert.NotContains(t, fmt.Sprint(status.Conditions), "swordfish")
+}

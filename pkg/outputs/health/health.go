@@ -65,6 +65,8 @@ type Objects struct {
 	Unnamed int
 	// Behind says that the latest spec has yet to be applied, in which case healthy objects prove nothing.
 	Behind bool
+	// Terse keeps the objects' own words out of the summary.
+	Terse bool
 }
 
 // Assess sums up an instance's objects, worst first.
@@ -85,6 +87,9 @@ func (m *Memo) Assess(objects Objects) Summary {
 			v, m.verdicts = next.verdict, append(m.verdicts, next)
 		}
 		if v.state != healthy {
+			if objects.Terse {
+				v.why = "see its own status"
+			}
 			findings = append(findings, finding{live.ID.String(), v})
 		}
 		if !v.until.IsZero() && (recheckAt.IsZero() || v.until.Before(recheckAt)) {
