@@ -5,13 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"strconv"
 	"time"
-
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/templateoperator/template-operator/apis/v1alpha1"
 	"github.com/templateoperator/template-operator/pkg/apply"
@@ -69,7 +64,7 @@ func (e *Engine) renderChart(ctx context.Context, p *pass) error {
 }
 
 func (e *Engine) fetch(p *pass) (*charts.Chart, error) {
-	credentials, err := e.credentials(p)
+	credentials, err := p.plan.Chart.Login(func(id object.ID) (*object.Live, error) { return e.need(p, id) })
 	if err != nil {
 		return nil, fmt.Errorf("the chart's credentials: %w", err)
 	}
@@ -78,31 +73,6 @@ func (e *Engine) fetch(p *pass) (*charts.Chart, error) {
 		return nil, watch.ErrPending
 	}
 	return download.Result()
-}
-
-// credentials also takes a ca.crt that stands beside a user name or password, since the API has no field for one.
-func (e *Engine) credentials(p *pass) (charts.Credentials, error) {
-	refs, data := p.plan.Chart.Credentials, map[string][]byte{}
-	if len(refs) == 0 {
-		return charts.Credentials{}, nil
-	}
-	for _, key := range slices.Sorted(maps.Keys(refs)) {
-		ref, secret := refs[key], &corev1.Secret{}
-		live, err := e.need(p, object.ID{Kind: object.Secret.Kind, Namespace: ref.Namespace, Name: ref.Name})
-		if err == nil {
-			err = runtime.DefaultUnstructuredConverter.FromUnstructured(live.Decode().Object, secret)
-		}
-		if err != nil {
-			return charts.Credentials{}, err
-		}
-		if data[key] = secret.Data[ref.Key]; len(data[key]) == 0 {
-			return charts.Credentials{}, fmt.Errorf("%s has nothing under the key %q; add it, or correct the Template", live.ID, ref.Key)
-		}
-		if ca, ok := secret.Data["ca.crt"]; ok {
-			data["ca.crt"] = ca
-		}
-	}
-	return charts.CredentialsFrom(data)
 }
 
 func (e *Engine) createCRDs(ctx context.Context, p *pass, result *render.Result, news bool) error {

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"fmt"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -78,14 +77,7 @@ func (e *Engine) prepare(_ context.Context, p *pass) (err error) {
 	return nil
 }
 
-// confine refuses an object that a TemplateInstance could not own.
-func (p *pass) confine(id object.ID) error {
-	if p.kind != v1alpha1.KindInstance || id.Namespace == "" || id.Namespace == p.Namespace {
-		return nil
-	}
-	return fmt.Errorf("a TemplateInstance cannot own an object in another namespace, and the garbage collector would delete it; "+
-		"remove its metadata.namespace, or use a %s", v1alpha1.KindClusterInstance)
-}
+func (p *pass) confine(id object.ID) error { return translate.Confine(p.kind, p.Namespace, id) }
 
 // keepGenerated stores the renders' generated values before any of them is applied.
 func (e *Engine) keepGenerated(ctx context.Context, p *pass) error {

@@ -101,6 +101,9 @@ func (c *Catalog) Start(ctx context.Context) error {
 
 // Find returns one version of a kind. On a miss it asks the server again.
 func (c *Catalog) Find(gvk schema.GroupVersionKind) (Kind, error) {
+	if c.discovery == nil {
+		return c.current.Load().assume(gvk), nil
+	}
 	if kind, ok := c.current.Load().kinds[gvk]; ok {
 		return kind, nil
 	}

@@ -38,6 +38,8 @@ type Scope struct {
 type Reader struct {
 	watches *watch.Set
 	kinds   *kinds.Catalog
+	// given, if set, takes the place of watches.
+	given *Given
 	// vouched holds the state in which each impersonated source was last seen to be readable.
 	vouched map[watch.Target][sha256.Size]byte
 
@@ -146,6 +148,9 @@ func (r *Reader) targets(ctx context.Context, source *Source, kind kinds.Kind) (
 }
 
 func (r *Reader) objects(ctx context.Context, target watch.Target) ([]*object.Live, error) {
+	if r.given != nil {
+		return r.given.Select(target)
+	}
 	r.used.Insert(target)
 	feed, err := r.watches.Open(target)
 	if err == nil {
