@@ -72,15 +72,19 @@ func (r *Reconciler) recall(instance *v2alpha1.TemplateInstance) *memory {
 		return m
 	}
 	r.forget(key)
-	owner := inventory.Owner{Namespace: instance.Namespace, Name: instance.Name, UID: instance.UID}
-	m := &memory{key: key, uid: instance.UID, wake: func() { r.wake(key, prompt) }, stir: func() { r.stir(key) }}
-	m.inventory = r.Objects.Open(owner, m.stir)
-	m.inputs = r.Watches.NewSet(watch.Subscriber{Key: "inputs/" + key.String(), Wake: m.wake})
-	m.sources = sources.NewReader(r.Watches.NewSet(watch.Subscriber{Key: "sources/" + key.String(), Wake: m.wake}), r.Kinds)
-
+	m := r.newMemory(instance, func() { r.wake(key, prompt) }, func() { r.stir(key) })
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.memories[key] = m
+	return m
+}
+
+func (r *Reconciler) newMemory(instance *v2alpha1.TemplateInstance, wake, stir func()) *memory {
+	key := client.ObjectKeyFromObject(instance)
+	m := &memory{key: key, uid: instance.UID, wake: wake, stir: stir}
+	m.inventory = r.Objects.Open(inventory.Owner{Namespace: instance.Namespace, Name: instance.Name, UID: instance.UID}, stir)
+	m.inputs = r.Watches.NewSet(watch.Subscriber{Key: "inputs/" + key.String(), Wake: wake})
+	m.sources = sources.NewReader(r.Watches.NewSet(watch.Subscriber{Key: "sources/" + key.String(), Wake: wake}), r.Kinds)
 	return m
 }
 
@@ -112,6 +116,10 @@ func (r *Reconciler) forget(key types.NamespacedName) {
 
 func (r *Reconciler) release(m *memory) {
 	r.stopFields(m)
+	m.close()
+}
+
+func (m *memory) close() {
 	m.inventory.Close()
 	m.inputs.Close()
 	m.sources.Close()

@@ -15,27 +15,38 @@ import (
 	"github.com/templateoperator/template-operator/pkg/report"
 )
 
-// prune disposes of what has left the render, and lists the instance's objects.
-func (r *Reconciler) prune(ctx context.Context, p *pass) error {
-	rendered, renderedKinds := sets.Set[object.ID]{}, sets.Set[kinds.Kind]{}
-	// What failed to apply may be the successor of what would be pruned beside it or at cluster scope.
-	unsettled := sets.Set[string]{}
-	var resources []v2alpha1.ResourceReference
+// survey sums up the render for pruning, with the namespaces in which an object is not applied.
+func (p *pass) survey() (rendered sets.Set[object.ID], renderedKinds sets.Set[kinds.Kind], unsettled sets.Set[string]) {
+	rendered, renderedKinds, unsettled = sets.Set[object.ID]{}, sets.Set[kinds.Kind]{}, sets.Set[string]{}
 	for _, o := range p.objects {
 		rendered.Insert(o.ID)
 		renderedKinds.Insert(o.Kind)
 		if !o.Settled() {
 			unsettled.Insert(o.ID.Namespace, "")
 		}
-		if o.Err != nil || o.Exists() {
-			resources = append(resources, reference(o.ID, o.Kind.GVK.GroupVersion().String(), o.Generation, o.Err != nil))
-		}
 	}
-
 	if p.hooks != nil {
 		for _, o := range p.hooks.Kept {
 			rendered.Insert(o.ID)
 			renderedKinds.Insert(o.Kind)
+		}
+	}
+	return rendered, renderedKinds, unsettled
+}
+
+// spares reports whether an orphan stays for now. What failed to apply may be the successor of what
+// would be pruned beside it or at cluster scope.
+func (p *pass) spares(orphan inventory.Item, unsettled sets.Set[string]) bool {
+	return p.unpruned || p.unsure || unsettled.Has(orphan.ID.Namespace)
+}
+
+// prune disposes of what has left the render, and lists the instance's objects.
+func (r *Reconciler) prune(ctx context.Context, p *pass) error {
+	rendered, renderedKinds, unsettled := p.survey()
+	var resources []v2alpha1.ResourceReference
+	for _, o := range p.objects {
+		if o.Err != nil || o.Exists() {
+			resources = append(resources, reference(o.ID, o.Kind.GVK.GroupVersion().String(), o.Generation, o.Err != nil))
 		}
 	}
 
@@ -43,7 +54,7 @@ func (r *Reconciler) prune(ctx context.Context, p *pass) error {
 	p.unpruned = r.guardPrune(ctx, p, orphans)
 	var due []inventory.Item
 	for _, orphan := range orphans {
-		if p.unpruned || p.unsure || unsettled.Has(orphan.ID.Namespace) {
+		if p.spares(orphan, unsettled) {
 			resources = append(resources, reference(orphan.ID, orphan.APIVersion, orphan.Generation, false))
 		} else {
 			due = append(due, orphan)

@@ -84,7 +84,8 @@ func (k *Keeper) strict(firsts []admissionv1.ValidatingWebhookConfiguration, gua
 			scales.WithRules(rule(resource.Resource+"/scale", admissionv1.Update).WithAPIVersions("*"))
 		}
 	}
-	configuration := apply.ValidatingWebhookConfiguration(strictConfiguration).WithWebhooks(objects, scales)
+	configuration := apply.ValidatingWebhookConfiguration(strictConfiguration).WithWebhooks(objects, scales).
+		WithAnnotations(map[string]string{operatorAnnotation: k.Operator})
 	for _, path := range slices.Sorted(maps.Keys(k.Further)) {
 		configuration.WithWebhooks(k.Further[path].WithClientConfig(at(reach, path)))
 	}

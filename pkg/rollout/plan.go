@@ -59,13 +59,7 @@ func Decide(fleet Fleet) *Plan {
 	if invalid != nil {
 		policy = Policy{paused: true}
 	}
-	plan := &Plan{
-		uid: fleet.Template.UID, generation: fleet.Template.Generation, Needed: sets.New(fleet.Current.Name),
-		turns: map[types.UID]v2alpha1.RevisionState{}, waiting: sets.Set[types.UID]{},
-	}
-	if stored := fleet.Template.Status.Rollout; stored != nil {
-		plan.Status = *stored
-	}
+	plan := newPlan(fleet)
 	behind, moved := plan.sort(fleet, policy)
 	plan.number(fleet.Current, behind)
 
@@ -97,6 +91,17 @@ func Decide(fleet Fleet) *Plan {
 		plan.Reason, plan.Message = v2alpha1.ReasonProgressing, progress+waitingFor(trying)
 	}
 	plan.Needed.Insert(plan.Status.CompleteRevision)
+	return plan
+}
+
+func newPlan(fleet Fleet) *Plan {
+	plan := &Plan{
+		uid: fleet.Template.UID, generation: fleet.Template.Generation, Needed: sets.New(fleet.Current.Name),
+		turns: map[types.UID]v2alpha1.RevisionState{}, waiting: sets.Set[types.UID]{},
+	}
+	if stored := fleet.Template.Status.Rollout; stored != nil {
+		plan.Status = *stored
+	}
 	return plan
 }
 

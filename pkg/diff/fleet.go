@@ -1,0 +1,86 @@
+package diff
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/tools/pager"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/templateoperator/template-operator/apis/v2alpha1"
+)
+
+// Cluster is the cluster as it would be with some Templates applied. It stands where the manager has its
+// cache, and like that answers for Templates and Namespaces without a request.
+type Cluster struct {
+	client.Client
+
+	proposals  []*Proposal
+	namespaces map[string]*corev1.Namespace
+	instances  map[client.ObjectKey][]v2alpha1.TemplateInstance
+}
+
+// Survey reads the Namespaces, and the instances of the proposed Templates.
+func Survey(ctx context.Context, live client.Client, proposals []*Proposal) (*Cluster, error) {
+	c := &Cluster{Client: live, proposals: proposals, namespaces: map[string]*corev1.Namespace{}, instances: map[client.ObjectKey][]v2alpha1.TemplateInstance{}}
+	err := each(ctx, live, &v2alpha1.TemplateInstanceList{}, func(instance *v2alpha1.TemplateInstance) {
+		if key := instance.TemplateKey(); c.proposed(key) != nil && instance.DeletionTimestamp == nil {
+			c.instances[key] = append(c.instances[key], *instance)
+		}
+	})
+	if err != nil {
+		return nil, fmt.Errorf("listing every TemplateInstance: %w", err)
+	}
+	if err := each(ctx, live, &corev1.NamespaceList{}, func(namespace *corev1.Namespace) { c.namespaces[namespace.Name] = namespace }); err != nil {
+		return nil, fmt.Errorf("listing the Namespaces: %w", err)
+	}
+	for key, instances := range c.instances {
+		c.instances[key] = slices.DeleteFunc(instances, func(instance v2alpha1.TemplateInstance) bool { return c.namespaces[instance.Namespace] == nil })
+	}
+	return c, nil
+}
+
+func each[T runtime.Object](ctx context.Context, live client.Client, empty client.ObjectList, do func(T)) error {
+	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+		page, _ := empty.DeepCopyObject().(client.ObjectList)
+		return page, live.List(ctx, page, client.Limit(options.Limit), client.Continue(options.Continue))
+	})
+	return pages.EachListItemWithAlloc(ctx, metav1.ListOptions{}, func(item runtime.Object) error {
+		if typed, ok := item.(T); ok {
+			do(typed)
+		}
+		return nil
+	})
+}
+
+func (c *Cluster) proposed(key client.ObjectKey) *v2alpha1.Template {
+	for _, p := range c.proposals {
+		if client.ObjectKeyFromObject(p.Template) == key {
+			return p.Template
+		}
+	}
+	return nil
+}
+
+// Get gives a proposed Template in place of the live one.
+func (c *Cluster) Get(ctx context.Context, key client.ObjectKey, into client.Object, options ...client.GetOption) error {
+	switch into := into.(type) {
+	case *v2alpha1.Template:
+		if template := c.proposed(key); template != nil {
+			template.DeepCopyInto(into)
+			return nil
+		}
+	case *corev1.Namespace:
+		if c.namespaces[key.Name] == nil {
+			return apierrors.NewNotFound(corev1.Resource("namespaces"), key.Name)
+		}
+		c.namespaces[key.Name].DeepCopyInto(into)
+		return nil
+	}
+	return c.Client.Get(ctx, key, into, options...)
+}

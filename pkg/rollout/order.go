@@ -1,0 +1,28 @@
+package rollout
+
+import "k8s.io/apimachinery/pkg/types"
+
+// Wave holds, in their order, instances that move before those of the next wave do.
+type Wave struct {
+	// Index is the place in spec.rollout.waves, or one past the last for the unmatched. It is -1 for
+	// those that an unfinished rollout has left unwell.
+	Index     int
+	Instances []types.NamespacedName
+}
+
+// Order returns the waves of the instances that have yet to move, and how many may be unavailable at once.
+func Order(fleet Fleet) (waves []Wave, budget int, err error) {
+	policy, err := ParsePolicy(fleet.Template.Spec.Rollout)
+	if err != nil {
+		return nil, 0, err
+	}
+	behind, moved := newPlan(fleet).sort(fleet, policy)
+	for _, m := range behind {
+		if len(waves) == 0 || waves[len(waves)-1].Index != m.wave {
+			waves = append(waves, Wave{Index: m.wave})
+		}
+		last := &waves[len(waves)-1]
+		last.Instances = append(last.Instances, types.NamespacedName{Namespace: m.Namespace, Name: m.Name})
+	}
+	return waves, policy.Budget(len(behind) + len(moved)), nil
+}
