@@ -8,13 +8,14 @@ staging=$(mktemp -d)
 trap 'rm -rf "$staging"' EXIT
 
 rm -f "$dist"/template-operator_*.tar.gz "$dist/checksums.txt"
-# Under this name, kubectl finds the binary as a plugin.
+# Under these names, kubectl finds the binary as a plugin, and has it complete its arguments.
 ln -s template-operator "$staging/kubectl-template"
+ln -s template-operator "$staging/kubectl_complete-template"
 for platform; do
 	os=${platform%/*} arch=${platform#*/}
 	echo "Building for $platform (several minutes the first time)"
 	"$(dirname "$0")/build-static.sh" "$os" "$arch" "$staging/template-operator"
-	tar -C "$staging" -czf "$dist/template-operator_${VERSION}_${os}_$arch.tar.gz" template-operator kubectl-template
+	tar -C "$staging" -czf "$dist/template-operator_${VERSION}_${os}_$arch.tar.gz" template-operator kubectl-template kubectl_complete-template
 done
 
 cd "$dist"

@@ -5,12 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/templateoperator/template-operator/pkg/render"
+	"github.com/templateoperator/template-operator/pkg/terminal"
 	"github.com/templateoperator/template-operator/pkg/version"
 )
 
@@ -19,29 +21,80 @@ const (
 	envPrefix     = "TEMPLATE_OPERATOR_"
 )
 
+// kubectl finds a plugin, and the program that completes its arguments, by these names.
+const (
+	pluginName     = "kubectl-template"
+	completionName = "kubectl_complete-template"
+)
+
+// As with kubectl, diff keeps the exit code 1 for differences, and fails with 2.
+const diffName = "diff"
+
+var errDifferent = errors.New("there are differences")
+
 // Main runs the command line and returns the exit code.
 func Main() int {
-	root := &cobra.Command{
-		Use:          "template-operator",
-		Short:        "Stamp Kubernetes resources across tenants",
-		SilenceUsage: true,
+	program, args := filepath.Base(os.Args[0]), os.Args[1:]
+	if program == completionName {
+		program, args = pluginName, append([]string{cobra.ShellCompRequestCmd}, args...)
 	}
-	root.AddCommand(managerCommand(), &cobra.Command{
+	root := rootCommand(program == pluginName, args)
+	command, err := root.ExecuteC()
+	switch {
+	case err == nil:
+		return 0
+	case errors.Is(err, errDifferent):
+		return 1
+	}
+	screen := terminal.New(os.Stderr)
+	screen.Linef("%s %v", screen.Paint(terminal.Red, "Error:"), err)
+	if command.Name() == diffName {
+		return 2
+	}
+	return 1
+}
+
+func rootCommand(plugin bool, args []string) *cobra.Command {
+	root := &cobra.Command{
+		Use:           "template-operator",
+		Short:         "Stamp Kubernetes resources across tenants",
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	if plugin {
+		root.Use, root.Annotations = pluginName, map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl template"}
+	}
+	root.SetArgs(args)
+	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see %s --help", err, command.CommandPath())
+	})
+	root.AddCommand(&cobra.Command{
 		Use:    workerCommand,
-		Short:  "Render templates for the manager that started this process",
+		Short:  "Render templates for the process that started this one",
 		Hidden: true,
 		RunE:   func(*cobra.Command, []string) error { return render.ServeWorker(os.Stdin, os.Stdout) },
 	})
-	root.AddCommand(&cobra.Command{
+	// There are many workers, and none needs the other commands' flags.
+	if len(args) > 0 && args[0] == workerCommand {
+		return root
+	}
+	root.AddCommand(renderCommand(), diffCommand(), treeCommand(), buildCommand(), rolloutCommand(), releaseCommand())
+	root.AddCommand(managerCommand(), &cobra.Command{
 		Use:   "version",
 		Short: "Print the version of this program",
 		Args:  cobra.NoArgs,
 		Run:   func(command *cobra.Command, _ []string) { fmt.Fprintln(command.OutOrStdout(), version.String()) },
 	})
-	if root.Execute() != nil {
-		return 1
+	nameExamples(root)
+	return root
+}
+
+// nameExamples spells each example's "$0" as the user calls this program.
+func nameExamples(command *cobra.Command) {
+	command.Example = strings.ReplaceAll(command.Example, "$0", command.Root().DisplayName())
+	for _, child := range command.Commands() {
+		nameExamples(child)
 	}
-	return 0
 }
 
 // fromEnvironment sets each flag that was not given from its variable, since an OLM Subscription can

@@ -38,7 +38,7 @@ type installation struct {
 
 // The steps share a cluster and run in turn, so that each has only the rights that it grants.
 func TestInstall(t *testing.T) {
-	in := install(t)
+	in := install(t, false)
 	for _, step := range []struct {
 		name string
 		run  func(*testing.T)
@@ -61,7 +61,8 @@ func TestInstall(t *testing.T) {
 	}
 }
 
-func install(t *testing.T) *installation {
+// install also serves the older API, if that is asked for.
+func install(t *testing.T, older bool) *installation {
 	in := &installation{cluster: startCluster(t, ""), dist: t.TempDir()}
 	read(t, "Makefile") // This keeps a cached result from outliving a change to it.
 	run(t, root, "make", "manifests", "DIST="+in.dist)
@@ -73,6 +74,10 @@ func install(t *testing.T) *installation {
 	in.forgetOperator(t)
 	in.kubectl(t, "apply --server-side -f "+in.dist+"/crds.yaml -f "+in.dist+"/install.yaml")
 	in.kubectl(t, "wait --for=condition=Established -f "+in.dist+"/crds.yaml")
+	if older {
+		in.kubectl(t, "apply --server-side -f "+in.dist+"/crds-v1alpha1.yaml")
+		in.kubectl(t, "wait --for=condition=Established -f "+in.dist+"/crds-v1alpha1.yaml")
+	}
 
 	ports, err := controlplane.FreePorts(2)
 	require.NoError(t, err)
@@ -89,7 +94,8 @@ func install(t *testing.T) *installation {
 	require.Equal(t, "manager", pod.Containers[0].Args[0])
 	require.Empty(t, pod.Containers[0].Env, "the manager below would lack these")
 	in.manager = in.startManager(t, slices.Concat(pod.Containers[0].Args[1:],
-		[]string{"--webhook-url=", "--webhook-host=127.0.0.1", "--webhook-port=" + ports[0], "--metrics-bind-address=" + in.metrics})...)
+		[]string{"--webhook-url=", "--webhook-host=127.0.0.1", "--webhook-port=" + ports[0], "--metrics-bind-address=" + in.metrics},
+		[]string{fmt.Sprint("--enable-v1alpha1=", older)})...)
 	in.awaitWebhook(t)
 	return in
 }

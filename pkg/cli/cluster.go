@@ -1,0 +1,134 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/metadata"
+	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc" // A kubeconfig that kubectl takes may name this provider.
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+)
+
+// clusterFlags are kubectl's own. They come from client-go: cli-runtime's bring in kustomize and with it
+// Go's plugin support, which makes the manager and every worker a third larger.
+type clusterFlags struct {
+	rules     *clientcmd.ClientConfigLoadingRules
+	overrides *clientcmd.ConfigOverrides
+}
+
+func bindCluster(command *cobra.Command) clusterFlags {
+	c := clusterFlags{clientcmd.NewDefaultClientConfigLoadingRules(), &clientcmd.ConfigOverrides{}}
+	names := clientcmd.RecommendedConfigOverrideFlags("")
+	names.ClusterOverrideFlags.APIServer.ShortName = "s"
+	clientcmd.BindOverrideFlags(c.overrides, command.Flags(), names)
+	command.Flags().StringVar(&c.rules.ExplicitPath, "kubeconfig", "", "kubeconfig `file`; by default $KUBECONFIG or ~/.kube/config")
+	complete(command, "namespace", c.completeNames(corev1.SchemeGroupVersion.WithResource("namespaces"), false))
+	complete(command, "context", func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+		config, _ := c.loader().RawConfig() // One that cannot be read has no contexts.
+		return slices.Sorted(maps.Keys(config.Contexts)), cobra.ShellCompDirectiveNoFileComp
+	})
+	return c
+}
+
+// bindNamespace is for a command that needs no cluster. It takes the other flags too, as they may pick
+// the kubeconfig's namespace, and keeps them out of its help.
+func bindNamespace(command *cobra.Command) clusterFlags {
+	var own []string
+	command.Flags().VisitAll(func(flag *pflag.Flag) { own = append(own, flag.Name) })
+	c := bindCluster(command)
+	command.Flags().VisitAll(func(flag *pflag.Flag) { flag.Hidden = flag.Name != "namespace" && !slices.Contains(own, flag.Name) })
+	command.Flag("namespace").Usage = "the namespace to render in, and that of the objects that name none"
+	return c
+}
+
+func (c clusterFlags) loader() clientcmd.ClientConfig {
+	return clientcmd.NewInteractiveDeferredLoadingClientConfig(c.rules, c.overrides, os.Stdin)
+}
+
+// askedNamespace returns the value of -n.
+func (c clusterFlags) askedNamespace() string { return c.overrides.Context.Namespace }
+
+func (c clusterFlags) namespace() (string, error) {
+	namespace, _, err := c.loader().Namespace()
+	if clientcmd.IsEmptyConfig(err) {
+		return metav1.NamespaceDefault, nil
+	}
+	return namespace, err
+}
+
+func (c clusterFlags) connect() (*rest.Config, error) {
+	config, err := c.loader().ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		return nil, errors.New("there is no kubeconfig; name one with --kubeconfig or KUBECONFIG")
+	} else if err != nil {
+		return nil, fmt.Errorf("finding a cluster (see --kubeconfig): %w", err)
+	}
+	// The server's priority and fairness does the throttling. Its warnings may quote a Secret's values.
+	config.QPS, config.WarningHandler = -1, rest.NoWarnings{}
+	return config, nil
+}
+
+// takesName makes a command take the name of one object of a kind, alone or as in "ti/NAME".
+func (c clusterFlags) takesName(command *cobra.Command, resource schema.GroupVersionResource, kind, short string) {
+	command.ValidArgsFunction = c.completeNames(resource, true)
+	command.Args = func(_ *cobra.Command, args []string) error {
+		if len(args) == 1 && args[0] != "" {
+			prefix, _, typed := strings.Cut(args[0], "/")
+			prefix, _, _ = strings.Cut(strings.ToLower(prefix), ".")
+			if !typed || slices.Contains([]string{resource.Resource, strings.ToLower(kind), short}, prefix) {
+				return nil
+			}
+		}
+		return fmt.Errorf("give the name of one %s, and its namespace with -n; see %s --help", kind, command.CommandPath())
+	}
+}
+
+// locate connects, and returns the key for the argument of takesName.
+func (c clusterFlags) locate(argument string) (config *rest.Config, key types.NamespacedName, err error) {
+	key.Name = argument[strings.Index(argument, "/")+1:]
+	if config, err = c.connect(); err == nil {
+		key.Namespace, err = c.namespace()
+	}
+	return config, key, err
+}
+
+// completeNames offers the names of a resource's objects, or nothing if they cannot be listed.
+func (c clusterFlags) completeNames(resource schema.GroupVersionResource, namespaced bool) cobra.CompletionFunc {
+	return func(command *cobra.Command, args []string, prefix string) (names []string, _ cobra.ShellCompDirective) {
+		config, err := c.connect()
+		if err != nil || (namespaced && len(args) > 0) {
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+		config.Timeout = 5 * time.Second
+		namespace := ""
+		if namespaced {
+			namespace, _ = c.namespace() // It comes from the configuration that was just read.
+		}
+		client, err := metadata.NewForConfig(config)
+		if err != nil {
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+		if list, err := client.Resource(resource).Namespace(namespace).List(command.Context(), metav1.ListOptions{}); err == nil {
+			for _, item := range list.Items {
+				names = append(names, item.Name)
+			}
+		}
+		return slices.DeleteFunc(names, func(name string) bool { return !strings.HasPrefix(name, prefix) }), cobra.ShellCompDirectiveNoFileComp
+	}
+}
+
+func complete(command *cobra.Command, flag string, offer cobra.CompletionFunc) {
+	cobra.CheckErr(command.RegisterFlagCompletionFunc(flag, offer))
+}

@@ -1,0 +1,116 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/transport"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	"github.com/templateoperator/template-operator/controllers/instance"
+	"github.com/templateoperator/template-operator/pkg/access"
+	"github.com/templateoperator/template-operator/pkg/charts"
+	"github.com/templateoperator/template-operator/pkg/diff"
+	"github.com/templateoperator/template-operator/pkg/guard"
+	"github.com/templateoperator/template-operator/pkg/inventory"
+	"github.com/templateoperator/template-operator/pkg/kinds"
+	"github.com/templateoperator/template-operator/pkg/render"
+	"github.com/templateoperator/template-operator/pkg/state"
+	"github.com/templateoperator/template-operator/pkg/watch"
+)
+
+// The namespace and ServiceAccount of install.yaml.
+const (
+	usualNamespace = "template-operator-system"
+	usualAccount   = "template-operator"
+)
+
+// wire gives the differ the manager's own reconciler, to preview with.
+func (o *diffOptions) wire(ctx context.Context, config *rest.Config, renderers *render.Pool, proposals []*diff.Proposal) error {
+	r := &instance.Reconciler{Renderers: renderers, Charts: charts.NewFetcher(ctx, o.manager.charts), Trust: o.manager.trusted}
+	shared, err := o.actAsOperator(ctx, config, r)
+	if err != nil {
+		return err
+	}
+	typed, err := kubernetes.NewForConfigAndClient(config, shared)
+	if err != nil {
+		return err
+	}
+	if r.Key, err = state.ReadKey(ctx, typed.CoreV1().Secrets(o.manager.namespace)); apierrors.IsNotFound(err) {
+		return fmt.Errorf("no operator has run in namespace %s; name its namespace with --operator-namespace", o.manager.namespace)
+	} else if err != nil {
+		return fmt.Errorf("reading the operator's state, without which generated values would show as changes: %w", err)
+	}
+	if r.Clients, err = access.NewClients(config, shared); err != nil {
+		return err
+	}
+	if r.Kinds, err = kinds.NewCatalog(typed.Discovery()); err != nil {
+		return err
+	}
+	r.Rights = access.NewOperator(typed.AuthorizationV1().SelfSubjectAccessReviews())
+	r.Objects = inventory.NewStore(ctx, r.Clients.As(""), r.Kinds)
+	r.Watches = watch.NewHub(ctx, watch.Options{Client: r.Clients.As})
+	if r.Records, err = state.NewRecords(ctx, r.Watches, r.Clients.As(""), o.manager.namespace); err != nil {
+		return err
+	}
+	scheme := runtime.NewScheme()
+	if err := errors.Join(corev1.AddToScheme(scheme), v2alpha1.AddToScheme(scheme)); err != nil {
+		return err
+	}
+	live, err := client.New(config, client.Options{Scheme: scheme, HTTPClient: shared})
+	if err != nil {
+		return err
+	}
+	o.differ.Cluster, err = diff.Survey(ctx, live, proposals)
+	r.Client, o.differ.Preview, o.differ.Workers = o.differ.Cluster, r.Preview, o.manager.workers
+	return err
+}
+
+// actAsOperator finds the installation, and returns a client that impersonates its user if that is
+// allowed. Only so does a dry run meet the operator's limits, and pass the strict guard.
+func (o *diffOptions) actAsOperator(ctx context.Context, config *rest.Config, r *instance.Reconciler) (*http.Client, error) {
+	own, err := rest.HTTPClientFor(config)
+	if err != nil {
+		return nil, err
+	}
+	typed, err := kubernetes.NewForConfigAndClient(config, own)
+	if err != nil {
+		return nil, err
+	}
+	installed, err := guard.Find(ctx, typed.AdmissionregistrationV1().ValidatingWebhookConfigurations())
+	if err != nil && !apierrors.IsForbidden(err) {
+		return nil, err
+	}
+	r.Guard = &guard.Keeper{Disabled: err == nil && !installed.Strict}
+	o.manager.namespace = cmp.Or(o.manager.namespace, installed.Namespace, usualNamespace)
+	operator := cmp.Or(o.operator, installed.Operator, access.AccountUser(o.manager.namespace, usualAccount))
+
+	acting := &http.Client{Transport: transport.NewImpersonatingRoundTripper(transport.ImpersonationConfig{UserName: operator}, own.Transport)}
+	asOperator, err := kubernetes.NewForConfigAndClient(config, acting)
+	if err != nil {
+		return nil, err
+	}
+	// One impersonation replaces another, so without this question --as would limit nothing.
+	may, err := access.NewOperator(typed.AuthorizationV1().SelfSubjectAccessReviews()).CanActAs(ctx, operator)
+	if may {
+		_, err = asOperator.CoreV1().Namespaces().List(ctx, metav1.ListOptions{Limit: 1})
+	}
+	switch o.differ.AsOperator = may && err == nil; {
+	case o.differ.AsOperator:
+		return acting, nil
+	case err != nil && !apierrors.IsForbidden(err):
+		return nil, err
+	}
+	o.differ.Notes.Warn(fmt.Sprintf("cannot act as the operator (%s), so the dry runs use your own rights", operator))
+	return own, nil
+}

@@ -1,0 +1,106 @@
+package cli
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/templateoperator/template-operator/pkg/charts"
+	"github.com/templateoperator/template-operator/pkg/input"
+	"github.com/templateoperator/template-operator/pkg/object"
+	"github.com/templateoperator/template-operator/pkg/offline"
+	"github.com/templateoperator/template-operator/pkg/terminal"
+)
+
+func renderCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "render -f FILE...",
+		Short: "Print the objects that a Template renders, without a cluster",
+		Long: "Print the objects of every instance in the files or, if there is none, of every Template with its defaults.\n" +
+			"The other objects in the files stand in for the cluster: valueFrom reads them.",
+		Example: `  # A Template with its defaults, one of them changed
+  $0 render -f template.yaml --set replicas=3 -n shop
+
+  # An instance, with the Secrets and ConfigMaps that it reads
+  $0 render -f template.yaml -f instance.yaml -f sources.yaml
+
+  # Give the operator the rights that these objects need
+  $0 render -f template.yaml --rbac | kubectl apply -f -`,
+	}
+	renderer, flags := &offline.Renderer{}, command.Flags()
+	read, output, options, cluster := bindFiles(command), bindFormat(command), bindManagerFlags(command), bindNamespace(command)
+	rbac := flags.Bool("rbac", false, "print instead the ClusterRole that the operator needs for the objects")
+	flags.StringArrayVar(&renderer.Set, "set", nil, "a parameter's value, as `NAME=VALUE`; repeat it for more")
+	flags.StringVar(&renderer.KubeVersion, "kube-version", "", "the Kubernetes `version` that a chart sees; by default the one that this program was built for")
+	flags.StringSliceVar(&renderer.APIVersions, "api-versions", nil, "the API versions that a chart sees; by default Helm's own")
+	command.RunE = func(*cobra.Command, []string) error {
+		objects, err := read()
+		if err = errors.Join(err, options.check()); err != nil {
+			return err
+		}
+		if renderer.Fallback, err = cluster.namespace(); err != nil {
+			return err
+		}
+		if renderer.Pool, err = newRenderers(options); err != nil {
+			return err
+		}
+		defer renderer.Pool.Close()
+		renderer.Namespace, renderer.Limits = cluster.askedNamespace(), options.limits
+		renderer.Charts, renderer.Warn = charts.NewFetcher(command.Context(), options.charts), terminal.New(command.ErrOrStderr()).Warn
+		outputs, err := renderer.Render(command.Context(), objects)
+		switch {
+		case err != nil:
+			return err
+		case *rbac:
+			return output.print(command.OutOrStdout(), []*unstructured.Unstructured{offline.Role(outputs, renderer.Warn)})
+		}
+		return output.print(command.OutOrStdout(), distinct(outputs))
+	}
+	return command
+}
+
+// distinct gives an object once, however many instances render the same.
+func distinct(outputs []*offline.Output) (objects []*unstructured.Unstructured) {
+	seen := sets.Set[string]{}
+	for _, out := range outputs {
+		for _, u := range out.Objects {
+			if text := string(object.Encode(u.Object)); !seen.Has(text) {
+				seen.Insert(text)
+				objects = append(objects, u)
+			}
+		}
+	}
+	return objects
+}
+
+func buildCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "build -f FILE...",
+		Short: "Inline the files that Templates include",
+		Long: "Print the objects in the files, with each Template's spec.status.include replaced by the fields of that file.\n" +
+			"The path is relative to the Template's own file.",
+		Example: "  $0 build -f template.yaml | kubectl apply -f -",
+	}
+	read, output := bindFiles(command), bindFormat(command)
+	command.RunE = func(*cobra.Command, []string) error {
+		objects, err := read()
+		if err != nil {
+			return err
+		}
+		if len(objects) == 0 {
+			return errors.New("the files hold no objects")
+		}
+		built := make([]*unstructured.Unstructured, len(objects))
+		for i, o := range objects {
+			built[i] = o.DeepCopy()
+		}
+		// The copies are printed, since they have no defaults or namespace added.
+		if _, err := input.Admit(command.Context(), objects, "default"); err != nil {
+			return err
+		}
+		return output.print(command.OutOrStdout(), built)
+	}
+	return command
+}

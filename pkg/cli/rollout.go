@@ -1,0 +1,59 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+	"k8s.io/client-go/dynamic"
+	watchtools "k8s.io/client-go/tools/watch"
+
+	"github.com/templateoperator/template-operator/pkg/rollout/follow"
+	"github.com/templateoperator/template-operator/pkg/terminal"
+)
+
+func rolloutCommand() *cobra.Command {
+	status := &cobra.Command{
+		Use:   "status NAME",
+		Short: "Follow a Template's rollout, and fail if it halts",
+		Example: `  kubectl apply -f template.yaml
+  $0 rollout status web-app -n platform --timeout=30m`,
+	}
+	watch := status.Flags().BoolP("watch", "w", true, "follow the rollout to its end")
+	timeout := status.Flags().Duration("timeout", 0, "how long to follow it before failing, or 0 for as long as it takes")
+	onRollout(status, func(ctx context.Context, rollout follow.Rollout) error {
+		ctx, cancel := watchtools.ContextWithOptionalTimeout(ctx, max(*timeout, 0))
+		defer cancel()
+		return rollout.Status(ctx, *watch)
+	})
+	pause := &cobra.Command{Use: "pause NAME", Short: "Hold every instance of a Template where it is", Example: "  $0 rollout pause web-app -n platform"}
+	onRollout(pause, func(ctx context.Context, rollout follow.Rollout) error { return rollout.Pause(ctx, true) })
+	resume := &cobra.Command{Use: "resume NAME", Short: "Let a paused rollout go on", Example: "  $0 rollout resume web-app -n platform"}
+	onRollout(resume, func(ctx context.Context, rollout follow.Rollout) error { return rollout.Pause(ctx, false) })
+
+	command := &cobra.Command{
+		Use:     "rollout",
+		Short:   "Follow, pause or resume a Template's staged rollout",
+		Example: "  $0 rollout status web-app -n platform",
+		// Without these, cobra answers a mistyped command with the help and exit code 0.
+		Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error { return command.Help() },
+	}
+	command.AddCommand(status, pause, resume)
+	return command
+}
+
+func onRollout(command *cobra.Command, run func(context.Context, follow.Rollout) error) {
+	cluster := bindCluster(command)
+	cluster.takesName(command, follow.Templates, "Template", "tpl")
+	command.RunE = func(_ *cobra.Command, args []string) error {
+		config, key, err := cluster.locate(args[0])
+		if err != nil {
+			return err
+		}
+		client, err := dynamic.NewForConfig(config)
+		if err != nil {
+			return err
+		}
+		return run(command.Context(), follow.Rollout{Client: client, Key: key, Screen: terminal.New(command.OutOrStdout())})
+	}
+}

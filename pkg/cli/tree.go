@@ -1,0 +1,45 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/dynamic"
+
+	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/kinds"
+	"github.com/templateoperator/template-operator/pkg/terminal"
+	"github.com/templateoperator/template-operator/pkg/tree"
+)
+
+func treeCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:     "tree NAME",
+		Short:   "Show an instance's objects, child instances and health",
+		Example: "  $0 tree shop -n storefront",
+	}
+	cluster := bindCluster(command)
+	cluster.takesName(command, v2alpha1.GroupVersion.WithResource("templateinstances"), "TemplateInstance", "ti")
+	command.RunE = func(_ *cobra.Command, args []string) error {
+		config, key, err := cluster.locate(args[0])
+		if err != nil {
+			return err
+		}
+		var reader tree.Reader
+		if reader.Client, err = dynamic.NewForConfig(config); err != nil {
+			return err
+		}
+		served, err := discovery.NewDiscoveryClientForConfig(config)
+		if err != nil {
+			return err
+		}
+		if reader.Kinds, err = kinds.NewCatalog(served); err != nil {
+			return err
+		}
+		root, err := reader.Read(command.Context(), key.Namespace, key.Name)
+		if err == nil {
+			root.Print(terminal.New(command.OutOrStdout()))
+		}
+		return err
+	}
+	return command
+}

@@ -1,0 +1,75 @@
+package cli
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// callAs has the folder run the binary under another name.
+func (f *folder) callAs(name string) {
+	f.t.Helper()
+	f.program = filepath.Join(f.t.TempDir(), name)
+	require.NoError(f.t, os.Symlink(binary, f.program))
+}
+
+func TestEveryCommandHasHelpWithAnExample(t *testing.T) {
+	f := newFolder(t)
+	for _, command := range []string{"render", "build", "diff", "tree", "release", "rollout status", "rollout pause", "rollout resume"} {
+		help := f.output(command + " --help")
+		_, examples, _ := strings.Cut(help, "\nExamples:\n")
+		assert.Contains(t, examples, "template-operator "+command)
+		if command != "render" && command != "build" {
+			assert.Subset(t, strings.Fields(help), []string{"--kubeconfig", "--context", "--as", "--as-group", "--server", "--request-timeout"}, command)
+		}
+	}
+	f.fails("rollout stats web", `unknown command "stats"`)
+	f.fails("tree", "give the name of one TemplateInstance")
+	f.fails("render --file x", "unknown flag: --file; see template-operator render --help")
+}
+
+func TestThePluginGoesByKubectlsName(t *testing.T) {
+	f := newFolder(t)
+	f.callAs("kubectl-template")
+	assert.Equal(t, wholeOutput, f.output(whole))
+	help := f.output("render --help")
+	assert.Contains(t, help, "kubectl template render -f template.yaml")
+	assert.NotContains(t, help, "template-operator")
+
+	f.callAs("kubectl_complete-template")
+	assert.Regexp(t, `^render\t.*\n:4\n$`, f.output("ren"))
+}
+
+func TestCompletion(t *testing.T) {
+	f := newFolder(t)
+	for _, shell := range []string{"bash", "zsh", "fish", "powershell"} {
+		assert.Contains(t, f.output("completion "+shell), "__complete", shell)
+	}
+	assert.Equal(t, "yaml\njson\n:4\n", f.pipe("", "__complete", "render", "-o", "").stdout)
+	assert.Equal(t, "yaml\nyml\njson\n:8\n", f.pipe("", "__complete", "diff", "-f", "").stdout)
+	f.write("config", "{apiVersion: v1, kind: Config, contexts: [{name: b}, {name: a}]}")
+	assert.Equal(t, "a\nb\n:4\n", f.pipe("", "__complete", "tree", "--kubeconfig", "config", "--context", "").stdout)
+}
+
+func TestDiffFailsWithTheExitCode2(t *testing.T) {
+	f := newFolder(t)
+	f.write("old.yaml", olderTemplate)
+	f.edit("template.yaml", "greeting | quote", "greeting | quoted")
+	for args, want := range map[string]string{
+		"diff --nonsense":                "unknown flag",
+		"diff -f template.yaml":          "there is no kubeconfig",
+		"diff -f absent.yaml":            "no such file",
+		"diff -f instance.yaml":          "no Template",
+		"diff -f edited.yaml":            "edited.yaml:27:",
+		"diff -f old.yaml":               "diff is for templates.v2.stakater.com",
+		"diff -f template.yaml -n other": "--namespace says other",
+	} {
+		r := f.pipe("", strings.Fields(args)...)
+		assert.Equal(t, 2, r.code, args)
+		assert.Contains(t, r.stderr, want)
+	}
+}

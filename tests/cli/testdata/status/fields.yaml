@@ -1,0 +1,3 @@
+fields:
+  - path: tier
+    value: gold
