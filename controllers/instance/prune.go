@@ -3,6 +3,7 @@ package instance
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -62,7 +63,7 @@ func (r *Reconciler) prune(ctx context.Context, p *pass) error {
 	}
 	p.disposals = p.inventory.Dispose(ctx, due, inventory.Prune)
 	left, disposalFailure := p.undisposed(rendered, orphans, walkErr)
-	p.list(append(resources, left...))
+	p.list(slices.Concat(resources, left, p.untried()))
 
 	if f := p.applyFailure(); f != nil {
 		return f
@@ -75,6 +76,20 @@ func (r *Reconciler) prune(ctx context.Context, p *pass) error {
 		p.status.PruneBase = 0
 	}
 	return nil
+}
+
+// untried returns the entries of the listed objects that no watch shows and that this pass put off
+// applying. One may only have lost its label, and then its entry is all that leads to it.
+func (p *pass) untried() []v2alpha1.ResourceReference {
+	postponed := sets.Set[object.ID]{}
+	for _, o := range p.objects {
+		if o.Err == nil && !o.Exists() && (o.Held || o.Fight != nil) {
+			postponed.Insert(o.ID)
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(p.status.RenderedResources), func(resource v2alpha1.ResourceReference) bool {
+		return !postponed.Has(idOf(resource))
+	})
 }
 
 // finish concludes a pass in which every step succeeded.
