@@ -66,8 +66,8 @@ func Decide(fleet Fleet) *Plan {
 	var trying []member
 	var broken []string
 	for _, m := range moved {
-		if revision := m.Status.Revision; revision != nil && revision.Rollout == plan.Status.Number && !plan.complete() && unsettled(revision) {
-			if trying = append(trying, m); revision.State == v2alpha1.RevisionBroken {
+		if plan.unsettled(m) {
+			if trying = append(trying, m); m.Status.Revision.State == v2alpha1.RevisionBroken {
 				broken = append(broken, fmt.Sprintf("%s/%s %s", m.Namespace, m.Name, whyBroken(&m.Status)))
 			}
 		}
@@ -115,6 +115,10 @@ func (p *Plan) sort(fleet Fleet, policy Policy) (behind, moved []member) {
 		if !known || suspended || m.DeletionTimestamp != nil || refused(m.TemplateInstance) {
 			continue
 		}
+		if revision := m.Status.Revision; revision != nil {
+			// A Template that was restored without its status counts on from where its instances are.
+			p.Status.Number = max(p.Status.Number, revision.Rollout)
+		}
 		if len(policy.waves) > 0 {
 			m.wave = policy.Wave(fleet.NamespaceLabels(m.Namespace))
 		}
@@ -122,7 +126,7 @@ func (p *Plan) sort(fleet Fleet, policy Policy) (behind, moved []member) {
 			moved = append(moved, m)
 			continue
 		}
-		if revision := m.Status.Revision; revision != nil && revision.Rollout > p.Status.CompleteNumber && unsettled(revision) {
+		if p.unsettled(m) {
 			m.wave = -1
 		}
 		behind = append(behind, m)
@@ -133,8 +137,12 @@ func (p *Plan) sort(fleet Fleet, policy Policy) (behind, moved []member) {
 	return behind, moved
 }
 
-func unsettled(revision *v2alpha1.InstanceRevision) bool {
-	return revision.State == v2alpha1.RevisionPending || revision.State == v2alpha1.RevisionBroken
+// unsettled reports whether any rollout since the last complete one has left a member unwell. An edit
+// may come back to a revision that an earlier rollout stopped on.
+func (p *Plan) unsettled(m member) bool {
+	revision := m.Status.Revision
+	return revision != nil && revision.Rollout > p.Status.CompleteNumber &&
+		(revision.State == v2alpha1.RevisionPending || revision.State == v2alpha1.RevisionBroken)
 }
 
 func (p *Plan) complete() bool { return p.Status.CompleteNumber == p.Status.Number }

@@ -1,0 +1,37 @@
+package rollout
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/templateoperator/template-operator/apis/v2alpha1"
+)
+
+func TestAHaltOutlastsADetourAndALostStatus(t *testing.T) {
+	for name, disturb := range map[string]func(*simulation){
+		"an edit that is taken back before anybody moves": func(s *simulation) {
+			s.template.Spec.GoTemplate = "detour"
+			s.plan()
+			s.template.Spec.GoTemplate = "new"
+		},
+		"a Template that is restored without its status": func(s *simulation) { s.template.Status.Rollout, s.gate = nil, &Gate{} },
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newSimulation(3, 1)
+			s.template.Status.Rollout = &v2alpha1.RolloutStatus{Number: 6, CompleteNumber: 6, Revision: "old", CompleteRevision: "old"}
+			require.Equal(t, v2alpha1.ReasonHalted, s.run(v2alpha1.ReasonDegraded).Reason)
+
+			disturb(s)
+			halted := s.run(v2alpha1.ReasonDegraded)
+			assert.Equal(t, v2alpha1.ReasonHalted, halted.Reason)
+			assert.Contains(t, halted.Message, "1 of 3 instances moved")
+
+			complete := s.run(v2alpha1.ReasonHealthy)
+			assert.Equal(t, v2alpha1.ReasonComplete, complete.Reason)
+			assert.Equal(t, complete.Status.CompleteNumber, s.stored[2].Status.Revision.Rollout)
+			assert.Greater(t, complete.Status.CompleteNumber, s.stored[0].Status.Revision.Rollout)
+		})
+	}
+}
