@@ -102,8 +102,7 @@ func (o *diffOptions) templates(ctx context.Context, objects []*input.Object, re
 		case asked != "" && asked != file.GetNamespace():
 			errs = append(errs, file.Explain(fmt.Errorf("metadata.namespace: it is %s, and --namespace says %s; remove one", file.GetNamespace(), asked)))
 		default:
-			_, err := offline.Check(renderers, file, o.manager.trusted)
-			files, errs = append(files, file), append(errs, err)
+			files, errs = append(files, file), append(errs, o.check(renderers, file))
 		}
 	}
 	if len(errs) == 0 {
@@ -113,6 +112,17 @@ func (o *diffOptions) templates(ctx context.Context, objects []*input.Object, re
 		o.differ.Notes.Warn("only Templates are compared, with the live instances and sources; passing over " + report.Count(others, "other object"))
 	}
 	return files, errors.Join(errs...)
+}
+
+func (o *diffOptions) check(renderers *render.Pool, file *input.Object) error {
+	template, err := offline.Check(renderers, file, o.manager.trusted)
+	if err != nil {
+		return err
+	}
+	if err := offline.TryDefaults(renderers, file, template); err != nil {
+		o.differ.Notes.Warn(err.Error())
+	}
+	return nil
 }
 
 func propose(ctx context.Context, config *rest.Config, files []*input.Object) (proposals []*diff.Proposal, err error) {

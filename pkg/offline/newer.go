@@ -52,6 +52,19 @@ func Check(pool *render.Pool, file *input.Object, trust templates.Trust) (*v2alp
 	return template, nil
 }
 
+// TryDefaults returns the error for which a sound Go Template would be Invalid, though its instances may render.
+func TryDefaults(pool *render.Pool, file *input.Object, template *v2alpha1.Template) error {
+	checked, err := templates.CheckRender(template, nil)
+	if err != nil || template.Spec.Helm != nil {
+		return err
+	}
+	request, _ := checked.DryRun(template)
+	if _, err := pool.Start(template.Namespace, request).Result(); err != nil {
+		return file.ExplainAt(bodyPath(template), fmt.Errorf("it would be Invalid, since it does not render with its defaults: %w", err))
+	}
+	return nil
+}
+
 func bodyPath(template *v2alpha1.Template) string {
 	if template.Spec.Helm != nil {
 		return "spec.helm.valuesTemplate"

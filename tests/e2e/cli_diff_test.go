@@ -95,6 +95,7 @@ func TestDiffForeseesObjectsThatNeedOneAnother(t *testing.T) {
 		manifest("Role", "name: reader", "rules: []")+manifest("RoleBinding", "name: reader", "roleRef: {kind: Role, name: reader}"), "").
 		exits(1, "create ConfigMap $NS-new/inside", "create RoleBinding $NS/reader").without("fail")
 	ns.cli(templateManifest("other", "", configMaps("x")), "diff -n $NS -f -").exits(1, "Template $NS/other is new. It has 0 instances.")
+	ns.cli(templateManifest("other", "", "{{ fail `broken` }}"), "diff -n $NS -f -").exits(1, "Warning: <stdin>:", "it would be Invalid", "broken")
 }
 
 func TestDiffNamesTheInstancesThatWouldNotMove(t *testing.T) {
