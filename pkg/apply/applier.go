@@ -75,7 +75,7 @@ func (a *Applier) Apply(ctx context.Context, objects []*Object) string {
 	}
 	a.rehearse(ctx, writes)
 	object.InStages(writes, idOf, false, func(o *Object) {
-		if o.Settled() {
+		if o.Settled() && o.action != leave {
 			o.Err = a.write(ctx, o)
 		}
 	})
@@ -162,7 +162,7 @@ func (a *Applier) rehearse(ctx context.Context, writes []*Object) {
 		}
 	}
 	for _, o := range writes {
-		o.Held = o.Err == nil && o.action != repair && !o.Copy && refused.Has(o.ID.Namespace)
+		o.Held = o.Err == nil && (o.action == create || o.action == change) && !o.Copy && refused.Has(o.ID.Namespace)
 	}
 }
 

@@ -73,9 +73,15 @@ func (a *Applier) dryRun(ctx context.Context, o *Object) error {
 		if _, err := a.Inventory.Claim(o.live, a.Adopt); err != nil {
 			return err
 		}
-		_, err := a.send(ctx, o, true)
+		answer, err := a.send(ctx, o, true)
 		if isImmutable(err) {
 			return a.mayRecreate(o, err)
+		}
+		// Nothing would change, so nothing need be sent or held back, and from here on drift is known as such.
+		if err == nil && object.Snapshot(answer).Equal(o.live) {
+			o.action = leave
+			a.Ledger.set(o.ID, a.entryFor(o, o.live))
+			a.Inventory.Recognise(o.live)
 		}
 		return err
 	})

@@ -90,6 +90,10 @@ func TestDriftWhileTheManagerWasDownIsRepaired(t *testing.T) {
 	ns := serial(t)
 	ns.deploy(revert, configMaps("edited", "deleted"))
 	old := ns.configMap("deleted").uid()
+	held := newNamespace(t)
+	app := held.deploy(revert, configMaps("bad", "changed", "same"))
+	held.publish(revert, rejectedConfigMap("bad")+configMap("changed", "second")+configMaps("same"))
+	app.reaches("Applied=False/ApplyFailed", "1 other change")
 
 	ns.crashManager()
 	ns.configMap("edited").patch("data: {key: edited}")
@@ -98,4 +102,10 @@ func TestDriftWhileTheManagerWasDownIsRepaired(t *testing.T) {
 
 	ns.configMap("edited").await(".data.key", "rendered")
 	ns.configMap("deleted").awaitReplaced(old)
+
+	// The new manager, too, tells a change that a bad edit holds back from an object that only needs repairs.
+	held.settle()
+	held.configMap("same").patch("data: {key: edited}")
+	held.configMap("same").await(".data.key", "rendered")
+	app.reaches("Applied=False/ApplyFailed", "1 other change")
 }
