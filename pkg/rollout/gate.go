@@ -88,6 +88,10 @@ func (g *Gate) Start(template *v2alpha1.Template, instance types.UID, wake func(
 	case plan == nil:
 		return ""
 	case plan.Status.CompleteRevision != "" && (plan.Reason == v2alpha1.ReasonHalted || plan.Reason == v2alpha1.ReasonPaused):
+		// It joins the line at once, since a halt can lift with no edit to bring it another pass.
+		if g.Turn(template, instance, wake) != nil {
+			wake()
+		}
 		return plan.Status.CompleteRevision
 	default:
 		return plan.Status.Revision
