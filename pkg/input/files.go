@@ -114,6 +114,8 @@ func parse(file string, raw []byte, inFolder bool) ([]*Object, error) {
 		var documents []manifest.Document
 		if err == nil {
 			documents, err = objectsOf(value, inFolder)
+		} else {
+			err = withLikelyCause(err, text, value.Line)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("%s:%d: %w", file, value.Line, err)
@@ -123,6 +125,22 @@ func parse(file string, raw []byte, inFolder bool) ([]*Object, error) {
 		}
 	}
 	return objects, nil
+}
+
+// withLikelyCause names what is hard to see, or was pasted along, at or just before a syntax error.
+func withLikelyCause(err error, text []byte, line int) error {
+	lines := slices.Collect(strings.Lines(string(text)))
+	for number := min(line, len(lines)); number >= max(line-1, 1); number-- {
+		switch content := strings.TrimLeft(lines[number-1], " "); {
+		case strings.HasPrefix(content, "\t"):
+			return fmt.Errorf("%w; line %d is indented with a tab: use spaces", err, number)
+		case strings.HasPrefix(content, "```"):
+			return fmt.Errorf("%w; line %d is a Markdown fence: remove it", err, number)
+		case strings.Contains(content, "\u00a0"):
+			return fmt.Errorf("%w; line %d has a no-break space: use a plain one", err, number)
+		}
+	}
+	return err
 }
 
 // objectsOf lets a folder hold other YAML too, such as included fields and a kustomization.

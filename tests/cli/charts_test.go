@@ -39,7 +39,7 @@ func TestAChartRendersWithTheLoginGiven(t *testing.T) {
 	f.write("login.yaml", login)
 	chart := fmt.Sprintf("  chart: {repository: {url: %q, name: web, version: 1.0.0, auth: {secretRef: {name: login}}}}", serveChart(t))
 	write := func(more string) {
-		f.write("a.yaml", newer("Template", "name: a", "parameters: [{name: greeting, value: hi}]", "helm:", chart,
+		f.write("a.yaml", newer("Template", "parameters: [{name: greeting, value: hi}]", "helm:", chart,
 			"  valuesTemplate: 'greeting: {{ .parameters.greeting }}'", "  "+more))
 	}
 	const render = "render -f a.yaml -f login.yaml"

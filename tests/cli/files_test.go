@@ -80,7 +80,7 @@ func TestTheSamplesRender(t *testing.T) {
 
 func TestBuildInlinesIncludedFields(t *testing.T) {
 	f := newFolder(t)
-	template := newer("Template", "name: a", "gotemplate: '# nothing'", "status:", "  include: ../status/fields.yaml", "  fields:", "  - {path: own, value: x}")
+	template := newer("Template", "gotemplate: '# nothing'", "status:", "  include: ../status/fields.yaml", "  fields:", "  - {path: own, value: x}")
 	f.write("team/a.yaml", template+"{apiVersion: v1, kind: ConfigMap, metadata: {name: beside}}")
 	built := f.objects("build -f team/a.yaml")
 	assert.Contains(t, built, "ConfigMap /beside")

@@ -136,9 +136,9 @@ func (f *folder) fails(args string, fragments ...string) string {
 	return r.stderr
 }
 
-// newer returns a document of the v2 API, with the lines of its spec from line 5 on.
-func newer(kind, metadata string, spec ...string) string {
-	return fmt.Sprintf("apiVersion: templates.v2.stakater.com/v2alpha1\nkind: %s\nmetadata: {%s}\nspec:\n  %s\n---\n", kind, metadata, strings.Join(spec, "\n  "))
+// newer returns an object "a" of the v2 API, with the lines of its spec from line 5 on.
+func newer(kind string, spec ...string) string {
+	return fmt.Sprintf("apiVersion: templates.v2.stakater.com/v2alpha1\nkind: %s\nmetadata: {name: a}\nspec:\n  %s\n---\n", kind, strings.Join(spec, "\n  "))
 }
 
 // body returns the field gotemplate, for one object in flow style on each line.
