@@ -137,7 +137,6 @@ func TestDiffMasksSecretsAndKeepsGeneratedValues(t *testing.T) {
 
 func TestDiffReplaysAChartsStoredRender(t *testing.T) {
 	ns := parallel(t)
-	ns.grant("apiextensions.k8s.io", "customresourcedefinitions", "create")
 	files := chartFiles{"templates/web.yaml": configMap("web", "{{ randAlphaNum 12 }}-{{ .Values.greeting }}")}
 	repository := ns.chartRepository(chartserver.Options{}, files)
 	ns.publishChart(revert, chartAt(repository.URL(), "1.0.0", ""))

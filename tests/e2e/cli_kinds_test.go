@@ -1,8 +1,8 @@
 package e2e
 
 import (
+	"regexp"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -18,9 +18,10 @@ func TestRenderKnowsTheBuiltInKindsAsTheServerDoes(t *testing.T) {
 	// The groups that other tests leave unavailable give an error beside the list.
 	lists, _ := discovery.NewDiscoveryClientForConfigOrDie(cluster.Admin).ServerPreferredResources()
 	require.NotEmpty(t, lists)
+	builtIn := regexp.MustCompile(`^(\w+/|.*\.k8s\.io/|.*\.stakater\.com/)?v\w+$`)
 	for _, list := range lists {
 		for _, served := range list.APIResources {
-			if slices.Contains(served.Verbs, "patch") && !strings.Contains(list.GroupVersion, "example.") {
+			if slices.Contains(served.Verbs, "patch") && builtIn.MatchString(list.GroupVersion) {
 				kind, err := kinds.Offline(nil).Find(schema.FromAPIVersionAndKind(list.GroupVersion, served.Kind))
 				require.NoError(t, err)
 				assert.Equal(t, served.Name, kind.Resource.Resource)
