@@ -1,7 +1,6 @@
 package object
 
 import (
-	"bytes"
 	"reflect"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -9,7 +8,7 @@ import (
 
 // Equal reports whether two snapshots have the same content. Their versions are no proof of that, since
 // the answer to a dry run keeps the old one.
-func (l *Live) Equal(other *Live) bool { return bytes.Equal(l.body, other.body) }
+func (l *Live) Equal(other *Live) bool { return reflect.DeepEqual(l.Decode(), other.Decode()) }
 
 // SameButStatus reports whether two snapshots show one object, and differ in nothing but its status.
 func (l *Live) SameButStatus(other *Live) bool {
