@@ -63,6 +63,8 @@ type memory struct {
 	version  string
 	failures int
 	retryAt  time.Time
+	// gone says that teardown is over, though the cache may still show the instance.
+	gone bool
 }
 
 // recall returns the instance's memory, which a namesake with another UID does not inherit.
@@ -129,7 +131,7 @@ func (m *memory) close() {
 // write, whose event is then still to come, nor when that write or a change in the status of the
 // instance's objects is all that has happened.
 func (m *memory) begin(version string) bool {
-	if order, err := resourceversion.CompareResourceVersion(version, m.version); (err == nil && order < 0) || m.held != nil {
+	if order, err := resourceversion.CompareResourceVersion(version, m.version); (err == nil && order < 0) || m.held != nil || m.gone {
 		return false
 	}
 	due := !m.retryAt.IsZero() && !time.Now().Before(m.retryAt)

@@ -104,7 +104,7 @@ func (p *pass) stored() apply.Stored {
 // writeMetadata gives the instance its finalizer, and the annotations that outlive its status, in one
 // patch and only if they differ.
 func (r *Reconciler) writeMetadata(ctx context.Context, p *pass) error {
-	next := p.instance.DeepCopy()
+	next := p.metadata()
 	if len(p.status.TrackedGVKs) > 0 {
 		controllerutil.AddFinalizer(next, v2alpha1.InstanceFinalizer)
 	}
@@ -121,13 +121,25 @@ func (r *Reconciler) writeMetadata(ctx context.Context, p *pass) error {
 	return r.patchMetadata(ctx, p, next)
 }
 
-func (r *Reconciler) patchMetadata(ctx context.Context, p *pass, next *v2alpha1.TemplateInstance) error {
+// metadata returns a copy of that part of the instance. Writing through it spares both ends the encoding
+// of the rest in the answer.
+func (p *pass) metadata() *metav1.PartialObjectMetadata {
+	part := &metav1.PartialObjectMetadata{ObjectMeta: *p.instance.ObjectMeta.DeepCopy()}
+	part.SetGroupVersionKind(v2alpha1.GroupVersion.WithKind("TemplateInstance"))
+	return part
+}
+
+func (r *Reconciler) patchMetadata(ctx context.Context, p *pass, next *metav1.PartialObjectMetadata) error {
 	if maps.Equal(next.Annotations, p.instance.Annotations) && slices.Equal(next.Finalizers, p.instance.Finalizers) {
 		return nil
 	}
-	if err := r.Client.Patch(ctx, next, client.MergeFromWithOptions(p.instance, client.MergeFromWithOptimisticLock{})); err != nil {
+	if err := r.Client.Patch(ctx, next, client.MergeFromWithOptions(p.metadata(), client.MergeFromWithOptimisticLock{})); err != nil {
 		return err
 	}
-	p.instance = next
+	p.takeMetadata(next)
 	return nil
+}
+
+func (p *pass) takeMetadata(answer *metav1.PartialObjectMetadata) {
+	p.instance.ResourceVersion, p.instance.Annotations, p.instance.Finalizers = answer.ResourceVersion, answer.Annotations, answer.Finalizers
 }

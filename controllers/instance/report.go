@@ -46,7 +46,7 @@ func (r *Reconciler) report(ctx context.Context, p *pass, outcome error) ctrl.Re
 
 	switch {
 	case errors.Is(outcome, errGone):
-		p.view = nil
+		p.view, p.gone = nil, true
 		r.release(p.memory)
 	case errors.Is(outcome, watch.ErrPending):
 		// Whatever we wait for wakes us; the timer is only a backstop.
@@ -137,9 +137,7 @@ func (r *Reconciler) writeStatus(ctx context.Context, p *pass, status *v2alpha1.
 		Value any    `json:"value"`
 	}
 	patch := object.Encode([]operation{{"test", "/metadata/uid", p.instance.UID}, {"add", "/status", status}})
-	// Asking for the metadata alone spares both ends the encoding of the rest.
-	answer := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Namespace: p.instance.Namespace, Name: p.instance.Name}}
-	answer.SetGroupVersionKind(v2alpha1.GroupVersion.WithKind("TemplateInstance"))
+	answer := p.metadata()
 	if err := r.Client.Status().Patch(ctx, answer, client.RawPatch(types.JSONPatchType, patch)); err != nil {
 		return err
 	}
@@ -148,7 +146,7 @@ func (r *Reconciler) writeStatus(ctx context.Context, p *pass, status *v2alpha1.
 		// The rest of this pass keeps to the spec that it began with, and the edit gets the next.
 		p.wake()
 	}
-	p.instance.Status, p.instance.ResourceVersion = *status.DeepCopy(), answer.ResourceVersion
-	p.instance.Annotations, p.instance.Finalizers = answer.Annotations, answer.Finalizers
+	p.instance.Status = *status.DeepCopy()
+	p.takeMetadata(answer)
 	return nil
 }

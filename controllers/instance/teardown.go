@@ -46,7 +46,7 @@ func (r *Reconciler) tearDown(ctx context.Context, p *pass) error {
 			return err
 		}
 	}
-	next := p.instance.DeepCopy()
+	next := p.metadata()
 	controllerutil.RemoveFinalizer(next, v2alpha1.InstanceFinalizer)
 	if err := r.patchMetadata(ctx, p, next); client.IgnoreNotFound(err) != nil {
 		return err

@@ -7,7 +7,9 @@ import (
 	"net/http"
 	"os"
 	"runtime/debug"
+	"slices"
 	"time"
+	"unique"
 
 	"github.com/spf13/cobra"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
@@ -131,6 +133,14 @@ func trim(obj any) (any, error) {
 		accessor.SetManagedFields(nil)
 		if _, metadataOnly := obj.(*metav1.PartialObjectMetadata); metadataOnly {
 			accessor.SetAnnotations(nil)
+		}
+	}
+	if instance, ok := obj.(*v2alpha1.TemplateInstance); ok {
+		// Decoding leaves the lists up to twice their size, and most conditions read alike in a whole fleet.
+		status := &instance.Status
+		status.Conditions, status.RenderedResources = slices.Clone(status.Conditions), slices.Clone(status.RenderedResources)
+		for i := range status.Conditions {
+			status.Conditions[i].Message = unique.Make(status.Conditions[i].Message).Value()
 		}
 	}
 	// A watch leaves the kind empty, and operator-lib's handler labels its metric with it.

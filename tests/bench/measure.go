@@ -24,7 +24,7 @@ type cost struct {
 	// elapsed ends when the result is visible. The rest is counted until the manager is quiet.
 	elapsed, cpu time.Duration
 	requests     int
-	// peak is of the manager with its workers, and managerPeak of the manager alone.
+	// peak is of the manager with its workers, and managerPeak of its own data.
 	peak, managerPeak mebibytes
 }
 
@@ -65,7 +65,7 @@ func (r *rig) measureNow(ctx context.Context, phase func() error) (c cost, err e
 		case <-time.After(sampleEvery):
 		}
 		// A phase that restarts the manager has no samples.
-		if own, total, err := manager.Memory(); err == nil {
+		if total, own, err := manager.Memory(); err == nil {
 			c.managerPeak, c.peak = max(c.managerPeak, mebibytes(own)), max(c.peak, mebibytes(total))
 		}
 	}
@@ -126,7 +126,7 @@ func (r *rig) countRequests(from int) (total int, err error) {
 
 // memory is that of the manager with its workers, now.
 func (r *rig) memory() (mebibytes, error) {
-	_, total, err := r.manager.Memory()
+	total, _, err := r.manager.Memory()
 	return mebibytes(total), err
 }
 

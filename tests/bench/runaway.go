@@ -46,7 +46,7 @@ func runaways(ctx context.Context, r *rig) error {
 		})
 	})
 	row("Runaway instances", "%d, all Failed after %.0f s", len(specs), during.elapsed.Seconds())
-	row("Memory of the manager alone", "%s before, at most %s meanwhile", before.managerPeak, during.managerPeak)
+	row("The manager's own data", "%s before, at most %s meanwhile", before.managerPeak, during.managerPeak)
 	row("Memory with its workers", "at most %s", during.peak)
 	return err
 }

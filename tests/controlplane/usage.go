@@ -1,6 +1,7 @@
 package controlplane
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -27,18 +28,19 @@ func (p *Process) CPU() (time.Duration, error) {
 	return time.Duration(ticks) * clockTick, err
 }
 
-// Memory returns the proportional set size, in bytes, of the process alone and with its children. It
-// needs Linux.
-func (p *Process) Memory() (own, total int64, err error) {
+// Memory returns, in bytes, the proportional set size of the process with its children, and the part of
+// that which is the process's own data. It needs Linux.
+func (p *Process) Memory() (total, ownData int64, err error) {
 	err = p.eachInFamily("smaps_rollup", func(rollup string) {
-		var kibibytes int64
-		_, rest, _ := strings.Cut(rollup, "\nPss:")
-		_, _ = fmt.Sscan(rest, &kibibytes) // A process that is ending has no such line.
-		if total += kibibytes << 10; own == 0 {
-			own = total
+		read := func(name string) int64 {
+			var kibibytes int64
+			_, rest, _ := strings.Cut(rollup, "\n"+name+":")
+			_, _ = fmt.Sscan(rest, &kibibytes) // A process that is ending has no such line.
+			return kibibytes << 10
 		}
+		total, ownData = total+read("Pss"), cmp.Or(ownData, read("Pss_Anon"))
 	})
-	return own, total, err
+	return total, ownData, err
 }
 
 // eachInFamily reads a file in /proc of the process, and then that of each child.
