@@ -11,7 +11,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/transport"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -42,11 +41,11 @@ func (o *diffOptions) wire(ctx context.Context, config *rest.Config, renderers *
 	if err != nil {
 		return err
 	}
-	typed, err := kubernetes.NewForConfigAndClient(config, shared)
+	typed, err := access.NewTyped(config, shared)
 	if err != nil {
 		return err
 	}
-	if r.Key, err = state.ReadKey(ctx, typed.CoreV1().Secrets(o.manager.namespace)); apierrors.IsNotFound(err) {
+	if r.Key, err = state.ReadKey(ctx, typed.Core.Secrets(o.manager.namespace)); apierrors.IsNotFound(err) {
 		return fmt.Errorf("no operator has run in namespace %s; name its namespace with --operator-namespace", o.manager.namespace)
 	} else if err != nil {
 		return fmt.Errorf("reading the operator's state, without which generated values would show as changes: %w", err)
@@ -54,10 +53,10 @@ func (o *diffOptions) wire(ctx context.Context, config *rest.Config, renderers *
 	if r.Clients, err = access.NewClients(config, shared); err != nil {
 		return err
 	}
-	if r.Kinds, err = kinds.NewCatalog(typed.Discovery()); err != nil {
+	if r.Kinds, err = kinds.NewCatalog(typed.Discovery); err != nil {
 		return err
 	}
-	r.Rights = access.NewOperator(typed.AuthorizationV1().SelfSubjectAccessReviews())
+	r.Rights = access.NewOperator(typed.Authorization.SelfSubjectAccessReviews())
 	r.Objects = inventory.NewStore(ctx, r.Clients.As(""), r.Kinds)
 	r.Watches = watch.NewHub(ctx, watch.Options{Client: r.Clients.As})
 	if r.Records, err = state.NewRecords(ctx, r.Watches, r.Clients.As(""), o.manager.namespace); err != nil {
@@ -83,11 +82,11 @@ func (o *diffOptions) actAsOperator(ctx context.Context, config *rest.Config, r 
 	if err != nil {
 		return nil, err
 	}
-	typed, err := kubernetes.NewForConfigAndClient(config, own)
+	typed, err := access.NewTyped(config, own)
 	if err != nil {
 		return nil, err
 	}
-	installed, err := guard.Find(ctx, typed.AdmissionregistrationV1().ValidatingWebhookConfigurations())
+	installed, err := guard.Find(ctx, typed.Admission.ValidatingWebhookConfigurations())
 	if err != nil && !apierrors.IsForbidden(err) {
 		return nil, err
 	}
@@ -96,14 +95,14 @@ func (o *diffOptions) actAsOperator(ctx context.Context, config *rest.Config, r 
 	operator := cmp.Or(o.operator, installed.Operator, access.AccountUser(o.manager.namespace, usualAccount))
 
 	acting := &http.Client{Transport: transport.NewImpersonatingRoundTripper(transport.ImpersonationConfig{UserName: operator}, own.Transport)}
-	asOperator, err := kubernetes.NewForConfigAndClient(config, acting)
+	asOperator, err := access.NewTyped(config, acting)
 	if err != nil {
 		return nil, err
 	}
 	// One impersonation replaces another, so without this question --as would limit nothing.
-	may, err := access.NewOperator(typed.AuthorizationV1().SelfSubjectAccessReviews()).CanActAs(ctx, operator)
+	may, err := access.NewOperator(typed.Authorization.SelfSubjectAccessReviews()).CanActAs(ctx, operator)
 	if may {
-		_, err = asOperator.CoreV1().Namespaces().List(ctx, metav1.ListOptions{Limit: 1})
+		_, err = asOperator.Core.Namespaces().List(ctx, metav1.ListOptions{Limit: 1})
 	}
 	switch o.differ.AsOperator = may && err == nil; {
 	case o.differ.AsOperator:

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	goruntime "runtime"
 	"runtime/debug"
 	"slices"
 	"time"
@@ -32,9 +33,6 @@ import (
 	"github.com/templateoperator/template-operator/pkg/object"
 )
 
-// gcPercent trades a little processor time for memory, since nearly all of the heap is long-lived caches.
-const gcPercent = 50
-
 func managerCommand() *cobra.Command {
 	options := &managerOptions{}
 	command := &cobra.Command{
@@ -49,14 +47,22 @@ func managerCommand() *cobra.Command {
 			logger := zap.New(zap.UseFlagOptions(&options.zap))
 			ctrl.SetLogger(logger)
 			klog.SetLogger(logger)
-			if os.Getenv("GOGC") == "" {
-				debug.SetGCPercent(gcPercent)
-			}
+			tuneRuntime(options)
 			return runManager(ctrl.SetupSignalHandler(), options)
 		},
 	}
 	options.bind(command.Flags())
 	return command
+}
+
+func tuneRuntime(options *managerOptions) {
+	// Nearly all of the heap is long-lived caches, so a little processor time buys much memory.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(50)
+	}
+	if options.pprofAddress == "0" {
+		goruntime.MemProfileRate = 0
+	}
 }
 
 func runManager(ctx context.Context, options *managerOptions) error {

@@ -78,7 +78,7 @@ func (e *engine) wireWebhooks(ctx context.Context) (*guard.Keeper, error) {
 	options := &e.options.webhooks
 	keeper := &guard.Keeper{
 		Cache:    e.mgr.GetClient(),
-		Writer:   e.typed.AdmissionregistrationV1().ValidatingWebhookConfigurations(),
+		Writer:   e.typed.Admission.ValidatingWebhookConfigurations(),
 		Kinds:    e.catalog,
 		Disabled: !options.enabled,
 		URL:      options.url,
@@ -88,7 +88,7 @@ func (e *engine) wireWebhooks(ctx context.Context) (*guard.Keeper, error) {
 	if keeper.Disabled {
 		return keeper, e.standDown(ctx, keeper)
 	}
-	self, err := e.typed.AuthenticationV1().SelfSubjectReviews().Create(ctx, &authenticationv1.SelfSubjectReview{}, metav1.CreateOptions{})
+	self, err := e.typed.Authentication.SelfSubjectReviews().Create(ctx, &authenticationv1.SelfSubjectReview{}, metav1.CreateOptions{})
 	if err != nil {
 		return nil, fmt.Errorf("asking who the operator is: %w", err)
 	}
@@ -101,7 +101,7 @@ func (e *engine) wireWebhooks(ctx context.Context) (*guard.Keeper, error) {
 	strict := &admission.Strict{Cache: e.mgr.GetClient(), Dynamic: e.clients.As(""), Revisions: e.revisions}
 	authors := &admission.Authors{
 		Cache:     e.mgr.GetClient(),
-		Reviews:   e.typed.AuthorizationV1().SubjectAccessReviews(),
+		Reviews:   e.typed.Authorization.SubjectAccessReviews(),
 		Kinds:     e.catalog,
 		Renderers: e.renderers,
 		Trust:     e.options.trusted,
@@ -195,7 +195,7 @@ func (e *engine) certificates(ctx context.Context, onChange func()) (certificate
 		name = options.host
 	}
 	rotator := &certs.Rotator{
-		Secrets: e.typed.CoreV1(), Watches: e.watches, Namespace: e.options.namespace, Names: []string{name}, OnChange: onChange,
+		Secrets: e.typed.Core, Watches: e.watches, Namespace: e.options.namespace, Names: []string{name}, OnChange: onChange,
 	}
 	return rotator, rotator.Load(ctx)
 }

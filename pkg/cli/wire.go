@@ -9,7 +9,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/kubernetes"
 	toolscache "k8s.io/client-go/tools/cache"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -46,7 +45,7 @@ type engine struct {
 	mgr       ctrl.Manager
 	options   *managerOptions
 	renderers *render.Pool
-	typed     kubernetes.Interface
+	typed     *access.Typed
 	clients   *access.Clients
 	catalog   *kinds.Catalog
 	watches   *watch.Hub
@@ -58,7 +57,7 @@ type engine struct {
 func wire(ctx context.Context, mgr ctrl.Manager, renderers *render.Pool, options *managerOptions) error {
 	e := &engine{mgr: mgr, options: options, renderers: renderers}
 	var err error
-	if e.typed, err = kubernetes.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient()); err != nil {
+	if e.typed, err = access.NewTyped(mgr.GetConfig(), mgr.GetHTTPClient()); err != nil {
 		return err
 	}
 	if e.clients, err = access.NewClients(mgr.GetConfig(), mgr.GetHTTPClient()); err != nil {
@@ -86,7 +85,7 @@ func wire(ctx context.Context, mgr ctrl.Manager, renderers *render.Pool, options
 }
 
 func (e *engine) wireControllers(ctx context.Context, keeper *guard.Keeper) error {
-	key, err := state.LoadKey(ctx, e.typed.CoreV1().Secrets(e.options.namespace))
+	key, err := state.LoadKey(ctx, e.typed.Core.Secrets(e.options.namespace))
 	if err != nil {
 		return err
 	}
@@ -100,9 +99,9 @@ func (e *engine) wireControllers(ctx context.Context, keeper *guard.Keeper) erro
 		Client:       e.mgr.GetClient(),
 		APIReader:    e.mgr.GetAPIReader(),
 		Clients:      e.clients,
-		Events:       e.typed.EventsV1(),
+		Events:       e.typed.Events,
 		Kinds:        e.catalog,
-		Rights:       access.NewOperator(e.typed.AuthorizationV1().SelfSubjectAccessReviews()),
+		Rights:       access.NewOperator(e.typed.Authorization.SelfSubjectAccessReviews()),
 		Objects:      objects,
 		Watches:      e.watches,
 		Renderers:    e.renderers,
@@ -145,8 +144,8 @@ func prepareCache(ctx context.Context, mgr ctrl.Manager) error {
 }
 
 // newCatalog returns a catalog that follows the cluster's CRDs and aggregated APIs.
-func newCatalog(ctx context.Context, mgr ctrl.Manager, typed kubernetes.Interface) (*kinds.Catalog, error) {
-	catalog, err := kinds.NewCatalog(typed.Discovery())
+func newCatalog(ctx context.Context, mgr ctrl.Manager, typed *access.Typed) (*kinds.Catalog, error) {
+	catalog, err := kinds.NewCatalog(typed.Discovery)
 	if err != nil {
 		return nil, err
 	}

@@ -27,6 +27,7 @@ const (
 func ServeWorker(in io.Reader, out io.Writer) error {
 	// One thread renders, and one stays free to watch memory and the pipe.
 	runtime.GOMAXPROCS(2)
+	runtime.MemProfileRate = 0
 	// Helm's warnings would crowd the runtime's last words out of what the pool keeps of stderr.
 	log.SetOutput(io.Discard)
 	w := &worker{out: out, orders: make(chan *order, 1), answers: make(chan *answer, 1)}
