@@ -23,6 +23,7 @@ func FuzzCondition(f *testing.F) {
 			input = inputOf(t, "{}", someParameters)
 			input.Fields = plan.Fields
 		}
-		require.Equal(t, Evaluate(input), Evaluate(input))
+		first := Evaluate(input)
+		require.Equal(t, first, Evaluate(input), "a second pass would write status again")
 	})
 }
