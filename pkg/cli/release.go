@@ -98,7 +98,7 @@ func (o *releaseOptions) run(command *cobra.Command, target *release.Cluster, ho
 		out.Linef("Released %s.", work)
 	}
 	if len(plan.Unsearched) > 0 {
-		return errors.New("some kinds could not be searched; if any Template rendered those, run this again once they can be listed")
+		return errors.New("some kinds could not be searched; keep the CRDs if any Template rendered those, and run this again once they can be listed")
 	}
 	return nil
 }

@@ -85,7 +85,7 @@ func (c *Cluster) Survey(ctx context.Context) (*Plan, error) {
 	var mu sync.Mutex
 	var searches errgroup.Group
 	searches.SetLimit(width)
-	for _, list := range discovery.FilteredBy(discovery.SupportsAllVerbs{Verbs: []string{"list", "patch"}}, lists) {
+	for _, list := range discovery.FilteredBy(discovery.ResourcePredicateFunc(markable), lists) {
 		for _, served := range list.APIResources {
 			gvk := schema.FromAPIVersionAndKind(list.GroupVersion, served.Kind)
 			if gvk.Kind == "Event" && (gvk.Group == "" || gvk.Group == "events.k8s.io") {
@@ -106,6 +106,12 @@ func (c *Cluster) Survey(ctx context.Context) (*Plan, error) {
 	slices.SortFunc(plan.Objects, func(a, b Marked) int { return a.ID.Compare(b.ID) })
 	slices.SortFunc(plan.Unsearched, func(a, b error) int { return strings.Compare(a.Error(), b.Error()) })
 	return plan, err
+}
+
+// markable takes delete for patch, which discovery leaves out while a kind's CRD is being deleted. That
+// deletion may be waiting for our finalizers.
+func markable(_ string, resource *metav1.APIResource) bool {
+	return slices.Contains(resource.Verbs, "list") && (slices.Contains(resource.Verbs, "patch") || slices.Contains(resource.Verbs, "delete"))
 }
 
 func (c *Cluster) search(ctx context.Context, kind schema.GroupKind, resource schema.GroupVersionResource) (found []Marked, err error) {
