@@ -1,9 +1,12 @@
 package e2e
 
 import (
+	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 )
 
 const (
@@ -114,6 +117,16 @@ func TestFaultyDeclaredStatusIsSpecInvalid(t *testing.T) {
 			assert.EqualValues(t, "Ready", ns.instantiate("app", "").reaches(fieldsFailed, c.fault).Phase)
 		})
 	}
+}
+
+func TestBuildMakesATemplateWithAnIncludeValid(t *testing.T) {
+	ns := parallel(t)
+	file := filepath.Join(t.TempDir(), "fields.yaml")
+	require.NoError(t, os.WriteFile(file, []byte("fields: [{path: first, value: included}]"), 0o600))
+	written := templateManifest("app", revert+"status: {include: '"+file+"', fields: [{path: own, value: inline}]}", configMaps("web"))
+	ns.apply(ns.cli(written, "build -f -").exits(0).stdout)
+	template{ns.object("Template", "app")}.reaches("Valid=True/ValidationSucceeded")
+	ns.instantiate("app", "").await(".status.fields", `{"first":"included","own":"inline"}`)
 }
 
 func TestIncludeFromFollowsItsConfigMap(t *testing.T) {

@@ -46,6 +46,7 @@ func TestInstall(t *testing.T) {
 		{"every role is shipped", in.shipsEveryRole},
 		{"the pod is restricted and redundant", in.runsRestrictedPods},
 		{"the memory limit fits the workers", in.fitsTheWorkers},
+		{"the docs have every flag", in.documentsEveryFlag},
 		{"the CSV's examples", func(t *testing.T) { in.tryExamples(t, "examples") }},
 		{"the console's samples", in.consoleSamples},
 		{"Templates are instrumented", in.instrumentsTemplates},
