@@ -70,6 +70,13 @@ func (r *Reconciler) previewOnce(ctx context.Context, p *pass) (outcome *diff.Ou
 }
 
 func (r *Reconciler) previewWrites(ctx context.Context, p *pass, outcome *diff.Outcome) (err error) {
+	var pre, post error
+	if p.hooks != nil {
+		pre, post = r.hookRunner(ctx, p).Failures()
+	}
+	if pre != nil {
+		return p.hookFailure(pre)
+	}
 	if outcome.Changes, err = r.previewCRDs(p); err != nil {
 		return err
 	}
@@ -84,8 +91,10 @@ func (r *Reconciler) previewWrites(ctx context.Context, p *pass, outcome *diff.O
 		return err
 	}
 	outcome.Changes = slices.DeleteFunc(append(outcome.Changes, r.applier(ctx, p).Preview(ctx, p.objects)...), apply.Change.Same)
-	for _, hook := range p.dueHooks() {
-		outcome.Hooks = append(outcome.Hooks, hook.ID)
+	if post == nil {
+		for _, hook := range p.dueHooks() {
+			outcome.Hooks = append(outcome.Hooks, hook.ID)
+		}
 	}
 	_, _, unsettled := p.survey()
 	p.unpruned = p.refusePrune(orphans) != ""
@@ -104,7 +113,7 @@ func (r *Reconciler) previewWrites(ctx context.Context, p *pass, outcome *diff.O
 	if failed := p.applyFailure(); failed != nil {
 		return failed
 	}
-	return nil
+	return p.hookFailure(post)
 }
 
 // previewCRDs returns the creation of a chart's CRDs, and has the objects of their kinds wait for them.

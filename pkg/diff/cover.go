@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/templateoperator/template-operator/pkg/inventory"
 	"github.com/templateoperator/template-operator/pkg/mask"
 	"github.com/templateoperator/template-operator/pkg/parameters"
 )
@@ -61,7 +62,13 @@ func (s side) mask(value, other, rendered any, path string) any {
 		}
 		return masked
 	}
-	return s.maskScalar(value, other, rendered, s.secret && strings.HasPrefix(path, "/data/"))
+	return s.maskScalar(value, other, rendered, s.secret && holdsData(path, rendered))
+}
+
+// holdsData is true of a Secret's data, and of other tools' annotations, in which some keep a copy of it.
+func holdsData(path string, rendered any) bool {
+	key, annotation := strings.CutPrefix(path, "/metadata/annotations/")
+	return strings.HasPrefix(path, "/data/") || (annotation && rendered == nil && !strings.HasPrefix(key, inventory.Prefix))
 }
 
 func (s side) maskScalar(value, other, rendered any, hidden bool) any {

@@ -53,7 +53,9 @@ type result struct {
 	// failure is empty unless the instance would fail, and failing says that it does so already.
 	failure string
 	failing bool
-	effects []effect
+	// recovers says that it fails now, and would no longer.
+	recovers bool
+	effects  []effect
 	// err says why there is no outcome.
 	err error
 }
@@ -107,18 +109,23 @@ func (d *Differ) compareOne(ctx context.Context, instance *v2alpha1.TemplateInst
 		r.err = err
 		return r
 	}
-	message := terminal.OneLine(mask.Apply(outcome.Message, outcome.Secrets))
+	secrets := withDerived(outcome.Secrets)
+	message := terminal.OneLine(mask.Apply(outcome.Message, secrets))
 	if r.err = d.ownFault(message); r.err != nil {
 		return r
 	}
-	ready := meta.FindStatusCondition(instance.Status.Conditions, v2alpha1.ConditionReady)
 	if outcome.Reason != "" {
 		r.failure = outcome.Reason + ": " + message
-		r.failing = ready != nil && ready.Status == metav1.ConditionFalse && ready.Reason == outcome.Reason
+	}
+	if ready := meta.FindStatusCondition(instance.Status.Conditions, v2alpha1.ConditionReady); ready != nil && ready.Status == metav1.ConditionFalse {
+		r.failing = ready.Reason == outcome.Reason
+		// No deletion and no hook is tried, so one that is still due may fail again.
+		untried := len(outcome.Hooks) > 0 || (ready.Reason == v2alpha1.ReasonDisposalFailed && len(outcome.Deleted)+len(outcome.Released) > 0)
+		r.recovers = outcome.Reason == "" && !untried
 	}
 	current := meta.IsStatusConditionTrue(instance.Status.Conditions, v2alpha1.ConditionReady) &&
 		meta.IsStatusConditionTrue(instance.Status.Conditions, v2alpha1.ConditionSynced)
-	r.idle, r.effects = outcome.Idle, view{instance: r.key, secrets: outcome.Secrets, outdated: !current}.effects(outcome)
+	r.idle, r.effects = outcome.Idle, view{instance: r.key, secrets: secrets, outdated: !current}.effects(outcome)
 	return r
 }
 

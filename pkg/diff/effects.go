@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/pmezard/go-difflib/difflib"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -99,6 +100,11 @@ func visible(u *unstructured.Unstructured, fresh bool) map[string]any {
 	delete(u.Object, "status")
 	for _, field := range []string{"managedFields", "resourceVersion", "generation", "uid", "creationTimestamp"} {
 		unstructured.RemoveNestedField(u.Object, "metadata", field)
+	}
+	// It repeats the object as it once was, with secrets that nothing here knows of.
+	unstructured.RemoveNestedField(u.Object, "metadata", "annotations", corev1.LastAppliedConfigAnnotation)
+	if len(u.GetAnnotations()) == 0 {
+		u.SetAnnotations(nil)
 	}
 	if fresh {
 		marks := metav1.ObjectMeta{Labels: u.GetLabels(), Annotations: u.GetAnnotations(), Finalizers: u.GetFinalizers()}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -48,6 +49,8 @@ func (r result) verdict() string {
 		return "would still fail"
 	case r.failure != "":
 		return "would fail"
+	case r.recovers:
+		return "would recover"
 	case len(r.effects) > 0:
 		return "would change"
 	}
@@ -109,8 +112,9 @@ func (d *Differ) printSummary(p *Proposal, results []result) error {
 }
 
 func (d *Differ) printWaves(template *v2alpha1.Template) error {
+	current := rollout.RevisionOf(template)
 	waves, budget, err := rollout.Order(rollout.Fleet{
-		Template: template, Current: rollout.RevisionOf(template), Instances: d.Cluster.instances[client.ObjectKeyFromObject(template)],
+		Template: template, Current: current, Instances: d.Cluster.instances[client.ObjectKeyFromObject(template)],
 		NamespaceLabels: func(name string) map[string]string { return d.Cluster.namespaces[name].Labels },
 	})
 	if len(waves) == 0 {
@@ -122,6 +126,8 @@ func (d *Differ) printWaves(template *v2alpha1.Template) error {
 	}
 	if spec.Paused {
 		title += ", once it is resumed"
+	} else if staysHalted(template.Status, current.Name) {
+		title += ", once it is no longer halted"
 	}
 	d.Out.Linef("%s", d.Out.Paint(terminal.Bold, title+":"))
 	for _, wave := range waves {
@@ -138,4 +144,10 @@ func (d *Differ) printWaves(template *v2alpha1.Template) error {
 		d.Out.Linef("  %s, %s: %s", name, report.Count(len(names), "instance"), report.List(names, ", "))
 	}
 	return nil
+}
+
+// staysHalted is false for another revision than the one that halted, since that supersedes the rollout.
+func staysHalted(status v2alpha1.TemplateStatus, revision string) bool {
+	condition := meta.FindStatusCondition(status.Conditions, v2alpha1.ConditionRolledOut)
+	return condition != nil && condition.Reason == v2alpha1.ReasonHalted && status.Rollout != nil && status.Rollout.Revision == revision
 }

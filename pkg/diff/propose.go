@@ -2,6 +2,7 @@ package diff
 
 import (
 	"context"
+	"encoding/json"
 	"maps"
 	"reflect"
 	"slices"
@@ -51,16 +52,28 @@ func Propose(ctx context.Context, client dynamic.Interface, written *unstructure
 	return p, runtime.DefaultUnstructuredConverter.FromUnstructured(next.Object, p.Template)
 }
 
-// keepPause follows kubectl apply, which leaves a field that the file never had.
+// keepPause follows kubectl apply, which leaves a field that the file never had, and removes the whole of
+// a spec.rollout that the file has lost.
 func keepPause(live, next *unstructured.Unstructured) {
 	path := []string{"spec", "rollout", "paused"}
 	paused, set, _ := unstructured.NestedBool(live.Object, path...)
 	_, stated, _ := unstructured.NestedBool(next.Object, path...)
 	_, staged, _ := unstructured.NestedMap(next.Object, path[:2]...)
-	byCommand := slices.ContainsFunc(live.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == follow.FieldManager })
-	if set && byCommand && !stated && (staged || paused) {
+	if set && !stated && (byCommand(live, ".") || (staged && byCommand(live, "f:paused"))) {
 		_ = unstructured.SetNestedField(next.Object, paused, path...) // The CRD has found these to be maps.
 	}
+}
+
+// byCommand reports whether rollout pause or resume wrote a field of spec.rollout or, for ".", added it.
+func byCommand(live *unstructured.Unstructured, field string) bool {
+	return slices.ContainsFunc(live.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
+		var fields map[string]any
+		if entry.Manager != follow.FieldManager || json.Unmarshal(object.Encode(entry.FieldsV1), &fields) != nil {
+			return false
+		}
+		_, found, _ := unstructured.NestedFieldNoCopy(fields, "f:spec", "f:rollout", field)
+		return found
+	})
 }
 
 func editedFields(live, next *unstructured.Unstructured) (edited []string) {

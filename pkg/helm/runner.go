@@ -63,6 +63,23 @@ func (r *Runner) Post(ctx context.Context) error {
 	return err
 }
 
+// Failures returns what Pre and Post would for a hook that has failed and stays so. It sends no request.
+func (r *Runner) Failures() (pre, post error) {
+	find := func(hooks []*hook) error {
+		for _, h := range hooks {
+			if p := r.Progress; h.index == p.Succeeded && p.Failure != "" && p.Retry == r.Retry {
+				return r.failure(h)
+			}
+		}
+		return nil
+	}
+	return find(r.Hooks.pre), find(r.Hooks.post)
+}
+
+func (r *Runner) failure(h *hook) error {
+	return fmt.Errorf("%s %w: %s", h, ErrHookFailed, r.Progress.Failure)
+}
+
 func (r *Runner) event(ctx context.Context, hooks []*hook) error {
 	p := r.Progress
 	if p.Complete {
@@ -78,7 +95,7 @@ func (r *Runner) event(ctx context.Context, hooks []*hook) error {
 			if err := errors.Join(r.clean(ctx, hooks[i:i+1], onFailure), r.clean(ctx, hooks[:i], onSuccess)); err != nil {
 				return err
 			}
-			return fmt.Errorf("%s %w: %s", h, ErrHookFailed, p.Failure)
+			return r.failure(h)
 		}
 	}
 	if len(hooks) == 0 || p.Succeeded <= hooks[len(hooks)-1].index {

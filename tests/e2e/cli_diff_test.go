@@ -9,6 +9,12 @@ import (
 	"github.com/templateoperator/template-operator/tests/chartserver"
 )
 
+// diffChart compares the Template "app" as publishChart would leave it.
+func (ns *namespace) diffChart(spec, helm string) ran {
+	ns.t.Helper()
+	return ns.cli(manifest("Template", "name: app", "spec:\n"+indent(spec+"helm:\n"+indent(helm))), "diff -n $NS -f -")
+}
+
 func TestDiffShowsEveryInstanceAndWritesNothing(t *testing.T) {
 	ns := parallel(t)
 	const sized = anywhere + "parameters: [{name: size, value: small}]\n"
@@ -87,6 +93,27 @@ func TestDiffNamesTheInstancesThatWouldFail(t *testing.T) {
 		"recreate Deployment $NS/web", "prune ConfigMap $NS/settings (blocked by prune.maxPercent until approved)")
 }
 
+func TestDiffNamesTheInstancesThatWouldRecover(t *testing.T) {
+	ns := parallel(t)
+	app := ns.deploy(revert, configMaps("settings"))
+	ns.publish(revert, "{{ .instance.labels.team }}")
+	app.reaches("Ready=False/TemplateExecutionFailed")
+	ns.diff(revert, "{{ .instance.labels.team }}", "").exits(0, "1 would still fail: $NS/app")
+	ns.diff(revert, configMaps("settings"), "").exits(1, "1 would recover: $NS/app")
+}
+
+func TestDiffKnowsThatAFailedHookStaysFailed(t *testing.T) {
+	ns := parallel(t)
+	chart := ns.servedChart(chartFiles{"templates/all.yaml": configMaps("web") + hookJob(hookMetadata("migrate", "pre-install", 0, ""), "")})
+	ns.publishChart(revert, chart)
+	app := ns.instantiate("app", "")
+	app.reaches(waitingForHook, "migrate")
+	failHookJob(ns.object("Job", "migrate"))
+	app.reaches("Ready=False/HookFailed")
+	ns.diffChart(revert, chart).exits(0, "1 would still fail: $NS/app", "HookFailed: pre-install hook Job $NS/migrate").without("run hook", "create")
+	ns.diffChart(revert, chart+valuesTemplate("mended: true")).exits(1, "run hook Job $NS/migrate", "create ConfigMap $NS/web").without("fail")
+}
+
 func TestDiffForeseesObjectsThatNeedOneAnother(t *testing.T) {
 	ns := parallel(t)
 	ns.deploy(revert, configMaps("settings"))
@@ -135,15 +162,34 @@ func TestDiffMasksSecretsAndKeepsGeneratedValues(t *testing.T) {
 	ns.diff(revert+spec, configMap("uses", "nothing"), "").exits(1, "-  url: '[redacted]'").without(append(hidden, "rotated-rotated")...)
 }
 
+func TestDiffMasksWhatATemplateDerivesFromASecret(t *testing.T) {
+	ns := parallel(t)
+	const spec = revert + "parameters: [{name: token}]\n"
+	ns.apply(manifest("Secret", "name: source", `stringData: {key: '{"db": {"password": "Hunter2/Hunter2"}}'}`))
+	ns.publish(spec, configMaps("settings"))
+	ns.instantiate("app", sourced(fromSecretKey("token", "source"))).ready()
+	const password = "(fromJson .parameters.token).db.password"
+	ns.diff(spec, manifest("Secret", "name: login", "stringData: {hash: '{{ sha1sum "+password+" }}'}")+
+		configMap("settings", "'{{ "+password+" }} {{ upper "+password+" }} {{ lower "+password+" }} {{ urlquery "+password+" }}'"), "").
+		exits(1, "+  hash: '[redacted]'\n", "+  key: '[redacted] [redacted] [redacted] [redacted]'\n")
+}
+
+func TestDiffMasksTheCopiesThatToolsKeepOfASecret(t *testing.T) {
+	ns := parallel(t)
+	const copies = `annotations: {kubectl.kubernetes.io/last-applied-configuration: '{"key":"hunter2"}', kapp.k14s.io/original: '{"key":"hunter2"}'}`
+	ns.apply(manifest("Secret", "name: login, "+copies, "stringData: {key: hunter2}"))
+	ns.deploy(revert, configMaps("settings"))
+	ns.diff(revert+"adopt: true", configMaps("settings")+manifest("Secret", "name: login, annotations: {note: shown}", "stringData: {key: hunter3}"), "").
+		exits(1, "change Secret login", "+    note: shown", "+    $P/instance-ref: $NS/app").without("hunter", encoded("hunter2"))
+}
+
 func TestDiffReplaysAChartsStoredRender(t *testing.T) {
 	ns := parallel(t)
 	files := chartFiles{"templates/web.yaml": configMap("web", "{{ randAlphaNum 12 }}-{{ .Values.greeting }}")}
 	repository := ns.chartRepository(chartserver.Options{}, files)
 	ns.publishChart(revert, chartAt(repository.URL(), "1.0.0", ""))
 	ns.instantiate("app", "").ready()
-	diff := func(spec, version string) ran {
-		return ns.cli(manifest("Template", "name: app", "spec:\n"+indent(spec+"helm:\n"+indent(chartAt(repository.URL(), version, "")))), "diff -n $NS -f -")
-	}
+	diff := func(spec, version string) ran { return ns.diffChart(spec, chartAt(repository.URL(), version, "")) }
 	diff(revert+"adopt: true\n", "1.0.0").exits(1, "changes in spec.adopt", "1 would stay the same")
 
 	files["templates/hook.yaml"] = manifest("ConfigMap", "name: hook, annotations: {helm.sh/hook: pre-upgrade}", "")
@@ -169,6 +215,13 @@ func TestDiffShowsTheWaves(t *testing.T) {
 	ns.cli("", "rollout pause app -n $NS").exits(0)
 	ns.diff(spec, settingsFleet("v1"), "").exits(0).without("Rollout")
 	ns.diff(spec, settingsFleet("v2"), "").exits(1, "Rollout, 2 at a time, once it is resumed:")
+	ns.diff(revert, settingsFleet("v2"), "").exits(1, "changes in spec.gotemplate, spec.rollout").without("Rollout")
+
+	ns.publishAs("plain", revert, "# nothing")
+	for _, command := range []string{"pause", "resume"} {
+		ns.cli("", "rollout "+command+" plain -n $NS").exits(0)
+		ns.cli(templateManifest("plain", revert, "# nothing"), "diff -n $NS -f -").exits(0, "is unchanged")
+	}
 }
 
 func TestDiffUsesTheRightsThatItHas(t *testing.T) {
@@ -189,4 +242,21 @@ func TestDiffUsesTheRightsThatItHas(t *testing.T) {
 	ns.diff(strictMode+appliedAsOwn, configMap("a", "v2"), "--as "+tenant.name).exits(1, "cannot act as the operator", "+  key: v2")
 	ns.permit("", tenant.name, "escalate", "templates.templates.v2.stakater.com")
 	ns.diff(strictMode, configMap("a", "v2"), "--as "+tenant.name).exits(2, "1 instance could not be compared", "the strict guard refuses your dry run")
+}
+
+func TestDiffTakesTheManagersUserAndTrust(t *testing.T) {
+	ns := parallel(t)
+	outside := ns.sibling("outside")
+	ns.apply(configMap("source", "shared"))
+	ns.publish(revert+takesText+anywhere, echoText)
+	outside.instantiate("app", textFrom("configMapKeyRef: {name: source, namespace: "+ns.name+", key: key}")).ready()
+	diff := func(flags string) ran { return ns.diff(revert+takesText+anywhere, echoText, flags) }
+
+	diff("--trusted-namespaces $NS,$NS-outside").exits(0, "1 would stay the same")
+	diff("--trusted-namespaces $NS").exits(1, "would fail ParameterAccessDenied", "--trusted-namespaces")
+	diff("--trusted-namespaces $NS-outside").exits(2, "namespace $NS is not among the operator's --trusted-namespaces")
+
+	diff("--operator-user $NS-operator").exits(0, "cannot act as the operator ($NS-operator)")
+	ns.permit("", ns.name+"-operator", "list", "namespaces")
+	diff("--operator-user $NS-operator").exits(2, "reading the operator's state", `User "$NS-operator" cannot get`).without("cannot act")
 }

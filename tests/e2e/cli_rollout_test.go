@@ -35,6 +35,8 @@ func TestRolloutCommandsFollowPauseAndResume(t *testing.T) {
 
 	ns.publish(staged("maxUnavailable: 1"), webFleet(badImage))
 	ns.cli("", status).exits(1, "[######--------------] 1/3 updated", "has halted", "$NS/app-000 is Degraded")
+	ns.diff(staged("maxUnavailable: 1"), webFleet(badImage), "").exits(1, "2 would change", "Rollout, 1 at a time, once it is no longer halted:")
+	ns.diff(staged("maxUnavailable: 1"), webFleet("web:3"), "").exits(1, "Rollout, 1 at a time:\n  first (unwell since the last rollout), 1 instance: $NS/app-000")
 }
 
 func TestRolloutStatusSaysWhenThereIsNone(t *testing.T) {
