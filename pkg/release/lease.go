@@ -25,7 +25,7 @@ func (c *Cluster) CheckLease(ctx context.Context, namespace, name string) error 
 	if err != nil {
 		return fmt.Errorf("reaching the cluster: %w", err)
 	}
-	leases, err := c.typed.CoordinationV1().Leases(namespace).List(ctx, metav1.ListOptions{
+	leases, err := c.typed.Coordination.Leases(namespace).List(ctx, metav1.ListOptions{
 		FieldSelector: fields.OneTermEqualSelector(metav1.ObjectNameField, name).String(),
 	})
 	if err != nil {
@@ -42,7 +42,7 @@ func (c *Cluster) CheckLease(ctx context.Context, namespace, name string) error 
 
 // now asks the API server, since a workstation's clock may be out by more than a Lease lasts.
 func (c *Cluster) now(ctx context.Context) (time.Time, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, c.typed.Discovery().RESTClient().Get().AbsPath("/version").URL().String(), nil)
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, c.typed.Discovery.RESTClient().Get().AbsPath("/version").URL().String(), nil)
 	if err != nil {
 		return time.Time{}, err
 	}

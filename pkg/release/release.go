@@ -20,13 +20,13 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/discovery"
-	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/pager"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/templateoperator/template-operator/pkg/access"
 	"github.com/templateoperator/template-operator/pkg/guard"
 	"github.com/templateoperator/template-operator/pkg/inventory"
 	"github.com/templateoperator/template-operator/pkg/object"
@@ -38,7 +38,7 @@ const width = 8
 // Cluster is the cluster to release.
 type Cluster struct {
 	http     *http.Client
-	typed    kubernetes.Interface
+	typed    *access.Typed
 	metadata metadata.Interface
 }
 
@@ -48,7 +48,7 @@ func Connect(config *rest.Config) (c *Cluster, err error) {
 	if c.http, err = rest.HTTPClientFor(config); err != nil {
 		return nil, err
 	}
-	if c.typed, err = kubernetes.NewForConfigAndClient(config, c.http); err != nil {
+	if c.typed, err = access.NewTyped(config, c.http); err != nil {
 		return nil, err
 	}
 	c.metadata, err = metadata.NewForConfigAndClient(config, c.http)
@@ -71,12 +71,12 @@ type Marked struct {
 
 // Survey searches every kind, by its metadata alone. No selector would do: a finalizer may outlast the labels.
 func (c *Cluster) Survey(ctx context.Context) (*Plan, error) {
-	installed, err := guard.Find(ctx, c.typed.AdmissionregistrationV1().ValidatingWebhookConfigurations())
+	installed, err := guard.Find(ctx, c.typed.Admission.ValidatingWebhookConfigurations())
 	if err != nil {
 		return nil, err
 	}
 	plan := &Plan{Webhooks: installed.Configurations}
-	lists, err := c.typed.Discovery().ServerPreferredResources()
+	lists, err := c.typed.Discovery.ServerPreferredResources()
 	if discovery.IsGroupDiscoveryFailedError(err) {
 		plan.Unsearched = append(plan.Unsearched, err)
 	} else if err != nil {
@@ -141,7 +141,7 @@ func unmarked(live *metav1.PartialObjectMetadata) *metav1.PartialObjectMetadata 
 func (c *Cluster) Release(ctx context.Context, plan *Plan, done func()) error {
 	// They go first: with no manager to answer them, they refuse every change to a guarded object.
 	for _, name := range plan.Webhooks {
-		err := c.typed.AdmissionregistrationV1().ValidatingWebhookConfigurations().Delete(ctx, name, metav1.DeleteOptions{})
+		err := c.typed.Admission.ValidatingWebhookConfigurations().Delete(ctx, name, metav1.DeleteOptions{})
 		if client.IgnoreNotFound(err) != nil {
 			return fmt.Errorf("deleting ValidatingWebhookConfiguration %s: %w", name, err)
 		}
