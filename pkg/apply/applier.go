@@ -129,7 +129,7 @@ func (a *Applier) plan(o *Object) action {
 
 // holds reports whether the live values are still those of the last apply.
 func (a *Applier) holds(o *Object, last entry) bool {
-	if last.resourceVersion != o.live.ResourceVersion && last.values != a.values(o, o.live) {
+	if last.resourceVersion != o.live.ResourceVersion && last.values != a.values(o, o.live, o.live.Decode()) {
 		return false
 	}
 	last.resourceVersion = o.live.ResourceVersion

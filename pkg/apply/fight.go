@@ -88,8 +88,8 @@ func (a *Applier) evidence(ctx context.Context, o *Object, f *Fight) *unstructur
 	return u
 }
 
-// repaired counts one more repair, which turned before into after and left these managers.
-func (f *Fight) repaired(before, after *unstructured.Unstructured, managers []metav1.ManagedFieldsEntry) *Fight {
+// repaired counts one more repair, which turned before into after.
+func (f *Fight) repaired(before, after *unstructured.Unstructured) *Fight {
 	next := &Fight{repairs: 1, lastRepair: time.Now()}
 	if f == nil || !f.undone || time.Since(f.lastRepair) > f.pause()+longPause {
 		return next
@@ -99,6 +99,7 @@ func (f *Fight) repaired(before, after *unstructured.Unstructured, managers []me
 		return next
 	}
 	// The rivals are those from whom our forced apply took fields.
+	managers := after.GetManagedFields()
 	for _, entry := range before.GetManagedFields() {
 		kept := slices.ContainsFunc(managers, func(m metav1.ManagedFieldsEntry) bool { return reflect.DeepEqual(m, entry) })
 		if !kept && entry.Manager != object.FieldManager && entry.Subresource != "status" && !slices.Contains(next.managers, entry.Manager) {

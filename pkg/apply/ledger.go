@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/templateoperator/template-operator/pkg/fields"
@@ -70,7 +71,7 @@ func (a *Applier) recover(objects []*Object) {
 	entries := map[object.ID]entry{}
 	for _, o := range objects {
 		if o.live != nil && o.Settled() && !o.Skipped && !a.Stored.Failed.Has(o.ID) {
-			e := a.entryFor(o, o.live)
+			e := a.entryFor(o, o.live, o.live.Decode())
 			if generation, ok := a.Stored.Generations[o.ID]; ok {
 				e.generation = generation
 			}
@@ -82,16 +83,15 @@ func (a *Applier) recover(objects []*Object) {
 	}
 }
 
-func (a *Applier) entryFor(o *Object, live *object.Live) entry {
-	return entry{desired: o.desired, values: a.values(o, live), resourceVersion: live.ResourceVersion, generation: live.Generation}
+func (a *Applier) entryFor(o *Object, live *object.Live, decoded *unstructured.Unstructured) entry {
+	return entry{desired: o.desired, values: a.values(o, live, decoded), resourceVersion: live.ResourceVersion, generation: live.Generation}
 }
 
 // values sums up the live values of the fields that we apply. Our own marks count even where they are
 // ignored.
-func (a *Applier) values(o *Object, live *object.Live) sum {
-	u := live.Decode()
+func (a *Applier) values(o *Object, live *object.Live, decoded *unstructured.Unstructured) sum {
 	return sha256.Sum256(object.Encode([]any{
-		fields.Project(o.body.Object, u.Object, object.AppliedFields(u), a.Ignore),
+		fields.Project(o.body.Object, decoded.Object, object.AppliedFields(decoded), a.Ignore),
 		ours(o.body.GetLabels(), live.Labels),
 		ours(o.body.GetAnnotations(), live.Annotations),
 		live.Labels[inventory.LabelStrict],

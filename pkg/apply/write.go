@@ -80,7 +80,7 @@ func (a *Applier) dryRun(ctx context.Context, o *Object) error {
 		// Nothing would change, so nothing need be sent or held back, and from here on drift is known as such.
 		if err == nil && object.Snapshot(answer).Equal(o.live) {
 			o.action = leave
-			a.Ledger.set(o.ID, a.entryFor(o, o.live))
+			a.Ledger.set(o.ID, a.entryFor(o, o.live, o.live.Decode()))
 			a.Inventory.Recognise(o.live)
 		}
 		return err
@@ -145,17 +145,20 @@ func (a *Applier) commit(ctx context.Context, o *Object) error {
 		}
 		return err
 	}
-	managers := answer.GetManagedFields()
 	live := object.Snapshot(answer)
 	if live.Terminating {
 		return errMoved
 	}
-	next := a.entryFor(o, live)
+	if seen := a.Inventory.Cached(o.Kind.Resource, o.ID); seen != nil && seen.ResourceVersion == live.ResourceVersion {
+		// The watch was quicker than the answer, and one copy is enough.
+		live = seen
+	}
+	next := a.entryFor(o, live, answer)
 	o.Written = o.live == nil || o.live.ResourceVersion != live.ResourceVersion
 	if o.action == repair {
-		o.Repaired = o.live == nil || a.values(o, o.live) != next.values
+		o.Repaired = o.live == nil || a.values(o, o.live, o.live.Decode()) != next.values
 		if next.fight = last.fight; o.Repaired {
-			next.fight = last.fight.repaired(before, answer, managers)
+			next.fight = last.fight.repaired(before, answer)
 		}
 	}
 	o.live = live

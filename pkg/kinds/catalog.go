@@ -31,6 +31,8 @@ type Kind struct {
 var ErrNotServed = errors.New("the cluster does not serve it")
 
 const (
+	// retryAfter is the pause after a discovery that failed.
+	retryAfter = 5 * time.Second
 	// freshFor spaces out the discovery requests that misses cause.
 	freshFor = 200 * time.Millisecond
 	// settle is how long discovery may lag behind a CRD.
@@ -95,6 +97,7 @@ func (c *Catalog) Start(ctx context.Context) error {
 		}
 		if err := c.refresh(0); err != nil {
 			log.FromContext(ctx).Error(err, "Discovery failed; keeping the kinds last seen")
+			time.AfterFunc(retryAfter, c.Invalidate)
 		}
 	}
 }

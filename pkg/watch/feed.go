@@ -32,7 +32,7 @@ type Feed struct {
 	// when no watch was keeping it current. The value says that a list has begun since.
 	newcomers map[string]bool
 	entries   map[types.NamespacedName]entry
-	byKey     map[string]sets.Set[types.NamespacedName]
+	byKey     map[string][]types.NamespacedName
 	pins      int
 	// position is the resourceVersion up to which the watch has reported.
 	position string
@@ -57,7 +57,7 @@ func newFeed(hub *Hub, target Target, stop context.CancelFunc) *Feed {
 		waiting:     sets.Set[string]{},
 		newcomers:   map[string]bool{},
 		entries:     map[types.NamespacedName]entry{},
-		byKey:       map[string]sets.Set[types.NamespacedName]{},
+		byKey:       map[string][]types.NamespacedName{},
 	}
 }
 
@@ -147,7 +147,7 @@ func (f *Feed) Concerning(key string) []*object.Live {
 	f.mu.RLock()
 	defer f.mu.RUnlock()
 	var found []*object.Live
-	for name := range f.byKey[key] {
+	for _, name := range f.byKey[key] {
 		if live := f.entries[name].visible(); live != nil {
 			found = append(found, live)
 		}
@@ -181,26 +181,27 @@ func (f *Feed) unused() bool {
 
 // store replaces an entry, or with the zero entry removes it, and keeps the indexes true.
 func (f *Feed) store(name types.NamespacedName, next entry) {
-	if last := f.entries[name].live; last != nil {
-		for _, key := range f.keys(last) {
-			if f.byKey[key].Delete(name).Len() == 0 {
-				delete(f.byKey, key)
-			}
+	last := f.entries[name].live
+	before, after := f.keys(last), f.keys(next.live)
+	for _, key := range before {
+		if slices.Contains(after, key) {
+			continue
 		}
-		f.pins -= f.pinsOf(last)
+		if f.byKey[key] = slices.DeleteFunc(f.byKey[key], func(other types.NamespacedName) bool { return other == name }); len(f.byKey[key]) == 0 {
+			delete(f.byKey, key)
+		}
 	}
+	for i, key := range after {
+		if !slices.Contains(before, key) && !slices.Contains(after[:i], key) {
+			f.byKey[key] = append(f.byKey[key], name)
+		}
+	}
+	f.pins += f.pinsOf(next.live) - f.pinsOf(last)
 	if next.live == nil {
 		delete(f.entries, name)
-		return
+	} else {
+		f.entries[name] = next
 	}
-	f.entries[name] = next
-	for _, key := range f.keys(next.live) {
-		if f.byKey[key] == nil {
-			f.byKey[key] = sets.Set[types.NamespacedName]{}
-		}
-		f.byKey[key].Insert(name)
-	}
-	f.pins += f.pinsOf(next.live)
 }
 
 func (f *Feed) keys(live *object.Live) []string {
@@ -211,7 +212,7 @@ func (f *Feed) keys(live *object.Live) []string {
 }
 
 func (f *Feed) pinsOf(live *object.Live) int {
-	if pins := f.hub.options.Pins; pins != nil && pins(live) {
+	if pins := f.hub.options.Pins; pins != nil && live != nil && pins(live) {
 		return 1
 	}
 	return 0

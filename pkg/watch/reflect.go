@@ -3,7 +3,6 @@ package watch
 import (
 	"context"
 	"errors"
-	"fmt"
 	"math"
 	"time"
 
@@ -27,6 +26,8 @@ const (
 	listTimeout = 30 * time.Second
 	// confirmTimeout is short because a reconcile worker waits for it.
 	confirmTimeout = 5 * time.Second
+	// pageSize bounds the objects that a list holds in decoded form at once.
+	pageSize = 200
 )
 
 // run keeps the feed current until ctx ends. Where only the watch fails, each retry lists again, which
@@ -35,6 +36,7 @@ func (f *Feed) run(ctx context.Context) {
 	defer metrics.Watching()()
 	reflector := cache.NewReflectorWithOptions(f.listWatch(), &unstructured.Unstructured{}, sink{f},
 		cache.ReflectorOptions{Name: f.target.Resource.String()})
+	reflector.WatchListPageSize = pageSize
 	first := wait.Backoff{Duration: 250 * time.Millisecond, Factor: 1.5, Steps: math.MaxInt, Cap: f.hub.options.PollInterval}
 	for backoff := first; ; {
 		started := time.Now()
@@ -125,7 +127,10 @@ func (f *Feed) listWatch() cache.ListerWatcher {
 			if err != nil && ctx.Err() == nil && !apierrors.IsResourceExpired(err) {
 				f.listFailed(err)
 			}
-			return list, err
+			if err != nil {
+				return nil, err
+			}
+			return compact(list), nil
 		},
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (apiwatch.Interface, error) {
 			w, err := f.client().Watch(ctx, f.narrow(options))
@@ -298,12 +303,4 @@ func (s sink) Replace(objects []any, version string) error {
 		return news
 	})
 	return nil
-}
-
-func snapshot(obj any) (*object.Live, error) {
-	u, ok := obj.(*unstructured.Unstructured)
-	if !ok {
-		return nil, fmt.Errorf("the watch delivered a %T", obj)
-	}
-	return object.Snapshot(u), nil
 }
