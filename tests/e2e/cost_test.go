@@ -77,6 +77,61 @@ func TestWorkFollowsChange(t *testing.T) {
 	assert.Equal(t, []string{"patch configmaps/a"}, sent().to("configmaps").lines(), "a repair touches only what drifted")
 }
 
+// The benchmark's workload, whose counts are those of docs/performance.md.
+func TestRequestsOverAnInstancesLife(t *testing.T) {
+	ns := parallel(t)
+	body := func(value string) string {
+		return manifest("ServiceAccount", "name: web", "") + configMap("web", value) + manifest("Secret", "name: web", "stringData: {password: x}") +
+			manifest("Service", "name: web", "spec: {clusterIP: None, ports: [{port: 80}]}") + deployment("name: web", "web", 1, oneContainer)
+	}
+	ns.publish(revert, body("first")).reaches("Valid=True/ValidationSucceeded")
+	cost := func(act func()) map[string]int {
+		ns.settle()
+		sent, counts := ns.record(), map[string]int{}
+		act()
+		ns.settle()
+		for _, request := range sent() {
+			counts[request.Verb+" "+request.Resource]++
+		}
+		return counts
+	}
+	var app instance
+	assert.Equal(t, map[string]int{
+		"patch templateinstances": 1, "patch templateinstances/status": 2, "create events": 1,
+		"patch serviceaccounts": 1, "patch configmaps": 1, "patch secrets": 1, "patch services": 1, "patch deployments": 1,
+	}, cost(func() {
+		app = ns.instantiate("app", "")
+		app.ready()
+	}))
+	assert.Equal(t, map[string]int{"patch configmaps": 1, "patch templateinstances/status": 1, "create events": 1}, cost(func() {
+		ns.publish(revert, body("second"))
+		app.ready()
+	}))
+	assert.Equal(t, map[string]int{
+		"patch templateinstances": 1,
+		"patch serviceaccounts":   1, "patch configmaps": 1, "patch secrets": 1, "patch services": 1, "patch deployments": 1,
+		"delete serviceaccounts": 1, "delete configmaps": 1, "delete secrets": 1, "delete services": 1, "delete deployments": 1,
+	}, cost(func() { app.remove() }))
+}
+
+func TestANewNamespaceCostsAFanOutOnlyItsOwnChild(t *testing.T) {
+	ns := parallel(t)
+	join := func(team *namespace) {
+		ns.object("Namespace", team.name).patch("metadata: {labels: {team-of: $NS}}")
+		team.instance("rails").reaches(isHealthy)
+	}
+	ns.publishFanOut(revert)
+	first, second := ns.sibling("first"), ns.sibling("second")
+	join(first)
+	ns.settle()
+
+	toFirst, toSecond := first.record(), second.record()
+	join(second)
+	ns.settle()
+	assert.Empty(t, toFirst().lines())
+	assert.Len(t, toSecond().lines(), 6, "the child, its finalizer, two statuses, its object and its Event")
+}
+
 func TestOneFilteredWatchForEachKindInUse(t *testing.T) {
 	ns := parallel(t)
 	ns.installWidgets()

@@ -272,11 +272,11 @@ func TestLeavingStrictLiftsTheGuard(t *testing.T) {
 	}
 }
 
-func TestParentGivesEachNamespaceAStrictChild(t *testing.T) {
-	ns := parallel(t)
-	blue, green := ns.sibling("blue"), ns.sibling("green")
-	ns.publish(strictMode+anywhere, configMaps("rail"))
-	ns.apply(templateManifest("parent", strictMode+"parameters: [{name: teams, type: array}]", "{{ range .parameters.teams }}\n"+
+// publishFanOut gives each namespace with the label team-of=$NS an instance "rails", of a ConfigMap "rail".
+func (ns *namespace) publishFanOut(mode string) {
+	ns.t.Helper()
+	ns.publish(mode+anywhere, configMaps("rail"))
+	ns.apply(templateManifest("parent", mode+"parameters: [{name: teams, type: array}]", "{{ range .parameters.teams }}\n"+
 		manifest("TemplateInstance", "name: rails, namespace: '{{ . }}'", "spec: {templateRef: {name: app, namespace: $NS}}")+"{{ end }}") +
 		manifest("TemplateInstance", "name: parent", `spec:
   templateRef: {name: parent}
@@ -284,6 +284,12 @@ func TestParentGivesEachNamespaceAStrictChild(t *testing.T) {
     - name: teams
       valueFrom:
         objectFieldRef: {apiVersion: v1, kind: Namespace, labelSelector: {matchLabels: {team-of: $NS}}, jsonPath: '.items[*].metadata.name'}`))
+}
+
+func TestParentGivesEachNamespaceAStrictChild(t *testing.T) {
+	ns := parallel(t)
+	blue, green := ns.sibling("blue"), ns.sibling("green")
+	ns.publishFanOut(strictMode)
 	for _, team := range []*namespace{blue, green} {
 		ns.object("Namespace", team.name).patch("metadata: {labels: {team-of: $NS}}")
 		team.instance("rails").ready()
