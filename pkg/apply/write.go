@@ -145,13 +145,13 @@ func (a *Applier) commit(ctx context.Context, o *Object) error {
 		}
 		return err
 	}
-	live := object.Snapshot(answer)
+	// The watch may have been quicker than the answer.
+	live := a.Inventory.Cached(o.Kind.Resource, o.ID)
+	if object.DropLastApplied(answer); live == nil || live.ResourceVersion != answer.GetResourceVersion() {
+		live = object.Snapshot(answer)
+	}
 	if live.Terminating {
 		return errMoved
-	}
-	if seen := a.Inventory.Cached(o.Kind.Resource, o.ID); seen != nil && seen.ResourceVersion == live.ResourceVersion {
-		// The watch was quicker than the answer, and one copy is enough.
-		live = seen
 	}
 	next := a.entryFor(o, live, answer)
 	o.Written = o.live == nil || o.live.ResourceVersion != live.ResourceVersion
@@ -178,12 +178,11 @@ func (a *Applier) send(ctx context.Context, o *Object, dryRun bool) (*unstructur
 
 // request returns the body to send, with the preconditions under which it is right.
 func (a *Applier) request(o *Object) *unstructured.Unstructured {
+	body := object.WithOwnMetadata(o.body)
 	if o.live == nil {
-		body := o.body.DeepCopy()
 		body.SetResourceVersion(createOnly)
 		return body
 	}
-	body := o.body.DeepCopy()
 	if !a.Ignore.Empty() {
 		body = a.withLiveValues(o)
 	}

@@ -58,7 +58,7 @@ func managerCommand() *cobra.Command {
 func tuneRuntime(options *managerOptions) {
 	// Nearly all of the heap is long-lived caches, so a little processor time buys much memory.
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(50)
+		debug.SetGCPercent(60)
 	}
 	if options.pprofAddress == "0" {
 		goruntime.MemProfileRate = 0

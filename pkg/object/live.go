@@ -38,7 +38,7 @@ type Live struct {
 // Snapshot consumes u. It drops what the operator never reads: other managers' field sets and
 // kubectl's copy of the object.
 func Snapshot(u *unstructured.Unstructured) *Live {
-	unstructured.RemoveNestedField(u.Object, "metadata", "annotations", corev1.LastAppliedConfigAnnotation)
+	DropLastApplied(u)
 	id := IDOf(u)
 	live := &Live{
 		ID:              ID{Group: share(id.Group), Kind: share(id.Kind), Namespace: share(id.Namespace), Name: id.Name},
@@ -61,14 +61,26 @@ func Snapshot(u *unstructured.Unstructured) *Live {
 		delete(entry, "time")
 		live.applied = unique.Make(string(Encode(entry)))
 	}
-	body := maps.Clone(u.Object)
-	if metadata, ok := body["metadata"].(map[string]any); ok {
-		metadata = maps.Clone(metadata)
-		maps.DeleteFunc(metadata, func(key string, _ any) bool { return key == "labels" || key == "annotations" || key == "managedFields" })
-		body["metadata"] = metadata
+	body := WithOwnMetadata(u).Object
+	for _, key := range []string{"labels", "annotations", "managedFields"} {
+		unstructured.RemoveNestedField(body, "metadata", key)
 	}
 	live.body = Encode(body)
 	return live
+}
+
+// DropLastApplied removes kubectl's copy of the object.
+func DropLastApplied(u *unstructured.Unstructured) {
+	unstructured.RemoveNestedField(u.Object, "metadata", "annotations", corev1.LastAppliedConfigAnnotation)
+}
+
+// WithOwnMetadata returns a copy in which the fields of metadata can be set or removed. It shares the rest.
+func WithOwnMetadata(u *unstructured.Unstructured) *unstructured.Unstructured {
+	body := maps.Clone(u.Object)
+	if metadata, ok := body["metadata"].(map[string]any); ok {
+		body["metadata"] = maps.Clone(metadata)
+	}
+	return &unstructured.Unstructured{Object: body}
 }
 
 // Decode returns a fresh copy of the object.

@@ -3,8 +3,8 @@ package object
 import (
 	"maps"
 	"slices"
-
-	"golang.org/x/sync/errgroup"
+	"sync"
+	"sync/atomic"
 )
 
 // width bounds the requests that one instance has in flight.
@@ -23,14 +23,19 @@ func InStages[T any](items []T, id func(T) ID, reverse bool, do func(T)) {
 		slices.Reverse(order)
 	}
 	for _, stage := range order {
-		var group errgroup.Group
-		group.SetLimit(width)
-		for _, item := range byStage[stage] {
-			group.Go(func() error {
-				do(item)
-				return nil
-			})
+		waiting := byStage[stage]
+		var next atomic.Int64
+		work := func() {
+			for i := next.Add(1) - 1; i < int64(len(waiting)); i = next.Add(1) - 1 {
+				do(waiting[i])
+			}
 		}
-		_ = group.Wait() // do reports through its item.
+		// The caller works too, since its stack has grown already and most stages are small.
+		var others sync.WaitGroup
+		for range min(len(waiting), width) - 1 {
+			others.Go(work)
+		}
+		work()
+		others.Wait()
 	}
 }

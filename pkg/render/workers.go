@@ -28,7 +28,7 @@ func (p *Pool) dispatch(grow bool) {
 }
 
 // awaitGrowth adds a worker if the backlog lasts, and either the present ones are stuck or there is a
-// processor for it. The caller holds the lock.
+// processor for it beside the manager's. The caller holds the lock.
 func (p *Pool) awaitGrowth() {
 	finished, starting := p.finished, p.starting.Load()
 	var timer *time.Timer
@@ -39,7 +39,7 @@ func (p *Pool) awaitGrowth() {
 			p.growth = nil
 			// A worker that is only starting has not had its chance.
 			settled := starting == 0 && p.starting.Load() == 0
-			p.dispatch(settled && (p.finished == finished || p.queue.running < runtime.GOMAXPROCS(0)))
+			p.dispatch(settled && (p.finished == finished || p.queue.running+1 < runtime.GOMAXPROCS(0)))
 		}
 	})
 	p.growth = timer

@@ -90,7 +90,7 @@ func (r *rig) apply(ctx context.Context, namespace, manifests string) error {
 
 // await returns once done says so, which it must be able to do without a request.
 func (r *rig) await(ctx context.Context, what string, done func() bool) error {
-	err := wait.PollUntilContextTimeout(ctx, 5*time.Millisecond, patience, true, func(context.Context) (bool, error) {
+	err := wait.PollUntilContextTimeout(ctx, 10*time.Millisecond, patience, true, func(context.Context) (bool, error) {
 		return done(), errors.Join(r.manager.Err(), r.tally.failure())
 	})
 	if err != nil {
