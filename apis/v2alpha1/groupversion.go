@@ -38,11 +38,11 @@ const (
 	FrozenAnnotation = prefix + "frozen"
 )
 
-// RegenerateAnnotation, set to a new value on a TemplateInstance, replaces its generated values.
+// RegenerateAnnotation replaces a TemplateInstance's generated values when it is set to a new value.
 const RegenerateAnnotation = prefix + "regenerate"
 
-// ApprovePruneAnnotation, on a TemplateInstance, approves the one set of deletions whose digest it holds.
+// ApprovePruneAnnotation approves, on a TemplateInstance, the one set of deletions whose digest it holds.
 const ApprovePruneAnnotation = prefix + "approve-prune"
 
-// RetryHooksAnnotation, set to a new value on a TemplateInstance, runs a failed hook again.
+// RetryHooksAnnotation runs a TemplateInstance's failed hook again when it is set to a new value.
 const RetryHooksAnnotation = prefix + "retry-hooks"
