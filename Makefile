@@ -94,9 +94,9 @@ define generate
 		bin/controller-gen object paths=./$$package output:object:dir=$(1)/$$package || exit; \
 	done
 	bin/controller-gen crd paths=./apis/v2alpha1/... output:crd:dir=$(1)/config/crd/bases
-	$(if $(wildcard apis/v1alpha1),bin/controller-gen crd paths=./apis/v1alpha1/... output:crd:dir=$(1)/config/crd/v1alpha1)
+	bin/controller-gen crd paths=./apis/v1alpha1/... output:crd:dir=$(1)/config/crd/v1alpha1
 	mkdir -p $(1)/docs
-	$(GO) run ./hack/apidoc $(1)/docs/api.md $(1)/config/crd/bases $(if $(wildcard apis/v1alpha1),$(1)/config/crd/v1alpha1)
+	$(GO) run ./hack/apidoc $(1)/docs/api.md $(1)/config/crd/bases $(1)/config/crd/v1alpha1
 endef
 
 .PHONY: generate

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
+	"k8s.io/apimachinery/pkg/util/uuid"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/render"
@@ -64,6 +65,8 @@ func (a *Authors) dryRun(ctx context.Context, template *v2alpha1.Template) error
 }
 
 func (a *Authors) renderBriefly(ctx context.Context, namespace string, request render.Request) error {
+	request.Requester = string(uuid.NewUUID())
+	defer a.Renderers.Withdraw(request.Requester)
 	job := a.Renderers.Start(namespace, request)
 	select {
 	case <-job.Done():

@@ -45,7 +45,7 @@ func (r *Reconciler) describeFields(ctx context.Context, p *pass, scope outputs.
 		p.comeBackIn(lastRetry)
 		p.sumUpFields([]string{err.Error()})
 	default:
-		p.comeBackIn(renderRetry)
+		p.comeBackIn(render.RetryAfter)
 		p.sumUpFields([]string{err.Error()})
 	}
 	return true

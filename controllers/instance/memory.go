@@ -118,6 +118,7 @@ func (r *Reconciler) forget(key types.NamespacedName) {
 
 func (r *Reconciler) release(m *memory) {
 	r.stopFields(m)
+	r.Renderers.Withdraw(string(m.uid))
 	m.close()
 }
 

@@ -3,6 +3,7 @@ package instance
 import (
 	"context"
 	"sync"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -35,6 +36,9 @@ func (r *Reconciler) occasion(ctx context.Context, instance types.UID) (inventor
 	if err != nil {
 		return inventory.Teardown, err
 	}
+	// Every teardown waits for this answer.
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
 	crd := &metav1.PartialObjectMetadata{}
 	crd.SetGroupVersionKind(object.CRD.WithVersion("v1"))
 	err = r.APIReader.Get(ctx, client.ObjectKey{Name: "templateinstances." + v2alpha1.GroupVersion.Group}, crd)

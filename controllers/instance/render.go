@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"time"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/apply"
@@ -16,9 +15,6 @@ import (
 	"github.com/templateoperator/template-operator/pkg/watch"
 )
 
-// renderRetry outlasts the pool's memory of a render that hit a limit, which a busy node may have caused.
-const renderRetry = 16 * time.Minute
-
 func (r *Reconciler) render(ctx context.Context, p *pass) error {
 	request := templates.Request(p.template, p.instance, p.resolved)
 	err := r.addChart(p, &request)
@@ -28,6 +24,7 @@ func (r *Reconciler) render(ctx context.Context, p *pass) error {
 	if request.Generated, err = r.recallGenerated(p); err != nil {
 		return err
 	}
+	request.Requester, request.First = string(p.uid), p.status.FirstAppliedAt == nil
 	job := r.Renderers.Start(p.instance.Namespace, request)
 	if !await.Briefly(ctx, job.Done(), p.wake) {
 		return watch.ErrPending
@@ -37,7 +34,7 @@ func (r *Reconciler) render(ctx context.Context, p *pass) error {
 		return &failure{condition: v2alpha1.ConditionParametersValid, reason: v2alpha1.ReasonInvalidParameter, message: err.Error()}
 	}
 	if err != nil {
-		p.comeBackIn(renderRetry)
+		p.comeBackIn(render.RetryAfter)
 		return &failure{condition: v2alpha1.ConditionRendered, reason: v2alpha1.ReasonTemplateExecutionFailed,
 			message: err.Error(), retry: render.IsTransient(err)}
 	}

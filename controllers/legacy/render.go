@@ -38,7 +38,7 @@ func (e *Engine) render(ctx context.Context, p *pass, engine string, request ren
 		return nil, err
 	}
 	p.secrets = append(p.secrets, render.GeneratedValues(request.Generated)...)
-	request.Nonce = string(p.uid)
+	request.Nonce, request.Requester = string(p.uid), string(p.uid)+"/"+p.Namespace+"/"+engine
 	// A whole fleet counts as one tenant, or it could take every worker.
 	job := e.Renderers.Start(cmp.Or(p.instance.GetNamespace(), p.kind+":"+p.Name), request)
 	if !await.Briefly(ctx, job.Done(), p.wake) {

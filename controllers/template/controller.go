@@ -139,6 +139,8 @@ func (r *Reconciler) writeStatus(ctx context.Context, template *v2alpha1.Templat
 
 func (r *Reconciler) forget(ctx context.Context, key types.NamespacedName) error {
 	r.releaseSecret(key)
+	r.Renderers.Withdraw(key.String())
+	r.Renderers.Withdraw(includerKey(key))
 	r.pace.written.Delete(key)
 	r.Gate.Drop(key)
 	r.Plans.Forget(includerKey(key))

@@ -23,7 +23,7 @@ func (r *Reconciler) validateFields(ctx context.Context, template *v2alpha1.Temp
 	wake := r.waker(key)
 	plan, err := r.Plans.For(template, watch.Subscriber{Key: includerKey(key), Wake: wake})
 	if plan != nil {
-		job := r.Renderers.Start(template.Namespace, render.Request{Fields: plan.SyntaxCheck()})
+		job := r.Renderers.Start(template.Namespace, render.Request{Fields: plan.SyntaxCheck(), Requester: includerKey(key)})
 		if !await.Briefly(ctx, job.Done(), wake) {
 			return false, nil
 		}

@@ -18,9 +18,6 @@ import (
 	"github.com/templateoperator/template-operator/pkg/templates"
 )
 
-// recheck outlasts the pool's memory of a render that hit a limit, which a busy node may have caused.
-const recheck = 16 * time.Minute
-
 func conditionsOf(template *v2alpha1.Template) report.Conditions {
 	return report.Conditions{List: &template.Status.Conditions, Generation: template.Generation}
 }
@@ -48,6 +45,7 @@ func (r *Reconciler) validate(ctx context.Context, template *v2alpha1.Template) 
 	if chart != nil {
 		templates.UseChart(&request, chart, r.Kinds)
 	}
+	request.Requester = client.ObjectKeyFromObject(template).String()
 	job := r.Renderers.Start(template.Namespace, request)
 	if !await.Briefly(ctx, job.Done(), r.waker(client.ObjectKeyFromObject(template))) {
 		return ctrl.Result{}, nil
@@ -58,7 +56,7 @@ func (r *Reconciler) validate(ctx context.Context, template *v2alpha1.Template) 
 	case err != nil:
 		conditions.Set(v2alpha1.ConditionDryRunRendered, metav1.ConditionFalse, v2alpha1.ReasonRenderFailed, err.Error())
 		conclude(template, v2alpha1.TemplatePhaseInvalid, v2alpha1.ReasonValidationFailed, err.Error())
-		return ctrl.Result{RequeueAfter: recheck}, nil
+		return ctrl.Result{RequeueAfter: render.RetryAfter}, nil
 	case len(missing) > 0:
 		conditions.Set(v2alpha1.ConditionDryRunRendered, metav1.ConditionFalse, v2alpha1.ReasonDryRunSkipped,
 			fmt.Sprintf("only the syntax was checked, since these parameters have no default: %s", report.List(missing, ", ")))

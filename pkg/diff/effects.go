@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/pmezard/go-difflib/difflib"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -102,7 +101,7 @@ func visible(u *unstructured.Unstructured, fresh bool) map[string]any {
 		unstructured.RemoveNestedField(u.Object, "metadata", field)
 	}
 	// It repeats the object as it once was, with secrets that nothing here knows of.
-	unstructured.RemoveNestedField(u.Object, "metadata", "annotations", corev1.LastAppliedConfigAnnotation)
+	object.DropLastApplied(u)
 	if len(u.GetAnnotations()) == 0 {
 		u.SetAnnotations(nil)
 	}

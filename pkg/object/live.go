@@ -15,7 +15,7 @@ import (
 )
 
 // Live is an immutable snapshot of an object. Its body is kept as JSON, a tenth of the size of the
-// decoded tree, since most passes need only the metadata. What snapshots have in common is stored once.
+// decoded tree, since most passes need only the metadata. Snapshots share their labels and field sets.
 type Live struct {
 	ID              ID
 	APIVersion      string

@@ -36,4 +36,5 @@ func shareKeys(entries map[string]string) map[string]string {
 	return entries
 }
 
+// share returns the copy of a text that others got since the last garbage collection.
 func share(text string) string { return unique.Make(text).Value() }

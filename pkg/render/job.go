@@ -7,6 +7,11 @@ type Job struct {
 	task *task
 	done chan struct{}
 
+	// Until the job starts, waitsIn is its tenant and requesters those who want it. The pool's lock guards both.
+	waitsIn    *tenant
+	requesters []string
+	first      bool
+
 	// The rest is set before done closes.
 	result *Result
 	err    error

@@ -12,8 +12,13 @@ import (
 	"github.com/templateoperator/template-operator/pkg/metrics"
 )
 
-// collectWithin is how long a finished job waits for its caller to come back.
-const collectWithin = 5 * time.Minute
+const (
+	// collectWithin is how long a finished job waits for its caller to come back.
+	collectWithin = 5 * time.Minute
+	limitBackoff  = 15 * time.Minute
+	// RetryAfter outlasts a pool's memory of a render that hit a limit, which a busy node may have caused.
+	RetryAfter = limitBackoff + time.Minute
+)
 
 var errClosed = transientFailure("the renderer is shutting down")
 
@@ -46,6 +51,8 @@ type Pool struct {
 	mu     sync.Mutex
 	queue  queue
 	active map[digest]*Job
+	// wanted holds the job, not yet started, that each requester asked for last.
+	wanted map[string]*Job
 	idle   []*process
 	// growth runs while jobs wait that one more worker could take.
 	growth   *time.Timer
@@ -61,10 +68,11 @@ func NewPool(options PoolOptions) *Pool {
 	p := &Pool{
 		options:     options,
 		recent:      newCache(cmp.Or(options.CacheBytes, 16*mebibyte), 0),
-		overLimit:   newCache(8*mebibyte, cmp.Or(options.LimitBackoff, 15*time.Minute)),
+		overLimit:   newCache(8*mebibyte, cmp.Or(options.LimitBackoff, limitBackoff)),
 		uncollected: newCache(2*options.Limits.TextBytes+64*mebibyte, collectWithin),
 		queue:       queue{workers: options.Workers, byName: map[string]*tenant{}},
 		active:      map[digest]*Job{},
+		wanted:      map[string]*Job{},
 	}
 	p.recent.latest = map[slot][]digest{}
 	p.ctx, p.cancel = context.WithCancel(context.Background())
@@ -76,6 +84,7 @@ func (p *Pool) Close() {
 	p.mu.Lock()
 	p.cancel()
 	for _, job := range p.queue.drain() {
+		p.commit(job)
 		job.settle(nil, errClosed)
 		close(job.done)
 	}
@@ -105,16 +114,15 @@ func (p *Pool) Start(tenant string, req Request) *Job {
 	if p.ctx.Err() != nil {
 		return failedJob(errClosed)
 	}
-	if job := p.uncollected.get(key); job != nil {
+	job := p.uncollected.get(key)
+	if job != nil {
 		p.uncollected.remove(key, job)
-		return job
+	} else if job = cmp.Or(p.active[key], p.overLimit.get(key), p.recent.get(key)); job == nil {
+		job = &Job{key: key, slot: t.slot(), task: t, first: req.First, done: make(chan struct{})}
+		p.active[key] = job
+		p.queue.push(tenant, job)
 	}
-	if job := cmp.Or(p.active[key], p.overLimit.get(key), p.recent.get(key)); job != nil {
-		return job
-	}
-	job := &Job{key: key, slot: t.slot(), task: t, done: make(chan struct{})}
-	p.active[key] = job
-	p.queue.push(tenant, job)
+	p.want(req.Requester, job)
 	p.dispatch(false)
 	return job
 }

@@ -188,6 +188,36 @@ func TestAQuickTenantOvertakesASlowOne(t *testing.T) {
 	assert.False(t, isDone(second))
 }
 
+func TestAJobThatNobodyWantsIsDropped(t *testing.T) {
+	pool := newPool(t, render.PoolOptions{Workers: 1, Limits: render.Limits{Timeout: time.Hour}})
+	running := pool.Start("a", render.Request{Body: endless, Requester: "running"})
+	replaced := pool.Start("a", render.Request{Body: endless + "1", Requester: "editor"})
+	shared := pool.Start("a", render.Request{Body: endless + "2", Requester: "editor"})
+	pool.Start("a", render.Request{Body: endless + "2", Requester: "webhook"})
+	anonymous := pool.Start("a", render.Request{Body: endless + "3"})
+	pool.Start("a", render.Request{Body: endless + "3", Requester: "passer-by"})
+	require.True(t, isDone(replaced))
+	_, err := replaced.Result()
+	assert.True(t, render.IsTransient(err))
+
+	for _, requester := range []string{"running", "webhook", "passer-by", ""} {
+		pool.Withdraw(requester)
+	}
+	assert.False(t, isDone(running) || isDone(shared) || isDone(anonymous))
+	pool.Withdraw("editor")
+	assert.True(t, isDone(shared))
+}
+
+func TestAFirstRenderOvertakesItsTenantsBacklog(t *testing.T) {
+	pool := newPool(t, render.PoolOptions{Workers: 1, Limits: render.Limits{Timeout: time.Second}})
+	var backlog *render.Job
+	for i := range 20 {
+		backlog = pool.Start("a", render.Request{Body: endless, Nonce: strconv.Itoa(i)})
+	}
+	pool.mustRender("a", render.Request{Body: header, First: true})
+	assert.False(t, isDone(backlog))
+}
+
 func TestAResultWaitsForItsCaller(t *testing.T) {
 	pool := newPool(t, render.PoolOptions{CacheBytes: 2000})
 	for reason, body := range map[string]string{

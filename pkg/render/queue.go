@@ -2,6 +2,7 @@ package render
 
 import (
 	"slices"
+	"sort"
 	"time"
 )
 
@@ -30,7 +31,18 @@ func (q *queue) push(name string, job *Job) {
 		q.byName[name] = t
 		q.tenants = append(q.tenants, t)
 	}
-	t.waiting = append(t.waiting, job)
+	at := len(t.waiting)
+	if job.first {
+		at = sort.Search(at, func(i int) bool { return !t.waiting[i].first })
+	}
+	t.waiting, job.waitsIn = slices.Insert(t.waiting, at, job), t
+}
+
+// remove takes out a job that has not started.
+func (q *queue) remove(job *Job) {
+	t := job.waitsIn
+	t.waiting, job.waitsIn = slices.DeleteFunc(t.waiting, func(other *Job) bool { return other == job }), nil
+	q.dropIfIdle(t)
 }
 
 // pick returns the tenant whose job may start next, if there is one.
@@ -54,7 +66,7 @@ func (q *queue) pick() *tenant {
 func (q *queue) next() (*tenant, *Job) {
 	best := q.pick()
 	job := best.waiting[0]
-	best.waiting[0], best.waiting = nil, best.waiting[1:]
+	best.waiting[0], best.waiting, job.waitsIn = nil, best.waiting[1:], nil
 	best.running++
 	q.running++
 	q.clock = max(q.clock, best.usage)
@@ -65,6 +77,10 @@ func (q *queue) done(t *tenant, took time.Duration) {
 	q.running--
 	t.running--
 	t.usage += took
+	q.dropIfIdle(t)
+}
+
+func (q *queue) dropIfIdle(t *tenant) {
 	if t.running == 0 && len(t.waiting) == 0 {
 		delete(q.byName, t.name)
 		q.tenants = slices.DeleteFunc(q.tenants, func(other *tenant) bool { return other == t })

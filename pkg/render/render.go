@@ -62,6 +62,11 @@ type Request struct {
 	Nonce string
 	// Fields, if set, is evaluated instead of a template, and the other inputs are not used.
 	Fields *declared.Input
+
+	// Requester, if set, names who asks. Each request withdraws that requester's one before it.
+	Requester string
+	// First goes ahead of a tenant's other requests, which may be those of a whole rollout.
+	First bool
 }
 
 // Result is a finished render. It may be shared, and must not be changed.

@@ -15,6 +15,7 @@ const growAfter = 250 * time.Millisecond
 func (p *Pool) dispatch(grow bool) {
 	for ; p.queue.pick() != nil && (grow || len(p.idle) > 0 || p.queue.running == 0); grow = false {
 		owner, job := p.queue.next()
+		p.commit(job)
 		worker := p.takeIdle()
 		p.busy.Go(func() { p.work(owner, job, worker) })
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -11,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/inventory"
 )
 
 const (
@@ -36,7 +38,22 @@ func fleetOf(e engine) scenario {
 		if f.spec, err = e(ctx); err != nil {
 			return err
 		}
-		return inOrder(ctx, f.prepare, f.timeFloor, f.create, f.rest, f.drift, f.change, f.overtake, f.restart, f.remove)
+		return inOrder(ctx, f.prepare, f.timeFloor, f.create, f.expect("hello", r.instances), f.rest, f.drift,
+			f.change, f.expect("changed", r.instances), f.overtake, f.restart, f.remove, f.expect("again", 0))
+	}
+}
+
+// expect checks what status has claimed: that this many of the fleet's ConfigMaps have a greeting.
+func (f *fleet) expect(greeting string, want int) func(context.Context) error {
+	return func(ctx context.Context) error {
+		list, err := f.typed.CoreV1().ConfigMaps("").List(ctx, metav1.ListOptions{LabelSelector: inventory.LabelUID})
+		if err != nil {
+			return err
+		}
+		if got := len(slices.DeleteFunc(list.Items, func(c corev1.ConfigMap) bool { return c.Data["greeting"] != greeting })); got != want {
+			return fmt.Errorf("%d ConfigMaps have the greeting %q, not %d", got, greeting, want)
+		}
+		return nil
 	}
 }
 
@@ -89,9 +106,10 @@ func (f *fleet) rest(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	row("Memory: peak while creating", "%s", f.peak)
+	memory, err := f.memory()
 	row("At rest: requests in 10 s", "%d", c.requests)
-	return nil
+	row("Memory: at rest", "%s", memory)
+	return err
 }
 
 // drift times repairs, from the answer to an edit to the watch event that undoes it.
@@ -126,20 +144,20 @@ func (f *fleet) change(ctx context.Context) error {
 	})
 }
 
-// overtake times a new instance of another Template, a fifth of the way through a rollout.
+// overtake times a new instance of another Template, among the fleet and a fifth of the way through a rollout.
 func (f *fleet) overtake(ctx context.Context) error {
 	c, err := f.measure(ctx, func() error {
 		if err := errors.Join(f.publish(ctx, "app", f.spec("again")), f.awaitReady(ctx, "app", 3, f.instances/5)); err != nil {
 			return err
 		}
 		started := time.Now()
-		if err := f.deploy(ctx, "newcomer"); err != nil {
+		if err := f.deploy(ctx, tenant(tenants-1), "newcomer"); err != nil {
 			return err
 		}
 		row("New instance Ready during a rollout", "%.2f s", time.Since(started).Seconds())
 		return f.awaitReady(ctx, "app", 3, f.instances)
 	})
-	row("Memory: peak so far, after two changes", "%s", max(f.peak, c.peak))
+	row("Memory: peak, through two changes", "%s", max(f.peak, c.peak))
 	return err
 }
 

@@ -22,7 +22,7 @@ func strictLatency(ctx context.Context, r *rig) error {
 		if err := r.publish(ctx, string(mode), spec); err != nil {
 			return err
 		}
-		if err := r.deploy(ctx, string(mode)); err != nil {
+		if err := r.deploy(ctx, platform, string(mode)); err != nil {
 			return err
 		}
 	}

@@ -70,6 +70,10 @@ func (t *tally) follow(ctx context.Context, server rest.Interface) error {
 			if err = events.Decode(&event); err != nil {
 				break
 			}
+			if event.Type == watch.Error {
+				err = errors.New("the watch fell too far behind")
+				break
+			}
 			version = event.Object.Metadata.ResourceVersion
 			t.take(&event, standings)
 		}

@@ -98,6 +98,10 @@ func serveChart(ctx context.Context, sdk v2alpha1.HelmVersion, body string) (v2a
 	if err != nil {
 		return v2alpha1.HelmSpec{}, err
 	}
+	return serveArchive(ctx, sdk, archive)
+}
+
+func serveArchive(ctx context.Context, sdk v2alpha1.HelmVersion, archive []byte) (v2alpha1.HelmSpec, error) {
 	repository, err := chartserver.NewRepository(chartserver.Options{})
 	if err != nil {
 		return v2alpha1.HelmSpec{}, err
@@ -134,8 +138,8 @@ func (r *rig) instantiate(ctx context.Context, template, namespace, name string)
 }
 
 // deploy makes a Template's only instance, under the same name, and waits for it.
-func (r *rig) deploy(ctx context.Context, name string) error {
-	if err := r.instantiate(ctx, name, platform, name); err != nil {
+func (r *rig) deploy(ctx context.Context, namespace, name string) error {
+	if err := r.instantiate(ctx, name, namespace, name); err != nil {
 		return err
 	}
 	return r.awaitReady(ctx, name, 1, 1)

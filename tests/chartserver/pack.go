@@ -33,3 +33,16 @@ func Pack(name, version string, files map[string]string) ([]byte, error) {
 	}
 	return archive.Bytes(), nil
 }
+
+// Bomb returns an archive of a few MiB that unpacks to 3 GiB. gzip reads members that follow each other
+// as one stream.
+func Bomb() []byte {
+	var member bytes.Buffer
+	zipped := gzip.NewWriter(&member)
+	file := tar.NewWriter(zipped)
+	// A buffer takes every write.
+	_ = file.WriteHeader(&tar.Header{Name: "bomb/zeros", Size: 1 << 20})
+	_, _ = file.Write(make([]byte, 1<<20))
+	_ = zipped.Close()
+	return bytes.Repeat(member.Bytes(), 3<<10)
+}

@@ -4,6 +4,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/templateoperator/template-operator/tests/controlplane"
 )
 
 // rewritten holds what the server stores differently from how it is rendered.
@@ -112,6 +114,37 @@ func TestRequestsOverAnInstancesLife(t *testing.T) {
 		"patch serviceaccounts":   1, "patch configmaps": 1, "patch secrets": 1, "patch services": 1, "patch deployments": 1,
 		"delete serviceaccounts": 1, "delete configmaps": 1, "delete secrets": 1, "delete services": 1, "delete deployments": 1,
 	}, cost(func() { app.remove() }))
+}
+
+// Other tests count what concerns their own namespace. This one has the manager to itself, and counts it all.
+func TestAFleetCostsNothingPerInstanceBesidesItsOwnRequests(t *testing.T) {
+	ns := serial(t)
+	const size = 20
+	elsewhere := func(act func()) requests {
+		before := len(allRequests(t))
+		act()
+		return allRequests(t)[before:].where(func(r controlplane.Request) bool {
+			return r.Namespace == "" || r.Namespace == controlplane.OperatorNamespace
+		})
+	}
+	tpl := ns.publish(revert, settingsFleet("first"))
+	ns.instantiate("first", "").ready()
+	var fleet []instance
+	sent := elsewhere(func() {
+		fleet = ns.instantiateFleet(size)
+		tpl.awaitCounts(allWell(size + 1))
+	})
+	assert.Less(t, len(sent), size/2, "what earlier tests left behind may cause a few: %s", sent.lines())
+
+	ns.stopManager()
+	for _, app := range fleet {
+		app.delete()
+	}
+	sent = elsewhere(func() {
+		ns.startManager()
+		tpl.awaitCounts(allWell(1))
+	})
+	assert.Len(t, sent.to("customresourcedefinitions").where(func(r controlplane.Request) bool { return r.Verb == "get" }), 1)
 }
 
 func TestANewNamespaceCostsAFanOutOnlyItsOwnChild(t *testing.T) {

@@ -1,9 +1,6 @@
 package faults
 
 import (
-	"archive/tar"
-	"bytes"
-	"compress/gzip"
 	"errors"
 	"fmt"
 	"strings"
@@ -14,6 +11,8 @@ import (
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/templateoperator/template-operator/tests/chartserver"
 )
 
 const endless = `{{ range 9000000000000000000 }}{{ end }}`
@@ -95,23 +94,11 @@ func scrap(t *testing.T, namespace string) {
 	}))
 }
 
-// bomb unpacks to 3 GiB. gzip reads members that follow each other as one stream.
-func bomb(t *testing.T) []byte {
-	t.Helper()
-	var member bytes.Buffer
-	zipped := gzip.NewWriter(&member)
-	file := tar.NewWriter(zipped)
-	require.NoError(t, file.WriteHeader(&tar.Header{Name: "bomb/zeros", Size: 1 << 20}))
-	_, err := file.Write(make([]byte, 1<<20))
-	require.NoError(t, errors.Join(err, zipped.Close()))
-	return bytes.Repeat(member.Bytes(), 3<<10)
-}
-
 func TestGreedyTemplatesFailAloneAndLeaveTheManagerSmall(t *testing.T) {
 	const limit, peak = 96 << 20, "go_memstats_sys_bytes"
 	m := startManager(t, fmt.Sprint("--render-memory=", limit), "--max-chart-unpacked-size=8Mi")
 	namespace, before := newNamespace(t, "greedy"), m.gauge(t, peak)
-	charts.Add("bomb", "1.0.0", bomb(t))
+	charts.Add("bomb", "1.0.0", chartserver.Bomb())
 
 	wanted := map[id]string{}
 	for _, engine := range engines {

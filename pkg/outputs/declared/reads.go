@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"text/template/parse"
+
+	"github.com/templateoperator/template-operator/pkg/gotext"
 )
 
 // reads lists paths into the context. Each stands for everything below it, so the empty path is all.
@@ -70,7 +72,7 @@ func (r *reads) walk(node parse.Node, atRoot bool) {
 	case *parse.ChainNode:
 		r.walk(n.Node, atRoot)
 	}
-	if branch := branchOf(node); branch != nil {
+	if branch := gotext.Branch(node); branch != nil {
 		r.walk(branch.Pipe, atRoot)
 		r.walk(branch.List, atRoot && node.Type() == parse.NodeIf)
 		if branch.ElseList != nil {
@@ -108,16 +110,4 @@ func rootPath(node parse.Node, atRoot bool) ([]string, bool) {
 		return n.Ident[1:], n.Ident[0] == "$"
 	}
 	return nil, false
-}
-
-func branchOf(node parse.Node) *parse.BranchNode {
-	switch n := node.(type) {
-	case *parse.IfNode:
-		return &n.BranchNode
-	case *parse.WithNode:
-		return &n.BranchNode
-	case *parse.RangeNode:
-		return &n.BranchNode
-	}
-	return nil
 }

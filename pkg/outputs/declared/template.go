@@ -14,6 +14,7 @@ import (
 
 	"github.com/Masterminds/sprig/v3"
 
+	"github.com/templateoperator/template-operator/pkg/gotext"
 	"github.com/templateoperator/template-operator/pkg/outputs/internal/values"
 	"github.com/templateoperator/template-operator/pkg/report"
 )
@@ -43,27 +44,9 @@ var functions = sync.OnceValue(func() template.FuncMap {
 		delete(all, name)
 	}
 	maps.Copy(all, helpers)
-	// Sprig's keys and values come in random order.
-	maps.Copy(all, template.FuncMap{"keys": sortedKeys, "values": sortedValues, "index": index, printHook: values.Text})
+	maps.Copy(all, template.FuncMap{"keys": gotext.Keys, "values": gotext.Values, "index": index, printHook: values.Text})
 	return all
 })
-
-func sortedKeys(dicts ...map[string]any) []string {
-	keys := []string{}
-	for _, dict := range dicts {
-		keys = slices.AppendSeq(keys, maps.Keys(dict))
-	}
-	slices.Sort(keys)
-	return keys
-}
-
-func sortedValues(dict map[string]any) []any {
-	sorted := []any{}
-	for _, key := range sortedKeys(dict) {
-		sorted = append(sorted, dict[key])
-	}
-	return sorted
-}
 
 // index replaces the built-in function, which fails on a missing child or a list that is still short.
 func index(item any, keys ...any) (any, error) {
@@ -109,7 +92,7 @@ func hookPrinting(list *parse.ListNode) {
 		if action, ok := node.(*parse.ActionNode); ok && len(action.Pipe.Decl) == 0 {
 			hook := parse.NewIdentifier(printHook).SetPos(action.Pos)
 			action.Pipe.Cmds = append(action.Pipe.Cmds, &parse.CommandNode{NodeType: parse.NodeCommand, Pos: action.Pos, Args: []parse.Node{hook}})
-		} else if branch := branchOf(node); branch != nil {
+		} else if branch := gotext.Branch(node); branch != nil {
 			hookPrinting(branch.List)
 			hookPrinting(branch.ElseList)
 		}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
-	"slices"
 	"strings"
 	"sync"
 
@@ -13,6 +12,7 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/yaml"
 
+	"github.com/templateoperator/template-operator/pkg/gotext"
 	"github.com/templateoperator/template-operator/pkg/manifest"
 )
 
@@ -27,7 +27,7 @@ var library = sync.OnceValue(func() map[string]any {
 	delete(functions, "getHostByName")
 	maps.Copy(functions, map[string]any{
 		"toYaml": toYAML, "fromYaml": fromYAML, "fromJson": fromJSON, "mustFromJson": mustFromJSON,
-		"required": required, "keys": sortedKeys, "values": sortedValues, "has": has, "mustHas": has,
+		"required": required, "keys": gotext.Keys, "values": gotext.Values, "has": has, "mustHas": has,
 		"printf": printf, "len": length, "index": index,
 		"eq": equalsAny, "ne": func(a, b any) bool { return !equal(a, b) },
 		"lt": ordered(-1), "le": ordered(-1, 0), "gt": ordered(1), "ge": ordered(0, 1),
@@ -121,23 +121,6 @@ func required(message string, value any) (any, error) {
 		return nil, errors.New(message)
 	}
 	return value, nil
-}
-
-func sortedKeys(dicts ...map[string]any) []string {
-	keys := []string{}
-	for _, dict := range dicts {
-		keys = slices.AppendSeq(keys, maps.Keys(dict))
-	}
-	slices.Sort(keys)
-	return keys
-}
-
-func sortedValues(dict map[string]any) []any {
-	values := make([]any, 0, len(dict))
-	for _, key := range sortedKeys(dict) {
-		values = append(values, dict[key])
-	}
-	return values
 }
 
 // index is text/template's, except that a number or a boolean can be the key of a map.

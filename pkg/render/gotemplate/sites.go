@@ -7,6 +7,7 @@ import (
 	"strings"
 	"text/template/parse"
 
+	"github.com/templateoperator/template-operator/pkg/gotext"
 	"github.com/templateoperator/template-operator/pkg/render/generated"
 )
 
@@ -58,7 +59,7 @@ func findSites(tree *parse.Tree) []*site {
 			s.print(n.String(), append(s.carried(n.Pipe), s.sites[len(s.sites)-1]))
 		default:
 			if pipe := pipeOf(node); pipe != nil {
-				s.statement(pipe, branchOf(node) != nil)
+				s.statement(pipe, gotext.Branch(node) != nil)
 			}
 		}
 		return true

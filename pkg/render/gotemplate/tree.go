@@ -1,6 +1,10 @@
 package gotemplate
 
-import "text/template/parse"
+import (
+	"text/template/parse"
+
+	"github.com/templateoperator/template-operator/pkg/gotext"
+)
 
 // inspect visits a node and, while visit returns true, the nodes below it, in the order of the text.
 func inspect(node parse.Node, visit func(parse.Node) bool) {
@@ -26,24 +30,11 @@ func inspect(node parse.Node, visit func(parse.Node) bool) {
 	if pipe := pipeOf(node); pipe != nil {
 		inspect(pipe, visit)
 	}
-	if branch := branchOf(node); branch != nil {
+	if branch := gotext.Branch(node); branch != nil {
 		inspect(branch.List, visit)
 		if branch.ElseList != nil {
 			inspect(branch.ElseList, visit)
 		}
-	}
-}
-
-func branchOf(node parse.Node) *parse.BranchNode {
-	switch n := node.(type) {
-	case *parse.IfNode:
-		return &n.BranchNode
-	case *parse.WithNode:
-		return &n.BranchNode
-	case *parse.RangeNode:
-		return &n.BranchNode
-	default:
-		return nil
 	}
 }
 
@@ -55,7 +46,7 @@ func pipeOf(node parse.Node) *parse.PipeNode {
 	case *parse.TemplateNode:
 		return n.Pipe
 	}
-	if branch := branchOf(node); branch != nil {
+	if branch := gotext.Branch(node); branch != nil {
 		return branch.Pipe
 	}
 	return nil
