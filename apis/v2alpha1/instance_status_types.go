@@ -6,6 +6,8 @@ import (
 )
 
 // TemplateInstanceStatus says what was applied for an instance, and what went wrong if anything did.
+//
+// +structType=atomic
 type TemplateInstanceStatus struct {
 	// The metadata.generation that this status describes. A frozen or suspended instance advances it
 	// without applying anything.

@@ -40,6 +40,10 @@ func (r *Reconciler) instanceChanged() handler.EventHandler {
 		if rollout.Staged(template) || template.DeletionTimestamp != nil {
 			pause = turnsEvery
 		}
+		// A pass reads every instance, so a larger fleet gets fewer, and their cost stays in proportion.
+		if counts := template.Status.Instances; counts != nil {
+			pause *= time.Duration(max(1, counts.Total/1000))
+		}
 		queue.AddAfter(ctrl.Request{NamespacedName: instance.TemplateKey()}, pause)
 	}
 	return handler.Funcs{
