@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"testing"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -125,7 +126,12 @@ func (cp *ControlPlane) prepare(context.Context) (err error) {
 }
 
 func (cp *ControlPlane) startServer(name string, args ...string) (*Process, error) {
-	server, err := startProcess(cp.Program(name), cp.path(name+".log"), args)
+	var env []string
+	if testing.Testing() {
+		// Tests are short of processor time rather than memory. The benchmark keeps the servers' defaults.
+		env = []string{"GOGC=300"}
+	}
+	server, err := startProcess(cp.Program(name), cp.path(name+".log"), args, env...)
 	if err == nil {
 		cp.servers = append(cp.servers, server)
 	}

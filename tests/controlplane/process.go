@@ -29,7 +29,7 @@ type Process struct {
 	exited  chan struct{}
 }
 
-func startProcess(program, logPath string, args []string) (*Process, error) {
+func startProcess(program, logPath string, args []string, env ...string) (*Process, error) {
 	log, err := os.OpenFile(logPath, os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
 	if err != nil {
 		return nil, err
@@ -37,7 +37,7 @@ func startProcess(program, logPath string, args []string) (*Process, error) {
 	defer log.Close()
 
 	cmd := exec.Command(program, args...)
-	cmd.Stdout, cmd.Stderr = log, log
+	cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), env...), log, log
 	cmd.SysProcAttr = dieWithParent()
 	if err := cmd.Start(); err != nil {
 		return nil, err

@@ -7,11 +7,15 @@ import (
 	"github.com/stretchr/testify/assert"
 )
 
+// greedy asks for its memory at once. A string that doubles, as in tests/faults, could meet this suite's
+// short time limit first.
+const greedy = `{{ repeat 1000000000 "x" | len }}`
+
 func TestRunawayTemplateFailsOnlyItsOwnInstance(t *testing.T) {
 	t.Parallel()
 	for _, tc := range []struct{ reason, runaway, want string }{
 		{"an endless loop", `{{ range 9000000000000000000 }}{{ end }}`, "--render-timeout"},
-		{"a string that doubles", `{{ $s := "x" }}{{ range 40 }}{{ $s = print $s $s }}{{ end }}`, "--render-memory"},
+		{"too much memory", greedy, "--render-memory"},
 		{"recursion", `{{ include "again" . }}`, "recursion"},
 		{"too much text", `{{ range 2000 }}# {{ repeat 1000 "x" }}{{ end }}`, "--max-rendered-size"},
 		{"too many objects", "{{ range until 601 }}\n" + configMaps("'cm-{{ . }}'") + "{{ end }}", "--max-objects"},
@@ -52,7 +56,7 @@ func TestRenderThatHitALimitIsNotRetried(t *testing.T) {
 
 func TestRunawayDryRunFailsTheTemplate(t *testing.T) {
 	ns := parallel(t)
-	ns.publish("", `{{ $s := "x" }}{{ range 40 }}{{ $s = print $s $s }}{{ end }}`).reaches("Valid=False/ValidationFailed", "--render-memory")
+	ns.publish("", greedy).reaches("Valid=False/ValidationFailed", "--render-memory")
 }
 
 func TestLimitFollowsItsFlag(t *testing.T) {

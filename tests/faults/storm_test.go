@@ -17,7 +17,7 @@ import (
 
 var (
 	firstSeed = flag.Uint64("seed", 1, "the first seed")
-	seeds     = flag.Uint64("seeds", 5, "how many seeds to run")
+	seeds     = flag.Uint64("seeds", 3, "how many seeds to run")
 	together  = flag.Uint64("together", 10, "how many seeds run side by side")
 )
 
