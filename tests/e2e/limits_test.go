@@ -7,9 +7,9 @@ import (
 	"github.com/stretchr/testify/assert"
 )
 
-// greedy asks for its memory at once. A string that doubles, as in tests/faults, could meet this suite's
-// short time limit first.
-const greedy = `{{ repeat 1000000000 "x" | len }}`
+// greedy asks at once for more than the kernel lets a worker map. Memory that is granted, as in tests/faults, is
+// slow to touch on a busy machine, and could meet the short time limit of this suite first.
+const greedy = `{{ repeat 2000000000 "x" | len }}`
 
 func TestRunawayTemplateFailsOnlyItsOwnInstance(t *testing.T) {
 	t.Parallel()
