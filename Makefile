@@ -84,9 +84,10 @@ bench: control-plane build ## Measure the operator on a fleet; BENCHFLAGS=-h lis
 vet: ## Run go vet
 	$(GO) vet -tags $(TAGS) ./...
 
+# Cached findings hold absolute paths, so a cache shared with another checkout reports that one's files.
 .PHONY: lint
 lint: bin/golangci-lint ## Run golangci-lint on all code
-	bin/golangci-lint run --build-tags $(TAGS) $(PACKAGES)
+	GOLANGCI_LINT_CACHE=$(CURDIR)/bin/lint-cache bin/golangci-lint run --build-tags $(TAGS) $(PACKAGES)
 
 # $(call generate,DIR) writes the generated files under DIR, at their paths in the repository.
 define generate
