@@ -73,7 +73,7 @@ test-olm: control-plane ## Run the manager as OLM would install it (needs Linux 
 	$(GO) test -timeout 20m -count=1 -tags olm -run '^TestOLM' $(TESTFLAGS) ./tests/ship
 
 .PHONY: test-dist
-test-dist: control-plane bin/kustomize ## Try this platform's release archive, and go install from a fresh clone
+test-dist: control-plane bin/kustomize ## Build and try the release archives, and go install from a fresh clone
 	$(GO) test -timeout 60m -count=1 -tags dist -run '^TestDist' $(TESTFLAGS) ./tests/ship
 
 .PHONY: bench

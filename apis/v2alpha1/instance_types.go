@@ -37,6 +37,11 @@ func (i *TemplateInstance) TemplateKey() types.NamespacedName {
 	return key
 }
 
+// Suspended reports whether spec.suspend takes effect, which it does not under a strict Template.
+func (i *TemplateInstance) Suspended(template *Template) bool {
+	return i.Spec.Suspend && template.Spec.SyncMode() != SyncModeStrict
+}
+
 // TemplateInstanceList is a list of TemplateInstances.
 //
 // +kubebuilder:object:root=true

@@ -156,8 +156,9 @@ type TemplateParameterDefinition struct {
 	// +optional
 	Pattern string `json:"pattern,omitempty"`
 
-	// Lets line breaks in an instance's value add objects, keys and list items to the output. Whoever
-	// can set such a parameter can render anything, with this Template's rights.
+	// Lets line breaks in an instance's value add objects, keys and list items to the output, and lets
+	// `{{` into a chart's values. Whoever can set such a parameter can render anything, with this
+	// Template's rights.
 	// +optional
 	Raw bool `json:"raw,omitempty"`
 

@@ -86,7 +86,7 @@ func (a *Authors) foresee(ctx context.Context, instance *v2alpha1.TemplateInstan
 	if template.Spec.AppliesAsAccount() && instance.Spec.ServiceAccountRef == nil {
 		return fmt.Errorf("the Template %s needs spec.serviceAccountRef", instance.TemplateKey())
 	}
-	checked, err := templates.Check(template, a.Trust)
+	checked, err := templates.CheckRender(template, a.Trust)
 	if err != nil {
 		return fmt.Errorf("the Template %s needs fixing: %w", instance.TemplateKey(), err)
 	}

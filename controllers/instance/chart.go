@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/await"
 	"github.com/templateoperator/template-operator/pkg/charts"
 	"github.com/templateoperator/template-operator/pkg/helm"
 	"github.com/templateoperator/template-operator/pkg/inventory"
@@ -34,7 +35,7 @@ func (r *Reconciler) addChart(p *pass, request *render.Request) error {
 		// A restart must not cost every instance two status writes.
 		return watch.ErrPending
 	case err != nil:
-		p.comeBackIn(cmp.Or(charts.RetryAfter(err), lastRetry))
+		p.comeBackIn(cmp.Or(charts.RetryAfter(err), await.LastRetry))
 		return &failure{condition: v2alpha1.ConditionRendered, reason: v2alpha1.ReasonRepositoryUnreachable, message: err.Error()}
 	}
 	templates.UseChart(request, chart, r.Kinds)
@@ -51,11 +52,14 @@ func (r *Reconciler) createCRDs(ctx context.Context, p *pass) error {
 	if p.template.Spec.Helm == nil {
 		return nil
 	}
+	crds := helm.CRDs{
+		Client: r.Clients.As(p.applyingUser()), Kinds: r.Kinds, Namespace: p.instance.Namespace, Others: !r.chartIsCurrent(p),
+	}
+	if !crds.Needed(p.rendered) {
+		return nil
+	}
 	documents, err := p.rendered.CRDs()
 	if err == nil {
-		crds := helm.CRDs{
-			Client: r.Clients.As(p.applyingUser()), Kinds: r.Kinds, Namespace: p.instance.Namespace, Others: !r.chartIsCurrent(p),
-		}
 		err = crds.Ensure(ctx, documents)
 	}
 	if err == nil {

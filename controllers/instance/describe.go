@@ -48,7 +48,7 @@ func (r *Reconciler) refresh(ctx context.Context, instance *v2alpha1.TemplateIns
 }
 
 // publish adds health, outputs and declared fields to a concluded status, and writes it. Every status
-// but the early record of tracked kinds ends here.
+// but that of writeAhead ends here.
 func (r *Reconciler) publish(ctx context.Context, p *pass) error {
 	p.outdated = false
 	complete := r.describe(ctx, p)
@@ -65,6 +65,7 @@ func (r *Reconciler) publish(ctx context.Context, p *pass) error {
 		p.conditions.Set(v2alpha1.ConditionStatusFieldsResolved, metav1.ConditionUnknown, v2alpha1.ReasonWaiting,
 			"the fields are being evaluated, and keep their last values meanwhile")
 	}
+	p.conditions.Settle(p.instance.Status.Conditions)
 	p.judgeRevision()
 	return r.writeStatus(ctx, p, p.status)
 }

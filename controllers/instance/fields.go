@@ -42,7 +42,7 @@ func (r *Reconciler) describeFields(ctx context.Context, p *pass, scope outputs.
 		r.Checks.Want(p.key, result.Fields.Checks, p.stir)
 		p.storeFields(result.Fields)
 	case render.IsTransient(err):
-		p.comeBackIn(lastRetry)
+		p.comeBackIn(await.LastRetry)
 		p.sumUpFields([]string{err.Error()})
 	default:
 		p.comeBackIn(render.RetryAfter)

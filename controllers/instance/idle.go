@@ -36,7 +36,7 @@ func (p *pass) mark() frozenMark {
 // checkIdle ends the pass for a frozen or suspended instance.
 func (r *Reconciler) checkIdle(_ context.Context, p *pass) error {
 	mode := p.template.Spec.SyncMode()
-	suspended := p.instance.Spec.Suspend && mode != v2alpha1.SyncModeStrict
+	suspended := p.instance.Suspended(p.template)
 	if mode != v2alpha1.SyncModeOff {
 		p.frozen = ""
 	} else if err := p.restoreFrozen(); err != nil {

@@ -12,16 +12,12 @@ import (
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/apply"
+	"github.com/templateoperator/template-operator/pkg/await"
 	"github.com/templateoperator/template-operator/pkg/inventory"
 	"github.com/templateoperator/template-operator/pkg/outputs"
 	"github.com/templateoperator/template-operator/pkg/outputs/health"
 	"github.com/templateoperator/template-operator/pkg/sources"
 	"github.com/templateoperator/template-operator/pkg/watch"
-)
-
-const (
-	firstRetry = 250 * time.Millisecond
-	lastRetry  = time.Minute
 )
 
 // memory is what the controller keeps about one instance between passes. Losing it costs requests,
@@ -147,7 +143,7 @@ func (m *memory) begin(version string) bool {
 // backOff returns the pause before the next try, which doubles with each failure in a row.
 func (m *memory) backOff() time.Duration {
 	m.failures++
-	return min(firstRetry<<min(m.failures-1, 10), lastRetry)
+	return min(await.FirstRetry<<min(m.failures-1, 10), await.LastRetry)
 }
 
 func (m *memory) result() ctrl.Result {

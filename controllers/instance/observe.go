@@ -8,6 +8,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/templateoperator/template-operator/pkg/apply"
+	"github.com/templateoperator/template-operator/pkg/await"
 	"github.com/templateoperator/template-operator/pkg/helm"
 	"github.com/templateoperator/template-operator/pkg/inventory"
 	"github.com/templateoperator/template-operator/pkg/object"
@@ -27,7 +28,7 @@ func (r *Reconciler) observe(ctx context.Context, p *pass, outcome error) error 
 			return err
 		} else if err != nil {
 			log.FromContext(ctx).Error(err, "Could not look after the objects of an instance that is not applying")
-			p.comeBackIn(lastRetry)
+			p.comeBackIn(await.LastRetry)
 		}
 	}
 	items, unread := p.inventory.Nominated()

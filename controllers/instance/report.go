@@ -10,14 +10,14 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	ctrl "sigs.k8s.io/controller-runtime"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/await"
 	"github.com/templateoperator/template-operator/pkg/mask"
 	"github.com/templateoperator/template-operator/pkg/object"
+	"github.com/templateoperator/template-operator/pkg/report"
 	"github.com/templateoperator/template-operator/pkg/watch"
 )
 
@@ -51,7 +51,7 @@ func (r *Reconciler) report(ctx context.Context, p *pass, outcome error) ctrl.Re
 	case errors.Is(outcome, watch.ErrPending):
 		// Whatever we wait for wakes us; the timer is only a backstop.
 		p.view = nil
-		p.comeBackIn(lastRetry)
+		p.comeBackIn(await.LastRetry)
 	case outcome != nil:
 		p.retryAfter(ctx, outcome)
 	case failed != nil && failed.retry:
@@ -125,20 +125,13 @@ func (p *pass) markUnreached(failed *failure) {
 	}
 }
 
-// writeStatus replaces the status if it differs. It has no resourceVersion precondition, because an
-// edit to the spec during a pass must not lose the record of what the pass did.
+// writeStatus replaces the status if it differs.
 func (r *Reconciler) writeStatus(ctx context.Context, p *pass, status *v2alpha1.TemplateInstanceStatus) error {
 	if equality.Semantic.DeepEqual(&p.instance.Status, status) {
 		return nil
 	}
-	type operation struct {
-		Op    string `json:"op"`
-		Path  string `json:"path"`
-		Value any    `json:"value"`
-	}
-	patch := object.Encode([]operation{{"test", "/metadata/uid", p.instance.UID}, {"add", "/status", status}})
 	answer := p.metadata()
-	if err := r.Client.Status().Patch(ctx, answer, client.RawPatch(types.JSONPatchType, patch)); err != nil {
+	if err := r.Client.Status().Patch(ctx, answer, report.StatusPatch(p.instance.UID, object.Encode(status))); err != nil {
 		return err
 	}
 	if answer.Generation != p.instance.Generation || !maps.Equal(answer.Labels, p.instance.Labels) ||

@@ -10,6 +10,7 @@ import (
 	"github.com/templateoperator/template-operator/pkg/inventory"
 	"github.com/templateoperator/template-operator/pkg/object"
 	"github.com/templateoperator/template-operator/pkg/parameters"
+	"github.com/templateoperator/template-operator/pkg/render"
 )
 
 // view is what the last steps left for status to describe. While only the objects' own statuses change,
@@ -36,6 +37,10 @@ type view struct {
 // look builds the view from the steps' results. lives are the objects that the instance owns.
 func (r *Reconciler) look(p *pass, lives []*object.Live, outcome error) *view {
 	v := &view{secrets: p.secrets, settled: p.applied && outcome == nil}
+	if p.rendered == nil {
+		record, _ := r.Records.Get(p.key) // inheritGenerated has reported the error.
+		v.secrets = slices.Concat(v.secrets, render.GeneratedValues(record))
+	}
 	v.unmaskable = p.resolved == nil && slices.ContainsFunc(p.instance.Status.ResolvedParameters, func(used v2alpha1.ResolvedParameter) bool {
 		return parameters.FromSecret(used.ValueFrom)
 	})

@@ -76,6 +76,10 @@ func (e *Engine) fetch(p *pass) (*charts.Chart, error) {
 }
 
 func (e *Engine) createCRDs(ctx context.Context, p *pass, result *render.Result, news bool) error {
+	crds := helm.CRDs{Client: e.Dynamic, Kinds: e.Kinds, Namespace: p.Namespace, Others: news}
+	if !crds.Needed(result) {
+		return nil
+	}
 	documents, err := result.CRDs()
 	if err != nil {
 		return chartError(err)
@@ -85,7 +89,7 @@ func (e *Engine) createCRDs(ctx context.Context, p *pass, result *render.Result,
 			return fail(v1alpha1.ReasonApplyingResources, "%s, from the chart's crds/: %w", id, p.confine(id))
 		}
 	}
-	return p.chartStep(helm.CRDs{Client: e.Dynamic, Kinds: e.Kinds, Namespace: p.Namespace, Others: news}.Ensure(ctx, documents))
+	return p.chartStep(crds.Ensure(ctx, documents))
 }
 
 func (e *Engine) planHooks(p *pass, result *render.Result) error {

@@ -24,6 +24,8 @@ const (
 	helmEngine       = "helm"
 )
 
+var engines = []string{goTemplateEngine, helmEngine}
+
 // record is the key of an engine's generated values. No namespace has a colon in its name, so it is
 // never that of an instance of the other group.
 func (at place) record(engine string) types.NamespacedName {
@@ -50,6 +52,10 @@ type deployment struct {
 	inputs    *watch.Set
 	// receipt is ahead of the stored one after a pass that could not report.
 	receipt *receipt
+}
+
+func (d *deployment) requester(engine string) string {
+	return string(d.uid) + "/" + d.Namespace + "/" + engine
 }
 
 // recall returns the deployment at a place. A namesake with another UID inherits nothing.
@@ -83,6 +89,9 @@ func (e *Engine) open(d *deployment, references inventory.References) {
 
 // rest lets go of all that a deployment needs only in order to sync.
 func (e *Engine) rest(d *deployment) {
+	for _, engine := range engines {
+		e.Renderers.Withdraw(d.requester(engine))
+	}
 	if d.inventory != nil {
 		d.inventory.Close()
 	}
@@ -95,7 +104,7 @@ func (e *Engine) rest(d *deployment) {
 
 // discard forgets a place that is no longer deployed to, generated values included.
 func (e *Engine) discard(ctx context.Context, at place) error {
-	for _, engine := range []string{goTemplateEngine, helmEngine} {
+	for _, engine := range engines {
 		if err := e.Records.Put(ctx, at.record(engine), nil); err != nil {
 			return err
 		}

@@ -5,13 +5,11 @@ package legacy
 import (
 	"context"
 	"errors"
-	"fmt"
 	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/util/workqueue"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -20,18 +18,14 @@ import (
 
 	"github.com/templateoperator/template-operator/apis/v1alpha1"
 	"github.com/templateoperator/template-operator/pkg/access"
+	"github.com/templateoperator/template-operator/pkg/await"
 	"github.com/templateoperator/template-operator/pkg/charts"
 	"github.com/templateoperator/template-operator/pkg/inventory"
 	"github.com/templateoperator/template-operator/pkg/kinds"
-	"github.com/templateoperator/template-operator/pkg/object"
 	"github.com/templateoperator/template-operator/pkg/render"
+	"github.com/templateoperator/template-operator/pkg/report"
 	"github.com/templateoperator/template-operator/pkg/state"
 	"github.com/templateoperator/template-operator/pkg/watch"
-)
-
-const (
-	firstRetry = 250 * time.Millisecond
-	lastRetry  = time.Minute
 )
 
 // Engine reconciles both kinds of instance.
@@ -66,7 +60,7 @@ func (e *Engine) next(ctx context.Context, at place, err error, failed bool, aga
 	switch {
 	case errors.Is(err, watch.ErrPending):
 		// Whatever we wait for wakes us; the timer is only a backstop.
-		return ctrl.Result{RequeueAfter: lastRetry}
+		return ctrl.Result{RequeueAfter: await.LastRetry}
 	case err == nil && !failed:
 		e.retries.Forget(at)
 		return ctrl.Result{RequeueAfter: again}
@@ -94,9 +88,7 @@ func stub(kind string, instance client.Object) *metav1.PartialObjectMetadata {
 
 // writeStatus replaces the status of this very instance, whatever has become of its spec.
 func (e *Engine) writeStatus(ctx context.Context, kind string, instance client.Object, status []byte) error {
-	patch := fmt.Appendf(nil, `[{"op":"test","path":"/metadata/uid","value":%s},{"op":"add","path":"/status","value":%s}]`,
-		object.Encode(instance.GetUID()), status)
-	return e.Client.Status().Patch(ctx, stub(kind, instance), client.RawPatch(types.JSONPatchType, patch))
+	return e.Client.Status().Patch(ctx, stub(kind, instance), report.StatusPatch(instance.GetUID(), status))
 }
 
 func controllerReference(kind string, owner client.Object) metav1.OwnerReference {

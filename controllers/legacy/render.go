@@ -38,7 +38,7 @@ func (e *Engine) render(ctx context.Context, p *pass, engine string, request ren
 		return nil, err
 	}
 	p.secrets = append(p.secrets, render.GeneratedValues(request.Generated)...)
-	request.Nonce, request.Requester = string(p.uid), string(p.uid)+"/"+p.Namespace+"/"+engine
+	request.Nonce, request.Requester = string(p.uid), p.requester(engine)
 	// A whole fleet counts as one tenant, or it could take every worker.
 	job := e.Renderers.Start(cmp.Or(p.instance.GetNamespace(), p.kind+":"+p.Name), request)
 	if !await.Briefly(ctx, job.Done(), p.wake) {
@@ -81,7 +81,7 @@ func (p *pass) confine(id object.ID) error { return translate.Confine(p.kind, p.
 
 // keepGenerated stores the renders' generated values before any of them is applied.
 func (e *Engine) keepGenerated(ctx context.Context, p *pass) error {
-	for _, engine := range []string{goTemplateEngine, helmEngine} {
+	for _, engine := range engines {
 		stored, err := e.Records.Get(p.record(engine))
 		if err == nil && !bytes.Equal(stored, p.generated[engine]) {
 			err = e.Records.Put(ctx, p.record(engine), p.generated[engine])

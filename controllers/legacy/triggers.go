@@ -23,6 +23,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/templateoperator/template-operator/apis/v1alpha1"
+	"github.com/templateoperator/template-operator/pkg/await"
 )
 
 // What concerns many deployments at once queues behind what concerns one.
@@ -62,7 +63,7 @@ var specChanged = builder.WithPredicates(predicate.Funcs{UpdateFunc: func(e even
 func (e *Engine) Setup(ctx context.Context, mgr ctrl.Manager) error {
 	e.deployments, e.fleets = map[place]*deployment{}, map[string]*fleet{}
 	e.claims = claims{byPlace: map[place]claim{}, waiting: map[place]map[place]func(){}}
-	e.retries = workqueue.NewTypedItemExponentialFailureRateLimiter[place](firstRetry, lastRetry)
+	e.retries = workqueue.NewTypedItemExponentialFailureRateLimiter[place](await.FirstRetry, await.LastRetry)
 	if err := index(ctx, mgr); err != nil {
 		return err
 	}

@@ -78,7 +78,7 @@ func receiving(instance *v2alpha1.TemplateInstance, template *v2alpha1.Template)
 		return false
 	case status.Phase == v2alpha1.InstancePhaseFailed, mode == v2alpha1.SyncModeOff:
 		return false
-	case instance.Spec.Suspend && mode != v2alpha1.SyncModeStrict, synced != nil && synced.Reason == v2alpha1.ReasonRolloutPending:
+	case instance.Suspended(template), synced != nil && synced.Reason == v2alpha1.ReasonRolloutPending:
 		return false
 	}
 	return status.Phase != v2alpha1.InstancePhaseReady || status.ResolvedTemplateRef.Generation < template.Generation

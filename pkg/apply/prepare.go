@@ -70,8 +70,9 @@ func Prepare(documents []manifest.Document, namespace string, catalog *kinds.Cat
 	crds := map[schema.GroupKind]*Object{}
 	for i, document := range documents {
 		objects[i] = &Object{body: document.Object}
-		if body := document.Object; body.GroupVersionKind().GroupKind() == object.CRD {
-			crds[schema.GroupKind{Group: text(body, "spec", "group"), Kind: text(body, "spec", "names", "kind")}] = objects[i]
+		if document.Object.GroupVersionKind().GroupKind() == object.CRD {
+			defined, _ := kinds.DefinedBy(document.Object)
+			crds[defined.GVK.GroupKind()] = objects[i]
 		}
 	}
 	seen := map[object.ID]manifest.Document{}
@@ -111,7 +112,8 @@ func (o *Object) resolveKind(catalog *kinds.Catalog, crd *Object) {
 		o.Kind.Namespaced = other.Namespaced
 	}
 	if crd != nil && serves(crd.body, gvk.Version) {
-		o.Kind.Namespaced = text(crd.body, "spec", "scope") != "Cluster"
+		defined, _ := kinds.DefinedBy(crd.body)
+		o.Kind.Namespaced = defined.Namespaced
 		o.Err, o.Waiting = nil, fmt.Sprintf("its CRD %s is not Established yet", crd.body.GetName())
 	}
 }

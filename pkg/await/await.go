@@ -9,6 +9,12 @@ import (
 // patience covers an ordinary render, for which a second pass would cost more than waiting.
 const patience = 100 * time.Millisecond
 
+// The pause before a failed pass is tried again doubles from FirstRetry to LastRetry.
+const (
+	FirstRetry = 250 * time.Millisecond
+	LastRetry  = time.Minute
+)
+
 // Briefly reports whether done closes within a moment. If it does not, wake is called when it does.
 func Briefly(ctx context.Context, done <-chan struct{}, wake func()) bool {
 	select {

@@ -9,7 +9,7 @@ import (
 )
 
 func TestManagerFlagsComeFromTheEnvironmentUnlessGiven(t *testing.T) {
-	t.Setenv("TEMPLATE_OPERATOR_TRUSTED_NAMESPACES", "platform,infra")
+	t.Setenv("TEMPLATE_OPERATOR_TRUSTED_NAMESPACES", "platform, infra")
 	t.Setenv("TEMPLATE_OPERATOR_CHECK_AUTHORS", "false")
 	t.Setenv("TEMPLATE_OPERATOR_MAX_OBJECTS", "5")
 	t.Setenv("TEMPLATE_OPERATOR_RENDER_TIMEOUT", "soon")
@@ -18,6 +18,7 @@ func TestManagerFlagsComeFromTheEnvironmentUnlessGiven(t *testing.T) {
 	require.NoError(t, flags.Parse([]string{"--max-objects=7"}))
 
 	assert.ErrorContains(t, fromEnvironment(flags), "TEMPLATE_OPERATOR_RENDER_TIMEOUT")
+	_ = options.check() // The bad timeout may fail it too.
 	assert.Equal(t, []string{"platform", "infra"}, options.trusted)
 	assert.False(t, options.webhooks.checkAuthors)
 	assert.Equal(t, 7, options.limits.Objects)

@@ -33,6 +33,8 @@ import (
 	"github.com/templateoperator/template-operator/pkg/object"
 )
 
+const leaseName = "template-operator"
+
 func managerCommand() *cobra.Command {
 	options := &managerOptions{}
 	command := &cobra.Command{
@@ -127,7 +129,7 @@ func newManager(config *rest.Config, options *managerOptions) (ctrl.Manager, err
 		HealthProbeBindAddress:        options.probeAddress,
 		PprofBindAddress:              options.pprofAddress,
 		LeaderElection:                options.leaderElect,
-		LeaderElectionID:              "template-operator",
+		LeaderElectionID:              leaseName,
 		LeaderElectionNamespace:       options.namespace,
 		LeaderElectionReleaseOnCancel: true,
 	})

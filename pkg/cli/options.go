@@ -4,6 +4,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -73,6 +74,9 @@ func (o *managerOptions) bind(flags *pflag.FlagSet) {
 }
 
 func (o *managerOptions) check() error {
+	for i, name := range o.trusted {
+		o.trusted[i] = strings.TrimSpace(name)
+	}
 	errs := []error{o.webhooks.check(), o.status.check()}
 	positive := func(name string, value int64) {
 		if value <= 0 {

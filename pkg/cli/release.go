@@ -14,9 +14,6 @@ import (
 	"github.com/templateoperator/template-operator/pkg/terminal"
 )
 
-// leaseName is the manager's LeaderElectionID.
-const leaseName = "template-operator"
-
 type releaseOptions struct {
 	dryRun, yes bool
 	namespace   string

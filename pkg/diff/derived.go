@@ -5,6 +5,8 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"github.com/templateoperator/template-operator/pkg/object"
 )
 
 // withDerived adds what templates commonly make of a secret: the strings in one that is JSON, another
@@ -14,7 +16,7 @@ func withDerived(secrets []string) []string {
 	for _, secret := range secrets {
 		var document any
 		if json.Unmarshal([]byte(secret), &document) == nil {
-			values = appendStrings(values, document)
+			values = object.TextsOf(document, values)
 		}
 	}
 	var all []string
@@ -23,14 +25,4 @@ func withDerived(secrets []string) []string {
 	}
 	slices.Sort(all)
 	return slices.Compact(all)
-}
-
-func appendStrings(found []string, tree any) []string {
-	if text, ok := tree.(string); ok {
-		return append(found, text)
-	}
-	for _, item := range entries(tree) {
-		found = appendStrings(found, item)
-	}
-	return found
 }

@@ -3,6 +3,7 @@ package helm
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -14,6 +15,7 @@ import (
 	"github.com/templateoperator/template-operator/pkg/kinds"
 	"github.com/templateoperator/template-operator/pkg/manifest"
 	"github.com/templateoperator/template-operator/pkg/object"
+	"github.com/templateoperator/template-operator/pkg/render"
 )
 
 // CRDs creates the contents of a chart's crds/ folders. They get no marks, so every instance shares them
@@ -25,6 +27,21 @@ type CRDs struct {
 	Namespace string
 	// Others asks for the objects that are not CRDs too. No cache knows of those, so each costs a request.
 	Others bool
+}
+
+// Needed reports whether Ensure could have anything to do for a render, without decoding its CRDs.
+func (c CRDs) Needed(rendered *render.Result) bool {
+	return c.Others || slices.ContainsFunc(rendered.DefinedKinds(), c.lacks)
+}
+
+// Missing returns the CRDs that Ensure would create.
+func (c CRDs) Missing(documents []manifest.Document) (missing []*unstructured.Unstructured) {
+	for _, document := range documents {
+		if u := document.Object; u.GroupVersionKind().GroupKind() == object.CRD && !c.served(u) {
+			missing = append(missing, u)
+		}
+	}
+	return missing
 }
 
 // Ensure creates what is missing. It returns a *Pending until the new kinds are served.
@@ -46,12 +63,15 @@ func (c CRDs) Ensure(ctx context.Context, documents []manifest.Document) error {
 	return pending
 }
 
-// served reports whether the cluster has the CRD's kind in any version.
 func (c CRDs) served(crd *unstructured.Unstructured) bool {
-	group, _, _ := unstructured.NestedString(crd.Object, "spec", "group")
-	kind, _, _ := unstructured.NestedString(crd.Object, "spec", "names", "kind")
-	_, err := c.Kinds.Nearest(schema.GroupVersionKind{Group: group, Kind: kind})
-	return err == nil
+	defined, _ := kinds.DefinedBy(crd)
+	return !c.lacks(defined.GVK.GroupKind())
+}
+
+// lacks reports whether the cluster has a kind in no version.
+func (c CRDs) lacks(kind schema.GroupKind) bool {
+	_, err := c.Kinds.Nearest(kind.WithVersion(""))
+	return err != nil
 }
 
 func (c CRDs) create(ctx context.Context, u *unstructured.Unstructured) error {

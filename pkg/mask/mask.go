@@ -117,3 +117,14 @@ func base64Forms(value string) []string {
 	}
 	return all
 }
+
+// Reworded returns an error with this message, from which errors.Is and As still reach cause.
+func Reworded(message string, cause error) error { return &rewordedError{message, cause} }
+
+type rewordedError struct {
+	message string
+	cause   error
+}
+
+func (e *rewordedError) Error() string { return e.message }
+func (e *rewordedError) Unwrap() error { return e.cause }

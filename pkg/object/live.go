@@ -141,9 +141,9 @@ func HasCondition(u *unstructured.Unstructured, conditionType string) bool {
 // Texts returns every string in the object, with a Secret's data decoded.
 func (l *Live) Texts() []string {
 	u := l.Decode()
-	texts := textsOf(u.Object, nil)
+	texts := TextsOf(u.Object, nil)
 	if l.ID.GroupKind() == Secret {
-		for _, encoded := range textsOf(u.Object["data"], nil) {
+		for _, encoded := range TextsOf(u.Object["data"], nil) {
 			if decoded, err := base64.StdEncoding.DecodeString(encoded); err == nil {
 				texts = append(texts, string(decoded))
 			}
@@ -152,17 +152,18 @@ func (l *Live) Texts() []string {
 	return texts
 }
 
-func textsOf(value any, texts []string) []string {
+// TextsOf appends every string in a decoded JSON value, but for its keys, to texts.
+func TextsOf(value any, texts []string) []string {
 	switch value := value.(type) {
 	case string:
 		texts = append(texts, value)
 	case []any:
 		for _, item := range value {
-			texts = textsOf(item, texts)
+			texts = TextsOf(item, texts)
 		}
 	case map[string]any:
 		for _, item := range value {
-			texts = textsOf(item, texts)
+			texts = TextsOf(item, texts)
 		}
 	}
 	return texts

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -13,6 +12,7 @@ import (
 	"github.com/templateoperator/template-operator/pkg/object"
 	"github.com/templateoperator/template-operator/pkg/outputs/declared"
 	"github.com/templateoperator/template-operator/pkg/query"
+	"github.com/templateoperator/template-operator/pkg/report"
 )
 
 type output struct {
@@ -35,15 +35,7 @@ type field struct {
 func Check(spec *v2alpha1.TemplateSpec) error {
 	_, faults := parse(spec)
 	_, err := declared.Compile(spec.Status, nil)
-	return errors.Join(under("spec.outputs", errors.Join(faults...)), under("spec.status", err))
-}
-
-// under puts a list of faults on one line, after the field that has them.
-func under(field string, err error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("%s: %s", field, strings.ReplaceAll(err.Error(), "\n", "; "))
+	return errors.Join(report.Under("spec.outputs", errors.Join(faults...)), report.Under("spec.status", err))
 }
 
 // parse returns the sound entries, and the faults of the others.

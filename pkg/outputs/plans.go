@@ -15,6 +15,7 @@ import (
 	"github.com/templateoperator/template-operator/pkg/access"
 	"github.com/templateoperator/template-operator/pkg/object"
 	"github.com/templateoperator/template-operator/pkg/outputs/declared"
+	"github.com/templateoperator/template-operator/pkg/report"
 	"github.com/templateoperator/template-operator/pkg/watch"
 )
 
@@ -57,7 +58,7 @@ func (ps *Plans) For(template *v2alpha1.Template, subscriber watch.Subscriber) (
 		if source, err = ps.configMap(template.Namespace, spec.IncludeFrom.Name, subscriber); errors.Is(err, watch.ErrPending) {
 			return nil, err
 		} else if err != nil {
-			return nil, under("spec.status.includeFrom", err)
+			return nil, report.Under("spec.status.includeFrom", err)
 		}
 		inputs = append(inputs, source.UID, source.ResourceVersion)
 	}
@@ -110,13 +111,13 @@ func compile(spec *v2alpha1.StatusSpec, source *object.Live) (*declared.Plan, er
 		key := spec.IncludeFrom.Key
 		text, found, _ := unstructured.NestedString(source.Decode().Object, "data", key)
 		if !found {
-			return nil, under("spec.status.includeFrom", fmt.Errorf("%s has no key %q; add it, or correct the key", source.ID, key))
+			return nil, report.Under("spec.status.includeFrom", fmt.Errorf("%s has no key %q; add it, or correct the key", source.ID, key))
 		}
 		var err error
 		if included, err = declared.ParseInclude([]byte(text)); err != nil {
-			return nil, under("spec.status.includeFrom", fmt.Errorf("key %q of %s: %w", key, source.ID, err))
+			return nil, report.Under("spec.status.includeFrom", fmt.Errorf("key %q of %s: %w", key, source.ID, err))
 		}
 	}
 	plan, err := declared.Compile(spec, included)
-	return plan, under("spec.status", err)
+	return plan, report.Under("spec.status", err)
 }

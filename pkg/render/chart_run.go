@@ -118,7 +118,7 @@ func (r *chartRun) render(capabilities helm.Capabilities) (*chartOutput, error) 
 	case errors.Is(err, manifest.ErrTooManyObjects):
 		return nil, r.limits.objectsExceeded()
 	case err != nil:
-		return nil, &rewordedError{message: shorten(mask.Apply(err.Error(), r.lookups.secrets())), cause: err}
+		return nil, mask.Reworded(shorten(mask.Apply(err.Error(), r.lookups.secrets())), err)
 	}
 	documents, err := encodeDocuments(rendered.Documents(), r.limits)
 	if err != nil {
@@ -144,11 +144,3 @@ func shorten(message string) string {
 	}
 	return strings.Join(slices.Concat(calls[:kept], []string{"... "}, calls[len(calls)-kept:]), "")
 }
-
-type rewordedError struct {
-	message string
-	cause   error
-}
-
-func (e *rewordedError) Error() string { return e.message }
-func (e *rewordedError) Unwrap() error { return e.cause }

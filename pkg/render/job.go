@@ -56,8 +56,8 @@ func (j *Job) settle(result *Result, err error) {
 	for _, h := range result.hooks {
 		j.size += int64(len(h.Object)+len(h.File)) + 2*documentOverhead
 	}
-	for _, packed := range result.crds {
-		j.size += int64(len(packed))
+	for _, file := range result.crds {
+		j.size += int64(len(file.Packed) + documentOverhead*len(file.Defines))
 	}
 	for _, warning := range result.Warnings {
 		j.size += int64(len(warning))

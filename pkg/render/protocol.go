@@ -42,7 +42,7 @@ type order struct {
 type reply struct {
 	Documents []document       `json:"documents,omitempty"`
 	Hooks     []hook           `json:"hooks,omitempty"`
-	CRDs      [][]byte         `json:"crds,omitempty"`
+	CRDs      []crdFile        `json:"crds,omitempty"`
 	Warnings  []string         `json:"warnings,omitempty"`
 	Inputs    string           `json:"inputs,omitempty"`
 	Generated []byte           `json:"generated,omitempty"`

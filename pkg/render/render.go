@@ -84,8 +84,7 @@ type Result struct {
 
 	documents []document
 	hooks     []hook
-	// crds holds the compressed documents of each file.
-	crds [][]byte
+	crds      []crdFile
 }
 
 // document is an object as compact JSON, which takes a fraction of the memory of its maps.
@@ -133,28 +132,6 @@ func (r *Result) Hooks() ([]Hook, error) {
 		hooks[i] = Hook{Document: decoded, Events: slices.Clone(h.Events), DeletePolicies: slices.Clone(h.DeletePolicies), Weight: h.Weight}
 	}
 	return hooks, nil
-}
-
-// CRDs returns a fresh copy of the objects in crds/ of a chart and its enabled subcharts. Of two with
-// one name the first counts, as in Helm. They can be large, so a caller should not ask on every pass.
-func (r *Result) CRDs() (crds []manifest.Document, err error) {
-	seen := map[[3]string]bool{}
-	for _, packed := range r.crds {
-		var documents []document
-		if err := generated.Decompress(packed, &documents); err != nil {
-			return nil, fmt.Errorf("decoding the chart's CRDs: %w", err)
-		}
-		for _, d := range documents {
-			crd, err := d.decode()
-			if err != nil {
-				return nil, err
-			}
-			if id := [3]string{crd.Object.GetKind(), crd.Object.GetNamespace(), crd.Object.GetName()}; !seen[id] {
-				seen[id], crds = true, append(crds, crd)
-			}
-		}
-	}
-	return crds, nil
 }
 
 // GeneratedValues returns the random strings, hashes, certificates and keys in a record, and none

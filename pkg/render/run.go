@@ -14,8 +14,8 @@ import (
 	"github.com/templateoperator/template-operator/pkg/render/gotemplate"
 )
 
-// Run renders in this process, which suits a command that exits afterwards: memory is not capped,
-// and a template that passes its deadline is abandoned, not stopped. A server uses a Pool.
+// Run renders in this process, for tests and fuzzing: memory is not capped, and a template that passes
+// its deadline is abandoned, not stopped. Users' templates go to a Pool.
 func Run(req Request, limits Limits) (*Result, error) {
 	t, err := newTask(req)
 	if err != nil {

@@ -3,11 +3,9 @@ package render
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"slices"
 	"sync"
 
-	"github.com/templateoperator/template-operator/pkg/render/generated"
 	"github.com/templateoperator/template-operator/pkg/render/helm"
 )
 
@@ -25,7 +23,7 @@ var shelf struct {
 type shelvedChart struct {
 	*helm.Chart
 	key chartKey
-	// crds holds the compressed documents of each file in crds/.
+	// crds holds a crdFile for each name in crds/.
 	crds sync.Map
 }
 
@@ -84,37 +82,4 @@ func takeAPIVersions(c *chartTask, ask asker) ([]string, error) {
 		shelf.apis = list
 	}
 	return shelf.apis.sorted, nil
-}
-
-// packedCRDs compresses each file. CRDs are often larger than all the rest, and are seldom read.
-func (c *shelvedChart) packedCRDs(values map[string]any, limits Limits) ([][]byte, error) {
-	files, err := c.CRDFiles(values)
-	if err != nil {
-		return nil, err
-	}
-	var all [][]byte
-	for _, file := range files {
-		cached, _ := c.crds.Load(file.Name)
-		packed, ok := cached.([]byte)
-		if !ok {
-			if packed, err = packCRDs(file, limits); err != nil {
-				return nil, err
-			}
-			c.crds.Store(file.Name, packed)
-		}
-		all = append(all, packed)
-	}
-	return all, nil
-}
-
-func packCRDs(file helm.File, limits Limits) ([]byte, error) {
-	parsed, err := helm.ReadCRDs(file)
-	if err != nil {
-		return nil, fmt.Errorf("the chart's file %w", err)
-	}
-	documents, err := encodeDocuments(parsed, limits)
-	if err != nil {
-		return nil, err
-	}
-	return generated.Compress(documents)
 }

@@ -3,6 +3,7 @@ package report
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -36,6 +37,24 @@ func (c Conditions) Get(conditionType string) *metav1.Condition {
 // Remove drops a condition.
 func (c Conditions) Remove(conditionType string) { meta.RemoveStatusCondition(c.List, conditionType) }
 
+// Settle undoes what only the way to the conditions has changed: one that ends with the status that it
+// has in stored keeps its time of transition, and all keep their order.
+func (c Conditions) Settle(stored []metav1.Condition) {
+	place := func(condition metav1.Condition) int {
+		if i := slices.IndexFunc(stored, func(other metav1.Condition) bool { return other.Type == condition.Type }); i >= 0 {
+			return i
+		}
+		return len(stored)
+	}
+	list := *c.List
+	slices.SortStableFunc(list, func(a, b metav1.Condition) int { return place(a) - place(b) })
+	for i := range list {
+		if at := place(list[i]); at < len(stored) && stored[at].Status == list[i].Status {
+			list[i].LastTransitionTime = stored[at].LastTransitionTime
+		}
+	}
+}
+
 // Cut shortens text to at most limit bytes, on a character boundary. It also mends invalid UTF-8, which
 // would come back from the server changed and so look like news on every pass.
 func Cut(text string, limit int) string {
@@ -64,4 +83,12 @@ func Count(n int, noun string) string {
 		return "1 " + noun
 	}
 	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// Under puts a list of faults on one line, after the field that has them.
+func Under(field string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %s", field, strings.ReplaceAll(err.Error(), "\n", "; "))
 }

@@ -111,8 +111,7 @@ func (p *Plan) sort(fleet Fleet, policy Policy) (behind, moved []member) {
 		m := member{TemplateInstance: &fleet.Instances[i]}
 		on, known := On(m.TemplateInstance, fleet.Current)
 		p.Needed.Insert(on)
-		suspended := m.Spec.Suspend && fleet.Template.Spec.SyncMode() != v2alpha1.SyncModeStrict
-		if !known || suspended || m.DeletionTimestamp != nil || refused(m.TemplateInstance) {
+		if !known || m.Suspended(fleet.Template) || m.DeletionTimestamp != nil || refused(m.TemplateInstance) {
 			continue
 		}
 		if revision := m.Status.Revision; revision != nil {

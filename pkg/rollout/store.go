@@ -5,7 +5,6 @@ import (
 	"compress/gzip"
 	"context"
 	"crypto/sha256"
-	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -14,10 +13,8 @@ import (
 	"strings"
 	"sync"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/dynamic"
@@ -25,11 +22,11 @@ import (
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/object"
+	"github.com/templateoperator/template-operator/pkg/state"
 	"github.com/templateoperator/template-operator/pkg/watch"
 )
 
 const (
-	stateLabel      = "templates.v2.stakater.com/state"
 	stateKind       = "revision"
 	ownerAnnotation = "templates.v2.stakater.com/revision-of"
 	// accountAnnotation holds a revision's asAccount, the one part of it that can change.
@@ -41,8 +38,7 @@ const (
 // namespace. It also remembers those of a Template without a rollout, so that an edit which adds one
 // finds the revision that its instances are on.
 type Store struct {
-	client dynamic.ResourceInterface
-	feed   *watch.Feed
+	secrets *state.Secrets
 
 	mu    sync.Mutex
 	known map[types.NamespacedName]*history
@@ -59,15 +55,8 @@ type history struct {
 
 // NewStore returns the revisions in the operator's namespace, once it has read them.
 func NewStore(ctx context.Context, hub *watch.Hub, client dynamic.Interface, namespace string) (*Store, error) {
-	secrets := corev1.SchemeGroupVersion.WithResource("secrets")
-	feed, err := hub.Hold(ctx, watch.Target{Resource: secrets, Namespace: namespace, LabelSelector: stateLabel + "=" + stateKind}, func() {})
-	if err != nil {
-		return nil, fmt.Errorf("reading the Templates' revisions in namespace %s: %w", namespace, err)
-	}
-	return &Store{
-		client: client.Resource(secrets).Namespace(namespace), feed: feed,
-		known: map[types.NamespacedName]*history{}, unheard: map[string]types.NamespacedName{},
-	}, nil
+	secrets, err := state.OpenSecrets(ctx, hub, client, namespace, stateKind, dataKey)
+	return &Store{secrets: secrets, known: map[types.NamespacedName]*history{}, unheard: map[string]types.NamespacedName{}}, err
 }
 
 // Current returns a Template's revision.
@@ -150,14 +139,14 @@ func (s *Store) Drop(ctx context.Context, template types.NamespacedName) error {
 
 func (s *Store) remove(ctx context.Context, template types.NamespacedName, keep func(secret string) bool) error {
 	errs := []error{s.removeUnheard(ctx, template, keep)}
-	for _, live := range s.feed.List() {
+	for _, live := range s.secrets.Feed.List() {
 		if live.Annotations[ownerAnnotation] != template.String() || keep(live.ID.Name) {
 			continue
 		}
-		if err := s.client.Delete(ctx, live.ID.Name, metav1.DeleteOptions{}); client.IgnoreNotFound(err) != nil {
+		if err := s.secrets.Client.Delete(ctx, live.ID.Name, metav1.DeleteOptions{}); client.IgnoreNotFound(err) != nil {
 			errs = append(errs, fmt.Errorf("removing an unused revision: %w", err))
 		} else {
-			s.feed.Drop(live)
+			s.secrets.Feed.Drop(live)
 		}
 	}
 	return errors.Join(errs...)
@@ -171,7 +160,7 @@ func (s *Store) removeUnheard(ctx context.Context, template types.NamespacedName
 		if owner != template || keep(name) {
 			continue
 		}
-		if err := s.client.Delete(ctx, name, metav1.DeleteOptions{}); client.IgnoreNotFound(err) != nil {
+		if err := s.secrets.Client.Delete(ctx, name, metav1.DeleteOptions{}); client.IgnoreNotFound(err) != nil {
 			return fmt.Errorf("removing an unused revision: %w", err)
 		}
 		s.mu.Lock()
@@ -188,7 +177,7 @@ func secretName(template *v2alpha1.Template, revision string) string {
 }
 
 func (s *Store) secret(template *v2alpha1.Template, revision string) *object.Live {
-	return s.feed.Get(s.feed.Target().Namespace, secretName(template, revision))
+	return s.secrets.Get(secretName(template, revision))
 }
 
 // read returns nil for a revision that cannot be read: its instances then wait as they are.
@@ -197,8 +186,8 @@ func (s *Store) read(template *v2alpha1.Template, name string) *Revision {
 	if live == nil {
 		return nil
 	}
-	encoded, _, _ := unstructured.NestedString(live.Decode().Object, "data", dataKey)
-	unpacked, err := gzip.NewReader(base64.NewDecoder(base64.StdEncoding, strings.NewReader(encoded)))
+	packed, _ := s.secrets.Data(live) // The server accepts nothing but base64.
+	unpacked, err := gzip.NewReader(bytes.NewReader(packed))
 	revision := &Revision{asAccount: storedAsAccount(live)}
 	if err != nil || json.NewDecoder(unpacked).Decode(revision) != nil {
 		return nil
@@ -217,24 +206,9 @@ func (s *Store) write(ctx context.Context, template *v2alpha1.Template, revision
 	if err := errors.Join(json.NewEncoder(packer).Encode(revision), packer.Close()); err != nil {
 		return err
 	}
-	secret := &unstructured.Unstructured{Object: map[string]any{
-		"apiVersion": "v1", "kind": "Secret", "data": map[string]any{dataKey: base64.StdEncoding.EncodeToString(packed.Bytes())},
-	}}
-	secret.SetName(secretName(template, revision.Name))
-	secret.SetLabels(map[string]string{stateLabel: stateKind})
-	secret.SetAnnotations(map[string]string{
+	err := s.secrets.Write(ctx, secretName(template, revision.Name), packed.Bytes(), map[string]string{
 		ownerAnnotation: client.ObjectKeyFromObject(template).String(), accountAnnotation: strconv.FormatBool(revision.asAccount),
-	})
-	var err error
-	if stored == nil {
-		secret, err = s.client.Create(ctx, secret, metav1.CreateOptions{FieldManager: object.FieldManager})
-	} else {
-		secret.SetResourceVersion(stored.ResourceVersion)
-		secret, err = s.client.Update(ctx, secret, metav1.UpdateOptions{FieldManager: object.FieldManager})
-	}
-	if err == nil {
-		s.feed.Put(object.Snapshot(secret))
-	}
+	}, stored)
 	if err == nil || apierrors.IsAlreadyExists(err) {
 		return nil
 	}

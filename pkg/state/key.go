@@ -53,3 +53,12 @@ func LoadKey(ctx context.Context, secrets corev1client.SecretInterface) (Key, er
 	}
 	return secret.Data[keyField], nil
 }
+
+// ReadKey is LoadKey for a process that must not make one.
+func ReadKey(ctx context.Context, secrets corev1client.SecretInterface) (Key, error) {
+	secret, err := secrets.Get(ctx, keySecret, metav1.GetOptions{})
+	if err != nil {
+		return nil, err
+	}
+	return secret.Data[keyField], nil
+}

@@ -3,15 +3,13 @@ package state
 import (
 	"context"
 	"crypto/sha256"
-	"encoding/base64"
 	"encoding/hex"
 	"fmt"
+	"strings"
 	"sync"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 
@@ -20,7 +18,6 @@ import (
 )
 
 const (
-	recordLabel = "templates.v2.stakater.com/state"
 	recordKind  = "generated"
 	recordOwner = "templates.v2.stakater.com/generated-for"
 	recordField = "record"
@@ -31,22 +28,15 @@ const (
 // Records keeps each instance's generated values in a Secret. That is named for the instance's
 // namespace and name, not its UID, so that an instance restored from a backup finds it.
 type Records struct {
-	client dynamic.ResourceInterface
-	feed   *watch.Feed
+	secrets *Secrets
 	// unheard holds the instances for which a write failed, and so may have made a Secret that the feed lacks.
 	unheard sync.Map
 }
 
 // NewRecords returns the records in the operator's namespace, once it has read them.
 func NewRecords(ctx context.Context, hub *watch.Hub, client dynamic.Interface, namespace string) (*Records, error) {
-	target := watch.Target{
-		Resource: corev1.SchemeGroupVersion.WithResource("secrets"), Namespace: namespace, LabelSelector: recordLabel + "=" + recordKind,
-	}
-	feed, err := hub.Hold(ctx, target, func() {})
-	if err != nil {
-		return nil, fmt.Errorf("reading the Secrets in namespace %s: %w", namespace, err)
-	}
-	return &Records{client: client.Resource(target.Resource).Namespace(namespace), feed: feed}, nil
+	secrets, err := OpenSecrets(ctx, hub, client, namespace, recordKind, recordField)
+	return &Records{secrets: secrets}, err
 }
 
 func recordName(instance types.NamespacedName) string {
@@ -55,10 +45,10 @@ func recordName(instance types.NamespacedName) string {
 }
 
 func (r *Records) live(instance types.NamespacedName) (*object.Live, error) {
-	if err := r.feed.Err(); err != nil {
+	if err := r.secrets.Feed.Err(); err != nil {
 		return nil, fmt.Errorf("reading generated values: %w", err)
 	}
-	return r.feed.Get(r.feed.Target().Namespace, recordName(instance)), nil
+	return r.secrets.Get(recordName(instance)), nil
 }
 
 // Get returns an instance's record, or nil if it has none.
@@ -67,8 +57,7 @@ func (r *Records) Get(instance types.NamespacedName) ([]byte, error) {
 	if live == nil {
 		return nil, err
 	}
-	encoded, _, _ := unstructured.NestedString(live.Decode().Object, "data", recordField)
-	return base64.StdEncoding.DecodeString(encoded)
+	return r.secrets.Data(live)
 }
 
 // Publisher returns the namespace that PutFrom named for an instance's record, or "".
@@ -77,6 +66,16 @@ func (r *Records) Publisher(instance types.NamespacedName) string {
 		return live.Annotations[recordPublisher]
 	}
 	return ""
+}
+
+// Owners returns the key of every record.
+func (r *Records) Owners() []types.NamespacedName {
+	var keys []types.NamespacedName
+	for _, live := range r.secrets.Feed.List() {
+		namespace, name, _ := strings.Cut(live.Annotations[recordOwner], "/")
+		keys = append(keys, types.NamespacedName{Namespace: namespace, Name: name})
+	}
+	return keys
 }
 
 // Put stores an instance's record, or removes it if record is empty. It fails rather than overwrite a
@@ -94,23 +93,11 @@ func (r *Records) PutFrom(ctx context.Context, instance types.NamespacedName, re
 	case len(record) == 0:
 		return r.remove(ctx, instance, live)
 	}
-	secret := &unstructured.Unstructured{Object: map[string]any{
-		"apiVersion": "v1", "kind": "Secret", "data": map[string]any{recordField: base64.StdEncoding.EncodeToString(record)},
-	}}
-	secret.SetName(recordName(instance))
-	secret.SetLabels(map[string]string{recordLabel: recordKind})
-	secret.SetAnnotations(map[string]string{recordOwner: instance.String(), recordPublisher: publisher})
-	if live == nil {
-		secret, err = r.client.Create(ctx, secret, metav1.CreateOptions{FieldManager: object.FieldManager})
-	} else {
-		secret.SetResourceVersion(live.ResourceVersion)
-		secret, err = r.client.Update(ctx, secret, metav1.UpdateOptions{FieldManager: object.FieldManager})
-	}
-	if err != nil {
+	annotations := map[string]string{recordOwner: instance.String(), recordPublisher: publisher}
+	if err := r.secrets.Write(ctx, recordName(instance), record, annotations, live); err != nil {
 		r.unheard.Store(instance, true)
 		return fmt.Errorf("storing generated values: %w", err)
 	}
-	r.feed.Put(object.Snapshot(secret))
 	return nil
 }
 
@@ -121,11 +108,11 @@ func (r *Records) remove(ctx context.Context, instance types.NamespacedName, liv
 	} else if _, unheard := r.unheard.Load(instance); !unheard {
 		return nil
 	}
-	if err := r.client.Delete(ctx, recordName(instance), options); err != nil && !apierrors.IsNotFound(err) {
+	if err := r.secrets.Client.Delete(ctx, recordName(instance), options); err != nil && !apierrors.IsNotFound(err) {
 		return fmt.Errorf("removing generated values: %w", err)
 	}
 	if r.unheard.Delete(instance); live != nil {
-		r.feed.Drop(live)
+		r.secrets.Feed.Drop(live)
 	}
 	return nil
 }

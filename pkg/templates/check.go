@@ -3,8 +3,6 @@ package templates
 
 import (
 	"errors"
-	"fmt"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -12,6 +10,7 @@ import (
 	"github.com/templateoperator/template-operator/pkg/fields"
 	"github.com/templateoperator/template-operator/pkg/outputs"
 	"github.com/templateoperator/template-operator/pkg/parameters"
+	"github.com/templateoperator/template-operator/pkg/report"
 	"github.com/templateoperator/template-operator/pkg/rollout"
 )
 
@@ -40,11 +39,7 @@ func CheckRender(template *v2alpha1.Template, trust Trust) (Checked, error) {
 	spec := &template.Spec
 	var checked Checked
 	var errs []error
-	add := func(field string, err error) {
-		if err != nil {
-			errs = append(errs, fmt.Errorf("%s: %s", field, strings.ReplaceAll(err.Error(), "\n", "; ")))
-		}
-	}
+	add := func(field string, err error) { errs = append(errs, report.Under(field, err)) }
 	var err error
 	checked.Parameters, err = parameters.Define(spec.Parameters)
 	add("spec.parameters", err)
@@ -58,8 +53,8 @@ func CheckRender(template *v2alpha1.Template, trust Trust) (Checked, error) {
 	}
 	_, err = rollout.ParsePolicy(spec.Rollout)
 	add("spec.rollout", err)
-	if len(errs) > 0 {
-		return checked, errors.Join(errs...)
+	if err := errors.Join(errs...); err != nil {
+		return checked, err
 	}
 	return checked, trust.check(template)
 }

@@ -1,6 +1,8 @@
 package controlplane
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os/exec"
@@ -19,6 +21,17 @@ func Build(binary string) error {
 		return fmt.Errorf("building the manager: %w\n%s", err, output)
 	}
 	return nil
+}
+
+// StartAndBuild is Start, and meanwhile Build.
+func StartAndBuild(ctx context.Context, dir, binary string, moreCRDs ...string) (*ControlPlane, error) {
+	built := make(chan error, 1)
+	go func() { built <- Build(binary) }()
+	cp, err := Start(ctx, dir, moreCRDs...)
+	if err = errors.Join(err, <-built); err != nil && cp != nil {
+		cp.Stop()
+	}
+	return cp, err
 }
 
 // TouchSources keeps `go test` from replaying a cached result after the manager has changed. The

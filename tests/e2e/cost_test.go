@@ -40,16 +40,25 @@ func TestRestartSendsNoRequestsForQuietInstances(t *testing.T) {
 	other := newNamespace(t)
 	ns.deploy(revert, rewritten)
 	other.deploy(frozen, rewritten)
+	// A pass over either of these sets a condition, and then overrules it.
+	failing, blocked := newNamespace(t), newNamespace(t)
+	failing.publish(revert, configMaps("same", "same, namespace: $NS"))
+	failing.instantiate("app", "").reaches("Rendered=False/TemplateExecutionFailed", "duplicate")
+	app := blocked.deploy(halfAtMost, configMaps("a", "b", "c"))
+	blocked.publish(halfAtMost, configMaps("a"))
+	app.reaches(pruneBlocked)
 	ns.settle()
 
 	ns.stopManager()
-	sent, sentForFrozen := ns.record(), other.record()
+	sent, sentForFrozen, sentForFailing, sentForBlocked := ns.record(), other.record(), failing.record(), blocked.record()
 	ns.startManager()
 	// This one needs every watch that the quiet ones do, so it cannot overtake them.
 	newNamespace(t).deploy(revert, rewritten)
 	ns.settle()
 	assert.Empty(t, sent().lines())
 	assert.Empty(t, sentForFrozen().lines())
+	assert.Empty(t, sentForFailing().to("templateinstances/status").lines())
+	assert.Empty(t, sentForBlocked().lines())
 
 	ns.configMap("web").patch("data: {key: edited}")
 	ns.configMap("web").await(".data.key", "rendered")

@@ -18,7 +18,6 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/templateoperator/template-operator/tests/controlplane"
 )
@@ -63,22 +62,16 @@ func runSuite(m *testing.M) error {
 	}
 	defer os.RemoveAll(dir)
 
-	var setup errgroup.Group
 	if binary = os.Getenv(isolatedBinary); binary == "" {
 		binary = filepath.Join(dir, "template-operator")
-		setup.Go(func() error { return controlplane.Build(binary) })
-	}
-	setup.Go(func() (err error) {
+		cluster, err = controlplane.StartAndBuild(ctx, filepath.Join(dir, "cluster"), binary)
+	} else {
 		cluster, err = controlplane.Start(ctx, filepath.Join(dir, "cluster"))
-		return err
-	})
-	err = setup.Wait()
-	if cluster != nil {
-		defer cluster.Stop()
 	}
 	if err != nil {
 		return err
 	}
+	defer cluster.Stop()
 	if adminKubeconfig, err = cluster.WriteKubeconfig("admin", cluster.Admin); err != nil {
 		return err
 	}

@@ -195,6 +195,12 @@ func TestChartsCRDsAreCreatedSharedAndLeft(t *testing.T) {
 	assert.Empty(t, definition.get().GetLabels())
 	assert.Empty(t, definition.get().GetFinalizers())
 
+	// With the chart's inputs unchanged, its CRD still comes back.
+	deleted := definition.uid()
+	definition.delete()
+	definition.awaitReplaced(deleted)
+	ns.object("Widget", "first").await(".metadata.name", "first")
+
 	first.remove()
 	second.remove()
 	definition.assertAlive()

@@ -84,3 +84,13 @@ func TestHealthQuotesNoSecretValue(t *testing.T) {
 	status := app.reaches("Healthy=False/Degraded", "Deployment $NS/web: see its own status")
 	assert.NotContains(t, fmt.Sprint(status.Conditions), "swordfish")
 }
+
+func TestHealthOfAFrozenInstanceQuotesNoGeneratedValue(t *testing.T) {
+	ns := parallel(t)
+	app := ns.deploy(frozen, deployment("name: web, annotations: {token: 't{{ randAlphaNum 20 }}'}", "web", 1, oneContainer))
+	app.touch()
+	web := ns.object("Deployment", "web")
+	web.patchStatus(`status: {observedGeneration: 1, conditions: [{type: Stalled, status: "True", message: ` +
+		web.field(".metadata.annotations.token") + ` was refused}]}`)
+	app.reaches("Healthy=False/Degraded", "t[redacted] was refused")
+}

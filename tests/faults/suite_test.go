@@ -21,7 +21,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/templateoperator/template-operator/tests/chartserver"
 	"github.com/templateoperator/template-operator/tests/controlplane"
@@ -57,19 +56,11 @@ func runSuite(m *testing.M) error {
 	defer os.RemoveAll(dir)
 
 	binary = filepath.Join(dir, "template-operator")
-	var setup errgroup.Group
-	setup.Go(func() error { return controlplane.Build(binary) })
-	setup.Go(func() (err error) {
-		if cluster, err = controlplane.Start(ctx, filepath.Join(dir, "cluster")); err != nil {
-			return err
-		}
-		return controlplane.Apply(ctx, cluster.Client, "default", widgets)
-	})
-	err = setup.Wait()
-	if cluster != nil {
-		defer cluster.Stop()
+	if cluster, err = controlplane.StartAndBuild(ctx, filepath.Join(dir, "cluster"), binary); err != nil {
+		return err
 	}
-	if err != nil {
+	defer cluster.Stop()
+	if err := controlplane.Apply(ctx, cluster.Client, "default", widgets); err != nil {
 		return err
 	}
 

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"runtime/debug"
 	"strings"
 	"testing"
 
@@ -16,36 +17,54 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func TestDistArchiveWorksOutsideTheCheckout(t *testing.T) {
-	dist, unpacked := t.TempDir(), t.TempDir()
-	platform := runtime.GOOS + "/" + runtime.GOARCH
-	run(t, root, "make", "dist", "DIST="+dist, "PLATFORMS="+platform, "VERSION=1.2.3", "IMAGE=localhost/operator:mine")
+func TestDistArchivesWorkOutsideTheCheckout(t *testing.T) {
+	dist := t.TempDir()
+	run(t, root, "make", "dist", "DIST="+dist, "VERSION=1.2.3", "IMAGE=localhost/operator:mine")
 	content := func(name string) []byte {
 		bytes, err := os.ReadFile(filepath.Join(dist, name))
 		require.NoError(t, err)
 		return bytes
 	}
+	assert.Contains(t, string(content("install.yaml")), "image: localhost/operator:mine\n")
 
-	archive := fmt.Sprintf("template-operator_1.2.3_%s_%s.tar.gz", runtime.GOOS, runtime.GOARCH)
+	files, unpacked := []string{"crds.yaml", "crds-v1alpha1.yaml", "install.yaml"}, map[string]string{}
+	for _, platform := range []string{"linux/amd64", "linux/arm64", "darwin/amd64", "darwin/arm64"} {
+		archive := "template-operator_1.2.3_" + strings.ReplaceAll(platform, "/", "_") + ".tar.gz"
+		files, unpacked[platform] = append(files, archive), t.TempDir()
+		run(t, unpacked[platform], "tar", "-xzf", filepath.Join(dist, archive))
+		for _, name := range []string{"template-operator", "kubectl-template", "kubectl_complete-template"} {
+			assertBuiltFor(t, platform, filepath.Join(unpacked[platform], name))
+		}
+	}
 	var checksums []string
-	for _, name := range []string{archive, "crds.yaml", "crds-v1alpha1.yaml", "install.yaml"} {
+	for _, name := range files {
 		checksums = append(checksums, fmt.Sprintf("%x  %s", sha256.Sum256(content(name)), name))
 	}
 	assert.ElementsMatch(t, checksums, strings.Split(strings.TrimSpace(string(content("checksums.txt"))), "\n"))
-	assert.Contains(t, string(content("install.yaml")), "image: localhost/operator:mine\n")
 
-	run(t, unpacked, "tar", "-xzf", filepath.Join(dist, archive))
-	binary := filepath.Join(unpacked, "template-operator")
-	info, err := buildinfo.ReadFile(binary)
-	require.NoError(t, err)
-	assert.Contains(t, info.String(), "CGO_ENABLED=0", "the image has no C library")
-	version := run(t, unpacked, binary, "version")
+	platform := runtime.GOOS + "/" + runtime.GOARCH
+	require.Contains(t, unpacked, platform)
+	binary := filepath.Join(unpacked[platform], "template-operator")
+	version := run(t, unpacked[platform], binary, "version")
 	assert.Contains(t, version, "v1.2.3 ")
 	assert.Contains(t, version, platform)
 
 	c := operate(t, binary)
-	t.Setenv("PATH", unpacked)
+	t.Setenv("PATH", unpacked[platform])
 	assert.Contains(t, run(t, t.TempDir(), c.Program("kubectl"), "template", "version"), "v1.2.3 ")
+}
+
+// assertBuiltFor reads a program that this machine may not be able to run.
+func assertBuiltFor(t *testing.T, platform, program string) {
+	t.Helper()
+	system, arch, _ := strings.Cut(platform, "/")
+	info, err := buildinfo.ReadFile(program)
+	require.NoError(t, err)
+	// The image has no C library.
+	assert.Subset(t, info.Settings, []debug.BuildSetting{{Key: "GOOS", Value: system}, {Key: "GOARCH", Value: arch}, {Key: "CGO_ENABLED", Value: "0"}})
+	stat, err := os.Stat(program)
+	require.NoError(t, err)
+	assert.NotZero(t, stat.Mode()&0o100, "%s is not executable", program)
 }
 
 func TestDistGoInstallFromAFreshClone(t *testing.T) {

@@ -6,6 +6,7 @@ package v1alpha1
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -58,16 +59,12 @@ func run(m *testing.M, dir string) (err error) {
 	if err := flag.Set("test.parallel", "12"); err != nil {
 		return err
 	}
-	ctx, built := context.Background(), make(chan error, 1)
+	ctx := context.Background()
 	binary = filepath.Join(dir, "template-operator")
-	go func() { built <- controlplane.Build(binary) }()
-	if cluster, err = controlplane.Start(ctx, filepath.Join(dir, "cluster"), "v1alpha1"); err != nil {
+	if cluster, err = controlplane.StartAndBuild(ctx, filepath.Join(dir, "cluster"), binary, "v1alpha1"); err != nil {
 		return err
 	}
 	defer cluster.Stop()
-	if err := <-built; err != nil {
-		return err
-	}
 	if err := controlplane.Apply(ctx, cluster.Client, "default", extraRights); err != nil {
 		return err
 	}
@@ -75,7 +72,7 @@ func run(m *testing.M, dir string) (err error) {
 		return err
 	}
 	m.Run()
-	return manager.Stop()
+	return errors.Join(manager.Stop(), manager.Defects())
 }
 
 // restart runs meanwhile with the manager stopped.

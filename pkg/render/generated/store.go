@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/templateoperator/template-operator/pkg/mask"
 )
 
 const (
@@ -201,15 +203,7 @@ func (s *Store) Mask(err error) error {
 		}
 	}
 	if masked := strings.NewReplacer(pairs...).Replace(err.Error()); masked != err.Error() {
-		return &maskedError{message: masked, cause: err}
+		return mask.Reworded(masked, err)
 	}
 	return err
 }
-
-type maskedError struct {
-	message string
-	cause   error
-}
-
-func (e *maskedError) Error() string { return e.message }
-func (e *maskedError) Unwrap() error { return e.cause }
