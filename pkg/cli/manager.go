@@ -5,18 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"os"
-	goruntime "runtime"
-	"runtime/debug"
-	"slices"
 	"time"
-	"unique"
 
 	"github.com/spf13/cobra"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
@@ -55,16 +49,6 @@ func managerCommand() *cobra.Command {
 	}
 	options.bind(command.Flags())
 	return command
-}
-
-func tuneRuntime(options *managerOptions) {
-	// Nearly all of the heap is long-lived caches, so a little processor time buys much memory.
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(60)
-	}
-	if options.pprofAddress == "0" {
-		goruntime.MemProfileRate = 0
-	}
 }
 
 func runManager(ctx context.Context, options *managerOptions) error {
@@ -117,13 +101,17 @@ func newManager(config *rest.Config, options *managerOptions) (ctrl.Manager, err
 	if err := errors.Join(corev1.AddToScheme(scheme), admissionv1.AddToScheme(scheme), v2alpha1.AddToScheme(scheme)); err != nil {
 		return nil, err
 	}
+	cached, err := cacheOptions(config, scheme)
+	if err != nil {
+		return nil, err
+	}
 	metrics := metricsserver.Options{BindAddress: options.metricsAddress, SecureServing: options.metricsSecure}
 	if options.metricsSecure {
 		metrics.FilterProvider = filters.WithAuthenticationAndAuthorization
 	}
 	return ctrl.NewManager(config, ctrl.Options{
 		Scheme:                        scheme,
-		Cache:                         cache.Options{DefaultTransform: trim},
+		Cache:                         cached,
 		Client:                        client.Options{FieldOwner: object.FieldManager},
 		Metrics:                       metrics,
 		HealthProbeBindAddress:        options.probeAddress,
@@ -133,29 +121,6 @@ func newManager(config *rest.Config, options *managerOptions) (ctrl.Manager, err
 		LeaderElectionNamespace:       options.namespace,
 		LeaderElectionReleaseOnCancel: true,
 	})
-}
-
-// trim drops what the manager never reads. A CRD's annotations may hold a whole copy of its schema.
-func trim(obj any) (any, error) {
-	if accessor, err := meta.Accessor(obj); err == nil {
-		accessor.SetManagedFields(nil)
-		if _, metadataOnly := obj.(*metav1.PartialObjectMetadata); metadataOnly {
-			accessor.SetAnnotations(nil)
-		}
-	}
-	if instance, ok := obj.(*v2alpha1.TemplateInstance); ok {
-		// Decoding leaves the lists up to twice their size, and most conditions read alike in a whole fleet.
-		status := &instance.Status
-		status.Conditions, status.RenderedResources = slices.Clone(status.Conditions), slices.Clone(status.RenderedResources)
-		for i := range status.Conditions {
-			status.Conditions[i].Message = unique.Make(status.Conditions[i].Message).Value()
-		}
-	}
-	// A watch leaves the kind empty, and operator-lib's handler labels its metric with it.
-	if template, ok := obj.(*v2alpha1.Template); ok {
-		template.SetGroupVersionKind(v2alpha1.GroupVersion.WithKind("Template"))
-	}
-	return obj, nil
 }
 
 func synced(informers cache.Informers) healthz.Checker {

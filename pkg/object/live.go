@@ -11,7 +11,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/json"
 )
 
 // Live is an immutable snapshot of an object. Its body is kept as JSON, a tenth of the size of the
@@ -94,20 +93,12 @@ func (l *Live) Decode() *unstructured.Unstructured {
 	return u
 }
 
-func (l *Live) parse(data []byte) (parsed map[string]any) {
-	if err := json.Unmarshal(data, &parsed); err != nil {
+func (l *Live) parse(data []byte) map[string]any {
+	parsed, err := Parse(data)
+	if err != nil {
 		panic(fmt.Sprintf("the snapshot of %s is not JSON: %v", l.ID, err))
 	}
 	return parsed
-}
-
-// Encode returns the JSON, with sorted keys, of a value that is made of JSON's types only.
-func Encode(value any) []byte {
-	data, err := json.Marshal(value)
-	if err != nil {
-		panic(fmt.Sprintf("a %T is not made of JSON's types: %v", value, err))
-	}
-	return data
 }
 
 // AppliedFields returns the server's record, in FieldsV1 form, of the fields that the operator applied.

@@ -9,9 +9,9 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/templateoperator/template-operator/pkg/manifest"
+	"github.com/templateoperator/template-operator/pkg/object"
 	"github.com/templateoperator/template-operator/pkg/outputs/declared"
 	"github.com/templateoperator/template-operator/pkg/render/generated"
 )
@@ -104,7 +104,8 @@ type hook struct {
 
 func (d document) decode() (manifest.Document, error) {
 	decoded := manifest.Document{File: d.File, Number: d.Number, Line: d.Line, Object: &unstructured.Unstructured{}}
-	if err := utiljson.Unmarshal(d.Object, &decoded.Object.Object); err != nil {
+	var err error
+	if decoded.Object.Object, err = object.Parse(d.Object); err != nil {
 		return decoded, fmt.Errorf("decoding rendered %s: %w", decoded.Position(), err)
 	}
 	return decoded, nil
