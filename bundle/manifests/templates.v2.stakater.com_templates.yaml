@@ -349,8 +349,9 @@ spec:
                       type: string
                     raw:
                       description: |-
-                        Lets line breaks in an instance's value add objects, keys and list items to the output. Whoever
-                        can set such a parameter can render anything, with this Template's rights.
+                        Lets line breaks in an instance's value add objects, keys and list items to the output, and lets
+                        `{{` into a chart's values. Whoever can set such a parameter can render anything, with this
+                        Template's rights.
                       type: boolean
                     required:
                       description: Makes every instance give a value, even if there

@@ -57,6 +57,8 @@ type Pool struct {
 	// growth runs while jobs wait that one more worker could take.
 	growth   *time.Timer
 	finished int
+	// relief runs while a tenant waits for renders that are not slow yet.
+	relief   *time.Timer
 	starting atomic.Int32
 }
 
@@ -75,6 +77,7 @@ func NewPool(options PoolOptions) *Pool {
 		wanted:      map[string]*Job{},
 	}
 	p.recent.latest = map[slot][]digest{}
+	p.relief = time.AfterFunc(slowAfter, p.relieveLater)
 	p.ctx, p.cancel = context.WithCancel(context.Background())
 	return p
 }
@@ -127,10 +130,18 @@ func (p *Pool) Start(tenant string, req Request) *Job {
 	return job
 }
 
-func (p *Pool) work(owner *tenant, job *Job, worker *process) {
-	started, t := time.Now(), job.task
-	job.settle(p.render(t, &worker))
-	metrics.Rendered(t.engine(), time.Since(started))
+func (p *Pool) work(ctx context.Context, turn *turn, worker *process) {
+	defer turn.stop(nil)
+	job, t := turn.job, turn.job.task
+	result, err := p.render(ctx, t, &worker)
+	if errors.Is(err, errPreempted) {
+		if p.requeue(turn) {
+			return
+		}
+		err = errClosed
+	}
+	job.settle(result, err)
+	metrics.Rendered(t.engine(), time.Since(turn.since))
 	if job.err == nil && !bytes.Equal(job.result.Generated, t.Generated) {
 		// The caller's next request carries the new record, and would give the same result.
 		t.Generated = job.result.Generated
@@ -142,7 +153,7 @@ func (p *Pool) work(owner *tenant, job *Job, worker *process) {
 	p.remember(job, t.Chart != nil && t.Chart.looked)
 	delete(p.active, job.key)
 	close(job.done)
-	p.queue.done(owner, time.Since(started))
+	p.queue.done(turn)
 	if p.finished++; worker != nil {
 		p.putIdle(worker)
 	}
@@ -168,18 +179,20 @@ func (p *Pool) remember(job *Job, looked bool) {
 }
 
 // render leaves in worker the process that is fit for more work, if there is one.
-func (p *Pool) render(t *task, worker **process) (*Result, error) {
+func (p *Pool) render(ctx context.Context, t *task, worker **process) (*Result, error) {
 	o := &order{Task: t, Limits: p.options.Limits}
-	r, err := p.attempt(worker, o)
+	r, err := p.attempt(ctx, worker, o)
 	if errors.Is(err, errWorkerDied) {
 		// Something else may have killed it. Only a second death points at the template.
-		r, err = p.attempt(worker, o)
+		r, err = p.attempt(ctx, worker, o)
 	}
 	switch {
 	case err == nil:
 		return r.outcome()
 	case p.ctx.Err() != nil:
 		return nil, errClosed
+	case ctx.Err() != nil:
+		return nil, errPreempted
 	case errors.Is(err, errWorkerDied):
 		return nil, limitFailure("the render worker died twice on this template; check that the operator's pod has "+
 			"memory for the limit of %s per render (--render-memory)", formatBytes(o.Limits.MemoryBytes))
@@ -189,7 +202,7 @@ func (p *Pool) render(t *task, worker **process) (*Result, error) {
 }
 
 // attempt runs an order on a worker, or on a new one if that is nil.
-func (p *Pool) attempt(worker **process, o *order) (r *reply, err error) {
+func (p *Pool) attempt(ctx context.Context, worker **process, o *order) (r *reply, err error) {
 	if *worker == nil {
 		p.starting.Add(1)
 		*worker, err = startProcess(p.ctx, p.options.Command)
@@ -197,7 +210,7 @@ func (p *Pool) attempt(worker **process, o *order) (r *reply, err error) {
 			return nil, transientFailure("a render worker could not start: %v", err)
 		}
 	}
-	if r, err = (*worker).exchange(p.ctx, o); err != nil || r.Retire {
+	if r, err = (*worker).exchange(ctx, o); err != nil || r.Retire {
 		(*worker).stop()
 		*worker = nil
 	}

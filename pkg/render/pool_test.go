@@ -2,13 +2,16 @@ package render_test
 
 import (
 	"bufio"
+	"context"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -75,6 +78,11 @@ func (p testPool) workers() []int {
 		}
 	}
 	return ids
+}
+
+func (p testPool) endlessOrders() int {
+	text, _ := os.ReadFile(p.log) // The first worker creates it.
+	return strings.Count(string(text), "ordered")
 }
 
 func (p testPool) mustRender(tenant string, req render.Request) *render.Result {
@@ -174,6 +182,45 @@ func TestOneTenantCannotHoldEveryWorker(t *testing.T) {
 	for _, id := range pool.workers() {
 		assert.True(t, isGone(id))
 	}
+}
+
+func TestSeveralTenantsCannotHoldEveryWorkerEither(t *testing.T) {
+	pool := newPool(t, render.PoolOptions{Workers: 3, Limits: render.Limits{Timeout: time.Hour}})
+	var stuck []*render.Job
+	for i := range 20 {
+		stuck = append(stuck, pool.Start(fmt.Sprint("greedy-", i%2), render.Request{Body: endless, Nonce: strconv.Itoa(i)}))
+	}
+	for round := range 2 {
+		waitFor(t, func() bool { return pool.endlessOrders() >= 3+round })
+		pool.mustRender("other", render.Request{Body: header, Nonce: fmt.Sprint("round-", round)})
+	}
+	assert.False(t, slices.ContainsFunc(stuck, isDone), "making way is no failure")
+
+	pool.Close()
+	for _, job := range stuck {
+		_, err := job.Result()
+		assert.True(t, render.IsTransient(err))
+	}
+}
+
+func TestARenderThatMadeWayRunsAgain(t *testing.T) {
+	pool := newPool(t, render.PoolOptions{Workers: 2, Limits: render.Limits{Timeout: time.Hour}})
+	pool.Start("greedy", render.Request{Body: endless})
+	var asked atomic.Int32
+	req := chartRequest(t, false, thing(`{{ lookup "v1" "ConfigMap" "team" "a" | len }}`))
+	req.Lookup = func(ctx context.Context, _ render.Query) ([]byte, error) {
+		if asked.Add(1) == 1 {
+			<-ctx.Done()
+		}
+		return nil, ctx.Err()
+	}
+	slow := pool.Start("slow", req)
+	waitFor(t, func() bool { return asked.Load() == 1 })
+	pool.mustRender("quick", render.Request{Body: header})
+
+	result, err := slow.Result()
+	require.NoError(t, err)
+	assert.EqualValues(t, 0, outOf(t, result))
 }
 
 func TestAQuickTenantOvertakesASlowOne(t *testing.T) {

@@ -9,12 +9,16 @@ import (
 // queue shares workers between tenants by the time that they use, so a tenant with slow templates
 // waits behind one with many quick ones.
 type queue struct {
-	workers, running int
+	workers int
+	// turns holds the running jobs, oldest first.
+	turns []*turn
 	// tenants holds those with work, in order of arrival.
 	tenants []*tenant
 	byName  map[string]*tenant
 	// clock is the usage of the tenant served last. Newcomers start there, so they starve nobody.
 	clock time.Duration
+	// owed is the tenant for which a render was preempted, until it has its turn.
+	owed *tenant
 }
 
 type tenant struct {
@@ -22,6 +26,8 @@ type tenant struct {
 	waiting []*Job
 	running int
 	usage   time.Duration
+	// slow says that its last render was.
+	slow bool
 }
 
 func (q *queue) push(name string, job *Job) {
@@ -47,8 +53,11 @@ func (q *queue) remove(job *Job) {
 
 // pick returns the tenant whose job may start next, if there is one.
 func (q *queue) pick() *tenant {
-	if q.running >= q.workers {
+	if len(q.turns) >= q.workers {
 		return nil
+	}
+	if q.owed != nil && len(q.owed.waiting) > 0 {
+		return q.owed
 	}
 	var best *tenant
 	for _, t := range q.tenants {
@@ -63,21 +72,23 @@ func (q *queue) pick() *tenant {
 }
 
 // next takes the job of the tenant that pick returns.
-func (q *queue) next() (*tenant, *Job) {
+func (q *queue) next() *turn {
 	best := q.pick()
-	job := best.waiting[0]
-	best.waiting[0], best.waiting, job.waitsIn = nil, best.waiting[1:], nil
+	t := &turn{job: best.waiting[0], owner: best, since: time.Now()}
+	best.waiting[0], best.waiting, t.job.waitsIn = nil, best.waiting[1:], nil
 	best.running++
-	q.running++
+	q.turns, q.owed = append(q.turns, t), nil
 	q.clock = max(q.clock, best.usage)
-	return best, job
+	return t
 }
 
-func (q *queue) done(t *tenant, took time.Duration) {
-	q.running--
-	t.running--
-	t.usage += took
-	q.dropIfIdle(t)
+func (q *queue) done(t *turn) {
+	q.turns = slices.DeleteFunc(q.turns, func(other *turn) bool { return other == t })
+	took := time.Since(t.since)
+	t.owner.running--
+	t.owner.usage += took
+	t.owner.slow = took >= slowAfter
+	q.dropIfIdle(t.owner)
 }
 
 func (q *queue) dropIfIdle(t *tenant) {

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"context"
 	"runtime"
 	"slices"
 	"time"
@@ -13,12 +14,14 @@ const growAfter = 250 * time.Millisecond
 // dispatch starts the jobs that have a worker to run on. With grow, one of them may have a new worker.
 // The caller holds the lock.
 func (p *Pool) dispatch(grow bool) {
-	for ; p.queue.pick() != nil && (grow || len(p.idle) > 0 || p.queue.running == 0); grow = false {
-		owner, job := p.queue.next()
-		p.commit(job)
-		worker := p.takeIdle()
-		p.busy.Go(func() { p.work(owner, job, worker) })
+	for ; p.queue.pick() != nil && (grow || len(p.idle) > 0 || len(p.queue.turns) == 0); grow = false {
+		t, worker := p.queue.next(), p.takeIdle()
+		p.commit(t.job)
+		var ctx context.Context
+		ctx, t.stop = context.WithCancelCause(p.ctx)
+		p.busy.Go(func() { p.work(ctx, t, worker) })
 	}
+	p.relieve()
 	switch backlog := p.queue.pick() != nil; {
 	case backlog && p.growth == nil:
 		p.awaitGrowth()
@@ -40,7 +43,7 @@ func (p *Pool) awaitGrowth() {
 			p.growth = nil
 			// A worker that is only starting has not had its chance.
 			settled := starting == 0 && p.starting.Load() == 0
-			p.dispatch(settled && (p.finished == finished || p.queue.running+1 < runtime.GOMAXPROCS(0)))
+			p.dispatch(settled && (p.finished == finished || len(p.queue.turns)+1 < runtime.GOMAXPROCS(0)))
 		}
 	})
 	p.growth = timer
