@@ -12,6 +12,7 @@ import (
 func TestARestingDeploymentLeavesNoRenderWaiting(t *testing.T) {
 	// The only worker never gets ready, so every job after the first waits.
 	e := &Engine{Renderers: render.NewPool(render.PoolOptions{Command: []string{"sleep", "3600"}, Workers: 1})}
+	e.claims.byPlace = map[place]claim{}
 	defer e.Renderers.Close()
 	e.Renderers.Start("fleet", render.Request{Body: "first"})
 	deleted, other := &deployment{uid: "deleted"}, &deployment{uid: "other"}

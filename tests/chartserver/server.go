@@ -43,10 +43,7 @@ func (s *server) Start() error {
 	if s.running != nil {
 		return nil
 	}
-	if s.address == "" {
-		s.address = "127.0.0.1:0"
-	}
-	listener, err := net.Listen("tcp", s.address)
+	listener, err := listen(s.address)
 	if err != nil {
 		return fmt.Errorf("starting a chart server: %w", err)
 	}
@@ -62,6 +59,27 @@ func (s *server) Start() error {
 	s.running.StartTLS()
 	s.ca = pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: s.running.Certificate().Raw})
 	return nil
+}
+
+// used holds the address of every server that this process has had.
+var used sync.Map
+
+// listen picks, for no address, one that is new. The operator caches charts by address, and would take
+// a later server for an earlier one.
+func listen(address string) (net.Listener, error) {
+	if address != "" {
+		return net.Listen("tcp", address)
+	}
+	for {
+		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		if err != nil {
+			return nil, err
+		}
+		if _, repeated := used.LoadOrStore(listener.Addr().String(), true); !repeated {
+			return listener, nil
+		}
+		defer listener.Close()
+	}
 }
 
 // Stop closes the port and every connection.
