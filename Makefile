@@ -54,7 +54,7 @@ test: control-plane bin/kustomize ## Run the tests, the end-to-end ones on a rea
 
 .PHONY: test-race
 test-race: control-plane ## Run the end-to-end and the concurrent-render tests under the race detector (needs a C compiler)
-	$(GO) test -race -count=1 -run 'Concurrent|NothingIsShared|Tenant' $(TESTFLAGS) ./pkg/render
+	$(GO) test -race -count=1 -run 'Concurrent|NothingIsShared|Tenant|MadeWay' $(TESTFLAGS) ./pkg/render
 	$(GO) test -race -count=1 -timeout 90m -parallel 6 $(TESTFLAGS) ./tests/e2e
 
 .PHONY: soak

@@ -5,9 +5,11 @@ type Job struct {
 	key  digest
 	slot slot
 	task *task
-	done chan struct{}
+	// program is the same for all renders of one template or chart.
+	program uint64
+	done    chan struct{}
 
-	// Until the job starts, waitsIn is its tenant and requesters those who want it. The pool's lock guards both.
+	// waitsIn is its tenant while it is queued, and requesters those who want it. The pool's lock guards both.
 	waitsIn    *tenant
 	requesters []string
 	first      bool

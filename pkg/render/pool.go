@@ -9,6 +9,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"k8s.io/utils/lru"
+
 	"github.com/templateoperator/template-operator/pkg/metrics"
 )
 
@@ -51,7 +53,7 @@ type Pool struct {
 	mu     sync.Mutex
 	queue  queue
 	active map[digest]*Job
-	// wanted holds the job, not yet started, that each requester asked for last.
+	// wanted holds the unfinished job that each requester asked for last.
 	wanted map[string]*Job
 	idle   []*process
 	// growth runs while jobs wait that one more worker could take.
@@ -72,7 +74,7 @@ func NewPool(options PoolOptions) *Pool {
 		recent:      newCache(cmp.Or(options.CacheBytes, 16*mebibyte), 0),
 		overLimit:   newCache(8*mebibyte, cmp.Or(options.LimitBackoff, limitBackoff)),
 		uncollected: newCache(2*options.Limits.TextBytes+64*mebibyte, collectWithin),
-		queue:       queue{workers: options.Workers, byName: map[string]*tenant{}},
+		queue:       queue{workers: options.Workers, byName: map[string]*tenant{}, slow: lru.New(slowRemembered)},
 		active:      map[digest]*Job{},
 		wanted:      map[string]*Job{},
 	}
@@ -87,7 +89,7 @@ func (p *Pool) Close() {
 	p.mu.Lock()
 	p.cancel()
 	for _, job := range p.queue.drain() {
-		p.commit(job)
+		p.release(job)
 		job.settle(nil, errClosed)
 		close(job.done)
 	}
@@ -121,7 +123,7 @@ func (p *Pool) Start(tenant string, req Request) *Job {
 	if job != nil {
 		p.uncollected.remove(key, job)
 	} else if job = cmp.Or(p.active[key], p.overLimit.get(key), p.recent.get(key)); job == nil {
-		job = &Job{key: key, slot: t.slot(), task: t, first: req.First, done: make(chan struct{})}
+		job = &Job{key: key, slot: t.slot(), program: t.program(), task: t, first: req.First, done: make(chan struct{})}
 		p.active[key] = job
 		p.queue.push(tenant, job)
 	}
@@ -133,12 +135,11 @@ func (p *Pool) Start(tenant string, req Request) *Job {
 func (p *Pool) work(ctx context.Context, turn *turn, worker *process) {
 	defer turn.stop(nil)
 	job, t := turn.job, turn.job.task
-	result, err := p.render(ctx, t, &worker)
+	result, err := p.render(ctx, turn, &worker)
 	if errors.Is(err, errPreempted) {
-		if p.requeue(turn) {
+		if err = p.requeue(turn); err == nil {
 			return
 		}
-		err = errClosed
 	}
 	job.settle(result, err)
 	metrics.Rendered(t.engine(), time.Since(turn.since))
@@ -151,7 +152,7 @@ func (p *Pool) work(ctx context.Context, turn *turn, worker *process) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.remember(job, t.Chart != nil && t.Chart.looked)
-	delete(p.active, job.key)
+	p.release(job)
 	close(job.done)
 	p.queue.done(turn)
 	if p.finished++; worker != nil {
@@ -179,12 +180,12 @@ func (p *Pool) remember(job *Job, looked bool) {
 }
 
 // render leaves in worker the process that is fit for more work, if there is one.
-func (p *Pool) render(ctx context.Context, t *task, worker **process) (*Result, error) {
-	o := &order{Task: t, Limits: p.options.Limits}
-	r, err := p.attempt(ctx, worker, o)
+func (p *Pool) render(ctx context.Context, t *turn, worker **process) (*Result, error) {
+	o := &order{Task: t.job.task, Limits: p.options.Limits}
+	r, err := p.attempt(ctx, t, worker, o)
 	if errors.Is(err, errWorkerDied) {
 		// Something else may have killed it. Only a second death points at the template.
-		r, err = p.attempt(ctx, worker, o)
+		r, err = p.attempt(ctx, t, worker, o)
 	}
 	switch {
 	case err == nil:
@@ -202,11 +203,12 @@ func (p *Pool) render(ctx context.Context, t *task, worker **process) (*Result, 
 }
 
 // attempt runs an order on a worker, or on a new one if that is nil.
-func (p *Pool) attempt(ctx context.Context, worker **process, o *order) (r *reply, err error) {
+func (p *Pool) attempt(ctx context.Context, t *turn, worker **process, o *order) (r *reply, err error) {
 	if *worker == nil {
 		p.starting.Add(1)
 		*worker, err = startProcess(p.ctx, p.options.Command)
-		if p.starting.Add(-1); err != nil {
+		p.starting.Add(-1)
+		if p.restartClock(t); err != nil {
 			return nil, transientFailure("a render worker could not start: %v", err)
 		}
 	}

@@ -206,6 +206,7 @@ func TestSeveralTenantsCannotHoldEveryWorkerEither(t *testing.T) {
 func TestARenderThatMadeWayRunsAgain(t *testing.T) {
 	pool := newPool(t, render.PoolOptions{Workers: 2, Limits: render.Limits{Timeout: time.Hour}})
 	pool.Start("greedy", render.Request{Body: endless})
+	waitFor(t, func() bool { return pool.endlessOrders() == 1 })
 	var asked atomic.Int32
 	req := chartRequest(t, false, thing(`{{ lookup "v1" "ConfigMap" "team" "a" | len }}`))
 	req.Lookup = func(ctx context.Context, _ render.Query) ([]byte, error) {
@@ -221,6 +222,19 @@ func TestARenderThatMadeWayRunsAgain(t *testing.T) {
 	result, err := slow.Result()
 	require.NoError(t, err)
 	assert.EqualValues(t, 0, outOf(t, result))
+}
+
+func TestARenderThatMadeWayIsDroppedIfNobodyWantsIt(t *testing.T) {
+	pool := newPool(t, render.PoolOptions{Workers: 2, Limits: render.Limits{Timeout: time.Hour}})
+	pool.Start("greedy", render.Request{Body: endless})
+	waitFor(t, func() bool { return pool.endlessOrders() == 1 })
+	deleted := pool.Start("careless", render.Request{Body: endless, Nonce: "deleted", Requester: "deleted"})
+	waitFor(t, func() bool { return pool.endlessOrders() == 2 })
+	pool.Withdraw("deleted")
+	pool.mustRender("quick", render.Request{Body: header})
+
+	_, err := deleted.Result()
+	assert.ErrorContains(t, err, "no longer wanted")
 }
 
 func TestAQuickTenantOvertakesASlowOne(t *testing.T) {

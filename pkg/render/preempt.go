@@ -8,8 +8,12 @@ import (
 	"time"
 )
 
-// slowAfter is how long a render runs before it may have to make way.
-const slowAfter = time.Second
+const (
+	// slowAfter is how long a render runs before it may have to make way.
+	slowAfter = time.Second
+	// slowRemembered bounds the templates and charts that are known to be slow.
+	slowRemembered = 1000
+)
 
 var errPreempted = errors.New("the render made way for another tenant's")
 
@@ -17,6 +21,7 @@ var errPreempted = errors.New("the render made way for another tenant's")
 type turn struct {
 	job   *Job
 	owner *tenant
+	// since leaves out the time that a new worker took to start.
 	since time.Time
 	stop  context.CancelCauseFunc
 }
@@ -25,11 +30,15 @@ type turn struct {
 // and a tenant with quick ones has none, one of them is stopped, to run again later. The caller holds the lock.
 func (p *Pool) relieve() {
 	q := &p.queue
-	needy := slices.IndexFunc(q.tenants, func(t *tenant) bool { return t.running == 0 && len(t.waiting) > 0 && !t.slow })
-	if q.workers == 1 || len(q.turns) < q.workers || needy < 0 {
+	if q.workers == 1 || len(q.turns) < q.workers || p.starting.Load() > 0 {
 		return
 	}
-	if wait := slowAfter - time.Since(q.turns[len(q.turns)-1].since); wait > 0 {
+	youngest := slices.MaxFunc(q.turns, func(a, b *turn) int { return a.since.Compare(b.since) })
+	needy := slices.IndexFunc(q.tenants, q.deservesRelief)
+	if needy < 0 {
+		return
+	}
+	if wait := slowAfter - time.Since(youngest.since); wait > 0 {
 		p.relief.Reset(wait)
 		return
 	}
@@ -41,23 +50,39 @@ func (p *Pool) relieve() {
 	victim.stop(errPreempted)
 }
 
+// deservesRelief is false where one slow render would only take the place of another.
+func (q *queue) deservesRelief(t *tenant) bool {
+	if t.running > 0 || len(t.waiting) == 0 || t.slow {
+		return false
+	}
+	_, slow := q.slow.Get(t.waiting[0].program)
+	return !slow
+}
+
+// restartClock notes that a turn's new worker is ready.
+func (p *Pool) restartClock(t *turn) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	t.since = time.Now()
+	p.relieve()
+}
+
 func (p *Pool) relieveLater() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.relieve()
 }
 
-// requeue puts a preempted job first in its tenant's line, unless the pool has closed.
-func (p *Pool) requeue(t *turn) bool {
+// requeue puts a preempted job first in its tenant's line, or says why it will not run again.
+func (p *Pool) requeue(t *turn) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.ctx.Err() != nil {
-		return false
+		return errClosed
 	}
 	t.owner.waiting, t.job.waitsIn = slices.Insert(t.owner.waiting, 0, t.job), t.owner
-	// Those who asked for it are no longer known, so it cannot be withdrawn.
-	t.job.requesters = []string{""}
 	p.queue.done(t)
+	p.dropIfUnwanted(t.job)
 	p.dispatch(true)
-	return true
+	return nil
 }

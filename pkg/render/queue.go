@@ -4,13 +4,15 @@ import (
 	"slices"
 	"sort"
 	"time"
+
+	"k8s.io/utils/lru"
 )
 
 // queue shares workers between tenants by the time that they use, so a tenant with slow templates
 // waits behind one with many quick ones.
 type queue struct {
 	workers int
-	// turns holds the running jobs, oldest first.
+	// turns holds the running jobs.
 	turns []*turn
 	// tenants holds those with work, in order of arrival.
 	tenants []*tenant
@@ -19,6 +21,8 @@ type queue struct {
 	clock time.Duration
 	// owed is the tenant for which a render was preempted, until it has its turn.
 	owed *tenant
+	// slow holds the programs whose last render was.
+	slow *lru.Cache
 }
 
 type tenant struct {
@@ -87,7 +91,11 @@ func (q *queue) done(t *turn) {
 	took := time.Since(t.since)
 	t.owner.running--
 	t.owner.usage += took
-	t.owner.slow = took >= slowAfter
+	if t.owner.slow = took >= slowAfter; t.owner.slow {
+		q.slow.Add(t.job.program, nil)
+	} else {
+		q.slow.Remove(t.job.program)
+	}
 	q.dropIfIdle(t.owner)
 }
 

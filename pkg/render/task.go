@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"hash/maphash"
 	"maps"
 	"math"
 	"slices"
@@ -93,6 +94,16 @@ func (t *task) slot() slot {
 		return slot{}
 	}
 	return slot{t.Nonce, t.Inputs.Namespace, t.engine()}
+}
+
+var programSeed = maphash.MakeSeed()
+
+func (t *task) program() uint64 {
+	parts := [2]string{t.Inputs.Body}
+	if t.Chart != nil {
+		parts[1] = t.Chart.Digest
+	}
+	return maphash.Comparable(programSeed, parts)
 }
 
 // engine names what runs the task, for metrics.

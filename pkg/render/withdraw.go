@@ -4,8 +4,8 @@ import "slices"
 
 var errWithdrawn = transientFailure("the render was no longer wanted")
 
-// Withdraw says that a requester no longer wants what it last asked for. A job that has not started,
-// and that nobody else wants, is dropped.
+// Withdraw says that a requester no longer wants what it last asked for. A job that nobody else
+// wants is dropped, unless it is running.
 func (p *Pool) Withdraw(requester string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -19,9 +19,13 @@ func (p *Pool) withdraw(requester string) {
 	}
 	delete(p.wanted, requester)
 	job.requesters = slices.DeleteFunc(job.requesters, func(other string) bool { return other == requester })
-	if len(job.requesters) == 0 {
+	p.dropIfUnwanted(job)
+}
+
+func (p *Pool) dropIfUnwanted(job *Job) {
+	if len(job.requesters) == 0 && job.waitsIn != nil {
 		p.queue.remove(job)
-		delete(p.active, job.key)
+		p.release(job)
 		job.settle(nil, errWithdrawn)
 		close(job.done)
 	}
@@ -32,7 +36,7 @@ func (p *Pool) want(requester string, job *Job) {
 	if p.wanted[requester] != job {
 		p.withdraw(requester)
 	}
-	if job.waitsIn == nil || slices.Contains(job.requesters, requester) {
+	if p.active[job.key] != job || slices.Contains(job.requesters, requester) {
 		return
 	}
 	if job.requesters = append(job.requesters, requester); requester != "" {
@@ -40,8 +44,9 @@ func (p *Pool) want(requester string, job *Job) {
 	}
 }
 
-// commit puts a job that has left the queue beyond withdrawal. The caller holds the lock.
-func (p *Pool) commit(job *Job) {
+// release forgets a job that is over. The caller holds the lock.
+func (p *Pool) release(job *Job) {
+	delete(p.active, job.key)
 	for _, requester := range job.requesters {
 		delete(p.wanted, requester)
 	}

@@ -16,7 +16,6 @@ const growAfter = 250 * time.Millisecond
 func (p *Pool) dispatch(grow bool) {
 	for ; p.queue.pick() != nil && (grow || len(p.idle) > 0 || len(p.queue.turns) == 0); grow = false {
 		t, worker := p.queue.next(), p.takeIdle()
-		p.commit(t.job)
 		var ctx context.Context
 		ctx, t.stop = context.WithCancelCause(p.ctx)
 		p.busy.Go(func() { p.work(ctx, t, worker) })
