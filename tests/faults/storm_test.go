@@ -67,6 +67,7 @@ func TestNothingIsLostInAStorm(t *testing.T) {
 		t.Run(fmt.Sprintf("seeds %d to %d", first, first+count-1), func(t *testing.T) { runSeeds(t, first, count) })
 	}
 	t.Logf("injected: %v", network.tally())
+	assert.Positive(t, network.tally()[conflict]+network.tally()[throttled]+network.tally()[broken]+network.tally()[lost])
 	if *seeds >= 5 {
 		for _, f := range []fault{conflict, throttled, broken, lost} {
 			assert.Positive(t, network.tally()[f], "no request met a %s", f)

@@ -135,6 +135,14 @@ func (in *installation) shipsEveryRole(t *testing.T) {
 	for _, role := range []string{"viewer", "editor", "publisher", "extensions", "v1alpha1"} {
 		assert.Contains(t, strings.Fields(names), "clusterrole.rbac.authorization.k8s.io/template-operator-"+role)
 	}
+	for role, verb := range map[string]string{"viewer": "list", "editor": "create", "publisher": "escalate"} {
+		in.kubectl(t, fmt.Sprintf("create clusterrolebinding a-%[1]s --user=a-%[1]s --clusterrole=template-operator-%[1]s", role))
+		in.await(t, "yes", fmt.Sprintf("auth can-i --as=a-%s -A %s templates.templates.v2.stakater.com", role, verb))
+	}
+	for role, verb := range map[string]string{"viewer": "create", "editor": "escalate"} {
+		answer, _ := in.try("", "auth", "can-i", "--as=a-"+role, "-A", verb, "templates.templates.v2.stakater.com") // "No" exits with 1.
+		assert.Regexp(t, `(?m)^no\b`, answer, role)
+	}
 	assert.Contains(t, in.kubectl(t, "create --dry-run=server -o name -f "+in.dist+"/crds-v1alpha1.yaml"),
 		"/clustertemplateinstances.templates.stakater.com")
 }
