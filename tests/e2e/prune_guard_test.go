@@ -54,3 +54,26 @@ func TestPruneWithinTheLimitOrOfKeptObjectsNeedsNoApproval(t *testing.T) {
 	assert.Equal(t, []string{"ConfigMap/a"}, listedResources(app.ready()))
 	ns.configMap("kept").assertReleased(app)
 }
+
+func TestAStrictParentDecidesWhetherItsChildsPruneCanBeApproved(t *testing.T) {
+	ns := parallel(t)
+	children := manifest("TemplateInstance", "name: child", "spec: {templateRef: {name: app}}")
+	ns.publish(halfAtMost, configMaps("a", "b", "c"))
+	ns.publishAs("parent", strictMode, children)
+	ns.apply(manifest("TemplateInstance", "name: parent", "spec: {templateRef: {name: parent}}"))
+	child, tenant := ns.instance("child"), ns.editor("$NS-tenant")
+	child.ready()
+	tenant.awaitGuarded(child.object)
+
+	ns.publish(halfAtMost, configMaps("a"))
+	_, digest, found := strings.Cut(message(child.reaches(pruneBlocked).Conditions, "Synced"), "approve-prune=")
+	require.True(t, found)
+	approval := "metadata: {annotations: {$P/approve-prune: '" + digest + "'}}"
+	ns.assertRefused(tenant.tryPatch(child.object, approval), "TemplateInstance $NS/parent", "approve-prune", "ignoreFields")
+
+	ns.publishAs("parent", `sync: {mode: strict, ignoreFields: ['metadata.annotations["templates.v2.stakater.com/approve-prune"]']}`, children)
+	eventually(t, func() error { return tenant.tryPatch(child.object, approval) })
+	child.patch(approval)
+	child.reaches("Synced=True/SyncActive")
+	ns.configMap("b").assertAbsent()
+}
