@@ -167,11 +167,15 @@ func TestANewNamespaceCostsAFanOutOnlyItsOwnChild(t *testing.T) {
 	join(first)
 	ns.settle()
 
-	toFirst, toSecond := first.record(), second.record()
+	toParent, toFirst, toSecond := ns.record(), first.record(), second.record()
 	join(second)
 	ns.settle()
 	assert.Empty(t, toFirst().lines())
 	assert.Len(t, toSecond().lines(), 6, "the child, its finalizer, two statuses, its object and its Event")
+	// How many statuses the parent writes depends on which of its child's steps it sees.
+	parents := toParent()
+	assert.Len(t, parents.to("events"), 1)
+	assert.Len(t, parents, 1+len(parents.to("templateinstances/status")), "besides its Event and status: %s", parents.lines())
 }
 
 func TestOneFilteredWatchForEachKindInUse(t *testing.T) {
