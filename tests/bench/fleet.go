@@ -89,6 +89,7 @@ func (f *fleet) phase(ctx context.Context, name string, run func() error) error 
 	row(name+": requests per instance", "%.3f", float64(c.requests)/float64(f.instances))
 	row(name+": time ÷ floor", "%.2f (%.1f s)", c.elapsed.Seconds()/f.floor.Seconds(), c.elapsed.Seconds())
 	row(name+": operator CPU ÷ floor", "%.2f (%.1f s)", c.cpu.Seconds()/f.floor.Seconds(), c.cpu.Seconds())
+	row(name+": control plane CPU ÷ floor", "%.2f (%.1f s)", c.serversCPU.Seconds()/f.floor.Seconds(), c.serversCPU.Seconds())
 	return nil
 }
 

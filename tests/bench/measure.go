@@ -24,6 +24,8 @@ type cost struct {
 	// elapsed ends when the result is visible. The rest is counted until the manager is quiet.
 	elapsed, cpu time.Duration
 	requests     int
+	// serversCPU is the control plane's, over the same time as cpu.
+	serversCPU time.Duration
 	// peak is of the manager with its workers, and managerPeak of its own data.
 	peak, managerPeak mebibytes
 }
@@ -47,7 +49,8 @@ func (r *rig) measureNow(ctx context.Context, phase func() error) (c cost, err e
 	}
 	manager := r.manager
 	cpuBefore, err := manager.CPU()
-	if err != nil {
+	serversBefore, serversErr := r.ServersCPU()
+	if err := errors.Join(err, serversErr); err != nil {
 		return c, err
 	}
 	done, started := make(chan error), time.Now()
@@ -76,9 +79,10 @@ func (r *rig) measureNow(ctx context.Context, phase func() error) (c cost, err e
 		cpuBefore = 0
 	}
 	cpu, cpuErr := r.manager.CPU()
-	c.cpu = cpu - cpuBefore
+	servers, serversErr := r.ServersCPU()
+	c.cpu, c.serversCPU = cpu-cpuBefore, servers-serversBefore
 	c.requests, err = r.countRequests(len(earlier))
-	return c, errors.Join(err, cpuErr)
+	return c, errors.Join(err, cpuErr, serversErr)
 }
 
 func (r *rig) awaitQuiet(ctx context.Context) error {

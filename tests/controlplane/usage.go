@@ -28,6 +28,18 @@ func (p *Process) CPU() (time.Duration, error) {
 	return time.Duration(ticks) * clockTick, err
 }
 
+// ServersCPU returns the processor time that etcd and the Kubernetes servers have used. It needs Linux.
+func (cp *ControlPlane) ServersCPU() (total time.Duration, err error) {
+	for _, server := range cp.servers {
+		used, err := server.CPU()
+		if err != nil {
+			return 0, err
+		}
+		total += used
+	}
+	return total, nil
+}
+
 // Memory returns, in bytes, the proportional set size of the process with its children, and the part of
 // that which is the process's own data. It needs Linux.
 func (p *Process) Memory() (total, ownData int64, err error) {
