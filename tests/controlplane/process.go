@@ -4,12 +4,10 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -135,18 +133,4 @@ func answers(client *http.Client, url string) func(context.Context) error {
 		body, _ := io.ReadAll(response.Body) // The status alone is answer enough.
 		return fmt.Errorf("%s: %s: %s", url, response.Status, body)
 	}
-}
-
-// FreePorts returns n different loopback ports that nothing listens on.
-func FreePorts(n int) ([]string, error) {
-	var ports []string
-	for range n {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
-		if err != nil {
-			return nil, err
-		}
-		defer listener.Close()
-		ports = append(ports, strconv.Itoa(listener.Addr().(*net.TCPAddr).Port))
-	}
-	return ports, nil
 }
