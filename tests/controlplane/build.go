@@ -16,7 +16,8 @@ func Build(binary string) error {
 	if err != nil {
 		return err
 	}
-	build := exec.Command("go", "build", "-C", root, fmt.Sprint("-race=", Race), "-ldflags=-s -w", "-o", binary, ".")
+	// Unlike `go build`, this caches the linked program, so the suites link it once between them.
+	build := exec.Command("go", "run", "-C", root, fmt.Sprint("-race=", Race), "-exec=cp", ".", binary)
 	if output, err := build.CombinedOutput(); err != nil {
 		return fmt.Errorf("building the manager: %w\n%s", err, output)
 	}
