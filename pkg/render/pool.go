@@ -9,8 +9,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"k8s.io/utils/lru"
-
 	"github.com/templateoperator/template-operator/pkg/metrics"
 )
 
@@ -51,7 +49,7 @@ type Pool struct {
 	recent, overLimit, uncollected *cache
 
 	mu     sync.Mutex
-	queue  queue
+	queue  *queue
 	active map[digest]*Job
 	// wanted holds the unfinished job that each requester asked for last.
 	wanted map[string]*Job
@@ -74,7 +72,7 @@ func NewPool(options PoolOptions) *Pool {
 		recent:      newCache(cmp.Or(options.CacheBytes, 16*mebibyte), 0),
 		overLimit:   newCache(8*mebibyte, cmp.Or(options.LimitBackoff, limitBackoff)),
 		uncollected: newCache(2*options.Limits.TextBytes+64*mebibyte, collectWithin),
-		queue:       queue{workers: options.Workers, byName: map[string]*tenant{}, slow: lru.New(slowRemembered)},
+		queue:       newQueue(options.Workers),
 		active:      map[digest]*Job{},
 		wanted:      map[string]*Job{},
 	}

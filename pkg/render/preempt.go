@@ -29,15 +29,15 @@ type turn struct {
 // relieve keeps several tenants from doing together what one cannot. When slow renders hold every worker
 // and a tenant with quick ones has none, one of them is stopped, to run again later. The caller holds the lock.
 func (p *Pool) relieve() {
-	q := &p.queue
+	q := p.queue
 	if q.workers == 1 || len(q.turns) < q.workers || p.starting.Load() > 0 {
 		return
 	}
-	youngest := slices.MaxFunc(q.turns, func(a, b *turn) int { return a.since.Compare(b.since) })
 	needy := slices.IndexFunc(q.tenants, q.deservesRelief)
 	if needy < 0 {
 		return
 	}
+	youngest := slices.MaxFunc(q.turns, func(a, b *turn) int { return a.since.Compare(b.since) })
 	if wait := slowAfter - time.Since(youngest.since); wait > 0 {
 		p.relief.Reset(wait)
 		return

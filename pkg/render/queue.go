@@ -34,6 +34,10 @@ type tenant struct {
 	slow bool
 }
 
+func newQueue(workers int) *queue {
+	return &queue{workers: workers, byName: map[string]*tenant{}, slow: lru.New(slowRemembered)}
+}
+
 func (q *queue) push(name string, job *Job) {
 	t := q.byName[name]
 	if t == nil {

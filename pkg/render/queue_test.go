@@ -5,12 +5,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
-	"k8s.io/utils/lru"
 )
-
-func newQueue(workers int) *queue {
-	return &queue{workers: workers, byName: map[string]*tenant{}, slow: lru.New(slowRemembered)}
-}
 
 func TestOneTenantLeavesAWorkerFree(t *testing.T) {
 	q := newQueue(4)

@@ -66,11 +66,12 @@ func TestNothingIsLostInAStorm(t *testing.T) {
 		count := min(*together, end-first)
 		t.Run(fmt.Sprintf("seeds %d to %d", first, first+count-1), func(t *testing.T) { runSeeds(t, first, count) })
 	}
-	t.Logf("injected: %v", network.tally())
-	assert.Positive(t, network.tally()[conflict]+network.tally()[throttled]+network.tally()[broken]+network.tally()[lost])
+	injected := network.tally()
+	t.Logf("injected: %v", injected)
+	assert.Positive(t, injected[conflict]+injected[throttled]+injected[broken]+injected[lost])
 	if *seeds >= 5 {
 		for _, f := range []fault{conflict, throttled, broken, lost} {
-			assert.Positive(t, network.tally()[f], "no request met a %s", f)
+			assert.Positive(t, injected[f], "no request met a %s", f)
 		}
 	}
 }
