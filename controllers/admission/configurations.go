@@ -20,6 +20,7 @@ import (
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/guard"
 	"github.com/templateoperator/template-operator/pkg/kinds"
+	"github.com/templateoperator/template-operator/pkg/templates"
 )
 
 // KeepConfigurations has the leader sync the webhook configurations whenever what they derive from
@@ -61,7 +62,7 @@ func strictKinds(cache client.Reader, keeper *guard.Keeper) handler.EventHandler
 		case keeper.Pending(kinds.ParseAll(instance.Status.TrackedGVKs)) != nil:
 			queue.Add(ctrl.Request{})
 		default:
-			queue.AddAfter(ctrl.Request{}, 250*time.Millisecond)
+			queue.AddAfter(ctrl.Request{}, templates.Spaced(250*time.Millisecond, templates.FleetSize(&template.Status)))
 		}
 	}
 	return handler.Funcs{

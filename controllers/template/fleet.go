@@ -40,11 +40,7 @@ func (r *Reconciler) instanceChanged() handler.EventHandler {
 		if rollout.Staged(template) || template.DeletionTimestamp != nil {
 			pause = turnsEvery
 		}
-		// A pass reads every instance, so a larger fleet gets fewer, and their cost stays in proportion.
-		if counts := template.Status.Instances; counts != nil {
-			pause *= time.Duration(max(1, counts.Total/1000))
-		}
-		queue.AddAfter(ctrl.Request{NamespacedName: instance.TemplateKey()}, pause)
+		queue.AddAfter(ctrl.Request{NamespacedName: instance.TemplateKey()}, templates.Spaced(pause, templates.FleetSize(&template.Status)))
 	}
 	return handler.Funcs{
 		CreateFunc: func(ctx context.Context, e event.CreateEvent, queue workQueue) { enqueue(ctx, queue, e.Object) },
@@ -115,7 +111,8 @@ func (p *pacer) delay(key types.NamespacedName, before, after *v2alpha1.Template
 	if !equality.Semantic.DeepEqual(withoutProgress(before), withoutProgress(after)) {
 		return 0
 	}
-	return max(progressEvery-time.Since(last), 0)
+	// Each write brings another pass.
+	return max(templates.Spaced(progressEvery, templates.FleetSize(after))-time.Since(last), 0)
 }
 
 func withoutProgress(status *v2alpha1.TemplateStatus) *v2alpha1.TemplateStatus {

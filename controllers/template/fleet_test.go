@@ -28,5 +28,9 @@ func TestOnlyProgressIsCoalesced(t *testing.T) {
 		time.Sleep(300 * time.Millisecond) // The bubble's clock, so no time passes.
 		assert.Equal(t, 700*time.Millisecond, pace.delay(key, before, status(2, "Progressing", "2 of 9")))
 		assert.Zero(t, pace.delay(key, before, status(2, "Halted", "2 of 9")))
+
+		large := status(2, "Progressing", "2 of 10000")
+		large.Instances.Total = 10000
+		assert.Equal(t, 9700*time.Millisecond, pace.delay(key, before, large), "ten times the fleet gets a tenth of the passes")
 	})
 }

@@ -5,6 +5,7 @@ package upgrade
 import (
 	"context"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/operator-framework/operator-lib/conditions"
@@ -18,6 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/templates"
 )
 
 // coalesce is how long events gather. A change that is over sooner costs no request.
@@ -32,15 +34,18 @@ type Reconciler struct {
 	stored *metav1.Condition
 	// delivered holds, for each Template, the generation that was seen to have stopped moving.
 	delivered map[types.UID]int64
+	// read is how many instances the last pass looked at.
+	read atomic.Int64
 }
 
 type queue = workqueue.TypedRateLimitingInterface[ctrl.Request]
 
 // Setup registers the controller. The manager's cache must have templates.Index.
 func (r *Reconciler) Setup(mgr ctrl.Manager) error {
+	enqueue := func(q queue) { q.AddAfter(ctrl.Request{}, templates.Spaced(coalesce, int(r.read.Load()))) }
 	soon := handler.Funcs{
-		UpdateFunc: func(_ context.Context, _ event.UpdateEvent, q queue) { q.AddAfter(ctrl.Request{}, coalesce) },
-		DeleteFunc: func(_ context.Context, _ event.DeleteEvent, q queue) { q.AddAfter(ctrl.Request{}, coalesce) },
+		UpdateFunc: func(_ context.Context, _ event.UpdateEvent, q queue) { enqueue(q) },
+		DeleteFunc: func(_ context.Context, _ event.DeleteEvent, q queue) { enqueue(q) },
 	}
 	return ctrl.NewControllerManagedBy(mgr).Named("upgrade").
 		Watches(&v2alpha1.Template{}, soon).

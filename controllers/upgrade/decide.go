@@ -49,7 +49,7 @@ func (r *Reconciler) changing(ctx context.Context) ([]string, error) {
 		return nil, err
 	}
 	var names []string
-	delivered := map[types.UID]int64{}
+	delivered, read := map[types.UID]int64{}, 0
 	for i := range all.Items {
 		template := &all.Items[i]
 		if template.Generation > max(r.delivered[template.UID], 1) {
@@ -57,6 +57,7 @@ func (r *Reconciler) changing(ctx context.Context) ([]string, error) {
 			if err != nil {
 				return nil, err
 			}
+			read += len(instances)
 			if slices.ContainsFunc(instances, func(instance v2alpha1.TemplateInstance) bool { return receiving(&instance, template) }) {
 				names = append(names, client.ObjectKeyFromObject(template).String())
 				continue
@@ -65,6 +66,7 @@ func (r *Reconciler) changing(ctx context.Context) ([]string, error) {
 		delivered[template.UID] = template.Generation
 	}
 	r.delivered = delivered
+	r.read.Store(int64(read))
 	slices.Sort(names)
 	return names, nil
 }

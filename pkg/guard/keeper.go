@@ -2,11 +2,11 @@ package guard
 
 import (
 	"context"
-	"slices"
 	"sync"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/version"
 	apply "k8s.io/client-go/applyconfigurations/admissionregistration/v1"
 	admissionclient "k8s.io/client-go/kubernetes/typed/admissionregistration/v1"
@@ -126,18 +126,17 @@ func (k *Keeper) guarded(ctx context.Context) (resources, error) {
 	if err != nil {
 		return nil, err
 	}
-	var tracked []string
+	tracked := sets.Set[string]{}
 	for i := range strict {
 		instances, err := templates.Instances(ctx, k.Cache, &strict[i])
 		if err != nil {
 			return nil, err
 		}
 		for j := range instances {
-			tracked = append(tracked, instances[j].Status.TrackedGVKs...)
+			tracked.Insert(instances[j].Status.TrackedGVKs...)
 		}
 	}
-	slices.Sort(tracked)
-	return k.resolve(kinds.ParseAll(slices.Compact(tracked))), nil
+	return k.resolve(kinds.ParseAll(sets.List(tracked))), nil
 }
 
 // resolve picks the most mature of the versions in which a kind is rendered.
