@@ -11,6 +11,8 @@ import (
 	"net/http/httptest"
 	"sync"
 	"sync/atomic"
+
+	"github.com/templateoperator/template-operator/tests/ports"
 )
 
 // Options say how a server is protected. The zero value is anonymous plain HTTP.
@@ -61,7 +63,7 @@ func (s *server) Start() error {
 	return nil
 }
 
-// used holds the address of every server that this process has had.
+// used holds the port of every server that this process has had.
 var used sync.Map
 
 // listen picks, for no address, one that is new. The operator caches charts by address, and would take
@@ -71,14 +73,13 @@ func listen(address string) (net.Listener, error) {
 		return net.Listen("tcp", address)
 	}
 	for {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		free, err := ports.Claim(1)
 		if err != nil {
 			return nil, err
 		}
-		if _, repeated := used.LoadOrStore(listener.Addr().String(), true); !repeated {
-			return listener, nil
+		if _, repeated := used.LoadOrStore(free[0], true); !repeated {
+			return net.Listen("tcp", "127.0.0.1:"+free[0])
 		}
-		defer listener.Close()
 	}
 }
 

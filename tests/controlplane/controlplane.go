@@ -16,6 +16,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/templateoperator/template-operator/tests/ports"
 )
 
 // ControlPlane is a running etcd, kube-apiserver and kube-controller-manager, with the operator's
@@ -153,19 +155,19 @@ func (cp *ControlPlane) startEtcd(ctx context.Context, clientURL, peerURL string
 }
 
 func (cp *ControlPlane) startAPIServer(ctx context.Context) error {
-	ports, err := FreePorts(3)
+	free, err := ports.Claim(3)
 	if err != nil {
 		return err
 	}
-	etcdURL := "http://127.0.0.1:" + ports[0]
-	if err := cp.startEtcd(ctx, etcdURL, "http://127.0.0.1:"+ports[1]); err != nil {
+	etcdURL := "http://127.0.0.1:" + free[0]
+	if err := cp.startEtcd(ctx, etcdURL, "http://127.0.0.1:"+free[1]); err != nil {
 		return err
 	}
-	cp.host = "https://127.0.0.1:" + ports[2]
+	cp.host = "https://127.0.0.1:" + free[2]
 	server, err := cp.startServer("kube-apiserver",
 		"--etcd-servers="+etcdURL,
 		"--bind-address=127.0.0.1",
-		"--secure-port="+ports[2],
+		"--secure-port="+free[2],
 		// Loopback is not a valid endpoint for the `kubernetes` Service, which no pod is here to use.
 		"--advertise-address=127.0.0.1",
 		"--endpoint-reconciler-type=none",

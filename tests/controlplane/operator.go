@@ -12,6 +12,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
+
+	"github.com/templateoperator/template-operator/tests/ports"
 )
 
 // The identity that config/rbac gives the operator.
@@ -70,18 +72,18 @@ func (cp *ControlPlane) StartManager(ctx context.Context, binary string, flags .
 	if err != nil {
 		return nil, err
 	}
-	ports, err := FreePorts(2)
+	free, err := ports.Claim(2)
 	if err != nil {
 		return nil, err
 	}
-	probes := "127.0.0.1:" + ports[0]
+	probes := "127.0.0.1:" + free[0]
 	manager, err := startProcess(binary, cp.path("manager.log"), append([]string{
 		"manager",
 		"--kubeconfig", kubeconfig,
 		"--namespace", OperatorNamespace,
 		"--health-probe-bind-address", probes,
 		"--metrics-bind-address", "0",
-		"--webhook-url", "https://127.0.0.1:" + ports[1],
+		"--webhook-url", "https://127.0.0.1:" + free[1],
 	}, flags...))
 	if err != nil {
 		return nil, err

@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"sigs.k8s.io/yaml"
 
-	"github.com/templateoperator/template-operator/tests/controlplane"
+	"github.com/templateoperator/template-operator/tests/ports"
 )
 
 // scraper reads the manager's metrics. In a series, "$M_" stands for the prefix of the operator's own.
@@ -74,11 +74,11 @@ func (s scraper) grows(by map[string]float64, change func()) {
 
 func TestMetricsOfTheRunningManager(t *testing.T) {
 	ns := serial(t)
-	ports, err := controlplane.FreePorts(1)
+	free, err := ports.Claim(1)
 	require.NoError(t, err)
 	ns.stopManager()
-	ns.startManager("--metrics-bind-address=127.0.0.1:"+ports[0], "--metrics-secure=false")
-	metrics := scraper{ns, "http://127.0.0.1:" + ports[0] + "/metrics"}
+	ns.startManager("--metrics-bind-address=127.0.0.1:"+free[0], "--metrics-secure=false")
+	metrics := scraper{ns, "http://127.0.0.1:" + free[0] + "/metrics"}
 	ns.settle()
 
 	web := deployment("name: web", "web", 1, oneContainer)

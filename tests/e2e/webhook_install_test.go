@@ -26,6 +26,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/templateoperator/template-operator/tests/controlplane"
+	"github.com/templateoperator/template-operator/tests/ports"
 )
 
 const (
@@ -45,9 +46,9 @@ type replica struct {
 
 func (ns *namespace) freePort() string {
 	ns.t.Helper()
-	ports, err := controlplane.FreePorts(1)
+	free, err := ports.Claim(1)
 	require.NoError(ns.t, err)
-	return ports[0]
+	return free[0]
 }
 
 // startReplica follows stopManager.

@@ -24,6 +24,7 @@ import (
 
 	"github.com/templateoperator/template-operator/tests/chartserver"
 	"github.com/templateoperator/template-operator/tests/controlplane"
+	"github.com/templateoperator/template-operator/tests/ports"
 )
 
 // patience outlasts the manager's longest pause between two tries. A passing test never uses it up.
@@ -113,11 +114,11 @@ func startManager(t *testing.T, flags ...string) *manager {
 }
 
 func (m *manager) start(ctx context.Context, flags ...string) error {
-	ports, err := controlplane.FreePorts(1)
+	free, err := ports.Claim(1)
 	if err != nil {
 		return err
 	}
-	m.metrics = "127.0.0.1:" + ports[0]
+	m.metrics = "127.0.0.1:" + free[0]
 	// The exemption lets the tests cause drift under strict mode too.
 	process, err := cluster.StartManager(ctx, binary, append([]string{
 		"--kubeconfig=" + kubeconfig, "--strict-exempt=admin", "--metrics-secure=false", "--metrics-bind-address=" + m.metrics,

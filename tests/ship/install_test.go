@@ -24,6 +24,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/templateoperator/template-operator/tests/controlplane"
+	"github.com/templateoperator/template-operator/tests/ports"
 )
 
 // installation is a cluster that has nothing of the operator's but crds.yaml and install.yaml.
@@ -80,22 +81,22 @@ func install(t *testing.T, older bool) *installation {
 		in.kubectl(t, "wait --for=condition=Established -f "+in.dist+"/crds-v1alpha1.yaml")
 	}
 
-	ports, err := controlplane.FreePorts(2)
+	free, err := ports.Claim(2)
 	require.NoError(t, err)
-	in.metrics = "127.0.0.1:" + ports[1]
+	in.metrics = "127.0.0.1:" + free[1]
 	// There is no pod network, so the Service leads to loopback. Its name is still what the
 	// certificate is checked against.
 	in.kubectl(t, "patch service template-operator-webhook -n "+system+
 		` --type=merge -p {"spec":{"type":"ExternalName","externalName":"localhost"}}`)
 	in.kubectl(t, "patch validatingwebhookconfiguration template-operator --type=json -p "+
-		`[{"op":"add","path":"/webhooks/0/clientConfig/service/port","value":`+ports[0]+`}]`)
+		`[{"op":"add","path":"/webhooks/0/clientConfig/service/port","value":`+free[0]+`}]`)
 
 	pod := in.deployment.Spec.Template.Spec
 	require.Equal(t, controlplane.OperatorUser, "system:serviceaccount:"+in.deployment.Namespace+":"+pod.ServiceAccountName)
 	require.Equal(t, "manager", pod.Containers[0].Args[0])
 	require.Empty(t, pod.Containers[0].Env, "the manager below would lack these")
 	in.manager = in.startManager(t, slices.Concat(pod.Containers[0].Args[1:],
-		[]string{"--webhook-url=", "--webhook-host=127.0.0.1", "--webhook-port=" + ports[0], "--metrics-bind-address=" + in.metrics},
+		[]string{"--webhook-url=", "--webhook-host=127.0.0.1", "--webhook-port=" + free[0], "--metrics-bind-address=" + in.metrics},
 		[]string{fmt.Sprint("--enable-v1alpha1=", older)})...)
 	in.awaitWebhook(t)
 	return in

@@ -1,4 +1,4 @@
-package controlplane
+package ports
 
 import (
 	"net"
@@ -13,7 +13,7 @@ import (
 func TestAPortIsGivenOutOnceAndStaysFreeForItsServer(t *testing.T) {
 	var given []string
 	for range 300 {
-		ports, err := FreePorts(2)
+		ports, err := Claim(2)
 		require.NoError(t, err)
 		given = append(given, ports...)
 	}

@@ -1,4 +1,5 @@
-package controlplane
+// Package ports gives the tests' servers loopback ports of their own.
+package ports
 
 import (
 	"fmt"
@@ -23,9 +24,9 @@ var claims struct {
 	held []net.PacketConn
 }
 
-// FreePorts returns n loopback ports that nothing listens on, and that no other call gets, in this process
+// Claim returns n loopback ports that nothing listens on, and that no other call gets, in this process
 // or another. They stay free until their servers start, and while these restart.
-func FreePorts(n int) ([]string, error) {
+func Claim(n int) ([]string, error) {
 	claims.Lock()
 	defer claims.Unlock()
 	var ports []string
