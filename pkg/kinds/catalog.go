@@ -35,8 +35,9 @@ const (
 	retryAfter = 5 * time.Second
 	// freshFor spaces out the discovery requests that misses cause.
 	freshFor = 200 * time.Millisecond
-	// settle is how long discovery may lag behind a CRD.
+	// Discovery usually shows a CRD after settle. A busy API server, or one of several, may need until lag.
 	settle = 300 * time.Millisecond
+	lag    = 3 * time.Second
 )
 
 // Catalog maps kinds to resources.
@@ -84,11 +85,13 @@ func (c *Catalog) NeedLeaderElection() bool { return false }
 
 // Start serves Invalidate until ctx ends.
 func (c *Catalog) Start(ctx context.Context) error {
-	for {
+	for again := (<-chan time.Time)(nil); ; {
 		select {
 		case <-ctx.Done():
 			return nil
 		case <-c.stale:
+			again = time.After(lag)
+		case <-again:
 		}
 		select {
 		case <-ctx.Done():
