@@ -7,10 +7,10 @@ import (
 	"runtime/metrics"
 )
 
-// The heap may grow by gcPercent between collections, and by gcHeadroom at least. Nearly all of a large
-// heap is long-lived caches, so a little processor time buys much memory. A small one is not worth it.
+// Between collections the heap may grow by its own size less gcSaving, and by gcHeadroom at least. That
+// keeps the usual fleet small, and nears Go's default for a large one, each byte of which takes longer to mark.
 const (
-	gcPercent  = 60
+	gcSaving   = 16 << 20
 	gcHeadroom = 20 << 20
 )
 
@@ -34,5 +34,6 @@ func paceCollector() {
 
 func percentFor(live uint64) int {
 	// Go scales its smallest heap, of 4 MiB, by the percentage too.
-	return max(gcPercent, int(100*gcHeadroom/max(live, 4<<20)))
+	size := int64(max(live, 4<<20))
+	return int(100 * max(gcHeadroom, size-gcSaving) / size)
 }
