@@ -62,7 +62,7 @@ func strictKinds(cache client.Reader, keeper *guard.Keeper) handler.EventHandler
 		case keeper.Pending(kinds.ParseAll(instance.Status.TrackedGVKs)) != nil:
 			queue.Add(ctrl.Request{})
 		default:
-			queue.AddAfter(ctrl.Request{}, templates.Spaced(250*time.Millisecond, templates.FleetSize(&template.Status)))
+			queue.AddAfter(ctrl.Request{}, templates.Spaced(250*time.Millisecond, keeper.Read()))
 		}
 	}
 	return handler.Funcs{

@@ -26,7 +26,7 @@ func (r *Reconciler) holdDeletion(ctx context.Context, template *v2alpha1.Templa
 	for i := range instances {
 		instance, namespace := &instances[i], &corev1.Namespace{}
 		namespace.Name = instance.Namespace
-		if err := r.Client.Get(ctx, client.ObjectKeyFromObject(namespace), namespace); client.IgnoreNotFound(err) != nil {
+		if err := r.Client.Get(ctx, client.ObjectKeyFromObject(namespace), namespace, client.UnsafeDisableDeepCopy); client.IgnoreNotFound(err) != nil {
 			return false, err
 		}
 		if templates.Admits(template, namespace) || ownsObjectsOf(instance, template) {

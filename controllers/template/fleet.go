@@ -40,7 +40,7 @@ func (r *Reconciler) instanceChanged() handler.EventHandler {
 		if rollout.Staged(template) || template.DeletionTimestamp != nil {
 			pause = turnsEvery
 		}
-		queue.AddAfter(ctrl.Request{NamespacedName: instance.TemplateKey()}, templates.Spaced(pause, templates.FleetSize(&template.Status)))
+		queue.AddAfter(ctrl.Request{NamespacedName: instance.TemplateKey()}, spaced(pause, &template.Status))
 	}
 	return handler.Funcs{
 		CreateFunc: func(ctx context.Context, e event.CreateEvent, queue workQueue) { enqueue(ctx, queue, e.Object) },
@@ -50,6 +50,13 @@ func (r *Reconciler) instanceChanged() handler.EventHandler {
 			enqueue(ctx, queue, e.ObjectNew)
 		},
 	}
+}
+
+func spaced(pause time.Duration, status *v2alpha1.TemplateStatus) time.Duration {
+	if status.Instances == nil {
+		return pause
+	}
+	return templates.Spaced(pause, int(status.Instances.Total))
 }
 
 // describeFleet counts the instances and, for a staged Template, plans the next turns. The plan is nil
@@ -112,14 +119,16 @@ func (p *pacer) delay(key types.NamespacedName, before, after *v2alpha1.Template
 		return 0
 	}
 	// Each write brings another pass.
-	return max(templates.Spaced(progressEvery, templates.FleetSize(after))-time.Since(last), 0)
+	return max(spaced(progressEvery, after)-time.Since(last), 0)
 }
 
 func withoutProgress(status *v2alpha1.TemplateStatus) *v2alpha1.TemplateStatus {
 	status = status.DeepCopy()
 	status.Instances = nil
-	if c := meta.FindStatusCondition(status.Conditions, v2alpha1.ConditionRolledOut); c != nil {
-		c.Message = ""
+	for _, name := range []string{v2alpha1.ConditionRolledOut, v2alpha1.ConditionDeleting} {
+		if c := meta.FindStatusCondition(status.Conditions, name); c != nil {
+			c.Message = ""
+		}
 	}
 	return status
 }

@@ -29,6 +29,11 @@ func TestOnlyProgressIsCoalesced(t *testing.T) {
 		assert.Equal(t, 700*time.Millisecond, pace.delay(key, before, status(2, "Progressing", "2 of 9")))
 		assert.Zero(t, pace.delay(key, before, status(2, "Halted", "2 of 9")))
 
+		deleting := func(message string) *v2alpha1.TemplateStatus {
+			return &v2alpha1.TemplateStatus{Conditions: []metav1.Condition{{Type: "Deleting", Message: message}}}
+		}
+		assert.Equal(t, 700*time.Millisecond, pace.delay(key, deleting("waits for 9"), deleting("waits for 8")))
+
 		large := status(2, "Progressing", "2 of 10000")
 		large.Instances.Total = 10000
 		assert.Equal(t, 9700*time.Millisecond, pace.delay(key, before, large), "ten times the fleet gets a tenth of the passes")

@@ -3,6 +3,7 @@ package guard
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -41,6 +42,7 @@ type Keeper struct {
 	// next is closed when the next Sync ends.
 	next      chan struct{}
 	listeners []func()
+	read      atomic.Int64
 }
 
 // Enabled reports whether the manager serves webhooks.
@@ -56,6 +58,9 @@ func (k *Keeper) Condition() metav1.Condition {
 	defer k.mu.Unlock()
 	return k.condition
 }
+
+// Read returns how many instances the last Sync looked at.
+func (k *Keeper) Read() int { return int(k.read.Load()) }
 
 // OnChange registers a function to call when Condition changes.
 func (k *Keeper) OnChange(listener func()) {
@@ -126,16 +131,18 @@ func (k *Keeper) guarded(ctx context.Context) (resources, error) {
 	if err != nil {
 		return nil, err
 	}
-	tracked := sets.Set[string]{}
+	tracked, read := sets.Set[string]{}, 0
 	for i := range strict {
 		instances, err := templates.Instances(ctx, k.Cache, &strict[i])
 		if err != nil {
 			return nil, err
 		}
+		read += len(instances)
 		for j := range instances {
 			tracked.Insert(instances[j].Status.TrackedGVKs...)
 		}
 	}
+	k.read.Store(int64(read))
 	return k.resolve(kinds.ParseAll(sets.List(tracked))), nil
 }
 
