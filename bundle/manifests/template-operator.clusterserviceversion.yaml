@@ -1146,7 +1146,7 @@ spec:
                   timeoutSeconds: 5
                 resources:
                   limits:
-                    memory: 3Gi
+                    memory: 4Gi
                   requests:
                     cpu: 100m
                     memory: 256Mi

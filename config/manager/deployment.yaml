@@ -64,7 +64,7 @@ spec:
           resources:
             requests: {cpu: 100m, memory: 256Mi}
             # Four render workers of 512Mi, 64Mi of stacks for each, and 768Mi for the manager.
-            limits: {memory: 3Gi}
+            limits: {memory: 4Gi}
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true

@@ -26,7 +26,7 @@ func (r *Reconciler) addChart(p *pass, request *render.Request) error {
 	if request.Helm == nil {
 		return nil
 	}
-	chart, err := templates.Chart(p.template, r.Charts, p.need, p.wake)
+	chart, err := templates.Chart(p.template, r.Charts, p.need, p.withItsFleet())
 	downloading := errors.Is(err, templates.ErrDownloading)
 	switch {
 	case downloading && p.status.ObservedGeneration == 0:
@@ -39,7 +39,7 @@ func (r *Reconciler) addChart(p *pass, request *render.Request) error {
 		return &failure{condition: v2alpha1.ConditionRendered, reason: v2alpha1.ReasonRepositoryUnreachable, message: err.Error()}
 	}
 	templates.UseChart(request, chart, r.Kinds)
-	lookups := helm.Lookups{Client: r.Clients.As(p.user), Kinds: r.Kinds}
+	lookups := helm.Lookups{Client: r.Clients.As(p.user), Kinds: r.Kinds, MaxBytes: r.Renderers.Limits().TextBytes}
 	if request.Helm.Identity = p.user; p.user == "" {
 		lookups.Only = p.instance.Namespace
 	}

@@ -9,6 +9,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	eventsclient "k8s.io/client-go/kubernetes/typed/events/v1"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -60,6 +61,8 @@ type Reconciler struct {
 	mu       sync.Mutex
 	queue    priorityqueue.PriorityQueue[ctrl.Request]
 	memories map[types.NamespacedName]*memory
+	// blocked holds the instances that could not apply everything, with the namespaces that they render into.
+	blocked map[types.NamespacedName]sets.Set[string]
 }
 
 type step func(context.Context, *pass) error
@@ -86,10 +89,11 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 		return r.report(ctx, p, r.tearDown(ctx, p)), nil
 	}
 
+	defer p.dropRender()
 	var err error
 	for _, step := range []step{
 		r.inheritGenerated, r.noteHooks, r.findTemplate, r.checkNamespace, r.checkIdle, r.chooseRevision,
-		r.checkTemplate, r.identify, r.resolve, r.render, r.createCRDs, r.prepare, r.planHooks,
+		r.checkTemplate, r.identify, r.resolve, r.render, r.reserve, r.createCRDs, r.prepare, r.planHooks,
 		r.track, r.keepGenerated, r.awaitGuard, r.preHooks, r.apply, r.prune, r.postHooks, r.finish,
 	} {
 		if err = step(ctx, p); err != nil {

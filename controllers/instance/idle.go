@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -14,6 +15,10 @@ import (
 	"github.com/templateoperator/template-operator/pkg/object"
 	"github.com/templateoperator/template-operator/pkg/watch"
 )
+
+// restoreGrace is how long a restored frozen instance looks for its objects before it starts afresh. The
+// watches may be behind, and a restore may bring the objects second.
+const restoreGrace = 2 * time.Second
 
 // frozenMark is the stored format of FrozenAnnotation: the part of status that a restore must not lose.
 type frozenMark struct {
@@ -74,6 +79,10 @@ func (p *pass) restoreFrozen() error {
 	if err != nil {
 		return &failure{condition: v2alpha1.ConditionApplied, reason: v2alpha1.ReasonApplyFailed, retry: true,
 			message: "this restored instance was frozen, and cannot look for its objects: " + err.Error()}
+	}
+	if wait := restoreGrace - time.Since(p.since); wait > 0 {
+		p.comeBackIn(wait)
+		return watch.ErrPending
 	}
 	return nil
 }

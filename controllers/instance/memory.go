@@ -20,16 +20,26 @@ import (
 	"github.com/templateoperator/template-operator/pkg/watch"
 )
 
+// calls are the ways to ask for a pass over an instance.
+type calls struct {
+	wake func()
+	// rally is for news that reaches a whole fleet at once.
+	rally func()
+	// stir brings a pass only if the view turns out not to be enough.
+	stir func()
+}
+
 // memory is what the controller keeps about one instance between passes. Losing it costs requests,
 // never correctness. Only the instance's own pass touches the fields that are not atomic.
 type memory struct {
 	key types.NamespacedName
 	uid types.UID
-	// wake asks for a pass. stir asks for one only if the view turns out not to be enough.
-	wake, stir func()
-	inventory  *inventory.Inventory
-	ledger     apply.Ledger
-	sources    *sources.Reader
+	calls
+	// since is when this process first saw the instance.
+	since     time.Time
+	inventory *inventory.Inventory
+	ledger    apply.Ledger
+	sources   *sources.Reader
 	// inputs follows the other objects that a pass depends on, such as one that holds a name of ours.
 	inputs *watch.Set
 
@@ -52,9 +62,8 @@ type memory struct {
 	// woken says that one of the steps' inputs has changed, and stirred that one of the instance's objects
 	// or something that only its fields read has.
 	woken, stirred atomic.Bool
-	// blocked says that the last pass could not apply everything, so a new kind, namespace or
-	// guard may help.
-	blocked atomic.Bool
+	// size is how many objects the last pass listed.
+	size atomic.Int32
 	// version is the instance's resourceVersion as the last pass left it.
 	version  string
 	failures int
@@ -70,19 +79,21 @@ func (r *Reconciler) recall(instance *v2alpha1.TemplateInstance) *memory {
 		return m
 	}
 	r.forget(key)
-	m := r.newMemory(instance, func() { r.wake(key, prompt) }, func() { r.stir(key) })
+	m := r.newMemory(instance, calls{
+		wake: func() { r.wake(key, prompt) }, rally: func() { r.wake(key, fleet) }, stir: func() { r.stir(key) },
+	})
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.memories[key] = m
 	return m
 }
 
-func (r *Reconciler) newMemory(instance *v2alpha1.TemplateInstance, wake, stir func()) *memory {
+func (r *Reconciler) newMemory(instance *v2alpha1.TemplateInstance, c calls) *memory {
 	key := client.ObjectKeyFromObject(instance)
-	m := &memory{key: key, uid: instance.UID, wake: wake, stir: stir}
-	m.inventory = r.Objects.Open(inventory.Owner{Namespace: instance.Namespace, Name: instance.Name, UID: instance.UID}, stir)
-	m.inputs = r.Watches.NewSet(watch.Subscriber{Key: "inputs/" + key.String(), Wake: wake})
-	m.sources = sources.NewReader(r.Watches.NewSet(watch.Subscriber{Key: "sources/" + key.String(), Wake: wake}), r.Kinds)
+	m := &memory{key: key, uid: instance.UID, calls: c, since: time.Now()}
+	m.inventory = r.Objects.Open(inventory.Owner{Namespace: instance.Namespace, Name: instance.Name, UID: instance.UID}, c.stir)
+	m.inputs = r.Watches.NewSet(watch.Subscriber{Key: "inputs/" + key.String(), Wake: c.wake, WakeInCrowd: c.rally})
+	m.sources = sources.NewReader(r.Watches.NewSet(watch.Subscriber{Key: "sources/" + key.String(), Wake: c.wake, WakeInCrowd: c.rally}), r.Kinds)
 	return m
 }
 
@@ -98,7 +109,9 @@ func (r *Reconciler) stir(key types.NamespacedName) {
 	r.mu.Unlock()
 	if m != nil {
 		m.stirred.Store(true)
-		queue.AddWithOpts(priorityqueue.AddOpts{Priority: new(prompt)}, ctrl.Request{NamespacedName: key})
+		// The pass looks at every object, so the news of an instance with many gathers first.
+		pause := time.Duration(m.size.Load()/100) * 10 * time.Millisecond
+		queue.AddWithOpts(priorityqueue.AddOpts{Priority: new(prompt), After: pause}, ctrl.Request{NamespacedName: key})
 	}
 }
 
@@ -106,6 +119,7 @@ func (r *Reconciler) forget(key types.NamespacedName) {
 	r.mu.Lock()
 	m := r.memories[key]
 	delete(r.memories, key)
+	delete(r.blocked, key)
 	r.mu.Unlock()
 	if m != nil {
 		r.release(m)

@@ -35,6 +35,8 @@ type pass struct {
 	resolved *parameters.Resolved
 	rendered *render.Result
 	objects  []*apply.Object
+	// unreserve gives back the memory that was set aside for objects.
+	unreserve func()
 	// hooks is nil for a Go template. chartNews says that the chart or its values have changed.
 	hooks     *helm.Hooks
 	chartNews bool
@@ -76,6 +78,15 @@ func (p *pass) need(target watch.Target) (*object.Live, error) {
 	p.needed.Insert(target)
 	feed, err := p.inputs.Open(target)
 	return feed.Get(target.Namespace, target.Name), err
+}
+
+// withItsFleet is the call for something that all of a Template's instances may be waiting for. A new one
+// goes ahead of the others.
+func (p *pass) withItsFleet() func() {
+	if p.status.FirstAppliedAt == nil {
+		return p.wake
+	}
+	return p.rally
 }
 
 func (p *pass) comeBackIn(pause time.Duration) {

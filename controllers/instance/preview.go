@@ -27,7 +27,7 @@ func (r *Reconciler) Preview(ctx context.Context, instance *v2alpha1.TemplateIns
 		default:
 		}
 	}
-	m := r.newMemory(instance, wake, wake)
+	m := r.newMemory(instance, calls{wake: wake, rally: wake, stir: wake})
 	defer m.close()
 	for {
 		outcome, err := r.previewOnce(ctx, newPass(instance, m))

@@ -49,6 +49,22 @@ func (r *Reconciler) render(ctx context.Context, p *pass) error {
 	return nil
 }
 
+// reserve comes before the render is decoded.
+func (r *Reconciler) reserve(_ context.Context, p *pass) error {
+	if p.unreserve = r.Renderers.Reserve(string(p.uid), p.rendered, p.wake); p.unreserve == nil {
+		return watch.ErrPending
+	}
+	return nil
+}
+
+// dropRender ends a pass's use of its render. One whose status is held lives on.
+func (p *pass) dropRender() {
+	p.rendered, p.objects, p.hooks = nil, nil, nil
+	if p.unreserve != nil {
+		p.unreserve()
+	}
+}
+
 func (r *Reconciler) prepare(_ context.Context, p *pass) error {
 	documents, err := p.rendered.Documents()
 	if err == nil {

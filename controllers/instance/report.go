@@ -59,7 +59,8 @@ func (r *Reconciler) report(ctx context.Context, p *pass, outcome error) ctrl.Re
 	default:
 		p.failures = 0
 	}
-	p.blocked.Store((failed != nil && failed.retry) || p.awaitsKinds || slices.ContainsFunc(p.objects, skippedForNamespace))
+	r.noteBlocked(p, failed)
+	p.size.Store(p.status.RenderedCount)
 	p.version, p.retryAt = p.instance.ResourceVersion, time.Time{}
 	if p.again > 0 {
 		p.retryAt = time.Now().Add(p.again)

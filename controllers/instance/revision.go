@@ -27,7 +27,7 @@ func (r *Reconciler) chooseRevision(ctx context.Context, p *pass) error {
 			on = current.Name
 		}
 	case on != current.Name:
-		if turn := r.Gate.Turn(latest, p.instance.UID, p.wake); turn != nil {
+		if turn := r.Gate.Turn(latest, p.instance.UID, p.rally); turn != nil {
 			// Stored first, so that no crash can hide a move from the budget.
 			if err := r.writeAhead(ctx, p, func(status *v2alpha1.TemplateInstanceStatus) { status.Revision = turn.DeepCopy() }); err != nil {
 				return err

@@ -22,7 +22,7 @@ func (r *Reconciler) awaitGuard(ctx context.Context, p *pass) error {
 		if next == nil {
 			break
 		}
-		if !await.Briefly(ctx, next, p.wake) {
+		if !await.Briefly(ctx, next, p.withItsFleet()) {
 			return watch.ErrPending
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/util/workqueue"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -38,7 +39,7 @@ type workQueue = workqueue.TypedRateLimitingInterface[ctrl.Request]
 
 // Setup registers the controller. The manager's cache must have templates.Index.
 func (r *Reconciler) Setup(ctx context.Context, mgr ctrl.Manager) error {
-	r.memories = map[types.NamespacedName]*memory{}
+	r.memories, r.blocked = map[types.NamespacedName]*memory{}, map[types.NamespacedName]sets.Set[string]{}
 	r.Kinds.OnChange(r.wakeBlocked)
 	r.Kinds.OnChange(func() { r.wakeCharts(ctx) })
 	r.Guard.OnChange(r.wakeBlocked)
@@ -86,20 +87,6 @@ func (r *Reconciler) wake(key types.NamespacedName, priority int) {
 	}
 }
 
-func (r *Reconciler) wakeBlocked() {
-	r.mu.Lock()
-	var blocked []types.NamespacedName
-	for key, m := range r.memories {
-		if m.blocked.Load() {
-			blocked = append(blocked, key)
-		}
-	}
-	r.mu.Unlock()
-	for _, key := range blocked {
-		r.wake(key, fleet)
-	}
-}
-
 // wakeCharts follows a change in what charts see as .Capabilities.
 func (r *Reconciler) wakeCharts(ctx context.Context) {
 	found, err := templates.Helm(ctx, r.Client)
@@ -131,7 +118,7 @@ func (r *Reconciler) namespaceChanged(ctx context.Context, before, after client.
 		return
 	}
 	if !sameLife {
-		r.wakeBlocked()
+		r.wakeBlockedOn(after.GetName())
 	}
 	list := &v2alpha1.TemplateInstanceList{}
 	if err := r.Client.List(ctx, list, client.InNamespace(after.GetName()), client.UnsafeDisableDeepCopy); err != nil {

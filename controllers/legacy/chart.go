@@ -43,7 +43,7 @@ func (e *Engine) renderChart(ctx context.Context, p *pass) error {
 	request := p.plan.Chart.Request
 	templates.UseChart(&request, chart, e.Kinds)
 	// A tenant's parameter may say what to look up.
-	request.Lookup = helm.Lookups{Client: e.Dynamic, Kinds: e.Kinds, Only: p.Namespace}.Find
+	request.Lookup = helm.Lookups{Client: e.Dynamic, Kinds: e.Kinds, Only: p.Namespace, MaxBytes: e.Renderers.Limits().TextBytes}.Find
 	result, err := e.render(ctx, p, helmEngine, request, chartError)
 	if err != nil {
 		return err

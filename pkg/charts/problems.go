@@ -15,6 +15,7 @@ import (
 	"oras.land/oras-go/v2/registry/remote/errcode"
 
 	"github.com/templateoperator/template-operator/pkg/egress"
+	"github.com/templateoperator/template-operator/pkg/report"
 )
 
 // problem is a cause and a next step in this package's own words. Nothing else reaches a message:
@@ -122,17 +123,10 @@ type limit struct {
 
 func (o Options) archiveLimit() limit {
 	return limit{o.ArchiveBytes, problemf(
-		"the archive is larger than the limit of %s; make the chart smaller or raise --max-chart-size", size(o.ArchiveBytes))}
+		"the archive is larger than the limit of %s; make the chart smaller or raise --max-chart-size", report.Size(o.ArchiveBytes))}
 }
 
 func (o Options) indexLimit() limit {
 	return limit{o.IndexBytes, problemf(
-		"index.yaml is larger than the limit of %s; remove old versions from it or raise --max-index-size", size(o.IndexBytes))}
-}
-
-func size(bytes int64) string {
-	if bytes%mebibyte == 0 {
-		return fmt.Sprintf("%d MiB", bytes/mebibyte)
-	}
-	return fmt.Sprintf("%d bytes", bytes)
+		"index.yaml is larger than the limit of %s; remove old versions from it or raise --max-index-size", report.Size(o.IndexBytes))}
 }

@@ -4,6 +4,7 @@ package helm
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 
@@ -14,7 +15,9 @@ import (
 
 	"github.com/templateoperator/template-operator/pkg/access"
 	"github.com/templateoperator/template-operator/pkg/kinds"
+	"github.com/templateoperator/template-operator/pkg/object"
 	"github.com/templateoperator/template-operator/pkg/render"
+	"github.com/templateoperator/template-operator/pkg/report"
 )
 
 // Lookups answers a chart's calls of lookup.
@@ -23,9 +26,17 @@ type Lookups struct {
 	Kinds  *kinds.Catalog
 	// Only, if set, is the one namespace in which anything is found.
 	Only string
+	// MaxBytes bounds a list, as JSON.
+	MaxBytes int64
 }
 
-// Find is a render.Request's Lookup. Its errors are transient: a failed lookup that passed for an empty
+// lookupPage is small, since every object in a page may be over a mebibyte.
+const lookupPage = 32
+
+// errLongList is the one failure of a lookup that another try would not mend.
+var errLongList = errors.New("look its objects up by name, or raise --max-rendered-size")
+
+// Find is a render.Request's Lookup. The server's errors are transient: a failed lookup that passed for an empty
 // one would have the chart replace a password.
 func (l Lookups) Find(ctx context.Context, query render.Query) ([]byte, error) {
 	kind, err := l.Kinds.Find(schema.FromAPIVersionAndKind(query.APIVersion, query.Kind))
@@ -38,15 +49,17 @@ func (l Lookups) Find(ctx context.Context, query render.Query) ([]byte, error) {
 	if !visible {
 		return nil, nil
 	}
-	var found interface{ MarshalJSON() ([]byte, error) }
+	var found []byte
 	resource, verb := l.Client.Resource(kind.Resource).Namespace(namespace), "get"
 	if query.Name == "" {
 		verb = "list"
-		found, err = resource.List(ctx, metav1.ListOptions{})
+		found, err = l.list(ctx, resource)
 	} else {
-		found, err = resource.Get(ctx, query.Name, metav1.GetOptions{})
+		found, err = get(ctx, resource, query.Name)
 	}
 	switch {
+	case errors.Is(err, errLongList):
+		return nil, fmt.Errorf("the list of %s is larger than the size limit of %s; %w", kind.Resource.GroupResource(), report.Size(l.MaxBytes), err)
 	case apierrors.IsNotFound(err):
 		return nil, nil
 	case apierrors.IsForbidden(err):
@@ -54,7 +67,36 @@ func (l Lookups) Find(ctx context.Context, query render.Query) ([]byte, error) {
 	case err != nil:
 		return nil, render.Transient(err)
 	}
+	return found, nil
+}
+
+func get(ctx context.Context, resource dynamic.ResourceInterface, name string) ([]byte, error) {
+	found, err := resource.Get(ctx, name, metav1.GetOptions{})
+	if err != nil {
+		return nil, err
+	}
 	return found.MarshalJSON()
+}
+
+// list keeps the pages as JSON, which takes a fraction of the memory of their maps.
+func (l Lookups) list(ctx context.Context, resource dynamic.ResourceInterface) ([]byte, error) {
+	items, size := []json.RawMessage{}, int64(0)
+	for options := (metav1.ListOptions{Limit: lookupPage}); ; {
+		page, err := resource.List(ctx, options)
+		if err != nil {
+			return nil, err
+		}
+		for _, item := range page.Items {
+			encoded := object.Encode(item.Object)
+			if items, size = append(items, encoded), size+int64(len(encoded)); size > l.MaxBytes {
+				return nil, errLongList
+			}
+		}
+		if options.Continue = page.GetContinue(); options.Continue == "" {
+			page.Object["items"] = items
+			return json.Marshal(page.Object)
+		}
+	}
 }
 
 // scope returns the namespace to read in, and false if the query can find nothing.

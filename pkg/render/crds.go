@@ -16,6 +16,7 @@ type crdFile struct {
 	// Packed holds its documents, compressed.
 	Packed  []byte             `json:"packed"`
 	Defines []schema.GroupKind `json:"defines,omitempty"`
+	Weight  int64              `json:"weight"`
 }
 
 // DefinedKinds returns the kinds that the result of CRDs defines, at none of its cost.
@@ -79,6 +80,9 @@ func packCRDs(file helm.File, limits Limits) (packed crdFile, err error) {
 		}
 	}
 	documents, err := encodeDocuments(parsed, limits)
+	for _, d := range documents {
+		packed.Weight += d.weigh()
+	}
 	if err == nil {
 		packed.Packed, err = generated.Compress(documents)
 	}

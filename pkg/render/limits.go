@@ -2,8 +2,9 @@ package render
 
 import (
 	"cmp"
-	"fmt"
 	"time"
+
+	"github.com/templateoperator/template-operator/pkg/report"
 )
 
 const mebibyte = 1 << 20
@@ -45,7 +46,7 @@ func (l Limits) objectsExceeded() error {
 
 func (l Limits) textExceeded() error {
 	return limitFailure("the rendered text is larger than the size limit of %s; render less or raise --max-rendered-size",
-		formatBytes(l.TextBytes))
+		report.Size(l.TextBytes))
 }
 
 func (l Limits) timeExceeded() error {
@@ -54,21 +55,10 @@ func (l Limits) timeExceeded() error {
 
 func (l Limits) memoryExceeded() error {
 	return limitFailure("the render exceeded the memory limit of %s; look for a value that keeps growing or raise --render-memory",
-		formatBytes(l.MemoryBytes))
+		report.Size(l.MemoryBytes))
 }
 
 func (l Limits) chartExceeded() error {
 	return limitFailure("the chart unpacks to more than the limit of %s; make it smaller or raise --max-chart-unpacked-size",
-		formatBytes(l.ChartBytes))
-}
-
-func formatBytes(n int64) string {
-	switch {
-	case n%mebibyte == 0:
-		return fmt.Sprintf("%d MiB", n/mebibyte)
-	case n%1024 == 0:
-		return fmt.Sprintf("%d KiB", n/1024)
-	default:
-		return fmt.Sprintf("%d bytes", n)
-	}
+		report.Size(l.ChartBytes))
 }

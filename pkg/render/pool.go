@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/templateoperator/template-operator/pkg/metrics"
+	"github.com/templateoperator/template-operator/pkg/report"
 )
 
 const (
@@ -48,6 +49,8 @@ type Pool struct {
 	// each outcome until its caller is back, however large it is and whatever recent drops meanwhile.
 	recent, overLimit, uncollected *cache
 
+	room room
+
 	mu     sync.Mutex
 	queue  *queue
 	active map[digest]*Job
@@ -73,6 +76,7 @@ func NewPool(options PoolOptions) *Pool {
 		overLimit:   newCache(8*mebibyte, cmp.Or(options.LimitBackoff, limitBackoff)),
 		uncollected: newCache(2*options.Limits.TextBytes+64*mebibyte, collectWithin),
 		queue:       newQueue(options.Workers),
+		room:        room{size: options.Limits.MemoryBytes},
 		active:      map[digest]*Job{},
 		wanted:      map[string]*Job{},
 	}
@@ -81,6 +85,9 @@ func NewPool(options PoolOptions) *Pool {
 	p.ctx, p.cancel = context.WithCancel(context.Background())
 	return p
 }
+
+// Limits returns those of every render.
+func (p *Pool) Limits() Limits { return p.options.Limits }
 
 // Close fails the unfinished jobs and returns once every worker is gone.
 func (p *Pool) Close() {
@@ -194,7 +201,7 @@ func (p *Pool) render(ctx context.Context, t *turn, worker **process) (*Result, 
 		return nil, errPreempted
 	case errors.Is(err, errWorkerDied):
 		return nil, limitFailure("the render worker died twice on this template; check that the operator's pod has "+
-			"memory for the limit of %s per render (--render-memory)", formatBytes(o.Limits.MemoryBytes))
+			"memory for the limit of %s per render (--render-memory)", report.Size(o.Limits.MemoryBytes))
 	default:
 		return nil, err
 	}

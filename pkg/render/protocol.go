@@ -66,10 +66,12 @@ func (r *reply) outcome() (*Result, error) {
 	if r.Failure != nil {
 		return nil, r.Failure
 	}
-	return &Result{
+	result := &Result{
 		documents: r.Documents, hooks: r.Hooks, crds: r.CRDs,
 		Warnings: r.Warnings, Inputs: r.Inputs, Generated: r.Generated, Fields: r.Fields,
-	}, nil
+	}
+	result.weight = result.weigh()
+	return result, nil
 }
 
 func send(w io.Writer, m message) error {

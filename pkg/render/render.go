@@ -85,6 +85,7 @@ type Result struct {
 	documents []document
 	hooks     []hook
 	crds      []crdFile
+	weight    int64
 }
 
 // document is an object as compact JSON, which takes a fraction of the memory of its maps.

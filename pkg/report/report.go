@@ -92,3 +92,15 @@ func Under(field string, err error) error {
 	}
 	return fmt.Errorf("%s: %s", field, strings.ReplaceAll(err.Error(), "\n", "; "))
 }
+
+// Size writes a number of bytes in the largest unit that gives a whole number.
+func Size(bytes int64) string {
+	switch {
+	case bytes%(1<<20) == 0:
+		return fmt.Sprintf("%d MiB", bytes>>20)
+	case bytes%(1<<10) == 0:
+		return fmt.Sprintf("%d KiB", bytes>>10)
+	default:
+		return fmt.Sprintf("%d bytes", bytes)
+	}
+}

@@ -26,7 +26,7 @@ type Feed struct {
 	retry chan struct{}
 
 	mu          sync.RWMutex
-	subscribers map[string]func()
+	subscribers map[string]Subscriber
 	waiting     sets.Set[string]
 	// newcomers holds the subscribers that must not be told what an earlier list said, since they came
 	// when no watch was keeping it current. The value says that a list has begun since.
@@ -53,7 +53,7 @@ func newFeed(hub *Hub, target Target, stop context.CancelFunc) *Feed {
 	return &Feed{
 		hub: hub, target: target, stop: stop, err: ErrPending,
 		retry:       make(chan struct{}, 1),
-		subscribers: map[string]func(){},
+		subscribers: map[string]Subscriber{},
 		waiting:     sets.Set[string]{},
 		newcomers:   map[string]bool{},
 		entries:     map[types.NamespacedName]entry{},
@@ -64,7 +64,7 @@ func newFeed(hub *Hub, target Target, stop context.CancelFunc) *Feed {
 func (f *Feed) join(subscriber Subscriber) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.subscribers[subscriber.Key] = subscriber.Wake
+	f.subscribers[subscriber.Key] = subscriber
 	if f.watchErr != nil || isFinal(f.err) {
 		f.newcomers[subscriber.Key] = false
 	}

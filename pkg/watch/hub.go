@@ -32,7 +32,12 @@ type Subscriber struct {
 	Key string
 	// Wake reports a change. It must not block.
 	Wake func()
+	// WakeInCrowd, if set, reports instead a change that concerns many subscribers.
+	WakeInCrowd func()
 }
+
+// crowd is how many are many.
+const crowd = 10
 
 // Options adapt a hub to its use. All but Client may be left out.
 type Options struct {

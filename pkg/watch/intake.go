@@ -22,8 +22,11 @@ func (f *Feed) update(change func(*batch) bool) {
 		b.woken = sets.KeySet(f.subscribers)
 	}
 	for key := range b.woken {
-		if wake := f.subscribers[key]; wake != nil {
-			wakes = append(wakes, wake)
+		switch subscriber := f.subscribers[key]; {
+		case subscriber.WakeInCrowd != nil && len(b.woken) >= crowd:
+			wakes = append(wakes, subscriber.WakeInCrowd)
+		case subscriber.Wake != nil:
+			wakes = append(wakes, subscriber.Wake)
 		}
 	}
 	idle := len(f.subscribers) == 0

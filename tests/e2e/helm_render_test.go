@@ -3,6 +3,8 @@ package e2e
 import (
 	"encoding/base64"
 	"errors"
+	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -165,6 +167,20 @@ func TestLookupReadsTheInstancesNamespaceOrAsItsAccount(t *testing.T) {
 				"subjects: [{kind: ServiceAccount, name: reader, namespace: $NS}]"))
 	}
 	ns.configMap("account").await(".data.key", "near far")
+}
+
+func TestALookupsListIsWholeUpToTheSizeLimit(t *testing.T) {
+	ns := parallel(t)
+	for i := range 40 {
+		ns.apply(manifest("Secret", fmt.Sprintf("name: s-%02d", i), ""))
+	}
+	ns.publishChart(revert, ns.servedChart(chartFiles{"templates/web.yaml": `{{ $all := lookup "v1" "Secret" "$NS" "" }}` + "\n" +
+		configMap("{{ .Release.Name }}", `'{{ $all.kind }} {{ len $all.items }} {{ (last $all.items).kind }} {{ (last $all.items).metadata.name }}'`)}))
+	ns.instantiate("few", "").ready()
+	assert.Equal(t, "SecretList 40 Secret s-39", ns.configMap("few").field(".data.key"))
+
+	ns.apply(manifest("Secret", "name: tall", "stringData: {text: "+strings.Repeat("x", 900<<10)+"}"))
+	ns.instantiate("many", "").reaches("Rendered=False/TemplateExecutionFailed", "the list of secrets", "1 MiB", "--max-rendered-size")
 }
 
 func TestCapabilitiesFollowDiscovery(t *testing.T) {

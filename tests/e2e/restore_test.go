@@ -33,6 +33,9 @@ func takeBackup(ns *namespace, mode string) backup {
 func (b backup) restoreInto(ns *namespace) (web types.UID) {
 	ns.t.Helper()
 	for _, saved := range b.objects {
+		if saved.GetKind() == "TemplateInstance" && !managerStopped {
+			ns.settle()
+		}
 		if restored := ns.restore(saved, saved.GetName()); restored.name == "web" {
 			web = restored.uid()
 		}

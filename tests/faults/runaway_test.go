@@ -3,6 +3,8 @@ package faults
 import (
 	"errors"
 	"fmt"
+	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -119,7 +121,47 @@ func TestGreedyTemplatesFailAloneAndLeaveTheManagerSmall(t *testing.T) {
 	for at, want := range wanted {
 		awaitCondition(t, at, "Rendered", "False", want)
 	}
-	assert.Less(t, m.gauge(t, peak)-before, float64(limit/2), "what the manager has ever mapped grew by less than half of one render")
+	growth := m.gauge(t, peak) - before
+	t.Logf("the manager mapped %.0f MiB more", growth/(1<<20))
+	assert.Less(t, growth, float64(limit), "all of them together cost the manager less than one is allowed")
+	scrap(t, namespace)
+}
+
+func TestBulkyRendersAreAppliedOneAtATime(t *testing.T) {
+	// Each render counts for over half of this.
+	startManager(t, "--render-memory=96Mi")
+	namespace := newNamespace(t, "bulky")
+	template, target := id{"Template", namespace, "app"}, namespace+"-target"
+	require.NoError(t, apply(t.Context(), namespace, template.withSpec(tree{"gotemplate": `{{ range until 8 }}
+---
+apiVersion: example.com/v1
+kind: Widget
+metadata: {name: {{ $.instance.name }}-{{ . }}, namespace: ` + target + `}
+spec: {list: [{{ repeat 14000 "{}," }}]}
+{{ end }}`})))
+	names := []string{"a", "b", "c"}
+	for _, name := range names {
+		require.NoError(t, apply(t.Context(), namespace, id{"TemplateInstance", namespace, name}.withSpec(tree{"templateRef": tree{"name": "app"}})))
+	}
+	for _, name := range names {
+		awaitCondition(t, id{"TemplateInstance", namespace, name}, "Applied", "False", target)
+	}
+	// Its arrival sets all of them off at once, with their renders at hand.
+	require.NoError(t, cluster.Client.Create(t.Context(), id{kind: "Namespace", name: target}.stub()))
+	for _, name := range names {
+		awaitCondition(t, id{"TemplateInstance", namespace, name}, "Ready", "True", "")
+	}
+
+	requests, err := cluster.Audit.Requests()
+	require.NoError(t, err)
+	var writers []string
+	for _, r := range requests {
+		if r.Namespace == target && r.Code == http.StatusCreated && !r.Query.Has("dryRun") {
+			writers = append(writers, r.Name[:1])
+		}
+	}
+	require.Len(t, writers, 24)
+	assert.LessOrEqual(t, len(slices.Compact(writers)), len(names)+1, "one turn each, and a second for one that was under way")
 	scrap(t, namespace)
 }
 

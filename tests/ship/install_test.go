@@ -177,7 +177,7 @@ func (in *installation) fitsTheWorkers(t *testing.T) {
 		quantity := resource.MustParse(match[1])
 		return quantity.Value()
 	}
-	needed := byDefault("--render-workers")*(byDefault("--render-memory")+stacks) + manager
+	needed := byDefault("--render-workers")*(byDefault("--render-memory")+stacks) + 2*byDefault("--render-memory") + manager
 	assert.GreaterOrEqual(t, container.Resources.Limits.Memory().Value(), needed)
 }
 
