@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/inventory"
@@ -103,6 +104,15 @@ func (f *fleet) create(ctx context.Context) error {
 }
 
 func (f *fleet) rest(ctx context.Context) error {
+	// The counts of a large fleet trail it by longer than it takes the manager to fall quiet.
+	err := wait.PollUntilContextTimeout(ctx, time.Second, patience, true, func(ctx context.Context) (bool, error) {
+		template := &v2alpha1.Template{}
+		err := f.Client.Get(ctx, types.NamespacedName{Namespace: platform, Name: "app"}, template)
+		return template.Status.Instances != nil && int(template.Status.Instances.Ready) == f.instances, err
+	})
+	if err != nil {
+		return err
+	}
 	c, err := f.measure(ctx, func() error { return pause(ctx, restFor) })
 	if err != nil {
 		return err

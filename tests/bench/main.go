@@ -18,6 +18,7 @@ type scenario func(context.Context, *rig) error
 
 var scenarios = map[string]scenario{
 	"fleet":   fleetOf(goTemplate),
+	"staged":  fleetOf(staged),
 	"helm3":   fleetOf(chart("v3")),
 	"helm4":   fleetOf(chart("v4")),
 	"fan-out": fanOut,

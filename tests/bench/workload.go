@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/tests/chartserver"
@@ -79,6 +80,16 @@ func goTemplate(context.Context) (func(string) v2alpha1.TemplateSpec, error) {
 	return func(greeting string) v2alpha1.TemplateSpec {
 		return v2alpha1.TemplateSpec{GoTemplate: fill("{{ .instance.name }}", greeting)}
 	}, nil
+}
+
+// staged has a rollout give every instance its turn at once.
+func staged(ctx context.Context) (func(string) v2alpha1.TemplateSpec, error) {
+	plain, err := goTemplate(ctx)
+	return func(greeting string) v2alpha1.TemplateSpec {
+		spec := plain(greeting)
+		spec.Rollout = &v2alpha1.RolloutSpec{MaxUnavailable: new(intstr.FromString("100%"))}
+		return spec
+	}, err
 }
 
 func chart(sdk v2alpha1.HelmVersion) engine {
