@@ -14,7 +14,7 @@ func TestRolloutCommandsFollowPauseAndResume(t *testing.T) {
 	tpl := ns.publish(staged("maxUnavailable: 1"), webFleet("web:1"))
 	ns.instantiateFleet(3)
 	tpl.awaitCounts(allWell(3))
-	const status = "rollout status app -n $NS --timeout=1m"
+	status := "rollout status app -n $NS --timeout=" + patience.String()
 	ns.cli("", status).exits(0, "[####################] 3/3 updated, 3 healthy, 0 failed: Complete\n")
 
 	ns.cli("", "rollout pause app -n $NS").exits(0, "Template $NS/app paused")

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"errors"
+	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -32,17 +33,21 @@ func fightUntilReported(app instance, undo func()) {
 
 func TestFightIsSlowedDownNamedAndRecoveredFrom(t *testing.T) {
 	ns := parallel(t)
-	app, web := ns.deploy(revert, configMaps("web", "calm")), ns.configMap("web")
+	app, web := ns.deploy(revert, configMaps("web", "calm-0", "calm-1", "calm-2", "calm-3")), ns.configMap("web")
 
 	fightUntilReported(app, func() { setKeyAsRival(web, "theirs") })
 	status := app.reaches("Synced=False/FieldConflict", "ConfigMap $NS/web", "field manager rival keeps changing data.key", "ignoreFields")
 	assert.EqualValues(t, "Ready", status.Phase)
-	// Two repairs of the other object show that a whole pass has seen the rival's edit.
+	// Two repairs of other objects show that a whole pass has seen the rival's edit. These take turns, so
+	// that none gets into a fight of its own.
+	drifts := 0
 	eventually(t, func() error {
 		setKeyAsRival(web, "theirs")
 		for range 2 {
-			ns.configMap("calm").patch("data: {key: drifted}")
-			ns.configMap("calm").await(".data.key", "rendered")
+			calm := ns.configMap(fmt.Sprint("calm-", drifts%4))
+			drifts++
+			calm.patch("data: {key: drifted}")
+			calm.await(".data.key", "rendered")
 		}
 		if web.field(".data.key") == "rendered" {
 			return errors.New("the object that is fought over is repaired as promptly as the other")

@@ -17,7 +17,7 @@ const generatorSpec = revert + "parameters: [{name: colour, value: red}]\n"
 
 // generatorBody renders the Secret "login", with more entries above its own, and a ConfigMap "clock".
 func generatorBody(above string) string {
-	return `{{ $ca := genCA "ca" 365 }}` + "\n" + manifest("Secret", "name: login", `stringData:
+	return `{{ $ca := genCAWithKey "ca" 365 (genPrivateKey "ecdsa") }}` + "\n" + manifest("Secret", "name: login", `stringData:
   `+above+`
   password: {{ randAlphaNum 24 | quote }}
   id: {{ uuidv4 }}

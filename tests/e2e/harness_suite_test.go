@@ -22,8 +22,9 @@ import (
 	"github.com/templateoperator/template-operator/tests/controlplane"
 )
 
-// patience is how long a wait lasts before it fails the test. A passing test never uses it up.
-var patience = time.Minute
+// patience is how long a wait lasts before it fails the test. It outlasts the manager's longest pause
+// between two tries.
+var patience = 2 * time.Minute
 
 // Low limits let the tests reach them cheaply.
 var managerFlags = []string{

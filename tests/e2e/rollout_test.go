@@ -127,6 +127,7 @@ func TestFrozenInstancesAreNotStagedUntilTheyThaw(t *testing.T) {
 	early.ready()
 
 	tpl := ns.publish(frozen+paused, settingsFleet("second"))
+	tpl.reaches("Valid=True/ValidationSucceeded")
 	ns.instantiate("late", "").ready()
 	tpl.awaitCounts(v2alpha1.InstanceCounts{Total: 2, Updated: 1, Ready: 2, Healthy: 2, FrozenBehind: 1})
 	assert.Empty(t, message(tpl.reaches("Valid=True/ValidationSucceeded").Conditions, "RolledOut"))
@@ -253,14 +254,6 @@ func TestTemplateCountsItsInstances(t *testing.T) {
 	assert.Regexp(t, `INSTANCES +UPDATED +READY +HEALTHY +FAILED +FROZEN BEHIND`, table[0])
 	assert.Regexp(t, ` 3 +1 +2 +2 +1 +2 `, table[1])
 
-	version := tpl.version()
-	ns.instance("app-000").touch()
 	ns.instance("broken").remove()
-	eventually(t, func() error {
-		if tpl.version() == version {
-			return errors.New("the counts have not moved")
-		}
-		return nil
-	})
-	assert.Equal(t, "2", tpl.field(".status.instances.total"))
+	tpl.await(".status.instances.total", "2")
 }

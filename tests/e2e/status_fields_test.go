@@ -159,8 +159,9 @@ func TestRefusedInstanceLearnsNothingOfTheFields(t *testing.T) {
 	assert.Nil(t, ns.sibling("b").instantiate("app", "").reaches("Ready=False/NamespaceNotPermitted").Fields)
 }
 
+// It is serial, since a status waits only so long for a render worker.
 func TestStatusPartsShareOneWrite(t *testing.T) {
-	ns := parallel(t)
+	ns := serial(t)
 	const described = revert + `outputs: [{name: key, from: {apiVersion: v1, kind: ConfigMap, name: web}, fields: [{name: key, jsonPath: "{.data.key}"}]}]
 status: {fields: [{path: key, value: "{{ .children.configmap.data.key }}"}]}`
 	sent := ns.record()

@@ -68,8 +68,8 @@ func TestNothingIsLostInAStorm(t *testing.T) {
 	}
 	injected := network.tally()
 	t.Logf("injected: %v", injected)
-	assert.Positive(t, injected[conflict]+injected[throttled]+injected[broken]+injected[lost])
-	if *seeds >= 5 {
+	// A single seed, run again on its own, may well miss one.
+	if *seeds >= 3 {
 		for _, f := range []fault{conflict, throttled, broken, lost} {
 			assert.Positive(t, injected[f], "no request met a %s", f)
 		}

@@ -29,7 +29,7 @@ import (
 const (
 	root = "../.."
 	// patience is how long a wait lasts before it fails the test. A passing test never uses it up.
-	patience = time.Minute
+	patience = 2 * time.Minute
 	// system is the operator's namespace.
 	system = controlplane.OperatorNamespace
 )

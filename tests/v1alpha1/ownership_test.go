@@ -102,6 +102,9 @@ func TestOrphanedObjectsStayAndAreTakenBackByANamesake(t *testing.T) {
 	app, web := s.instantiate("sync: true"), s.configMap("web")
 	app.deployed()
 	uid := web.field(".metadata.uid")
+	// The garbage collector orphans only what it has seen, and it sees ConfigMaps in order.
+	s.apply(`{apiVersion: v1, kind: ConfigMap, metadata: {name: later, ownerReferences: [{apiVersion: v1, kind: ConfigMap, name: none, uid: none}]}}`)
+	s.configMap("later").gone()
 	app.delete(client.PropagationPolicy(metav1.DeletePropagationOrphan))
 	app.gone()
 	web.is(".metadata.uid}{.metadata.ownerReferences", uid)
