@@ -63,7 +63,7 @@ spec:
               sleep: {seconds: 5}
           resources:
             requests: {cpu: 100m, memory: 256Mi}
-            # Four render workers of 512Mi, 64Mi of stacks for each, and 768Mi for the manager.
+            # Four render workers of 512Mi, 64Mi of stacks for each, twice 512Mi for large renders, and 768Mi for the rest.
             limits: {memory: 4Gi}
           securityContext:
             allowPrivilegeEscalation: false

@@ -100,5 +100,8 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 			break
 		}
 	}
+	if !errors.Is(err, watch.ErrPending) {
+		r.Renderers.Withdraw(string(p.uid))
+	}
 	return r.report(ctx, p, r.observe(ctx, p, err)), nil
 }

@@ -168,5 +168,10 @@ func (m *memory) result() ctrl.Result {
 	if next.IsZero() {
 		return ctrl.Result{}
 	}
-	return ctrl.Result{RequeueAfter: max(time.Until(next), 10*time.Millisecond)}
+	result := ctrl.Result{RequeueAfter: max(time.Until(next), 10*time.Millisecond)}
+	if result.RequeueAfter > urgentWithin {
+		// The queue keeps the higher of two priorities, so this timer's would pass to any news before it.
+		result.Priority = new(fleet)
+	}
+	return result
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -77,6 +78,11 @@ func TestASourceOfOneInstanceOvertakesThatOfAFleet(t *testing.T) {
 		require.Len(t, order, 21)
 		assert.Equal(t, "alone", order[0])
 	})
+}
+
+func TestOnlyAnEarlyRetryStaysAheadOfAFleet(t *testing.T) {
+	assert.Nil(t, (&memory{retryAt: time.Now().Add(time.Second)}).result().Priority)
+	assert.Equal(t, new(fleet), (&memory{retryAt: time.Now().Add(time.Hour)}).result().Priority)
 }
 
 func TestANewNamespaceWakesOnlyThoseThatRenderIntoIt(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -34,6 +35,9 @@ const (
 	prompt = 0
 	fleet  = -10
 )
+
+// urgentWithin is the longest pause after which a pass keeps its priority.
+const urgentWithin = 5 * time.Second
 
 type workQueue = workqueue.TypedRateLimitingInterface[ctrl.Request]
 

@@ -39,13 +39,12 @@ func (l *lookups) find(query Query) ([]byte, error) {
 		return nil, nil
 	}
 	found, err := l.ask(question{Lookup: query})
-	if IsTransient(err) {
-		l.fatal = transientFailure("the chart's lookup failed: %s", mask.Apply(err.Error(), l.secrets()))
+	if err != nil {
+		l.fatal = &failure{Message: "the chart's lookup failed: " + mask.Apply(err.Error(), l.secrets()), Transient: IsTransient(err)}
+		return nil, err
 	}
-	if err == nil {
-		l.answers[query] = found
-	}
-	return found, err
+	l.answers[query] = found
+	return found, nil
 }
 
 // secrets returns the values of every Secret that was found.

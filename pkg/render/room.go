@@ -19,11 +19,12 @@ type room struct {
 type claim struct {
 	requester string
 	weight    int64
-	wake      func()
+	// wake is nil once it was called, until the requester asks again.
+	wake func()
 }
 
-// Reserve sets aside memory for decoding a result, until release is called. If there is too little, release
-// is nil, and wake is called when it is worth asking again.
+// Reserve sets aside memory for decoding a result, until release is called. If it is not the requester's turn,
+// release is nil, and wake is called when it is. The requester keeps its place in line until Withdraw.
 func (p *Pool) Reserve(requester string, result *Result, wake func()) (release func()) {
 	if result.weight <= slightWeight {
 		return func() {}
@@ -32,29 +33,48 @@ func (p *Pool) Reserve(requester string, result *Result, wake func()) (release f
 }
 
 func (r *room) reserve(c claim) (release func()) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.line = slices.DeleteFunc(r.line, func(other claim) bool { return other.requester == c.requester })
-	if r.used+c.weight > r.size {
-		r.line = append(r.line, c)
-		return nil
-	}
-	r.used += c.weight
-	return func() { r.release(c.weight) }
+	r.change(func() {
+		at := slices.IndexFunc(r.line, func(other claim) bool { return other.requester == c.requester })
+		if at < 0 {
+			at, r.line = len(r.line), append(r.line, c)
+		}
+		// An empty room is not kept for someone who may take long to come back.
+		if r.line[at] = c; r.used == 0 || at < r.fitting() {
+			r.line, r.used = slices.Delete(r.line, at, at+1), r.used+c.weight
+			release = func() { r.change(func() { r.used -= c.weight }) }
+		}
+	})
+	return release
 }
 
-// release wakes no more than would fit, since each of them may have to render again.
-func (r *room) release(weight int64) {
+func (r *room) leave(requester string) {
+	r.change(func() {
+		r.line = slices.DeleteFunc(r.line, func(c claim) bool { return c.requester == requester })
+	})
+}
+
+// change wakes no more than would fit, since each of them may have to render again.
+func (r *room) change(edit func()) {
 	r.mu.Lock()
-	r.used -= weight
+	edit()
 	var wakes []func()
-	for free := r.size - r.used; len(r.line) > 0 && r.line[0].weight <= free; r.line = r.line[1:] {
-		free, wakes = free-r.line[0].weight, append(wakes, r.line[0].wake)
+	for i := range r.fitting() {
+		if c := &r.line[i]; c.wake != nil {
+			wakes, c.wake = append(wakes, c.wake), nil
+		}
 	}
 	r.mu.Unlock()
 	for _, wake := range wakes {
 		wake()
 	}
+}
+
+// fitting returns how many of the first in line fit together.
+func (r *room) fitting() (n int) {
+	for free := r.size - r.used; n < len(r.line) && r.line[n].weight <= free; n++ {
+		free -= r.line[n].weight
+	}
+	return n
 }
 
 // weigh estimates the memory that a result's objects take once decoded, and errs on the high side.

@@ -17,20 +17,25 @@ func TestLargeResultsTakeTurnsAndSlightOnesNeverWait(t *testing.T) {
 		return pool.Reserve(name, &Result{weight: mebibytes * mebibyte}, func() { woken = append(woken, name) })
 	}
 
-	release := reserve("heavier than the room", 500)
+	release := reserve("first", 40)
 	require.NotNil(t, release)
 	assert.NotNil(t, reserve("slight", 8))
+	assert.Nil(t, reserve("heavier than the room", 500))
 	for _, name := range []string{"a", "b", "c", "a"} {
-		assert.Nil(t, reserve(name, 40), name)
+		assert.Nil(t, reserve(name, 40), "%s would fit, but it is not its turn", name)
 	}
 	assert.Empty(t, woken)
 
 	release()
-	assert.Equal(t, []string{"b", "c"}, woken, "as many as fit, and each once")
-	release = reserve("b", 40)
-	require.NotNil(t, reserve("c", 40))
+	assert.Equal(t, []string{"heavier than the room"}, woken)
+	release, woken = reserve("heavier than the room", 500), nil
+	require.NotNil(t, release)
 	release()
-	assert.Equal(t, []string{"b", "c", "a"}, woken)
+	assert.Equal(t, []string{"a", "b"}, woken, "as many as fit")
+
+	require.NotNil(t, reserve("b", 40))
+	pool.Withdraw("a")
+	assert.Equal(t, []string{"a", "b", "c"}, woken, "a turn that is not taken goes to the next")
 }
 
 func TestAWeightCoversTheDecodedObject(t *testing.T) {

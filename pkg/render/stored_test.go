@@ -155,6 +155,8 @@ func TestAFailedLookupDuringAChangeInDiscoveryRotatesNothing(t *testing.T) {
 		return nil, err
 	}
 	assert.True(t, render.IsTransient(errorOf(req)))
+	failure = errors.New("too long")
+	assert.ErrorContains(t, errorOf(req), "too long")
 	assert.Equal(t, outOf(t, first), outOf(t, mustRun(t, req)))
 }
 

@@ -3,6 +3,7 @@ package chartserver
 
 import (
 	"encoding/pem"
+	"errors"
 	"fmt"
 	"io"
 	"log"
@@ -11,6 +12,7 @@ import (
 	"net/http/httptest"
 	"sync"
 	"sync/atomic"
+	"syscall"
 
 	"github.com/templateoperator/template-operator/tests/ports"
 )
@@ -77,8 +79,12 @@ func listen(address string) (net.Listener, error) {
 		if err != nil {
 			return nil, err
 		}
-		if _, repeated := used.LoadOrStore(free[0], true); !repeated {
-			return net.Listen("tcp", "127.0.0.1:"+free[0])
+		if _, repeated := used.LoadOrStore(free[0], true); repeated {
+			continue
+		}
+		// A process that was forked just now may still hold the socket with which the port was tried.
+		if listener, err := net.Listen("tcp", "127.0.0.1:"+free[0]); !errors.Is(err, syscall.EADDRINUSE) {
+			return listener, err
 		}
 	}
 }

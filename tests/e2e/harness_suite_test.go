@@ -23,7 +23,7 @@ import (
 )
 
 // patience is how long a wait lasts before it fails the test. It outlasts the manager's longest pause
-// between two tries.
+// between two passes.
 var patience = 2 * time.Minute
 
 // Low limits let the tests reach them cheaply.
