@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -53,7 +54,7 @@ func (r *Reconciler) publish(ctx context.Context, p *pass) error {
 	p.outdated = false
 	complete := r.describe(ctx, p)
 	if complete {
-		p.holdUntil = time.Time{}
+		p.holdUntil, p.described = time.Time{}, true
 	} else if p.holdUntil.IsZero() {
 		p.holdUntil = time.Now().Add(holdFor)
 	}
@@ -61,12 +62,13 @@ func (r *Reconciler) publish(ctx context.Context, p *pass) error {
 		p.held = p
 		return nil
 	}
-	if !complete {
+	p.conditions.Settle(p.instance.Status.Conditions)
+	p.judgeRevision()
+	// After a restart a whole fleet's fields wait for the workers, which alone is no reason to write.
+	if !complete && (p.described || !equality.Semantic.DeepEqual(&p.instance.Status, p.status)) {
 		p.conditions.Set(v2alpha1.ConditionStatusFieldsResolved, metav1.ConditionUnknown, v2alpha1.ReasonWaiting,
 			"the fields are being evaluated, and keep their last values meanwhile")
 	}
-	p.conditions.Settle(p.instance.Status.Conditions)
-	p.judgeRevision()
 	return r.writeStatus(ctx, p, p.status)
 }
 

@@ -58,6 +58,8 @@ type memory struct {
 	// kept while they are overdue, so that they hold up no later pass.
 	held      *pass
 	holdUntil time.Time
+	// described says that this process has had the fields' outcome at least once.
+	described bool
 
 	// woken says that one of the steps' inputs has changed, and stirred that one of the instance's objects
 	// or something that only its fields read has.

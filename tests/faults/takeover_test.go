@@ -3,11 +3,13 @@ package faults
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -15,9 +17,75 @@ import (
 	"github.com/templateoperator/template-operator/tests/controlplane"
 )
 
+// shortenLease spares a test most of the wait for a dead leader's Lease.
+func shortenLease(t *testing.T) {
+	t.Helper()
+	lease := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: controlplane.OperatorNamespace, Name: "template-operator"}}
+	shorter := client.RawPatch(types.MergePatchType, []byte(`{"spec": {"leaseDurationSeconds": 1}}`))
+	require.NoError(t, client.IgnoreNotFound(cluster.Client.Patch(t.Context(), lease, shorter)))
+}
+
+func startLeader(t *testing.T) *manager {
+	t.Helper()
+	shortenLease(t) // An earlier test's leader may still hold it.
+	return startManager(t, "--leader-elect")
+}
+
+// awaitCompared waits until the manager has found this many objects in order.
+func (m *manager) awaitCompared(t *testing.T, objects int) {
+	t.Helper()
+	require.NoError(t, eventually(func() error {
+		if compared := m.gauge(t, "template_operator_applies_skipped_total"); int(compared) < objects {
+			return fmt.Errorf("the manager has compared %v of %d objects", compared, objects)
+		}
+		return nil
+	}))
+}
+
+// settings gives each instance a ConfigMap of its own name.
+func settings(value string) string {
+	return `{apiVersion: v1, kind: ConfigMap, metadata: {name: "{{ .instance.name }}"}, data: {value: ` + value + `}}`
+}
+
+// holding names the ConfigMaps of a namespace that have a value.
+func holding(t *testing.T, namespace, value string) (names []string) {
+	t.Helper()
+	var list corev1.ConfigMapList
+	require.NoError(t, cluster.Client.List(t.Context(), &list, client.InNamespace(namespace)))
+	for _, c := range list.Items {
+		if c.Data["value"] == value {
+			names = append(names, c.Name)
+		}
+	}
+	return names
+}
+
+func awaitHolding(t *testing.T, namespace, value string, atLeast int) {
+	t.Helper()
+	require.NoError(t, eventually(func() error {
+		if names := holding(t, namespace, value); len(names) < atLeast {
+			return fmt.Errorf("only %v have the value %q", names, value)
+		}
+		return nil
+	}))
+}
+
+// awaitRepair edits a ConfigMap of settings, and waits for its value to come back.
+func awaitRepair(t *testing.T, namespace, name, value string) {
+	t.Helper()
+	edit := client.RawPatch(types.MergePatchType, []byte(`{"data": {"value": "drifted"}}`))
+	require.NoError(t, cluster.Client.Patch(t.Context(), id{"ConfigMap", namespace, name}.stub(), edit))
+	require.NoError(t, eventually(func() error {
+		if !slices.Contains(holding(t, namespace, value), name) {
+			return fmt.Errorf("ConfigMap %s does not have the value %q", name, value)
+		}
+		return nil
+	}))
+}
+
 func TestStandbyTakesOverFromAKilledLeaderAndRewritesNothing(t *testing.T) {
 	ctx := t.Context()
-	leader := startManager(t, "--leader-elect")
+	leader := startLeader(t)
 	// A chart under a rollout, and a Go template. Both have a generated password.
 	worlds := []*world{newWorld(t, 5), newWorld(t, 4)}
 	namespace := newNamespace(t, "leader")
@@ -36,19 +104,69 @@ func TestStandbyTakesOverFromAKilledLeaderAndRewritesNothing(t *testing.T) {
 	leader.Kill()
 	writes := func() int { return network.writesTo(worlds[0].home, worlds[0].guest, worlds[1].home, worlds[1].guest) }
 	before := writes()
-	// This spares the test most of the wait for the dead leader's Lease.
-	lease := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: controlplane.OperatorNamespace, Name: "template-operator"}}
-	require.NoError(t, cluster.Client.Patch(ctx, lease, client.RawPatch(types.MergePatchType, []byte(`{"spec": {"leaseDurationSeconds": 1}}`))))
+	shortenLease(t)
 
 	scrap(t, namespace)
-	require.NoError(t, eventually(func() error {
-		if compared := standby.gauge(t, "template_operator_applies_skipped_total"); int(compared) < objects {
-			return fmt.Errorf("the new leader has compared %v of %d objects", compared, objects)
-		}
-		return nil
-	}))
+	standby.awaitCompared(t, objects)
 	assert.Equal(t, before, writes())
 	for _, w := range worlds {
 		require.NoError(t, errors.Join(w.end(ctx, false), w.settle(ctx)))
 	}
+}
+
+func TestStandbyTakesOverARolloutWithinItsBudget(t *testing.T) {
+	const size, budget = 12, 3
+	leader := startLeader(t)
+	namespace := newNamespace(t, "staged")
+	template := id{"Template", namespace, "app"}
+	publish := func(value string, minReadySeconds int) {
+		require.NoError(t, apply(t.Context(), namespace, template.withSpec(tree{
+			"gotemplate": settings(value), "sync": tree{"mode": "revert"},
+			"rollout": tree{"maxUnavailable": budget, "minReadySeconds": minReadySeconds, "progressDeadlineSeconds": 7200},
+		})))
+	}
+	member := func(i int) id { return id{"TemplateInstance", namespace, fmt.Sprintf("app-%02d", i)} }
+	publish("old", 0)
+	for i := range size {
+		require.NoError(t, apply(t.Context(), namespace, member(i).withSpec(tree{"templateRef": tree{"name": "app"}})))
+		awaitCondition(t, member(i), "Healthy", "True", "")
+	}
+	startManager(t, "--leader-elect")
+	awaitCondition(t, template, "RolledOut", "True", "")
+
+	// No instance settles while the test lasts, so the first to move keep the whole budget.
+	publish("new", 3600)
+	awaitHolding(t, namespace, "new", 1)
+	leader.Kill()
+	shortenLease(t)
+
+	awaitHolding(t, namespace, "new", budget)
+	for i := budget; i < size; i++ {
+		awaitRepair(t, namespace, member(i).name, "old")
+	}
+	assert.Equal(t, []string{"app-00", "app-01", "app-02"}, holding(t, namespace, "new"))
+
+	publish("new", 0)
+	awaitHolding(t, namespace, "new", size)
+	awaitCondition(t, template, "RolledOut", "True", "")
+	scrap(t, namespace)
+}
+
+func TestRestartRewritesNoStatusWhileItsFieldsAreSlow(t *testing.T) {
+	first := startManager(t, "--render-timeout=2s")
+	namespace := newNamespace(t, "slow")
+	spec := tree{"gotemplate": settings("old"), "sync": tree{"mode": "revert"}, "status": tree{"fields": []tree{{"path": "never", "value": endless}}}}
+	app := launch(t, namespace, "app", spec)
+	awaitCondition(t, app, "StatusFieldsResolved", "False", "--render-timeout")
+	first.Kill()
+
+	startManager(t, "--render-timeout=1h", "--render-workers=3").awaitCompared(t, 1)
+	// A pass that waits for its fields holds up the next, so the repair shows that the wait is over.
+	awaitRepair(t, namespace, app.name, "old")
+	assert.Regexp(t, "^False", condition(t, app, "StatusFieldsResolved"))
+
+	spec["gotemplate"] = settings("new")
+	launch(t, namespace, "app", spec)
+	awaitCondition(t, app, "StatusFieldsResolved", "Unknown", "being evaluated")
+	scrap(t, namespace)
 }
