@@ -87,11 +87,19 @@ func (f *fleet) phase(ctx context.Context, name string, run func() error) error 
 		return err
 	}
 	f.peak = max(f.peak, c.peak)
-	row(name+": requests per instance", "%.3f", float64(c.requests)/float64(f.instances))
-	row(name+": time ÷ floor", "%.2f (%.1f s)", c.elapsed.Seconds()/f.floor.Seconds(), c.elapsed.Seconds())
-	row(name+": operator CPU ÷ floor", "%.2f (%.1f s)", c.cpu.Seconds()/f.floor.Seconds(), c.cpu.Seconds())
-	row(name+": control plane CPU ÷ floor", "%.2f (%.1f s)", c.serversCPU.Seconds()/f.floor.Seconds(), c.serversCPU.Seconds())
+	f.report(name, c)
+	row(name+": operator CPU ÷ floor", "%s", f.overFloor(c.cpu))
 	return nil
+}
+
+func (f *fleet) report(phase string, c cost) {
+	row(phase+": requests per instance", "%.3f", float64(c.requests)/float64(f.instances))
+	row(phase+": time ÷ floor", "%s", f.overFloor(c.elapsed))
+	row(phase+": control plane CPU ÷ floor", "%s", f.overFloor(c.serversCPU))
+}
+
+func (f *fleet) overFloor(d time.Duration) string {
+	return fmt.Sprintf("%.2f (%.1f s)", d.Seconds()/f.floor.Seconds(), d.Seconds())
 }
 
 func (f *fleet) create(ctx context.Context) error {
@@ -179,19 +187,20 @@ func (f *fleet) restart(ctx context.Context) error {
 	}
 	memory, err := f.memory()
 	row("Restart: requests per instance", "%.3f", float64(c.requests)/float64(f.instances))
-	row("Restart: operator CPU ÷ floor", "%.2f (%.1f s)", c.cpu.Seconds()/f.floor.Seconds(), c.cpu.Seconds())
+	row("Restart: operator CPU ÷ floor", "%s", f.overFloor(c.cpu))
 	row("Memory: after a restart", "%s", memory)
 	return err
 }
 
 func (f *fleet) remove(ctx context.Context) error {
 	return f.phase(ctx, "Delete", func() error {
-		err := each(ctx, f.instances, func(i int) error {
-			return f.Client.Delete(ctx, &v2alpha1.TemplateInstance{ObjectMeta: metav1.ObjectMeta{Namespace: tenant(i), Name: member(i)}})
-		})
-		if err != nil {
+		if err := each(ctx, f.instances, func(i int) error { return f.dismiss(ctx, i) }); err != nil {
 			return err
 		}
 		return f.awaitNone(ctx, "app")
 	})
+}
+
+func (f *fleet) dismiss(ctx context.Context, i int) error {
+	return f.Client.Delete(ctx, &v2alpha1.TemplateInstance{ObjectMeta: metav1.ObjectMeta{Namespace: tenant(i), Name: member(i)}})
 }

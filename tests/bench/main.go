@@ -21,6 +21,7 @@ var scenarios = map[string]scenario{
 	"staged":  fleetOf(staged),
 	"helm3":   fleetOf(chart("v3")),
 	"helm4":   fleetOf(chart("v4")),
+	"bare":    bare,
 	"fan-out": fanOut,
 	"secrets": unrelatedSecrets,
 	"strict":  strictLatency,
