@@ -62,6 +62,22 @@ func TestCSVHasOnlyTheWebhookOnOurOwnKinds(t *testing.T) {
 	}
 }
 
+func TestCSVSaysWhatItNeedsAndClaimsOnlyWhatIsTested(t *testing.T) {
+	csv := bundledCSV(t)
+	assert.NotEmpty(t, csv.Spec.Description)
+	assert.Contains(t, read(t, "docs/install.md"), "Kubernetes "+strings.TrimSuffix(csv.Spec.MinKubeVersion, ".0")+" or later")
+	requests := csv.Spec.InstallStrategy.StrategySpec.DeploymentSpecs[0].Spec.Template.Spec.Containers[0].Resources.Requests
+	assert.Positive(t, requests.Cpu().MilliValue())
+	assert.Positive(t, requests.Memory().Value())
+
+	assert.Equal(t, "Basic Install", csv.Annotations["capabilities"])
+	const prefix = "features.operators.openshift.io/"
+	assert.Equal(t, "true", csv.Annotations[prefix+"proxy-aware"], "pkg/charts tests the proxy variables")
+	for _, feature := range strings.Fields("cnf cni csi disconnected fips-compliant tls-profiles token-auth-aws token-auth-azure token-auth-gcp") {
+		assert.Equal(t, "false", csv.Annotations[prefix+feature], feature)
+	}
+}
+
 func TestCSVHasAnIcon(t *testing.T) {
 	svg, err := base64.StdEncoding.DecodeString(bundledCSV(t).Spec.Icon[0].Data)
 	require.NoError(t, err)
