@@ -18,9 +18,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
-	"github.com/templateoperator/template-operator/pkg/kinds"
+	"github.com/templateoperator/template-operator/pkg/kube/discovery"
 	"github.com/templateoperator/template-operator/pkg/render"
-	"github.com/templateoperator/template-operator/pkg/templates"
+	"github.com/templateoperator/template-operator/pkg/spec"
 )
 
 // maxRefusals ends the checks of a request that is refused anyway.
@@ -30,9 +30,9 @@ const maxRefusals = 10
 type Authors struct {
 	Cache     client.Reader
 	Reviews   authorizationclient.SubjectAccessReviewInterface
-	Kinds     *kinds.Catalog
+	Kinds     *discovery.Catalog
 	Renderers *render.Pool
-	Trust     templates.Trust
+	Trust     spec.Trust
 	// Check is false when --check-authors is.
 	Check bool
 	// Operator is the operator's own user name. What it writes, an admitted Template has rendered.

@@ -18,14 +18,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
-	"github.com/templateoperator/template-operator/pkg/guard"
-	"github.com/templateoperator/template-operator/pkg/kinds"
-	"github.com/templateoperator/template-operator/pkg/templates"
+	"github.com/templateoperator/template-operator/pkg/kube/discovery"
+	"github.com/templateoperator/template-operator/pkg/spec"
+	"github.com/templateoperator/template-operator/pkg/webhook"
 )
 
 // KeepConfigurations has the leader sync the webhook configurations whenever what they derive from
 // changes. The returned function asks for a sync too, and never blocks.
-func KeepConfigurations(mgr ctrl.Manager, keeper *guard.Keeper) (func(), error) {
+func KeepConfigurations(mgr ctrl.Manager, keeper *webhook.Configurations) (func(), error) {
 	asked := make(chan event.GenericEvent, 1)
 	ask := func() {
 		select {
@@ -51,7 +51,7 @@ func KeepConfigurations(mgr ctrl.Manager, keeper *guard.Keeper) (func(), error) 
 
 // strictKinds follows the kinds that strict instances render. A sync reads all of those instances, so
 // only one that the guard does not cover yet gets it at once.
-func strictKinds(cache client.Reader, keeper *guard.Keeper) handler.EventHandler {
+func strictKinds(cache client.Reader, keeper *webhook.Configurations) handler.EventHandler {
 	type workQueue = workqueue.TypedRateLimitingInterface[ctrl.Request]
 	note := func(ctx context.Context, queue workQueue, obj client.Object) {
 		instance, ok := obj.(*v2alpha1.TemplateInstance)
@@ -59,10 +59,10 @@ func strictKinds(cache client.Reader, keeper *guard.Keeper) handler.EventHandler
 		switch {
 		case !ok || cache.Get(ctx, instance.TemplateKey(), template, client.UnsafeDisableDeepCopy) != nil:
 		case template.Spec.SyncMode() != v2alpha1.SyncModeStrict:
-		case keeper.Pending(kinds.ParseAll(instance.Status.TrackedGVKs)) != nil:
+		case keeper.Pending(discovery.ParseGVKs(instance.Status.TrackedGVKs)) != nil:
 			queue.Add(ctrl.Request{})
 		default:
-			queue.AddAfter(ctrl.Request{}, templates.Spaced(250*time.Millisecond, keeper.Read()))
+			queue.AddAfter(ctrl.Request{}, spec.Spaced(250*time.Millisecond, keeper.Read()))
 		}
 	}
 	return handler.Funcs{

@@ -11,10 +11,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
-	"github.com/templateoperator/template-operator/pkg/access"
+	"github.com/templateoperator/template-operator/pkg/kube/rbac"
 	"github.com/templateoperator/template-operator/pkg/parameters"
-	"github.com/templateoperator/template-operator/pkg/sources"
-	"github.com/templateoperator/template-operator/pkg/templates"
+	"github.com/templateoperator/template-operator/pkg/parameters/sources"
+	"github.com/templateoperator/template-operator/pkg/spec"
 )
 
 func (a *Authors) inspectInstance(instance *v2alpha1.TemplateInstance) findings {
@@ -23,7 +23,7 @@ func (a *Authors) inspectInstance(instance *v2alpha1.TemplateInstance) findings 
 	account := instance.Spec.ServiceAccountRef
 	if account != nil {
 		found.needs = append(found.needs, need{
-			right:  access.Impersonate(instance.Namespace, account.Name),
+			right:  rbac.Impersonate(instance.Namespace, account.Name),
 			cause:  "spec.serviceAccountRef acts as that account",
 			remedy: "name an account that you may impersonate, as the role edit allows in its namespace",
 		})
@@ -80,13 +80,13 @@ func (a *Authors) foresee(ctx context.Context, instance *v2alpha1.TemplateInstan
 	if err != nil || a.Cache.Get(ctx, client.ObjectKey{Name: instance.Namespace}, namespace, client.UnsafeDisableDeepCopy) != nil {
 		return nil //nolint:nilerr // A warning that cannot be worked out is left out.
 	}
-	if !templates.Admits(template, namespace) {
+	if !spec.Admits(template, namespace) {
 		return fmt.Errorf("the Template %s does not serve namespace %s", instance.TemplateKey(), instance.Namespace)
 	}
 	if template.Spec.AppliesAsAccount() && instance.Spec.ServiceAccountRef == nil {
 		return fmt.Errorf("the Template %s needs spec.serviceAccountRef", instance.TemplateKey())
 	}
-	checked, err := templates.CheckRender(template, a.Trust)
+	checked, err := spec.CheckRender(template, a.Trust)
 	if err != nil {
 		return fmt.Errorf("the Template %s needs fixing: %w", instance.TemplateKey(), err)
 	}

@@ -14,8 +14,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
-	"github.com/templateoperator/template-operator/pkg/fields"
-	"github.com/templateoperator/template-operator/pkg/object"
+	"github.com/templateoperator/template-operator/pkg/apply/drift"
+	"github.com/templateoperator/template-operator/pkg/kube/object"
 )
 
 // HandleScale judges a write to the scale subresource as a change to the object's replicas. It sees
@@ -44,7 +44,7 @@ func (s *Strict) HandleScale(ctx context.Context, request admission.Request) adm
 	if guard.ignore.Covers(path...) {
 		return admission.Allowed("")
 	}
-	return guard.judge([]string{fields.Path(path...).String()})
+	return guard.judge([]string{drift.Path(path...).String()})
 }
 
 // replicasPath asks a custom resource's definition. Built-in kinds have none, and all use spec.replicas.

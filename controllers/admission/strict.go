@@ -17,13 +17,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
-	"github.com/templateoperator/template-operator/pkg/access"
-	"github.com/templateoperator/template-operator/pkg/fields"
+	"github.com/templateoperator/template-operator/pkg/apply/drift"
 	"github.com/templateoperator/template-operator/pkg/inventory"
-	"github.com/templateoperator/template-operator/pkg/kinds"
-	"github.com/templateoperator/template-operator/pkg/object"
-	"github.com/templateoperator/template-operator/pkg/report"
+	"github.com/templateoperator/template-operator/pkg/kube/discovery"
+	"github.com/templateoperator/template-operator/pkg/kube/object"
+	"github.com/templateoperator/template-operator/pkg/kube/rbac"
 	"github.com/templateoperator/template-operator/pkg/rollout"
+	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
 
 // Strict refuses edits and deletions of the objects that strict instances own. The webhook
@@ -38,7 +38,7 @@ type Strict struct {
 type protection struct {
 	id       object.ID
 	instance *v2alpha1.TemplateInstance
-	ignore   fields.Ignore
+	ignore   drift.Ignore
 }
 
 // Handle judges an update or a deletion.
@@ -59,13 +59,13 @@ func (s *Strict) Handle(ctx context.Context, request admission.Request) admissio
 	if err := after.UnmarshalJSON(request.Object.Raw); err != nil {
 		return admission.Errored(http.StatusBadRequest, err)
 	}
-	changed := slices.Concat(fields.Changed(before.Object, after.Object, guard.ignore.And(unguarded)), strippedMarks(before, after))
+	changed := slices.Concat(drift.Changed(before.Object, after.Object, guard.ignore.And(unguarded)), strippedMarks(before, after))
 	slices.Sort(changed)
 	return guard.judge(slices.Compact(changed))
 }
 
 // unguarded is free to change, but for the marks in it.
-var unguarded = fields.Bookkeeping.And(fields.Path("metadata", "finalizers"))
+var unguarded = drift.Bookkeeping.And(drift.Path("metadata", "finalizers"))
 
 // strippedMarks returns the operator's own fields that an update changes, which ignoreFields never covers.
 func strippedMarks(before, after *unstructured.Unstructured) []string {
@@ -73,7 +73,7 @@ func strippedMarks(before, after *unstructured.Unstructured) []string {
 	compare := func(field string, was, is map[string]string, keys ...string) {
 		for _, key := range keys {
 			if was[key] != is[key] {
-				stripped = append(stripped, fields.Path("metadata", field, key).String())
+				stripped = append(stripped, drift.Path("metadata", field, key).String())
 			}
 		}
 	}
@@ -88,7 +88,7 @@ func strippedMarks(before, after *unstructured.Unstructured) []string {
 	}
 	// Our field set rightly shrinks when somebody else changes an ignored field, and at no other time.
 	was, is := object.AppliedFields(before), object.AppliedFields(after)
-	if was != nil && !reflect.DeepEqual(was, is) && (is == nil || len(fields.Changed(before.Object, after.Object, unguarded)) == 0) {
+	if was != nil && !reflect.DeepEqual(was, is) && (is == nil || len(drift.Changed(before.Object, after.Object, unguarded)) == 0) {
 		stripped = append(stripped, "metadata.managedFields")
 	}
 	return stripped
@@ -110,14 +110,14 @@ func (s *Strict) protectionOf(ctx context.Context, u *unstructured.Unstructured,
 		return nil, client.IgnoreNotFound(err)
 	}
 	account := instance.Spec.ServiceAccountRef
-	if spec.AppliesAsAccount() && account != nil && user == access.AccountUser(instance.Namespace, account.Name) {
+	if spec.AppliesAsAccount() && account != nil && user == rbac.AccountUser(instance.Namespace, account.Name) {
 		return nil, nil
 	}
 	if s.Cache.Get(ctx, client.ObjectKey{Name: live.ID.Namespace}, namespace, client.UnsafeDisableDeepCopy) == nil && namespace.DeletionTimestamp != nil {
 		return nil, nil
 	}
 	// The Template's status reports a bad path. The good ones still count.
-	ignore, _ := fields.ParseIgnore(spec.Sync.IgnoreFields)
+	ignore, _ := drift.ParseIgnore(spec.Sync.IgnoreFields)
 	return &protection{id: live.ID, instance: instance, ignore: ignore}, nil
 }
 
@@ -125,7 +125,7 @@ func (s *Strict) protectionOf(ctx context.Context, u *unstructured.Unstructured,
 // object that only names an instance would be locked for good, since no pass would ever prune it.
 func looksAfter(instance *v2alpha1.TemplateInstance, live *object.Live) bool {
 	return instance.DeletionTimestamp == nil && live.Labels[inventory.LabelUID] == string(instance.UID) &&
-		slices.ContainsFunc(kinds.ParseAll(instance.Status.TrackedGVKs), func(gvk schema.GroupVersionKind) bool {
+		slices.ContainsFunc(discovery.ParseGVKs(instance.Status.TrackedGVKs), func(gvk schema.GroupVersionKind) bool {
 			return gvk.GroupKind() == live.ID.GroupKind()
 		})
 }
@@ -145,7 +145,7 @@ func (p *protection) judge(changed []string) admission.Response {
 		return admission.Allowed("")
 	}
 	return p.deny(fmt.Sprintf("these fields cannot be changed: %s; change the instance's parameters, or its Template %s, "+
-		"whose sync.ignoreFields can also free them", report.List(changed, ", "), p.instance.TemplateKey()))
+		"whose sync.ignoreFields can also free them", messages.List(changed, ", "), p.instance.TemplateKey()))
 }
 
 func (p *protection) deny(why string) admission.Response {

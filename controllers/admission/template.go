@@ -11,7 +11,7 @@ import (
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/render"
-	"github.com/templateoperator/template-operator/pkg/templates"
+	"github.com/templateoperator/template-operator/pkg/spec"
 )
 
 // dryRunPatience is how long an author waits for a warning. A slower verdict shows in status.
@@ -49,7 +49,7 @@ func (a *Authors) inspectTemplate(template *v2alpha1.Template) findings {
 }
 
 func (a *Authors) dryRun(ctx context.Context, template *v2alpha1.Template) error {
-	checked, err := templates.Check(template, a.Trust)
+	checked, err := spec.Check(template, a.Trust)
 	if helm := template.Spec.Helm; helm != nil {
 		// Anything more than the syntax would have to wait for the chart.
 		if syntax := a.renderBriefly(ctx, template.Namespace, render.Request{Body: helm.ValuesTemplate, Mode: render.ParseOnly}); syntax != nil {

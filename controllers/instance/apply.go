@@ -11,8 +11,9 @@ import (
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/apply"
 	"github.com/templateoperator/template-operator/pkg/inventory"
-	"github.com/templateoperator/template-operator/pkg/report"
-	"github.com/templateoperator/template-operator/pkg/watch"
+	"github.com/templateoperator/template-operator/pkg/kube/await"
+	"github.com/templateoperator/template-operator/pkg/kube/watch"
+	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
 
 // maxRivals bounds the watches that one instance's conflicts cause. The rest are found by retrying.
@@ -26,8 +27,8 @@ func (r *Reconciler) track(ctx context.Context, p *pass) error {
 	p.status.TrackedGVKs = sets.List(tracked.Insert(p.status.TrackedGVKs...))
 	p.recallRecord()
 	// The kinds that have left the render are needed too, for pruning.
-	if _, err := p.inventory.Nominated(); pending || errors.Is(err, watch.ErrPending) {
-		return watch.ErrPending
+	if _, err := p.inventory.Nominated(); pending || await.Pending(err) {
+		return await.For(await.Watch, "a watch")
 	}
 	if err := r.writeMetadata(ctx, p); err != nil || confirmed.IsSuperset(tracked) {
 		return err
@@ -44,13 +45,13 @@ func (r *Reconciler) writeAhead(ctx context.Context, p *pass, edit func(*v2alpha
 
 func (r *Reconciler) applier(ctx context.Context, p *pass) *apply.Applier {
 	return &apply.Applier{
-		Client:    r.Clients.As(p.applyingUser()),
-		Inventory: p.inventory,
-		Ledger:    &p.ledger,
-		Stored:    p.stored(),
-		Key:       r.Key,
-		Ignore:    p.checked.Ignore,
-		Adopt:     p.template.Spec.Adopt,
+		Client:       r.Clients.As(p.applyingUser()),
+		Inventory:    p.inventory,
+		AppliedCache: &p.ledger,
+		Stored:       p.stored(),
+		Key:          r.Key,
+		Ignore:       p.checked.Ignore,
+		Adopt:        p.template.Spec.Adopt,
 		Terminating: func(name string) bool {
 			namespace, err := r.namespace(ctx, name)
 			return err == nil && namespace.DeletionTimestamp != nil
@@ -108,11 +109,11 @@ func (p *pass) applyFailure() *failure {
 	}
 	switch {
 	case len(failed) > 0:
-		if f.message = report.List(failed, "\n"); held > 0 {
-			f.message += fmt.Sprintf("\nheld back until that is fixed: %s", report.Count(held, "other change"))
+		if f.message = messages.List(failed, "\n"); held > 0 {
+			f.message += fmt.Sprintf("\nheld back until that is fixed: %s", messages.Count(held, "other change"))
 		}
 	case len(waiting) > 0:
-		f.reason, f.message = v2alpha1.ReasonWaiting, report.List(waiting, "\n")
+		f.reason, f.message = v2alpha1.ReasonWaiting, messages.List(waiting, "\n")
 	default:
 		return nil
 	}

@@ -10,15 +10,14 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
-	"github.com/templateoperator/template-operator/pkg/await"
+	"github.com/templateoperator/template-operator/pkg/apply/hooks"
 	"github.com/templateoperator/template-operator/pkg/charts"
-	"github.com/templateoperator/template-operator/pkg/helm"
 	"github.com/templateoperator/template-operator/pkg/inventory"
-	"github.com/templateoperator/template-operator/pkg/mask"
+	"github.com/templateoperator/template-operator/pkg/kube/await"
 	"github.com/templateoperator/template-operator/pkg/render"
-	"github.com/templateoperator/template-operator/pkg/report"
-	"github.com/templateoperator/template-operator/pkg/templates"
-	"github.com/templateoperator/template-operator/pkg/watch"
+	"github.com/templateoperator/template-operator/pkg/spec"
+	"github.com/templateoperator/template-operator/pkg/status/mask"
+	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
 
 // addChart completes the request of a Helm Template with its chart and its view of the cluster.
@@ -26,20 +25,20 @@ func (r *Reconciler) addChart(p *pass, request *render.Request) error {
 	if request.Helm == nil {
 		return nil
 	}
-	chart, err := templates.Chart(p.template, r.Charts, p.need, p.withItsFleet())
-	downloading := errors.Is(err, templates.ErrDownloading)
+	chart, err := spec.Chart(p.template, r.Charts, p.need, p.withItsFleet())
+	downloading := errors.Is(err, spec.ErrDownloading)
 	switch {
 	case downloading && p.status.ObservedGeneration == 0:
 		return &failure{condition: v2alpha1.ConditionRendered, reason: v2alpha1.ReasonWaiting, message: err.Error()}
-	case downloading || errors.Is(err, watch.ErrPending):
+	case downloading || await.Pending(err):
 		// A restart must not cost every instance two status writes.
-		return watch.ErrPending
+		return await.For(await.Watch, "a watch")
 	case err != nil:
 		p.comeBackIn(cmp.Or(charts.RetryAfter(err), await.LastRetry))
 		return &failure{condition: v2alpha1.ConditionRendered, reason: v2alpha1.ReasonRepositoryUnreachable, message: err.Error()}
 	}
-	templates.UseChart(request, chart, r.Kinds)
-	lookups := helm.Lookups{Client: r.Clients.As(p.user), Kinds: r.Kinds, MaxBytes: r.Renderers.Limits().TextBytes}
+	spec.UseChart(request, chart, r.Kinds)
+	lookups := hooks.Lookups{Client: r.Clients.As(p.user), Kinds: r.Kinds, MaxBytes: r.Renderers.Limits().TextBytes}
 	if request.Helm.Identity = p.user; p.user == "" {
 		lookups.Only = p.instance.Namespace
 	}
@@ -52,7 +51,7 @@ func (r *Reconciler) createCRDs(ctx context.Context, p *pass) error {
 	if p.template.Spec.Helm == nil {
 		return nil
 	}
-	crds := helm.CRDs{
+	crds := hooks.CRDs{
 		Client: r.Clients.As(p.applyingUser()), Kinds: r.Kinds, Namespace: p.instance.Namespace, Others: !r.chartIsCurrent(p),
 	}
 	if !crds.Needed(p.rendered) {
@@ -66,7 +65,7 @@ func (r *Reconciler) createCRDs(ctx context.Context, p *pass) error {
 		return nil
 	}
 	f := &failure{condition: v2alpha1.ConditionApplied, reason: v2alpha1.ReasonApplyFailed, message: err.Error(), retry: true}
-	if errors.As(err, new(*helm.Pending)) {
+	if errors.As(err, new(*hooks.Pending)) {
 		f.reason = v2alpha1.ReasonWaiting
 	}
 	return f
@@ -89,7 +88,7 @@ func (r *Reconciler) planHooks(_ context.Context, p *pass) error {
 	// With the same inputs, only discovery can have taken an object out of the render.
 	p.unsure = !news && p.status.Hooks.Complete && r.Kinds.Incomplete()
 	if news {
-		last := cmp.Or(p.progress(), &helm.Progress{})
+		last := cmp.Or(p.progress(), &hooks.Progress{})
 		next := last.Next(r.chartInputs(p), p.instance.Annotations[v2alpha1.RetryHooksAnnotation])
 		if p.status.Hooks == nil && p.status.InputsDigest == "" {
 			var err error
@@ -101,7 +100,7 @@ func (r *Reconciler) planHooks(_ context.Context, p *pass) error {
 	}
 	rendered, err := p.rendered.Hooks()
 	if err == nil {
-		p.hooks, err = helm.Plan(rendered, p.status.Hooks.Upgrade, p.template.Spec.Helm.Hooks == v2alpha1.HooksSkip, p.instance.Namespace, r.Kinds)
+		p.hooks, err = hooks.Plan(rendered, p.status.Hooks.Upgrade, p.template.Spec.Helm.Hooks == v2alpha1.HooksSkip, p.instance.Namespace, r.Kinds)
 	}
 	if err != nil {
 		return &failure{condition: v2alpha1.ConditionRendered, reason: v2alpha1.ReasonTemplateExecutionFailed, message: err.Error()}
@@ -114,12 +113,12 @@ func (r *Reconciler) planHooks(_ context.Context, p *pass) error {
 // restored from a backup, or left by the vendor's operator. Neither is a reason to run hooks.
 func (p *pass) installedBefore() (bool, error) {
 	items, err := p.inventory.Nominated()
-	if errors.Is(err, watch.ErrPending) {
+	if await.Pending(err) {
 		return false, err
 	}
 	return slices.ContainsFunc(items, func(item inventory.Item) bool {
 		_, restored := p.inventory.Origin(item.Live)
-		return !helm.IsHook(item.Live) && (restored || p.inventory.Owns(item.Live))
+		return !hooks.IsHook(item.Live) && (restored || p.inventory.Owns(item.Live))
 	}), nil
 }
 
@@ -130,9 +129,9 @@ func (r *Reconciler) announceChart(ctx context.Context, p *pass) {
 	}
 	if skipped := p.hooks.Skipped; len(skipped) > 0 {
 		r.event(ctx, p, corev1.EventTypeNormal, "HooksSkipped",
-			mask.Apply(fmt.Sprintf("not running %s: %s", report.Count(len(skipped), "hook"), report.List(skipped, ", ")), p.secrets))
+			mask.Apply(fmt.Sprintf("not running %s: %s", messages.Count(len(skipped), "hook"), messages.List(skipped, ", ")), p.secrets))
 	}
 	if len(p.rendered.Warnings) > 0 {
-		r.event(ctx, p, corev1.EventTypeWarning, "ChartWarning", mask.Apply(report.List(p.rendered.Warnings, "; "), p.secrets))
+		r.event(ctx, p, corev1.EventTypeWarning, "ChartWarning", mask.Apply(messages.List(p.rendered.Warnings, "; "), p.secrets))
 	}
 }

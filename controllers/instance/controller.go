@@ -16,41 +16,42 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
-	"github.com/templateoperator/template-operator/pkg/access"
 	"github.com/templateoperator/template-operator/pkg/charts"
-	"github.com/templateoperator/template-operator/pkg/external"
-	"github.com/templateoperator/template-operator/pkg/guard"
 	"github.com/templateoperator/template-operator/pkg/inventory"
-	"github.com/templateoperator/template-operator/pkg/kinds"
-	"github.com/templateoperator/template-operator/pkg/outputs"
+	"github.com/templateoperator/template-operator/pkg/kube/await"
+	"github.com/templateoperator/template-operator/pkg/kube/discovery"
+	"github.com/templateoperator/template-operator/pkg/kube/rbac"
+	"github.com/templateoperator/template-operator/pkg/kube/secretstore"
+	"github.com/templateoperator/template-operator/pkg/kube/watch"
 	"github.com/templateoperator/template-operator/pkg/render"
 	"github.com/templateoperator/template-operator/pkg/rollout"
-	"github.com/templateoperator/template-operator/pkg/state"
-	"github.com/templateoperator/template-operator/pkg/templates"
-	"github.com/templateoperator/template-operator/pkg/watch"
+	"github.com/templateoperator/template-operator/pkg/spec"
+	"github.com/templateoperator/template-operator/pkg/status/outputs"
+	"github.com/templateoperator/template-operator/pkg/status/probe"
+	"github.com/templateoperator/template-operator/pkg/webhook"
 )
 
 // Reconciler reconciles TemplateInstances.
 type Reconciler struct {
 	Client    client.Client
 	APIReader client.Reader
-	Clients   *access.Clients
+	Clients   *rbac.Clients
 	Events    eventsclient.EventsGetter
-	Kinds     *kinds.Catalog
-	Rights    *access.Operator
+	Kinds     *discovery.Catalog
+	Rights    *rbac.Operator
 	Objects   *inventory.Store
 	// Watches serves the objects that an instance depends on and does not own.
 	Watches   *watch.Hub
 	Renderers *render.Pool
 	Charts    *charts.Fetcher
 	Plans     *outputs.Plans
-	Checks    *external.Checker
-	Key       state.Key
-	Records   *state.Records
+	Checks    *probe.Checker
+	Key       secretstore.Key
+	Records   *secretstore.Records
 	Revisions *rollout.Store
 	Gate      *rollout.Gate
-	Guard     *guard.Keeper
-	Trust     templates.Trust
+	Guard     *webhook.Configurations
+	Trust     spec.Trust
 	// PollInterval is that of Watches.
 	PollInterval time.Duration
 	HookTimeout  time.Duration
@@ -100,7 +101,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 			break
 		}
 	}
-	if !errors.Is(err, watch.ErrPending) {
+	if !await.Pending(err) {
 		r.Renderers.Withdraw(string(p.uid))
 	}
 	return r.report(ctx, p, r.observe(ctx, p, err)), nil

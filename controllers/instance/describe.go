@@ -11,11 +11,11 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
-	"github.com/templateoperator/template-operator/pkg/mask"
-	"github.com/templateoperator/template-operator/pkg/object"
-	"github.com/templateoperator/template-operator/pkg/outputs"
-	"github.com/templateoperator/template-operator/pkg/outputs/health"
-	"github.com/templateoperator/template-operator/pkg/report"
+	"github.com/templateoperator/template-operator/pkg/kube/object"
+	"github.com/templateoperator/template-operator/pkg/status/health"
+	"github.com/templateoperator/template-operator/pkg/status/mask"
+	"github.com/templateoperator/template-operator/pkg/status/messages"
+	"github.com/templateoperator/template-operator/pkg/status/outputs"
 )
 
 // holdFor is how long a status waits for its declared fields, so that one write carries both.
@@ -62,7 +62,7 @@ func (r *Reconciler) publish(ctx context.Context, p *pass) error {
 		p.held = p
 		return nil
 	}
-	p.conditions.Settle(p.instance.Status.Conditions)
+	p.conditions.KeepUnchanged(p.instance.Status.Conditions)
 	p.judgeRevision()
 	// After a restart a whole fleet's fields wait for the workers, which alone is no reason to write.
 	if !complete && (p.described || !equality.Semantic.DeepEqual(&p.instance.Status, p.status)) {
@@ -141,7 +141,7 @@ func (p *pass) sumUp(condition, failure, success string, problems []string) {
 		p.succeed(condition, v2alpha1.ReasonSuccess, success)
 		return
 	}
-	p.conditions.Set(condition, metav1.ConditionFalse, failure, mask.Apply(report.List(problems, "; "), p.view.secrets))
+	p.conditions.Set(condition, metav1.ConditionFalse, failure, mask.Apply(messages.List(problems, "; "), p.view.secrets))
 }
 
 func (r *Reconciler) plural(kind schema.GroupKind) string {

@@ -14,9 +14,9 @@ import (
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/apply"
-	"github.com/templateoperator/template-operator/pkg/mask"
-	"github.com/templateoperator/template-operator/pkg/object"
-	"github.com/templateoperator/template-operator/pkg/report"
+	"github.com/templateoperator/template-operator/pkg/kube/object"
+	"github.com/templateoperator/template-operator/pkg/status/mask"
+	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
 
 // maxNote is the API server's limit on an Event's note.
@@ -40,7 +40,7 @@ func (r *Reconciler) announce(ctx context.Context, p *pass, failed *failure) {
 	for _, d := range p.disposals {
 		if d.Deleted && p.applied {
 			names["deleted"] = append(names["deleted"], d.ID.String())
-		} else if d.Released && p.applied {
+		} else if d.Orphaned && p.applied {
 			names["released"] = append(names["released"], d.ID.String())
 		}
 	}
@@ -50,7 +50,7 @@ func (r *Reconciler) announce(ctx context.Context, p *pass, failed *failure) {
 	}
 	for _, verb := range []string{"applied", "repaired", "deleted", "released"} {
 		if len(names[verb]) > 0 {
-			parts = append(parts, verb+" "+mask.Apply(report.List(names[verb], ", "), p.secrets))
+			parts = append(parts, verb+" "+mask.Apply(messages.List(names[verb], ", "), p.secrets))
 		}
 	}
 	if len(parts) > 0 {
@@ -65,7 +65,7 @@ func (p *pass) count() {
 	}
 	did := apply.Tally(p.objects)
 	for _, d := range p.disposals {
-		if d.Deleted || d.Released {
+		if d.Deleted || d.Orphaned {
 			did.Pruned++
 		}
 	}
@@ -87,7 +87,7 @@ func (r *Reconciler) event(ctx context.Context, p *pass, kind, reason, note stri
 		Action:              "Reconcile",
 		Type:                kind,
 		Reason:              reason,
-		Note:                report.Cut(note, maxNote),
+		Note:                messages.Cut(note, maxNote),
 	}, metav1.CreateOptions{})
 	if err != nil && !apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) && ctx.Err() == nil {
 		log.FromContext(ctx).Error(err, "Could not record an Event", "reason", reason)

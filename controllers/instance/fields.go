@@ -2,24 +2,23 @@ package instance
 
 import (
 	"context"
-	"errors"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
-	"github.com/templateoperator/template-operator/pkg/await"
-	"github.com/templateoperator/template-operator/pkg/outputs"
-	"github.com/templateoperator/template-operator/pkg/outputs/declared"
+	"github.com/templateoperator/template-operator/pkg/kube/await"
+	"github.com/templateoperator/template-operator/pkg/kube/watch"
 	"github.com/templateoperator/template-operator/pkg/render"
-	"github.com/templateoperator/template-operator/pkg/watch"
+	"github.com/templateoperator/template-operator/pkg/status/fields"
+	"github.com/templateoperator/template-operator/pkg/status/outputs"
 )
 
 // describeFields evaluates the Template's declared status, and reports whether it has the outcome yet.
 // After an error the fields keep their last values.
 func (r *Reconciler) describeFields(ctx context.Context, p *pass, scope outputs.Scope) bool {
 	plan, err := r.Plans.For(p.view.template, p.includer())
-	if errors.Is(err, watch.ErrPending) {
+	if await.Pending(err) {
 		return false
 	}
 	if plan == nil {
@@ -53,7 +52,7 @@ func (r *Reconciler) describeFields(ctx context.Context, p *pass, scope outputs.
 
 // evaluate returns a finished job, or nil. An instance has one job at a time, however often its objects
 // change while a slow one runs.
-func (r *Reconciler) evaluate(ctx context.Context, p *pass, input *declared.Input) *render.Job {
+func (r *Reconciler) evaluate(ctx context.Context, p *pass, input *fields.Input) *render.Job {
 	if p.evaluating != nil {
 		select {
 		case <-p.evaluating:
@@ -70,7 +69,7 @@ func (r *Reconciler) evaluate(ctx context.Context, p *pass, input *declared.Inpu
 	return job
 }
 
-func (p *pass) storeFields(out *declared.Output) {
+func (p *pass) storeFields(out *fields.Output) {
 	if p.status.Fields = nil; len(out.Fields) > 0 {
 		p.status.Fields = &apiextensionsv1.JSON{Raw: out.Fields}
 	}
@@ -85,7 +84,7 @@ func (p *pass) sumUpFields(problems []string) {
 }
 
 func (m *memory) includer() watch.Subscriber {
-	return watch.Subscriber{Key: "instance-fields/" + m.key.String(), Wake: m.stir}
+	return watch.Subscriber{Key: "instance-fields/" + m.key.String(), Enqueue: m.stir}
 }
 
 // stopFields ends the watch and the checks that an instance's fields needed.

@@ -3,7 +3,6 @@ package instance
 import (
 	"bytes"
 	"context"
-	"errors"
 	"slices"
 	"strings"
 
@@ -12,9 +11,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/kube/await"
 	"github.com/templateoperator/template-operator/pkg/render"
 	"github.com/templateoperator/template-operator/pkg/render/generated"
-	"github.com/templateoperator/template-operator/pkg/watch"
 )
 
 // inheritGenerated gives an instance that was restored into another namespace its original's generated
@@ -26,7 +25,7 @@ func (r *Reconciler) inheritGenerated(ctx context.Context, p *pass) error {
 		return err
 	}
 	items, err := p.inventory.Nominated()
-	if errors.Is(err, watch.ErrPending) {
+	if await.Pending(err) {
 		return err
 	}
 	var origin types.NamespacedName
@@ -63,7 +62,7 @@ func (r *Reconciler) recallGenerated(p *pass) ([]byte, error) {
 		return record, err
 	}
 	items, err := p.inventory.Nominated()
-	if errors.Is(err, watch.ErrPending) {
+	if await.Pending(err) {
 		return nil, err
 	} else if err != nil {
 		return nil, &failure{condition: v2alpha1.ConditionRendered, reason: v2alpha1.ReasonTemplateExecutionFailed, retry: true,

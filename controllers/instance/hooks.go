@@ -8,11 +8,11 @@ import (
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/apply"
-	"github.com/templateoperator/template-operator/pkg/helm"
-	"github.com/templateoperator/template-operator/pkg/watch"
+	"github.com/templateoperator/template-operator/pkg/apply/hooks"
+	"github.com/templateoperator/template-operator/pkg/kube/await"
 )
 
-func (p *pass) progress() *helm.Progress { return (*helm.Progress)(p.status.Hooks) }
+func (p *pass) progress() *hooks.Progress { return (*hooks.Progress)(p.status.Hooks) }
 
 // noteHooks records a hook's end before any step can fail, since its finalizer waits for that.
 func (r *Reconciler) noteHooks(_ context.Context, p *pass) error {
@@ -20,7 +20,7 @@ func (r *Reconciler) noteHooks(_ context.Context, p *pass) error {
 		return nil
 	}
 	items, err := p.inventory.Nominated()
-	if errors.Is(err, watch.ErrPending) {
+	if await.Pending(err) {
 		return err
 	}
 	for _, item := range items {
@@ -64,8 +64,8 @@ func (r *Reconciler) postHooks(ctx context.Context, p *pass) error {
 // errUnsaved marks a failure to store the hooks' progress, which is no fault of a hook's.
 var errUnsaved = errors.New("recording the hooks' progress")
 
-func (r *Reconciler) hookRunner(ctx context.Context, p *pass) *helm.Runner {
-	return &helm.Runner{
+func (r *Reconciler) hookRunner(ctx context.Context, p *pass) *hooks.Runner {
+	return &hooks.Runner{
 		Hooks: p.hooks, Progress: p.progress(), Applier: *r.applier(ctx, p), Timeout: r.HookTimeout,
 		Retry: p.instance.Annotations[v2alpha1.RetryHooksAnnotation],
 		Save: func(ctx context.Context) error {
@@ -82,12 +82,12 @@ func (p *pass) hookFailure(err error) error {
 		return err
 	}
 	f := &failure{condition: v2alpha1.ConditionApplied, reason: v2alpha1.ReasonHookFailed, message: err.Error(), retry: true}
-	if pending := (*helm.Pending)(nil); errors.As(err, &pending) {
+	if pending := (*hooks.Pending)(nil); errors.As(err, &pending) {
 		if f.reason = v2alpha1.ReasonWaiting; !pending.Deadline.IsZero() {
 			f.retry = false
 			p.comeBackIn(time.Until(pending.Deadline))
 		}
-	} else if errors.Is(err, helm.ErrHookFailed) {
+	} else if errors.Is(err, hooks.ErrHookFailed) {
 		f.retry = false
 		f.message += fmt.Sprintf("; it runs again when the chart or its values change, or when this instance's annotation %s gets a new value",
 			v2alpha1.RetryHooksAnnotation)

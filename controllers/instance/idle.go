@@ -3,7 +3,6 @@ package instance
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"slices"
 	"time"
 
@@ -12,8 +11,8 @@ import (
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/inventory"
-	"github.com/templateoperator/template-operator/pkg/object"
-	"github.com/templateoperator/template-operator/pkg/watch"
+	"github.com/templateoperator/template-operator/pkg/kube/await"
+	"github.com/templateoperator/template-operator/pkg/kube/object"
 )
 
 // restoreGrace is how long a restored frozen instance looks for its objects before it starts afresh. The
@@ -69,7 +68,7 @@ func (p *pass) restoreFrozen() error {
 		return nil
 	}
 	items, err := p.inventory.Nominated()
-	if errors.Is(err, watch.ErrPending) {
+	if await.Pending(err) {
 		return err
 	}
 	if slices.Contains(mark.UIDs, p.instance.UID) || slices.ContainsFunc(items, p.inherits) {
@@ -82,7 +81,7 @@ func (p *pass) restoreFrozen() error {
 	}
 	if wait := restoreGrace - time.Since(p.since); wait > 0 {
 		p.comeBackIn(wait)
-		return watch.ErrPending
+		return await.For(await.Watch, "a watch")
 	}
 	return nil
 }

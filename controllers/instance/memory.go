@@ -12,12 +12,12 @@ import (
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/apply"
-	"github.com/templateoperator/template-operator/pkg/await"
 	"github.com/templateoperator/template-operator/pkg/inventory"
-	"github.com/templateoperator/template-operator/pkg/outputs"
-	"github.com/templateoperator/template-operator/pkg/outputs/health"
-	"github.com/templateoperator/template-operator/pkg/sources"
-	"github.com/templateoperator/template-operator/pkg/watch"
+	"github.com/templateoperator/template-operator/pkg/kube/await"
+	"github.com/templateoperator/template-operator/pkg/kube/watch"
+	"github.com/templateoperator/template-operator/pkg/parameters/sources"
+	"github.com/templateoperator/template-operator/pkg/status/health"
+	"github.com/templateoperator/template-operator/pkg/status/outputs"
 )
 
 // calls are the ways to ask for a pass over an instance.
@@ -38,7 +38,7 @@ type memory struct {
 	// since is when this process first saw the instance.
 	since     time.Time
 	inventory *inventory.Inventory
-	ledger    apply.Ledger
+	ledger    apply.AppliedCache
 	sources   *sources.Reader
 	// inputs follows the other objects that a pass depends on, such as one that holds a name of ours.
 	inputs *watch.Set
@@ -94,8 +94,8 @@ func (r *Reconciler) newMemory(instance *v2alpha1.TemplateInstance, c calls) *me
 	key := client.ObjectKeyFromObject(instance)
 	m := &memory{key: key, uid: instance.UID, calls: c, since: time.Now()}
 	m.inventory = r.Objects.Open(inventory.Owner{Namespace: instance.Namespace, Name: instance.Name, UID: instance.UID}, c.stir)
-	m.inputs = r.Watches.NewSet(watch.Subscriber{Key: "inputs/" + key.String(), Wake: c.wake, WakeInCrowd: c.rally})
-	m.sources = sources.NewReader(r.Watches.NewSet(watch.Subscriber{Key: "sources/" + key.String(), Wake: c.wake, WakeInCrowd: c.rally}), r.Kinds)
+	m.inputs = r.Watches.NewSet(watch.Subscriber{Key: "inputs/" + key.String(), Enqueue: c.wake, EnqueueBulk: c.rally})
+	m.sources = sources.NewReader(r.Watches.NewSet(watch.Subscriber{Key: "sources/" + key.String(), Enqueue: c.wake, EnqueueBulk: c.rally}), r.Kinds)
 	return m
 }
 

@@ -8,12 +8,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/templateoperator/template-operator/pkg/apply"
-	"github.com/templateoperator/template-operator/pkg/await"
-	"github.com/templateoperator/template-operator/pkg/helm"
+	"github.com/templateoperator/template-operator/pkg/apply/hooks"
 	"github.com/templateoperator/template-operator/pkg/inventory"
-	"github.com/templateoperator/template-operator/pkg/object"
-	"github.com/templateoperator/template-operator/pkg/outputs"
-	"github.com/templateoperator/template-operator/pkg/watch"
+	"github.com/templateoperator/template-operator/pkg/kube/await"
+	"github.com/templateoperator/template-operator/pkg/kube/object"
+	"github.com/templateoperator/template-operator/pkg/status/outputs"
 )
 
 // observe follows the instance's live objects however the steps ended. It returns the steps' outcome,
@@ -24,7 +23,7 @@ func (r *Reconciler) observe(ctx context.Context, p *pass, outcome error) error 
 	}
 	p.releaseInputs()
 	if !p.applied {
-		if err := r.tend(ctx, p); errors.Is(err, watch.ErrPending) {
+		if err := r.tend(ctx, p); await.Pending(err) {
 			return err
 		} else if err != nil {
 			log.FromContext(ctx).Error(err, "Could not look after the objects of an instance that is not applying")
@@ -74,14 +73,14 @@ func (p *pass) isFrozen() bool { return p.frozen != "" && p.status.FirstAppliedA
 // marks that a restore or a change of mode has outdated, and lists any that status has lost.
 func (r *Reconciler) tend(ctx context.Context, p *pass) error {
 	items, err := p.inventory.Survey(ctx)
-	if errors.Is(err, watch.ErrPending) {
+	if await.Pending(err) {
 		return err
 	}
 	items = slices.DeleteFunc(items, func(item inventory.Item) bool { return !p.inherits(item) })
 	errs := []error{err}
 	for _, item := range items {
 		if p.template != nil && p.inventory.Outdated(item.Live) {
-			errs = append(errs, p.inventory.Remark(ctx, item))
+			errs = append(errs, p.inventory.UpdateMarks(ctx, item))
 		}
 	}
 	if int(p.status.RenderedCount) <= maxListed {
@@ -94,7 +93,7 @@ func (r *Reconciler) tend(ctx context.Context, p *pass) error {
 func (p *pass) relist(items []inventory.Item) {
 	resources, listed := p.status.RenderedResources, p.stored().Generations
 	for _, item := range items {
-		if _, ok := listed[item.ID]; !ok && !item.Terminating && !helm.IsHook(item.Live) {
+		if _, ok := listed[item.ID]; !ok && !item.Terminating && !hooks.IsHook(item.Live) {
 			resources = append(resources, reference(item.ID, item.APIVersion, item.Generation, false))
 		}
 	}

@@ -13,8 +13,8 @@ import (
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/inventory"
-	"github.com/templateoperator/template-operator/pkg/object"
-	"github.com/templateoperator/template-operator/pkg/templates"
+	"github.com/templateoperator/template-operator/pkg/kube/object"
+	"github.com/templateoperator/template-operator/pkg/spec"
 )
 
 // wantedGone holds the instances that are known to have been deleted while our CRD was not.
@@ -26,13 +26,13 @@ type wantedGone struct {
 // occasion tells a wanted teardown from one that only follows the deletion of our CRD. It asks the
 // server, since a cache that lagged by a moment would cost every tenant its workloads. One answer
 // serves all the instances that were deleted before the question.
-func (r *Reconciler) occasion(ctx context.Context, instance types.UID) (inventory.Occasion, error) {
+func (r *Reconciler) occasion(ctx context.Context, instance types.UID) (inventory.DeletionCause, error) {
 	r.wanted.Lock()
 	defer r.wanted.Unlock()
 	if r.wanted.uids.Has(instance) {
 		return inventory.Teardown, nil
 	}
-	deleted, err := templates.Terminating(ctx, r.Client)
+	deleted, err := spec.Terminating(ctx, r.Client)
 	if err != nil {
 		return inventory.Teardown, err
 	}

@@ -10,11 +10,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
-	"github.com/templateoperator/template-operator/pkg/access"
+	"github.com/templateoperator/template-operator/pkg/kube/await"
+	"github.com/templateoperator/template-operator/pkg/kube/rbac"
+	"github.com/templateoperator/template-operator/pkg/kube/watch"
 	"github.com/templateoperator/template-operator/pkg/parameters"
-	"github.com/templateoperator/template-operator/pkg/report"
-	"github.com/templateoperator/template-operator/pkg/sources"
-	"github.com/templateoperator/template-operator/pkg/watch"
+	"github.com/templateoperator/template-operator/pkg/parameters/sources"
+	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
 
 // maxMatched is the CRD's limit on matchedNamespaces.
@@ -35,7 +36,7 @@ func (r *Reconciler) identify(ctx context.Context, p *pass) error {
 	}
 	account, err := p.need(watch.Target{Resource: corev1.SchemeGroupVersion.WithResource("serviceaccounts"), Namespace: namespace, Name: ref.Name})
 	switch {
-	case errors.Is(err, watch.ErrPending):
+	case await.Pending(err):
 		return err
 	case err != nil:
 		return fail(v2alpha1.ReasonParameterResolutionFailed, true, "reading ServiceAccount %s/%s: %v", namespace, ref.Name, err)
@@ -47,9 +48,9 @@ func (r *Reconciler) identify(ctx context.Context, p *pass) error {
 	if err == nil && !allowed {
 		return fail(v2alpha1.ReasonImpersonationNotPermitted, true,
 			"the operator may not impersonate ServiceAccount %s/%s; in namespace %[1]s, grant its account the rule %[3]s",
-			namespace, ref.Name, access.ImpersonationRule(ref.Name))
+			namespace, ref.Name, rbac.ImpersonationRule(ref.Name))
 	}
-	p.user = access.AccountUser(namespace, ref.Name)
+	p.user = rbac.AccountUser(namespace, ref.Name)
 	return err
 }
 
@@ -75,7 +76,7 @@ func (r *Reconciler) resolve(ctx context.Context, p *pass) error {
 	p.status.ResolvedParameters = p.resolved.Status
 	message := "every parameter has a valid value"
 	if len(p.resolved.Fallbacks) > 0 {
-		message += "; defaultValue stands in for " + report.List(p.resolved.Fallbacks, ", ")
+		message += "; defaultValue stands in for " + messages.List(p.resolved.Fallbacks, ", ")
 	}
 	p.succeed(v2alpha1.ConditionParametersValid, v2alpha1.ReasonAllParametersResolved, message)
 	return nil
@@ -89,7 +90,7 @@ func (r *Reconciler) describeSources(ctx context.Context, p *pass) {
 	}
 	if polled := p.sources.Polled(); len(polled) > 0 {
 		p.conditions.Set(v2alpha1.ConditionParameterWatchesActive, metav1.ConditionFalse, v2alpha1.ReasonPolling,
-			fmt.Sprintf("changes may take %s to be seen: %s", r.PollInterval, report.List(polled, "; ")))
+			fmt.Sprintf("changes may take %s to be seen: %s", r.PollInterval, messages.List(polled, "; ")))
 		p.comeBackIn(r.PollInterval)
 		p.awaitsKinds = true
 	} else {

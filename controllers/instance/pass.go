@@ -8,14 +8,14 @@ import (
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/apply"
-	"github.com/templateoperator/template-operator/pkg/helm"
+	"github.com/templateoperator/template-operator/pkg/apply/hooks"
 	"github.com/templateoperator/template-operator/pkg/inventory"
-	"github.com/templateoperator/template-operator/pkg/object"
+	"github.com/templateoperator/template-operator/pkg/kube/object"
+	"github.com/templateoperator/template-operator/pkg/kube/watch"
 	"github.com/templateoperator/template-operator/pkg/parameters"
 	"github.com/templateoperator/template-operator/pkg/render"
-	"github.com/templateoperator/template-operator/pkg/report"
-	"github.com/templateoperator/template-operator/pkg/templates"
-	"github.com/templateoperator/template-operator/pkg/watch"
+	"github.com/templateoperator/template-operator/pkg/spec"
+	"github.com/templateoperator/template-operator/pkg/status"
 )
 
 // pass is the scope of one reconcile. Each step fills in what the later ones need.
@@ -24,12 +24,12 @@ type pass struct {
 	// instance is as the server last gave it, and status is what it will be given.
 	instance   *v2alpha1.TemplateInstance
 	status     *v2alpha1.TemplateInstanceStatus
-	conditions report.Conditions
+	conditions status.Conditions
 
 	// template is, from chooseRevision on, as of the instance's revision. lagging says that there is a newer one.
 	template *v2alpha1.Template
 	lagging  bool
-	checked  templates.Checked
+	checked  spec.Checked
 	// user is the instance's ServiceAccount, if it names one.
 	user     string
 	resolved *parameters.Resolved
@@ -38,7 +38,7 @@ type pass struct {
 	// unreserve gives back the memory that was set aside for objects.
 	unreserve func()
 	// hooks is nil for a Go template. chartNews says that the chart or its values have changed.
-	hooks     *helm.Hooks
+	hooks     *hooks.Hooks
 	chartNews bool
 	// unsure says that the render may lack objects through no wish of its author.
 	unsure bool
@@ -63,7 +63,7 @@ type pass struct {
 func newPass(instance *v2alpha1.TemplateInstance, m *memory) *pass {
 	p := &pass{memory: m, instance: instance, status: instance.Status.DeepCopy(), frozen: instance.Annotations[v2alpha1.FrozenAnnotation]}
 	p.needed = sets.Set[watch.Target]{}
-	p.conditions = report.Conditions{List: &p.status.Conditions, Generation: instance.Generation}
+	p.conditions = status.Conditions{List: &p.status.Conditions, Generation: instance.Generation}
 	p.status.TrackedGVKs = formatKinds(trackedKinds(instance))
 	p.recallRecord()
 	return p
@@ -76,8 +76,8 @@ func (p *pass) succeed(condition, reason, message string) {
 // need returns one named object, or nil, and has its changes wake the instance.
 func (p *pass) need(target watch.Target) (*object.Live, error) {
 	p.needed.Insert(target)
-	feed, err := p.inputs.Open(target)
-	return feed.Get(target.Namespace, target.Name), err
+	informer, err := p.inputs.Open(target)
+	return informer.Get(target.Namespace, target.Name), err
 }
 
 // withItsFleet is the call for something that all of a Template's instances may be waiting for. A new one

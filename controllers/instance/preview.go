@@ -10,16 +10,28 @@ import (
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/apply"
-	"github.com/templateoperator/template-operator/pkg/diff"
-	"github.com/templateoperator/template-operator/pkg/helm"
-	"github.com/templateoperator/template-operator/pkg/kinds"
-	"github.com/templateoperator/template-operator/pkg/object"
-	"github.com/templateoperator/template-operator/pkg/watch"
+	"github.com/templateoperator/template-operator/pkg/apply/hooks"
+	"github.com/templateoperator/template-operator/pkg/kube/await"
+	"github.com/templateoperator/template-operator/pkg/kube/discovery"
+	"github.com/templateoperator/template-operator/pkg/kube/object"
 )
+
+// Outcome is what one pass over an instance would do. Nothing in it is masked yet.
+type Outcome struct {
+	// Idle is Frozen or Suspended for an instance that would not move.
+	Idle string
+	// Reason and Message are those of the condition Ready, if the instance would fail.
+	Reason, Message string
+	Changes         []apply.Change
+	// Blocked holds the objects whose pruning would wait for an approval.
+	Hooks, Deleted, Released, Blocked []object.ID
+	// Secrets holds the values that must not be shown.
+	Secrets []string
+}
 
 // Preview runs a pass with dry runs in place of its writes, as if the instance's turn in any rollout
 // had come. It is for a Reconciler that was not set up, and may be called concurrently.
-func (r *Reconciler) Preview(ctx context.Context, instance *v2alpha1.TemplateInstance) (*diff.Outcome, error) {
+func (r *Reconciler) Preview(ctx context.Context, instance *v2alpha1.TemplateInstance) (*Outcome, error) {
 	woken := make(chan struct{}, 1)
 	wake := func() {
 		select {
@@ -31,7 +43,7 @@ func (r *Reconciler) Preview(ctx context.Context, instance *v2alpha1.TemplateIns
 	defer m.close()
 	for {
 		outcome, err := r.previewOnce(ctx, newPass(instance, m))
-		if !errors.Is(err, watch.ErrPending) {
+		if !await.Pending(err) {
 			return outcome, err
 		}
 		select {
@@ -43,8 +55,8 @@ func (r *Reconciler) Preview(ctx context.Context, instance *v2alpha1.TemplateIns
 	}
 }
 
-func (r *Reconciler) previewOnce(ctx context.Context, p *pass) (outcome *diff.Outcome, err error) {
-	outcome = &diff.Outcome{}
+func (r *Reconciler) previewOnce(ctx context.Context, p *pass) (outcome *Outcome, err error) {
+	outcome = &Outcome{}
 	for _, step := range []step{r.findTemplate, r.checkNamespace, r.checkIdle, r.checkTemplate, r.identify, r.resolve, r.render, r.prepare, r.planHooks} {
 		if err = step(ctx, p); err != nil {
 			break
@@ -62,14 +74,14 @@ func (r *Reconciler) previewOnce(ctx context.Context, p *pass) (outcome *diff.Ou
 	case !errors.As(err, &failed):
 		return outcome, err
 	case failed.waiting():
-		return nil, watch.ErrPending
+		return nil, await.For(await.Watch, "a watch")
 	default:
 		outcome.Reason, outcome.Message = failed.reason, failed.message
 	}
 	return outcome, nil
 }
 
-func (r *Reconciler) previewWrites(ctx context.Context, p *pass, outcome *diff.Outcome) (err error) {
+func (r *Reconciler) previewWrites(ctx context.Context, p *pass, outcome *Outcome) (err error) {
 	var pre, post error
 	if p.hooks != nil {
 		pre, post = r.hookRunner(ctx, p).Failures()
@@ -86,7 +98,7 @@ func (r *Reconciler) previewWrites(ctx context.Context, p *pass, outcome *diff.O
 	rendered, _, _ := p.survey()
 	orphans, err := p.inventory.Walk(ctx, rendered)
 	if pending {
-		return watch.ErrPending
+		return await.For(await.Watch, "a watch")
 	} else if err != nil {
 		return err
 	}
@@ -119,9 +131,9 @@ func (r *Reconciler) previewWrites(ctx context.Context, p *pass, outcome *diff.O
 // previewCRDs returns the creation of a chart's CRDs, and has the objects of their kinds wait for them.
 func (r *Reconciler) previewCRDs(p *pass) (changes []apply.Change, err error) {
 	documents, err := p.rendered.CRDs()
-	for _, crd := range (helm.CRDs{Kinds: r.Kinds}).Missing(documents) {
+	for _, crd := range (hooks.CRDs{Kinds: r.Kinds}).Missing(documents) {
 		changes = append(changes, apply.Change{ID: object.IDOf(crd), After: crd, Rendered: crd})
-		defined, _ := kinds.DefinedBy(crd)
+		defined, _ := discovery.DefinedBy(crd)
 		for _, o := range p.objects {
 			if o.ID.GroupKind() == defined.GVK.GroupKind() {
 				o.Err, o.Waiting = nil, "its CRD comes with the chart"

@@ -11,14 +11,14 @@ import (
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/inventory"
-	"github.com/templateoperator/template-operator/pkg/kinds"
-	"github.com/templateoperator/template-operator/pkg/object"
-	"github.com/templateoperator/template-operator/pkg/report"
+	"github.com/templateoperator/template-operator/pkg/kube/discovery"
+	"github.com/templateoperator/template-operator/pkg/kube/object"
+	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
 
 // survey sums up the render for pruning, with the namespaces in which an object is not applied.
-func (p *pass) survey() (rendered sets.Set[object.ID], renderedKinds sets.Set[kinds.Kind], unsettled sets.Set[string]) {
-	rendered, renderedKinds, unsettled = sets.Set[object.ID]{}, sets.Set[kinds.Kind]{}, sets.Set[string]{}
+func (p *pass) survey() (rendered sets.Set[object.ID], renderedKinds sets.Set[discovery.Kind], unsettled sets.Set[string]) {
+	rendered, renderedKinds, unsettled = sets.Set[object.ID]{}, sets.Set[discovery.Kind]{}, sets.Set[string]{}
 	for _, o := range p.objects {
 		rendered.Insert(o.ID)
 		renderedKinds.Insert(o.Kind)
@@ -137,12 +137,12 @@ func (p *pass) undisposed(rendered sets.Set[object.ID], found []inventory.Item, 
 			}
 		}
 		if causes = append(causes, walkErr.Error()); len(unseen) > 0 {
-			causes = append(causes, "still to be removed: "+report.List(unseen, ", "))
+			causes = append(causes, "still to be removed: "+messages.List(unseen, ", "))
 		}
 	}
 	if len(causes) == 0 {
 		return nil, nil
 	}
-	f.message = report.List(causes, "\n")
+	f.message = messages.List(causes, "\n")
 	return left, f
 }

@@ -11,10 +11,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
-	"github.com/templateoperator/template-operator/pkg/helm"
+	"github.com/templateoperator/template-operator/pkg/apply/hooks"
 	"github.com/templateoperator/template-operator/pkg/inventory"
-	"github.com/templateoperator/template-operator/pkg/mask"
-	"github.com/templateoperator/template-operator/pkg/report"
+	"github.com/templateoperator/template-operator/pkg/status/mask"
+	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
 
 // guardPrune reports whether pruning these orphans needs an approval that it does not have, and if so
@@ -37,7 +37,7 @@ func (p *pass) refusePrune(orphans []inventory.Item) string {
 	var names []string
 	set := sha256.New()
 	for _, orphan := range orphans {
-		if orphan.PruneDeletes() && !helm.IsHook(orphan.Live) {
+		if orphan.PruneDeletes() && !hooks.IsHook(orphan.Live) {
 			names = append(names, orphan.ID.String())
 			// With the UIDs, an old approval does not cover objects that came back under the same names.
 			fmt.Fprintln(set, orphan.UID)
@@ -56,6 +56,6 @@ func (p *pass) refusePrune(orphans []inventory.Item) string {
 	}
 	return fmt.Sprintf("the change would delete %d of %s, more than the Template's prune.maxPercent of %d, so nothing is deleted: %s; "+
 		"to approve, run: kubectl annotate --overwrite -n %s templateinstances.%s %s %s=%s",
-		len(names), report.Count(int(base), "object"), *limit.MaxPercent, mask.Apply(report.List(names, ", "), p.secrets),
+		len(names), messages.Count(int(base), "object"), *limit.MaxPercent, mask.Apply(messages.List(names, ", "), p.secrets),
 		p.instance.Namespace, v2alpha1.GroupVersion.Group, p.instance.Name, v2alpha1.ApprovePruneAnnotation, digest)
 }

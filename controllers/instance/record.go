@@ -16,9 +16,9 @@ import (
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/apply"
 	"github.com/templateoperator/template-operator/pkg/inventory"
-	"github.com/templateoperator/template-operator/pkg/kinds"
-	"github.com/templateoperator/template-operator/pkg/object"
-	"github.com/templateoperator/template-operator/pkg/report"
+	"github.com/templateoperator/template-operator/pkg/kube/discovery"
+	"github.com/templateoperator/template-operator/pkg/kube/object"
+	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
 
 // maxListed is the CRD's limit on renderedResources.
@@ -26,7 +26,7 @@ const maxListed = 500
 
 // trackedKinds gathers the kinds that an instance may have applied from every place that records them.
 func trackedKinds(instance *v2alpha1.TemplateInstance) []schema.GroupVersionKind {
-	found := kinds.ParseAll(slices.Concat(instance.Status.TrackedGVKs, strings.Split(instance.Annotations[v2alpha1.TrackedGVKsAnnotation], ",")))
+	found := discovery.ParseGVKs(slices.Concat(instance.Status.TrackedGVKs, strings.Split(instance.Annotations[v2alpha1.TrackedGVKsAnnotation], ",")))
 	for _, resource := range instance.Status.RenderedResources {
 		gvk := schema.FromAPIVersionAndKind(resource.APIVersion, resource.Kind)
 		if resource.Status != v2alpha1.ResourceFailed && !slices.Contains(found, gvk) {
@@ -39,7 +39,7 @@ func trackedKinds(instance *v2alpha1.TemplateInstance) []schema.GroupVersionKind
 func formatKinds(gvks []schema.GroupVersionKind) []string {
 	var texts []string
 	for _, gvk := range gvks {
-		texts = append(texts, kinds.Format(gvk))
+		texts = append(texts, discovery.FormatGVK(gvk))
 	}
 	slices.Sort(texts)
 	return slices.Compact(texts)
@@ -55,8 +55,8 @@ func reference(id object.ID, apiVersion string, generation int64, failed bool) v
 	resource := v2alpha1.ResourceReference{
 		APIVersion:         apiVersion,
 		Kind:               id.Kind,
-		Name:               report.Cut(id.Name, validation.DNS1123SubdomainMaxLength),
-		Namespace:          report.Cut(id.Namespace, validation.DNS1123LabelMaxLength),
+		Name:               messages.Cut(id.Name, validation.DNS1123SubdomainMaxLength),
+		Namespace:          messages.Cut(id.Namespace, validation.DNS1123LabelMaxLength),
 		ObservedGeneration: generation,
 	}
 	if failed {
@@ -76,15 +76,15 @@ func (p *pass) list(resources []v2alpha1.ResourceReference) {
 
 func (p *pass) recallRecord() {
 	stored := &p.instance.Status
-	record := inventory.Record{
-		Tracked:  kinds.ParseAll(p.status.TrackedGVKs),
+	record := inventory.Stored{
+		Tracked:  discovery.ParseGVKs(p.status.TrackedGVKs),
 		Listed:   map[object.ID]bool{},
 		Complete: stored.ObservedGeneration > 0 && int(stored.RenderedCount) <= len(stored.RenderedResources),
 	}
 	for _, resource := range stored.RenderedResources {
 		record.Listed[idOf(resource)] = resource.Status == v2alpha1.ResourceFailed
 	}
-	p.inventory.Recall(record)
+	p.inventory.SetStored(record)
 }
 
 func (p *pass) stored() apply.Stored {

@@ -7,16 +7,15 @@ import (
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/apply"
-	"github.com/templateoperator/template-operator/pkg/await"
-	"github.com/templateoperator/template-operator/pkg/mask"
+	"github.com/templateoperator/template-operator/pkg/kube/await"
 	"github.com/templateoperator/template-operator/pkg/render"
-	"github.com/templateoperator/template-operator/pkg/report"
-	"github.com/templateoperator/template-operator/pkg/templates"
-	"github.com/templateoperator/template-operator/pkg/watch"
+	"github.com/templateoperator/template-operator/pkg/spec"
+	"github.com/templateoperator/template-operator/pkg/status/mask"
+	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
 
 func (r *Reconciler) render(ctx context.Context, p *pass) error {
-	request := templates.Request(p.template, p.instance, p.resolved)
+	request := spec.Request(p.template, p.instance, p.resolved)
 	err := r.addChart(p, &request)
 	if err != nil {
 		return err
@@ -27,7 +26,7 @@ func (r *Reconciler) render(ctx context.Context, p *pass) error {
 	request.Requester, request.First = string(p.uid), p.status.FirstAppliedAt == nil
 	job := r.Renderers.Start(p.instance.Namespace, request)
 	if !await.Briefly(ctx, job.Done(), p.wake) {
-		return watch.ErrPending
+		return await.For(await.Watch, "a watch")
 	}
 	p.rendered, err = job.Result()
 	if errors.As(err, new(*render.InjectionError)) {
@@ -43,7 +42,7 @@ func (r *Reconciler) render(ctx context.Context, p *pass) error {
 	}
 	message := "the template renders"
 	if len(p.rendered.Warnings) > 0 {
-		message += "; " + mask.Apply(report.List(p.rendered.Warnings, "; "), p.secrets)
+		message += "; " + mask.Apply(messages.List(p.rendered.Warnings, "; "), p.secrets)
 	}
 	p.succeed(v2alpha1.ConditionRendered, v2alpha1.ReasonSuccess, message)
 	return nil
@@ -51,8 +50,8 @@ func (r *Reconciler) render(ctx context.Context, p *pass) error {
 
 // reserve comes before the render is decoded.
 func (r *Reconciler) reserve(_ context.Context, p *pass) error {
-	if p.unreserve = r.Renderers.Reserve(string(p.uid), p.rendered, p.wake); p.unreserve == nil {
-		return watch.ErrPending
+	if p.unreserve = r.Renderers.Reserve(string(p.uid), p.wake, p.rendered); p.unreserve == nil {
+		return await.For(await.Watch, "a watch")
 	}
 	return nil
 }

@@ -14,11 +14,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
-	"github.com/templateoperator/template-operator/pkg/await"
-	"github.com/templateoperator/template-operator/pkg/mask"
-	"github.com/templateoperator/template-operator/pkg/object"
-	"github.com/templateoperator/template-operator/pkg/report"
-	"github.com/templateoperator/template-operator/pkg/watch"
+	"github.com/templateoperator/template-operator/pkg/kube/await"
+	"github.com/templateoperator/template-operator/pkg/kube/object"
+	"github.com/templateoperator/template-operator/pkg/status"
+	"github.com/templateoperator/template-operator/pkg/status/mask"
 )
 
 // stepConditions are in the order of the steps that set them.
@@ -48,7 +47,7 @@ func (r *Reconciler) report(ctx context.Context, p *pass, outcome error) ctrl.Re
 	case errors.Is(outcome, errGone):
 		p.view, p.gone = nil, true
 		r.release(p.memory)
-	case errors.Is(outcome, watch.ErrPending):
+	case await.Pending(outcome):
 		// Whatever we wait for wakes us; the timer is only a backstop.
 		p.view = nil
 		p.comeBackIn(await.LastRetry)
@@ -127,12 +126,12 @@ func (p *pass) markUnreached(failed *failure) {
 }
 
 // writeStatus replaces the status if it differs.
-func (r *Reconciler) writeStatus(ctx context.Context, p *pass, status *v2alpha1.TemplateInstanceStatus) error {
-	if equality.Semantic.DeepEqual(&p.instance.Status, status) {
+func (r *Reconciler) writeStatus(ctx context.Context, p *pass, next *v2alpha1.TemplateInstanceStatus) error {
+	if equality.Semantic.DeepEqual(&p.instance.Status, next) {
 		return nil
 	}
 	answer := p.metadata()
-	if err := r.Client.Status().Patch(ctx, answer, report.StatusPatch(p.instance.UID, object.Encode(status))); err != nil {
+	if err := r.Client.Status().Patch(ctx, answer, status.Patch(p.instance.UID, object.Encode(next))); err != nil {
 		return err
 	}
 	if answer.Generation != p.instance.Generation || !maps.Equal(answer.Labels, p.instance.Labels) ||
@@ -140,7 +139,7 @@ func (r *Reconciler) writeStatus(ctx context.Context, p *pass, status *v2alpha1.
 		// The rest of this pass keeps to the spec that it began with, and the edit gets the next.
 		p.wake()
 	}
-	p.instance.Status = *status.DeepCopy()
+	p.instance.Status = *next.DeepCopy()
 	p.takeMetadata(answer)
 	return nil
 }

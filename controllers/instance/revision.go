@@ -7,8 +7,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/kube/await"
 	"github.com/templateoperator/template-operator/pkg/rollout"
-	"github.com/templateoperator/template-operator/pkg/watch"
 )
 
 // chooseRevision settles which revision of its Template the instance renders, and puts that in
@@ -22,7 +22,7 @@ func (r *Reconciler) chooseRevision(ctx context.Context, p *pass) error {
 		on = current.Name
 	case !known:
 		if on = r.Gate.Start(latest, p.instance.UID, p.wake); on == "" {
-			return watch.ErrPending
+			return await.For(await.Watch, "a watch")
 		} else if r.Revisions.Get(latest, on) == nil {
 			on = current.Name
 		}

@@ -7,23 +7,22 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
-	"github.com/templateoperator/template-operator/pkg/await"
-	"github.com/templateoperator/template-operator/pkg/kinds"
-	"github.com/templateoperator/template-operator/pkg/mask"
-	"github.com/templateoperator/template-operator/pkg/report"
-	"github.com/templateoperator/template-operator/pkg/watch"
+	"github.com/templateoperator/template-operator/pkg/kube/await"
+	"github.com/templateoperator/template-operator/pkg/kube/discovery"
+	"github.com/templateoperator/template-operator/pkg/status/mask"
+	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
 
 // awaitGuard holds a strict instance until the guard covers its kinds, so that no object of its is ever
 // unguarded. If the guard cannot be had, the instance goes on as under revert.
 func (r *Reconciler) awaitGuard(ctx context.Context, p *pass) error {
 	for p.inventory.Owner().Strict {
-		next := r.Guard.Pending(kinds.ParseAll(p.instance.Status.TrackedGVKs))
+		next := r.Guard.Pending(discovery.ParseGVKs(p.instance.Status.TrackedGVKs))
 		if next == nil {
 			break
 		}
 		if !await.Briefly(ctx, next, p.withItsFleet()) {
-			return watch.ErrPending
+			return await.For(await.Watch, "a watch")
 		}
 	}
 	return nil
@@ -46,7 +45,7 @@ func (r *Reconciler) describeSync(p *pass) {
 			"waiting for its turn in the Template's rollout (see the Template's RolledOut condition); until then it is kept in line with its own generation")
 	case len(fights) > 0:
 		p.conditions.Set(v2alpha1.ConditionSynced, metav1.ConditionFalse, v2alpha1.ReasonFieldConflict,
-			mask.Apply(report.List(fights, "; "), p.secrets)+
+			mask.Apply(messages.List(fights, "; "), p.secrets)+
 				"; repairs are being slowed down: stop that writer, or add the field to the Template's sync.ignoreFields")
 	case mode == v2alpha1.SyncModeRevert:
 		p.succeed(v2alpha1.ConditionSynced, v2alpha1.ReasonSyncActive, "changes are applied and drift is repaired")

@@ -9,7 +9,7 @@ import (
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/inventory"
-	"github.com/templateoperator/template-operator/pkg/watch"
+	"github.com/templateoperator/template-operator/pkg/kube/await"
 )
 
 // errGone ends the pass over an instance that needs nothing more from us.
@@ -22,7 +22,7 @@ func (r *Reconciler) tearDown(ctx context.Context, p *pass) error {
 	}
 	p.sources.Close()
 	items, walkErr := p.inventory.Walk(ctx, nil)
-	if errors.Is(walkErr, watch.ErrPending) {
+	if await.Pending(walkErr) {
 		return walkErr
 	}
 	key := client.ObjectKeyFromObject(p.instance)

@@ -9,8 +9,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
-	"github.com/templateoperator/template-operator/pkg/templates"
-	"github.com/templateoperator/template-operator/pkg/watch"
+	"github.com/templateoperator/template-operator/pkg/kube/await"
+	"github.com/templateoperator/template-operator/pkg/spec"
 )
 
 func (r *Reconciler) findTemplate(ctx context.Context, p *pass) error {
@@ -33,12 +33,12 @@ func (r *Reconciler) checkNamespace(ctx context.Context, p *pass) error {
 	namespace, err := r.namespace(ctx, p.instance.Namespace)
 	if apierrors.IsNotFound(err) {
 		// The instance proves that its namespace exists, so the cache is behind.
-		return watch.ErrPending
+		return await.For(await.Watch, "a watch")
 	}
 	if err != nil {
 		return err
 	}
-	if !templates.Admits(p.template, namespace) {
+	if !spec.Admits(p.template, namespace) {
 		return &failure{condition: v2alpha1.ConditionTargetNamespaceAllowed, reason: v2alpha1.ReasonNamespaceNotPermitted,
 			message: fmt.Sprintf("Template %s does not serve namespace %s; its publisher can admit it in spec.targetNamespaces",
 				p.instance.TemplateKey(), namespace.Name)}
@@ -54,9 +54,9 @@ func (r *Reconciler) namespace(ctx context.Context, name string) (*corev1.Namesp
 
 func (r *Reconciler) checkTemplate(_ context.Context, p *pass) error {
 	var err error
-	if p.checked, err = templates.CheckRender(p.template, r.Trust); err != nil {
+	if p.checked, err = spec.CheckRender(p.template, r.Trust); err != nil {
 		p.conditions.Remove(v2alpha1.ConditionParametersValid)
-		return &failure{condition: v2alpha1.ConditionRendered, reason: templates.Reason(err, v2alpha1.ReasonTemplateInvalid),
+		return &failure{condition: v2alpha1.ConditionRendered, reason: spec.Reason(err, v2alpha1.ReasonTemplateInvalid),
 			message: fmt.Sprintf("Template %s needs fixing: %v", p.instance.TemplateKey(), err)}
 	}
 	return nil

@@ -24,10 +24,10 @@ import (
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/apply"
-	"github.com/templateoperator/template-operator/pkg/helm"
+	"github.com/templateoperator/template-operator/pkg/apply/hooks"
 	"github.com/templateoperator/template-operator/pkg/inventory"
-	"github.com/templateoperator/template-operator/pkg/object"
-	"github.com/templateoperator/template-operator/pkg/templates"
+	"github.com/templateoperator/template-operator/pkg/kube/object"
+	"github.com/templateoperator/template-operator/pkg/spec"
 )
 
 // A Template's whole fleet queues behind whatever concerns a single instance.
@@ -41,7 +41,7 @@ const urgentWithin = 5 * time.Second
 
 type workQueue = workqueue.TypedRateLimitingInterface[ctrl.Request]
 
-// Setup registers the controller. The manager's cache must have templates.Index.
+// Setup registers the controller. The manager's cache must have spec.Index.
 func (r *Reconciler) Setup(ctx context.Context, mgr ctrl.Manager) error {
 	r.memories, r.blocked = map[types.NamespacedName]*memory{}, map[types.NamespacedName]sets.Set[string]{}
 	r.Kinds.OnChange(r.wakeBlocked)
@@ -93,7 +93,7 @@ func (r *Reconciler) wake(key types.NamespacedName, priority int) {
 
 // wakeCharts follows a change in what charts see as .Capabilities.
 func (r *Reconciler) wakeCharts(ctx context.Context) {
-	found, err := templates.Helm(ctx, r.Client)
+	found, err := spec.Helm(ctx, r.Client)
 	if err != nil {
 		log.FromContext(ctx).Error(err, "Could not list the Helm Templates")
 	}
@@ -103,7 +103,7 @@ func (r *Reconciler) wakeCharts(ctx context.Context) {
 }
 
 func (r *Reconciler) templateChanged(ctx context.Context, template client.Object) []ctrl.Request {
-	instances, err := templates.Instances(ctx, r.Client, template)
+	instances, err := spec.Instances(ctx, r.Client, template)
 	if err != nil {
 		log.FromContext(ctx).Error(err, "Could not list a Template's instances")
 	}
@@ -115,7 +115,7 @@ func (r *Reconciler) templateChanged(ctx context.Context, template client.Object
 
 func (r *Reconciler) namespaceChanged(ctx context.Context, before, after client.Object, news bool) {
 	if namespace, ok := after.(*corev1.Namespace); ok && namespace.DeletionTimestamp != nil {
-		r.Objects.Unwedge(namespace)
+		r.Objects.RemoveStuckFinalizers(namespace)
 	}
 	sameLife := before != nil && before.GetDeletionTimestamp().Equal(after.GetDeletionTimestamp())
 	if !news || (sameLife && maps.Equal(before.GetLabels(), after.GetLabels())) {
@@ -138,15 +138,15 @@ func (r *Reconciler) mustRecord(ctx context.Context, live *object.Live) bool {
 	owner, owned := inventory.OwnerOf(live)
 	digest := apply.FinishedJob(live)
 	instance := &v2alpha1.TemplateInstance{}
-	if !owned || (digest == "" && !helm.IsHook(live)) ||
+	if !owned || (digest == "" && !hooks.IsHook(live)) ||
 		r.Client.Get(ctx, owner, instance, client.UnsafeDisableDeepCopy) != nil || instance.DeletionTimestamp != nil {
 		return false
 	}
 	if inventory.Unproven(live, instance.Namespace, instance.UID) {
 		return false
 	}
-	if helm.IsHook(live) {
-		return instance.Status.Hooks != nil && (*helm.Progress)(instance.Status.Hooks).Awaits(live)
+	if hooks.IsHook(live) {
+		return instance.Status.Hooks != nil && (*hooks.Progress)(instance.Status.Hooks).Awaits(live)
 	}
 	tracked := slices.Contains(trackedKinds(instance), object.Job.WithVersion("v1"))
 	return tracked && !slices.Contains(instance.Status.FinishedJobs, digest)

@@ -6,9 +6,9 @@ import (
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/apply"
-	"github.com/templateoperator/template-operator/pkg/helm"
+	"github.com/templateoperator/template-operator/pkg/apply/hooks"
 	"github.com/templateoperator/template-operator/pkg/inventory"
-	"github.com/templateoperator/template-operator/pkg/object"
+	"github.com/templateoperator/template-operator/pkg/kube/object"
 	"github.com/templateoperator/template-operator/pkg/parameters"
 	"github.com/templateoperator/template-operator/pkg/render"
 )
@@ -87,7 +87,7 @@ func (r *Reconciler) takeListed(p *pass, v *view, owned map[object.ID]*object.Li
 	for id, live := range owned {
 		_, rendered := listed[id]
 		finished := apply.FinishedJob(live) != ""
-		if helm.IsHook(live) || (live.Terminating && (finished || !rendered)) {
+		if hooks.IsHook(live) || (live.Terminating && (finished || !rendered)) {
 			continue
 		}
 		if v.objects = append(v.objects, live); !finished {
@@ -122,7 +122,7 @@ func (v *view) advance(inv *inventory.Inventory) bool {
 				return false
 			}
 			latest = append(latest, item.Live)
-		case inv.Owns(item.Live) && !helm.IsHook(item.Live):
+		case inv.Owns(item.Live) && !hooks.IsHook(item.Live):
 			return false
 		}
 	}
@@ -135,5 +135,5 @@ func (v *view) advance(inv *inventory.Inventory) bool {
 
 // counted returns the objects that health, outputs and declared fields see.
 func (v *view) counted() []*object.Live {
-	return slices.DeleteFunc(slices.Clone(v.objects), helm.IsHook)
+	return slices.DeleteFunc(slices.Clone(v.objects), hooks.IsHook)
 }

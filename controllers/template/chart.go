@@ -11,9 +11,10 @@ import (
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/charts"
-	"github.com/templateoperator/template-operator/pkg/object"
-	"github.com/templateoperator/template-operator/pkg/templates"
-	"github.com/templateoperator/template-operator/pkg/watch"
+	"github.com/templateoperator/template-operator/pkg/kube/await"
+	"github.com/templateoperator/template-operator/pkg/kube/object"
+	"github.com/templateoperator/template-operator/pkg/kube/watch"
+	"github.com/templateoperator/template-operator/pkg/spec"
 )
 
 // pull returns a Helm Template's chart, or nil for any other Template, and sets SourceAccessible. After
@@ -28,10 +29,10 @@ func (r *Reconciler) pull(template *v2alpha1.Template) (*charts.Chart, error) {
 		template.Status.Chart = nil
 		return nil, nil
 	}
-	chart, err := templates.Chart(template, r.Charts, r.secretReader(key), r.waker(key))
+	chart, err := spec.Chart(template, r.Charts, r.secretReader(key), r.waker(key))
 	switch last := conditions.Get(v2alpha1.ConditionSourceAccessible); {
-	case errors.Is(err, watch.ErrPending):
-	case errors.Is(err, templates.ErrDownloading):
+	case await.Pending(err):
+	case errors.Is(err, spec.ErrDownloading):
 		// A restart or a retry leaves the last verdict standing.
 		if last == nil || last.ObservedGeneration != template.Generation {
 			conditions.Set(v2alpha1.ConditionSourceAccessible, metav1.ConditionUnknown, v2alpha1.ReasonWaiting, err.Error())
@@ -55,16 +56,16 @@ func (r *Reconciler) waker(key types.NamespacedName) func() {
 }
 
 // secretReader reads a Template's chart Secret, and has its changes wake the Template.
-func (r *Reconciler) secretReader(key types.NamespacedName) templates.ReadFunc {
+func (r *Reconciler) secretReader(key types.NamespacedName) spec.ReadFunc {
 	return func(target watch.Target) (*object.Live, error) {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		if r.secrets[key] == nil {
-			r.secrets[key] = r.Watches.NewSet(watch.Subscriber{Key: "chart/" + key.String(), Wake: r.waker(key)})
+			r.secrets[key] = r.Watches.NewSet(watch.Subscriber{Key: "chart/" + key.String(), Enqueue: r.waker(key)})
 		}
 		r.secrets[key].Retain(func(held watch.Target) bool { return held == target })
-		feed, err := r.secrets[key].Open(target)
-		return feed.Get(target.Namespace, target.Name), err
+		informer, err := r.secrets[key].Open(target)
+		return informer.Get(target.Namespace, target.Name), err
 	}
 }
 

@@ -26,13 +26,13 @@ import (
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/charts"
-	"github.com/templateoperator/template-operator/pkg/guard"
-	"github.com/templateoperator/template-operator/pkg/kinds"
-	"github.com/templateoperator/template-operator/pkg/outputs"
+	"github.com/templateoperator/template-operator/pkg/kube/discovery"
+	"github.com/templateoperator/template-operator/pkg/kube/watch"
 	"github.com/templateoperator/template-operator/pkg/render"
 	"github.com/templateoperator/template-operator/pkg/rollout"
-	"github.com/templateoperator/template-operator/pkg/templates"
-	"github.com/templateoperator/template-operator/pkg/watch"
+	"github.com/templateoperator/template-operator/pkg/spec"
+	"github.com/templateoperator/template-operator/pkg/status/outputs"
+	"github.com/templateoperator/template-operator/pkg/webhook"
 )
 
 // Reconciler reconciles Templates.
@@ -40,10 +40,10 @@ type Reconciler struct {
 	Client    client.Client
 	Renderers *render.Pool
 	Plans     *outputs.Plans
-	Guard     *guard.Keeper
-	Trust     templates.Trust
+	Guard     *webhook.Configurations
+	Trust     spec.Trust
 	Charts    *charts.Fetcher
-	Kinds     *kinds.Catalog
+	Kinds     *discovery.Catalog
 	Watches   *watch.Hub
 	Revisions *rollout.Store
 	Gate      *rollout.Gate
@@ -58,7 +58,7 @@ type Reconciler struct {
 
 type workQueue = workqueue.TypedRateLimitingInterface[ctrl.Request]
 
-// Setup registers the controller. The manager's cache must have templates.Index.
+// Setup registers the controller. The manager's cache must have spec.Index.
 func (r *Reconciler) Setup(mgr ctrl.Manager) error {
 	r.secrets = map[types.NamespacedName]*watch.Set{}
 	return ctrl.NewControllerManagedBy(mgr).Named("template").
@@ -68,8 +68,8 @@ func (r *Reconciler) Setup(mgr ctrl.Manager) error {
 			builder.WithPredicates(predicate.LabelChangedPredicate{})).
 		WatchesRawSource(source.Func(func(ctx context.Context, queue workQueue) error {
 			r.queue = queue
-			r.Guard.OnChange(func() { r.enqueue(ctx, templates.Strict) })
-			r.Kinds.OnChange(func() { r.enqueue(ctx, templates.Helm) })
+			r.Guard.OnChange(func() { r.enqueue(ctx, spec.Strict) })
+			r.Kinds.OnChange(func() { r.enqueue(ctx, spec.Helm) })
 			return nil
 		})).
 		WithOptions(controller.Options{MaxConcurrentReconciles: 4}).

@@ -11,14 +11,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
-	"github.com/templateoperator/template-operator/pkg/report"
-	"github.com/templateoperator/template-operator/pkg/templates"
+	"github.com/templateoperator/template-operator/pkg/spec"
+	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
 
 // holdDeletion reports whether instances still depend on the Template, and names them in its status.
 // One that the Template refuses and that owns nothing does not count, or any tenant could pin any Template.
 func (r *Reconciler) holdDeletion(ctx context.Context, template *v2alpha1.Template) (bool, error) {
-	instances, err := templates.Instances(ctx, r.Client, template)
+	instances, err := spec.Instances(ctx, r.Client, template)
 	if err != nil {
 		return false, err
 	}
@@ -29,7 +29,7 @@ func (r *Reconciler) holdDeletion(ctx context.Context, template *v2alpha1.Templa
 		if err := r.Client.Get(ctx, client.ObjectKeyFromObject(namespace), namespace, client.UnsafeDisableDeepCopy); client.IgnoreNotFound(err) != nil {
 			return false, err
 		}
-		if templates.Admits(template, namespace) || ownsObjectsOf(instance, template) {
+		if spec.Admits(template, namespace) || ownsObjectsOf(instance, template) {
 			names = append(names, client.ObjectKeyFromObject(instance).String())
 		}
 	}
@@ -38,7 +38,7 @@ func (r *Reconciler) holdDeletion(ctx context.Context, template *v2alpha1.Templa
 	}
 	slices.Sort(names)
 	conditionsOf(template).Set(v2alpha1.ConditionDeleting, metav1.ConditionFalse, v2alpha1.ReasonDeletionBlocked,
-		fmt.Sprintf("deletion waits for %s; delete these first: %s", report.Count(len(names), "instance"), report.List(names, ", ")))
+		fmt.Sprintf("deletion waits for %s; delete these first: %s", messages.Count(len(names), "instance"), messages.List(names, ", ")))
 	return true, nil
 }
 

@@ -8,10 +8,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
-	"github.com/templateoperator/template-operator/pkg/await"
+	"github.com/templateoperator/template-operator/pkg/kube/await"
+	"github.com/templateoperator/template-operator/pkg/kube/watch"
 	"github.com/templateoperator/template-operator/pkg/render"
-	"github.com/templateoperator/template-operator/pkg/report"
-	"github.com/templateoperator/template-operator/pkg/watch"
+	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
 
 func includerKey(template types.NamespacedName) string { return "template-fields/" + template.String() }
@@ -21,7 +21,7 @@ func includerKey(template types.NamespacedName) string { return "template-fields
 func (r *Reconciler) validateFields(ctx context.Context, template *v2alpha1.Template) (bool, error) {
 	key := client.ObjectKeyFromObject(template)
 	wake := r.waker(key)
-	plan, err := r.Plans.For(template, watch.Subscriber{Key: includerKey(key), Wake: wake})
+	plan, err := r.Plans.For(template, watch.Subscriber{Key: includerKey(key), Enqueue: wake})
 	if plan != nil {
 		job := r.Renderers.Start(template.Namespace, render.Request{Fields: plan.SyntaxCheck(), Requester: includerKey(key)})
 		if !await.Briefly(ctx, job.Done(), wake) {
@@ -29,13 +29,13 @@ func (r *Reconciler) validateFields(ctx context.Context, template *v2alpha1.Temp
 		}
 		var result *render.Result
 		if result, err = job.Result(); err == nil && len(result.Fields.Problems) > 0 {
-			err = errors.New("spec.status: " + report.List(result.Fields.Problems, "; "))
+			err = errors.New("spec.status: " + messages.List(result.Fields.Problems, "; "))
 		}
 	}
 	switch {
 	case err == nil:
 		return true, nil
-	case errors.Is(err, watch.ErrPending):
+	case await.Pending(err):
 		return false, nil
 	case render.IsTransient(err):
 		return false, err

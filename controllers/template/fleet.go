@@ -18,7 +18,7 @@ import (
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/rollout"
-	"github.com/templateoperator/template-operator/pkg/templates"
+	"github.com/templateoperator/template-operator/pkg/spec"
 )
 
 const (
@@ -56,13 +56,13 @@ func spaced(pause time.Duration, status *v2alpha1.TemplateStatus) time.Duration 
 	if status.Instances == nil {
 		return pause
 	}
-	return templates.Spaced(pause, int(status.Instances.Total))
+	return spec.Spaced(pause, int(status.Instances.Total))
 }
 
 // describeFleet counts the instances and, for a staged Template, plans the next turns. The plan is nil
 // for any other, and is not in force until it is published.
 func (r *Reconciler) describeFleet(ctx context.Context, template *v2alpha1.Template) (*rollout.Plan, error) {
-	instances, err := templates.Instances(ctx, r.Client, template)
+	instances, err := spec.Instances(ctx, r.Client, template)
 	if err != nil {
 		return nil, err
 	}

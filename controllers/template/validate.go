@@ -11,26 +11,27 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
-	"github.com/templateoperator/template-operator/pkg/await"
 	"github.com/templateoperator/template-operator/pkg/charts"
+	"github.com/templateoperator/template-operator/pkg/kube/await"
 	"github.com/templateoperator/template-operator/pkg/render"
-	"github.com/templateoperator/template-operator/pkg/report"
-	"github.com/templateoperator/template-operator/pkg/templates"
+	"github.com/templateoperator/template-operator/pkg/spec"
+	"github.com/templateoperator/template-operator/pkg/status"
+	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
 
-func conditionsOf(template *v2alpha1.Template) report.Conditions {
-	return report.Conditions{List: &template.Status.Conditions, Generation: template.Generation}
+func conditionsOf(template *v2alpha1.Template) status.Conditions {
+	return status.Conditions{List: &template.Status.Conditions, Generation: template.Generation}
 }
 
 // validate checks the spec, dry-runs it and puts the verdict in the Template's status. While the render
 // is running it leaves the status alone.
 func (r *Reconciler) validate(ctx context.Context, template *v2alpha1.Template) (ctrl.Result, error) {
 	conditions := conditionsOf(template)
-	checked, err := templates.Check(template, r.Trust)
+	checked, err := spec.Check(template, r.Trust)
 	if err != nil {
 		conditions.Remove(v2alpha1.ConditionDryRunRendered)
 		conditions.Remove(v2alpha1.ConditionSourceAccessible)
-		conclude(template, v2alpha1.TemplatePhaseInvalid, templates.Reason(err, v2alpha1.ReasonSpecInvalid), err.Error())
+		conclude(template, v2alpha1.TemplatePhaseInvalid, spec.Reason(err, v2alpha1.ReasonSpecInvalid), err.Error())
 		return ctrl.Result{}, nil
 	}
 	if sound, err := r.validateFields(ctx, template); !sound {
@@ -43,7 +44,7 @@ func (r *Reconciler) validate(ctx context.Context, template *v2alpha1.Template) 
 	}
 	request, missing := checked.DryRun(template)
 	if chart != nil {
-		templates.UseChart(&request, chart, r.Kinds)
+		spec.UseChart(&request, chart, r.Kinds)
 	}
 	request.Requester = client.ObjectKeyFromObject(template).String()
 	job := r.Renderers.Start(template.Namespace, request)
@@ -59,7 +60,7 @@ func (r *Reconciler) validate(ctx context.Context, template *v2alpha1.Template) 
 		return ctrl.Result{RequeueAfter: render.RetryAfter}, nil
 	case len(missing) > 0:
 		conditions.Set(v2alpha1.ConditionDryRunRendered, metav1.ConditionFalse, v2alpha1.ReasonDryRunSkipped,
-			fmt.Sprintf("only the syntax was checked, since these parameters have no default: %s", report.List(missing, ", ")))
+			fmt.Sprintf("only the syntax was checked, since these parameters have no default: %s", messages.List(missing, ", ")))
 	default:
 		conditions.Set(v2alpha1.ConditionDryRunRendered, metav1.ConditionTrue, v2alpha1.ReasonRenderSucceeded,
 			"the template renders with its defaults")

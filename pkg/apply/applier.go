@@ -9,10 +9,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/dynamic"
 
-	"github.com/templateoperator/template-operator/pkg/fields"
+	"github.com/templateoperator/template-operator/pkg/apply/drift"
 	"github.com/templateoperator/template-operator/pkg/inventory"
-	"github.com/templateoperator/template-operator/pkg/object"
-	"github.com/templateoperator/template-operator/pkg/state"
+	"github.com/templateoperator/template-operator/pkg/kube/object"
+	"github.com/templateoperator/template-operator/pkg/kube/secretstore"
 )
 
 // Stored is what an instance's status remembers of earlier passes.
@@ -30,12 +30,12 @@ type Applier struct {
 	// Client does the applying. Everything else is done with the inventory's.
 	Client dynamic.Interface
 	// Inventory must be watching the kind of every object that is to be tried.
-	Inventory *inventory.Inventory
-	Ledger    *Ledger
-	Stored    Stored
-	Key       state.Key
-	Ignore    fields.Ignore
-	Adopt     bool
+	Inventory    *inventory.Inventory
+	AppliedCache *AppliedCache
+	Stored       Stored
+	Key          secretstore.Key
+	Ignore       drift.Ignore
+	Adopt        bool
 	// Terminating reports whether a namespace is being deleted.
 	Terminating func(namespace string) bool
 	// Yields, if set, picks existing objects that could be claimed, and are to be left as they are. It
@@ -62,7 +62,7 @@ func (a *Applier) Apply(ctx context.Context, objects []*Object) string {
 		a.look(o)
 	}
 	a.recover(objects)
-	a.Ledger.retain(rendered)
+	a.AppliedCache.retain(rendered)
 
 	var writes []*Object
 	for _, o := range objects {
@@ -111,7 +111,7 @@ func (a *Applier) yields(o *Object) bool {
 }
 
 func (a *Applier) plan(o *Object) action {
-	last, known := a.Ledger.get(o.ID)
+	last, known := a.AppliedCache.get(o.ID)
 	switch {
 	case known && last.desired == o.desired:
 		if o.live != nil && !o.live.Terminating && a.holds(o, last) {
@@ -133,8 +133,8 @@ func (a *Applier) holds(o *Object, last entry) bool {
 		return false
 	}
 	last.resourceVersion = o.live.ResourceVersion
-	a.Ledger.set(o.ID, last)
-	a.Inventory.Recognise(o.live)
+	a.AppliedCache.set(o.ID, last)
+	a.Inventory.NoteOwned(o.live)
 	return true
 }
 
@@ -187,7 +187,7 @@ func (a *Applier) conclude(objects []*Object) string {
 		if o.Waiting != "" && o.crd != nil && (o.crd.Err != nil || o.crd.Held) {
 			o.Waiting, o.Err = "", fmt.Errorf("its CRD %s could not be applied", o.crd.ID.Name)
 		}
-		e, known := a.Ledger.get(o.ID)
+		e, known := a.AppliedCache.get(o.ID)
 		o.Generation = e.generation
 		if !known {
 			o.Generation = a.Stored.Generations[o.ID]

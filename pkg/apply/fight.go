@@ -11,8 +11,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/templateoperator/template-operator/pkg/fields"
-	"github.com/templateoperator/template-operator/pkg/object"
+	"github.com/templateoperator/template-operator/pkg/apply/drift"
+	"github.com/templateoperator/template-operator/pkg/kube/object"
 )
 
 const (
@@ -106,7 +106,7 @@ func (f *Fight) repaired(before, after *unstructured.Unstructured) *Fight {
 			next.managers = append(next.managers, entry.Manager)
 		}
 	}
-	next.paths = fields.Changed(before.Object, after.Object, fields.Bookkeeping)
+	next.paths = drift.Changed(before.Object, after.Object, drift.Bookkeeping)
 	if len(next.paths) == 0 {
 		next.paths, next.managers = f.paths, f.managers
 	}

@@ -7,8 +7,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/templateoperator/template-operator/pkg/inventory"
-	"github.com/templateoperator/template-operator/pkg/object"
-	"github.com/templateoperator/template-operator/pkg/state"
+	"github.com/templateoperator/template-operator/pkg/kube/object"
+	"github.com/templateoperator/template-operator/pkg/kube/secretstore"
 )
 
 // annotationJob puts JobDigest on the Job itself, so that its end can be recorded without a render.
@@ -32,10 +32,10 @@ func (a *Applier) markJob(o *Object) {
 }
 
 // jobPrefix starts every JobDigest of one Job, so that it can be recognised without its spec.
-func jobPrefix(key state.Key, id object.ID) string { return key.Digest(object.Encode(id)) + "." }
+func jobPrefix(key secretstore.Key, id object.ID) string { return key.Digest(object.Encode(id)) + "." }
 
 // Finished reports whether one of these JobDigests is that of an object.
-func Finished(key state.Key, digests []string, id object.ID) bool {
+func Finished(key secretstore.Key, digests []string, id object.ID) bool {
 	prefix := jobPrefix(key, id)
 	return slices.ContainsFunc(digests, func(digest string) bool { return strings.HasPrefix(digest, prefix) })
 }

@@ -12,15 +12,15 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/templateoperator/template-operator/pkg/inventory"
-	"github.com/templateoperator/template-operator/pkg/kinds"
-	"github.com/templateoperator/template-operator/pkg/manifest"
-	"github.com/templateoperator/template-operator/pkg/object"
+	"github.com/templateoperator/template-operator/pkg/kube/discovery"
+	"github.com/templateoperator/template-operator/pkg/kube/object"
+	"github.com/templateoperator/template-operator/pkg/render/manifest"
 )
 
 // Object is one rendered object and, once Apply has run, what became of it.
 type Object struct {
 	ID   object.ID
-	Kind kinds.Kind
+	Kind discovery.Kind
 	// Copy marks the mirror of another object, which is no part of any edit: it neither holds back the
 	// others nor is held back, and is recreated when its source changes in an immutable field.
 	Copy bool
@@ -65,13 +65,13 @@ func (o *Object) Settled() bool { return o.Err == nil && o.Waiting == "" && !o.H
 
 // Prepare gives each document its kind, namespace and final form. A problem with one object goes to
 // its Err; the error is for what makes the render as a whole unusable.
-func Prepare(documents []manifest.Document, namespace string, catalog *kinds.Catalog) ([]*Object, error) {
+func Prepare(documents []manifest.Document, namespace string, catalog *discovery.Catalog) ([]*Object, error) {
 	objects := make([]*Object, len(documents))
 	crds := map[schema.GroupKind]*Object{}
 	for i, document := range documents {
 		objects[i] = &Object{body: document.Object}
 		if document.Object.GroupVersionKind().GroupKind() == object.CRD {
-			defined, _ := kinds.DefinedBy(document.Object)
+			defined, _ := discovery.DefinedBy(document.Object)
 			crds[defined.GVK.GroupKind()] = objects[i]
 		}
 	}
@@ -100,19 +100,19 @@ func Prepare(documents []manifest.Document, namespace string, catalog *kinds.Cat
 	return objects, nil
 }
 
-func (o *Object) resolveKind(catalog *kinds.Catalog, crd *Object) {
+func (o *Object) resolveKind(catalog *discovery.Catalog, crd *Object) {
 	gvk := o.body.GroupVersionKind()
 	o.crd = crd
 	if o.Kind, o.Err = catalog.Find(gvk); o.Err == nil {
 		return
 	}
-	o.Kind = kinds.Kind{GVK: gvk, Namespaced: true}
+	o.Kind = discovery.Kind{GVK: gvk, Namespaced: true}
 	// An unserved version of a served kind must keep its identity, or the live object would be pruned.
 	if other, err := catalog.Nearest(gvk); err == nil {
 		o.Kind.Namespaced = other.Namespaced
 	}
 	if crd != nil && serves(crd.body, gvk.Version) {
-		defined, _ := kinds.DefinedBy(crd.body)
+		defined, _ := discovery.DefinedBy(crd.body)
 		o.Kind.Namespaced = defined.Namespaced
 		o.Err, o.Waiting = nil, fmt.Sprintf("its CRD %s is not Established yet", crd.body.GetName())
 	}

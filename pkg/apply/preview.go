@@ -11,9 +11,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/templateoperator/template-operator/pkg/fields"
+	"github.com/templateoperator/template-operator/pkg/apply/drift"
 	"github.com/templateoperator/template-operator/pkg/inventory"
-	"github.com/templateoperator/template-operator/pkg/object"
+	"github.com/templateoperator/template-operator/pkg/kube/object"
 )
 
 // Change is what an apply would do to one object.
@@ -97,5 +97,5 @@ func (o *Object) awaits(other *Object, change *Change) bool {
 
 // Same reports whether the apply would leave the object as it is.
 func (c Change) Same() bool {
-	return c.Before != nil && !c.Recreate && len(fields.Changed(c.Before.Object, c.After.Object, fields.Bookkeeping)) == 0
+	return c.Before != nil && !c.Recreate && len(drift.Changed(c.Before.Object, c.After.Object, drift.Bookkeeping)) == 0
 }

@@ -3,8 +3,8 @@ package apply
 import "github.com/templateoperator/template-operator/pkg/metrics"
 
 // Tally sums up what Apply did to these objects.
-func Tally(objects []*Object) metrics.Pass {
-	var did metrics.Pass
+func Tally(objects []*Object) metrics.Writes {
+	var did metrics.Writes
 	for _, o := range objects {
 		switch {
 		case o.Repaired:

@@ -2,22 +2,21 @@ package apply
 
 import (
 	"context"
-	"errors"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/templateoperator/template-operator/pkg/access"
 	"github.com/templateoperator/template-operator/pkg/inventory"
-	"github.com/templateoperator/template-operator/pkg/kinds"
-	"github.com/templateoperator/template-operator/pkg/watch"
+	"github.com/templateoperator/template-operator/pkg/kube/await"
+	"github.com/templateoperator/template-operator/pkg/kube/discovery"
+	"github.com/templateoperator/template-operator/pkg/kube/rbac"
 )
 
 // Track has the inventory watch the objects' kinds, and returns those kinds, which must be stored before
 // Apply. It fails each object of a kind that the operator could not find and remove again, unless that
 // kind is among the confirmed. pending says that a watch has yet to start.
-func Track(ctx context.Context, objects []*Object, inv *inventory.Inventory, rights *access.Operator, confirmed sets.Set[string]) (tracked sets.Set[string], pending bool) {
+func Track(ctx context.Context, objects []*Object, inv *inventory.Inventory, rights *rbac.Operator, confirmed sets.Set[string]) (tracked sets.Set[string], pending bool) {
 	type place struct {
-		kind      kinds.Kind
+		kind      discovery.Kind
 		namespace string
 	}
 	tracked = sets.Set[string]{}
@@ -26,7 +25,7 @@ func Track(ctx context.Context, objects []*Object, inv *inventory.Inventory, rig
 		if !o.Served() {
 			continue
 		}
-		at, name := place{o.Kind, o.ID.Namespace}, kinds.Format(o.Kind.GVK)
+		at, name := place{o.Kind, o.ID.Namespace}, discovery.FormatGVK(o.Kind.GVK)
 		verdict, asked := verdicts[at]
 		if !asked {
 			if !confirmed.Has(name) {
@@ -38,7 +37,7 @@ func Track(ctx context.Context, objects []*Object, inv *inventory.Inventory, rig
 			}
 			verdicts[at] = verdict
 		}
-		pending = pending || errors.Is(verdict, watch.ErrPending)
+		pending = pending || await.Pending(verdict)
 		if o.Err == nil {
 			o.Err = verdict
 		}

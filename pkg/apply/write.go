@@ -14,10 +14,10 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/templateoperator/template-operator/pkg/access"
-	"github.com/templateoperator/template-operator/pkg/fields"
+	"github.com/templateoperator/template-operator/pkg/apply/drift"
 	"github.com/templateoperator/template-operator/pkg/inventory"
-	"github.com/templateoperator/template-operator/pkg/object"
+	"github.com/templateoperator/template-operator/pkg/kube/object"
+	"github.com/templateoperator/template-operator/pkg/kube/rbac"
 )
 
 // createOnly is a resourceVersion that no object has. The server ignores it for an absent object and
@@ -47,7 +47,7 @@ func (a *Applier) write(ctx context.Context, o *Object) error {
 			if _, err := a.send(ctx, o, true); err != nil {
 				return err
 			}
-			kept, err := a.Inventory.Keep(ctx, o.item())
+			kept, err := a.Inventory.DefaultToOrphan(ctx, o.item())
 			if err != nil {
 				return err
 			}
@@ -80,8 +80,8 @@ func (a *Applier) dryRun(ctx context.Context, o *Object) error {
 		// Nothing would change, so nothing need be sent or held back, and from here on drift is known as such.
 		if err == nil && object.Snapshot(answer).Equal(o.live) {
 			o.action = leave
-			a.Ledger.set(o.ID, a.entryFor(o, o.live, o.live.Decode()))
-			a.Inventory.Recognise(o.live)
+			a.AppliedCache.set(o.ID, a.entryFor(o, o.live, o.live.Decode()))
+			a.Inventory.NoteOwned(o.live)
 		}
 		return err
 	})
@@ -127,7 +127,7 @@ func (a *Applier) replace(ctx context.Context, o *Object) error {
 		}
 		return nil
 	}
-	if _, err := a.Inventory.LetGo(ctx, o.item()); err != nil && !apierrors.IsNotFound(err) {
+	if _, err := a.Inventory.RemoveFinalizer(ctx, o.item()); err != nil && !apierrors.IsNotFound(err) {
 		return err
 	}
 	o.live = nil
@@ -136,12 +136,12 @@ func (a *Applier) replace(ctx context.Context, o *Object) error {
 
 // commit applies the object and takes the server's answer as the new measure of drift.
 func (a *Applier) commit(ctx context.Context, o *Object) error {
-	last, _ := a.Ledger.get(o.ID)
+	last, _ := a.AppliedCache.get(o.ID)
 	before := a.evidence(ctx, o, last.fight)
 	answer, err := a.send(ctx, o, false)
 	if err != nil {
 		if mayHaveHappened(err) {
-			a.Inventory.Suspect(o.ID)
+			a.Inventory.NoteUncertainWrite(o.ID)
 		}
 		return err
 	}
@@ -162,7 +162,7 @@ func (a *Applier) commit(ctx context.Context, o *Object) error {
 		}
 	}
 	o.live = live
-	a.Ledger.set(o.ID, next)
+	a.AppliedCache.set(o.ID, next)
 	a.Inventory.Wrote(o.item())
 	return nil
 }
@@ -173,7 +173,7 @@ func (a *Applier) send(ctx context.Context, o *Object, dryRun bool) (*unstructur
 		options.DryRun = []string{metav1.DryRunAll}
 	}
 	answer, err := a.Client.Resource(o.Kind.Resource).Namespace(o.ID.Namespace).Apply(ctx, o.ID.Name, a.request(o), options)
-	return answer, access.Explain(err, o.Kind.Resource.GroupResource())
+	return answer, rbac.Explain(err, o.Kind.Resource.GroupResource())
 }
 
 // request returns the body to send, with the preconditions under which it is right.
@@ -199,7 +199,7 @@ func (a *Applier) request(o *Object) *unstructured.Unstructured {
 func (a *Applier) withLiveValues(o *Object) *unstructured.Unstructured {
 	live := o.live.Decode()
 	body := &unstructured.Unstructured{
-		Object: runtime.DeepCopyJSON(fields.Carry(o.body.Object, live.Object, object.AppliedFields(live), a.Ignore)),
+		Object: runtime.DeepCopyJSON(drift.Carry(o.body.Object, live.Object, object.AppliedFields(live), a.Ignore)),
 	}
 	body.SetGroupVersionKind(o.Kind.GVK)
 	body.SetNamespace(o.ID.Namespace)

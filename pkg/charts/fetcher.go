@@ -14,7 +14,7 @@ import (
 	"k8s.io/utils/clock"
 
 	"github.com/templateoperator/template-operator/pkg/metrics"
-	"github.com/templateoperator/template-operator/pkg/report"
+	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
 
 const (
@@ -119,7 +119,7 @@ func (f *Fetcher) finish(r *record, d *Download, source Source) {
 		r.download, r.backOff, d.hold = d, 0, grace
 		if cost(d) > f.options.CacheBytes {
 			log.Info("A chart does not fit the cache and will be downloaded repeatedly; raise --chart-cache-size",
-				"chart", source.Name, "limit", report.Size(f.options.CacheBytes))
+				"chart", source.Name, "limit", messages.Size(f.options.CacheBytes))
 		}
 	} else {
 		r.backOff = min(max(2*r.backOff, firstBackOff), maxBackOff)

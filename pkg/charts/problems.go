@@ -14,8 +14,8 @@ import (
 	"oras.land/oras-go/v2/registry/remote/auth"
 	"oras.land/oras-go/v2/registry/remote/errcode"
 
-	"github.com/templateoperator/template-operator/pkg/egress"
-	"github.com/templateoperator/template-operator/pkg/report"
+	"github.com/templateoperator/template-operator/pkg/kube/egress"
+	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
 
 // problem is a cause and a next step in this package's own words. Nothing else reaches a message:
@@ -123,10 +123,10 @@ type limit struct {
 
 func (o Options) archiveLimit() limit {
 	return limit{o.ArchiveBytes, problemf(
-		"the archive is larger than the limit of %s; make the chart smaller or raise --max-chart-size", report.Size(o.ArchiveBytes))}
+		"the archive is larger than the limit of %s; make the chart smaller or raise --max-chart-size", messages.Size(o.ArchiveBytes))}
 }
 
 func (o Options) indexLimit() limit {
 	return limit{o.IndexBytes, problemf(
-		"index.yaml is larger than the limit of %s; remove old versions from it or raise --max-index-size", report.Size(o.IndexBytes))}
+		"index.yaml is larger than the limit of %s; remove old versions from it or raise --max-index-size", messages.Size(o.IndexBytes))}
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/templateoperator/template-operator/pkg/egress"
+	"github.com/templateoperator/template-operator/pkg/kube/egress"
 	"github.com/templateoperator/template-operator/tests/chartserver"
 )
 

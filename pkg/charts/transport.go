@@ -11,7 +11,7 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/templateoperator/template-operator/pkg/egress"
+	"github.com/templateoperator/template-operator/pkg/kube/egress"
 )
 
 const maxRedirects = 10

@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
-	"github.com/templateoperator/template-operator/pkg/codec"
+	"github.com/templateoperator/template-operator/pkg/kube/codec"
 )
 
 // cacheOptions keeps the manager's cache small, and makes the instances' watch, its busiest, a cheap one.

@@ -10,12 +10,12 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
-	"github.com/templateoperator/template-operator/pkg/diff"
-	"github.com/templateoperator/template-operator/pkg/input"
-	"github.com/templateoperator/template-operator/pkg/offline"
+	"github.com/templateoperator/template-operator/pkg/cli/internal/diff"
+	"github.com/templateoperator/template-operator/pkg/cli/internal/input"
+	"github.com/templateoperator/template-operator/pkg/cli/internal/offline"
+	"github.com/templateoperator/template-operator/pkg/cli/internal/terminal"
 	"github.com/templateoperator/template-operator/pkg/render"
-	"github.com/templateoperator/template-operator/pkg/report"
-	"github.com/templateoperator/template-operator/pkg/terminal"
+	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
 
 type diffOptions struct {
@@ -109,7 +109,7 @@ func (o *diffOptions) templates(ctx context.Context, objects []*input.Object, re
 		return nil, errors.New("the files hold no Template; name its file with -f")
 	}
 	if others := len(objects) - len(errs); others > 0 {
-		o.differ.Notes.Warn("only Templates are compared, with the live instances and sources; passing over " + report.Count(others, "other object"))
+		o.differ.Notes.Warn("only Templates are compared, with the live instances and sources; passing over " + messages.Count(others, "other object"))
 	}
 	return files, errors.Join(errs...)
 }

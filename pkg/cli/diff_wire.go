@@ -17,15 +17,15 @@ import (
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/controllers/instance"
-	"github.com/templateoperator/template-operator/pkg/access"
 	"github.com/templateoperator/template-operator/pkg/charts"
-	"github.com/templateoperator/template-operator/pkg/diff"
-	"github.com/templateoperator/template-operator/pkg/guard"
+	"github.com/templateoperator/template-operator/pkg/cli/internal/diff"
 	"github.com/templateoperator/template-operator/pkg/inventory"
-	"github.com/templateoperator/template-operator/pkg/kinds"
+	"github.com/templateoperator/template-operator/pkg/kube/discovery"
+	"github.com/templateoperator/template-operator/pkg/kube/rbac"
+	"github.com/templateoperator/template-operator/pkg/kube/secretstore"
+	"github.com/templateoperator/template-operator/pkg/kube/watch"
 	"github.com/templateoperator/template-operator/pkg/render"
-	"github.com/templateoperator/template-operator/pkg/state"
-	"github.com/templateoperator/template-operator/pkg/watch"
+	"github.com/templateoperator/template-operator/pkg/webhook"
 )
 
 // The namespace and ServiceAccount of install.yaml.
@@ -41,25 +41,25 @@ func (o *diffOptions) wire(ctx context.Context, config *rest.Config, renderers *
 	if err != nil {
 		return err
 	}
-	typed, err := access.NewTyped(config, shared)
+	typed, err := rbac.NewTyped(config, shared)
 	if err != nil {
 		return err
 	}
-	if r.Key, err = state.ReadKey(ctx, typed.Core.Secrets(o.manager.namespace)); apierrors.IsNotFound(err) {
+	if r.Key, err = secretstore.ReadKey(ctx, typed.Core.Secrets(o.manager.namespace)); apierrors.IsNotFound(err) {
 		return fmt.Errorf("no operator has run in namespace %s; name its namespace with --operator-namespace", o.manager.namespace)
 	} else if err != nil {
 		return fmt.Errorf("reading the operator's state, without which generated values would show as changes: %w", err)
 	}
-	if r.Clients, err = access.NewClients(config, shared); err != nil {
+	if r.Clients, err = rbac.NewClients(config, shared); err != nil {
 		return err
 	}
-	if r.Kinds, err = kinds.NewCatalog(typed.Discovery); err != nil {
+	if r.Kinds, err = discovery.NewCatalog(typed.Discovery); err != nil {
 		return err
 	}
-	r.Rights = access.NewOperator(typed.Authorization.SelfSubjectAccessReviews())
+	r.Rights = rbac.NewOperator(typed.Authorization.SelfSubjectAccessReviews())
 	r.Objects = inventory.NewStore(ctx, r.Clients.As(""), r.Kinds)
 	r.Watches = watch.NewHub(ctx, watch.Options{Client: r.Clients.As})
-	if r.Records, err = state.NewRecords(ctx, r.Watches, r.Clients.As(""), o.manager.namespace); err != nil {
+	if r.Records, err = secretstore.NewRecords(ctx, r.Watches, r.Clients.As(""), o.manager.namespace); err != nil {
 		return err
 	}
 	scheme := runtime.NewScheme()
@@ -82,25 +82,25 @@ func (o *diffOptions) actAsOperator(ctx context.Context, config *rest.Config, r 
 	if err != nil {
 		return nil, err
 	}
-	typed, err := access.NewTyped(config, own)
+	typed, err := rbac.NewTyped(config, own)
 	if err != nil {
 		return nil, err
 	}
-	installed, err := guard.Find(ctx, typed.Admission.ValidatingWebhookConfigurations())
+	installed, err := webhook.Find(ctx, typed.Admission.ValidatingWebhookConfigurations())
 	if err != nil && !apierrors.IsForbidden(err) {
 		return nil, err
 	}
-	r.Guard = &guard.Keeper{Disabled: err == nil && !installed.Strict}
+	r.Guard = &webhook.Configurations{Disabled: err == nil && !installed.Strict}
 	o.manager.namespace = cmp.Or(o.manager.namespace, installed.Namespace, usualNamespace)
-	operator := cmp.Or(o.operator, installed.Operator, access.AccountUser(o.manager.namespace, usualAccount))
+	operator := cmp.Or(o.operator, installed.Operator, rbac.AccountUser(o.manager.namespace, usualAccount))
 
 	acting := &http.Client{Transport: transport.NewImpersonatingRoundTripper(transport.ImpersonationConfig{UserName: operator}, own.Transport)}
-	asOperator, err := access.NewTyped(config, acting)
+	asOperator, err := rbac.NewTyped(config, acting)
 	if err != nil {
 		return nil, err
 	}
 	// One impersonation replaces another, so without this question --as would limit nothing.
-	may, err := access.NewOperator(typed.Authorization.SelfSubjectAccessReviews()).CanActAs(ctx, operator)
+	may, err := rbac.NewOperator(typed.Authorization.SelfSubjectAccessReviews()).CanActAs(ctx, operator)
 	if may {
 		_, err = asOperator.Core.Namespaces().List(ctx, metav1.ListOptions{Limit: 1})
 	}

@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
-	"github.com/templateoperator/template-operator/pkg/input"
+	"github.com/templateoperator/template-operator/pkg/cli/internal/input"
 )
 
 // bindFiles returns the function that reads what -f names.

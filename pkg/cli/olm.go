@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/templateoperator/template-operator/controllers/upgrade"
+	"github.com/templateoperator/template-operator/controllers/olm"
 )
 
 // conditionVariable is set by OLM v0 alone. OLM v1 has no OperatorConditions.
@@ -33,5 +33,5 @@ func (e *engine) wireOLM() error {
 	if err != nil {
 		return fmt.Errorf("%w; outside a pod, unset %s", err, conditionVariable)
 	}
-	return (&upgrade.Reconciler{Cache: e.mgr.GetClient(), Upgradeable: upgradeable}).Setup(e.mgr)
+	return (&olm.Reconciler{Cache: e.mgr.GetClient(), Upgradeable: upgradeable}).Setup(e.mgr)
 }

@@ -11,10 +11,10 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	"sigs.k8s.io/controller-runtime/pkg/log/zap"
 
+	"github.com/templateoperator/template-operator/pkg/apply/hooks"
 	"github.com/templateoperator/template-operator/pkg/charts"
-	"github.com/templateoperator/template-operator/pkg/helm"
+	"github.com/templateoperator/template-operator/pkg/kube/watch"
 	"github.com/templateoperator/template-operator/pkg/render"
-	"github.com/templateoperator/template-operator/pkg/watch"
 )
 
 type managerOptions struct {
@@ -66,7 +66,7 @@ func (o *managerOptions) bind(flags *pflag.FlagSet) {
 	flags.Var((*size)(&o.charts.IndexBytes), "max-index-size", "largest index.yaml of a chart repository")
 	flags.Var((*size)(&o.charts.CacheBytes), "chart-cache-size", "most memory for downloaded chart archives")
 	flags.DurationVar(&o.charts.Timeout, "chart-timeout", o.charts.Timeout, "longest time that one chart download may take")
-	flags.DurationVar(&o.hookTimeout, "hook-timeout", helm.DefaultHookTimeout, "longest time that a chart's hook Job or Pod may take")
+	flags.DurationVar(&o.hookTimeout, "hook-timeout", hooks.DefaultHookTimeout, "longest time that a chart's hook Job or Pod may take")
 
 	logging := flag.NewFlagSet("zap", flag.ContinueOnError)
 	o.zap.BindFlags(logging)

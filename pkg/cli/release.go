@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/templateoperator/template-operator/pkg/release"
-	"github.com/templateoperator/template-operator/pkg/report"
-	"github.com/templateoperator/template-operator/pkg/terminal"
+	"github.com/templateoperator/template-operator/pkg/cli/internal/release"
+	"github.com/templateoperator/template-operator/pkg/cli/internal/terminal"
+	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
 
 type releaseOptions struct {
@@ -73,7 +73,7 @@ func (o *releaseOptions) run(command *cobra.Command, target *release.Cluster, ho
 	for _, cause := range plan.Unsearched {
 		notes.Warn(cause.Error())
 	}
-	work := fmt.Sprintf("%s and %s", report.Count(len(plan.Objects), "object"), report.Count(len(plan.Webhooks), "webhook configuration"))
+	work := fmt.Sprintf("%s and %s", messages.Count(len(plan.Objects), "object"), messages.Count(len(plan.Webhooks), "webhook configuration"))
 	switch {
 	case len(plan.Objects)+len(plan.Webhooks) == 0:
 		out.Linef("Found nothing to release.")

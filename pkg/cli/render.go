@@ -8,10 +8,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/templateoperator/template-operator/pkg/charts"
-	"github.com/templateoperator/template-operator/pkg/input"
-	"github.com/templateoperator/template-operator/pkg/object"
-	"github.com/templateoperator/template-operator/pkg/offline"
-	"github.com/templateoperator/template-operator/pkg/terminal"
+	"github.com/templateoperator/template-operator/pkg/cli/internal/input"
+	"github.com/templateoperator/template-operator/pkg/cli/internal/offline"
+	"github.com/templateoperator/template-operator/pkg/cli/internal/terminal"
+	"github.com/templateoperator/template-operator/pkg/kube/object"
 )
 
 func renderCommand() *cobra.Command {

@@ -7,8 +7,8 @@ import (
 	"k8s.io/client-go/dynamic"
 	watchtools "k8s.io/client-go/tools/watch"
 
-	"github.com/templateoperator/template-operator/pkg/rollout/follow"
-	"github.com/templateoperator/template-operator/pkg/terminal"
+	"github.com/templateoperator/template-operator/pkg/cli/internal/follow"
+	"github.com/templateoperator/template-operator/pkg/cli/internal/terminal"
 )
 
 func rolloutCommand() *cobra.Command {

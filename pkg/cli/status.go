@@ -9,15 +9,15 @@ import (
 
 	"github.com/templateoperator/template-operator/controllers/instance"
 	"github.com/templateoperator/template-operator/controllers/template"
-	"github.com/templateoperator/template-operator/pkg/external"
 	"github.com/templateoperator/template-operator/pkg/metrics/fleet"
-	"github.com/templateoperator/template-operator/pkg/outputs"
+	"github.com/templateoperator/template-operator/pkg/status/outputs"
+	"github.com/templateoperator/template-operator/pkg/status/probe"
 )
 
 type statusOptions struct {
 	hostEntries []string
 	// checks is complete once check has run.
-	checks external.Options
+	checks probe.Options
 }
 
 func (o *statusOptions) bind(flags *pflag.FlagSet) {
@@ -28,7 +28,7 @@ func (o *statusOptions) bind(flags *pflag.FlagSet) {
 
 func (o *statusOptions) check() error {
 	var err error
-	if o.checks.Hosts, err = external.ParseHosts(o.hostEntries); err != nil {
+	if o.checks.Hosts, err = probe.ParseHosts(o.hostEntries); err != nil {
 		return fmt.Errorf("--external-hosts: %w", err)
 	}
 	if o.checks.Concurrency <= 0 {
@@ -42,6 +42,6 @@ func (e *engine) wireStatus(ctx context.Context, instances *instance.Reconciler,
 	checks := e.options.status.checks
 	checks.Watches = e.watches
 	plans := outputs.NewPlans(e.watches)
-	instances.Checks, instances.Plans, published.Plans = external.New(ctx, checks), plans, plans
+	instances.Checks, instances.Plans, published.Plans = probe.New(ctx, checks), plans, plans
 	return e.mgr.Add(fleet.Collector{Cache: e.mgr.GetCache()})
 }

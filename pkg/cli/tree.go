@@ -2,13 +2,13 @@ package cli
 
 import (
 	"github.com/spf13/cobra"
-	"k8s.io/client-go/discovery"
+	clientdiscovery "k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
-	"github.com/templateoperator/template-operator/pkg/kinds"
-	"github.com/templateoperator/template-operator/pkg/terminal"
-	"github.com/templateoperator/template-operator/pkg/tree"
+	"github.com/templateoperator/template-operator/pkg/cli/internal/terminal"
+	"github.com/templateoperator/template-operator/pkg/cli/internal/tree"
+	"github.com/templateoperator/template-operator/pkg/kube/discovery"
 )
 
 func treeCommand() *cobra.Command {
@@ -28,11 +28,11 @@ func treeCommand() *cobra.Command {
 		if reader.Client, err = dynamic.NewForConfig(config); err != nil {
 			return err
 		}
-		served, err := discovery.NewDiscoveryClientForConfig(config)
+		served, err := clientdiscovery.NewDiscoveryClientForConfig(config)
 		if err != nil {
 			return err
 		}
-		if reader.Kinds, err = kinds.NewCatalog(served); err != nil {
+		if reader.Kinds, err = discovery.NewCatalog(served); err != nil {
 			return err
 		}
 		root, err := reader.Read(command.Context(), key.Namespace, key.Name)

@@ -8,7 +8,7 @@ import (
 
 	"github.com/templateoperator/template-operator/apis/v1alpha1"
 	"github.com/templateoperator/template-operator/controllers/instance"
-	"github.com/templateoperator/template-operator/controllers/legacy"
+	v1controller "github.com/templateoperator/template-operator/controllers/v1alpha1"
 )
 
 // wireV1alpha1 serves the older API, if that is asked for, with the parts that the newer one runs on.
@@ -19,7 +19,7 @@ func (e *engine) wireV1alpha1(ctx context.Context, newer *instance.Reconciler) e
 	if err := v1alpha1.AddToScheme(e.mgr.GetScheme()); err != nil {
 		return err
 	}
-	older := &legacy.Engine{
+	older := &v1controller.Engine{
 		Client:      e.mgr.GetClient(),
 		APIReader:   e.mgr.GetAPIReader(),
 		Dynamic:     e.clients.As(""),

@@ -16,13 +16,13 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-	"sigs.k8s.io/controller-runtime/pkg/webhook"
+	ctrlwebhook "sigs.k8s.io/controller-runtime/pkg/webhook"
 	ctrladmission "sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/templateoperator/template-operator/controllers/admission"
-	"github.com/templateoperator/template-operator/controllers/legacy"
-	"github.com/templateoperator/template-operator/pkg/certs"
-	"github.com/templateoperator/template-operator/pkg/guard"
+	v1controller "github.com/templateoperator/template-operator/controllers/v1alpha1"
+	"github.com/templateoperator/template-operator/pkg/webhook"
+	"github.com/templateoperator/template-operator/pkg/webhook/certs"
 )
 
 type webhookOptions struct {
@@ -41,7 +41,7 @@ func (o *webhookOptions) bind(flags *pflag.FlagSet) {
 	flags.BoolVar(&o.enabled, "enable-webhooks", true, "serve the webhooks; without them strict acts as revert, and authors go unchecked")
 	flags.StringVar(&o.url, "webhook-url", "", "outside a cluster: listen at this https://HOST:PORT, and create the webhook configurations for it")
 	flags.StringVar(&o.host, "webhook-host", "", "`address` to listen at for the webhooks, when there is no --webhook-url; by default all")
-	flags.IntVar(&o.port, "webhook-port", webhook.DefaultPort, "port for the webhooks, when there is no --webhook-url")
+	flags.IntVar(&o.port, "webhook-port", ctrlwebhook.DefaultPort, "port for the webhooks, when there is no --webhook-url")
 	flags.StringVar(&o.service, "webhook-service", "template-operator-webhook", "the Service to make a certificate for, when none is mounted")
 	flags.StringVar(&o.certDir, "webhook-cert-dir", "/tmp/k8s-webhook-server/serving-certs", "`folder` in which tls.crt and tls.key may be mounted")
 	flags.BoolVar(&o.checkAuthors, "check-authors", true, "admit a spec only if its author holds the rights that it would use")
@@ -74,9 +74,9 @@ func (o *webhookOptions) check() error {
 }
 
 // wireWebhooks serves the webhooks on every replica, and returns the keeper of their configurations.
-func (e *engine) wireWebhooks(ctx context.Context) (*guard.Keeper, error) {
+func (e *engine) wireWebhooks(ctx context.Context) (*webhook.Configurations, error) {
 	options := &e.options.webhooks
-	keeper := &guard.Keeper{
+	keeper := &webhook.Configurations{
 		Cache:    e.mgr.GetClient(),
 		Writer:   e.typed.Admission.ValidatingWebhookConfigurations(),
 		Kinds:    e.catalog,
@@ -108,18 +108,18 @@ func (e *engine) wireWebhooks(ctx context.Context) (*guard.Keeper, error) {
 		Check:     options.checkAuthors,
 		Operator:  keeper.Operator,
 	}
-	server.Register(guard.AuthorsPath, admission.Counted("authors", authors.Handle))
-	server.Register(guard.StrictPath, admission.Counted("strict", strict.Handle))
-	server.Register(guard.ScalePath, admission.Counted("scale", strict.HandleScale))
+	server.Register(webhook.AuthorsPath, admission.Counted("authors", authors.Handle))
+	server.Register(webhook.StrictPath, admission.Counted("strict", strict.Handle))
+	server.Register(webhook.ScalePath, admission.Counted("scale", strict.HandleScale))
 	if e.options.v1alpha1 {
-		keeper.Further = legacy.ServeWebhooks(server, e.mgr.GetAPIReader())
+		keeper.Further = v1controller.ServeWebhooks(server, e.mgr.GetAPIReader())
 	}
 	return keeper, nil
 }
 
 // standDown is for --enable-webhooks=false. A configuration that an installer made is not ours to remove
 // (OLM would put it back), and would refuse every Template if nobody answered, so that one gets a yes.
-func (e *engine) standDown(ctx context.Context, keeper *guard.Keeper) error {
+func (e *engine) standDown(ctx context.Context, keeper *webhook.Configurations) error {
 	ctrl.Log.Info("Webhooks are disabled: strict acts as revert, and authors go unchecked")
 	installed, err := keeper.Withdraw(ctx)
 	if err != nil {
@@ -132,13 +132,13 @@ func (e *engine) standDown(ctx context.Context, keeper *guard.Keeper) error {
 	if err != nil {
 		return err
 	}
-	server.Register(guard.AuthorsPath, &webhook.Admission{Handler: ctrladmission.HandlerFunc(
+	server.Register(webhook.AuthorsPath, &ctrlwebhook.Admission{Handler: ctrladmission.HandlerFunc(
 		func(context.Context, ctrladmission.Request) ctrladmission.Response { return ctrladmission.Allowed("") })})
 	return nil
 }
 
 // serveWebhooks adds a server with no handlers yet, and the keeper's controller, to the manager.
-func (e *engine) serveWebhooks(ctx context.Context, keeper *guard.Keeper) (webhook.Server, error) {
+func (e *engine) serveWebhooks(ctx context.Context, keeper *webhook.Configurations) (ctrlwebhook.Server, error) {
 	sync, err := admission.KeepConfigurations(e.mgr, keeper)
 	if err != nil {
 		return nil, err
@@ -149,7 +149,7 @@ func (e *engine) serveWebhooks(ctx context.Context, keeper *guard.Keeper) (webho
 		return nil, err
 	}
 	keeper.CABundle = source.CABundle
-	server := webhook.NewServer(webhook.Options{
+	server := ctrlwebhook.NewServer(ctrlwebhook.Options{
 		Host: e.options.webhooks.host, Port: e.options.webhooks.port,
 		TLSOpts: []func(*tls.Config){func(config *tls.Config) { config.GetCertificate = source.GetCertificate }},
 	})
@@ -162,7 +162,7 @@ func (e *engine) serveWebhooks(ctx context.Context, keeper *guard.Keeper) (webho
 }
 
 // configured holds the leader back until it has written the configurations, or failed to.
-func (e *engine) configured(keeper *guard.Keeper) func(*http.Request) error {
+func (e *engine) configured(keeper *webhook.Configurations) func(*http.Request) error {
 	return func(*http.Request) error {
 		select {
 		case <-e.mgr.Elected():

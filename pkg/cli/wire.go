@@ -17,17 +17,17 @@ import (
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/controllers/instance"
 	"github.com/templateoperator/template-operator/controllers/template"
-	"github.com/templateoperator/template-operator/pkg/access"
 	"github.com/templateoperator/template-operator/pkg/charts"
-	"github.com/templateoperator/template-operator/pkg/guard"
 	"github.com/templateoperator/template-operator/pkg/inventory"
-	"github.com/templateoperator/template-operator/pkg/kinds"
-	"github.com/templateoperator/template-operator/pkg/object"
+	"github.com/templateoperator/template-operator/pkg/kube/discovery"
+	"github.com/templateoperator/template-operator/pkg/kube/object"
+	"github.com/templateoperator/template-operator/pkg/kube/rbac"
+	"github.com/templateoperator/template-operator/pkg/kube/secretstore"
+	"github.com/templateoperator/template-operator/pkg/kube/watch"
 	"github.com/templateoperator/template-operator/pkg/render"
 	"github.com/templateoperator/template-operator/pkg/rollout"
-	"github.com/templateoperator/template-operator/pkg/state"
-	"github.com/templateoperator/template-operator/pkg/templates"
-	"github.com/templateoperator/template-operator/pkg/watch"
+	"github.com/templateoperator/template-operator/pkg/spec"
+	"github.com/templateoperator/template-operator/pkg/webhook"
 )
 
 func newRenderers(options *managerOptions) (*render.Pool, error) {
@@ -45,9 +45,9 @@ type engine struct {
 	mgr       ctrl.Manager
 	options   *managerOptions
 	renderers *render.Pool
-	typed     *access.Typed
-	clients   *access.Clients
-	catalog   *kinds.Catalog
+	typed     *rbac.Typed
+	clients   *rbac.Clients
+	catalog   *discovery.Catalog
 	watches   *watch.Hub
 	charts    *charts.Fetcher
 	revisions *rollout.Store
@@ -57,10 +57,10 @@ type engine struct {
 func wire(ctx context.Context, mgr ctrl.Manager, renderers *render.Pool, options *managerOptions) error {
 	e := &engine{mgr: mgr, options: options, renderers: renderers}
 	var err error
-	if e.typed, err = access.NewTyped(mgr.GetConfig(), mgr.GetHTTPClient()); err != nil {
+	if e.typed, err = rbac.NewTyped(mgr.GetConfig(), mgr.GetHTTPClient()); err != nil {
 		return err
 	}
-	if e.clients, err = access.NewClients(mgr.GetConfig(), mgr.GetHTTPClient()); err != nil {
+	if e.clients, err = rbac.NewClients(mgr.GetConfig(), mgr.GetHTTPClient()); err != nil {
 		return err
 	}
 	if err = prepareCache(ctx, mgr); err != nil {
@@ -84,12 +84,12 @@ func wire(ctx context.Context, mgr ctrl.Manager, renderers *render.Pool, options
 	return e.wireControllers(ctx, keeper)
 }
 
-func (e *engine) wireControllers(ctx context.Context, keeper *guard.Keeper) error {
-	key, err := state.LoadKey(ctx, e.typed.Core.Secrets(e.options.namespace))
+func (e *engine) wireControllers(ctx context.Context, keeper *webhook.Configurations) error {
+	key, err := secretstore.LoadKey(ctx, e.typed.Core.Secrets(e.options.namespace))
 	if err != nil {
 		return err
 	}
-	records, err := state.NewRecords(ctx, e.watches, e.clients.As(""), e.options.namespace)
+	records, err := secretstore.NewRecords(ctx, e.watches, e.clients.As(""), e.options.namespace)
 	if err != nil {
 		return err
 	}
@@ -101,7 +101,7 @@ func (e *engine) wireControllers(ctx context.Context, keeper *guard.Keeper) erro
 		Clients:      e.clients,
 		Events:       e.typed.Events,
 		Kinds:        e.catalog,
-		Rights:       access.NewOperator(e.typed.Authorization.SelfSubjectAccessReviews()),
+		Rights:       rbac.NewOperator(e.typed.Authorization.SelfSubjectAccessReviews()),
 		Objects:      objects,
 		Watches:      e.watches,
 		Renderers:    e.renderers,
@@ -140,12 +140,12 @@ func prepareCache(ctx context.Context, mgr ctrl.Manager) error {
 			return err
 		}
 	}
-	return templates.Index(ctx, mgr.GetFieldIndexer())
+	return spec.Index(ctx, mgr.GetFieldIndexer())
 }
 
 // newCatalog returns a catalog that follows the cluster's CRDs and aggregated APIs.
-func newCatalog(ctx context.Context, mgr ctrl.Manager, typed *access.Typed) (*kinds.Catalog, error) {
-	catalog, err := kinds.NewCatalog(typed.Discovery)
+func newCatalog(ctx context.Context, mgr ctrl.Manager, typed *rbac.Typed) (*discovery.Catalog, error) {
+	catalog, err := discovery.NewCatalog(typed.Discovery)
 	if err != nil {
 		return nil, err
 	}

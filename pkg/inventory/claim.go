@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
-	"github.com/templateoperator/template-operator/pkg/object"
+	"github.com/templateoperator/template-operator/pkg/kube/object"
 )
 
 const helmRelease = "meta.helm.sh/release-name"
@@ -31,7 +31,7 @@ func (inv *Inventory) Owns(live *object.Live) bool {
 	}
 	// The vendor's operator leaves no stamp. Failed entries also list objects that we were refused,
 	// so those need the labels to agree.
-	failed, listed := inv.record.Listed[live.ID]
+	failed, listed := inv.stored.Listed[live.ID]
 	if !listed || !hasFinalizer(live) {
 		return false
 	}
@@ -41,8 +41,8 @@ func (inv *Inventory) Owns(live *object.Live) bool {
 // planted reports whether an object outside the owner's namespace names the owner, and nothing bears that
 // out. Anybody can write such marks, and could otherwise fail the instance or add to its outputs.
 func (inv *Inventory) planted(live *object.Live) bool {
-	_, listed := inv.record.Listed[live.ID]
-	return inv.record.Complete && !listed && Unproven(live, inv.owner.Namespace, inv.owner.UID)
+	_, listed := inv.stored.Listed[live.ID]
+	return inv.stored.Complete && !listed && Unproven(live, inv.owner.Namespace, inv.owner.UID)
 }
 
 // Unproven reports whether an object is outside an instance's namespace and lacks that instance's UID.
@@ -87,9 +87,9 @@ func belongsTo(owner string) error {
 	return &ConflictError{fmt.Sprintf("it belongs to %s; render another name, or remove it there first", owner)}
 }
 
-// Keep makes Orphan the policy of an adopted object that states none. It is no part of what we apply,
+// DefaultToOrphan makes Orphan the policy of an adopted object that states none. It is no part of what we apply,
 // so it outlasts later applies and a release.
-func (inv *Inventory) Keep(ctx context.Context, item Item) (*object.Live, error) {
+func (inv *Inventory) DefaultToOrphan(ctx context.Context, item Item) (*object.Live, error) {
 	if stated, err := statedPolicy(item.Labels, item.Annotations); stated != "" || err != nil {
 		return item.Live, err
 	}
@@ -118,8 +118,8 @@ func (inv *Inventory) Outdated(live *object.Live) bool {
 	return live.Labels[LabelUID] != string(inv.owner.UID) || !inv.owner.stamped(live) || (guarded && !inv.owner.Strict)
 }
 
-// Remark corrects the marks on an object without touching the rest of it.
-func (inv *Inventory) Remark(ctx context.Context, item Item) error {
+// UpdateMarks corrects the marks on an object without touching the rest of it.
+func (inv *Inventory) UpdateMarks(ctx context.Context, item Item) error {
 	return inv.whileCurrent(ctx, item, func(item Item) error {
 		if item.Terminating || inv.owner.marked(item.Live) {
 			return nil

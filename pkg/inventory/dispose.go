@@ -9,25 +9,25 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
-	"github.com/templateoperator/template-operator/pkg/access"
-	"github.com/templateoperator/template-operator/pkg/object"
+	"github.com/templateoperator/template-operator/pkg/kube/object"
+	"github.com/templateoperator/template-operator/pkg/kube/rbac"
 )
 
 // Disposal is what became of one object.
 type Disposal struct {
 	Item
-	// Released is true if the object was left in place, and Deleted if we deleted it. Neither is
+	// Orphaned is true if the object was left in place, and Deleted if we deleted it. Neither is
 	// true of one that was already on its way out.
-	Released, Deleted bool
+	Orphaned, Deleted bool
 	Err               error
 }
 
 // Dispose deletes or releases each of the owner's items as its policy says, dependents first.
-func (inv *Inventory) Dispose(ctx context.Context, items []Item, occasion Occasion) []*Disposal {
+func (inv *Inventory) Dispose(ctx context.Context, items []Item, cause DeletionCause) []*Disposal {
 	// A namespace stays for the sake of anything in it that is kept, or whose policy is unclear.
 	holdsKept := sets.Set[string]{}
 	for _, item := range items {
-		if stays(item, occasion, false) {
+		if stays(item, cause, false) {
 			holdsKept.Insert(item.ID.Namespace)
 		}
 	}
@@ -37,7 +37,7 @@ func (inv *Inventory) Dispose(ctx context.Context, items []Item, occasion Occasi
 		switch disposals = append(disposals, d); {
 		case item.ID.GroupKind() != object.Namespace:
 			contents = append(contents, d)
-		case holdsKept.Has(item.ID.Name) && stays(item, occasion, true) && !stays(item, occasion, false):
+		case holdsKept.Has(item.ID.Name) && stays(item, cause, true) && !stays(item, cause, false):
 			shelters = append(shelters, d)
 		default:
 			namespaces = append(namespaces, d)
@@ -46,7 +46,7 @@ func (inv *Inventory) Dispose(ctx context.Context, items []Item, occasion Occasi
 	run := func(group []*Disposal) {
 		object.InStages(group, func(d *Disposal) object.ID { return d.ID }, true, func(d *Disposal) {
 			if d.Err == nil {
-				inv.dispose(ctx, d, occasion, holdsKept.Has(d.ID.Name))
+				inv.dispose(ctx, d, cause, holdsKept.Has(d.ID.Name))
 			}
 		})
 	}
@@ -55,7 +55,7 @@ func (inv *Inventory) Dispose(ctx context.Context, items []Item, occasion Occasi
 	run(shelters)
 	for _, shelter := range shelters {
 		for _, d := range contents {
-			if shelter.Err != nil && d.ID.Namespace == shelter.ID.Name && stays(d.Item, occasion, false) {
+			if shelter.Err != nil && d.ID.Namespace == shelter.ID.Name && stays(d.Item, cause, false) {
 				d.Err = fmt.Errorf("it waits for the release of %s", shelter.ID)
 			}
 		}
@@ -63,7 +63,7 @@ func (inv *Inventory) Dispose(ctx context.Context, items []Item, occasion Occasi
 	run(contents)
 	for _, d := range contents {
 		// Its policy may be newer than the cache.
-		if d.Released || errors.As(d.Err, new(*PolicyError)) {
+		if d.Orphaned || errors.As(d.Err, new(*PolicyError)) {
 			holdsKept.Insert(d.ID.Namespace)
 		}
 	}
@@ -71,24 +71,24 @@ func (inv *Inventory) Dispose(ctx context.Context, items []Item, occasion Occasi
 	return disposals
 }
 
-func stays(item Item, occasion Occasion, holdsKept bool) bool {
-	decided, err := policyOf(item.Live, occasion, holdsKept)
+func stays(item Item, cause DeletionCause, holdsKept bool) bool {
+	decided, err := policyOf(item.Live, cause, holdsKept)
 	return err != nil || decided == policyOrphan
 }
 
-func (inv *Inventory) dispose(ctx context.Context, d *Disposal, occasion Occasion, holdsKept bool) {
+func (inv *Inventory) dispose(ctx context.Context, d *Disposal, cause DeletionCause, holdsKept bool) {
 	d.Err = inv.whileCurrent(ctx, d.Item, func(item Item) error {
 		if !inv.Owns(item.Live) {
 			return nil
 		}
 		if item.Terminating {
-			_, err := inv.LetGo(ctx, item)
+			_, err := inv.RemoveFinalizer(ctx, item)
 			return err
 		}
-		decided, err := policyOf(item.Live, occasion, holdsKept)
+		decided, err := policyOf(item.Live, cause, holdsKept)
 		if err == nil && decided == policyOrphan {
 			err = inv.release(ctx, item)
-			d.Released = err == nil
+			d.Orphaned = err == nil
 		} else if err == nil {
 			err = inv.Delete(ctx, item)
 			d.Deleted = err == nil
@@ -100,8 +100,8 @@ func (inv *Inventory) dispose(ctx context.Context, d *Disposal, occasion Occasio
 	}
 }
 
-// LetGo takes our finalizer off an object, if it is still as item saw it.
-func (inv *Inventory) LetGo(ctx context.Context, item Item) (*object.Live, error) {
+// RemoveFinalizer takes our finalizer off an object, if it is still as item saw it.
+func (inv *Inventory) RemoveFinalizer(ctx context.Context, item Item) (*object.Live, error) {
 	if !hasFinalizer(item.Live) {
 		return item.Live, nil
 	}
@@ -111,7 +111,7 @@ func (inv *Inventory) LetGo(ctx context.Context, item Item) (*object.Live, error
 // Delete deletes an object if it is still as item saw it, so that a policy added a moment ago is never
 // overlooked. The finalizer goes first: the labels remain to find the object by if the rest fails.
 func (inv *Inventory) Delete(ctx context.Context, item Item) error {
-	live, err := inv.LetGo(ctx, item)
+	live, err := inv.RemoveFinalizer(ctx, item)
 	if err != nil {
 		return err
 	}
@@ -124,12 +124,12 @@ func (inv *Inventory) Delete(ctx context.Context, item Item) error {
 		// A Job would otherwise leave its Pods behind.
 		PropagationPolicy: ptr.To(metav1.DeletePropagationBackground),
 	})
-	if feed := inv.feeds[item.Resource]; feed != nil && err == nil {
-		feed.Drop(live)
-	} else if feed != nil {
-		feed.Put(live)
+	if informer := inv.informers[item.Resource]; informer != nil && err == nil {
+		informer.Drop(live)
+	} else if informer != nil {
+		informer.Put(live)
 	}
-	return access.Explain(err, item.Resource.GroupResource())
+	return rbac.Explain(err, item.Resource.GroupResource())
 }
 
 // unmark leaves only AnnotationRef, by which the same instance can take the object back.
@@ -150,8 +150,8 @@ func (o Owner) unmark(live *object.Live) metadataPatch {
 
 func (inv *Inventory) release(ctx context.Context, item Item) error {
 	live, err := inv.patch(ctx, item, inv.owner.unmark(item.Live))
-	if feed := inv.feeds[item.Resource]; feed != nil && err == nil {
-		feed.Drop(live)
+	if informer := inv.informers[item.Resource]; informer != nil && err == nil {
+		informer.Drop(live)
 	}
 	return err
 }

@@ -7,14 +7,14 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/templateoperator/template-operator/pkg/access"
-	"github.com/templateoperator/template-operator/pkg/kinds"
-	"github.com/templateoperator/template-operator/pkg/object"
-	"github.com/templateoperator/template-operator/pkg/watch"
+	"github.com/templateoperator/template-operator/pkg/kube/discovery"
+	"github.com/templateoperator/template-operator/pkg/kube/object"
+	"github.com/templateoperator/template-operator/pkg/kube/rbac"
+	"github.com/templateoperator/template-operator/pkg/kube/watch"
 )
 
-// Record is what an instance has stored about its objects.
-type Record struct {
+// Stored is what an instance has stored about its objects.
+type Stored struct {
 	// Tracked holds every kind that it may have applied.
 	Tracked []schema.GroupVersionKind
 	// Listed maps the objects that it lists to whether their last apply or disposal failed.
@@ -27,10 +27,10 @@ type Record struct {
 // one pass at a time; within a pass, the methods that concern one object may run concurrently.
 type Inventory struct {
 	*Store
-	owner   Owner
-	record  Record
-	watches *watch.Set
-	feeds   map[schema.GroupVersionResource]*watch.Feed
+	owner     Owner
+	stored    Stored
+	watches   *watch.Set
+	informers map[schema.GroupVersionResource]*watch.Informer
 	// emptied holds the tracked kinds that are known to have no objects left, and so need no watch.
 	emptied sets.Set[schema.GroupKind]
 	// probed holds the listed objects that Survey has already looked for.
@@ -45,21 +45,21 @@ type Inventory struct {
 // Open returns an owner's inventory. wake is called when one of its objects changes.
 func (s *Store) Open(owner Owner, wake func()) *Inventory {
 	return &Inventory{
-		Store:   s,
-		owner:   owner,
-		watches: s.hub.NewSet(watch.Subscriber{Key: owner.Key(), Wake: wake}),
-		feeds:   map[schema.GroupVersionResource]*watch.Feed{},
-		emptied: sets.Set[schema.GroupKind]{},
-		probed:  sets.Set[object.ID]{},
-		written: map[object.ID]types.UID{},
+		Store:     s,
+		owner:     owner,
+		watches:   s.hub.NewSet(watch.Subscriber{Key: owner.Key(), Enqueue: wake}),
+		informers: map[schema.GroupVersionResource]*watch.Informer{},
+		emptied:   sets.Set[schema.GroupKind]{},
+		probed:    sets.Set[object.ID]{},
+		written:   map[object.ID]types.UID{},
 	}
 }
 
 // Close releases the inventory's watches.
 func (inv *Inventory) Close() { inv.watches.Close() }
 
-// Recall starts a pass from what the instance has stored.
-func (inv *Inventory) Recall(record Record) { inv.record = record }
+// SetStored starts a pass from what the instance has stored.
+func (inv *Inventory) SetStored(stored Stored) { inv.stored = stored }
 
 // SetStrict says whether the owner's marks include the strict guard's label.
 func (inv *Inventory) SetStrict(strict bool) { inv.owner.Strict = strict }
@@ -67,30 +67,30 @@ func (inv *Inventory) SetStrict(strict bool) { inv.owner.Strict = strict }
 // Owner returns the instance that objects are marked for.
 func (inv *Inventory) Owner() Owner { return inv.owner }
 
-// Watch makes a kind's objects available. It returns watch.ErrPending, and wakes the owner later, if
+// Watch makes a kind's objects available. It returns an *await.Error, and wakes the owner later, if
 // they are not there yet.
-func (inv *Inventory) Watch(kind kinds.Kind) error {
-	feed, err := inv.watches.Open(watch.Target{Resource: kind.Resource, LabelSelector: inv.owner.selector()})
-	inv.feeds[kind.Resource] = feed
+func (inv *Inventory) Watch(kind discovery.Kind) error {
+	informer, err := inv.watches.Open(watch.Target{Resource: kind.Resource, LabelSelector: inv.owner.selector()})
+	inv.informers[kind.Resource] = informer
 	inv.emptied.Delete(kind.GVK.GroupKind())
-	return access.Explain(err, kind.Resource.GroupResource())
+	return rbac.Explain(err, kind.Resource.GroupResource())
 }
 
 // Narrow drops the watches that a clean pass, which rendered these kinds, has left without a use.
-func (inv *Inventory) Narrow(rendered sets.Set[kinds.Kind]) {
+func (inv *Inventory) Narrow(rendered sets.Set[discovery.Kind]) {
 	inUse, renderedKinds := sets.Set[schema.GroupVersionResource]{}, sets.Set[schema.GroupKind]{}
 	for kind := range rendered {
 		inUse.Insert(kind.Resource)
 		renderedKinds.Insert(kind.GVK.GroupKind())
 	}
-	for _, gvk := range inv.record.Tracked {
+	for _, gvk := range inv.stored.Tracked {
 		if !renderedKinds.Has(gvk.GroupKind()) {
 			inv.emptied.Insert(gvk.GroupKind())
 		}
 	}
 	inv.watches.Retain(func(target watch.Target) bool {
 		if !inUse.Has(target.Resource) {
-			delete(inv.feeds, target.Resource)
+			delete(inv.informers, target.Resource)
 		}
 		return inUse.Has(target.Resource)
 	})
@@ -98,30 +98,30 @@ func (inv *Inventory) Narrow(rendered sets.Set[kinds.Kind]) {
 
 // Cached returns an object of a watched kind if it carries our label, whoever owns it.
 func (inv *Inventory) Cached(resource schema.GroupVersionResource, id object.ID) *object.Live {
-	if feed := inv.feeds[resource]; feed != nil {
-		return feed.Get(id.Namespace, id.Name)
+	if informer := inv.informers[resource]; informer != nil {
+		return informer.Get(id.Namespace, id.Name)
 	}
 	return nil
 }
 
 // Wrote records the server's answer to a write that left an object marked as the owner's.
 func (inv *Inventory) Wrote(item Item) {
-	if feed := inv.feeds[item.Resource]; feed != nil {
-		feed.Put(item.Live)
+	if informer := inv.informers[item.Resource]; informer != nil {
+		informer.Put(item.Live)
 	}
-	inv.Recognise(item.Live)
+	inv.NoteOwned(item.Live)
 }
 
-// Recognise remembers that this very object is the owner's.
-func (inv *Inventory) Recognise(live *object.Live) {
+// NoteOwned remembers that this very object is the owner's.
+func (inv *Inventory) NoteOwned(live *object.Live) {
 	inv.mu.Lock()
 	defer inv.mu.Unlock()
 	inv.written[live.ID] = live.UID
 }
 
-// Suspect records a write whose outcome is unknown. Walk then asks the server for the object, since the
+// NoteUncertainWrite records a write whose outcome is unknown. Walk then asks the server for the object, since the
 // watch may be too far behind to show it.
-func (inv *Inventory) Suspect(id object.ID) {
+func (inv *Inventory) NoteUncertainWrite(id object.ID) {
 	inv.mu.Lock()
 	defer inv.mu.Unlock()
 	if _, known := inv.written[id]; !known {

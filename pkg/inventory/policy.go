@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"fmt"
 
-	"github.com/templateoperator/template-operator/pkg/object"
+	"github.com/templateoperator/template-operator/pkg/kube/object"
 )
 
 // AnnotationDeletionPolicy says what pruning and teardown do with an object.
@@ -52,12 +52,12 @@ func statedPolicy(labels, annotations map[string]string) (policy, error) {
 	return stated, nil
 }
 
-// Occasion is the reason why objects are disposed of.
-type Occasion int
+// DeletionCause is the reason why objects are disposed of.
+type DeletionCause int
 
 const (
 	// Prune disposes of objects that left the render.
-	Prune Occasion = iota
+	Prune DeletionCause = iota
 	// Teardown disposes of a deleted instance's objects.
 	Teardown
 	// Uninstall is a teardown that only happens because the instance's own CRD is being deleted.
@@ -66,12 +66,12 @@ const (
 
 // policyOf decides what happens to live. Deleting a CRD or a Namespace takes other people's objects
 // with it, so that needs more than the default.
-func policyOf(live *object.Live, occasion Occasion, holdsKept bool) (policy, error) {
-	if occasion == Uninstall {
+func policyOf(live *object.Live, cause DeletionCause, holdsKept bool) (policy, error) {
+	if cause == Uninstall {
 		return policyOrphan, nil
 	}
 	fallback := policyDelete
-	if kind := live.ID.GroupKind(); kind == object.CRD || (kind == object.Namespace && (occasion == Prune || holdsKept)) {
+	if kind := live.ID.GroupKind(); kind == object.CRD || (kind == object.Namespace && (cause == Prune || holdsKept)) {
 		fallback = policyOrphan
 	}
 	stated, err := statedPolicy(live.Labels, live.Annotations)

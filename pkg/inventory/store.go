@@ -13,10 +13,10 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/workqueue"
 
-	"github.com/templateoperator/template-operator/pkg/access"
-	"github.com/templateoperator/template-operator/pkg/kinds"
-	"github.com/templateoperator/template-operator/pkg/object"
-	"github.com/templateoperator/template-operator/pkg/watch"
+	"github.com/templateoperator/template-operator/pkg/kube/discovery"
+	"github.com/templateoperator/template-operator/pkg/kube/object"
+	"github.com/templateoperator/template-operator/pkg/kube/rbac"
+	"github.com/templateoperator/template-operator/pkg/kube/watch"
 )
 
 // Attempts bounds how often a write is tried again, after a fresh read, when the object has moved.
@@ -25,7 +25,7 @@ const Attempts = 5
 // Store is what all inventories share: the operator's own client, and one watch for each kind.
 type Store struct {
 	client dynamic.Interface
-	kinds  *kinds.Catalog
+	kinds  *discovery.Catalog
 	hub    *watch.Hub
 	wedged workqueue.TypedRateLimitingInterface[wedge]
 	// Needs reports whether an instance has yet to see a terminating object. It is set before Start.
@@ -33,7 +33,7 @@ type Store struct {
 }
 
 // NewStore returns a store whose watches stop when ctx ends.
-func NewStore(ctx context.Context, client dynamic.Interface, catalog *kinds.Catalog) *Store {
+func NewStore(ctx context.Context, client dynamic.Interface, catalog *discovery.Catalog) *Store {
 	s := &Store{
 		client: client,
 		kinds:  catalog,
@@ -65,7 +65,7 @@ func (s *Store) Fetch(ctx context.Context, resource schema.GroupVersionResource,
 		return nil, nil
 	}
 	if err != nil {
-		return nil, access.Explain(err, resource.GroupResource())
+		return nil, rbac.Explain(err, resource.GroupResource())
 	}
 	return object.Snapshot(u), nil
 }
@@ -92,7 +92,7 @@ func (s *Store) patch(ctx context.Context, item Item, patch metadataPatch) (*obj
 	u, err := s.client.Resource(item.Resource).Namespace(item.ID.Namespace).
 		Patch(ctx, item.ID.Name, types.MergePatchType, body, metav1.PatchOptions{FieldManager: object.FieldManager})
 	if err != nil {
-		return nil, access.Explain(err, item.Resource.GroupResource())
+		return nil, rbac.Explain(err, item.Resource.GroupResource())
 	}
 	return object.Snapshot(u), nil
 }

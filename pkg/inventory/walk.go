@@ -12,9 +12,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/templateoperator/template-operator/pkg/kinds"
-	"github.com/templateoperator/template-operator/pkg/object"
-	"github.com/templateoperator/template-operator/pkg/watch"
+	"github.com/templateoperator/template-operator/pkg/kube/await"
+	"github.com/templateoperator/template-operator/pkg/kube/discovery"
+	"github.com/templateoperator/template-operator/pkg/kube/object"
 )
 
 // Nominated returns, in order, the objects of the tracked kinds whose marks point to the owner, truly
@@ -24,9 +24,9 @@ func (inv *Inventory) Nominated() ([]Item, error) {
 	return sorted(found), err
 }
 
-func (inv *Inventory) nominated() (map[object.ID]Item, map[schema.GroupKind]kinds.Kind, error) {
+func (inv *Inventory) nominated() (map[object.ID]Item, map[schema.GroupKind]discovery.Kind, error) {
 	found := map[object.ID]Item{}
-	searched := map[schema.GroupKind]kinds.Kind{}
+	searched := map[schema.GroupKind]discovery.Kind{}
 	var errs []error
 	for _, gvk := range inv.onePerKind() {
 		kind, err := inv.kinds.Nearest(gvk)
@@ -36,12 +36,12 @@ func (inv *Inventory) nominated() (map[object.ID]Item, map[schema.GroupKind]kind
 		switch {
 		case err == nil:
 			searched[gvk.GroupKind()] = kind
-			for _, live := range inv.feeds[kind.Resource].Concerning(inv.owner.Key()) {
+			for _, live := range inv.informers[kind.Resource].Concerning(inv.owner.Key()) {
 				found[live.ID] = Item{Live: live, Resource: kind.Resource}
 			}
-		case errors.Is(err, kinds.ErrNotServed) || apierrors.IsNotFound(err):
+		case errors.Is(err, discovery.ErrNotServed) || apierrors.IsNotFound(err):
 			// The kind is gone, and its objects went with it.
-		case apierrors.IsForbidden(err) && inv.record.Complete && !inv.lists(gvk.GroupKind()):
+		case apierrors.IsForbidden(err) && inv.stored.Complete && !inv.lists(gvk.GroupKind()):
 			// The right was withdrawn after the last object of the kind had gone.
 		default:
 			errs = append(errs, fmt.Errorf("searching for objects of kind %s: %w", gvk.GroupKind(), err))
@@ -53,14 +53,14 @@ func (inv *Inventory) nominated() (map[object.ID]Item, map[schema.GroupKind]kind
 // onePerKind picks one version of each tracked kind, by preference one that is being watched.
 func (inv *Inventory) onePerKind() []schema.GroupVersionKind {
 	var picked []schema.GroupVersionKind
-	for _, gvk := range inv.record.Tracked {
+	for _, gvk := range inv.stored.Tracked {
 		if inv.emptied.Has(gvk.GroupKind()) {
 			continue
 		}
 		i := slices.IndexFunc(picked, func(p schema.GroupVersionKind) bool { return p.GroupKind() == gvk.GroupKind() })
 		if i < 0 {
 			picked = append(picked, gvk)
-		} else if kind, err := inv.kinds.Nearest(gvk); err == nil && inv.feeds[kind.Resource] != nil {
+		} else if kind, err := inv.kinds.Nearest(gvk); err == nil && inv.informers[kind.Resource] != nil {
 			picked[i] = gvk
 		}
 	}
@@ -68,7 +68,7 @@ func (inv *Inventory) onePerKind() []schema.GroupVersionKind {
 }
 
 func (inv *Inventory) lists(kind schema.GroupKind) bool {
-	for id := range inv.record.Listed {
+	for id := range inv.stored.Listed {
 		if id.GroupKind() == kind {
 			return true
 		}
@@ -80,7 +80,7 @@ func (inv *Inventory) lists(kind schema.GroupKind) bool {
 // listed object that the watches do not show, since that may only have lost its label.
 func (inv *Inventory) Walk(ctx context.Context, keep sets.Set[object.ID]) ([]Item, error) {
 	found, searched, err := inv.nominated()
-	if errors.Is(err, watch.ErrPending) {
+	if await.Pending(err) {
 		return nil, err
 	}
 	err = errors.Join(err, inv.fetchUnseen(ctx, found, searched, keep))
@@ -116,13 +116,13 @@ func (inv *Inventory) Survey(ctx context.Context) ([]Item, error) {
 	if err := inv.fetchUnseen(ctx, found, searched, inv.probed); err != nil {
 		return items, err
 	}
-	inv.probed = sets.KeySet(inv.record.Listed)
+	inv.probed = sets.KeySet(inv.stored.Listed)
 	return items, nil
 }
 
-func (inv *Inventory) fetchUnseen(ctx context.Context, found map[object.ID]Item, searched map[schema.GroupKind]kinds.Kind, skip sets.Set[object.ID]) error {
+func (inv *Inventory) fetchUnseen(ctx context.Context, found map[object.ID]Item, searched map[schema.GroupKind]discovery.Kind, skip sets.Set[object.ID]) error {
 	var errs []error
-	for id := range sets.KeySet(inv.record.Listed).Union(sets.KeySet(inv.written)) {
+	for id := range sets.KeySet(inv.stored.Listed).Union(sets.KeySet(inv.written)) {
 		kind, ok := searched[id.GroupKind()]
 		if _, seen := found[id]; !ok || seen || skip.Has(id) {
 			continue

@@ -27,6 +27,9 @@ var (
 	prunes = register.NewCounter(prometheus.CounterOpts{
 		Name: prefix + "prunes_total", Help: "Objects that were deleted or released because they left the render.",
 	})
+	failures = register.NewCounterVec(prometheus.CounterOpts{
+		Name: prefix + "failures_total", Help: "Reconciles that ended in a failure which status reports, retries included.",
+	}, []string{"controller", "reason"})
 	denials = register.NewCounterVec(prometheus.CounterOpts{
 		Name: prefix + "admission_denials_total", Help: "Requests that a webhook refused.",
 	}, []string{"webhook"})
@@ -49,19 +52,22 @@ func init() {
 	chartFetches.WithLabelValues("error")
 }
 
-// Pass is what one pass did to an instance's objects.
-type Pass struct {
+// Writes is what one reconcile did to an instance's objects.
+type Writes struct {
 	// Applied includes Repaired.
 	Applied, Repaired, Skipped, Pruned int
 }
 
-// Count adds the pass to the totals.
-func (p Pass) Count() {
-	applies.Add(float64(p.Applied))
-	repairs.Add(float64(p.Repaired))
-	skippedApplies.Add(float64(p.Skipped))
-	prunes.Add(float64(p.Pruned))
+// Count adds the writes to the totals.
+func (w Writes) Count() {
+	applies.Add(float64(w.Applied))
+	repairs.Add(float64(w.Repaired))
+	skippedApplies.Add(float64(w.Skipped))
+	prunes.Add(float64(w.Pruned))
 }
+
+// Failed counts a reconcile that ended in a failure. The reason must be that of a condition.
+func Failed(controller, reason string) { failures.WithLabelValues(controller, reason).Inc() }
 
 // Denied counts a request that a webhook refused. The name must come from a fixed set.
 func Denied(webhook string) { denials.WithLabelValues(webhook).Inc() }

@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
-	"github.com/templateoperator/template-operator/pkg/object"
+	"github.com/templateoperator/template-operator/pkg/kube/object"
 )
 
 // maxExpanded bounds YAML text once its aliases are expanded, since it is parsed in the manager.

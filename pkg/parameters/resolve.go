@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
-	"github.com/templateoperator/template-operator/pkg/report"
+	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
 
 // maxExposed keeps a large source from making the status too large to store.
@@ -111,7 +111,7 @@ func (ds Definitions) Resolve(given []v2alpha1.TemplateParameter, read Read) (*R
 			problems.add(v2alpha1.ReasonInvalidParameter, d.Name, errors.New("is required; add it to spec.parameters"))
 		}
 		if entry.Name = d.Name; d.ExposeInStatus && (entry.UsedDefault || !FromSecret(entry.ValueFrom)) {
-			entry.Value = report.Cut(Text(values[d.Name]), maxExposed)
+			entry.Value = messages.Cut(Text(values[d.Name]), maxExposed)
 		}
 		resolved.Status = append(resolved.Status, entry)
 	}

@@ -7,11 +7,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/templateoperator/template-operator/pkg/manifest"
-	"github.com/templateoperator/template-operator/pkg/mask"
 	"github.com/templateoperator/template-operator/pkg/render/generated"
 	"github.com/templateoperator/template-operator/pkg/render/gotemplate"
 	"github.com/templateoperator/template-operator/pkg/render/helm"
+	"github.com/templateoperator/template-operator/pkg/render/manifest"
+	"github.com/templateoperator/template-operator/pkg/status/mask"
 )
 
 // chartRun is one task's use of a chart.

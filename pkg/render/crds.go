@@ -5,10 +5,10 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/templateoperator/template-operator/pkg/kinds"
-	"github.com/templateoperator/template-operator/pkg/manifest"
+	"github.com/templateoperator/template-operator/pkg/kube/discovery"
 	"github.com/templateoperator/template-operator/pkg/render/generated"
 	"github.com/templateoperator/template-operator/pkg/render/helm"
+	"github.com/templateoperator/template-operator/pkg/render/manifest"
 )
 
 // crdFile is one file in a chart's crds/. CRDs are often larger than all the rest, and are seldom read.
@@ -75,7 +75,7 @@ func packCRDs(file helm.File, limits Limits) (packed crdFile, err error) {
 		return packed, fmt.Errorf("the chart's file %w", err)
 	}
 	for _, d := range parsed {
-		if kind, isCRD := kinds.DefinedBy(d.Object); isCRD {
+		if kind, isCRD := discovery.DefinedBy(d.Object); isCRD {
 			packed.Defines = append(packed.Defines, kind.GVK.GroupKind())
 		}
 	}

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"time"
 
-	"github.com/templateoperator/template-operator/pkg/report"
+	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
 
 const mebibyte = 1 << 20
@@ -46,7 +46,7 @@ func (l Limits) objectsExceeded() error {
 
 func (l Limits) textExceeded() error {
 	return limitFailure("the rendered text is larger than the size limit of %s; render less or raise --max-rendered-size",
-		report.Size(l.TextBytes))
+		messages.Size(l.TextBytes))
 }
 
 func (l Limits) timeExceeded() error {
@@ -55,10 +55,10 @@ func (l Limits) timeExceeded() error {
 
 func (l Limits) memoryExceeded() error {
 	return limitFailure("the render exceeded the memory limit of %s; look for a value that keeps growing or raise --render-memory",
-		report.Size(l.MemoryBytes))
+		messages.Size(l.MemoryBytes))
 }
 
 func (l Limits) chartExceeded() error {
 	return limitFailure("the chart unpacks to more than the limit of %s; make it smaller or raise --max-chart-unpacked-size",
-		report.Size(l.ChartBytes))
+		messages.Size(l.ChartBytes))
 }

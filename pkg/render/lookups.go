@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/templateoperator/template-operator/pkg/mask"
+	"github.com/templateoperator/template-operator/pkg/status/mask"
 )
 
 // maxLookups keeps a chart's loop from flooding the API server.

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/templateoperator/template-operator/pkg/metrics"
-	"github.com/templateoperator/template-operator/pkg/report"
+	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
 
 const (
@@ -201,7 +201,7 @@ func (p *Pool) render(ctx context.Context, t *turn, worker **process) (*Result, 
 		return nil, errPreempted
 	case errors.Is(err, errWorkerDied):
 		return nil, limitFailure("the render worker died twice on this template; check that the operator's pod has "+
-			"memory for the limit of %s per render (--render-memory)", report.Size(o.Limits.MemoryBytes))
+			"memory for the limit of %s per render (--render-memory)", messages.Size(o.Limits.MemoryBytes))
 	default:
 		return nil, err
 	}

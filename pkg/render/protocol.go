@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 	"io"
 
-	"github.com/templateoperator/template-operator/pkg/outputs/declared"
+	"github.com/templateoperator/template-operator/pkg/status/fields"
 )
 
 // message is one frame between a pool and a worker: a 4-byte length, then JSON with one field set.
@@ -40,14 +40,14 @@ type order struct {
 }
 
 type reply struct {
-	Documents []document       `json:"documents,omitempty"`
-	Hooks     []hook           `json:"hooks,omitempty"`
-	CRDs      []crdFile        `json:"crds,omitempty"`
-	Warnings  []string         `json:"warnings,omitempty"`
-	Inputs    string           `json:"inputs,omitempty"`
-	Generated []byte           `json:"generated,omitempty"`
-	Fields    *declared.Output `json:"fields,omitempty"`
-	Failure   *failure         `json:"failure,omitempty"`
+	Documents []document     `json:"documents,omitempty"`
+	Hooks     []hook         `json:"hooks,omitempty"`
+	CRDs      []crdFile      `json:"crds,omitempty"`
+	Warnings  []string       `json:"warnings,omitempty"`
+	Inputs    string         `json:"inputs,omitempty"`
+	Generated []byte         `json:"generated,omitempty"`
+	Fields    *fields.Output `json:"fields,omitempty"`
+	Failure   *failure       `json:"failure,omitempty"`
 	// Retire asks for the worker to be replaced.
 	Retire bool `json:"retire,omitempty"`
 }

@@ -10,10 +10,10 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/templateoperator/template-operator/pkg/manifest"
-	"github.com/templateoperator/template-operator/pkg/object"
-	"github.com/templateoperator/template-operator/pkg/outputs/declared"
+	"github.com/templateoperator/template-operator/pkg/kube/object"
 	"github.com/templateoperator/template-operator/pkg/render/generated"
+	"github.com/templateoperator/template-operator/pkg/render/manifest"
+	"github.com/templateoperator/template-operator/pkg/status/fields"
 )
 
 // Instance is what a template sees as .instance.
@@ -61,7 +61,7 @@ type Request struct {
 	// Nonce keeps apart requests that are otherwise equal, so that they share no generated values.
 	Nonce string
 	// Fields, if set, is evaluated instead of a template, and the other inputs are not used.
-	Fields *declared.Input
+	Fields *fields.Input
 
 	// Requester, if set, names who asks. Each request withdraws that requester's one before it.
 	Requester string
@@ -75,7 +75,7 @@ type Result struct {
 	// remember, and equal to the request's when nothing changed.
 	Generated []byte
 	// Fields answers a request for Fields.
-	Fields *declared.Output
+	Fields *fields.Output
 	// Inputs is a plain digest of a chart, its values, the release name and the rotation. Neither a
 	// restart, lookups nor discovery change it. The values may be secret, so key it before showing it.
 	Inputs string

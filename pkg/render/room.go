@@ -25,11 +25,15 @@ type claim struct {
 
 // Reserve sets aside memory for decoding a result, until release is called. If it is not the requester's turn,
 // release is nil, and wake is called when it is. The requester keeps its place in line until Withdraw.
-func (p *Pool) Reserve(requester string, result *Result, wake func()) (release func()) {
-	if result.weight <= slightWeight {
+func (p *Pool) Reserve(requester string, wake func(), results ...*Result) (release func()) {
+	var weight int64
+	for _, result := range results {
+		weight += result.weight
+	}
+	if weight <= slightWeight {
 		return func() {}
 	}
-	return p.room.reserve(claim{requester: requester, weight: min(result.weight, p.room.size), wake: wake})
+	return p.room.reserve(claim{requester: requester, weight: min(weight, p.room.size), wake: wake})
 }
 
 func (r *room) reserve(c claim) (release func()) {

@@ -14,7 +14,7 @@ func TestLargeResultsTakeTurnsAndSlightOnesNeverWait(t *testing.T) {
 	defer pool.Close()
 	var woken []string
 	reserve := func(name string, mebibytes int64) func() {
-		return pool.Reserve(name, &Result{weight: mebibytes * mebibyte}, func() { woken = append(woken, name) })
+		return pool.Reserve(name, func() { woken = append(woken, name) }, &Result{weight: mebibytes * mebibyte})
 	}
 
 	release := reserve("first", 40)

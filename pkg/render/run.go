@@ -8,10 +8,10 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/templateoperator/template-operator/pkg/manifest"
-	"github.com/templateoperator/template-operator/pkg/outputs/declared"
 	"github.com/templateoperator/template-operator/pkg/render/generated"
 	"github.com/templateoperator/template-operator/pkg/render/gotemplate"
+	"github.com/templateoperator/template-operator/pkg/render/manifest"
+	"github.com/templateoperator/template-operator/pkg/status/fields"
 )
 
 // Run renders in this process, for tests and fuzzing: memory is not capped, and a template that passes
@@ -37,7 +37,7 @@ func Run(req Request, limits Limits) (*Result, error) {
 
 func (t *task) run(limits Limits, ask asker) (*Result, error) {
 	if t.Fields != nil {
-		return &Result{Fields: new(declared.Evaluate(*t.Fields))}, nil
+		return &Result{Fields: new(fields.Evaluate(*t.Fields))}, nil
 	}
 	if t.Mode == ParseOnly {
 		return &Result{}, gotemplate.Check(t.Inputs.Body)

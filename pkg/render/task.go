@@ -9,19 +9,19 @@ import (
 	"math"
 	"slices"
 
-	"github.com/templateoperator/template-operator/pkg/outputs/declared"
+	"github.com/templateoperator/template-operator/pkg/status/fields"
 )
 
 // task is a snapshot of a Request. Equal requests give equal JSON.
 type task struct {
-	Inputs    inputs          `json:"inputs"`
-	Mode      Mode            `json:"mode,omitempty"`
-	Untrusted []string        `json:"untrusted,omitempty"`
-	Generated []byte          `json:"generated,omitempty"`
-	Rotation  string          `json:"rotation,omitempty"`
-	Nonce     string          `json:"nonce,omitempty"`
-	Fields    *declared.Input `json:"fields,omitempty"`
-	Chart     *chartTask      `json:"chart,omitempty"`
+	Inputs    inputs        `json:"inputs"`
+	Mode      Mode          `json:"mode,omitempty"`
+	Untrusted []string      `json:"untrusted,omitempty"`
+	Generated []byte        `json:"generated,omitempty"`
+	Rotation  string        `json:"rotation,omitempty"`
+	Nonce     string        `json:"nonce,omitempty"`
+	Fields    *fields.Input `json:"fields,omitempty"`
+	Chart     *chartTask    `json:"chart,omitempty"`
 }
 
 // inputs is what a template can read. Records hold its digest, so changing its JSON moves every

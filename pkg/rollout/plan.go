@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
-	"github.com/templateoperator/template-operator/pkg/report"
+	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
 
 // Fleet is what a plan is made from.
@@ -74,7 +74,7 @@ func Decide(fleet Fleet) *Plan {
 	}
 	trying = append(trying, plan.inherit(fleet.Last, behind)...)
 
-	progress := fmt.Sprintf("%d of %s moved", len(moved), report.Count(len(moved)+len(behind), "instance"))
+	progress := fmt.Sprintf("%d of %s moved", len(moved), messages.Count(len(moved)+len(behind), "instance"))
 	switch {
 	case invalid != nil:
 		plan.Reason, plan.Message = v2alpha1.ReasonPaused, "every instance is held until spec.rollout is corrected"
@@ -85,7 +85,7 @@ func Decide(fleet Fleet) *Plan {
 		plan.Reason, plan.Message = v2alpha1.ReasonPaused, progress+"; set spec.rollout.paused to false to go on"
 	case len(broken) > 0:
 		plan.Reason = v2alpha1.ReasonHalted
-		plan.Message = fmt.Sprintf("%s, and then: %s; correct or revert the spec, or mend, suspend or delete those instances", progress, report.List(broken, "; "))
+		plan.Message = fmt.Sprintf("%s, and then: %s; correct or revert the spec, or mend, suspend or delete those instances", progress, messages.List(broken, "; "))
 	default:
 		trying = plan.release(behind, trying, policy.Budget(len(moved)+len(behind)))
 		plan.Reason, plan.Message = v2alpha1.ReasonProgressing, progress+waitingFor(trying)
@@ -208,7 +208,7 @@ func waitingFor(trying []member) string {
 		names[i] = m.Namespace + "/" + m.Name
 	}
 	slices.Sort(names)
-	return "; waiting for " + report.List(names, ", ")
+	return "; waiting for " + messages.List(names, ", ")
 }
 
-func brief(message string) string { return report.Cut(message, 300) }
+func brief(message string) string { return messages.Cut(message, 300) }

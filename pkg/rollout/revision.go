@@ -7,7 +7,7 @@ import (
 	"encoding/hex"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
-	"github.com/templateoperator/template-operator/pkg/object"
+	"github.com/templateoperator/template-operator/pkg/kube/object"
 )
 
 // Revision is the part of one generation of a Template's spec that renders. It is shared, so nobody may

@@ -21,9 +21,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
-	"github.com/templateoperator/template-operator/pkg/object"
-	"github.com/templateoperator/template-operator/pkg/state"
-	"github.com/templateoperator/template-operator/pkg/watch"
+	"github.com/templateoperator/template-operator/pkg/kube/object"
+	"github.com/templateoperator/template-operator/pkg/kube/secretstore"
+	"github.com/templateoperator/template-operator/pkg/kube/watch"
 )
 
 const (
@@ -38,12 +38,12 @@ const (
 // namespace. It also remembers those of a Template without a rollout, so that an edit which adds one
 // finds the revision that its instances are on.
 type Store struct {
-	secrets *state.Secrets
+	secrets *secretstore.Secrets
 
 	mu    sync.Mutex
 	known map[types.NamespacedName]*history
 	// unheard holds, by the name of its Secret, the Template of each revision whose write failed. The write
-	// may have happened all the same, and the feed may not show it yet.
+	// may have happened all the same, and the informer may not show it yet.
 	unheard map[string]types.NamespacedName
 }
 
@@ -55,7 +55,7 @@ type history struct {
 
 // NewStore returns the revisions in the operator's namespace, once it has read them.
 func NewStore(ctx context.Context, hub *watch.Hub, client dynamic.Interface, namespace string) (*Store, error) {
-	secrets, err := state.OpenSecrets(ctx, hub, client, namespace, stateKind, dataKey)
+	secrets, err := secretstore.OpenSecrets(ctx, hub, client, namespace, stateKind, dataKey)
 	return &Store{secrets: secrets, known: map[types.NamespacedName]*history{}, unheard: map[string]types.NamespacedName{}}, err
 }
 
@@ -139,14 +139,14 @@ func (s *Store) Drop(ctx context.Context, template types.NamespacedName) error {
 
 func (s *Store) remove(ctx context.Context, template types.NamespacedName, keep func(secret string) bool) error {
 	errs := []error{s.removeUnheard(ctx, template, keep)}
-	for _, live := range s.secrets.Feed.List() {
+	for _, live := range s.secrets.Informer.List() {
 		if live.Annotations[ownerAnnotation] != template.String() || keep(live.ID.Name) {
 			continue
 		}
 		if err := s.secrets.Client.Delete(ctx, live.ID.Name, metav1.DeleteOptions{}); client.IgnoreNotFound(err) != nil {
 			errs = append(errs, fmt.Errorf("removing an unused revision: %w", err))
 		} else {
-			s.secrets.Feed.Drop(live)
+			s.secrets.Informer.Drop(live)
 		}
 	}
 	return errors.Join(errs...)

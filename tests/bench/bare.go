@@ -23,8 +23,8 @@ import (
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/inventory"
-	"github.com/templateoperator/template-operator/pkg/object"
-	"github.com/templateoperator/template-operator/pkg/report"
+	"github.com/templateoperator/template-operator/pkg/kube/object"
+	"github.com/templateoperator/template-operator/pkg/status"
 	"github.com/templateoperator/template-operator/tests/controlplane"
 )
 
@@ -193,8 +193,8 @@ func (p *replay) conclude(ctx context.Context, i int, generation int64) error {
 	return errors.Join(p.writeStatus(ctx, i, status), p.operator.Create(ctx, event))
 }
 
-func (p *replay) writeStatus(ctx context.Context, i int, status *v2alpha1.TemplateInstanceStatus) error {
-	return p.operator.Status().Patch(ctx, instanceMetadata(i), report.StatusPatch(p.owners[i].UID, object.Encode(status)))
+func (p *replay) writeStatus(ctx context.Context, i int, next *v2alpha1.TemplateInstanceStatus) error {
+	return p.operator.Status().Patch(ctx, instanceMetadata(i), status.Patch(p.owners[i].UID, object.Encode(next)))
 }
 
 func instanceMetadata(i int) *metav1.PartialObjectMetadata {

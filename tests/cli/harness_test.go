@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/templateoperator/template-operator/pkg/manifest"
+	"github.com/templateoperator/template-operator/pkg/render/manifest"
 	"github.com/templateoperator/template-operator/tests/controlplane"
 )
 

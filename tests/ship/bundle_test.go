@@ -14,7 +14,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
-	"github.com/templateoperator/template-operator/pkg/guard"
+	"github.com/templateoperator/template-operator/pkg/webhook"
 )
 
 func TestCSVRunsTheSamePodsInAllNamespaces(t *testing.T) {
@@ -53,11 +53,11 @@ func TestCSVOwnsOnlyTheV2Kinds(t *testing.T) {
 func TestCSVHasOnlyTheWebhookOnOurOwnKinds(t *testing.T) {
 	csv := bundledCSV(t)
 	require.Len(t, csv.Spec.WebhookDefinitions, 1)
-	webhook := csv.Spec.WebhookDefinitions[0]
-	assert.Equal(t, "authors.templates.v2.stakater.com", webhook.GenerateName)
-	assert.Equal(t, guard.AuthorsPath, *webhook.WebhookPath)
-	assert.Equal(t, csv.Spec.InstallStrategy.StrategySpec.DeploymentSpecs[0].Name, webhook.DeploymentName)
-	for _, rule := range webhook.Rules {
+	definition := csv.Spec.WebhookDefinitions[0]
+	assert.Equal(t, "authors.templates.v2.stakater.com", definition.GenerateName)
+	assert.Equal(t, webhook.AuthorsPath, *definition.WebhookPath)
+	assert.Equal(t, csv.Spec.InstallStrategy.StrategySpec.DeploymentSpecs[0].Name, definition.DeploymentName)
+	for _, rule := range definition.Rules {
 		assert.Equal(t, []string{v2alpha1.GroupVersion.Group}, rule.APIGroups)
 	}
 }

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/templateoperator/template-operator/pkg/mask"
+	"github.com/templateoperator/template-operator/pkg/status/mask"
 )
 
 const (

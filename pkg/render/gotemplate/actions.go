@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/templateoperator/template-operator/pkg/manifest"
+	"github.com/templateoperator/template-operator/pkg/render/manifest"
 )
 
 const actionStart = "{{"

@@ -12,8 +12,8 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/yaml"
 
-	"github.com/templateoperator/template-operator/pkg/gotext"
-	"github.com/templateoperator/template-operator/pkg/manifest"
+	"github.com/templateoperator/template-operator/pkg/render/gotext"
+	"github.com/templateoperator/template-operator/pkg/render/manifest"
 )
 
 // function is the one form in which templates call everything, so that any call can be wrapped.

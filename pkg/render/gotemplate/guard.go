@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/templateoperator/template-operator/pkg/manifest"
+	"github.com/templateoperator/template-operator/pkg/render/manifest"
 )
 
 // The stand-ins for line breaks are one byte long and count as white space, so len, trunc and trim

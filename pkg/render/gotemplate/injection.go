@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/templateoperator/template-operator/pkg/manifest"
+	"github.com/templateoperator/template-operator/pkg/render/manifest"
 )
 
 // maxBlamed bounds the extra renders spent on telling which parameter is at fault.

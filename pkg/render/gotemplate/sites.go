@@ -7,8 +7,8 @@ import (
 	"strings"
 	"text/template/parse"
 
-	"github.com/templateoperator/template-operator/pkg/gotext"
 	"github.com/templateoperator/template-operator/pkg/render/generated"
+	"github.com/templateoperator/template-operator/pkg/render/gotext"
 )
 
 var (

@@ -3,7 +3,7 @@ package gotemplate
 import (
 	"text/template/parse"
 
-	"github.com/templateoperator/template-operator/pkg/gotext"
+	"github.com/templateoperator/template-operator/pkg/render/gotext"
 )
 
 // inspect visits a node and, while visit returns true, the nodes below it, in the order of the text.

@@ -26,8 +26,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 
-	"github.com/templateoperator/template-operator/pkg/manifest"
 	"github.com/templateoperator/template-operator/pkg/render"
+	"github.com/templateoperator/template-operator/pkg/render/manifest"
 	"github.com/templateoperator/template-operator/tests/chartserver"
 )
 

@@ -1,0 +1,54 @@
+package v1alpha1
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/templateoperator/template-operator/pkg/apply/hooks"
+)
+
+// receipt is what a deployment must not forget in a restart. Its stored form is terse, since one status
+// may hold thousands.
+type receipt struct {
+	// digest is the applier's.
+	digest string
+	// jobs holds the digest of each Job with a TTL that has been started. With no finalizer to hold a Job
+	// until its end is seen, these are started only once.
+	jobs []string
+	// hooks has no Inputs unless a chart has been rendered.
+	hooks hooks.Progress
+}
+
+const hooksFormat = "%s %d %t %s %d %d %t %q"
+
+func (r *receipt) String() string {
+	hooks := ""
+	if h := r.hooks; h.Inputs != "" {
+		var started int64
+		if h.StartedAt != nil {
+			started = h.StartedAt.Unix()
+		}
+		hooks = fmt.Sprintf(hooksFormat, h.Inputs, h.Run, h.Upgrade, h.Retry, h.Succeeded, started, h.Complete, h.Failure)
+	}
+	return strings.TrimRight(r.digest+";"+strings.Join(r.jobs, " ")+";"+hooks, ";")
+}
+
+// parseReceipt passes over what it cannot read, which costs requests and nothing else.
+func parseReceipt(text string) *receipt {
+	digest, rest, _ := strings.Cut(text, ";")
+	jobs, progress, _ := strings.Cut(rest, ";")
+	r := &receipt{digest: digest, jobs: strings.Fields(jobs)}
+	var h hooks.Progress
+	var started int64
+	if _, err := fmt.Sscanf(progress, hooksFormat, &h.Inputs, &h.Run, &h.Upgrade, &h.Retry, &h.Succeeded, &started, &h.Complete, &h.Failure); err != nil {
+		return r
+	}
+	if started != 0 {
+		h.StartedAt = &metav1.Time{Time: time.Unix(started, 0)}
+	}
+	r.hooks = h
+	return r
+}

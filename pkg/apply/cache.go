@@ -1,0 +1,111 @@
+package apply
+
+import (
+	"crypto/sha256"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/templateoperator/template-operator/pkg/apply/drift"
+	"github.com/templateoperator/template-operator/pkg/inventory"
+	"github.com/templateoperator/template-operator/pkg/kube/object"
+)
+
+type sum [sha256.Size]byte
+
+// entry is the last apply of one object.
+type entry struct {
+	// desired sums up what was sent, and values the server's answer for those fields.
+	desired, values sum
+	// resourceVersion is the latest at which the values were seen to hold.
+	resourceVersion string
+	generation      int64
+	fight           *Fight
+}
+
+// AppliedCache remembers one instance's applies from pass to pass. The zero value is empty.
+type AppliedCache struct {
+	mu      sync.Mutex
+	entries map[object.ID]entry
+}
+
+func (l *AppliedCache) get(id object.ID) (entry, bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	e, ok := l.entries[id]
+	return e, ok
+}
+
+func (l *AppliedCache) set(id object.ID, e entry) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.entries == nil {
+		l.entries = map[object.ID]entry{}
+	}
+	l.entries[id] = e
+}
+
+func (l *AppliedCache) retain(keep sets.Set[object.ID]) {
+	maps.DeleteFunc(l.entries, func(id object.ID, _ entry) bool { return !keep.Has(id) })
+}
+
+// digest sums up entries in a form that is safe to publish.
+func (a *Applier) digest(entries map[object.ID]entry) string {
+	var data []byte
+	for _, id := range slices.SortedFunc(maps.Keys(entries), object.ID.Compare) {
+		e := entries[id]
+		data = append(append(data, e.desired[:]...), e.values[:]...)
+	}
+	return a.Key.Digest(data)
+}
+
+// recover refills an empty ledger, if the objects are just as the stored digest says they were left.
+func (a *Applier) recover(objects []*Object) {
+	if len(a.AppliedCache.entries) > 0 || a.Stored.Digest == "" {
+		return
+	}
+	entries := map[object.ID]entry{}
+	for _, o := range objects {
+		if o.live != nil && o.Settled() && !o.Skipped && !a.Stored.Failed.Has(o.ID) {
+			e := a.entryFor(o, o.live, o.live.Decode())
+			if generation, ok := a.Stored.Generations[o.ID]; ok {
+				e.generation = generation
+			}
+			entries[o.ID] = e
+		}
+	}
+	if a.digest(entries) == a.Stored.Digest {
+		a.AppliedCache.entries = entries
+	}
+}
+
+func (a *Applier) entryFor(o *Object, live *object.Live, decoded *unstructured.Unstructured) entry {
+	return entry{desired: o.desired, values: a.values(o, live, decoded), resourceVersion: live.ResourceVersion, generation: live.Generation}
+}
+
+// values sums up the live values of the fields that we apply. Our own marks count even where they are
+// ignored.
+func (a *Applier) values(o *Object, live *object.Live, decoded *unstructured.Unstructured) sum {
+	return sha256.Sum256(object.Encode([]any{
+		drift.Project(o.body.Object, decoded.Object, object.AppliedFields(decoded), a.Ignore),
+		ours(o.body.GetLabels(), live.Labels),
+		ours(o.body.GetAnnotations(), live.Annotations),
+		live.Labels[inventory.LabelStrict],
+		slices.Contains(live.Finalizers, inventory.Finalizer),
+	}))
+}
+
+// ours returns the values in from of those keys that are the operator's.
+func ours(keys, from map[string]string) map[string]string {
+	found := map[string]string{}
+	for key := range keys {
+		if strings.HasPrefix(key, inventory.Prefix) {
+			found[key] = from[key]
+		}
+	}
+	return found
+}

@@ -1,0 +1,111 @@
+// Package hooks does for a rendered chart what Helm does in a cluster: it answers lookups, creates the
+// contents of crds/ and runs hooks.
+package hooks
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/dynamic"
+
+	"github.com/templateoperator/template-operator/pkg/kube/discovery"
+	"github.com/templateoperator/template-operator/pkg/kube/object"
+	"github.com/templateoperator/template-operator/pkg/kube/rbac"
+	"github.com/templateoperator/template-operator/pkg/render"
+	"github.com/templateoperator/template-operator/pkg/status/messages"
+)
+
+// Lookups answers a chart's calls of lookup.
+type Lookups struct {
+	Client dynamic.Interface
+	Kinds  *discovery.Catalog
+	// Only, if set, is the one namespace in which anything is found.
+	Only string
+	// MaxBytes bounds a list, as JSON.
+	MaxBytes int64
+}
+
+// lookupPage is small, since every object in a page may be over a mebibyte.
+const lookupPage = 32
+
+// errLongList is the one failure of a lookup that another try would not mend.
+var errLongList = errors.New("look its objects up by name, or raise --max-rendered-size")
+
+// Find is a render.Request's Lookup. The server's errors are transient: a failed lookup that passed for an empty
+// one would have the chart replace a password.
+func (l Lookups) Find(ctx context.Context, query render.Query) ([]byte, error) {
+	kind, err := l.Kinds.Find(schema.FromAPIVersionAndKind(query.APIVersion, query.Kind))
+	if errors.Is(err, discovery.ErrNotServed) {
+		return nil, nil
+	} else if err != nil {
+		return nil, render.Transient(err)
+	}
+	namespace, visible := l.scope(kind, query)
+	if !visible {
+		return nil, nil
+	}
+	var found []byte
+	resource, verb := l.Client.Resource(kind.Resource).Namespace(namespace), "get"
+	if query.Name == "" {
+		verb = "list"
+		found, err = l.list(ctx, resource)
+	} else {
+		found, err = get(ctx, resource, query.Name)
+	}
+	switch {
+	case errors.Is(err, errLongList):
+		return nil, fmt.Errorf("the list of %s is larger than the size limit of %s; %w", kind.Resource.GroupResource(), messages.Size(l.MaxBytes), err)
+	case apierrors.IsNotFound(err):
+		return nil, nil
+	case apierrors.IsForbidden(err):
+		return nil, render.Transient(fmt.Errorf("%w; grant that account the rule %s", err, rbac.Rule(kind.Resource.GroupResource(), verb)))
+	case err != nil:
+		return nil, render.Transient(err)
+	}
+	return found, nil
+}
+
+func get(ctx context.Context, resource dynamic.ResourceInterface, name string) ([]byte, error) {
+	found, err := resource.Get(ctx, name, metav1.GetOptions{})
+	if err != nil {
+		return nil, err
+	}
+	return found.MarshalJSON()
+}
+
+// list keeps the pages as JSON, which takes a fraction of the memory of their maps.
+func (l Lookups) list(ctx context.Context, resource dynamic.ResourceInterface) ([]byte, error) {
+	items, size := []json.RawMessage{}, int64(0)
+	for options := (metav1.ListOptions{Limit: lookupPage}); ; {
+		page, err := resource.List(ctx, options)
+		if err != nil {
+			return nil, err
+		}
+		for _, item := range page.Items {
+			encoded := object.Encode(item.Object)
+			if items, size = append(items, encoded), size+int64(len(encoded)); size > l.MaxBytes {
+				return nil, errLongList
+			}
+		}
+		if options.Continue = page.GetContinue(); options.Continue == "" {
+			page.Object["items"] = items
+			return json.Marshal(page.Object)
+		}
+	}
+}
+
+// scope returns the namespace to read in, and false if the query can find nothing.
+func (l Lookups) scope(kind discovery.Kind, query render.Query) (string, bool) {
+	switch {
+	case !kind.Namespaced:
+		return "", l.Only == ""
+	case query.Namespace != "":
+		return query.Namespace, l.Only == "" || l.Only == query.Namespace
+	}
+	return l.Only, query.Name == ""
+}

@@ -1,0 +1,176 @@
+package diff
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/pmezard/go-difflib/difflib"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
+
+	"github.com/templateoperator/template-operator/pkg/apply"
+	"github.com/templateoperator/template-operator/pkg/apply/drift"
+	"github.com/templateoperator/template-operator/pkg/cli/internal/terminal"
+	"github.com/templateoperator/template-operator/pkg/inventory"
+	"github.com/templateoperator/template-operator/pkg/kube/object"
+	"github.com/templateoperator/template-operator/pkg/status/mask"
+	"github.com/templateoperator/template-operator/pkg/status/messages"
+)
+
+// effect is what would happen to one object.
+type effect struct {
+	verb, object string
+	// summary is the same for instances that differ only in name and namespace, and so is digest if
+	// the values are the same too.
+	summary string
+	digest  [sha256.Size]byte
+	// unified is empty unless the object is applied.
+	unified string
+}
+
+// view words one instance's effects.
+type view struct {
+	instance client.ObjectKey
+	secrets  []string
+	// outdated says that the live objects may hold what a Secret held in the past.
+	outdated bool
+}
+
+func (v view) effects(outcome *Outcome) (effects []effect) {
+	for _, change := range outcome.Changes {
+		effects = append(effects, v.applied(change))
+	}
+	for _, list := range []struct {
+		verb, note string
+		ids        []object.ID
+	}{
+		{"run hook", "", outcome.Hooks},
+		{"prune", "", outcome.Deleted},
+		{"release", " (it leaves the render, and is kept)", outcome.Released},
+		{"prune", " (blocked by prune.maxPercent until approved)", outcome.Blocked},
+	} {
+		for _, id := range list.ids {
+			effects = append(effects, effect{verb: list.verb, object: v.show(id.String()) + list.note, summary: v.general(id) + list.note})
+		}
+	}
+	return effects
+}
+
+func (v view) show(text string) string { return terminal.OneLine(mask.Apply(text, v.secrets)) }
+
+func (v view) applied(change apply.Change) effect {
+	e := effect{verb: "change", object: v.show(change.ID.String()), summary: v.general(change.ID)}
+	before, after := visible(change.Before, change.Recreate), visible(change.After, change.Recreate || change.Before == nil)
+	rendered := visible(change.Rendered, true)
+	paths := drift.Changed(before, after, drift.Bookkeeping)
+	switch {
+	case change.Recreate:
+		e.verb = "recreate"
+	case change.Before == nil:
+		e.verb = "create"
+	default:
+		e.summary += ": " + v.show(messages.List(paths, ", "))
+	}
+	cover := cover{secrets: v.secrets, outdated: v.outdated, secret: change.ID.GroupKind() == object.Secret}
+	was, is := cover.pair(before, after, rendered)
+	e.unified = unified(e.object, lines(was), lines(is))
+	if e.verb != "change" {
+		// The server gives each new object addresses and labels of its own.
+		was, is = cover.pair(nil, rendered, rendered)
+	}
+	e.digest = sha256.Sum256(object.Encode(v.edits(was, is)))
+	return e
+}
+
+// visible leaves out what no apply decides. The marks that any object gets are news only on an existing one.
+func visible(u *unstructured.Unstructured, fresh bool) map[string]any {
+	if u == nil {
+		return nil
+	}
+	u = u.DeepCopy()
+	delete(u.Object, "status")
+	for _, field := range []string{"managedFields", "resourceVersion", "generation", "uid", "creationTimestamp"} {
+		unstructured.RemoveNestedField(u.Object, "metadata", field)
+	}
+	// It repeats the object as it once was, with secrets that nothing here knows of.
+	object.DropLastApplied(u)
+	if len(u.GetAnnotations()) == 0 {
+		u.SetAnnotations(nil)
+	}
+	if fresh {
+		marks := metav1.ObjectMeta{Labels: u.GetLabels(), Annotations: u.GetAnnotations(), Finalizers: u.GetFinalizers()}
+		inventory.Unmark(&marks)
+		delete(marks.Annotations, inventory.AnnotationRef)
+		u.SetLabels(marks.Labels)
+		u.SetAnnotations(marks.Annotations)
+		u.SetFinalizers(marks.Finalizers)
+		metadata, _ := u.Object["metadata"].(map[string]any)
+		maps.DeleteFunc(metadata, func(_ string, value any) bool { return len(object.Encode(value)) == len("{}") })
+	}
+	return u.Object
+}
+
+func lines(tree any) []string {
+	if tree == nil {
+		return nil
+	}
+	text, _ := yaml.Marshal(tree) // It is made of JSON's types.
+	return slices.Collect(strings.Lines(string(text)))
+}
+
+func unified(name string, before, after []string) string {
+	text, _ := difflib.GetUnifiedDiffString(difflib.UnifiedDiff{ // Writing to memory cannot fail.
+		A: before, B: after, FromFile: name + " (live)", ToFile: name + " (merged)", Context: 3,
+	})
+	return text
+}
+
+// general names an object as it would be named for any instance.
+func (v view) general(id object.ID) string {
+	if id.Namespace == v.instance.Namespace {
+		id.Namespace = ""
+	}
+	id.Namespace, id.Name = v.generalise(id.Namespace), v.generalise(id.Name)
+	return v.show(id.String())
+}
+
+// generalise puts placeholders where the instance's namespace and name stand as words of a text.
+func (v view) generalise(text string) string {
+	if !strings.Contains(text, v.instance.Name) && !strings.Contains(text, v.instance.Namespace) {
+		return text
+	}
+	words := regexp.MustCompile(fmt.Sprintf(`\b(%s|%s)\b`, regexp.QuoteMeta(v.instance.Namespace), regexp.QuoteMeta(v.instance.Name)))
+	words.Longest()
+	return words.ReplaceAllStringFunc(text, func(word string) string {
+		if word == v.instance.Namespace {
+			return "<namespace>"
+		}
+		return "<instance>"
+	})
+}
+
+// edits reduces two trees to the places where they differ, with the values there generalised.
+func (v view) edits(before, after any) any {
+	if reflect.DeepEqual(before, after) {
+		return nil
+	}
+	was, is := entries(before), entries(after)
+	if was == nil && is == nil {
+		return []string{v.generalise(string(object.Encode(before))), v.generalise(string(object.Encode(after)))}
+	}
+	found := map[string]any{}
+	for key := range sets.KeySet(was).Union(sets.KeySet(is)) {
+		if edit := v.edits(was[key], is[key]); edit != nil {
+			found[key] = edit
+		}
+	}
+	return found
+}

@@ -1,0 +1,153 @@
+package diff
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/cli/internal/terminal"
+	"github.com/templateoperator/template-operator/pkg/rollout"
+	"github.com/templateoperator/template-operator/pkg/status/messages"
+)
+
+func (d *Differ) printInstance(r result) {
+	if len(r.effects) == 0 && r.failure == "" {
+		return
+	}
+	d.Out.Linef("%s", d.Out.Paint(terminal.Bold, "=== TemplateInstance "+r.key.String()))
+	if r.failure != "" {
+		d.Out.Linef("%s %s", d.Out.Paint(terminal.Red, r.verdict()), r.failure)
+	}
+	for _, e := range r.effects {
+		if e.verb != "change" || e.unified == "" {
+			d.Out.Linef("%s %s", d.Out.Paint(terminal.Yellow, e.verb), e.object)
+		}
+		for i, line := range slices.Collect(strings.Lines(e.unified)) {
+			colour := map[byte]terminal.Colour{'-': terminal.Red, '+': terminal.Green, '@': terminal.Cyan}[line[0]]
+			if i < 2 {
+				colour = terminal.Bold
+			}
+			d.Out.Linef("%s", d.Out.Paint(colour, strings.TrimSuffix(line, "\n")))
+		}
+	}
+	d.Out.Linef("")
+}
+
+func (r result) verdict() string {
+	switch {
+	case r.err != nil:
+		return "could not be compared"
+	case r.idle != "":
+		return "would not move (" + strings.ToLower(r.idle) + ")"
+	case r.failing:
+		return "would still fail"
+	case r.failure != "":
+		return "would fail"
+	case r.recovers:
+		return "would recover"
+	case len(r.effects) > 0:
+		return "would change"
+	}
+	return "would stay the same"
+}
+
+// group holds the instances to which the same would happen.
+type group struct {
+	verdict   string
+	lines     []string
+	instances []string
+}
+
+func groups(results []result) []*group {
+	var all []*group
+	byContent := map[string]*group{}
+	for _, r := range results {
+		g, content := &group{verdict: r.verdict()}, r.verdict()
+		if r.failure != "" {
+			g.lines = []string{view{instance: r.key}.generalise(r.failure)}
+		}
+		for _, e := range r.effects {
+			g.lines, content = append(g.lines, e.verb+" "+e.summary), content+string(e.digest[:])
+		}
+		if content += strings.Join(g.lines, "\n"); byContent[content] == nil {
+			byContent[content], all = g, append(all, g)
+		}
+		byContent[content].instances = append(byContent[content].instances, r.key.String())
+	}
+	slices.SortStableFunc(all, func(a, b *group) int {
+		return cmp.Or(cmp.Compare(a.verdict, b.verdict), cmp.Compare(len(b.instances), len(a.instances)))
+	})
+	return all
+}
+
+func (d *Differ) printSummary(p *Proposal, results []result) error {
+	state := "is unchanged"
+	if p.isNew {
+		state = "is new"
+	} else if len(p.edited) > 0 {
+		state = "changes in " + strings.Join(p.edited, ", ")
+	}
+	title := fmt.Sprintf("Template %s %s. It has %s.", client.ObjectKeyFromObject(p.Template), state, messages.Count(len(results), "instance"))
+	d.Out.Linef("%s", d.Out.Paint(terminal.Bold, title))
+	for _, g := range groups(results) {
+		colour := terminal.Plain
+		if strings.HasSuffix(g.verdict, "fail") {
+			colour = terminal.Red
+		}
+		d.Out.Linef("  %s: %s", d.Out.Paint(colour, fmt.Sprintf("%d %s", len(g.instances), g.verdict)), messages.List(g.instances, ", "))
+		for _, line := range g.lines {
+			d.Out.Linef("      %s", line)
+		}
+	}
+	if !rollout.Staged(p.Template) {
+		return nil
+	}
+	return d.printWaves(p.Template)
+}
+
+func (d *Differ) printWaves(template *v2alpha1.Template) error {
+	current := rollout.RevisionOf(template)
+	waves, budget, err := rollout.Order(rollout.Fleet{
+		Template: template, Current: current, Instances: d.Cluster.instances[client.ObjectKeyFromObject(template)],
+		NamespaceLabels: func(name string) map[string]string { return d.Cluster.namespaces[name].Labels },
+	})
+	if len(waves) == 0 {
+		return err
+	}
+	spec, title := template.Spec.Rollout, "Rollout, a whole wave at a time"
+	if spec.MaxUnavailable != nil {
+		title = fmt.Sprintf("Rollout, %d at a time", budget)
+	}
+	if spec.Paused {
+		title += ", once it is resumed"
+	} else if staysHalted(template.Status, current.Name) {
+		title += ", once it is no longer halted"
+	}
+	d.Out.Linef("%s", d.Out.Paint(terminal.Bold, title+":"))
+	for _, wave := range waves {
+		name := fmt.Sprintf("wave %d (the rest)", wave.Index+1)
+		if wave.Index < 0 {
+			name = "first (unwell since the last rollout)"
+		} else if wave.Index < len(spec.Waves) {
+			name = fmt.Sprintf("wave %d (%s)", wave.Index+1, metav1.FormatLabelSelector(&spec.Waves[wave.Index]))
+		}
+		names := make([]string, len(wave.Instances))
+		for i, key := range wave.Instances {
+			names[i] = key.String()
+		}
+		d.Out.Linef("  %s, %s: %s", name, messages.Count(len(names), "instance"), messages.List(names, ", "))
+	}
+	return nil
+}
+
+// staysHalted is false for another revision than the one that halted, since that supersedes the rollout.
+func staysHalted(status v2alpha1.TemplateStatus, revision string) bool {
+	condition := meta.FindStatusCondition(status.Conditions, v2alpha1.ConditionRolledOut)
+	return condition != nil && condition.Reason == v2alpha1.ReasonHalted && status.Rollout != nil && status.Rollout.Revision == revision
+}

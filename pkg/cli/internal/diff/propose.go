@@ -1,0 +1,90 @@
+package diff
+
+import (
+	"context"
+	"encoding/json"
+	"maps"
+	"reflect"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/dynamic"
+
+	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/cli/internal/follow"
+	"github.com/templateoperator/template-operator/pkg/kube/object"
+)
+
+// Proposal is a Template as it would be once applied.
+type Proposal struct {
+	Template *v2alpha1.Template
+
+	isNew bool
+	// edited names the fields of spec that differ from the live Template's.
+	edited []string
+}
+
+// Propose has the API server judge a Template by dry run, with the rights of whoever would apply it.
+func Propose(ctx context.Context, client dynamic.Interface, written *unstructured.Unstructured) (*Proposal, error) {
+	templates, dryRun := client.Resource(follow.Templates).Namespace(written.GetNamespace()), []string{metav1.DryRunAll}
+	p, next := &Proposal{Template: &v2alpha1.Template{}}, written.DeepCopy()
+	live, err := templates.Get(ctx, written.GetName(), metav1.GetOptions{})
+	if p.isNew = apierrors.IsNotFound(err); p.isNew {
+		next.SetResourceVersion("")
+		// Its namespace may be just as new.
+		if _, err = templates.Create(ctx, next, metav1.CreateOptions{DryRun: dryRun}); apierrors.IsNotFound(err) {
+			err = nil
+		}
+	} else if err == nil {
+		keepPause(live, next)
+		patch := object.Encode([]map[string]any{{"op": "add", "path": "/spec", "value": next.Object["spec"]}})
+		if next, err = templates.Patch(ctx, live.GetName(), types.JSONPatchType, patch, metav1.PatchOptions{DryRun: dryRun}); err == nil {
+			p.edited = editedFields(live, next)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	return p, runtime.DefaultUnstructuredConverter.FromUnstructured(next.Object, p.Template)
+}
+
+// keepPause follows kubectl apply, which leaves a field that the file never had, and removes the whole of
+// a spec.rollout that the file has lost.
+func keepPause(live, next *unstructured.Unstructured) {
+	path := []string{"spec", "rollout", "paused"}
+	paused, set, _ := unstructured.NestedBool(live.Object, path...)
+	_, stated, _ := unstructured.NestedBool(next.Object, path...)
+	_, staged, _ := unstructured.NestedMap(next.Object, path[:2]...)
+	if set && !stated && (byCommand(live, ".") || (staged && byCommand(live, "f:paused"))) {
+		_ = unstructured.SetNestedField(next.Object, paused, path...) // The CRD has found these to be maps.
+	}
+}
+
+// byCommand reports whether rollout pause or resume wrote a field of spec.rollout or, for ".", added it.
+func byCommand(live *unstructured.Unstructured, field string) bool {
+	return slices.ContainsFunc(live.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
+		var fields map[string]any
+		if entry.Manager != follow.FieldManager || json.Unmarshal(object.Encode(entry.FieldsV1), &fields) != nil {
+			return false
+		}
+		_, found, _ := unstructured.NestedFieldNoCopy(fields, "f:spec", "f:rollout", field)
+		return found
+	})
+}
+
+func editedFields(live, next *unstructured.Unstructured) (edited []string) {
+	before, _ := live.Object["spec"].(map[string]any)
+	after, _ := next.Object["spec"].(map[string]any)
+	all := maps.Clone(before)
+	maps.Copy(all, after)
+	for _, name := range slices.Sorted(maps.Keys(all)) {
+		if !reflect.DeepEqual(before[name], after[name]) {
+			edited = append(edited, "spec."+name)
+		}
+	}
+	return edited
+}

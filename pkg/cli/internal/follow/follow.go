@@ -1,0 +1,153 @@
+// Package follow is a user's side of a staged rollout: watching it, pausing it and resuming it.
+package follow
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/tools/cache"
+	watchtools "k8s.io/client-go/tools/watch"
+
+	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/cli/internal/terminal"
+	"github.com/templateoperator/template-operator/pkg/rollout"
+)
+
+// FieldManager owns spec.rollout.paused once Pause has set it.
+const FieldManager = "kubectl-template"
+
+// Templates is the resource of the Templates that have rollouts.
+var Templates = v2alpha1.GroupVersion.WithResource("templates")
+
+// Rollout is that of one Template.
+type Rollout struct {
+	Client dynamic.Interface
+	Key    types.NamespacedName
+	Screen *terminal.Screen
+}
+
+func (r Rollout) templates() dynamic.ResourceInterface {
+	return r.Client.Resource(Templates).Namespace(r.Key.Namespace)
+}
+
+func decode(u *unstructured.Unstructured) (*v2alpha1.Template, error) {
+	template := &v2alpha1.Template{}
+	return template, runtime.DefaultUnstructuredConverter.FromUnstructured(u.Object, template)
+}
+
+func (r Rollout) get(ctx context.Context) (*v2alpha1.Template, error) {
+	u, err := r.templates().Get(ctx, r.Key.Name, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		return nil, fmt.Errorf("there is no Template %s; check its name, and give its namespace with -n", r.Key)
+	} else if err != nil {
+		return nil, err
+	}
+	return decode(u)
+}
+
+// Pause sets spec.rollout.paused, if it differs.
+func (r Rollout) Pause(ctx context.Context, paused bool) error {
+	template, err := r.get(ctx)
+	if err != nil {
+		return err
+	}
+	done, already := "resumed", "is not paused"
+	if paused {
+		done, already = "paused", "is already paused"
+	}
+	if paused == (template.Spec.Rollout != nil && template.Spec.Rollout.Paused) {
+		r.Screen.Linef("Template %s %s", r.Key, already)
+		return nil
+	}
+	patch := fmt.Appendf(nil, `{"spec": {"rollout": {"paused": %t}}}`, paused)
+	if _, err := r.templates().Patch(ctx, r.Key.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: FieldManager}); err != nil {
+		return err
+	}
+	r.Screen.Linef("Template %s %s", r.Key, done)
+	return nil
+}
+
+// Status shows the rollout and, with follow, does so until it is complete. It fails if that halts.
+func (r Rollout) Status(ctx context.Context, follow bool) error {
+	template, err := r.get(ctx)
+	if err != nil {
+		return err
+	}
+	line, over, err := r.standing(template)
+	if follow && !over {
+		line, err = r.watch(ctx, line)
+	}
+	if line != "" {
+		r.Screen.Keep(line)
+	}
+	return err
+}
+
+// watch returns the last standing, and leaves it to the caller to show one that is final.
+func (r Rollout) watch(ctx context.Context, line string) (string, error) {
+	r.Screen.Progress(line)
+	one := fields.OneTermEqualSelector(metav1.ObjectNameField, r.Key.Name).String()
+	source := &cache.ListWatch{
+		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+			options.FieldSelector = one
+			return r.templates().List(ctx, options)
+		},
+		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+			options.FieldSelector = one
+			return r.templates().Watch(ctx, options)
+		},
+	}
+	// The informer would try for ever without the right to list.
+	if _, err := source.ListWithContext(ctx, metav1.ListOptions{}); err != nil {
+		return line, err
+	}
+	_, err := watchtools.UntilWithSync(ctx, source, &unstructured.Unstructured{}, nil, func(event watch.Event) (over bool, err error) {
+		u, ok := event.Object.(*unstructured.Unstructured)
+		if !ok || event.Type == watch.Deleted {
+			return true, fmt.Errorf("the Template %s was deleted", r.Key)
+		}
+		template, err := decode(u)
+		if err != nil {
+			return true, err
+		}
+		if line, over, err = r.standing(template); !over {
+			r.Screen.Progress(line)
+		}
+		return over, err
+	})
+	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		err = fmt.Errorf("the rollout of Template %s did not finish within --timeout", r.Key)
+	}
+	return line, err
+}
+
+// standing describes the rollout, and reports whether it is over.
+func (r Rollout) standing(template *v2alpha1.Template) (line string, over bool, err error) {
+	condition, counts := meta.FindStatusCondition(template.Status.Conditions, v2alpha1.ConditionRolledOut), template.Status.Instances
+	switch {
+	case template.Spec.SyncMode() == v2alpha1.SyncModeOff:
+		return "", true, fmt.Errorf("there is no rollout to follow: the sync.mode of Template %s is off, so its instances are frozen", r.Key)
+	case !rollout.Staged(template):
+		return "", true, fmt.Errorf("there is no rollout to follow: Template %s has no spec.rollout, so a change reaches every instance at once", r.Key)
+	case condition == nil || counts == nil || condition.ObservedGeneration != template.Generation:
+		return fmt.Sprintf("Waiting for the operator to see generation %d", template.Generation), false, nil
+	}
+	line = fmt.Sprintf("%s updated, %d healthy, %d failed: %s", terminal.Bar(int(counts.Updated), int(counts.Total)), counts.Healthy, counts.Failed, condition.Reason)
+	switch condition.Reason {
+	case v2alpha1.ReasonComplete:
+		return line, true, nil
+	case v2alpha1.ReasonHalted:
+		return line, true, fmt.Errorf("the rollout of Template %s has halted: %s", r.Key, terminal.OneLine(condition.Message))
+	}
+	return line + " (" + terminal.OneLine(condition.Message) + ")", false, nil
+}

@@ -1,0 +1,95 @@
+package input
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/templateoperator/template-operator/apis/v1alpha1"
+	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/cli/internal/crds"
+	"github.com/templateoperator/template-operator/pkg/kube/object"
+	"github.com/templateoperator/template-operator/pkg/render/manifest"
+)
+
+// Object is an object that knows where it was written.
+type Object struct {
+	*unstructured.Unstructured
+
+	file   string
+	source manifest.Value
+	// included counts the declared fields that came from another file.
+	included int
+}
+
+func ours(group string) bool {
+	return group == v2alpha1.GroupVersion.Group || group == v1alpha1.GroupVersion.Group
+}
+
+// Ours reports whether the object is of one of the operator's API groups.
+func (o *Object) Ours() bool { return ours(o.GroupVersionKind().Group) }
+
+// Is reports whether the object is of a kind, in any version.
+func (o *Object) Is(group, kind string) bool {
+	return o.GroupVersionKind().Group == group && o.GetKind() == kind
+}
+
+// Into decodes the object.
+func (o *Object) Into(typed any) error {
+	if err := json.Unmarshal(object.Encode(o.Object), typed); err != nil {
+		return o.Explain(err)
+	}
+	return nil
+}
+
+// Admit checks our own objects against their CRDs and gives them their defaults. The namespaced ones
+// that name no namespace get this one. It returns the objects without repeats.
+func Admit(ctx context.Context, objects []*Object, namespace string) ([]*Object, error) {
+	var rules crds.Rules
+	var errs []error
+	var distinct []*Object
+	seen := map[object.ID]*Object{}
+	for _, o := range objects {
+		if o.Ours() {
+			o.SetNamespace(cmp.Or(o.GetNamespace(), namespace))
+			for _, fault := range rules.Admit(ctx, o.Unstructured) {
+				errs = append(errs, o.Explain(fmt.Errorf("%s: %s", fault.Path, fault.Problem)))
+			}
+		}
+		id := object.IDOf(o.Unstructured)
+		switch first := seen[id]; {
+		case first == nil || id.Name == "":
+			seen[id], distinct = o, append(distinct, o)
+		case !reflect.DeepEqual(first.Object, o.Object):
+			errs = append(errs, o.Explain(fmt.Errorf("it is also at %s, and differs there; give only one", first.position(""))))
+		}
+	}
+	return distinct, errors.Join(errs...)
+}
+
+// Explain puts the file, the line and the object before each line of an error. The line is that of the
+// field that the error starts with, if any.
+func (o *Object) Explain(err error) error {
+	var errs []error
+	for line := range strings.Lines(err.Error()) {
+		line = strings.TrimSuffix(line, "\n")
+		errs = append(errs, o.explain(o.position(pathIn(line)), line))
+	}
+	return errors.Join(errs...)
+}
+
+// ExplainAt is Explain for an error that concerns the field at a path. If it names a line of the
+// template in that field, so does the result.
+func (o *Object) ExplainAt(path string, err error) error {
+	return o.explain(o.positionInText(path, err.Error()), err.Error())
+}
+
+func (o *Object) explain(position, problem string) error {
+	return fmt.Errorf("%s: %s %s: %s", position, o.GetKind(), o.GetName(), problem)
+}

@@ -1,0 +1,190 @@
+// Package offline renders Templates with no cluster: the other objects given stand in for one.
+package offline
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/templateoperator/template-operator/apis/v1alpha1"
+	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/apply"
+	"github.com/templateoperator/template-operator/pkg/charts"
+	"github.com/templateoperator/template-operator/pkg/cli/internal/input"
+	"github.com/templateoperator/template-operator/pkg/kube/discovery"
+	"github.com/templateoperator/template-operator/pkg/kube/object"
+	"github.com/templateoperator/template-operator/pkg/kube/watch"
+	"github.com/templateoperator/template-operator/pkg/parameters/sources"
+	"github.com/templateoperator/template-operator/pkg/render"
+	"github.com/templateoperator/template-operator/pkg/render/manifest"
+)
+
+// Renderer renders one set of files.
+type Renderer struct {
+	Pool   *render.Pool
+	Limits render.Limits
+	Charts *charts.Fetcher
+	// Namespace is the one that the user asked for, if any. Fallback serves when no object names one.
+	Namespace, Fallback string
+	// Set holds values for parameters, each as NAME=VALUE.
+	Set []string
+	// KubeVersion and APIVersions are what a chart sees, if they are set.
+	KubeVersion string
+	APIVersions []string
+	Warn        func(string)
+
+	objects []*input.Object
+	// home is the namespace of the objects that name none, and placed holds those that do.
+	home     string
+	placed   map[*input.Object]bool
+	given    *sources.Given
+	settings *settings
+}
+
+// Output is what one instance renders in one namespace.
+type Output struct {
+	Template string
+	// Objects are as they were rendered, with their namespaces.
+	Objects []*unstructured.Unstructured
+
+	// crds counts the first Objects, which are from a chart's crds/.
+	crds  int
+	kinds *discovery.Catalog
+	// reads holds what the operator reads with its own rights.
+	reads []schema.GroupVersionKind
+	// account is the instance's ServiceAccount. asAccount says that it does the applying.
+	account   string
+	asAccount bool
+}
+
+// Render renders every instance among the objects or, if there is none, every Template with its defaults.
+func (r *Renderer) Render(ctx context.Context, objects []*input.Object) (outputs []*Output, err error) {
+	if r.settings, err = parseSettings(r.Set); err != nil {
+		return nil, err
+	}
+	if err := r.load(ctx, objects); err != nil {
+		return nil, err
+	}
+	subjects := r.where(isInstance)
+	if len(subjects) == 0 {
+		subjects = r.where(isTemplate)
+	}
+	if len(subjects) == 0 {
+		return nil, errors.New("the files hold no Template; name its file with -f")
+	}
+	if err := r.checkTemplates(); err != nil {
+		return nil, err
+	}
+	var errs []error
+	for _, subject := range subjects {
+		run := r.renderNewer
+		if subject.GroupVersionKind().Group == v1alpha1.GroupVersion.Group {
+			run = r.renderOlder
+		}
+		rendered, err := run(ctx, subject)
+		outputs, errs = append(outputs, rendered...), append(errs, err)
+	}
+	if len(r.settings.declared) > 0 || errors.Join(errs...) == nil {
+		errs = append(errs, r.settings.unused())
+	}
+	return outputs, errors.Join(errs...)
+}
+
+func isTemplate(o *input.Object) bool { return o.Ours() && o.GetKind() == "Template" }
+func isInstance(o *input.Object) bool { return o.Ours() && o.GetKind() != "Template" }
+
+func (r *Renderer) where(keep func(*input.Object) bool) []*input.Object {
+	return slices.DeleteFunc(slices.Clone(r.objects), func(o *input.Object) bool { return !keep(o) })
+}
+
+func (r *Renderer) load(ctx context.Context, objects []*input.Object) (err error) {
+	r.objects, r.home, r.placed = objects, r.Namespace, map[*input.Object]bool{}
+	for _, o := range slices.Concat(r.where(isInstance), r.where(isTemplate)) {
+		namespace := o.GetNamespace()
+		if o.GetKind() == "TemplateInstance" && namespace != "" && r.Namespace != "" && namespace != r.Namespace {
+			return o.Explain(fmt.Errorf("metadata.namespace: it is %s, and --namespace says %s; remove one", namespace, r.Namespace))
+		}
+		r.home, r.placed[o] = cmp.Or(r.home, namespace), namespace != ""
+	}
+	r.home = cmp.Or(r.home, r.Fallback)
+	if r.objects, err = input.Admit(ctx, objects, r.home); err != nil {
+		return err
+	}
+	r.given = &sources.Given{Kinds: r.catalog(nil)}
+	for _, o := range r.where(func(o *input.Object) bool { return o.GetName() != "" }) {
+		live, err := r.asStored(o.Unstructured)
+		if err != nil {
+			return o.Explain(err)
+		}
+		r.given.Objects = append(r.given.Objects, live)
+	}
+	slices.SortStableFunc(r.given.Objects, func(a, b *object.Live) int { return a.ID.Compare(b.ID) })
+	return nil
+}
+
+// catalog knows the CRDs among the files and these documents.
+func (r *Renderer) catalog(documents []manifest.Document) *discovery.Catalog {
+	var all []*unstructured.Unstructured
+	for _, o := range r.objects {
+		all = append(all, o.Unstructured)
+	}
+	for _, document := range documents {
+		all = append(all, document.Object)
+	}
+	return discovery.Offline(all)
+}
+
+// asStored returns an object as a cluster would give it back.
+func (r *Renderer) asStored(written *unstructured.Unstructured) (*object.Live, error) {
+	u := written.DeepCopy()
+	prepared, err := apply.Prepare([]manifest.Document{{Object: u}}, r.home, r.given.Kinds)
+	if err != nil {
+		return nil, errors.Unwrap(err)
+	}
+	// An exported object keeps its UID and the like.
+	u.Object["metadata"] = written.DeepCopy().Object["metadata"]
+	u.SetNamespace(prepared[0].ID.Namespace)
+	if prepared[0].ID.GroupKind() == object.Namespace {
+		err = unstructured.SetNestedField(u.Object, u.GetName(), "metadata", "labels", corev1.LabelMetadataName)
+	}
+	return object.Snapshot(u), err
+}
+
+// find returns one of the objects given, or nil.
+func (r *Renderer) find(id object.ID) *object.Live {
+	if i := slices.IndexFunc(r.given.Objects, func(live *object.Live) bool { return live.ID == id }); i >= 0 {
+		return r.given.Objects[i]
+	}
+	return nil
+}
+
+func (r *Renderer) need(id object.ID) (*object.Live, error) {
+	if live := r.find(id); live != nil {
+		return live, nil
+	}
+	return nil, fmt.Errorf("%s is not among the files; give it with -f", id)
+}
+
+func (r *Renderer) needSecret(target watch.Target) (*object.Live, error) {
+	return r.need(object.ID{Kind: object.Secret.Kind, Namespace: target.Namespace, Name: target.Name})
+}
+
+// namespace returns a namespace as it was given or, with false, one that has only its name.
+func (r *Renderer) namespace(name string) (*corev1.Namespace, bool) {
+	namespace := &corev1.Namespace{}
+	namespace.Name, namespace.Labels = name, map[string]string{corev1.LabelMetadataName: name}
+	live := r.find(object.ID{Kind: object.Namespace.Kind, Name: name})
+	if live != nil {
+		namespace.Labels, namespace.Annotations = maps.Clone(live.Labels), maps.Clone(live.Annotations)
+	}
+	return namespace, live != nil
+}
+
+func newerTemplate(o *input.Object) bool { return o.Is(v2alpha1.GroupVersion.Group, "Template") }

@@ -1,0 +1,77 @@
+package offline
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/kube/object"
+	"github.com/templateoperator/template-operator/pkg/parameters"
+	"github.com/templateoperator/template-operator/pkg/status/messages"
+)
+
+// settings holds the values of --set, and the names that the rendered Templates declare.
+type settings struct {
+	values   map[string]string
+	declared []string
+}
+
+func parseSettings(texts []string) (*settings, error) {
+	s := &settings{values: map[string]string{}}
+	for _, text := range texts {
+		name, value, complete := strings.Cut(text, "=")
+		if !complete || name == "" {
+			return nil, fmt.Errorf("--set %s: expected NAME=VALUE", text)
+		}
+		s.values[name] = value
+	}
+	return s, nil
+}
+
+// lookup returns the value for a declared parameter, if it has one.
+func (s *settings) lookup(name string) (string, bool) {
+	if !slices.Contains(s.declared, name) {
+		s.declared = append(s.declared, name)
+	}
+	value, set := s.values[name]
+	return value, set
+}
+
+// unused reports the values that no Template asked for.
+func (s *settings) unused() error {
+	known := "it declares none"
+	if len(s.declared) > 0 {
+		known = "it declares " + messages.List(s.declared, ", ")
+	}
+	var errs []error
+	for _, name := range slices.Sorted(maps.Keys(s.values)) {
+		if !slices.Contains(s.declared, name) {
+			errs = append(errs, fmt.Errorf("--set %s: the Template has no such parameter; %s", name, known))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// asJSON leaves text for a parameter's type to convert. Without a type or a string for a default, it
+// reads JSON as an instance would give it, but not a number that would print differently, such as 1.10.
+func asJSON(text string, definition v2alpha1.TemplateParameterDefinition) []byte {
+	var value any
+	textual := definition.Type != "" || (definition.Value != nil && bytes.HasPrefix(definition.Value.Raw, []byte(`"`)))
+	if !textual && json.Unmarshal([]byte(text), &value) == nil {
+		switch value.(type) {
+		case bool, []any, map[string]any:
+			return []byte(text)
+		case int64, float64:
+			if parameters.Text(value) == text {
+				return []byte(text)
+			}
+		}
+	}
+	return object.Encode(text)
+}

@@ -1,0 +1,142 @@
+package inventory
+
+import (
+	"context"
+	"errors"
+	"regexp"
+	"strings"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/tools/pager"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/templateoperator/template-operator/pkg/kube/object"
+	"github.com/templateoperator/template-operator/pkg/kube/watch"
+)
+
+const (
+	unwedgers = 4
+	// repairGrace lets an instance put a lost label back before the finalizer comes off.
+	repairGrace = time.Second
+)
+
+// wedge is an object on which our finalizer may be stuck or, without one, a namespace to search.
+type wedge struct {
+	item      Item
+	namespace string
+}
+
+func (s *Store) observe(target watch.Target, before, after *object.Live) {
+	switch {
+	case after != nil && after.Terminating && hasFinalizer(after):
+		s.wedged.Add(wedge{item: Item{Live: after, Resource: target.Resource}})
+	case after == nil && !before.Terminating && hasFinalizer(before):
+		// It cannot be gone while it has a finalizer, so it has lost the label that the watch selects.
+		s.unlabelled(Item{Live: before, Resource: target.Resource})
+	}
+}
+
+func (s *Store) unlabelled(item Item) {
+	s.wedged.AddAfter(wedge{item: item}, repairGrace)
+}
+
+// remaining matches one entry of the namespace controller's "configmaps. has 2 resource instances".
+var remaining = regexp.MustCompile(`(\S+) has \d+ resource instances`)
+
+// RemoveStuckFinalizers frees a terminating namespace that waits for our finalizer on objects that no watch shows:
+// those without our label, or of a kind that no instance renders.
+func (s *Store) RemoveStuckFinalizers(namespace *corev1.Namespace) {
+	messages := map[corev1.NamespaceConditionType]string{}
+	for _, condition := range namespace.Status.Conditions {
+		messages[condition.Type] = condition.Message
+	}
+	if !strings.Contains(messages[corev1.NamespaceFinalizersRemaining], Finalizer) {
+		return
+	}
+	for _, match := range remaining.FindAllStringSubmatch(messages[corev1.NamespaceContentRemaining], -1) {
+		if kind, ok := s.kinds.ForResource(schema.ParseGroupResource(match[1])); ok {
+			s.wedged.AddAfter(wedge{item: Item{Resource: kind.Resource}, namespace: namespace.Name}, repairGrace)
+		}
+	}
+}
+
+// Start takes our finalizer off the objects that it would otherwise wedge, until ctx ends.
+func (s *Store) Start(ctx context.Context) error {
+	context.AfterFunc(ctx, s.wedged.ShutDown)
+	var workers sync.WaitGroup
+	for range unwedgers {
+		workers.Go(func() {
+			for s.unwedgeNext(ctx) {
+			}
+		})
+	}
+	workers.Wait()
+	return nil
+}
+
+var errNeeded = errors.New("its instance has yet to see it")
+
+func (s *Store) unwedgeNext(ctx context.Context) bool {
+	next, closed := s.wedged.Get()
+	if closed {
+		return false
+	}
+	defer s.wedged.Done(next)
+	switch err := s.unwedge(ctx, next); {
+	case err == nil:
+		s.wedged.Forget(next)
+	case errors.Is(err, errNeeded):
+		s.wedged.AddRateLimited(next)
+	default:
+		log.FromContext(ctx).Error(err, "Could not remove the finalizer; will retry", "resource", next.item.Resource.String())
+		s.wedged.AddRateLimited(next)
+	}
+	return true
+}
+
+func (s *Store) unwedge(ctx context.Context, w wedge) error {
+	if w.item.Live == nil {
+		return s.searchNamespace(ctx, w.item.Resource, w.namespace)
+	}
+	item := w.item
+	if !item.Terminating || s.wedged.NumRequeues(w) > 0 {
+		fresh, err := s.Fetch(ctx, item.Resource, item.ID)
+		if err != nil || fresh == nil {
+			return err
+		}
+		item.Live = fresh
+	}
+	return s.whileCurrent(ctx, item, func(item Item) error {
+		_, watched := item.Labels[LabelUID]
+		if !hasFinalizer(item.Live) || (watched && !item.Terminating) {
+			return nil
+		}
+		if watched && s.Needs(item.Live) {
+			return errNeeded
+		}
+		_, err := s.patch(ctx, item, metadataPatch{Finalizers: withoutFinalizer(item.Live)})
+		return err
+	})
+}
+
+func (s *Store) searchNamespace(ctx context.Context, resource schema.GroupVersionResource, namespace string) error {
+	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+		return s.client.Resource(resource).Namespace(namespace).List(ctx, options)
+	})
+	err := pages.EachListItem(ctx, metav1.ListOptions{}, func(obj runtime.Object) error {
+		if u, ok := obj.(*unstructured.Unstructured); ok {
+			s.observe(watch.Target{Resource: resource}, nil, object.Snapshot(u))
+		}
+		return nil
+	})
+	if unreadable(err) {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,235 @@
+// Package discovery knows which kinds the API server serves, and asks it again only when that may have changed.
+package discovery
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/discovery"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+)
+
+// Kind is one served version of a kind.
+type Kind struct {
+	GVK        schema.GroupVersionKind
+	Resource   schema.GroupVersionResource
+	Namespaced bool
+	// Scalable says that the kind has the scale subresource.
+	Scalable bool
+}
+
+// ErrNotServed means that the API server has answered, and does not know the kind.
+var ErrNotServed = errors.New("the cluster does not serve it")
+
+const (
+	// retryAfter is the pause after a discovery that failed.
+	retryAfter = 5 * time.Second
+	// freshFor spaces out the discovery requests that misses cause.
+	freshFor = 200 * time.Millisecond
+	// Discovery usually shows a CRD after settle. A busy API server, or one of several, may need until lag.
+	settle = 300 * time.Millisecond
+	lag    = 3 * time.Second
+)
+
+// Catalog maps kinds to resources.
+type Catalog struct {
+	discovery discovery.DiscoveryInterface
+	current   atomic.Pointer[snapshot]
+	stale     chan struct{}
+
+	refreshing sync.Mutex
+	listeners  []func()
+}
+
+type snapshot struct {
+	taken     time.Time
+	kinds     map[schema.GroupVersionKind]Kind
+	preferred map[schema.GroupKind]Kind
+	failed    map[schema.GroupVersion]error
+	capabilities
+}
+
+// NewCatalog reads the served kinds.
+func NewCatalog(client discovery.DiscoveryInterface) (*Catalog, error) {
+	c := &Catalog{discovery: client, stale: make(chan struct{}, 1)}
+	c.current.Store(&snapshot{})
+	return c, c.refresh(0)
+}
+
+// OnChange registers a function to call after kinds appear or go.
+func (c *Catalog) OnChange(listener func()) {
+	c.refreshing.Lock()
+	defer c.refreshing.Unlock()
+	c.listeners = append(c.listeners, listener)
+}
+
+// Invalidate asks for the kinds to be read again soon.
+func (c *Catalog) Invalidate() {
+	select {
+	case c.stale <- struct{}{}:
+	default:
+	}
+}
+
+// NeedLeaderElection is false, since admission needs kinds on every replica.
+func (c *Catalog) NeedLeaderElection() bool { return false }
+
+// Start serves Invalidate until ctx ends.
+func (c *Catalog) Start(ctx context.Context) error {
+	for again := (<-chan time.Time)(nil); ; {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-c.stale:
+			again = time.After(lag)
+		case <-again:
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(settle):
+		}
+		if err := c.refresh(0); err != nil {
+			log.FromContext(ctx).Error(err, "Discovery failed; keeping the kinds last seen")
+			time.AfterFunc(retryAfter, c.Invalidate)
+		}
+	}
+}
+
+// Find returns one version of a kind. On a miss it asks the server again.
+func (c *Catalog) Find(gvk schema.GroupVersionKind) (Kind, error) {
+	if c.discovery == nil {
+		return c.current.Load().assume(gvk), nil
+	}
+	if kind, ok := c.current.Load().kinds[gvk]; ok {
+		return kind, nil
+	}
+	if err := c.refresh(freshFor); err != nil {
+		return Kind{}, err
+	}
+	now := c.current.Load()
+	if kind, ok := now.kinds[gvk]; ok {
+		return kind, nil
+	}
+	name := fmt.Sprintf("kind %s of %s", gvk.Kind, gvk.GroupVersion())
+	if err := now.failed[gvk.GroupVersion()]; err != nil {
+		return Kind{}, fmt.Errorf("%s: its API is unavailable: %w", name, err)
+	}
+	if other, ok := now.preferred[gvk.GroupKind()]; ok {
+		return Kind{}, fmt.Errorf("%s: %w; use %s", name, ErrNotServed, other.GVK.GroupVersion())
+	}
+	return Kind{}, fmt.Errorf("%s: %w; check the spelling, or install its CRD", name, ErrNotServed)
+}
+
+// Nearest returns this version of a kind or, if that is no longer served, the preferred one. It sends
+// no request for a kind that is known to be gone.
+func (c *Catalog) Nearest(gvk schema.GroupVersionKind) (Kind, error) {
+	now := c.current.Load()
+	if kind, ok := now.kinds[gvk]; ok {
+		return kind, nil
+	}
+	if kind, ok := now.preferred[gvk.GroupKind()]; ok {
+		return kind, nil
+	}
+	if now.failed[gvk.GroupVersion()] != nil {
+		return c.Find(gvk)
+	}
+	return Kind{}, fmt.Errorf("kind %s: %w", gvk.GroupKind(), ErrNotServed)
+}
+
+// ForResource returns the preferred version of a resource's kind.
+func (c *Catalog) ForResource(resource schema.GroupResource) (Kind, bool) {
+	for _, kind := range c.current.Load().preferred {
+		if kind.Resource.GroupResource() == resource {
+			return kind, true
+		}
+	}
+	return Kind{}, false
+}
+
+func (c *Catalog) refresh(maxAge time.Duration) error {
+	c.refreshing.Lock()
+	defer c.refreshing.Unlock()
+	last := c.current.Load()
+	if time.Since(last.taken) < maxAge {
+		return nil
+	}
+	groups, lists, err := c.discovery.ServerGroupsAndResources()
+	failed, partial := discovery.GroupDiscoveryFailedErrorGroups(err)
+	if err != nil && !partial {
+		return fmt.Errorf("discovering the cluster's kinds: %w", err)
+	}
+	version, err := c.discovery.ServerVersion()
+	if err != nil {
+		return fmt.Errorf("asking for the cluster's version: %w", err)
+	}
+	next := newSnapshot(groups, lists, failed, last)
+	next.capabilities = newCapabilities(version.GitVersion, lists, failed, last.capabilities)
+	c.current.Store(next)
+	if !maps.Equal(last.kinds, next.kinds) || !last.equal(next.capabilities) {
+		for _, listener := range c.listeners {
+			listener()
+		}
+	}
+	return nil
+}
+
+func newSnapshot(groups []*metav1.APIGroup, lists []*metav1.APIResourceList, failed map[schema.GroupVersion]error, last *snapshot) *snapshot {
+	s := &snapshot{
+		taken:     time.Now(),
+		kinds:     map[schema.GroupVersionKind]Kind{},
+		preferred: map[schema.GroupKind]Kind{},
+		failed:    failed,
+	}
+	// A group that fails to answer keeps its kinds, so that a blip looks like no removal.
+	for gvk, kind := range last.kinds {
+		if failed[gvk.GroupVersion()] != nil {
+			s.kinds[gvk] = kind
+		}
+	}
+	for _, list := range lists {
+		gv, err := schema.ParseGroupVersion(list.GroupVersion)
+		if err != nil {
+			continue
+		}
+		for _, resource := range list.APIResources {
+			if !strings.Contains(resource.Name, "/") {
+				gvk := gv.WithKind(resource.Kind)
+				s.kinds[gvk] = Kind{
+					GVK: gvk, Resource: gv.WithResource(resource.Name), Namespaced: resource.Namespaced,
+					Scalable: slices.ContainsFunc(list.APIResources, func(r metav1.APIResource) bool { return r.Name == resource.Name+"/scale" }),
+				}
+			}
+		}
+	}
+	for gvk, kind := range s.kinds {
+		best, seen := s.preferred[gvk.GroupKind()]
+		if !seen || rank(groups, gvk) < rank(groups, best.GVK) {
+			s.preferred[gvk.GroupKind()] = kind
+		}
+	}
+	return s
+}
+
+// rank is a version's place in its group's order of preference.
+func rank(groups []*metav1.APIGroup, gvk schema.GroupVersionKind) int {
+	for _, group := range groups {
+		if group.Name != gvk.Group {
+			continue
+		}
+		if i := slices.IndexFunc(group.Versions, func(v metav1.GroupVersionForDiscovery) bool { return v.Version == gvk.Version }); i >= 0 {
+			return i
+		}
+		return len(group.Versions)
+	}
+	return 0
+}

@@ -1,0 +1,118 @@
+package secretstore
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"strings"
+	"sync"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/dynamic"
+
+	"github.com/templateoperator/template-operator/pkg/kube/object"
+	"github.com/templateoperator/template-operator/pkg/kube/watch"
+)
+
+const (
+	recordKind  = "generated"
+	recordOwner = "templates.v2.stakater.com/generated-for"
+	recordField = "record"
+	// recordPublisher holds the namespace of the Template that generated the values.
+	recordPublisher = "templates.v2.stakater.com/generated-by"
+)
+
+// Records keeps each instance's generated values in a Secret. That is named for the instance's
+// namespace and name, not its UID, so that an instance restored from a backup finds it.
+type Records struct {
+	secrets *Secrets
+	// unheard holds the instances for which a write failed, and so may have made a Secret that the informer lacks.
+	unheard sync.Map
+}
+
+// NewRecords returns the records in the operator's namespace, once it has read them.
+func NewRecords(ctx context.Context, hub *watch.Hub, client dynamic.Interface, namespace string) (*Records, error) {
+	secrets, err := OpenSecrets(ctx, hub, client, namespace, recordKind, recordField)
+	return &Records{secrets: secrets}, err
+}
+
+func recordName(instance types.NamespacedName) string {
+	sum := sha256.Sum256([]byte(instance.String()))
+	return recordKind + "-" + hex.EncodeToString(sum[:16])
+}
+
+func (r *Records) live(instance types.NamespacedName) (*object.Live, error) {
+	if err := r.secrets.Informer.Err(); err != nil {
+		return nil, fmt.Errorf("reading generated values: %w", err)
+	}
+	return r.secrets.Get(recordName(instance)), nil
+}
+
+// Get returns an instance's record, or nil if it has none.
+func (r *Records) Get(instance types.NamespacedName) ([]byte, error) {
+	live, err := r.live(instance)
+	if live == nil {
+		return nil, err
+	}
+	return r.secrets.Data(live)
+}
+
+// Publisher returns the namespace that PutFrom named for an instance's record, or "".
+func (r *Records) Publisher(instance types.NamespacedName) string {
+	if live, _ := r.live(instance); live != nil { // Get reports the error.
+		return live.Annotations[recordPublisher]
+	}
+	return ""
+}
+
+// Owners returns the key of every record.
+func (r *Records) Owners() []types.NamespacedName {
+	var keys []types.NamespacedName
+	for _, live := range r.secrets.Informer.List() {
+		namespace, name, _ := strings.Cut(live.Annotations[recordOwner], "/")
+		keys = append(keys, types.NamespacedName{Namespace: namespace, Name: name})
+	}
+	return keys
+}
+
+// Put stores an instance's record, or removes it if record is empty. It fails rather than overwrite a
+// record that Get has not shown.
+func (r *Records) Put(ctx context.Context, instance types.NamespacedName, record []byte) error {
+	return r.PutFrom(ctx, instance, record, "")
+}
+
+// PutFrom is Put for values that only the Templates of one namespace may be given.
+func (r *Records) PutFrom(ctx context.Context, instance types.NamespacedName, record []byte, publisher string) error {
+	live, err := r.live(instance)
+	switch {
+	case err != nil:
+		return err
+	case len(record) == 0:
+		return r.remove(ctx, instance, live)
+	}
+	annotations := map[string]string{recordOwner: instance.String(), recordPublisher: publisher}
+	if err := r.secrets.Write(ctx, recordName(instance), record, annotations, live); err != nil {
+		r.unheard.Store(instance, true)
+		return fmt.Errorf("storing generated values: %w", err)
+	}
+	return nil
+}
+
+func (r *Records) remove(ctx context.Context, instance types.NamespacedName, live *object.Live) error {
+	var options metav1.DeleteOptions
+	if live != nil {
+		options.Preconditions = &metav1.Preconditions{UID: &live.UID}
+	} else if _, unheard := r.unheard.Load(instance); !unheard {
+		return nil
+	}
+	if err := r.secrets.Client.Delete(ctx, recordName(instance), options); err != nil && !apierrors.IsNotFound(err) {
+		return fmt.Errorf("removing generated values: %w", err)
+	}
+	if r.unheard.Delete(instance); live != nil {
+		r.secrets.Informer.Drop(live)
+	}
+	return nil
+}

@@ -1,0 +1,176 @@
+// Package watch shares dynamic watches between instances, and stops each when its last user leaves.
+package watch
+
+import (
+	"cmp"
+	"context"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/dynamic"
+
+	"github.com/templateoperator/template-operator/pkg/kube/await"
+	"github.com/templateoperator/template-operator/pkg/kube/object"
+)
+
+// Target says what to watch, and as whom. Equal targets share one informer.
+type Target struct {
+	Resource      schema.GroupVersionResource
+	Namespace     string
+	Name          string
+	LabelSelector string
+	// User is the user to impersonate, if any. Being part of the target, it keeps one identity's
+	// informer from answering for another.
+	User string
+}
+
+// pending is the error of an informer that has not had its first answer yet.
+func (t Target) pending() error {
+	return await.For(await.Watch, "the first list of %s", t.Resource.GroupResource())
+}
+
+// Subscriber is a user of informers.
+type Subscriber struct {
+	// Key is unique within a hub.
+	Key string
+	// Enqueue reports a change. It must not block.
+	Enqueue func()
+	// EnqueueBulk, if set, reports instead a change that concerns many subscribers.
+	EnqueueBulk func()
+}
+
+// crowd is how many are many.
+const crowd = 10
+
+// Options adapt a hub to its use. All but Client may be left out.
+type Options struct {
+	// Client returns a client for a target's User.
+	Client func(user string) dynamic.Interface
+	// Keys names the subscribers that an object concerns. Without it, every object concerns them all.
+	Keys func(*object.Live) []string
+	// Observe sees every change that the watch reports. Either snapshot may be nil.
+	Observe func(target Target, before, after *object.Live)
+	// Pins keeps an informer without subscribers running while it holds an object for which it is true.
+	Pins func(*object.Live) bool
+	// PollInterval is the longest that an informer waits before it lists again, when it cannot watch.
+	PollInterval time.Duration
+}
+
+// DefaultPollInterval applies when Options sets none.
+const DefaultPollInterval = 30 * time.Second
+
+// Hub holds the running informers.
+type Hub struct {
+	ctx     context.Context //nolint:containedctx // Feeds outlive the passes that open them.
+	options Options
+
+	mu        sync.Mutex
+	informers map[Target]*Informer
+}
+
+// NewHub returns a hub whose informers stop when ctx ends.
+func NewHub(ctx context.Context, options Options) *Hub {
+	options.PollInterval = cmp.Or(options.PollInterval, DefaultPollInterval)
+	return &Hub{ctx: ctx, options: options, informers: map[Target]*Informer{}}
+}
+
+// Hold subscribes to a target for as long as the hub runs, and waits for its first answer.
+func (h *Hub) Hold(ctx context.Context, target Target, wake func()) (*Informer, error) {
+	answered := make(chan struct{}, 1)
+	set := h.NewSet(Subscriber{Key: "held", Enqueue: func() {
+		select {
+		case answered <- struct{}{}:
+		default:
+		}
+		wake()
+	}})
+	for {
+		if informer, err := set.Open(target); !await.Pending(err) {
+			return informer, err
+		}
+		select {
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case <-answered:
+		}
+	}
+}
+
+func (h *Hub) subscribe(subscriber Subscriber, target Target) *Informer {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	informer := h.informers[target]
+	if informer == nil {
+		ctx, stop := context.WithCancel(h.ctx)
+		informer = newInformer(h, target, stop)
+		h.informers[target] = informer
+		go informer.run(ctx)
+	}
+	informer.join(subscriber)
+	return informer
+}
+
+func (h *Hub) unsubscribe(key string, informer *Informer) {
+	informer.leave(key)
+	h.stopIfUnused(informer)
+}
+
+func (h *Hub) stopIfUnused(informer *Informer) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.informers[informer.target] == informer && informer.unused() {
+		delete(h.informers, informer.target)
+		informer.stop()
+	}
+}
+
+// Set is one subscriber's informers. It is not safe for concurrent use.
+type Set struct {
+	hub        *Hub
+	subscriber Subscriber
+	informers  sets.Set[*Informer]
+}
+
+// NewSet returns an empty set.
+func (h *Hub) NewSet(subscriber Subscriber) *Set {
+	return &Set{hub: h, subscriber: subscriber}
+}
+
+// Open subscribes to a target without waiting for it. Its error is an *await.Error until the informer has
+// data or has failed, which wakes the subscriber; after that it is the reason why the informer has none.
+func (s *Set) Open(target Target) (*Informer, error) {
+	informer := s.Follow(target)
+	return informer, informer.ready(s.subscriber.Key)
+}
+
+// Follow subscribes to changes in a target that the subscriber does not need to read.
+func (s *Set) Follow(target Target) *Informer {
+	s.hub.mu.Lock()
+	informer := s.hub.informers[target]
+	s.hub.mu.Unlock()
+	if !s.informers.Has(informer) {
+		if s.informers == nil {
+			s.informers = sets.Set[*Informer]{}
+		}
+		informer = s.hub.subscribe(s.subscriber, target)
+		s.informers.Insert(informer)
+	}
+	return informer
+}
+
+// Retain unsubscribes from the targets that keep rejects.
+func (s *Set) Retain(keep func(Target) bool) {
+	for informer := range s.informers {
+		if !keep(informer.target) {
+			s.informers.Delete(informer)
+			s.hub.unsubscribe(s.subscriber.Key, informer)
+		}
+	}
+}
+
+// Close unsubscribes from everything. The set can be used again.
+func (s *Set) Close() {
+	s.Retain(func(Target) bool { return false })
+}

@@ -1,0 +1,38 @@
+package watch
+
+import (
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/apis/meta/internalversion"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/templateoperator/template-operator/pkg/kube/object"
+)
+
+// listed carries a snapshot through the reflector, which holds every page of a list until the last.
+type listed struct{ *object.Live }
+
+func (listed) GetObjectKind() schema.ObjectKind { return schema.EmptyObjectKind }
+func (l listed) DeepCopyObject() runtime.Object { return l }
+
+// compact replaces the objects of one page with their snapshots.
+func compact(list *unstructured.UnstructuredList) runtime.Object {
+	page := &internalversion.List{}
+	page.ResourceVersion, page.Continue = list.GetResourceVersion(), list.GetContinue()
+	for i := range list.Items {
+		page.Items = append(page.Items, listed{object.Snapshot(&list.Items[i])})
+	}
+	return page
+}
+
+func snapshot(obj any) (*object.Live, error) {
+	switch obj := obj.(type) {
+	case listed:
+		return obj.Live, nil
+	case *unstructured.Unstructured:
+		return object.Snapshot(obj), nil
+	}
+	return nil, fmt.Errorf("the watch delivered a %T", obj)
+}

@@ -1,0 +1,72 @@
+package spec
+
+import (
+	"errors"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/charts"
+	"github.com/templateoperator/template-operator/pkg/kube/await"
+	"github.com/templateoperator/template-operator/pkg/kube/object"
+	"github.com/templateoperator/template-operator/pkg/kube/watch"
+)
+
+// ErrDownloading means that a Template's chart is on its way.
+var ErrDownloading = errors.New("the chart is being downloaded")
+
+// ReadFunc returns one named object, or nil if there is none.
+type ReadFunc func(watch.Target) (*object.Live, error)
+
+// ChartSource names a Helm Template's chart.
+func ChartSource(template *v2alpha1.Template) charts.Source {
+	repository := template.Spec.Helm.Chart.Repository
+	return charts.Source{URL: repository.URL, Name: repository.Name, Version: repository.Version, PlainHTTP: repository.PlainHTTP}
+}
+
+// Download starts or joins the download of a Helm Template's chart.
+func Download(template *v2alpha1.Template, fetcher *charts.Fetcher, read ReadFunc) (*charts.Download, error) {
+	credentials, err := chartCredentials(template, read)
+	if err != nil {
+		return nil, err
+	}
+	return fetcher.Start(ChartSource(template), credentials), nil
+}
+
+// Chart returns a Helm Template's chart without waiting for it. After ErrDownloading, wake is called.
+func Chart(template *v2alpha1.Template, fetcher *charts.Fetcher, read ReadFunc, wake func()) (*charts.Chart, error) {
+	download, err := Download(template, fetcher, read)
+	if err != nil {
+		return nil, err
+	}
+	if !await.Already(download.Done(), wake) {
+		return nil, ErrDownloading
+	}
+	return download.Result()
+}
+
+func chartCredentials(template *v2alpha1.Template, read ReadFunc) (credentials charts.Credentials, err error) {
+	auth := template.Spec.Helm.Chart.Repository.Auth
+	if auth == nil {
+		return credentials, nil
+	}
+	live, err := read(watch.Target{
+		Resource: corev1.SchemeGroupVersion.WithResource("secrets"), Namespace: template.Namespace, Name: auth.SecretRef.Name,
+	})
+	secret := &corev1.Secret{}
+	if err == nil && live == nil {
+		err = errors.New("it does not exist; create it, or correct auth.secretRef")
+	}
+	if err == nil {
+		err = runtime.DefaultUnstructuredConverter.FromUnstructured(live.Decode().Object, secret)
+	}
+	if err == nil {
+		credentials, err = charts.CredentialsFrom(secret.Data)
+	}
+	if err != nil {
+		return credentials, fmt.Errorf("the chart's Secret %s/%s: %w", template.Namespace, auth.SecretRef.Name, err)
+	}
+	return credentials, nil
+}

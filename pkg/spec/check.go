@@ -1,0 +1,60 @@
+// Package spec interprets a Template's spec: whether it is sound, and whom it serves.
+package spec
+
+import (
+	"errors"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/apply/drift"
+	"github.com/templateoperator/template-operator/pkg/parameters"
+	"github.com/templateoperator/template-operator/pkg/rollout"
+	"github.com/templateoperator/template-operator/pkg/status/messages"
+	"github.com/templateoperator/template-operator/pkg/status/outputs"
+)
+
+// Reason returns the condition reason for an error from Check: its own, or else the one given.
+func Reason(err error, otherwise string) string {
+	if errors.Is(err, errNotTrusted) {
+		return v2alpha1.ReasonNotTrusted
+	}
+	return otherwise
+}
+
+// Checked holds the parsed parts of a sound spec.
+type Checked struct {
+	Parameters parameters.Definitions
+	Ignore     drift.Ignore
+}
+
+// Check reports every fault in a spec that the CRD's schema cannot see and that needs no render.
+func Check(template *v2alpha1.Template, trust Trust) (Checked, error) {
+	checked, err := CheckRender(template, trust)
+	return checked, errors.Join(err, outputs.Check(&template.Spec))
+}
+
+// CheckRender leaves out the faults in outputs and declared status, which stop no instance from applying.
+func CheckRender(template *v2alpha1.Template, trust Trust) (Checked, error) {
+	spec := &template.Spec
+	var checked Checked
+	var errs []error
+	add := func(field string, err error) { errs = append(errs, messages.Under(field, err)) }
+	var err error
+	checked.Parameters, err = parameters.Define(spec.Parameters)
+	add("spec.parameters", err)
+	if spec.Sync != nil {
+		checked.Ignore, err = drift.ParseIgnore(spec.Sync.IgnoreFields)
+		add("spec.sync.ignoreFields", err)
+	}
+	if spec.TargetNamespaces != nil {
+		_, err = metav1.LabelSelectorAsSelector(spec.TargetNamespaces.Selector)
+		add("spec.targetNamespaces.selector", err)
+	}
+	_, err = rollout.ParsePolicy(spec.Rollout)
+	add("spec.rollout", err)
+	if err := errors.Join(errs...); err != nil {
+		return checked, err
+	}
+	return checked, trust.check(template)
+}

@@ -1,0 +1,122 @@
+package health
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	kstatus "github.com/fluxcd/cli-utils/pkg/kstatus/status"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/kube/object"
+	"github.com/templateoperator/template-operator/pkg/status/messages"
+)
+
+// maxWhy bounds another controller's words, so that ten objects fit one message.
+const maxWhy = 300
+
+var (
+	instanceKind = schema.GroupKind{Group: v2alpha1.GroupVersion.Group, Kind: "TemplateInstance"}
+	podKind      = schema.GroupKind{Kind: "Pod"}
+
+	// inert lists, by group, the kinds for which kstatus has nothing to read.
+	inert = map[string][]string{
+		"":                             {"ConfigMap", "Secret", "ServiceAccount", "LimitRange", "ResourceQuota", "Endpoints", "PodTemplate"},
+		"rbac.authorization.k8s.io":    {"Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding"},
+		"networking.k8s.io":            {"NetworkPolicy", "Ingress", "IngressClass"},
+		"batch":                        {"CronJob"},
+		"scheduling.k8s.io":            {"PriorityClass"},
+		"storage.k8s.io":               {"StorageClass"},
+		"admissionregistration.k8s.io": {"MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"},
+	}
+)
+
+// verdict is one object's health.
+type verdict struct {
+	state state
+	why   string
+	// until, unless zero, is when the clock alone overturns the verdict.
+	until time.Time
+}
+
+func (v verdict) expired(now time.Time) bool { return !v.until.IsZero() && !now.Before(v.until) }
+
+func unhealthy(s state, why string) verdict { return verdict{state: s, why: messages.Cut(why, maxWhy)} }
+
+// glance settles what needs no decoding.
+func glance(live *object.Live) (v verdict, settled bool) {
+	if live.Terminating {
+		return unhealthy(progressing, "is being deleted"), true
+	}
+	return verdict{}, slices.Contains(inert[live.ID.Group], live.ID.Kind)
+}
+
+func judge(u *unstructured.Unstructured) verdict {
+	kind := u.GroupVersionKind().GroupKind()
+	if kind == instanceKind {
+		return judgeInstance(u)
+	}
+	if phase, _, _ := unstructured.NestedString(u.Object, "status", "phase"); kind == podKind && phase == "Failed" {
+		// kstatus calls such a Pod current, because nothing more will happen to it.
+		return unhealthy(degraded, "has failed")
+	}
+	result, err := kstatus.Compute(u)
+	switch {
+	case err != nil:
+		return unhealthy(progressing, "its status cannot be read: "+err.Error())
+	case result.Status == kstatus.FailedStatus:
+		return unhealthy(degraded, cmp.Or(result.Message, "has failed"))
+	case result.Status != kstatus.CurrentStatus && kind.Group == "apps":
+		// kstatus counts replicas, which would cost a status write for each one that comes up.
+		return unhealthy(progressing, "its replicas are not all up to date and available yet")
+	case result.Status != kstatus.CurrentStatus:
+		v := unhealthy(progressing, cmp.Or(result.Message, "is not ready"))
+		if kind == podKind && len(result.Conditions) > 0 && result.Conditions[0].Reason == "PodNotScheduled" {
+			v.until = u.GetCreationTimestamp().Add(kstatus.ScheduleWindow)
+		}
+		return v
+	case kind != podKind && conditionOf(u, v2alpha1.ConditionReady).stale:
+		// kstatus reads only the observedGeneration at the top of a status.
+		return unhealthy(progressing, "its Ready condition describes an earlier generation")
+	}
+	return verdict{}
+}
+
+func judgeInstance(u *unstructured.Unstructured) verdict {
+	observed, _, _ := unstructured.NestedInt64(u.Object, "status", "observedGeneration")
+	ready, health := conditionOf(u, v2alpha1.ConditionReady), conditionOf(u, v2alpha1.ConditionHealthy)
+	switch {
+	case observed != u.GetGeneration() || ready.stale || health.stale:
+		return unhealthy(progressing, "its latest spec has not been reconciled")
+	case ready.status == "False":
+		return unhealthy(degraded, cmp.Or(ready.message, "is not ready"))
+	case ready.status != "True":
+		return unhealthy(progressing, cmp.Or(ready.message, "is not ready"))
+	case health.status != "True":
+		s := max(state(slices.Index(reasons, health.reason)), progressing)
+		return unhealthy(s, cmp.Or(health.message, "its health is not known yet"))
+	}
+	return verdict{}
+}
+
+type condition struct {
+	status, reason, message string
+	stale                   bool
+}
+
+func conditionOf(u *unstructured.Unstructured, conditionType string) (c condition) {
+	value, _, _ := unstructured.NestedFieldNoCopy(u.Object, "status", "conditions")
+	list, _ := value.([]any)
+	for _, item := range list {
+		if fields, _ := item.(map[string]any); fields["type"] == conditionType {
+			c.status, _ = fields["status"].(string)
+			c.reason, _ = fields["reason"].(string)
+			c.message, _ = fields["message"].(string)
+			observed, _ := fields["observedGeneration"].(int64)
+			c.stale = observed > 0 && observed < u.GetGeneration()
+		}
+	}
+	return c
+}
