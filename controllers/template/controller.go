@@ -31,22 +31,25 @@ import (
 	"github.com/templateoperator/template-operator/pkg/render"
 	"github.com/templateoperator/template-operator/pkg/rollout"
 	"github.com/templateoperator/template-operator/pkg/spec"
+	"github.com/templateoperator/template-operator/pkg/status/events"
 	"github.com/templateoperator/template-operator/pkg/status/outputs"
 	"github.com/templateoperator/template-operator/pkg/webhook"
 )
 
 // Reconciler reconciles Templates.
 type Reconciler struct {
-	Client    client.Client
-	Renderers *render.Pool
-	Plans     *outputs.Plans
-	Guard     *webhook.Configurations
-	Trust     spec.Trust
-	Charts    *charts.Fetcher
-	Kinds     *discovery.Catalog
-	Watches   *watch.Hub
-	Revisions *rollout.Store
-	Gate      *rollout.Gate
+	Client         client.Client
+	Renderers      *render.Pool
+	Plans          *outputs.Plans
+	Guard          *webhook.Configurations
+	Trust          spec.Trust
+	Charts         *charts.Fetcher
+	Kinds          *discovery.Catalog
+	Watches        *watch.Hub
+	Revisions      *rollout.Store
+	Gate           *rollout.Gate
+	Events         events.Recorder
+	ResyncInterval time.Duration
 
 	queue workQueue
 	pace  pacer

@@ -14,16 +14,18 @@ import (
 	"github.com/templateoperator/template-operator/pkg/cli/internal/input"
 	"github.com/templateoperator/template-operator/pkg/cli/internal/offline"
 	"github.com/templateoperator/template-operator/pkg/cli/internal/terminal"
+	"github.com/templateoperator/template-operator/pkg/cli/settings"
 	"github.com/templateoperator/template-operator/pkg/render"
 	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
 
 type diffOptions struct {
-	manager *managerOptions
+	manager *settings.Shared
 	cluster clusterFlags
 	// operator is the operator's user name.
-	operator string
-	differ   diff.Differ
+	operator          string
+	operatorNamespace string
+	differ            diff.Differ
 }
 
 func diffCommand() *cobra.Command {
@@ -40,11 +42,11 @@ func diffCommand() *cobra.Command {
 	read, flags := bindFiles(command), command.Flags()
 	o := &diffOptions{manager: bindManagerFlags(command, "trusted-namespaces", "workers"), cluster: bindCluster(command)}
 	flags.BoolVar(&o.differ.SummaryOnly, "summary", false, "print only the summary")
-	flags.StringVar(&o.manager.namespace, "operator-namespace", "", "the operator's own `namespace`; by default that of its webhook's Service, or "+usualNamespace)
+	flags.StringVar(&o.operatorNamespace, "operator-namespace", "", "the operator's own `namespace`; by default that of its webhook's Service, or "+usualNamespace)
 	flags.StringVar(&o.operator, "operator-user", "", "the `user` to impersonate for the dry runs; by default the operator's")
 	command.RunE = func(*cobra.Command, []string) error {
 		objects, err := read()
-		if err = errors.Join(err, o.manager.check()); err != nil {
+		if err = errors.Join(err, o.manager.Check()); err != nil {
 			return err
 		}
 		o.differ.Out, o.differ.Notes = terminal.New(command.OutOrStdout()), terminal.New(command.ErrOrStderr())
@@ -56,7 +58,7 @@ func diffCommand() *cobra.Command {
 func (o *diffOptions) run(ctx context.Context, objects []*input.Object) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	renderers, err := newRenderers(o.manager)
+	renderers, err := o.manager.NewRenderers()
 	if err != nil {
 		return err
 	}
@@ -115,7 +117,7 @@ func (o *diffOptions) templates(ctx context.Context, objects []*input.Object, re
 }
 
 func (o *diffOptions) check(renderers *render.Pool, file *input.Object) error {
-	template, err := offline.Check(renderers, file, o.manager.trusted)
+	template, err := offline.Check(renderers, file, o.manager.Trusted)
 	if err != nil {
 		return err
 	}

@@ -36,7 +36,7 @@ const (
 
 // wire gives the differ the manager's own reconciler, to preview with.
 func (o *diffOptions) wire(ctx context.Context, config *rest.Config, renderers *render.Pool, proposals []*diff.Proposal) error {
-	r := &instance.Reconciler{Renderers: renderers, Charts: charts.NewFetcher(ctx, o.manager.charts), Trust: o.manager.trusted}
+	r := &instance.Reconciler{Renderers: renderers, Charts: charts.NewFetcher(ctx, o.manager.Charts), Trust: o.manager.Trusted}
 	shared, err := o.actAsOperator(ctx, config, r)
 	if err != nil {
 		return err
@@ -45,8 +45,8 @@ func (o *diffOptions) wire(ctx context.Context, config *rest.Config, renderers *
 	if err != nil {
 		return err
 	}
-	if r.Key, err = secretstore.ReadKey(ctx, typed.Core.Secrets(o.manager.namespace)); apierrors.IsNotFound(err) {
-		return fmt.Errorf("no operator has run in namespace %s; name its namespace with --operator-namespace", o.manager.namespace)
+	if r.Key, err = secretstore.ReadKey(ctx, typed.Core.Secrets(o.operatorNamespace)); apierrors.IsNotFound(err) {
+		return fmt.Errorf("no operator has run in namespace %s; name its namespace with --operator-namespace", o.operatorNamespace)
 	} else if err != nil {
 		return fmt.Errorf("reading the operator's state, without which generated values would show as changes: %w", err)
 	}
@@ -59,7 +59,7 @@ func (o *diffOptions) wire(ctx context.Context, config *rest.Config, renderers *
 	r.Rights = rbac.NewOperator(typed.Authorization.SelfSubjectAccessReviews())
 	r.Objects = inventory.NewStore(ctx, r.Clients.As(""), r.Kinds)
 	r.Watches = watch.NewHub(ctx, watch.Options{Client: r.Clients.As})
-	if r.Records, err = secretstore.NewRecords(ctx, r.Watches, r.Clients.As(""), o.manager.namespace); err != nil {
+	if r.Records, err = secretstore.NewRecords(ctx, r.Watches, r.Clients.As(""), o.operatorNamespace); err != nil {
 		return err
 	}
 	scheme := runtime.NewScheme()
@@ -71,7 +71,7 @@ func (o *diffOptions) wire(ctx context.Context, config *rest.Config, renderers *
 		return err
 	}
 	o.differ.Cluster, err = diff.Survey(ctx, live, proposals)
-	r.Client, o.differ.Preview, o.differ.Workers = o.differ.Cluster, r.Preview, o.manager.workers
+	r.Client, o.differ.Preview, o.differ.Workers = o.differ.Cluster, r.Preview, o.manager.Workers
 	return err
 }
 
@@ -91,8 +91,8 @@ func (o *diffOptions) actAsOperator(ctx context.Context, config *rest.Config, r 
 		return nil, err
 	}
 	r.Guard = &webhook.Configurations{Disabled: err == nil && !installed.Strict}
-	o.manager.namespace = cmp.Or(o.manager.namespace, installed.Namespace, usualNamespace)
-	operator := cmp.Or(o.operator, installed.Operator, rbac.AccountUser(o.manager.namespace, usualAccount))
+	o.operatorNamespace = cmp.Or(o.operatorNamespace, installed.Namespace, usualNamespace)
+	operator := cmp.Or(o.operator, installed.Operator, rbac.AccountUser(o.operatorNamespace, usualAccount))
 
 	acting := &http.Client{Transport: transport.NewImpersonatingRoundTripper(transport.ImpersonationConfig{UserName: operator}, own.Transport)}
 	asOperator, err := rbac.NewTyped(config, acting)

@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/templateoperator/template-operator/pkg/cli/internal/input"
+	"github.com/templateoperator/template-operator/pkg/cli/settings"
 )
 
 // bindFiles returns the function that reads what -f names.
@@ -35,9 +36,9 @@ func bindFiles(command *cobra.Command) func() ([]*input.Object, error) {
 
 // bindManagerFlags gives a command the manager's limits, and any more of its flags, so that it can
 // behave as a manager that was given them.
-func bindManagerFlags(command *cobra.Command, more ...string) *managerOptions {
-	options, all := &managerOptions{}, pflag.NewFlagSet("manager", pflag.ContinueOnError)
-	options.bind(all)
+func bindManagerFlags(command *cobra.Command, more ...string) *settings.Shared {
+	options, all := &settings.Shared{}, pflag.NewFlagSet("manager", pflag.ContinueOnError)
+	options.Bind(all)
 	for _, name := range append(more, "max-objects", "max-rendered-size", "render-timeout", "render-memory",
 		"max-chart-size", "max-chart-unpacked-size", "max-index-size", "chart-timeout") {
 		command.Flags().AddFlag(all.Lookup(name))

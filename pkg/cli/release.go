@@ -11,6 +11,7 @@ import (
 
 	"github.com/templateoperator/template-operator/pkg/cli/internal/release"
 	"github.com/templateoperator/template-operator/pkg/cli/internal/terminal"
+	"github.com/templateoperator/template-operator/pkg/cli/settings"
 	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
 
@@ -55,7 +56,7 @@ func releaseCommand() *cobra.Command {
 
 func (o *releaseOptions) run(command *cobra.Command, target *release.Cluster, host string) error {
 	ctx, out, notes := command.Context(), terminal.New(command.OutOrStdout()), terminal.New(command.ErrOrStderr())
-	if err := target.CheckLease(ctx, o.namespace, leaseName); o.dryRun && errors.As(err, new(*release.HeldError)) {
+	if err := target.CheckLease(ctx, o.namespace, settings.LeaseName); o.dryRun && errors.As(err, new(*release.HeldError)) {
 		notes.Warn(err.Error())
 	} else if err != nil {
 		return err
@@ -84,7 +85,7 @@ func (o *releaseOptions) run(command *cobra.Command, target *release.Cluster, ho
 			return err
 		}
 		// A manager may have started while the question stood.
-		if err := target.CheckLease(ctx, o.namespace, leaseName); err != nil {
+		if err := target.CheckLease(ctx, o.namespace, settings.LeaseName); err != nil {
 			return err
 		}
 		var released atomic.Int64

@@ -37,18 +37,18 @@ func renderCommand() *cobra.Command {
 	flags.StringSliceVar(&renderer.APIVersions, "api-versions", nil, "the API versions that a chart sees; by default Helm's own")
 	command.RunE = func(*cobra.Command, []string) error {
 		objects, err := read()
-		if err = errors.Join(err, options.check()); err != nil {
+		if err = errors.Join(err, options.Check()); err != nil {
 			return err
 		}
 		if renderer.Fallback, err = cluster.namespace(); err != nil {
 			return err
 		}
-		if renderer.Pool, err = newRenderers(options); err != nil {
+		if renderer.Pool, err = options.NewRenderers(); err != nil {
 			return err
 		}
 		defer renderer.Pool.Close()
-		renderer.Namespace, renderer.Limits = cluster.askedNamespace(), options.limits
-		renderer.Charts, renderer.Warn = charts.NewFetcher(command.Context(), options.charts), terminal.New(command.ErrOrStderr()).Warn
+		renderer.Namespace, renderer.Limits = cluster.askedNamespace(), options.Limits
+		renderer.Charts, renderer.Warn = charts.NewFetcher(command.Context(), options.Charts), terminal.New(command.ErrOrStderr()).Warn
 		outputs, err := renderer.Render(command.Context(), objects)
 		switch {
 		case err != nil:

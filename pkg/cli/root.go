@@ -9,16 +9,11 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/templateoperator/template-operator/pkg/cli/internal/terminal"
 	"github.com/templateoperator/template-operator/pkg/cli/internal/version"
+	"github.com/templateoperator/template-operator/pkg/cli/settings"
 	"github.com/templateoperator/template-operator/pkg/render"
-)
-
-const (
-	workerCommand = "render-worker"
-	envPrefix     = "TEMPLATE_OPERATOR_"
 )
 
 // kubectl finds a plugin, and the program that completes its arguments, by these names.
@@ -32,13 +27,14 @@ const diffName = "diff"
 
 var errDifferent = errors.New("there are differences")
 
-// Main runs the command line and returns the exit code.
-func Main() int {
+// Main runs the command line and returns the exit code. The manager's command is passed in, because
+// nothing under pkg imports a controller.
+func Main(managerCommand func() *cobra.Command) int {
 	program, args := filepath.Base(os.Args[0]), os.Args[1:]
 	if program == completionName {
 		program, args = pluginName, append([]string{cobra.ShellCompRequestCmd}, args...)
 	}
-	root := rootCommand(program == pluginName, args)
+	root := rootCommand(program == pluginName, args, managerCommand)
 	command, err := root.ExecuteC()
 	switch {
 	case err == nil:
@@ -54,7 +50,7 @@ func Main() int {
 	return 1
 }
 
-func rootCommand(plugin bool, args []string) *cobra.Command {
+func rootCommand(plugin bool, args []string, managerCommand func() *cobra.Command) *cobra.Command {
 	root := &cobra.Command{
 		Use:           "template-operator",
 		Short:         "Stamp Kubernetes resources across tenants",
@@ -69,13 +65,13 @@ func rootCommand(plugin bool, args []string) *cobra.Command {
 		return fmt.Errorf("%w; see %s --help", err, command.CommandPath())
 	})
 	root.AddCommand(&cobra.Command{
-		Use:    workerCommand,
+		Use:    settings.WorkerCommand,
 		Short:  "Render templates for the process that started this one",
 		Hidden: true,
 		RunE:   func(*cobra.Command, []string) error { return render.ServeWorker(os.Stdin, os.Stdout) },
 	})
 	// There are many workers, and none needs the other commands' flags.
-	if len(args) > 0 && args[0] == workerCommand {
+	if len(args) > 0 && args[0] == settings.WorkerCommand {
 		return root
 	}
 	root.AddCommand(renderCommand(), diffCommand(), treeCommand(), buildCommand(), rolloutCommand(), releaseCommand())
@@ -95,19 +91,4 @@ func nameExamples(command *cobra.Command) {
 	for _, child := range command.Commands() {
 		nameExamples(child)
 	}
-}
-
-// fromEnvironment sets each flag that was not given from its variable, since an OLM Subscription can
-// set only those.
-func fromEnvironment(flags *pflag.FlagSet) error {
-	var errs []error
-	flags.VisitAll(func(flag *pflag.Flag) {
-		name := envPrefix + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
-		if value, ok := os.LookupEnv(name); ok && !flag.Changed {
-			if err := flags.Set(flag.Name, value); err != nil {
-				errs = append(errs, fmt.Errorf("%s: %w", name, err))
-			}
-		}
-	})
-	return errors.Join(errs...)
 }

@@ -28,7 +28,7 @@ func ChartSource(template *v2alpha1.Template) charts.Source {
 
 // Download starts or joins the download of a Helm Template's chart.
 func Download(template *v2alpha1.Template, fetcher *charts.Fetcher, read ReadFunc) (*charts.Download, error) {
-	credentials, err := chartCredentials(template, read)
+	credentials, err := ChartCredentials(template, read)
 	if err != nil {
 		return nil, err
 	}
@@ -47,7 +47,8 @@ func Chart(template *v2alpha1.Template, fetcher *charts.Fetcher, read ReadFunc, 
 	return download.Result()
 }
 
-func chartCredentials(template *v2alpha1.Template, read ReadFunc) (credentials charts.Credentials, err error) {
+// ChartCredentials reads the login and the CA for a Helm Template's repository.
+func ChartCredentials(template *v2alpha1.Template, read ReadFunc) (credentials charts.Credentials, err error) {
 	auth := template.Spec.Helm.Chart.Repository.Auth
 	if auth == nil {
 		return credentials, nil

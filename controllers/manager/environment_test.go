@@ -1,4 +1,4 @@
-package cli
+package manager
 
 import (
 	"testing"
@@ -13,13 +13,13 @@ func TestManagerFlagsComeFromTheEnvironmentUnlessGiven(t *testing.T) {
 	t.Setenv("TEMPLATE_OPERATOR_CHECK_AUTHORS", "false")
 	t.Setenv("TEMPLATE_OPERATOR_MAX_OBJECTS", "5")
 	t.Setenv("TEMPLATE_OPERATOR_RENDER_TIMEOUT", "soon")
-	options, flags := &managerOptions{}, pflag.NewFlagSet("manager", pflag.ContinueOnError)
-	options.bind(flags)
+	opts, flags := &options{}, pflag.NewFlagSet("manager", pflag.ContinueOnError)
+	opts.bind(flags)
 	require.NoError(t, flags.Parse([]string{"--max-objects=7"}))
 
 	assert.ErrorContains(t, fromEnvironment(flags), "TEMPLATE_OPERATOR_RENDER_TIMEOUT")
-	_ = options.check() // The bad timeout may fail it too.
-	assert.Equal(t, []string{"platform", "infra"}, options.trusted)
-	assert.False(t, options.webhooks.checkAuthors)
-	assert.Equal(t, 7, options.limits.Objects)
+	_ = opts.check() // The bad timeout may fail it too.
+	assert.Equal(t, []string{"platform", "infra"}, opts.Trusted)
+	assert.False(t, opts.webhooks.checkAuthors)
+	assert.Equal(t, 7, opts.Limits.Objects)
 }

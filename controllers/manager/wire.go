@@ -1,10 +1,8 @@
-package cli
+package manager
 
 import (
 	"context"
 	"errors"
-	"fmt"
-	"os"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -27,23 +25,14 @@ import (
 	"github.com/templateoperator/template-operator/pkg/render"
 	"github.com/templateoperator/template-operator/pkg/rollout"
 	"github.com/templateoperator/template-operator/pkg/spec"
+	"github.com/templateoperator/template-operator/pkg/status/events"
 	"github.com/templateoperator/template-operator/pkg/webhook"
 )
 
-func newRenderers(options *managerOptions) (*render.Pool, error) {
-	self, err := os.Executable()
-	if err != nil {
-		return nil, fmt.Errorf("finding this program, to start render workers: %w", err)
-	}
-	return render.NewPool(render.PoolOptions{
-		Command: []string{self, workerCommand}, Workers: options.renderWorkers, Limits: options.limits,
-	}), nil
-}
-
-// engine holds what the controllers and the webhooks share.
-type engine struct {
+// wiring holds what the controllers and the webhooks share.
+type wiring struct {
 	mgr       ctrl.Manager
-	options   *managerOptions
+	options   *options
 	renderers *render.Pool
 	typed     *rbac.Typed
 	clients   *rbac.Clients
@@ -53,84 +42,86 @@ type engine struct {
 	revisions *rollout.Store
 }
 
-// wire builds the engine and hands it to the webhooks and controllers.
-func wire(ctx context.Context, mgr ctrl.Manager, renderers *render.Pool, options *managerOptions) error {
-	e := &engine{mgr: mgr, options: options, renderers: renderers}
+// wire builds the shared parts and hands them to the webhooks and controllers.
+func wire(ctx context.Context, mgr ctrl.Manager, renderers *render.Pool, opts *options) error {
+	w := &wiring{mgr: mgr, options: opts, renderers: renderers}
 	var err error
-	if e.typed, err = rbac.NewTyped(mgr.GetConfig(), mgr.GetHTTPClient()); err != nil {
+	if w.typed, err = rbac.NewTyped(mgr.GetConfig(), mgr.GetHTTPClient()); err != nil {
 		return err
 	}
-	if e.clients, err = rbac.NewClients(mgr.GetConfig(), mgr.GetHTTPClient()); err != nil {
+	if w.clients, err = rbac.NewClients(mgr.GetConfig(), mgr.GetHTTPClient()); err != nil {
 		return err
 	}
 	if err = prepareCache(ctx, mgr); err != nil {
 		return err
 	}
-	if e.catalog, err = newCatalog(ctx, mgr, e.typed); err != nil {
+	if w.catalog, err = newCatalog(ctx, mgr, w.typed); err != nil {
 		return err
 	}
-	e.watches = watch.NewHub(ctx, watch.Options{Client: e.clients.As, PollInterval: options.pollInterval})
-	e.charts = charts.NewFetcher(log.IntoContext(ctx, ctrl.Log.WithName("charts")), options.charts)
-	if e.revisions, err = rollout.NewStore(ctx, e.watches, e.clients.As(""), options.namespace); err != nil {
+	w.watches = watch.NewHub(ctx, watch.Options{Client: w.clients.As, PollInterval: opts.pollInterval})
+	w.charts = charts.NewFetcher(log.IntoContext(ctx, ctrl.Log.WithName("charts")), opts.Charts)
+	if w.revisions, err = rollout.NewStore(ctx, w.watches, w.clients.As(""), opts.namespace); err != nil {
 		return err
 	}
-	keeper, err := e.wireWebhooks(ctx)
+	configurations, err := w.wireWebhooks(ctx)
 	if err != nil {
 		return err
 	}
-	if err := e.wireOLM(); err != nil {
+	if err := w.wireOLM(); err != nil {
 		return err
 	}
-	return e.wireControllers(ctx, keeper)
+	return w.wireControllers(ctx, configurations)
 }
 
-func (e *engine) wireControllers(ctx context.Context, keeper *webhook.Configurations) error {
-	key, err := secretstore.LoadKey(ctx, e.typed.Core.Secrets(e.options.namespace))
+func (w *wiring) wireControllers(ctx context.Context, configurations *webhook.Configurations) error {
+	key, err := secretstore.LoadKey(ctx, w.typed.Core.Secrets(w.options.namespace))
 	if err != nil {
 		return err
 	}
-	records, err := secretstore.NewRecords(ctx, e.watches, e.clients.As(""), e.options.namespace)
+	records, err := secretstore.NewRecords(ctx, w.watches, w.clients.As(""), w.options.namespace)
 	if err != nil {
 		return err
 	}
-	objects := inventory.NewStore(ctx, e.clients.As(""), e.catalog)
+	objects := inventory.NewStore(ctx, w.clients.As(""), w.catalog)
 	gate := &rollout.Gate{}
 	instances := &instance.Reconciler{
-		Client:       e.mgr.GetClient(),
-		APIReader:    e.mgr.GetAPIReader(),
-		Clients:      e.clients,
-		Events:       e.typed.Events,
-		Kinds:        e.catalog,
-		Rights:       rbac.NewOperator(e.typed.Authorization.SelfSubjectAccessReviews()),
+		Client:       w.mgr.GetClient(),
+		APIReader:    w.mgr.GetAPIReader(),
+		Clients:      w.clients,
+		Events:       w.typed.Events,
+		Kinds:        w.catalog,
+		Rights:       rbac.NewOperator(w.typed.Authorization.SelfSubjectAccessReviews()),
 		Objects:      objects,
-		Watches:      e.watches,
-		Renderers:    e.renderers,
-		Charts:       e.charts,
-		HookTimeout:  e.options.hookTimeout,
+		Watches:      w.watches,
+		Renderers:    w.renderers,
+		Charts:       w.charts,
+		HookTimeout:  w.options.hookTimeout,
 		Key:          key,
-		Revisions:    e.revisions,
+		Revisions:    w.revisions,
 		Gate:         gate,
 		Records:      records,
-		Guard:        keeper,
-		Trust:        e.options.trusted,
-		PollInterval: e.options.pollInterval,
-		Workers:      e.options.workers,
+		Guard:        configurations,
+		Trust:        w.options.Trusted,
+		PollInterval: w.options.pollInterval,
+		Workers:      w.options.Workers,
 	}
-	if err := e.wireV1alpha1(ctx, instances); err != nil {
+	if err := w.wireV1alpha1(ctx, instances); err != nil {
 		return err
 	}
 	published := &template.Reconciler{
-		Client:    e.mgr.GetClient(),
-		Renderers: e.renderers,
-		Guard:     keeper,
-		Trust:     e.options.trusted,
-		Charts:    e.charts,
-		Kinds:     e.catalog,
-		Watches:   e.watches,
-		Revisions: e.revisions,
-		Gate:      gate,
+		Client:         w.mgr.GetClient(),
+		Renderers:      w.renderers,
+		Guard:          configurations,
+		Trust:          w.options.Trusted,
+		Charts:         w.charts,
+		Kinds:          w.catalog,
+		Watches:        w.watches,
+		Revisions:      w.revisions,
+		Gate:           gate,
+		Events:         events.Recorder{Client: w.typed.Events, Kind: v2alpha1.GroupVersion.WithKind("Template")},
+		ResyncInterval: w.options.resyncInterval,
 	}
-	return errors.Join(e.mgr.Add(objects), e.wireStatus(ctx, instances, published), instances.Setup(ctx, e.mgr), published.Setup(e.mgr))
+	return errors.Join(w.mgr.Add(objects), w.wireStatus(ctx, instances, published), instances.Setup(ctx, w.mgr), published.Setup(w.mgr))
 }
 
 // prepareCache starts the informers on every replica, leader or not, so that /readyz covers them.

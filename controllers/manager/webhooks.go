@@ -1,4 +1,4 @@
-package cli
+package manager
 
 import (
 	"context"
@@ -73,62 +73,62 @@ func (o *webhookOptions) check() error {
 	return nil
 }
 
-// wireWebhooks serves the webhooks on every replica, and returns the keeper of their configurations.
-func (e *engine) wireWebhooks(ctx context.Context) (*webhook.Configurations, error) {
-	options := &e.options.webhooks
-	keeper := &webhook.Configurations{
-		Cache:    e.mgr.GetClient(),
-		Writer:   e.typed.Admission.ValidatingWebhookConfigurations(),
-		Kinds:    e.catalog,
+// wireWebhooks serves the webhooks on every replica, and returns what keeps their configurations.
+func (w *wiring) wireWebhooks(ctx context.Context) (*webhook.Configurations, error) {
+	options := &w.options.webhooks
+	configurations := &webhook.Configurations{
+		Cache:    w.mgr.GetClient(),
+		Writer:   w.typed.Admission.ValidatingWebhookConfigurations(),
+		Kinds:    w.catalog,
 		Disabled: !options.enabled,
 		URL:      options.url,
 		Exempt:   options.exempt,
 		FailOpen: options.failOpen,
 	}
-	if keeper.Disabled {
-		return keeper, e.standDown(ctx, keeper)
+	if configurations.Disabled {
+		return configurations, w.standDown(ctx, configurations)
 	}
-	self, err := e.typed.Authentication.SelfSubjectReviews().Create(ctx, &authenticationv1.SelfSubjectReview{}, metav1.CreateOptions{})
+	self, err := w.typed.Authentication.SelfSubjectReviews().Create(ctx, &authenticationv1.SelfSubjectReview{}, metav1.CreateOptions{})
 	if err != nil {
 		return nil, fmt.Errorf("asking who the operator is: %w", err)
 	}
-	keeper.Operator = self.Status.UserInfo.Username
-	server, err := e.serveWebhooks(ctx, keeper)
+	configurations.Operator = self.Status.UserInfo.Username
+	server, err := w.serveWebhooks(ctx, configurations)
 	if err != nil {
 		return nil, err
 	}
 
-	strict := &admission.Strict{Cache: e.mgr.GetClient(), Dynamic: e.clients.As(""), Revisions: e.revisions}
+	strict := &admission.Strict{Cache: w.mgr.GetClient(), Dynamic: w.clients.As(""), Revisions: w.revisions}
 	authors := &admission.Authors{
-		Cache:     e.mgr.GetClient(),
-		Reviews:   e.typed.Authorization.SubjectAccessReviews(),
-		Kinds:     e.catalog,
-		Renderers: e.renderers,
-		Trust:     e.options.trusted,
+		Cache:     w.mgr.GetClient(),
+		Reviews:   w.typed.Authorization.SubjectAccessReviews(),
+		Kinds:     w.catalog,
+		Renderers: w.renderers,
+		Trust:     w.options.Trusted,
 		Check:     options.checkAuthors,
-		Operator:  keeper.Operator,
+		Operator:  configurations.Operator,
 	}
 	server.Register(webhook.AuthorsPath, admission.Counted("authors", authors.Handle))
 	server.Register(webhook.StrictPath, admission.Counted("strict", strict.Handle))
 	server.Register(webhook.ScalePath, admission.Counted("scale", strict.HandleScale))
-	if e.options.v1alpha1 {
-		keeper.Further = v1controller.ServeWebhooks(server, e.mgr.GetAPIReader())
+	if w.options.v1alpha1 {
+		configurations.Further = v1controller.ServeWebhooks(server, w.mgr.GetAPIReader())
 	}
-	return keeper, nil
+	return configurations, nil
 }
 
 // standDown is for --enable-webhooks=false. A configuration that an installer made is not ours to remove
 // (OLM would put it back), and would refuse every Template if nobody answered, so that one gets a yes.
-func (e *engine) standDown(ctx context.Context, keeper *webhook.Configurations) error {
+func (w *wiring) standDown(ctx context.Context, configurations *webhook.Configurations) error {
 	ctrl.Log.Info("Webhooks are disabled: strict acts as revert, and authors go unchecked")
-	installed, err := keeper.Withdraw(ctx)
+	installed, err := configurations.Withdraw(ctx)
 	if err != nil {
 		ctrl.Log.Error(err, "Could not remove the webhook configurations of an earlier run")
 	}
-	if !installed || keeper.URL != "" {
+	if !installed || configurations.URL != "" {
 		return nil
 	}
-	server, err := e.serveWebhooks(ctx, keeper)
+	server, err := w.serveWebhooks(ctx, configurations)
 	if err != nil {
 		return err
 	}
@@ -137,41 +137,41 @@ func (e *engine) standDown(ctx context.Context, keeper *webhook.Configurations) 
 	return nil
 }
 
-// serveWebhooks adds a server with no handlers yet, and the keeper's controller, to the manager.
-func (e *engine) serveWebhooks(ctx context.Context, keeper *webhook.Configurations) (ctrlwebhook.Server, error) {
-	sync, err := admission.KeepConfigurations(e.mgr, keeper)
+// serveWebhooks adds a server with no handlers yet, and the controller of the configurations, to the manager.
+func (w *wiring) serveWebhooks(ctx context.Context, configurations *webhook.Configurations) (ctrlwebhook.Server, error) {
+	sync, err := admission.KeepConfigurations(w.mgr, configurations)
 	if err != nil {
 		return nil, err
 	}
-	e.catalog.OnChange(sync)
-	source, err := e.certificates(ctx, sync)
+	w.catalog.OnChange(sync)
+	source, err := w.certificates(ctx, sync)
 	if err != nil {
 		return nil, err
 	}
-	keeper.CABundle = source.CABundle
+	configurations.CABundle = source.CABundle
 	server := ctrlwebhook.NewServer(ctrlwebhook.Options{
-		Host: e.options.webhooks.host, Port: e.options.webhooks.port,
+		Host: w.options.webhooks.host, Port: w.options.webhooks.port,
 		TLSOpts: []func(*tls.Config){func(config *tls.Config) { config.GetCertificate = source.GetCertificate }},
 	})
 	return server, errors.Join(
-		e.mgr.Add(source),
-		e.mgr.Add(server),
-		e.mgr.AddReadyzCheck("webhooks", server.StartedChecker()),
-		e.mgr.AddReadyzCheck("webhook-configurations", e.configured(keeper)),
+		w.mgr.Add(source),
+		w.mgr.Add(server),
+		w.mgr.AddReadyzCheck("webhooks", server.StartedChecker()),
+		w.mgr.AddReadyzCheck("webhook-configurations", w.configured(configurations)),
 	)
 }
 
 // configured holds the leader back until it has written the configurations, or failed to.
-func (e *engine) configured(keeper *webhook.Configurations) func(*http.Request) error {
+func (w *wiring) configured(configurations *webhook.Configurations) func(*http.Request) error {
 	return func(*http.Request) error {
 		select {
-		case <-e.mgr.Elected():
+		case <-w.mgr.Elected():
 		default:
-			if e.options.leaderElect {
+			if w.options.leaderElect {
 				return nil
 			}
 		}
-		if keeper.Condition().Status == "" {
+		if configurations.Condition().Status == "" {
 			return errors.New("the webhook configurations are not written yet")
 		}
 		return nil
@@ -185,17 +185,17 @@ type certificateSource interface {
 }
 
 // certificates uses mounted ones if there are any, and else keeps its own.
-func (e *engine) certificates(ctx context.Context, onChange func()) (certificateSource, error) {
-	options := &e.options.webhooks
+func (w *wiring) certificates(ctx context.Context, onChange func()) (certificateSource, error) {
+	options := &w.options.webhooks
 	if mounted, err := certs.Mount(options.certDir, onChange); !errors.Is(err, certs.ErrNotMounted) {
 		return mounted, err
 	}
-	name := options.service + "." + e.options.namespace + ".svc"
+	name := options.service + "." + w.options.namespace + ".svc"
 	if options.url != "" {
 		name = options.host
 	}
 	rotator := &certs.Rotator{
-		Secrets: e.typed.Core, Watches: e.watches, Namespace: e.options.namespace, Names: []string{name}, OnChange: onChange,
+		Secrets: w.typed.Core, Watches: w.watches, Namespace: w.options.namespace, Names: []string{name}, OnChange: onChange,
 	}
 	return rotator, rotator.Load(ctx)
 }

@@ -1,4 +1,4 @@
-package cli
+package manager
 
 import (
 	"context"
@@ -12,30 +12,30 @@ import (
 )
 
 // wireV1alpha1 serves the older API, if that is asked for, with the parts that the newer one runs on.
-func (e *engine) wireV1alpha1(ctx context.Context, newer *instance.Reconciler) error {
-	if !e.options.v1alpha1 {
+func (w *wiring) wireV1alpha1(ctx context.Context, newer *instance.Reconciler) error {
+	if !w.options.v1alpha1 {
 		return nil
 	}
-	if err := v1alpha1.AddToScheme(e.mgr.GetScheme()); err != nil {
+	if err := v1alpha1.AddToScheme(w.mgr.GetScheme()); err != nil {
 		return err
 	}
 	older := &v1controller.Engine{
-		Client:      e.mgr.GetClient(),
-		APIReader:   e.mgr.GetAPIReader(),
-		Dynamic:     e.clients.As(""),
-		Kinds:       e.catalog,
+		Client:      w.mgr.GetClient(),
+		APIReader:   w.mgr.GetAPIReader(),
+		Dynamic:     w.clients.As(""),
+		Kinds:       w.catalog,
 		Rights:      newer.Rights,
 		Objects:     newer.Objects,
-		Watches:     e.watches,
-		Renderers:   e.renderers,
-		Limits:      e.options.limits,
-		Charts:      e.charts,
-		HookTimeout: e.options.hookTimeout,
+		Watches:     w.watches,
+		Renderers:   w.renderers,
+		Limits:      w.options.Limits,
+		Charts:      w.charts,
+		HookTimeout: w.options.hookTimeout,
 		Key:         newer.Key,
 		Records:     newer.Records,
-		Workers:     e.options.workers,
+		Workers:     w.options.Workers,
 	}
-	err := older.Setup(ctx, e.mgr)
+	err := older.Setup(ctx, w.mgr)
 	if meta.IsNoMatchError(err) {
 		return fmt.Errorf("--enable-v1alpha1 needs the three CRDs of %s; install them first: "+
 			"kubectl apply --server-side -f config/crd/v1alpha1 (crds-v1alpha1.yaml in a release)", v1alpha1.GroupVersion)

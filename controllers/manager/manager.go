@@ -1,4 +1,5 @@
-package cli
+// Package manager is the command that runs the operator: its flags, and the wiring of the controllers.
+package manager
 
 import (
 	"context"
@@ -24,48 +25,48 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/cli/settings"
 	"github.com/templateoperator/template-operator/pkg/kube/object"
 )
 
-const leaseName = "template-operator"
-
-func managerCommand() *cobra.Command {
-	options := &managerOptions{}
+// Command returns the manager command.
+func Command() *cobra.Command {
+	opts := &options{}
 	command := &cobra.Command{
 		Use:   "manager",
 		Short: "Run the operator",
 		Long:  "Run the operator. Each flag can also be set as " + envPrefix + "<FLAG>, such as " + envPrefix + "MAX_OBJECTS.",
 		Args:  cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			if err := errors.Join(fromEnvironment(command.Flags()), options.check()); err != nil {
+			if err := errors.Join(fromEnvironment(command.Flags()), opts.check()); err != nil {
 				return err
 			}
-			logger := zap.New(zap.UseFlagOptions(&options.zap))
+			logger := zap.New(zap.UseFlagOptions(&opts.zap))
 			ctrl.SetLogger(logger)
 			klog.SetLogger(logger)
-			tuneRuntime(options)
-			return runManager(ctrl.SetupSignalHandler(), options)
+			tuneRuntime(opts)
+			return runManager(ctrl.SetupSignalHandler(), opts)
 		},
 	}
-	options.bind(command.Flags())
+	opts.bind(command.Flags())
 	return command
 }
 
-func runManager(ctx context.Context, options *managerOptions) error {
-	config, err := connect(options)
+func runManager(ctx context.Context, opts *options) error {
+	config, err := connect(opts)
 	if err != nil {
 		return err
 	}
-	mgr, err := newManager(config, options)
+	mgr, err := newManager(config, opts)
 	if err != nil {
 		return err
 	}
-	renderers, err := newRenderers(options)
+	renderers, err := opts.NewRenderers()
 	if err != nil {
 		return err
 	}
 	defer renderers.Close()
-	if err := wire(ctx, mgr, renderers, options); meta.IsNoMatchError(err) {
+	if err := wire(ctx, mgr, renderers, opts); meta.IsNoMatchError(err) {
 		return fmt.Errorf("%w; install the CRDs first: kubectl apply --server-side -f config/crd/bases", err)
 	} else if err != nil {
 		return err
@@ -77,13 +78,13 @@ func runManager(ctx context.Context, options *managerOptions) error {
 }
 
 // connect also settles the operator's namespace.
-func connect(options *managerOptions) (*rest.Config, error) {
+func connect(opts *options) (*rest.Config, error) {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.ExplicitPath = options.kubeconfig
+	rules.ExplicitPath = opts.kubeconfig
 	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{})
 	config, err := loader.ClientConfig()
-	if err == nil && options.namespace == "" {
-		options.namespace, _, err = loader.Namespace()
+	if err == nil && opts.namespace == "" {
+		opts.namespace, _, err = loader.Namespace()
 	}
 	if err != nil {
 		return nil, fmt.Errorf("finding a cluster (see --kubeconfig): %w", err)
@@ -96,7 +97,7 @@ func connect(options *managerOptions) (*rest.Config, error) {
 	return config, nil
 }
 
-func newManager(config *rest.Config, options *managerOptions) (ctrl.Manager, error) {
+func newManager(config *rest.Config, opts *options) (ctrl.Manager, error) {
 	scheme := runtime.NewScheme()
 	if err := errors.Join(corev1.AddToScheme(scheme), admissionv1.AddToScheme(scheme), v2alpha1.AddToScheme(scheme)); err != nil {
 		return nil, err
@@ -105,8 +106,8 @@ func newManager(config *rest.Config, options *managerOptions) (ctrl.Manager, err
 	if err != nil {
 		return nil, err
 	}
-	metrics := metricsserver.Options{BindAddress: options.metricsAddress, SecureServing: options.metricsSecure}
-	if options.metricsSecure {
+	metrics := metricsserver.Options{BindAddress: opts.metricsAddress, SecureServing: opts.metricsSecure}
+	if opts.metricsSecure {
 		metrics.FilterProvider = filters.WithAuthenticationAndAuthorization
 	}
 	return ctrl.NewManager(config, ctrl.Options{
@@ -114,11 +115,11 @@ func newManager(config *rest.Config, options *managerOptions) (ctrl.Manager, err
 		Cache:                         cached,
 		Client:                        client.Options{FieldOwner: object.FieldManager},
 		Metrics:                       metrics,
-		HealthProbeBindAddress:        options.probeAddress,
-		PprofBindAddress:              options.pprofAddress,
-		LeaderElection:                options.leaderElect,
-		LeaderElectionID:              leaseName,
-		LeaderElectionNamespace:       options.namespace,
+		HealthProbeBindAddress:        opts.probeAddress,
+		PprofBindAddress:              opts.pprofAddress,
+		LeaderElection:                opts.leaderElect,
+		LeaderElectionID:              settings.LeaseName,
+		LeaderElectionNamespace:       opts.namespace,
 		LeaderElectionReleaseOnCancel: true,
 	})
 }

@@ -1,4 +1,4 @@
-package cli
+package manager
 
 import (
 	"os"
@@ -14,11 +14,11 @@ const (
 	gcHeadroom = 20 << 20
 )
 
-func tuneRuntime(options *managerOptions) {
+func tuneRuntime(opts *options) {
 	if os.Getenv("GOGC") == "" {
 		paceCollector()
 	}
-	if options.pprofAddress == "0" {
+	if opts.pprofAddress == "0" {
 		runtime.MemProfileRate = 0
 	}
 }

@@ -1,4 +1,4 @@
-package cli
+package manager
 
 import (
 	"context"
@@ -38,10 +38,10 @@ func (o *statusOptions) check() error {
 }
 
 // wireStatus gives the controllers what declared fields need, and starts the metrics that read status.
-func (e *engine) wireStatus(ctx context.Context, instances *instance.Reconciler, published *template.Reconciler) error {
-	checks := e.options.status.checks
-	checks.Watches = e.watches
-	plans := outputs.NewPlans(e.watches)
+func (w *wiring) wireStatus(ctx context.Context, instances *instance.Reconciler, published *template.Reconciler) error {
+	checks := w.options.status.checks
+	checks.Watches = w.watches
+	plans := outputs.NewPlans(w.watches)
 	instances.Checks, instances.Plans, published.Plans = probe.New(ctx, checks), plans, plans
-	return e.mgr.Add(fleet.Collector{Cache: e.mgr.GetCache()})
+	return w.mgr.Add(fleet.Collector{Cache: w.mgr.GetCache()})
 }

@@ -1,4 +1,4 @@
-package cli
+package manager
 
 import (
 	"fmt"
@@ -16,7 +16,7 @@ import (
 const conditionVariable = "OPERATOR_CONDITION_NAME"
 
 // wireOLM keeps the Upgradeable condition, if there is an OLM to read it.
-func (e *engine) wireOLM() error {
+func (w *wiring) wireOLM() error {
 	if os.Getenv(conditionVariable) == "" {
 		return nil
 	}
@@ -25,7 +25,7 @@ func (e *engine) wireOLM() error {
 		return err
 	}
 	// OLM grants access to one object by name, so no cache could list or watch it.
-	direct, err := client.New(e.mgr.GetConfig(), client.Options{Scheme: scheme, HTTPClient: e.mgr.GetHTTPClient(), Mapper: e.mgr.GetRESTMapper()})
+	direct, err := client.New(w.mgr.GetConfig(), client.Options{Scheme: scheme, HTTPClient: w.mgr.GetHTTPClient(), Mapper: w.mgr.GetRESTMapper()})
 	if err != nil {
 		return err
 	}
@@ -33,5 +33,5 @@ func (e *engine) wireOLM() error {
 	if err != nil {
 		return fmt.Errorf("%w; outside a pod, unset %s", err, conditionVariable)
 	}
-	return (&olm.Reconciler{Cache: e.mgr.GetClient(), Upgradeable: upgradeable}).Setup(e.mgr)
+	return (&olm.Reconciler{Cache: w.mgr.GetClient(), Upgradeable: upgradeable}).Setup(w.mgr)
 }
