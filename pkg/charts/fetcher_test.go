@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 	clocktesting "k8s.io/utils/clock/testing"
 
-	"github.com/templateoperator/template-operator/tests/chartserver"
+	"github.com/templateoperator/template-operator/tests/framework/chartserver"
 )
 
 func fetcherWithClock(t *testing.T, options Options) (*Fetcher, *clocktesting.FakeClock) {

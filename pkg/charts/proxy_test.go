@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/templateoperator/template-operator/pkg/kube/egress"
-	"github.com/templateoperator/template-operator/tests/chartserver"
+	"github.com/templateoperator/template-operator/tests/framework/chartserver"
 )
 
 // Go never sends loopback addresses to a proxy, so these tests use a reserved name that only their

@@ -15,7 +15,7 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 
-	"github.com/templateoperator/template-operator/tests/controlplane"
+	"github.com/templateoperator/template-operator/tests/framework/controlplane"
 )
 
 const (

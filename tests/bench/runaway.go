@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
-	"github.com/templateoperator/template-operator/tests/chartserver"
+	"github.com/templateoperator/template-operator/tests/framework/chartserver"
 )
 
 // runawayBodies never finish. Each is a valid Go template and a valid chart template.

@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
-	"github.com/templateoperator/template-operator/tests/chartserver"
+	"github.com/templateoperator/template-operator/tests/framework/chartserver"
 )
 
 // workload is what each instance of a fleet renders.

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/templateoperator/template-operator/tests/chartserver"
+	"github.com/templateoperator/template-operator/tests/framework/chartserver"
 )
 
 const login = "{apiVersion: v1, kind: Secret, metadata: {name: login}, stringData: {username: ann, password: open-sesame}}\n"

@@ -12,7 +12,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/encoding/unicode/utf32"
 
-	"github.com/templateoperator/template-operator/tests/controlplane"
+	"github.com/templateoperator/template-operator/tests/framework/controlplane"
 )
 
 func (f *folder) joined() string {

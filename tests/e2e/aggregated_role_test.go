@@ -4,23 +4,25 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/templateoperator/template-operator/tests/framework"
 )
 
 func TestAggregatedClusterRoleKeepsItsRules(t *testing.T) {
-	ns := parallel(t)
-	ns.grant("rbac.authorization.k8s.io", "clusterroles")
-	ns.grant("rbac.authorization.k8s.io", "clusterroles", "escalate")
-	ns.apply(manifest("ClusterRole", "name: $NS-part, labels: {aggregate-to: $NS}", "rules: [{apiGroups: [''], resources: [pods], verbs: [get]}]"))
+	ns := framework.Parallel(t)
+	ns.Grant("rbac.authorization.k8s.io", "clusterroles")
+	ns.Grant("rbac.authorization.k8s.io", "clusterroles", "escalate")
+	ns.Apply(framework.Manifest("ClusterRole", "name: $NS-part, labels: {aggregate-to: $NS}", "rules: [{apiGroups: [''], resources: [pods], verbs: [get]}]"))
 	const aggregated = "aggregationRule: {clusterRoleSelectors: [{matchLabels: {aggregate-to: $NS}}]}\nrules: []"
 
-	app := ns.deploy(revert, manifest("ClusterRole", "name: $NS", aggregated))
-	role := ns.object("ClusterRole", "$NS")
-	role.await(".rules[*].resources[*]", "pods")
+	app := ns.Deploy(framework.Revert, framework.Manifest("ClusterRole", "name: $NS", aggregated))
+	role := ns.Object("ClusterRole", "$NS")
+	role.Await(".rules[*].resources[*]", "pods")
 
-	sent := ns.record()
-	ns.publish(revert, manifest("ClusterRole", "name: $NS, labels: {edition: second}", aggregated))
-	app.ready()
-	ns.settle()
-	assert.Equal(t, "pods", role.field(".rules[*].resources[*]"))
-	assert.Len(t, sent().writes().to("clusterroles"), 1, "no fight with the aggregation controller")
+	sent := ns.RecordRequests()
+	ns.Publish(framework.Revert, framework.Manifest("ClusterRole", "name: $NS, labels: {edition: second}", aggregated))
+	app.Ready()
+	ns.Settle()
+	assert.Equal(t, "pods", role.Field(".rules[*].resources[*]"))
+	assert.Len(t, sent().Writes().To("clusterroles"), 1, "no fight with the aggregation controller")
 }

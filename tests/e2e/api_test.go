@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"github.com/templateoperator/template-operator/tests/framework"
 	"strings"
 	"testing"
 
@@ -17,7 +18,7 @@ func helmSpec(url, version, more string) string {
 }
 
 func TestAPIRefusesBadSpecs(t *testing.T) {
-	ns := parallel(t)
+	ns := framework.Parallel(t)
 	const (
 		body   = "gotemplate: x, "
 		ref    = "templateRef: {name: app}, "
@@ -56,17 +57,17 @@ func TestAPIRefusesBadSpecs(t *testing.T) {
 		},
 		{"a key reference has a key", "TemplateInstance", ref + "parameters: [{name: a, valueFrom: {secretKeyRef: {name: a}}}]", "secretKeyRef.key"},
 	} {
-		assert.ErrorContains(t, ns.tryApply(manifest(tc.kind, "name: bad", "spec: {"+tc.spec+"}")), tc.want, tc.reason)
+		assert.ErrorContains(t, ns.TryApply(framework.Manifest(tc.kind, "name: bad", "spec: {"+tc.spec+"}")), tc.want, tc.reason)
 	}
 }
 
 func TestAPIDefaults(t *testing.T) {
-	ns := parallel(t)
+	ns := framework.Parallel(t)
 	// A dry run, because a stored chart would be fetched.
-	chart := ns.object("Template", "chart").stub()
+	chart := ns.Object("Template", "chart").Stub()
 	spec := "spec: {sync: {}, " + helmSpec("https://127.0.0.1", "v1.2.3-rc.1+b", "") + "}"
 	require.NoError(t, yaml.Unmarshal([]byte(spec), &chart.Object))
-	require.NoError(t, cluster.Client.Create(t.Context(), chart, client.DryRunAll))
+	require.NoError(t, framework.Cluster.Client.Create(t.Context(), chart, client.DryRunAll))
 
 	mode, _, _ := unstructured.NestedString(chart.Object, "spec", "sync", "mode")
 	sdk, _, _ := unstructured.NestedString(chart.Object, "spec", "helm", "version")
@@ -75,8 +76,8 @@ func TestAPIDefaults(t *testing.T) {
 }
 
 func TestAPIKeepsAnyJSONValue(t *testing.T) {
-	ns := parallel(t)
-	app := ns.instantiate("app", `parameters:
+	ns := framework.Parallel(t)
+	app := ns.Instantiate("app", `parameters:
   - {name: empty, value: ""}
   - {name: number, value: 1000000}
   - {name: bool, value: false}
@@ -90,21 +91,21 @@ func TestAPIKeepsAnyJSONValue(t *testing.T) {
 		{"name": "list", "value": [1, "a"]},
 		{"name": "object", "value": {"a": {"b": "c"}}},
 		{"name": "fallback", "defaultValue": ["a"], "valueFrom": {"configMapKeyRef": {"name": "a", "key": "b"}}}
-	]`, app.field(".spec.parameters"))
+	]`, app.Field(".spec.parameters"))
 }
 
 func TestAPIPrinterColumnsAndShortNames(t *testing.T) {
-	ns := parallel(t)
-	ns.publish("", configMaps("web")).reaches("Valid=True/ValidationSucceeded")
-	ns.instantiate("shop", "").ready()
+	ns := framework.Parallel(t)
+	ns.Publish("", framework.ConfigMaps("web")).Reaches("Valid=True/ValidationSucceeded")
+	ns.Instantiate("shop", "").Ready()
 
-	table := ns.kubectl("get", "tpl,ti")
+	table := ns.Kubectl("get", "tpl,ti")
 	assert.Regexp(t, `NAME +PHASE +REASON +INSTANCES .* AGE\n\S*/app +Valid +ValidationSucceeded .* \d+\w+\n`, table)
 	assert.Regexp(t, `NAME +PHASE +TEMPLATE +REASON +HEALTHY +AGE\n\S*/shop +Ready +app +Reconciled .* \d+\w+\n`, table)
 }
 
 func TestAPIDescribesEveryField(t *testing.T) {
-	ns := parallel(t)
+	ns := framework.Parallel(t)
 	var check func(path string, schema apiextensionsv1.JSONSchemaProps)
 	check = func(path string, schema apiextensionsv1.JSONSchemaProps) {
 		if schema.Items != nil {
@@ -119,7 +120,7 @@ func TestAPIDescribesEveryField(t *testing.T) {
 	}
 	for _, plural := range []string{"templates", "templateinstances"} {
 		var served apiextensionsv1.CustomResourceDefinition
-		require.NoError(t, ns.object("CustomResourceDefinition", plural+".templates.v2.stakater.com").read(&served))
+		require.NoError(t, ns.Object("CustomResourceDefinition", plural+".templates.v2.stakater.com").Read(&served))
 		check(plural, *served.Spec.Versions[0].Schema.OpenAPIV3Schema)
 	}
 }

@@ -5,104 +5,106 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/templateoperator/template-operator/tests/framework"
 )
 
 func TestOneRejectedObjectDoesNotStopTheRest(t *testing.T) {
-	ns := parallel(t)
-	rest := deployment("name: later-stage", "web", 1, oneContainer)
-	ns.publish(revert, configMaps("a")+rejectedConfigMap("bad")+configMaps("c")+rest)
-	app := ns.instantiate("app", "")
+	ns := framework.Parallel(t)
+	rest := framework.Deployment("name: later-stage", "web", 1, framework.OneContainer)
+	ns.Publish(framework.Revert, framework.ConfigMaps("a")+framework.RejectedConfigMap("bad")+framework.ConfigMaps("c")+rest)
+	app := ns.Instantiate("app", "")
 
-	status := app.reaches("Applied=False/ApplyFailed", "bad", "not a key!")
-	assert.Equal(t, []string{"ConfigMap/bad"}, failedResources(status))
+	status := app.Reaches("Applied=False/ApplyFailed", "bad", "not a key!")
+	assert.Equal(t, []string{"ConfigMap/bad"}, framework.FailedResources(status))
 	assert.EqualValues(t, 4, status.RenderedCount)
-	ns.configMap("a").assertAlive()
-	ns.configMap("c").assertAlive()
-	ns.object("Deployment", "later-stage").assertAlive()
+	ns.ConfigMap("a").AssertAlive()
+	ns.ConfigMap("c").AssertAlive()
+	ns.Object("Deployment", "later-stage").AssertAlive()
 
-	ns.publish(revert, configMaps("a", "bad", "c")+rest)
-	assert.Empty(t, failedResources(app.ready()))
+	ns.Publish(framework.Revert, framework.ConfigMaps("a", "bad", "c")+rest)
+	assert.Empty(t, framework.FailedResources(app.Ready()))
 }
 
 func TestBadEditChangesNothingInItsNamespace(t *testing.T) {
-	ns := parallel(t)
-	other := ns.sibling("b")
-	app := ns.deploy(revert, configMaps("a", "bad", "c", "far, namespace: $NS-b"))
+	ns := framework.Parallel(t)
+	other := ns.Sibling("b")
+	app := ns.Deploy(framework.Revert, framework.ConfigMaps("a", "bad", "c", "far, namespace: $NS-b"))
 
-	good := configMap("a", "second") + configMap("c", "second") + configMap("far, namespace: $NS-b", "second")
-	ns.publish(revert, good+rejectedConfigMap("bad")+configMaps("added"))
-	status := app.reaches("Applied=False/ApplyFailed", "bad")
-	assert.Contains(t, failedResources(status), "ConfigMap/bad")
-	other.configMap("far").await(".data.key", "second")
-	ns.settle()
+	good := framework.ConfigMap("a", "second") + framework.ConfigMap("c", "second") + framework.ConfigMap("far, namespace: $NS-b", "second")
+	ns.Publish(framework.Revert, good+framework.RejectedConfigMap("bad")+framework.ConfigMaps("added"))
+	status := app.Reaches("Applied=False/ApplyFailed", "bad")
+	assert.Contains(t, framework.FailedResources(status), "ConfigMap/bad")
+	other.ConfigMap("far").Await(".data.key", "second")
+	ns.Settle()
 	for _, name := range []string{"a", "bad", "c"} {
-		assert.Equal(t, "rendered", ns.configMap(name).field(".data.key"), name)
+		assert.Equal(t, "rendered", ns.ConfigMap(name).Field(".data.key"), name)
 	}
-	ns.configMap("added").assertAbsent()
+	ns.ConfigMap("added").AssertAbsent()
 
-	ns.publish(revert, good+configMap("bad", "second"))
-	app.ready()
+	ns.Publish(framework.Revert, good+framework.ConfigMap("bad", "second"))
+	app.Ready()
 	for _, name := range []string{"a", "bad", "c"} {
-		assert.Equal(t, "second", ns.configMap(name).field(".data.key"), name)
+		assert.Equal(t, "second", ns.ConfigMap(name).Field(".data.key"), name)
 	}
 }
 
 func TestSeveralChangesAreDryRunFirst(t *testing.T) {
-	ns := parallel(t)
-	app := ns.deploy(revert, configMaps("a", "b", "same"))
-	ns.settle()
-	sent := ns.record()
+	ns := framework.Parallel(t)
+	app := ns.Deploy(framework.Revert, framework.ConfigMaps("a", "b", "same"))
+	ns.Settle()
+	sent := ns.RecordRequests()
 
-	ns.publish(revert, configMap("a", "second")+configMap("b", "second")+configMaps("same"))
-	app.ready()
-	lines := sent().to("configmaps").lines()
+	ns.Publish(framework.Revert, framework.ConfigMap("a", "second")+framework.ConfigMap("b", "second")+framework.ConfigMaps("same"))
+	app.Ready()
+	lines := sent().To("configmaps").Lines()
 	require.Len(t, lines, 4)
 	assert.ElementsMatch(t, []string{"patch configmaps/a (dry run)", "patch configmaps/b (dry run)"}, lines[:2])
 	assert.ElementsMatch(t, []string{"patch configmaps/a", "patch configmaps/b"}, lines[2:])
 }
 
 func TestUnknownKindFailsUntilItIsInstalled(t *testing.T) {
-	ns := parallel(t)
-	ns.grant(widgetGroup, "widgets")
-	ns.publish(revert, manifest("Widget", "name: web", "")+configMaps("web"))
-	app := ns.instantiate("app", "")
+	ns := framework.Parallel(t)
+	ns.Grant(framework.WidgetGroup, "widgets")
+	ns.Publish(framework.Revert, framework.Manifest("Widget", "name: web", "")+framework.ConfigMaps("web"))
+	app := ns.Instantiate("app", "")
 
-	status := app.reaches("Applied=False/ApplyFailed", "Widget")
-	assert.Equal(t, []string{"Widget/web"}, failedResources(status))
-	ns.configMap("web").assertAlive()
+	status := app.Reaches("Applied=False/ApplyFailed", "Widget")
+	assert.Equal(t, []string{"Widget/web"}, framework.FailedResources(status))
+	ns.ConfigMap("web").AssertAlive()
 
-	ns.installWidgets()
-	app.ready()
-	ns.object("Widget", "web").assertAlive()
+	ns.InstallWidgets()
+	app.Ready()
+	ns.Object("Widget", "web").AssertAlive()
 }
 
 func TestObjectInATerminatingNamespaceIsSkipped(t *testing.T) {
-	ns := parallel(t)
-	doomed := ns.sibling("b")
-	letGo := doomed.configMap("blocker").hold()
+	ns := framework.Parallel(t)
+	doomed := ns.Sibling("b")
+	letGo := doomed.ConfigMap("blocker").Hold()
 	defer letGo()
-	app := ns.deploy(revert, configMaps("near", "far, namespace: $NS-b"))
+	app := ns.Deploy(framework.Revert, framework.ConfigMaps("near", "far, namespace: $NS-b"))
 
-	ns.object("Namespace", doomed.name).delete()
-	doomed.configMap("far").awaitGone()
-	ns.publish(revert, configMap("near", "second")+configMap("far, namespace: $NS-b", "second"))
+	ns.Object("Namespace", doomed.Name).Delete()
+	doomed.ConfigMap("far").AwaitGone()
+	ns.Publish(framework.Revert, framework.ConfigMap("near", "second")+framework.ConfigMap("far, namespace: $NS-b", "second"))
 
-	assert.Empty(t, failedResources(app.ready()))
-	assert.Equal(t, "second", ns.configMap("near").field(".data.key"))
-	assert.NotContains(t, app.events(), "Warning/ApplyFailed")
+	assert.Empty(t, framework.FailedResources(app.Ready()))
+	assert.Equal(t, "second", ns.ConfigMap("near").Field(".data.key"))
+	assert.NotContains(t, app.Events(), "Warning/ApplyFailed")
 }
 
 func TestNameThatNoObjectCanHaveWedgesNothing(t *testing.T) {
-	ns := parallel(t)
-	impossible := configMaps("web", "feature/login", "far, namespace: a/b")
-	ns.publish(revert, impossible)
-	app := ns.instantiate("app", "")
-	app.reaches("Applied=False/ApplyFailed", "feature/login", "a/b")
+	ns := framework.Parallel(t)
+	impossible := framework.ConfigMaps("web", "feature/login", "far, namespace: a/b")
+	ns.Publish(framework.Revert, impossible)
+	app := ns.Instantiate("app", "")
+	app.Reaches("Applied=False/ApplyFailed", "feature/login", "a/b")
 
-	ns.publish(revert, configMaps("web"))
-	assert.Equal(t, []string{"ConfigMap/web"}, listedResources(app.ready()))
+	ns.Publish(framework.Revert, framework.ConfigMaps("web"))
+	assert.Equal(t, []string{"ConfigMap/web"}, framework.ListedResources(app.Ready()))
 
-	ns.publish(revert, impossible)
-	app.reaches("Applied=False/ApplyFailed", "feature/login")
-	app.remove()
+	ns.Publish(framework.Revert, impossible)
+	app.Reaches("Applied=False/ApplyFailed", "feature/login")
+	app.Remove()
 }

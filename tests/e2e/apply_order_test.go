@@ -5,62 +5,64 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/templateoperator/template-operator/tests/framework"
 )
 
 func TestApplyGoesInStages(t *testing.T) {
-	ns := parallel(t)
-	ns.grant("", "namespaces")
-	ns.grant("admissionregistration.k8s.io", "validatingwebhookconfigurations")
-	sent := ns.record()
+	ns := framework.Parallel(t)
+	ns.Grant("", "namespaces")
+	ns.Grant("admissionregistration.k8s.io", "validatingwebhookconfigurations")
+	sent := ns.RecordRequests()
 
 	// In reverse. The server refuses a binding to a Role that is not there yet.
-	ns.deploy("", manifest("ValidatingWebhookConfiguration", "name: $NS", "")+
-		deployment("name: web", "web", 1, oneContainer)+
-		configMaps("web", "inner, namespace: $NS-made")+
-		manifest("RoleBinding", "name: web", "roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: web}\nsubjects: [{kind: ServiceAccount, name: web}]")+
-		manifest("Role", "name: web", "rules: [{apiGroups: [''], resources: [configmaps], verbs: [get]}]")+
-		manifest("ServiceAccount", "name: web", "")+
-		manifest("Namespace", "name: $NS-made", ""))
+	ns.Deploy("", framework.Manifest("ValidatingWebhookConfiguration", "name: $NS", "")+
+		framework.Deployment("name: web", "web", 1, framework.OneContainer)+
+		framework.ConfigMaps("web", "inner, namespace: $NS-made")+
+		framework.Manifest("RoleBinding", "name: web", "roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: web}\nsubjects: [{kind: ServiceAccount, name: web}]")+
+		framework.Manifest("Role", "name: web", "rules: [{apiGroups: [''], resources: [configmaps], verbs: [get]}]")+
+		framework.Manifest("ServiceAccount", "name: web", "")+
+		framework.Manifest("Namespace", "name: $NS-made", ""))
 
 	stages := []string{"namespaces", "serviceaccounts", "roles", "rolebindings", "configmaps", "deployments", "validatingwebhookconfigurations"}
 	var order []string
-	for _, request := range sent().writes() {
+	for _, request := range sent().Writes() {
 		if slices.Contains(stages, request.Resource) {
 			order = append(order, request.Resource)
 		}
 	}
 	assert.Equal(t, stages, order, "one write each, so nothing failed at first")
-	ns.sibling("made").configMap("inner").assertAlive()
+	ns.Sibling("made").ConfigMap("inner").AssertAlive()
 }
 
 func TestCustomResourceBeforeItsDefinition(t *testing.T) {
-	ns := parallel(t)
-	ns.grant("apiextensions.k8s.io", "customresourcedefinitions")
-	ns.grant(widgetGroup, "widgets")
+	ns := framework.Parallel(t)
+	ns.Grant("apiextensions.k8s.io", "customresourcedefinitions")
+	ns.Grant(framework.WidgetGroup, "widgets")
 
-	app := ns.deploy(revert, manifest("Widget", "name: web", "spec: {size: 1}")+crd("Widget", ""))
-	assert.Equal(t, "1", ns.object("Widget", "web").field(".spec.size"))
-	assert.NotContains(t, app.events(), "Warning/ApplyFailed")
+	app := ns.Deploy(framework.Revert, framework.Manifest("Widget", "name: web", "spec: {size: 1}")+framework.CRD("Widget", ""))
+	assert.Equal(t, "1", ns.Object("Widget", "web").Field(".spec.size"))
+	assert.NotContains(t, app.Events(), "Warning/ApplyFailed")
 }
 
 func TestWaitingForADefinitionHoldsNoWorker(t *testing.T) {
-	ns := parallel(t)
-	ns.grant("apiextensions.k8s.io", "customresourcedefinitions")
-	ns.grant(widgetGroup, "widgets")
-	ns.apply(crd("Rival", ""))
-	rival := ns.object("CustomResourceDefinition", "rivals."+widgetGroup)
-	rival.await(established, "True")
+	ns := framework.Parallel(t)
+	ns.Grant("apiextensions.k8s.io", "customresourcedefinitions")
+	ns.Grant(framework.WidgetGroup, "widgets")
+	ns.Apply(framework.CRD("Rival", ""))
+	rival := ns.Object("CustomResourceDefinition", "rivals."+framework.WidgetGroup)
+	rival.Await(framework.Established, "True")
 
-	ns.publish(revert, manifest("Widget", "name: web", "")+crd("Widget", ""))
-	app := ns.instantiate("app", "")
-	status := app.reaches("Applied=Unknown/Waiting", widgetCRD)
+	ns.Publish(framework.Revert, framework.Manifest("Widget", "name: web", "")+framework.CRD("Widget", ""))
+	app := ns.Instantiate("app", "")
+	status := app.Reaches("Applied=Unknown/Waiting", framework.WidgetCRD)
 	assert.Nil(t, status.FirstAppliedAt)
 
 	// The instance could not answer an edit if its pass were still waiting.
-	app.patch("spec: {templateRef: {namespace: $NS}}")
-	app.reaches("Applied=Unknown/Waiting")
+	app.Patch("spec: {templateRef: {namespace: $NS}}")
+	app.Reaches("Applied=Unknown/Waiting")
 
-	rival.delete()
-	app.ready()
-	ns.object("Widget", "web").assertAlive()
+	rival.Delete()
+	app.Ready()
+	ns.Object("Widget", "web").AssertAlive()
 }

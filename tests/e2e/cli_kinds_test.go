@@ -11,12 +11,13 @@ import (
 	clientdiscovery "k8s.io/client-go/discovery"
 
 	"github.com/templateoperator/template-operator/pkg/kube/discovery"
+	"github.com/templateoperator/template-operator/tests/framework"
 )
 
 func TestRenderKnowsTheBuiltInKindsAsTheServerDoes(t *testing.T) {
 	t.Parallel()
 	// The groups that other tests leave unavailable give an error beside the list.
-	lists, _ := clientdiscovery.NewDiscoveryClientForConfigOrDie(cluster.Admin).ServerPreferredResources()
+	lists, _ := clientdiscovery.NewDiscoveryClientForConfigOrDie(framework.Cluster.Admin).ServerPreferredResources()
 	require.NotEmpty(t, lists)
 	builtIn := regexp.MustCompile(`^(\w+/|.*\.k8s\.io/|.*\.stakater\.com/)?v\w+$`)
 	for _, list := range lists {

@@ -4,71 +4,73 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/templateoperator/template-operator/tests/framework"
 )
 
 func TestObjectThatCopiedOurMarksSurvives(t *testing.T) {
-	ns := parallel(t)
-	app := ns.deploy(revert, configMaps("web", "old"))
-	original := ns.configMap("old").get()
-	copies := []object{ns.restore(original, "copy"), ns.sibling("b").restore(original, "old")}
-	ns.settle()
+	ns := framework.Parallel(t)
+	app := ns.Deploy(framework.Revert, framework.ConfigMaps("web", "old"))
+	original := ns.ConfigMap("old").Get()
+	copies := []framework.Object{ns.Restore(original, "copy"), ns.Sibling("b").Restore(original, "old")}
+	ns.Settle()
 
-	ns.publish(revert, configMaps("web"))
-	assert.Equal(t, []string{"ConfigMap/web"}, listedResources(app.ready()))
-	ns.configMap("old").assertAbsent()
+	ns.Publish(framework.Revert, framework.ConfigMaps("web"))
+	assert.Equal(t, []string{"ConfigMap/web"}, framework.ListedResources(app.Ready()))
+	ns.ConfigMap("old").AssertAbsent()
 
-	app.remove()
+	app.Remove()
 	for _, copied := range copies {
-		copied.assertAlive()
-		assert.Equal(t, "rendered", copied.field(".data.key"))
+		copied.AssertAlive()
+		assert.Equal(t, "rendered", copied.Field(".data.key"))
 	}
 }
 
 func TestLabelsAloneDoNotMakeAnObjectOurs(t *testing.T) {
-	ns := parallel(t)
-	app := ns.deploy(revert, configMaps("web"))
-	labelled := ns.configMap("web").get()
+	ns := framework.Parallel(t)
+	app := ns.Deploy(framework.Revert, framework.ConfigMaps("web"))
+	labelled := ns.ConfigMap("web").Get()
 	labelled.SetAnnotations(nil)
 	labelled.SetFinalizers(nil)
-	child := ns.restore(labelled, "child")
-	before := child.version()
+	child := ns.Restore(labelled, "child")
+	before := child.Version()
 
-	ns.publish(revert, configMaps("web")+configMap("child", "taken"))
-	app.reaches("Applied=False/OwnershipConflict", "child")
-	app.remove()
-	assert.Equal(t, before, child.version())
+	ns.Publish(framework.Revert, framework.ConfigMaps("web")+framework.ConfigMap("child", "taken"))
+	app.Reaches("Applied=False/OwnershipConflict", "child")
+	app.Remove()
+	assert.Equal(t, before, child.Version())
 }
 
 func TestObjectThatTookTheNameOfOursSurvives(t *testing.T) {
-	ns := serial(t)
-	app := ns.deploy(revert, configMaps("wanted", "dropped"))
+	ns := framework.Serial(t)
+	app := ns.Deploy(framework.Revert, framework.ConfigMaps("wanted", "dropped"))
 
-	ns.stopManager()
+	ns.StopManager()
 	for _, name := range []string{"wanted", "dropped"} {
-		ns.configMap(name).destroy()
-		ns.apply(configMap(name, "theirs"))
+		ns.ConfigMap(name).Destroy()
+		ns.Apply(framework.ConfigMap(name, "theirs"))
 	}
-	ns.publish(revert, configMaps("wanted"))
-	ns.startManager()
+	ns.Publish(framework.Revert, framework.ConfigMaps("wanted"))
+	ns.StartManager()
 
-	app.reaches("Applied=False/OwnershipConflict", "wanted")
-	app.remove()
+	app.Reaches("Applied=False/OwnershipConflict", "wanted")
+	app.Remove()
 	for _, name := range []string{"wanted", "dropped"} {
-		ns.configMap(name).assertAlive()
-		assert.Equal(t, "theirs", ns.configMap(name).field(".data.key"))
+		ns.ConfigMap(name).AssertAlive()
+		assert.Equal(t, "theirs", ns.ConfigMap(name).Field(".data.key"))
 	}
 }
 
 func TestMarksWrittenInAnotherNamespaceDisturbNoInstance(t *testing.T) {
-	ns := parallel(t)
-	other := ns.sibling("b")
-	app := ns.deploy(revert, configMaps("web"))
-	other.apply(configMaps(`planted, labels: {$P/instance-uid: guessed},
+	ns := framework.Parallel(t)
+	other := ns.Sibling("b")
+	app := ns.Deploy(framework.Revert, framework.ConfigMaps("web"))
+	other.Apply(framework.ConfigMaps(`planted, labels: {$P/instance-uid: guessed},
   annotations: {$P/instance-ref: $NS/app, $P/object: /ConfigMap/$NS-b/planted, $P/deletion-policy: Never}`))
-	ns.settle()
+	ns.Settle()
 
-	ns.publish(revert, configMap("web", "second"))
-	assert.Equal(t, []string{"ConfigMap/web"}, listedResources(app.ready()))
-	app.remove()
-	other.configMap("planted").assertAlive()
+	ns.Publish(framework.Revert, framework.ConfigMap("web", "second"))
+	assert.Equal(t, []string{"ConfigMap/web"}, framework.ListedResources(app.Ready()))
+	app.Remove()
+	other.ConfigMap("planted").AssertAlive()
 }

@@ -5,197 +5,198 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/templateoperator/template-operator/tests/controlplane"
+	"github.com/templateoperator/template-operator/tests/framework"
+	"github.com/templateoperator/template-operator/tests/framework/controlplane"
 )
 
 // rewritten holds what the server stores differently from how it is rendered.
-var rewritten = configMaps("web") +
-	manifest("Secret", "name: web", "stringData: {password: x}") +
-	manifest("Service", "name: web", "spec: {ports: [{port: 80}]}") +
-	deployment("name: web, creationTimestamp: null", "web", 1, "[{name: web, image: web, env: [], resources: {limits: {cpu: 1000m, memory: 1024Mi}}}]")
+var rewritten = framework.ConfigMaps("web") +
+	framework.Manifest("Secret", "name: web", "stringData: {password: x}") +
+	framework.Manifest("Service", "name: web", "spec: {ports: [{port: 80}]}") +
+	framework.Deployment("name: web, creationTimestamp: null", "web", 1, "[{name: web, image: web, env: [], resources: {limits: {cpu: 1000m, memory: 1024Mi}}}]")
 
 func TestQuietInstanceSendsNoRequests(t *testing.T) {
 	t.Parallel()
-	for name, mode := range map[string]string{"revert": revert, "frozen": frozen} {
+	for name, mode := range map[string]string{"revert": framework.Revert, "frozen": framework.Frozen} {
 		t.Run(name, func(t *testing.T) {
-			ns := parallel(t)
-			app := ns.deploy(mode, rewritten)
-			ns.settle()
-			sent := ns.record()
+			ns := framework.Parallel(t)
+			app := ns.Deploy(mode, rewritten)
+			ns.Settle()
+			sent := ns.RecordRequests()
 
-			app.touch()
-			ns.object("Template", "app").touch()
-			ns.object("Namespace", ns.name).patch("metadata: {labels: {unrelated: label}}")
-			ns.object("Secret", "web").touch()
-			ns.configMap("web").patch("data: {theirs: value}")
-			ns.object("Deployment", "web").patchStatus("status: {replicas: 1, observedGeneration: 1}")
-			ns.settle()
-			assert.Empty(t, sent().lines())
+			app.Touch()
+			ns.Object("Template", "app").Touch()
+			ns.Object("Namespace", ns.Name).Patch("metadata: {labels: {unrelated: label}}")
+			ns.Object("Secret", "web").Touch()
+			ns.ConfigMap("web").Patch("data: {theirs: value}")
+			ns.Object("Deployment", "web").PatchStatus("status: {replicas: 1, observedGeneration: 1}")
+			ns.Settle()
+			assert.Empty(t, sent().Lines())
 		})
 	}
 }
 
 func TestRestartSendsNoRequestsForQuietInstances(t *testing.T) {
-	ns := serial(t)
-	other := newNamespace(t)
-	ns.deploy(revert, rewritten)
-	other.deploy(frozen, rewritten)
+	ns := framework.Serial(t)
+	other := framework.NewNamespace(t)
+	ns.Deploy(framework.Revert, rewritten)
+	other.Deploy(framework.Frozen, rewritten)
 	// A pass over either of these sets a condition, and then overrules it.
-	failing, blocked := newNamespace(t), newNamespace(t)
-	failing.publish(revert, configMaps("same", "same, namespace: $NS"))
-	failing.instantiate("app", "").reaches("Rendered=False/TemplateExecutionFailed", "duplicate")
-	app := blocked.deploy(halfAtMost, configMaps("a", "b", "c"))
-	blocked.publish(halfAtMost, configMaps("a"))
-	app.reaches(pruneBlocked)
-	ns.settle()
+	failing, blocked := framework.NewNamespace(t), framework.NewNamespace(t)
+	failing.Publish(framework.Revert, framework.ConfigMaps("same", "same, namespace: $NS"))
+	failing.Instantiate("app", "").Reaches("Rendered=False/TemplateExecutionFailed", "duplicate")
+	app := blocked.Deploy(halfAtMost, framework.ConfigMaps("a", "b", "c"))
+	blocked.Publish(halfAtMost, framework.ConfigMaps("a"))
+	app.Reaches(pruneBlocked)
+	ns.Settle()
 
-	ns.stopManager()
-	sent, sentForFrozen, sentForFailing, sentForBlocked := ns.record(), other.record(), failing.record(), blocked.record()
-	ns.startManager()
+	ns.StopManager()
+	sent, sentForFrozen, sentForFailing, sentForBlocked := ns.RecordRequests(), other.RecordRequests(), failing.RecordRequests(), blocked.RecordRequests()
+	ns.StartManager()
 	// This one needs every watch that the quiet ones do, so it cannot overtake them.
-	newNamespace(t).deploy(revert, rewritten)
-	ns.settle()
-	assert.Empty(t, sent().lines())
-	assert.Empty(t, sentForFrozen().lines())
-	assert.Empty(t, sentForFailing().to("templateinstances/status").lines())
-	assert.Empty(t, sentForBlocked().lines())
+	framework.NewNamespace(t).Deploy(framework.Revert, rewritten)
+	ns.Settle()
+	assert.Empty(t, sent().Lines())
+	assert.Empty(t, sentForFrozen().Lines())
+	assert.Empty(t, sentForFailing().To("templateinstances/status").Lines())
+	assert.Empty(t, sentForBlocked().Lines())
 
-	ns.configMap("web").patch("data: {key: edited}")
-	ns.configMap("web").await(".data.key", "rendered")
-	ns.settle()
-	assert.Equal(t, []string{"patch configmaps/web"}, sent().to("configmaps").lines())
+	ns.ConfigMap("web").Patch("data: {key: edited}")
+	ns.ConfigMap("web").Await(".data.key", "rendered")
+	ns.Settle()
+	assert.Equal(t, []string{"patch configmaps/web"}, sent().To("configmaps").Lines())
 }
 
 func TestWorkFollowsChange(t *testing.T) {
-	ns := parallel(t)
-	sent := ns.record()
-	app := ns.deploy(revert, configMaps("a", "b", "c"))
-	ns.settle()
+	ns := framework.Parallel(t)
+	sent := ns.RecordRequests()
+	app := ns.Deploy(framework.Revert, framework.ConfigMaps("a", "b", "c"))
+	ns.Settle()
 	assert.ElementsMatch(t, []string{"patch configmaps/a", "patch configmaps/b", "patch configmaps/c"},
-		sent().to("configmaps").lines(), "one request creates an object")
+		sent().To("configmaps").Lines(), "one request creates an object")
 
-	sent = ns.record()
-	ns.publish(revert, configMaps("a", "b")+configMap("c", "second"))
-	app.ready()
-	ns.settle()
-	assert.Equal(t, []string{"patch configmaps/c"}, sent().to("configmaps").lines(), "one change needs no dry run")
-	assert.Len(t, sent().to("templateinstances/status"), 1)
+	sent = ns.RecordRequests()
+	ns.Publish(framework.Revert, framework.ConfigMaps("a", "b")+framework.ConfigMap("c", "second"))
+	app.Ready()
+	ns.Settle()
+	assert.Equal(t, []string{"patch configmaps/c"}, sent().To("configmaps").Lines(), "one change needs no dry run")
+	assert.Len(t, sent().To("templateinstances/status"), 1)
 
-	sent = ns.record()
-	ns.configMap("a").patch("data: {key: edited}")
-	ns.configMap("a").await(".data.key", "rendered")
-	ns.settle()
-	assert.Equal(t, []string{"patch configmaps/a"}, sent().to("configmaps").lines(), "a repair touches only what drifted")
+	sent = ns.RecordRequests()
+	ns.ConfigMap("a").Patch("data: {key: edited}")
+	ns.ConfigMap("a").Await(".data.key", "rendered")
+	ns.Settle()
+	assert.Equal(t, []string{"patch configmaps/a"}, sent().To("configmaps").Lines(), "a repair touches only what drifted")
 }
 
 // The benchmark's workload, whose counts are those of docs/performance.md.
 func TestRequestsOverAnInstancesLife(t *testing.T) {
-	ns := parallel(t)
+	ns := framework.Parallel(t)
 	body := func(value string) string {
-		return manifest("ServiceAccount", "name: web", "") + configMap("web", value) + manifest("Secret", "name: web", "stringData: {password: x}") +
-			manifest("Service", "name: web", "spec: {clusterIP: None, ports: [{port: 80}]}") + deployment("name: web", "web", 1, oneContainer)
+		return framework.Manifest("ServiceAccount", "name: web", "") + framework.ConfigMap("web", value) + framework.Manifest("Secret", "name: web", "stringData: {password: x}") +
+			framework.Manifest("Service", "name: web", "spec: {clusterIP: None, ports: [{port: 80}]}") + framework.Deployment("name: web", "web", 1, framework.OneContainer)
 	}
-	ns.publish(revert, body("first")).reaches("Valid=True/ValidationSucceeded")
+	ns.Publish(framework.Revert, body("first")).Reaches("Valid=True/ValidationSucceeded")
 	cost := func(act func()) map[string]int {
-		ns.settle()
-		sent, counts := ns.record(), map[string]int{}
+		ns.Settle()
+		sent, counts := ns.RecordRequests(), map[string]int{}
 		act()
-		ns.settle()
+		ns.Settle()
 		for _, request := range sent() {
 			counts[request.Verb+" "+request.Resource]++
 		}
 		return counts
 	}
-	var app instance
+	var app framework.Instance
 	assert.Equal(t, map[string]int{
 		"patch templateinstances": 1, "patch templateinstances/status": 2, "create events": 1,
 		"patch serviceaccounts": 1, "patch configmaps": 1, "patch secrets": 1, "patch services": 1, "patch deployments": 1,
 	}, cost(func() {
-		app = ns.instantiate("app", "")
-		app.ready()
+		app = ns.Instantiate("app", "")
+		app.Ready()
 	}))
 	assert.Equal(t, map[string]int{"patch configmaps": 1, "patch templateinstances/status": 1, "create events": 1}, cost(func() {
-		ns.publish(revert, body("second"))
-		app.ready()
+		ns.Publish(framework.Revert, body("second"))
+		app.Ready()
 	}))
 	assert.Equal(t, map[string]int{
 		"patch templateinstances": 1,
 		"patch serviceaccounts":   1, "patch configmaps": 1, "patch secrets": 1, "patch services": 1, "patch deployments": 1,
 		"delete serviceaccounts": 1, "delete configmaps": 1, "delete secrets": 1, "delete services": 1, "delete deployments": 1,
-	}, cost(func() { app.remove() }))
+	}, cost(func() { app.Remove() }))
 }
 
 // Other tests count what concerns their own namespace. This one has the manager to itself, and counts it all.
 func TestAFleetCostsNothingPerInstanceBesidesItsOwnRequests(t *testing.T) {
-	ns := serial(t)
+	ns := framework.Serial(t)
 	const size = 20
-	elsewhere := func(act func()) requests {
-		before := len(allRequests(t))
+	elsewhere := func(act func()) framework.Requests {
+		before := len(framework.AllRequests(t))
 		act()
-		return allRequests(t)[before:].where(func(r controlplane.Request) bool {
+		return framework.AllRequests(t)[before:].Where(func(r controlplane.Request) bool {
 			return r.Namespace == "" || r.Namespace == controlplane.OperatorNamespace
 		})
 	}
-	tpl := ns.publish(revert, settingsFleet("first"))
-	ns.instantiate("first", "").ready()
-	var fleet []instance
+	tpl := ns.Publish(framework.Revert, framework.SettingsFleet("first"))
+	ns.Instantiate("first", "").Ready()
+	var fleet []framework.Instance
 	sent := elsewhere(func() {
-		fleet = ns.instantiateFleet(size)
-		tpl.awaitCounts(allWell(size + 1))
+		fleet = ns.InstantiateFleet(size)
+		tpl.AwaitCounts(framework.AllHealthy(size + 1))
 	})
-	assert.Less(t, len(sent), size, "what earlier tests left behind may cause a few: %s", sent.lines())
+	assert.Less(t, len(sent), size, "what earlier tests left behind may cause a few: %s", sent.Lines())
 
-	ns.stopManager()
+	ns.StopManager()
 	for _, app := range fleet {
-		app.delete()
+		app.Delete()
 	}
 	sent = elsewhere(func() {
-		ns.startManager()
-		tpl.awaitCounts(allWell(1))
+		ns.StartManager()
+		tpl.AwaitCounts(framework.AllHealthy(1))
 	})
-	assert.Len(t, sent.to("customresourcedefinitions").where(func(r controlplane.Request) bool { return r.Verb == "get" }), 1)
+	assert.Len(t, sent.To("customresourcedefinitions").Where(func(r controlplane.Request) bool { return r.Verb == "get" }), 1)
 }
 
 func TestANewNamespaceCostsAFanOutOnlyItsOwnChild(t *testing.T) {
-	ns := parallel(t)
-	join := func(team *namespace) {
-		ns.object("Namespace", team.name).patch("metadata: {labels: {team-of: $NS}}")
-		team.instance("rails").reaches(isHealthy)
+	ns := framework.Parallel(t)
+	join := func(team *framework.Namespace) {
+		ns.Object("Namespace", team.Name).Patch("metadata: {labels: {team-of: $NS}}")
+		team.Instance("rails").Reaches(isHealthy)
 	}
-	ns.publishFanOut(revert)
-	first, second := ns.sibling("first"), ns.sibling("second")
+	publishFanOut(ns, framework.Revert)
+	first, second := ns.Sibling("first"), ns.Sibling("second")
 	join(first)
-	ns.settle()
+	ns.Settle()
 
-	toParent, toFirst, toSecond := ns.record(), first.record(), second.record()
+	toParent, toFirst, toSecond := ns.RecordRequests(), first.RecordRequests(), second.RecordRequests()
 	join(second)
-	ns.settle()
-	assert.Empty(t, toFirst().lines())
-	assert.Len(t, toSecond().lines(), 6, "the child, its finalizer, two statuses, its object and its Event")
+	ns.Settle()
+	assert.Empty(t, toFirst().Lines())
+	assert.Len(t, toSecond().Lines(), 6, "the child, its finalizer, two statuses, its object and its Event")
 	// How many statuses the parent writes depends on which of its child's steps it sees.
 	parents := toParent()
-	assert.Len(t, parents.to("events"), 1)
-	assert.Len(t, parents, 1+len(parents.to("templateinstances/status")), "besides its Event and status: %s", parents.lines())
+	assert.Len(t, parents.To("events"), 1)
+	assert.Len(t, parents, 1+len(parents.To("templateinstances/status")), "besides its Event and status: %s", parents.Lines())
 }
 
 func TestOneFilteredWatchForEachKindInUse(t *testing.T) {
-	ns := parallel(t)
-	ns.installWidgets()
-	ns.grant(widgetGroup, "widgets")
-	first := ns.deploy(revert+anywhere, manifest("Widget", "name: web", "spec: {size: 1}"))
-	second := ns.sibling("b").instantiate("app", "")
-	second.ready()
-	ns.awaitOpenWatches(1, ns.onWidgets)
+	ns := framework.Parallel(t)
+	ns.InstallWidgets()
+	ns.Grant(framework.WidgetGroup, "widgets")
+	first := ns.Deploy(framework.Revert+framework.Anywhere, framework.Manifest("Widget", "name: web", "spec: {size: 1}"))
+	second := ns.Sibling("b").Instantiate("app", "")
+	second.Ready()
+	ns.AwaitOpenWatches(1, ns.OnWidgets)
 
-	first.remove()
-	second.ns.object("Widget", "web").patch("spec: {size: 2}")
-	second.ns.object("Widget", "web").await(".spec.size", "1")
+	first.Remove()
+	second.NS.Object("Widget", "web").Patch("spec: {size: 2}")
+	second.NS.Object("Widget", "web").Await(".spec.size", "1")
 
-	second.remove()
-	ns.awaitOpenWatches(0, ns.onWidgets)
-	for _, read := range allRequests(t).where(ns.onWidgets) {
+	second.Remove()
+	ns.AwaitOpenWatches(0, ns.OnWidgets)
+	for _, read := range framework.AllRequests(t).Where(ns.OnWidgets) {
 		if read.Verb == "list" || read.Verb == "watch" {
-			assert.Contains(t, read.Query.Get("labelSelector"), prefix, "objects that are not ours are never read")
+			assert.Contains(t, read.Query.Get("labelSelector"), framework.Prefix, "objects that are not ours are never read")
 		}
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/templateoperator/template-operator/tests/framework"
 )
 
 const (
@@ -13,60 +15,60 @@ const (
 )
 
 // disposals are the two ways in which an instance parts with its objects.
-var disposals = map[string]func(app instance){
-	"prune": func(app instance) {
-		app.ns.publish(revert, "# nothing")
-		app.ready()
+var disposals = map[string]func(app framework.Instance){
+	"prune": func(app framework.Instance) {
+		app.NS.Publish(framework.Revert, "# nothing")
+		app.Ready()
 	},
-	"teardown": func(app instance) { app.remove() },
+	"teardown": func(app framework.Instance) { app.Remove() },
 }
 
 func TestPolicyReleasesAnObject(t *testing.T) {
 	t.Parallel()
 	for name, dispose := range disposals {
 		t.Run(name, func(t *testing.T) {
-			ns := parallel(t)
-			body := configMaps("orphan, annotations: {"+orphanPolicy+"}", "keep, annotations: {"+keepPolicy+"}",
+			ns := framework.Parallel(t)
+			body := framework.ConfigMaps("orphan, annotations: {"+orphanPolicy+"}", "keep, annotations: {"+keepPolicy+"}",
 				"label, labels: {"+orphanPolicy+"}", "live-orphan", "live-keep", "delete, annotations: {"+deletePolicy+"}")
-			app := ns.deploy(revert, body)
-			orphan := ns.configMap("orphan").uid()
-			ns.configMap("live-orphan").patch("metadata: {annotations: {" + orphanPolicy + "}}")
-			ns.configMap("live-keep").patch("metadata: {annotations: {" + keepPolicy + "}}")
+			app := ns.Deploy(framework.Revert, body)
+			orphan := ns.ConfigMap("orphan").UID()
+			ns.ConfigMap("live-orphan").Patch("metadata: {annotations: {" + orphanPolicy + "}}")
+			ns.ConfigMap("live-keep").Patch("metadata: {annotations: {" + keepPolicy + "}}")
 
 			dispose(app)
 			for _, name := range []string{"orphan", "keep", "label", "live-orphan", "live-keep"} {
-				ns.configMap(name).assertReleased(app)
-				assert.Equal(t, "rendered", ns.configMap(name).field(".data.key"))
+				ns.ConfigMap(name).AssertOrphaned(app)
+				assert.Equal(t, "rendered", ns.ConfigMap(name).Field(".data.key"))
 			}
-			ns.configMap("delete").assertAbsent()
+			ns.ConfigMap("delete").AssertAbsent()
 
 			// An instance of the same name takes them back.
-			ns.deploy(revert, body)
-			assert.Equal(t, orphan, ns.configMap("orphan").uid())
-			assert.Contains(t, ns.configMap("orphan").get().GetFinalizers(), objectFinalizer)
+			ns.Deploy(framework.Revert, body)
+			assert.Equal(t, orphan, ns.ConfigMap("orphan").UID())
+			assert.Contains(t, ns.ConfigMap("orphan").Get().GetFinalizers(), framework.ObjectFinalizer)
 		})
 	}
 }
 
 func TestRenderedPolicyMustBeKnown(t *testing.T) {
-	ns := parallel(t)
-	ns.publish(revert, configMaps("web, annotations: {$P/deletion-policy: Retain}"))
-	ns.instantiate("app", "").reaches("Applied=False/InvalidDeletionPolicy", "web", "Retain", "Orphan")
+	ns := framework.Parallel(t)
+	ns.Publish(framework.Revert, framework.ConfigMaps("web, annotations: {$P/deletion-policy: Retain}"))
+	ns.Instantiate("app", "").Reaches("Applied=False/InvalidDeletionPolicy", "web", "Retain", "Orphan")
 }
 
 func TestMisspeltLivePolicyDeletesNothing(t *testing.T) {
-	ns := parallel(t)
-	app := ns.deploy(revert, configMaps("web"))
-	web := ns.configMap("web")
-	web.patch("metadata: {annotations: {$P/deletion-policy: orphan}}")
+	ns := framework.Parallel(t)
+	app := ns.Deploy(framework.Revert, framework.ConfigMaps("web"))
+	web := ns.ConfigMap("web")
+	web.Patch("metadata: {annotations: {$P/deletion-policy: orphan}}")
 
-	ns.publish(revert, "# nothing")
-	app.reaches("Applied=False/InvalidDeletionPolicy", "web", "orphan")
-	web.assertAlive()
+	ns.Publish(framework.Revert, "# nothing")
+	app.Reaches("Applied=False/InvalidDeletionPolicy", "web", "orphan")
+	web.AssertAlive()
 
-	web.patch("metadata: {annotations: {" + orphanPolicy + "}}")
-	app.ready()
-	web.assertReleased(app)
+	web.Patch("metadata: {annotations: {" + orphanPolicy + "}}")
+	app.Ready()
+	web.AssertOrphaned(app)
 }
 
 func TestDefinitionsAreReleasedUnlessTheySayDelete(t *testing.T) {
@@ -74,15 +76,15 @@ func TestDefinitionsAreReleasedUnlessTheySayDelete(t *testing.T) {
 	for name, dispose := range disposals {
 		for _, policy := range []string{"", deletePolicy} {
 			t.Run(name+" "+policy, func(t *testing.T) {
-				ns := parallel(t)
-				ns.grant("apiextensions.k8s.io", "customresourcedefinitions")
-				app := ns.deploy(revert, crd("Widget", policy))
+				ns := framework.Parallel(t)
+				ns.Grant("apiextensions.k8s.io", "customresourcedefinitions")
+				app := ns.Deploy(framework.Revert, framework.CRD("Widget", policy))
 
 				dispose(app)
-				if definition := ns.object("CustomResourceDefinition", widgetCRD); policy == "" {
-					definition.assertReleased(app)
+				if definition := ns.Object("CustomResourceDefinition", framework.WidgetCRD); policy == "" {
+					definition.AssertOrphaned(app)
 				} else {
-					definition.awaitGone()
+					definition.AwaitGone()
 				}
 			})
 		}
@@ -90,38 +92,38 @@ func TestDefinitionsAreReleasedUnlessTheySayDelete(t *testing.T) {
 }
 
 func TestNamespaceIsReleasedByPruningAndDeletedByTeardown(t *testing.T) {
-	ns := parallel(t)
-	ns.grant("", "namespaces")
-	stays := manifest("Namespace", "name: $NS-stays", "")
-	app := ns.deploy(revert, stays+manifest("Namespace", "name: $NS-leaves", "")+
-		manifest("Namespace", "name: $NS-delete, annotations: {"+deletePolicy+"}", ""))
+	ns := framework.Parallel(t)
+	ns.Grant("", "namespaces")
+	stays := framework.Manifest("Namespace", "name: $NS-stays", "")
+	app := ns.Deploy(framework.Revert, stays+framework.Manifest("Namespace", "name: $NS-leaves", "")+
+		framework.Manifest("Namespace", "name: $NS-delete, annotations: {"+deletePolicy+"}", ""))
 
-	ns.publish(revert, stays)
-	ns.object("Namespace", "$NS-leaves").await(nameLabel, "")
-	ns.object("Namespace", "$NS-delete").await(".status.phase", "Terminating")
+	ns.Publish(framework.Revert, stays)
+	ns.Object("Namespace", "$NS-leaves").Await(framework.NameLabel, "")
+	ns.Object("Namespace", "$NS-delete").Await(".status.phase", "Terminating")
 
-	app.remove()
-	ns.object("Namespace", "$NS-stays").awaitGone()
-	ns.object("Namespace", "$NS-delete").awaitGone()
-	ns.object("Namespace", "$NS-leaves").assertReleased(app)
+	app.Remove()
+	ns.Object("Namespace", "$NS-stays").AwaitGone()
+	ns.Object("Namespace", "$NS-delete").AwaitGone()
+	ns.Object("Namespace", "$NS-leaves").AssertOrphaned(app)
 }
 
 func TestTeardownKeepsTheNamespaceOfAKeptObject(t *testing.T) {
-	ns := parallel(t)
-	ns.grant("", "namespaces")
-	app := ns.deploy(revert, manifest("Namespace", "name: $NS-made", "")+configMaps("data, namespace: $NS-made, annotations: {"+orphanPolicy+"}"))
+	ns := framework.Parallel(t)
+	ns.Grant("", "namespaces")
+	app := ns.Deploy(framework.Revert, framework.Manifest("Namespace", "name: $NS-made", "")+framework.ConfigMaps("data, namespace: $NS-made, annotations: {"+orphanPolicy+"}"))
 
-	app.remove()
-	ns.object("Namespace", "$NS-made").assertReleased(app)
-	ns.sibling("made").configMap("data").assertReleased(app)
+	app.Remove()
+	ns.Object("Namespace", "$NS-made").AssertOrphaned(app)
+	ns.Sibling("made").ConfigMap("data").AssertOrphaned(app)
 }
 
 func TestDeletingOurDefinitionReleasesEverything(t *testing.T) {
-	ns := serial(t)
-	app := ns.deploy(revert, configMaps("web", "delete, annotations: {"+deletePolicy+"}"))
-	t.Cleanup(ns.reinstall)
+	ns := framework.Serial(t)
+	app := ns.Deploy(framework.Revert, framework.ConfigMaps("web", "delete, annotations: {"+deletePolicy+"}"))
+	t.Cleanup(ns.Reinstall)
 
-	ns.object("CustomResourceDefinition", "templateinstances.templates.v2.stakater.com").remove()
-	ns.configMap("web").assertReleased(app)
-	ns.configMap("delete").assertReleased(app)
+	ns.Object("CustomResourceDefinition", "templateinstances.templates.v2.stakater.com").Remove()
+	ns.ConfigMap("web").AssertOrphaned(app)
+	ns.ConfigMap("delete").AssertOrphaned(app)
 }

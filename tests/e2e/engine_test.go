@@ -4,13 +4,15 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/templateoperator/template-operator/tests/framework"
 )
 
 func TestEngineFunctionsAndContext(t *testing.T) {
-	ns := parallel(t)
-	ns.publish("", `{{ define "greeting" }}hello {{ .instance.name }}{{ end }}
+	ns := framework.Parallel(t)
+	ns.Publish("", `{{ define "greeting" }}hello {{ .instance.name }}{{ end }}
 {{ $letters := dict "d" 4 "b" 2 "e" 5 "a" 1 "c" 3 }}
-`+manifest("ConfigMap", "name: web", `data:
+`+framework.Manifest("ConfigMap", "name: web", `data:
   namespace: {{ .instance.namespace }}
   optional: {{ index .instance.labels "absent" | default "dev" }}
   include: {{ include "greeting" . | upper }}
@@ -18,12 +20,12 @@ func TestEngineFunctionsAndContext(t *testing.T) {
   yaml: {{ fromYaml "a: [1]" | toYaml | quote }}
   required: {{ required "a name is needed" .instance.name }}
   sorted: {{ keys $letters | join "" }}{{ values $letters | join "" }}`))
-	ns.instantiate("shop", "").ready()
+	ns.Instantiate("shop", "").Ready()
 
-	assert.JSONEq(t, ns.expand(`{
+	assert.JSONEq(t, ns.Expand(`{
 		"namespace": "$NS", "optional": "dev", "include": "HELLO SHOP", "tpl": "shop-1",
 		"yaml": "a:\n- 1", "required": "shop", "sorted": "abcde12345"
-	}`), ns.configMap("web").field(".data"))
+	}`), ns.ConfigMap("web").Field(".data"))
 }
 
 func TestEngineFailures(t *testing.T) {
@@ -35,23 +37,23 @@ func TestEngineFailures(t *testing.T) {
 		{"required gives its message", `{{ required "name an owner" "" }}`, "name an owner"},
 	} {
 		t.Run(tc.reason, func(t *testing.T) {
-			ns := parallel(t)
-			ns.publish("", configMap("web", tc.value))
-			ns.instantiate("app", "").reaches("Rendered=False/TemplateExecutionFailed", tc.want)
-			ns.configMap("web").assertAbsent()
+			ns := framework.Parallel(t)
+			ns.Publish("", framework.ConfigMap("web", tc.value))
+			ns.Instantiate("app", "").Reaches("Rendered=False/TemplateExecutionFailed", tc.want)
+			ns.ConfigMap("web").AssertAbsent()
 		})
 	}
 }
 
 func TestInstanceLabelsAreAnInput(t *testing.T) {
-	ns := parallel(t)
-	ns.publish(revert, configMap("web", "{{ .instance.labels.team }}"))
-	app := ns.instantiate("app", "")
-	app.reaches("Rendered=False/TemplateExecutionFailed", "team")
+	ns := framework.Parallel(t)
+	ns.Publish(framework.Revert, framework.ConfigMap("web", "{{ .instance.labels.team }}"))
+	app := ns.Instantiate("app", "")
+	app.Reaches("Rendered=False/TemplateExecutionFailed", "team")
 
 	for _, team := range []string{"red", "blue"} {
-		app.patch("metadata: {labels: {team: " + team + "}}")
-		ns.configMap("web").await(".data.key", team)
+		app.Patch("metadata: {labels: {team: " + team + "}}")
+		ns.ConfigMap("web").Await(".data.key", team)
 	}
-	app.ready()
+	app.Ready()
 }

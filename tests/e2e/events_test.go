@@ -4,43 +4,45 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/templateoperator/template-operator/tests/framework"
 )
 
 func TestOneEventForEachPassThatDidSomething(t *testing.T) {
-	ns := parallel(t)
+	ns := framework.Parallel(t)
 	const applied, pruned, failed = "Normal/Applied", "Normal/Pruned", "Warning/TemplateExecutionFailed"
-	ns.publish(revert, configMaps("a", "b", "c")).reaches("Valid=True/ValidationSucceeded")
-	app := ns.instantiate("app", "")
-	app.awaitEvents(applied)
+	ns.Publish(framework.Revert, framework.ConfigMaps("a", "b", "c")).Reaches("Valid=True/ValidationSucceeded")
+	app := ns.Instantiate("app", "")
+	app.AwaitEvents(applied)
 
-	app.touch()
-	ns.settle()
-	assert.Equal(t, []string{applied}, app.events(), "a quiet pass has no Event")
+	app.Touch()
+	ns.Settle()
+	assert.Equal(t, []string{applied}, app.Events(), "a quiet pass has no Event")
 
-	ns.configMap("a").patch("data: {key: drifted}")
-	app.awaitEvents(applied, applied)
+	ns.ConfigMap("a").Patch("data: {key: drifted}")
+	app.AwaitEvents(applied, applied)
 
-	ns.publish(revert, configMaps("a"))
-	app.awaitEvents(applied, applied, pruned)
+	ns.Publish(framework.Revert, framework.ConfigMaps("a"))
+	app.AwaitEvents(applied, applied, pruned)
 
-	ns.publish(revert, `{{ fail "broken" }}`)
-	app.awaitEvents(applied, applied, pruned, failed)
+	ns.Publish(framework.Revert, `{{ fail "broken" }}`)
+	app.AwaitEvents(applied, applied, pruned, failed)
 
-	ns.settle()
-	assert.Equal(t, []string{applied, applied, pruned, failed}, app.events())
+	ns.Settle()
+	assert.Equal(t, []string{applied, applied, pruned, failed}, app.Events())
 }
 
 // A repair leaves the instance as it was, and the recorder folds Events that differ only in their note.
 func TestEachRepairHasItsOwnEvent(t *testing.T) {
-	ns := parallel(t)
-	app := ns.deploy(revert, configMaps("first", "second"))
+	ns := framework.Parallel(t)
+	app := ns.Deploy(framework.Revert, framework.ConfigMaps("first", "second"))
 	for _, name := range []string{"first", "second"} {
-		ns.configMap(name).patch("data: {key: drifted}")
-		ns.configMap(name).await(".data.key", "rendered")
+		ns.ConfigMap(name).Patch("data: {key: drifted}")
+		ns.ConfigMap(name).Await(".data.key", "rendered")
 	}
 
-	app.awaitEvents("Normal/Applied", "Normal/Applied", "Normal/Applied")
-	notes := ns.kubectl("get", "events", "--output=custom-columns=:.message")
-	assert.Contains(t, notes, ns.expand("repaired ConfigMap $NS/first"))
-	assert.Contains(t, notes, ns.expand("repaired ConfigMap $NS/second"))
+	app.AwaitEvents("Normal/Applied", "Normal/Applied", "Normal/Applied")
+	notes := ns.Kubectl("get", "events", "--output=custom-columns=:.message")
+	assert.Contains(t, notes, ns.Expand("repaired ConfigMap $NS/first"))
+	assert.Contains(t, notes, ns.Expand("repaired ConfigMap $NS/second"))
 }

@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/templateoperator/template-operator/tests/framework"
 )
 
 // checkedApp is the HTTP side of an app, on the one host that the tests' manager may check.
@@ -34,7 +36,7 @@ func serveCheckedApp(t *testing.T) *checkedApp {
 func (a *checkedApp) awaitChecks(t *testing.T, n int32) {
 	t.Helper()
 	want := a.hits.Load() + n
-	eventually(t, func() error {
+	framework.Eventually(t, func() error {
 		if got := a.hits.Load(); got < want {
 			return fmt.Errorf("the check ran %d times, not %d", got, want)
 		}
@@ -66,47 +68,47 @@ func phaseMachine(url string) string {
 
 func TestPhaseMachineFollowsADeploymentAndACheck(t *testing.T) {
 	t.Parallel()
-	for name, mode := range map[string]string{"revert": revert, "frozen": frozen} {
+	for name, mode := range map[string]string{"revert": framework.Revert, "frozen": framework.Frozen} {
 		t.Run(name, func(t *testing.T) {
-			ns := parallel(t)
+			ns := framework.Parallel(t)
 			server := serveCheckedApp(t)
-			app := ns.deploy(mode+phaseMachine(server.url), deployment("name: web", "web", 1, oneContainer))
-			defer app.remove() // Its check must not outlive the server.
-			app.await(".status.fields", `{"answer":"asked for /app","phase":"Pending"}`)
+			app := ns.Deploy(mode+phaseMachine(server.url), framework.Deployment("name: web", "web", 1, framework.OneContainer))
+			defer app.Remove() // Its check must not outlive the server.
+			app.Await(".status.fields", `{"answer":"asked for /app","phase":"Pending"}`)
 
-			playDeployment(ns.object("Deployment", "web"), 1)
-			app.await(".status.fields.phase", "Active")
+			playDeployment(ns.Object("Deployment", "web"), 1)
+			app.Await(".status.fields.phase", "Active")
 
-			sent := ns.record()
+			sent := ns.RecordRequests()
 			server.awaitChecks(t, 2)
-			assert.Empty(t, sent().lines(), "an answer like the last costs nothing")
+			assert.Empty(t, sent().Lines(), "an answer like the last costs nothing")
 
 			server.code.Store(http.StatusServiceUnavailable)
-			app.await(".status.fields.phase", "Degraded")
-			assert.EqualValues(t, "Ready", app.reaches(isHealthy).Phase)
+			app.Await(".status.fields.phase", "Degraded")
+			assert.EqualValues(t, "Ready", app.Reaches(isHealthy).Phase)
 		})
 	}
 }
 
 func TestCheckOfAnUnlistedHostIsRefused(t *testing.T) {
-	ns := parallel(t)
+	ns := framework.Parallel(t)
 	server := serveCheckedApp(t)
 	// Unlike 127.0.0.1, this name for the test's server is not listed, so it stands for a Service.
 	url := strings.Replace(server.url, "127.0.0.1", "localhost", 1)
-	app := ns.deploy(revert+`status:
+	app := ns.Deploy(framework.Revert+`status:
   external: [{name: ping, url: "`+url+`", interval: 1h}]
-  fields: [{path: called, value: "{{ .external.ping.called }}"}]`, configMaps("web"))
-	app.reaches(fieldsFailed, `check "ping": host localhost is not a Service in namespace $NS`, "--external-hosts")
+  fields: [{path: called, value: "{{ .external.ping.called }}"}]`, framework.ConfigMaps("web"))
+	app.Reaches(fieldsFailed, `check "ping": host localhost is not a Service in namespace $NS`, "--external-hosts")
 
-	ns.apply(manifest("Service", "name: localhost", "spec: {type: ExternalName, externalName: localhost, selector: {app: web}}"))
-	app.reaches(fieldsFailed, "is an ExternalName")
-	assert.Equal(t, "false", app.field(".status.fields.called"))
+	ns.Apply(framework.Manifest("Service", "name: localhost", "spec: {type: ExternalName, externalName: localhost, selector: {app: web}}"))
+	app.Reaches(fieldsFailed, "is an ExternalName")
+	assert.Equal(t, "false", app.Field(".status.fields.called"))
 	assert.Zero(t, server.hits.Load())
 
-	app.remove()
-	eventually(t, func() error {
-		for _, request := range allRequests(t).to("services") {
-			if request.Namespace == ns.name && request.Open {
+	app.Remove()
+	framework.Eventually(t, func() error {
+		for _, request := range framework.AllRequests(t).To("services") {
+			if request.Namespace == ns.Name && request.Open {
 				return fmt.Errorf("the deleted instance's check still watches Services: %v", request)
 			}
 		}
@@ -115,25 +117,25 @@ func TestCheckOfAnUnlistedHostIsRefused(t *testing.T) {
 }
 
 func TestRestartRewritesNoOutputsOrFields(t *testing.T) {
-	ns := serial(t)
+	ns := framework.Serial(t)
 	server := serveCheckedApp(t)
 	outputs := `outputs: [{name: web, fromAll: {apiVersion: apps/v1, kind: Deployment}, fields: [{name: up, jsonPath: "{.status.readyReplicas}"}]}]
 parameters: [{name: hidden, value: h}]
 `
-	var recorded []func() requests
-	for mode, ns := range map[string]*namespace{revert: ns, frozen: newNamespace(t)} {
-		app := ns.deploy(mode+outputs+phaseMachine(server.url)+`    - {path: hidden, value: "{{ .spec.hidden }}"}`,
-			deployment("name: web", "web", 1, oneContainer))
-		defer app.remove() // Its check must not outlive the server.
-		playDeployment(ns.object("Deployment", "web"), 1)
-		app.await(".status.fields.phase", "Active")
-		recorded = append(recorded, ns.record())
+	var recorded []func() framework.Requests
+	for mode, ns := range map[string]*framework.Namespace{framework.Revert: ns, framework.Frozen: framework.NewNamespace(t)} {
+		app := ns.Deploy(mode+outputs+phaseMachine(server.url)+`    - {path: hidden, value: "{{ .spec.hidden }}"}`,
+			framework.Deployment("name: web", "web", 1, framework.OneContainer))
+		defer app.Remove() // Its check must not outlive the server.
+		playDeployment(ns.Object("Deployment", "web"), 1)
+		app.Await(".status.fields.phase", "Active")
+		recorded = append(recorded, ns.RecordRequests())
 	}
-	ns.stopManager()
-	ns.startManager()
+	ns.StopManager()
+	ns.StartManager()
 	server.awaitChecks(t, 4)
-	ns.settle()
+	ns.Settle()
 	for _, sent := range recorded {
-		assert.Empty(t, sent().lines())
+		assert.Empty(t, sent().Lines())
 	}
 }

@@ -9,21 +9,23 @@ import (
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/templateoperator/template-operator/tests/framework"
 )
 
 const syncedReason = `.status.conditions[?(@.type=="Synced")].reason`
 
-func setKeyAsRival(web object, value string) {
-	web.ns.t.Helper()
-	patch := web.rawPatch(types.MergePatchType, "data: {key: "+value+"}")
-	require.NoError(web.ns.t, cluster.Client.Patch(web.ns.t.Context(), web.stub(), patch, client.FieldOwner("rival")))
+func setKeyAsRival(web framework.Object, value string) {
+	web.NS.T.Helper()
+	patch := web.RawPatch(types.MergePatchType, "data: {key: "+value+"}")
+	require.NoError(web.NS.T, framework.Cluster.Client.Patch(web.NS.T.Context(), web.Stub(), patch, client.FieldOwner("rival")))
 }
 
 // fightUntilReported undoes every repair until the instance names the fight.
-func fightUntilReported(app instance, undo func()) {
-	app.ns.t.Helper()
-	eventually(app.ns.t, func() error {
-		if app.field(syncedReason) == "FieldConflict" {
+func fightUntilReported(app framework.Instance, undo func()) {
+	app.NS.T.Helper()
+	framework.Eventually(app.NS.T, func() error {
+		if app.Field(syncedReason) == "FieldConflict" {
 			return nil
 		}
 		undo()
@@ -32,55 +34,57 @@ func fightUntilReported(app instance, undo func()) {
 }
 
 func TestFightIsSlowedDownNamedAndRecoveredFrom(t *testing.T) {
-	ns := parallel(t)
-	app, web := ns.deploy(revert, configMaps("web", "calm-0", "calm-1", "calm-2", "calm-3")), ns.configMap("web")
+	ns := framework.Parallel(t)
+	app, web := ns.Deploy(framework.Revert, framework.ConfigMaps("web", "calm-0", "calm-1", "calm-2", "calm-3")), ns.ConfigMap("web")
 
 	fightUntilReported(app, func() { setKeyAsRival(web, "theirs") })
-	status := app.reaches("Synced=False/FieldConflict", "ConfigMap $NS/web", "field manager rival keeps changing data.key", "ignoreFields")
+	status := app.Reaches("Synced=False/FieldConflict", "ConfigMap $NS/web", "field manager rival keeps changing data.key", "ignoreFields")
 	assert.EqualValues(t, "Ready", status.Phase)
 	// Two repairs of other objects show that a whole pass has seen the rival's edit. These take turns, so
 	// that none gets into a fight of its own.
 	drifts := 0
-	eventually(t, func() error {
+	framework.Eventually(t, func() error {
 		setKeyAsRival(web, "theirs")
 		for range 2 {
-			calm := ns.configMap(fmt.Sprint("calm-", drifts%4))
+			calm := ns.ConfigMap(fmt.Sprint("calm-", drifts%4))
 			drifts++
-			calm.patch("data: {key: drifted}")
-			calm.await(".data.key", "rendered")
+			calm.Patch("data: {key: drifted}")
+			calm.Await(".data.key", "rendered")
 		}
-		if web.field(".data.key") == "rendered" {
+		if web.Field(".data.key") == "rendered" {
 			return errors.New("the object that is fought over is repaired as promptly as the other")
 		}
 		return nil
 	})
 
-	app.reaches("Synced=True/SyncActive")
-	assert.Equal(t, "rendered", web.field(".data.key"))
+	app.Reaches("Synced=True/SyncActive")
+	assert.Equal(t, "rendered", web.Field(".data.key"))
 }
 
 func TestFightEndsWhenTheRivalPutsOurValueBack(t *testing.T) {
-	ns := parallel(t)
-	app, web := ns.deploy(revert, configMaps("web")), ns.configMap("web")
+	ns := framework.Parallel(t)
+	app, web := ns.Deploy(framework.Revert, framework.ConfigMaps("web")), ns.ConfigMap("web")
 	fightUntilReported(app, func() { setKeyAsRival(web, "theirs") })
 
 	setKeyAsRival(web, "rendered")
-	app.reaches("Synced=True/SyncActive")
+	app.Reaches("Synced=True/SyncActive")
 }
 
 func TestIgnoringTheFieldEndsAFight(t *testing.T) {
-	ns := parallel(t)
-	app, web := ns.deploy(revert, configMaps("web")), ns.configMap("web")
+	ns := framework.Parallel(t)
+	app, web := ns.Deploy(framework.Revert, framework.ConfigMaps("web")), ns.ConfigMap("web")
 	fightUntilReported(app, func() { setKeyAsRival(web, "theirs") })
 
-	status := ns.deploy("sync: {mode: revert, ignoreFields: [data.key]}", configMaps("web")).ready()
-	assert.Contains(t, summaries(status.Conditions), "Synced=True/SyncActive")
+	status := ns.Deploy("sync: {mode: revert, ignoreFields: [data.key]}", framework.ConfigMaps("web")).Ready()
+	assert.Contains(t, framework.Summaries(status.Conditions), "Synced=True/SyncActive")
 }
 
 func TestFightOverDeletionIsNamed(t *testing.T) {
-	ns := parallel(t)
-	app, web := ns.deploy(revert, configMaps("web")), ns.configMap("web")
+	ns := framework.Parallel(t)
+	app, web := ns.Deploy(framework.Revert, framework.ConfigMaps("web")), ns.ConfigMap("web")
 
-	fightUntilReported(app, func() { require.NoError(t, client.IgnoreNotFound(cluster.Client.Delete(t.Context(), web.stub()))) })
-	app.reaches("Synced=False/FieldConflict", "keeps deleting it")
+	fightUntilReported(app, func() {
+		require.NoError(t, client.IgnoreNotFound(framework.Cluster.Client.Delete(t.Context(), web.Stub())))
+	})
+	app.Reaches("Synced=False/FieldConflict", "keeps deleting it")
 }

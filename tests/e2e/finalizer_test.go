@@ -4,6 +4,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/templateoperator/template-operator/tests/framework"
 )
 
 const dropOurLabels = "metadata: {labels: {$P/instance: null, $P/instance-name: null, $P/instance-namespace: null, $P/instance-uid: null}}"
@@ -11,72 +13,72 @@ const dropOurLabels = "metadata: {labels: {$P/instance: null, $P/instance-name: 
 // Each case has a kind of its own, so that no other instance keeps the watch alive for it.
 func TestFinalizerWedgesNothingOfAnIdleInstance(t *testing.T) {
 	t.Parallel()
-	body := manifest("Widget", "name: deleted", "") + manifest("Widget", "name: unlabelled", "")
+	body := framework.Manifest("Widget", "name: deleted", "") + framework.Manifest("Widget", "name: unlabelled", "")
 	for _, tc := range []struct{ reason, template, instance, want string }{
-		{"frozen", frozen, "", "Synced=False/Frozen"},
-		{"suspended", revert, "suspend: true", "Synced=False/Suspended"},
-		{"refused", revert + "targetNamespaces: {explicit: {deny: {literal: [$NS]}}}", "", "TargetNamespaceAllowed=False/NamespaceNotPermitted"},
+		{"frozen", framework.Frozen, "", "Synced=False/Frozen"},
+		{"suspended", framework.Revert, "suspend: true", "Synced=False/Suspended"},
+		{"refused", framework.Revert + "targetNamespaces: {explicit: {deny: {literal: [$NS]}}}", "", "TargetNamespaceAllowed=False/NamespaceNotPermitted"},
 	} {
 		t.Run(tc.reason, func(t *testing.T) {
-			ns := parallel(t)
-			ns.installWidgets()
-			ns.grant(widgetGroup, "widgets")
-			ns.deploy(revert, body)
-			ns.publish(tc.template, body)
-			ns.instantiate("app", tc.instance).reaches(tc.want)
+			ns := framework.Parallel(t)
+			ns.InstallWidgets()
+			ns.Grant(framework.WidgetGroup, "widgets")
+			ns.Deploy(framework.Revert, body)
+			ns.Publish(tc.template, body)
+			ns.Instantiate("app", tc.instance).Reaches(tc.want)
 
-			ns.object("Widget", "deleted").remove()
-			unlabelled := ns.object("Widget", "unlabelled")
-			unlabelled.patch(dropOurLabels)
-			unlabelled.await(".metadata.finalizers[*]", "")
+			ns.Object("Widget", "deleted").Remove()
+			unlabelled := ns.Object("Widget", "unlabelled")
+			unlabelled.Patch(dropOurLabels)
+			unlabelled.Await(".metadata.finalizers[*]", "")
 
-			ns.settle()
-			ns.object("Widget", "deleted").assertAbsent()
-			unlabelled.assertAlive()
+			ns.Settle()
+			ns.Object("Widget", "deleted").AssertAbsent()
+			unlabelled.AssertAlive()
 		})
 	}
 }
 
 func TestFinalizerComesOffACopy(t *testing.T) {
-	ns := parallel(t)
-	ns.installWidgets()
-	ns.grant(widgetGroup, "widgets")
-	app := ns.deploy(revert, manifest("Widget", "name: web", ""))
-	original := ns.object("Widget", "web").get()
-	early, late := ns.restore(original, "early"), ns.restore(original, "late")
+	ns := framework.Parallel(t)
+	ns.InstallWidgets()
+	ns.Grant(framework.WidgetGroup, "widgets")
+	app := ns.Deploy(framework.Revert, framework.Manifest("Widget", "name: web", ""))
+	original := ns.Object("Widget", "web").Get()
+	early, late := ns.Restore(original, "early"), ns.Restore(original, "late")
 
-	early.remove()
+	early.Remove()
 
 	// No instance needs the kind after this.
-	app.remove()
-	ns.settle()
-	late.assertAlive()
-	late.remove()
+	app.Remove()
+	ns.Settle()
+	late.AssertAlive()
+	late.Remove()
 }
 
 func TestOthersFinalizersStay(t *testing.T) {
-	ns := parallel(t)
-	app := ns.deploy(revert, configMaps("web"))
-	web := ns.configMap("web")
-	first := web.uid()
-	letGo := web.hold()
+	ns := framework.Parallel(t)
+	app := ns.Deploy(framework.Revert, framework.ConfigMaps("web"))
+	web := ns.ConfigMap("web")
+	first := web.UID()
+	letGo := web.Hold()
 
-	web.delete()
-	web.await(".metadata.finalizers[*]", foreignFinalizer)
-	app.reaches("Applied=Unknown/Waiting", "web")
-	assert.Equal(t, first, web.uid())
+	web.Delete()
+	web.Await(".metadata.finalizers[*]", framework.ForeignFinalizer)
+	app.Reaches("Applied=Unknown/Waiting", "web")
+	assert.Equal(t, first, web.UID())
 
 	letGo()
-	web.awaitReplaced(first)
-	app.ready()
+	web.AwaitReplaced(first)
+	app.Ready()
 }
 
 func TestFinalizerComesOffWhatWasDeletedWhileTheManagerWasDown(t *testing.T) {
-	ns := serial(t)
-	ns.deploy(frozen, manifest("ServiceAccount", "name: web", ""))
+	ns := framework.Serial(t)
+	ns.Deploy(framework.Frozen, framework.Manifest("ServiceAccount", "name: web", ""))
 
-	ns.stopManager()
-	ns.object("ServiceAccount", "web").delete()
-	ns.startManager()
-	ns.object("ServiceAccount", "web").awaitGone()
+	ns.StopManager()
+	ns.Object("ServiceAccount", "web").Delete()
+	ns.StartManager()
+	ns.Object("ServiceAccount", "web").AwaitGone()
 }

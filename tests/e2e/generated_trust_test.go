@@ -7,64 +7,66 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/templateoperator/template-operator/tests/framework"
 )
 
 func TestAnotherPublishersTemplateGetsOnlyTheValuesThatTheNamespaceHolds(t *testing.T) {
-	ns := parallel(t)
-	tenant := ns.sibling("b")
+	ns := framework.Parallel(t)
+	tenant := ns.Sibling("b")
 	body := func(adminNamespace string) string {
 		return "{{ $admin := randAlphaNum 24 }}\n{{ $user := randAlphaNum 24 }}\n" +
-			configMap("admin, namespace: "+adminNamespace, "{{ quote $admin }}") + configMap("user", "{{ quote $user }}")
+			framework.ConfigMap("admin, namespace: "+adminNamespace, "{{ quote $admin }}") + framework.ConfigMap("user", "{{ quote $user }}")
 	}
-	ns.publish(revert+anywhere, body("$NS"))
-	app := tenant.instantiate("app", "")
-	app.ready()
-	admin, user := ns.configMap("admin").field(".data.key"), tenant.configMap("user").field(".data.key")
+	ns.Publish(framework.Revert+framework.Anywhere, body("$NS"))
+	app := tenant.Instantiate("app", "")
+	app.Ready()
+	admin, user := ns.ConfigMap("admin").Field(".data.key"), tenant.ConfigMap("user").Field(".data.key")
 
-	ns.publishAs("renamed", revert+anywhere, body("$NS"))
-	app.patch("spec: {templateRef: {name: renamed}}")
-	app.ready()
-	assert.Equal(t, admin, ns.configMap("admin").field(".data.key"), "the same publisher gets every value")
+	ns.PublishAs("renamed", framework.Revert+framework.Anywhere, body("$NS"))
+	app.Patch("spec: {templateRef: {name: renamed}}")
+	app.Ready()
+	assert.Equal(t, admin, ns.ConfigMap("admin").Field(".data.key"), "the same publisher gets every value")
 
-	tenant.publishAs("own", revert, body("$NS-b"))
-	app.patch("spec: {templateRef: {name: own, namespace: $NS-b}}")
-	app.ready()
-	assert.NotEqual(t, admin, tenant.configMap("admin").field(".data.key"))
-	assert.Equal(t, user, tenant.configMap("user").field(".data.key"))
+	tenant.PublishAs("own", framework.Revert, body("$NS-b"))
+	app.Patch("spec: {templateRef: {name: own, namespace: $NS-b}}")
+	app.Ready()
+	assert.NotEqual(t, admin, tenant.ConfigMap("admin").Field(".data.key"))
+	assert.Equal(t, user, tenant.ConfigMap("user").Field(".data.key"))
 }
 
 func TestCopyInheritsNoValueThatItCouldHaveGuessed(t *testing.T) {
-	ns := parallel(t)
+	ns := framework.Parallel(t)
 	const call = "{{ randNumeric 3 | quote }}"
-	ns.deploy(revert, manifest("ConfigMap", "name: pins", "data:\n  a: "+call+"\n  b: "+call+"\n  c: "+call+"\n  d: "+call))
-	pins := ns.configMap("pins")
+	ns.Deploy(framework.Revert, framework.Manifest("ConfigMap", "name: pins", "data:\n  a: "+call+"\n  b: "+call+"\n  c: "+call+"\n  d: "+call))
+	pins := ns.ConfigMap("pins")
 	var guesses strings.Builder
 	for pin := range 1000 {
 		fmt.Fprintf(&guesses, "%03d ", pin)
 	}
-	claim := pins.get()
+	claim := pins.Get()
 	claim.Object["data"] = map[string]any{"a": guesses.String()}
 
-	other := ns.sibling("b")
-	other.restore(ns.object("Template", "app").get(), "app")
-	copied := other.restore(claim, "pins")
-	other.restore(ns.instance("app").get(), "app")
-	other.instance("app").ready()
-	assert.NotEqual(t, pins.field(".data"), copied.field(".data"))
+	other := ns.Sibling("b")
+	other.Restore(ns.Object("Template", "app").Get(), "app")
+	copied := other.Restore(claim, "pins")
+	other.Restore(ns.Instance("app").Get(), "app")
+	other.Instance("app").Ready()
+	assert.NotEqual(t, pins.Field(".data"), copied.Field(".data"))
 }
 
 func TestCopyGeneratesNothingWhileItCannotSeeItsObjects(t *testing.T) {
-	ns := parallel(t)
-	api := ns.serveWidgetAPI()
+	ns := framework.Parallel(t)
+	api := serveWidgetAPI(ns)
 	api.listStatus.Store(http.StatusInternalServerError)
-	ns.publish(revert, configMap("web", "{{ uuidv4 }}"))
-	ns.apply(manifest("TemplateInstance", "name: app, annotations: {$P/tracked-gvks: "+widgetGroup+"/v1/Widget}", "spec: {templateRef: {name: app}}"))
-	app := ns.instance("app")
+	ns.Publish(framework.Revert, framework.ConfigMap("web", "{{ uuidv4 }}"))
+	ns.Apply(framework.Manifest("TemplateInstance", "name: app, annotations: {$P/tracked-gvks: "+framework.WidgetGroup+"/v1/Widget}", "spec: {templateRef: {name: app}}"))
+	app := ns.Instance("app")
 
-	app.reaches("Ready=False/ApplyFailed", "widgets answer 500")
-	assert.Empty(t, app.generatedRecords())
+	app.Reaches("Ready=False/ApplyFailed", "widgets answer 500")
+	assert.Empty(t, generatedRecords(app))
 
 	api.listStatus.Store(http.StatusOK)
-	app.ready()
-	assert.Len(t, app.generatedRecords(), 1)
+	app.Ready()
+	assert.Len(t, generatedRecords(app), 1)
 }

@@ -7,37 +7,39 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/templateoperator/template-operator/tests/framework"
 )
 
 func TestGoingBackToEarlierValuesRunsEveryHookAgain(t *testing.T) {
-	ns := parallel(t)
-	ns.publishHooks(revert, "", hookJob(hookMetadata("migrate", "pre-upgrade", 0, ""), "")+hookJob(hookMetadata("verify", "post-upgrade", 0, ""), ""))
-	app, migrate, verify := ns.instantiate("app", ""), ns.object("Job", "migrate"), ns.object("Job", "verify")
-	app.ready()
+	ns := framework.Parallel(t)
+	publishHooks(ns, framework.Revert, "", hookJob(hookMetadata("migrate", "pre-upgrade", 0, ""), "")+hookJob(hookMetadata("verify", "post-upgrade", 0, ""), ""))
+	app, migrate, verify := ns.Instantiate("app", ""), ns.Object("Job", "migrate"), ns.Object("Job", "verify")
+	app.Ready()
 	upgrade := func() {
 		t.Helper()
-		ns.instantiate("app", greet("good")).reaches(waitingForHook, "migrate")
+		ns.Instantiate("app", framework.Greet("good")).Reaches(waitingForHook, "migrate")
 		finishJob(migrate)
-		app.reaches(waitingForHook, "verify")
+		app.Reaches(waitingForHook, "verify")
 		finishJob(verify)
-		app.ready()
+		app.Ready()
 	}
 	upgrade()
-	first := verify.uid()
+	first := verify.UID()
 
 	// This run never gets to the second hook, whose Job is still that of the values to come.
-	ns.instantiate("app", greet("bad")).reaches(waitingForHook, "migrate")
+	ns.Instantiate("app", framework.Greet("bad")).Reaches(waitingForHook, "migrate")
 	failHookJob(migrate)
-	app.reaches("Applied=False/HookFailed")
+	app.Reaches("Applied=False/HookFailed")
 
 	upgrade()
-	assert.NotEqual(t, first, verify.uid())
+	assert.NotEqual(t, first, verify.UID())
 }
 
 func TestPostInstallHookRunsAfterAnInterruptedInstall(t *testing.T) {
-	ns := parallel(t)
+	ns := framework.Parallel(t)
 	// The first passes apply one object of two, and cannot report it, as if the operator had crashed.
-	ns.apply(manifest("ValidatingAdmissionPolicy", "name: $NS", `
+	ns.Apply(framework.Manifest("ValidatingAdmissionPolicy", "name: $NS", `
 spec:
   matchConstraints:
     namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: $NS}}
@@ -45,44 +47,44 @@ spec:
       - {apiGroups: [""], apiVersions: [v1], resources: [configmaps], operations: [CREATE], resourceNames: [late]}
       - {apiGroups: ["*"], apiVersions: ["*"], resources: [templateinstances/status], operations: [UPDATE]}
   validations: [{expression: "has(object.status) && !has(object.status.conditions)", message: refused by policy}]`) +
-		manifest("ValidatingAdmissionPolicyBinding", "name: $NS", "spec: {policyName: $NS, validationActions: [Deny]}"))
-	eventually(t, func() error {
-		err := cluster.Client.Create(t.Context(), ns.configMap("late").stub(), client.DryRunAll)
+		framework.Manifest("ValidatingAdmissionPolicyBinding", "name: $NS", "spec: {policyName: $NS, validationActions: [Deny]}"))
+	framework.Eventually(t, func() error {
+		err := framework.Cluster.Client.Create(t.Context(), ns.ConfigMap("late").Stub(), client.DryRunAll)
 		if err == nil || !strings.Contains(err.Error(), "refused by policy") {
 			return errors.New("the policy is not in force")
 		}
 		return nil
 	})
-	ns.publishHooks(revert, "", configMaps("late")+hookJob(hookMetadata("seed", "post-install", 0, ""), ""))
-	app := ns.instantiate("app", "")
-	ns.configMap("web").await(".data.key", "hello")
+	publishHooks(ns, framework.Revert, "", framework.ConfigMaps("late")+hookJob(hookMetadata("seed", "post-install", 0, ""), ""))
+	app := ns.Instantiate("app", "")
+	ns.ConfigMap("web").Await(".data.key", "hello")
 
-	ns.object("ValidatingAdmissionPolicyBinding", "$NS").delete()
-	app.reaches(waitingForHook, "post-install hook", "seed")
+	ns.Object("ValidatingAdmissionPolicyBinding", "$NS").Delete()
+	app.Reaches(waitingForHook, "post-install hook", "seed")
 }
 
 func TestHookJobThatIsMarkedToBeKeptRunsAgain(t *testing.T) {
-	ns := parallel(t)
-	ns.publishHooks(revert, "", hookJob(`name: migrate, annotations: {helm.sh/hook: "pre-install,pre-upgrade", helm.sh/resource-policy: keep}`, ""))
-	app, migrate := ns.instantiate("app", ""), ns.object("Job", "migrate")
-	app.reaches(waitingForHook, "migrate")
+	ns := framework.Parallel(t)
+	publishHooks(ns, framework.Revert, "", hookJob(`name: migrate, annotations: {helm.sh/hook: "pre-install,pre-upgrade", helm.sh/resource-policy: keep}`, ""))
+	app, migrate := ns.Instantiate("app", ""), ns.Object("Job", "migrate")
+	app.Reaches(waitingForHook, "migrate")
 	finishJob(migrate)
-	app.ready()
+	app.Ready()
 
-	ns.instantiate("app", greet("upgraded")).reaches(waitingForHook, "pre-upgrade hook", "migrate")
+	ns.Instantiate("app", framework.Greet("upgraded")).Reaches(waitingForHook, "pre-upgrade hook", "migrate")
 	finishJob(migrate)
-	app.ready()
+	app.Ready()
 
-	app.remove()
-	migrate.assertReleased(app)
+	app.Remove()
+	migrate.AssertOrphaned(app)
 }
 
 func TestListMayBeAHook(t *testing.T) {
-	ns := parallel(t)
-	ns.publishHooks(revert, "", `apiVersion: v1
+	ns := framework.Parallel(t)
+	publishHooks(ns, framework.Revert, "", `apiVersion: v1
 kind: List
 metadata: {`+hookMetadata("list", "pre-install", 0, "")+`}
 items: [{apiVersion: v1, kind: ConfigMap, metadata: {name: item}}]`)
-	assert.Equal(t, []string{"ConfigMap/web"}, listedResources(ns.instantiate("app", "").ready()))
-	ns.configMap("item").assertAlive()
+	assert.Equal(t, []string{"ConfigMap/web"}, framework.ListedResources(ns.Instantiate("app", "").Ready()))
+	ns.ConfigMap("item").AssertAlive()
 }

@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/templateoperator/template-operator/tests/framework"
 )
 
 func hookMetadata(name, events string, weight int, policy string) string {
@@ -18,164 +20,164 @@ func hookMetadata(name, events string, weight int, policy string) string {
 const hookPodSpec = "{restartPolicy: Never, containers: [{name: main, image: hook}]}"
 
 func hookJob(metadata, ttl string) string {
-	return manifest("Job", metadata, "spec:\n  "+ttl+"\n  template: {spec: "+hookPodSpec+"}")
+	return framework.Manifest("Job", metadata, "spec:\n  "+ttl+"\n  template: {spec: "+hookPodSpec+"}")
 }
 
-func failHookJob(job object) {
-	job.patchStatus(`status:
+func failHookJob(job framework.Object) {
+	job.PatchStatus(`status:
   startTime: "2025-01-01T00:00:00Z"
   failed: 1
   conditions: [{type: FailureTarget, status: "True", reason: BackoffLimitExceeded}, {type: Failed, status: "True", reason: BackoffLimitExceeded}]`)
 }
 
-// publishHooks publishes greetingChart with more templates.
-func (ns *namespace) publishHooks(spec, helm, hooks string) {
-	ns.t.Helper()
-	files := maps.Clone(greetingChart)
+// publishHooks publishes GreetingChart with more templates.
+func publishHooks(ns *framework.Namespace, spec, helm, hooks string) {
+	ns.T.Helper()
+	files := maps.Clone(framework.GreetingChart)
 	files["templates/hooks.yaml"] = hooks
-	ns.publishChart(spec+greetingParameter, helm+ns.servedChart(files)+valuesTemplate(greetingValues))
+	ns.PublishChart(spec+framework.GreetingParameter, helm+ns.ServedChart(files)+framework.ValuesTemplate(framework.GreetingValues))
 }
 
 const waitingForHook = "Applied=Unknown/Waiting"
 
 func TestHooksRunInOrderOnceForEachChange(t *testing.T) {
-	forBothSDKs(t, func(ns *namespace, sdk string) {
-		ns.publishHooks("sync: {mode: strict}\n", sdk,
+	framework.ForBothSDKs(t, func(ns *framework.Namespace, sdk string) {
+		publishHooks(ns, "sync: {mode: strict}\n", sdk,
 			hookJob(hookMetadata("second", "pre-install,pre-upgrade", 5, ""), "")+
 				hookJob(hookMetadata("z-first", "pre-install", -1, "hook-succeeded"), "")+
-				manifest("ServiceAccount", hookMetadata("hooks", "pre-install,post-install", -5, "before-hook-creation,hook-succeeded"), "")+
+				framework.Manifest("ServiceAccount", hookMetadata("hooks", "pre-install,post-install", -5, "before-hook-creation,hook-succeeded"), "")+
 				hookJob(hookMetadata("after", "post-install", 0, ""), "")+
 				hookJob(hookMetadata("check", "test", 0, ""), ""))
-		first, second, after := ns.object("Job", "z-first"), ns.object("Job", "second"), ns.object("Job", "after")
-		account, web := ns.object("ServiceAccount", "hooks"), ns.configMap("web")
+		first, second, after := ns.Object("Job", "z-first"), ns.Object("Job", "second"), ns.Object("Job", "after")
+		account, web := ns.Object("ServiceAccount", "hooks"), ns.ConfigMap("web")
 
-		app := ns.instantiate("app", "")
-		app.reaches(waitingForHook, "pre-install hook", "z-first")
-		preAccount := account.uid()
-		second.assertAbsent()
+		app := ns.Instantiate("app", "")
+		app.Reaches(waitingForHook, "pre-install hook", "z-first")
+		preAccount := account.UID()
+		second.AssertAbsent()
 		finishJob(first)
-		app.reaches(waitingForHook, "second")
-		web.assertAbsent()
+		app.Reaches(waitingForHook, "second")
+		web.AssertAbsent()
 		finishJob(second)
-		app.reaches(waitingForHook, "post-install hook", "after")
-		web.assertAlive()
-		first.assertAbsent()
-		assert.NotEqual(ns.t, preAccount, account.uid(), "the account is made again for the second event")
+		app.Reaches(waitingForHook, "post-install hook", "after")
+		web.AssertAlive()
+		first.AssertAbsent()
+		assert.NotEqual(ns.T, preAccount, account.UID(), "the account is made again for the second event")
 		finishJob(after)
-		assert.Equal(ns.t, []string{"ConfigMap/web"}, listedResources(app.ready()))
-		account.assertAbsent()
-		ns.object("Job", "check").assertAbsent()
-		app.awaitEvents("Normal/HooksSkipped", "Normal/Applied")
+		assert.Equal(ns.T, []string{"ConfigMap/web"}, framework.ListedResources(app.Ready()))
+		account.AssertAbsent()
+		ns.Object("Job", "check").AssertAbsent()
+		app.AwaitEvents("Normal/HooksSkipped", "Normal/Applied")
 
-		installed, afterInstall := second.uid(), after.uid()
-		ns.instantiate("app", greet("upgraded")).reaches(waitingForHook, "pre-upgrade hook", "second")
-		assert.NotEqual(ns.t, installed, second.uid())
-		assert.Equal(ns.t, "hello", web.field(".data.key"))
+		installed, afterInstall := second.UID(), after.UID()
+		ns.Instantiate("app", framework.Greet("upgraded")).Reaches(waitingForHook, "pre-upgrade hook", "second")
+		assert.NotEqual(ns.T, installed, second.UID())
+		assert.Equal(ns.T, "hello", web.Field(".data.key"))
 		finishJob(second)
-		app.ready()
-		assert.Equal(ns.t, "upgraded", web.field(".data.key"))
-		assert.Equal(ns.t, afterInstall, after.uid())
+		app.Ready()
+		assert.Equal(ns.T, "upgraded", web.Field(".data.key"))
+		assert.Equal(ns.T, afterInstall, after.UID())
 
-		app.remove()
-		second.assertAbsent()
-		after.assertAbsent()
+		app.Remove()
+		second.AssertAbsent()
+		after.AssertAbsent()
 	})
 }
 
 func TestHooksDoNotRunForDriftARestartOrALostStatus(t *testing.T) {
-	ns := serial(t)
-	ns.publishHooks(revert, "", hookJob(hookMetadata("migrate", "pre-install,pre-upgrade", 0, "hook-succeeded"), withTTL))
-	app, migrate := ns.instantiate("app", ""), ns.object("Job", "migrate")
-	app.reaches(waitingForHook, "migrate")
+	ns := framework.Serial(t)
+	publishHooks(ns, framework.Revert, "", hookJob(hookMetadata("migrate", "pre-install,pre-upgrade", 0, "hook-succeeded"), withTTL))
+	app, migrate := ns.Instantiate("app", ""), ns.Object("Job", "migrate")
+	app.Reaches(waitingForHook, "migrate")
 
-	ns.crashManager()
+	ns.CrashManager()
 	finishJob(migrate)
-	migrate.delete()
-	ns.startManager()
-	app.ready()
-	migrate.awaitGone()
+	migrate.Delete()
+	ns.StartManager()
+	app.Ready()
+	migrate.AwaitGone()
 
-	asked := ns.record()
-	ns.crashManager()
-	ns.startManager()
-	ns.configMap("web").patch("data: {key: drifted}")
-	ns.configMap("web").await(".data.key", "hello")
-	app.patchStatus("status: null")
-	app.ready()
-	assert.Empty(t, asked().to("jobs").writes().lines())
+	asked := ns.RecordRequests()
+	ns.CrashManager()
+	ns.StartManager()
+	ns.ConfigMap("web").Patch("data: {key: drifted}")
+	ns.ConfigMap("web").Await(".data.key", "hello")
+	app.PatchStatus("status: null")
+	app.Ready()
+	assert.Empty(t, asked().To("jobs").Writes().Lines())
 }
 
 func TestHookJobThatVanishesAfterSuccessIsDone(t *testing.T) {
-	ns := parallel(t)
-	ns.publishHooks(frozen, "", hookJob(hookMetadata("migrate", "post-install", 0, ""), withTTL))
-	app, migrate := ns.instantiate("app", ""), ns.object("Job", "migrate")
-	assert.Nil(t, app.reaches(waitingForHook, "migrate").FirstAppliedAt, "it does not freeze before its hooks are done")
+	ns := framework.Parallel(t)
+	publishHooks(ns, framework.Frozen, "", hookJob(hookMetadata("migrate", "post-install", 0, ""), withTTL))
+	app, migrate := ns.Instantiate("app", ""), ns.Object("Job", "migrate")
+	assert.Nil(t, app.Reaches(waitingForHook, "migrate").FirstAppliedAt, "it does not freeze before its hooks are done")
 
 	finishJob(migrate)
 	expireJob(t, migrate)
-	app.reaches("Synced=False/Frozen")
-	migrate.assertAbsent()
+	app.Reaches("Synced=False/Frozen")
+	migrate.AssertAbsent()
 }
 
 func TestFailedHookStaysFailedUntilItIsRetried(t *testing.T) {
-	ns := parallel(t)
-	ns.publishHooks(revert, "", manifest("ServiceAccount", hookMetadata("hooks", "pre-install", -1, "hook-succeeded"), "")+
+	ns := framework.Parallel(t)
+	publishHooks(ns, framework.Revert, "", framework.Manifest("ServiceAccount", hookMetadata("hooks", "pre-install", -1, "hook-succeeded"), "")+
 		hookJob(hookMetadata("migrate", "pre-install", 0, "hook-failed"), ""))
-	app, migrate, account := ns.instantiate("app", ""), ns.object("Job", "migrate"), ns.object("ServiceAccount", "hooks")
-	app.reaches(waitingForHook, "migrate")
+	app, migrate, account := ns.Instantiate("app", ""), ns.Object("Job", "migrate"), ns.Object("ServiceAccount", "hooks")
+	app.Reaches(waitingForHook, "migrate")
 
 	failHookJob(migrate)
-	app.reaches("Ready=False/HookFailed", "migrate", "BackoffLimitExceeded", "$P/retry-hooks")
-	app.touch()
-	ns.settle()
-	migrate.assertAbsent()
-	account.assertAbsent()
-	ns.configMap("web").assertAbsent()
+	app.Reaches("Ready=False/HookFailed", "migrate", "BackoffLimitExceeded", "$P/retry-hooks")
+	app.Touch()
+	ns.Settle()
+	migrate.AssertAbsent()
+	account.AssertAbsent()
+	ns.ConfigMap("web").AssertAbsent()
 
-	app.patch("metadata: {annotations: {$P/retry-hooks: '1'}}")
-	app.reaches(waitingForHook, "migrate")
-	account.assertAlive()
-	migrate.delete()
-	app.reaches("Ready=False/HookFailed", "deleted before it finished")
+	app.Patch("metadata: {annotations: {$P/retry-hooks: '1'}}")
+	app.Reaches(waitingForHook, "migrate")
+	account.AssertAlive()
+	migrate.Delete()
+	app.Reaches("Ready=False/HookFailed", "deleted before it finished")
 
-	ns.instantiate("app", greet("mended")).reaches(waitingForHook, "pre-install hook")
+	ns.Instantiate("app", framework.Greet("mended")).Reaches(waitingForHook, "pre-install hook")
 	finishJob(migrate)
-	app.ready()
+	app.Ready()
 }
 
 func TestHookPodIsAwaited(t *testing.T) {
-	ns := parallel(t)
-	ns.object("ServiceAccount", "default").await(".metadata.name", "default")
-	ns.publishHooks(revert, "", "apiVersion: v1\nkind: Pod\nmetadata: {"+hookMetadata("seed", "pre-install", 0, "")+"}\nspec: "+hookPodSpec)
-	app := ns.instantiate("app", "")
-	app.reaches(waitingForHook, "Pod", "seed")
+	ns := framework.Parallel(t)
+	ns.Object("ServiceAccount", "default").Await(".metadata.name", "default")
+	publishHooks(ns, framework.Revert, "", "apiVersion: v1\nkind: Pod\nmetadata: {"+hookMetadata("seed", "pre-install", 0, "")+"}\nspec: "+hookPodSpec)
+	app := ns.Instantiate("app", "")
+	app.Reaches(waitingForHook, "Pod", "seed")
 
-	ns.kubectl("patch", "pod", "seed", "--subresource=status", "-p", `{"status":{"phase":"Succeeded"}}`)
-	app.ready()
+	ns.Kubectl("patch", "pod", "seed", "--subresource=status", "-p", `{"status":{"phase":"Succeeded"}}`)
+	app.Ready()
 }
 
 func TestHookThatTakesTooLongFails(t *testing.T) {
-	ns := serial(t)
-	ns.stopManager()
-	ns.startManager("--hook-timeout=1s")
-	ns.publishHooks(revert, "", hookJob(hookMetadata("migrate", "pre-install", 0, ""), ""))
-	app := ns.instantiate("app", "")
-	app.reaches("Applied=False/HookFailed", "migrate", "within 1s", "--hook-timeout")
+	ns := framework.Serial(t)
+	ns.StopManager()
+	ns.StartManager("--hook-timeout=1s")
+	publishHooks(ns, framework.Revert, "", hookJob(hookMetadata("migrate", "pre-install", 0, ""), ""))
+	app := ns.Instantiate("app", "")
+	app.Reaches("Applied=False/HookFailed", "migrate", "within 1s", "--hook-timeout")
 
-	app.remove()
-	ns.object("Job", "migrate").assertAbsent()
+	app.Remove()
+	ns.Object("Job", "migrate").AssertAbsent()
 }
 
 func TestSkippedHooksAreListedInAnEvent(t *testing.T) {
-	ns := parallel(t)
-	ns.publishHooks(revert, "hooks: Skip\n", hookJob(hookMetadata("migrate", "pre-install", 0, ""), "")+
+	ns := framework.Parallel(t)
+	publishHooks(ns, framework.Revert, "hooks: Skip\n", hookJob(hookMetadata("migrate", "pre-install", 0, ""), "")+
 		hookJob(hookMetadata("cleanup", "pre-delete,post-rollback", 0, ""), ""))
-	app := ns.instantiate("app", "")
-	app.ready()
-	app.awaitEvents("Normal/HooksSkipped", "Normal/Applied")
+	app := ns.Instantiate("app", "")
+	app.Ready()
+	app.AwaitEvents("Normal/HooksSkipped", "Normal/Applied")
 
-	events := ns.kubectl("events")
+	events := ns.Kubectl("events")
 	assert.Contains(t, events, "Job migrate (pre-install)")
 	assert.Contains(t, events, "Job cleanup (pre-delete, post-rollback)")
-	ns.object("Job", "migrate").assertAbsent()
+	ns.Object("Job", "migrate").AssertAbsent()
 }

@@ -10,111 +10,112 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/templateoperator/template-operator/tests/chartserver"
-	"github.com/templateoperator/template-operator/tests/controlplane"
+	"github.com/templateoperator/template-operator/tests/framework"
+	"github.com/templateoperator/template-operator/tests/framework/chartserver"
+	"github.com/templateoperator/template-operator/tests/framework/controlplane"
 )
 
 func TestChartGetsParametersDriftRepairAndPruning(t *testing.T) {
-	forBothSDKs(t, func(ns *namespace, sdk string) {
-		repository := ns.chartRepository(chartserver.Options{}, chartFiles{
+	framework.ForBothSDKs(t, func(ns *framework.Namespace, sdk string) {
+		repository := ns.ChartRepository(chartserver.Options{}, framework.ChartFiles{
 			"values.yaml":         "greeting: hello\nextra: true",
 			"templates/NOTES.txt": "kind: NotAnObject",
-			"templates/web.yaml": configMap("web", `"{{ .Values.greeting }} {{ .Release.Name }} {{ .Release.IsInstall }} {{ .Release.Revision }}"`) +
-				"{{ if .Values.extra }}\n" + configMaps("extra") + "{{ end }}",
+			"templates/web.yaml": framework.ConfigMap("web", `"{{ .Values.greeting }} {{ .Release.Name }} {{ .Release.IsInstall }} {{ .Release.Revision }}"`) +
+				"{{ if .Values.extra }}\n" + framework.ConfigMaps("extra") + "{{ end }}",
 		})
-		helm := sdk + chartAt(repository.URL(), "1.0.0", "")
-		ns.publishChart(revert+greetingParameter, helm+valuesTemplate(greetingValues)).reaches("DryRunRendered=True/RenderSucceeded")
-		app := ns.instantiate("shop", greet("hi"))
-		assert.Equal(ns.t, []string{"ConfigMap/extra", "ConfigMap/web"}, listedResources(app.ready()))
-		ns.configMap("web").await(".data.key", "hi shop true 1")
+		helm := sdk + framework.ChartAt(repository.URL(), "1.0.0", "")
+		ns.PublishChart(framework.Revert+framework.GreetingParameter, helm+framework.ValuesTemplate(framework.GreetingValues)).Reaches("DryRunRendered=True/RenderSucceeded")
+		app := ns.Instantiate("shop", framework.Greet("hi"))
+		assert.Equal(ns.T, []string{"ConfigMap/extra", "ConfigMap/web"}, framework.ListedResources(app.Ready()))
+		ns.ConfigMap("web").Await(".data.key", "hi shop true 1")
 
 		repository.Stop()
-		ns.configMap("web").patch("data: {key: drifted}")
-		ns.configMap("web").await(".data.key", "hi shop true 1")
+		ns.ConfigMap("web").Patch("data: {key: drifted}")
+		ns.ConfigMap("web").Await(".data.key", "hi shop true 1")
 
-		ns.publishChart(revert+greetingParameter, helm+"releaseName: fixed\n"+valuesTemplate("extra: false"))
-		ns.configMap("web").await(".data.key", "hello fixed true 1")
-		ns.configMap("extra").awaitGone()
+		ns.PublishChart(framework.Revert+framework.GreetingParameter, helm+"releaseName: fixed\n"+framework.ValuesTemplate("extra: false"))
+		ns.ConfigMap("web").Await(".data.key", "hello fixed true 1")
+		ns.ConfigMap("extra").AwaitGone()
 
-		app.remove()
-		ns.configMap("web").assertAbsent()
+		app.Remove()
+		ns.ConfigMap("web").AssertAbsent()
 	})
 }
 
 func TestChartFreezesUnderOff(t *testing.T) {
-	ns := parallel(t)
-	ns.publishChart(greetingParameter, ns.servedChart(greetingChart)+valuesTemplate(greetingValues))
-	ns.instantiate("app", greet("first")).reaches("Synced=False/Frozen")
+	ns := framework.Parallel(t)
+	ns.PublishChart(framework.GreetingParameter, ns.ServedChart(framework.GreetingChart)+framework.ValuesTemplate(framework.GreetingValues))
+	ns.Instantiate("app", framework.Greet("first")).Reaches("Synced=False/Frozen")
 
-	ns.instantiate("app", greet("second")).reaches("Synced=False/Frozen", "changes are waiting")
-	assert.Equal(t, "first", ns.configMap("web").field(".data.key"))
+	ns.Instantiate("app", framework.Greet("second")).Reaches("Synced=False/Frozen", "changes are waiting")
+	assert.Equal(t, "first", ns.ConfigMap("web").Field(".data.key"))
 }
 
 func TestBrokenChartIsInvalidWithItsLine(t *testing.T) {
-	forBothSDKs(t, func(ns *namespace, sdk string) {
-		tpl := ns.publishChart(revert, sdk+ns.servedChart(chartFiles{"templates/web.yaml": "\n{{ .Values.missing.key }}"}))
-		status := tpl.reaches("Valid=False/ValidationFailed", "templates/web.yaml:2")
-		assert.EqualValues(ns.t, "Invalid", status.Phase)
-		assert.Contains(ns.t, summaries(status.Conditions), "SourceAccessible=True/RepositoryReachable")
-		ns.instantiate("app", "").reaches("Rendered=False/TemplateExecutionFailed", "templates/web.yaml:2")
+	framework.ForBothSDKs(t, func(ns *framework.Namespace, sdk string) {
+		tpl := ns.PublishChart(framework.Revert, sdk+ns.ServedChart(framework.ChartFiles{"templates/web.yaml": "\n{{ .Values.missing.key }}"}))
+		status := tpl.Reaches("Valid=False/ValidationFailed", "templates/web.yaml:2")
+		assert.EqualValues(ns.T, "Invalid", status.Phase)
+		assert.Contains(ns.T, framework.Summaries(status.Conditions), "SourceAccessible=True/RepositoryReachable")
+		ns.Instantiate("app", "").Reaches("Rendered=False/TemplateExecutionFailed", "templates/web.yaml:2")
 	})
 }
 
 func TestChartParameterMayHoldATemplateOnlyIfRaw(t *testing.T) {
-	ns := parallel(t)
-	helm := ns.servedChart(chartFiles{"templates/web.yaml": configMap("web", "{{ tpl .Values.greeting . | quote }}")}) + valuesTemplate(greetingValues)
-	ns.publishChart(revert+greetingParameter, helm)
-	app := ns.instantiate("app", greet("{{ .Release.Name }}"))
-	app.reaches("ParametersValid=False/InvalidParameter", "greeting", "raw")
-	ns.configMap("web").assertAbsent()
+	ns := framework.Parallel(t)
+	helm := ns.ServedChart(framework.ChartFiles{"templates/web.yaml": framework.ConfigMap("web", "{{ tpl .Values.greeting . | quote }}")}) + framework.ValuesTemplate(framework.GreetingValues)
+	ns.PublishChart(framework.Revert+framework.GreetingParameter, helm)
+	app := ns.Instantiate("app", framework.Greet("{{ .Release.Name }}"))
+	app.Reaches("ParametersValid=False/InvalidParameter", "greeting", "raw")
+	ns.ConfigMap("web").AssertAbsent()
 
-	ns.publishChart(revert+"parameters: [{name: greeting, value: hello, raw: true}]", helm)
-	ns.configMap("web").await(".data.key", "app")
+	ns.PublishChart(framework.Revert+"parameters: [{name: greeting, value: hello, raw: true}]", helm)
+	ns.ConfigMap("web").Await(".data.key", "app")
 }
 
 func TestDuplicateEnvNameKeepsTheLastWithAWarning(t *testing.T) {
-	ns := parallel(t)
-	ns.publishChart(revert, ns.servedChart(chartFiles{
-		"templates/web.yaml": deployment("name: web", "web", 1, "[{name: web, image: web, env: [{name: MODE, value: a}, {name: MODE, value: b}]}]"),
+	ns := framework.Parallel(t)
+	ns.PublishChart(framework.Revert, ns.ServedChart(framework.ChartFiles{
+		"templates/web.yaml": framework.Deployment("name: web", "web", 1, "[{name: web, image: web, env: [{name: MODE, value: a}, {name: MODE, value: b}]}]"),
 	}))
-	app := ns.instantiate("app", "")
-	app.ready()
-	app.reaches("Rendered=True/Success", "MODE")
-	app.awaitEvents("Normal/Applied", "Warning/ChartWarning")
-	assert.Equal(t, "b", ns.object("Deployment", "web").field(".spec.template.spec.containers[0].env[*].value"))
+	app := ns.Instantiate("app", "")
+	app.Ready()
+	app.Reaches("Rendered=True/Success", "MODE")
+	app.AwaitEvents("Normal/Applied", "Warning/ChartWarning")
+	assert.Equal(t, "b", ns.Object("Deployment", "web").Field(".spec.template.spec.containers[0].env[*].value"))
 }
 
 func TestChartsRandomValuesHoldStillUntilItsInputsChange(t *testing.T) {
-	ns := serial(t)
-	chart := ns.servedChart(chartFiles{
-		"templates/web.yaml": configMap("web", "{{ .Values.greeting | quote }}") +
-			manifest("Secret", "name: login", "stringData: {password: '{{ randAlphaNum 24 }}'}"),
-	}) + valuesTemplate(greetingValues)
-	secrets, passwords := map[string]object{}, map[string]string{}
+	ns := framework.Serial(t)
+	chart := ns.ServedChart(framework.ChartFiles{
+		"templates/web.yaml": framework.ConfigMap("web", "{{ .Values.greeting | quote }}") +
+			framework.Manifest("Secret", "name: login", "stringData: {password: '{{ randAlphaNum 24 }}'}"),
+	}) + framework.ValuesTemplate(framework.GreetingValues)
+	secrets, passwords := map[string]framework.Object{}, map[string]string{}
 	for _, sdk := range []string{"v3", "v4"} {
-		tenant := newNamespace(t)
-		tenant.publishChart(revert+greetingParameter, "version: "+sdk+"\n"+chart)
-		tenant.instantiate("app", "").ready()
-		secrets[sdk] = tenant.object("Secret", "login")
-		passwords[sdk] = secrets[sdk].field(".data.password")
+		tenant := framework.NewNamespace(t)
+		tenant.PublishChart(framework.Revert+framework.GreetingParameter, "version: "+sdk+"\n"+chart)
+		tenant.Instantiate("app", "").Ready()
+		secrets[sdk] = tenant.Object("Secret", "login")
+		passwords[sdk] = secrets[sdk].Field(".data.password")
 	}
 
-	ns.crashManager()
-	ns.installWidgets()
+	ns.CrashManager()
+	ns.InstallWidgets()
 	for _, secret := range secrets {
-		secret.patch("stringData: {password: drifted}")
+		secret.Patch("stringData: {password: drifted}")
 	}
-	ns.startManager()
+	ns.StartManager()
 
 	for sdk, secret := range secrets {
-		secret.await(".data.password", passwords[sdk])
-		secret.ns.instantiate("app", greet("changed")).ready()
-		second := secret.field(".data.password")
+		secret.Await(".data.password", passwords[sdk])
+		secret.NS.Instantiate("app", framework.Greet("changed")).Ready()
+		second := secret.Field(".data.password")
 		assert.NotEqual(t, passwords[sdk], second, "new values are a helm upgrade")
 
-		secret.ns.instance("app").patch("metadata: {annotations: {$P/regenerate: once}}")
-		eventually(t, func() error {
-			if secret.field(".data.password") == second {
+		secret.NS.Instance("app").Patch("metadata: {annotations: {$P/regenerate: once}}")
+		framework.Eventually(t, func() error {
+			if secret.Field(".data.password") == second {
 				return errors.New("the password is not rotated")
 			}
 			return nil
@@ -123,101 +124,101 @@ func TestChartsRandomValuesHoldStillUntilItsInputsChange(t *testing.T) {
 }
 
 func TestChartThatLooksUpItsOwnSecretKeepsItsPassword(t *testing.T) {
-	forBothSDKs(t, func(ns *namespace, sdk string) {
-		ns.publishChart(revert+greetingParameter, sdk+valuesTemplate(greetingValues)+ns.servedChart(chartFiles{
-			"templates/web.yaml": configMap("web", "{{ .Values.greeting | quote }}") + manifest("Secret", "name: login",
+	framework.ForBothSDKs(t, func(ns *framework.Namespace, sdk string) {
+		ns.PublishChart(framework.Revert+framework.GreetingParameter, sdk+framework.ValuesTemplate(framework.GreetingValues)+ns.ServedChart(framework.ChartFiles{
+			"templates/web.yaml": framework.ConfigMap("web", "{{ .Values.greeting | quote }}") + framework.Manifest("Secret", "name: login",
 				`data: {password: '{{ dig "data" "password" (randAlphaNum 24 | b64enc) (lookup "v1" "Secret" .Release.Namespace "login") }}'}`) +
 				`{{ if eq .Values.greeting "leak" }}{{ (lookup "v1" "Secret" .Release.Namespace "login").data.password | b64dec | fail }}{{ end }}`,
 		}))
-		ns.instantiate("app", "").ready()
-		password := ns.object("Secret", "login").field(".data.password")
+		ns.Instantiate("app", "").Ready()
+		password := ns.Object("Secret", "login").Field(".data.password")
 
-		ns.instantiate("app", greet("upgraded")).ready()
-		assert.Equal(ns.t, "upgraded", ns.configMap("web").field(".data.key"))
-		assert.Equal(ns.t, password, ns.object("Secret", "login").field(".data.password"))
+		ns.Instantiate("app", framework.Greet("upgraded")).Ready()
+		assert.Equal(ns.T, "upgraded", ns.ConfigMap("web").Field(".data.key"))
+		assert.Equal(ns.T, password, ns.Object("Secret", "login").Field(".data.password"))
 
-		status := ns.instantiate("app", greet("leak")).reaches("Rendered=False/TemplateExecutionFailed", "web.yaml")
+		status := ns.Instantiate("app", framework.Greet("leak")).Reaches("Rendered=False/TemplateExecutionFailed", "web.yaml")
 		plain, err := base64.StdEncoding.DecodeString(password)
-		require.NoError(ns.t, err)
-		assert.NotContains(ns.t, message(status.Conditions, "Rendered"), string(plain))
+		require.NoError(ns.T, err)
+		assert.NotContains(ns.T, framework.Message(status.Conditions, "Rendered"), string(plain))
 	})
 }
 
 func TestLookupReadsTheInstancesNamespaceOrAsItsAccount(t *testing.T) {
-	ns := parallel(t)
-	other := ns.sibling("other")
-	ns.apply(configMap("near", "near") + manifest("ServiceAccount", "name: reader", ""))
-	other.apply(configMap("far", "far"))
-	ns.apply(manifest("Role", "name: impersonate", `rules: [{apiGroups: [""], resources: [serviceaccounts], verbs: [impersonate]}]`) +
-		manifest("RoleBinding", "name: impersonate", "roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: impersonate}\n"+
+	ns := framework.Parallel(t)
+	other := ns.Sibling("other")
+	ns.Apply(framework.ConfigMap("near", "near") + framework.Manifest("ServiceAccount", "name: reader", ""))
+	other.Apply(framework.ConfigMap("far", "far"))
+	ns.Apply(framework.Manifest("Role", "name: impersonate", `rules: [{apiGroups: [""], resources: [serviceaccounts], verbs: [impersonate]}]`) +
+		framework.Manifest("RoleBinding", "name: impersonate", "roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: impersonate}\n"+
 			"subjects: [{kind: User, name: '"+controlplane.OperatorUser+"'}]"))
-	tpl := ns.publishChart(revert, ns.servedChart(chartFiles{"templates/web.yaml": configMap("{{ .Release.Name }}",
+	tpl := ns.PublishChart(framework.Revert, ns.ServedChart(framework.ChartFiles{"templates/web.yaml": framework.ConfigMap("{{ .Release.Name }}",
 		`'{{ dig "data" "key" "-" (lookup "v1" "ConfigMap" "$NS" "near") }} {{ dig "data" "key" "-" (lookup "v1" "ConfigMap" "$NS-other" "far") }}'`) +
 		`{{ if and (eq .Release.Name "dry-run") (lookup "v1" "ConfigMap" "$NS" "near") }}{{ fail "the dry run can read" }}{{ end }}`}))
-	tpl.reaches("DryRunRendered=True/RenderSucceeded")
+	tpl.Reaches("DryRunRendered=True/RenderSucceeded")
 
-	ns.instantiate("plain", "").ready()
-	assert.Equal(t, "near -", ns.configMap("plain").field(".data.key"))
+	ns.Instantiate("plain", "").Ready()
+	assert.Equal(t, "near -", ns.ConfigMap("plain").Field(".data.key"))
 
-	app := ns.instantiate("account", "serviceAccountRef: {name: reader}")
-	app.reaches("Rendered=False/TemplateExecutionFailed", "system:serviceaccount:$NS:reader", `resources: ["configmaps"]`)
-	for _, place := range []*namespace{ns, other} {
-		place.apply(manifest("Role", "name: reader", `rules: [{apiGroups: [""], resources: [configmaps], verbs: [get]}]`) +
-			manifest("RoleBinding", "name: reader", "roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: reader}\n"+
+	app := ns.Instantiate("account", "serviceAccountRef: {name: reader}")
+	app.Reaches("Rendered=False/TemplateExecutionFailed", "system:serviceaccount:$NS:reader", `resources: ["configmaps"]`)
+	for _, place := range []*framework.Namespace{ns, other} {
+		place.Apply(framework.Manifest("Role", "name: reader", `rules: [{apiGroups: [""], resources: [configmaps], verbs: [get]}]`) +
+			framework.Manifest("RoleBinding", "name: reader", "roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: reader}\n"+
 				"subjects: [{kind: ServiceAccount, name: reader, namespace: $NS}]"))
 	}
-	ns.configMap("account").await(".data.key", "near far")
+	ns.ConfigMap("account").Await(".data.key", "near far")
 }
 
 func TestALookupsListIsWholeUpToTheSizeLimit(t *testing.T) {
-	ns := parallel(t)
+	ns := framework.Parallel(t)
 	for i := range 40 {
-		ns.apply(manifest("Secret", fmt.Sprintf("name: s-%02d", i), ""))
+		ns.Apply(framework.Manifest("Secret", fmt.Sprintf("name: s-%02d", i), ""))
 	}
-	ns.publishChart(revert, ns.servedChart(chartFiles{"templates/web.yaml": `{{ $all := lookup "v1" "Secret" "$NS" "" }}` + "\n" +
-		configMap("{{ .Release.Name }}", `'{{ $all.kind }} {{ len $all.items }} {{ (last $all.items).kind }} {{ (last $all.items).metadata.name }}'`)}))
-	ns.instantiate("few", "").ready()
-	assert.Equal(t, "SecretList 40 Secret s-39", ns.configMap("few").field(".data.key"))
+	ns.PublishChart(framework.Revert, ns.ServedChart(framework.ChartFiles{"templates/web.yaml": `{{ $all := lookup "v1" "Secret" "$NS" "" }}` + "\n" +
+		framework.ConfigMap("{{ .Release.Name }}", `'{{ $all.kind }} {{ len $all.items }} {{ (last $all.items).kind }} {{ (last $all.items).metadata.name }}'`)}))
+	ns.Instantiate("few", "").Ready()
+	assert.Equal(t, "SecretList 40 Secret s-39", ns.ConfigMap("few").Field(".data.key"))
 
-	ns.apply(manifest("Secret", "name: tall", "stringData: {text: "+strings.Repeat("x", 900<<10)+"}"))
-	ns.instantiate("many", "").reaches("Rendered=False/TemplateExecutionFailed", "the list of secrets", "1 MiB", "--max-rendered-size")
+	ns.Apply(framework.Manifest("Secret", "name: tall", "stringData: {text: "+strings.Repeat("x", 900<<10)+"}"))
+	ns.Instantiate("many", "").Reaches("Rendered=False/TemplateExecutionFailed", "the list of secrets", "1 MiB", "--max-rendered-size")
 }
 
 func TestCapabilitiesFollowDiscovery(t *testing.T) {
-	ns := parallel(t)
-	ns.publishChart(revert, ns.servedChart(chartFiles{"templates/web.yaml": configMap("web",
+	ns := framework.Parallel(t)
+	ns.PublishChart(framework.Revert, ns.ServedChart(framework.ChartFiles{"templates/web.yaml": framework.ConfigMap("web",
 		`'{{ .Capabilities.APIVersions.Has "$NS.example.com/v1" }} {{ .Capabilities.APIVersions.Has "$NS.example.com/v1/Widget" }}'`) +
-		configMap("version", "{{ .Capabilities.KubeVersion.Version }}")}))
-	ns.instantiate("app", "").ready()
-	assert.Equal(t, "false false", ns.configMap("web").field(".data.key"))
-	assert.Contains(t, ns.kubectl("version"), "Server Version: "+ns.configMap("version").field(".data.key"))
+		framework.ConfigMap("version", "{{ .Capabilities.KubeVersion.Version }}")}))
+	ns.Instantiate("app", "").Ready()
+	assert.Equal(t, "false false", ns.ConfigMap("web").Field(".data.key"))
+	assert.Contains(t, ns.Kubectl("version"), "Server Version: "+ns.ConfigMap("version").Field(".data.key"))
 
-	ns.installWidgets()
-	ns.configMap("web").await(".data.key", "true true")
+	ns.InstallWidgets()
+	ns.ConfigMap("web").Await(".data.key", "true true")
 }
 
 func TestChartsCRDsAreCreatedSharedAndLeft(t *testing.T) {
-	ns := parallel(t)
-	ns.grant("apiextensions.k8s.io", "customresourcedefinitions")
-	ns.grant(widgetGroup, "widgets")
-	ns.publishChart(revert, ns.servedChart(chartFiles{
-		"crds/widget.yaml":   crd("Widget", ""),
-		"templates/web.yaml": manifest("Widget", "name: '{{ .Release.Name }}'", ""),
+	ns := framework.Parallel(t)
+	ns.Grant("apiextensions.k8s.io", "customresourcedefinitions")
+	ns.Grant(framework.WidgetGroup, "widgets")
+	ns.PublishChart(framework.Revert, ns.ServedChart(framework.ChartFiles{
+		"crds/widget.yaml":   framework.CRD("Widget", ""),
+		"templates/web.yaml": framework.Manifest("Widget", "name: '{{ .Release.Name }}'", ""),
 	}))
-	first, second := ns.instantiate("first", ""), ns.instantiate("second", "")
-	assert.Equal(t, []string{"Widget/first"}, listedResources(first.ready()))
-	second.ready()
-	definition := ns.object("CustomResourceDefinition", widgetCRD)
-	assert.Empty(t, definition.get().GetLabels())
-	assert.Empty(t, definition.get().GetFinalizers())
+	first, second := ns.Instantiate("first", ""), ns.Instantiate("second", "")
+	assert.Equal(t, []string{"Widget/first"}, framework.ListedResources(first.Ready()))
+	second.Ready()
+	definition := ns.Object("CustomResourceDefinition", framework.WidgetCRD)
+	assert.Empty(t, definition.Get().GetLabels())
+	assert.Empty(t, definition.Get().GetFinalizers())
 
 	// With the chart's inputs unchanged, its CRD still comes back.
-	deleted := definition.uid()
-	definition.delete()
-	definition.awaitReplaced(deleted)
-	ns.object("Widget", "first").await(".metadata.name", "first")
+	deleted := definition.UID()
+	definition.Delete()
+	definition.AwaitReplaced(deleted)
+	ns.Object("Widget", "first").Await(".metadata.name", "first")
 
-	first.remove()
-	second.remove()
-	definition.assertAlive()
+	first.Remove()
+	second.Remove()
+	definition.AssertAlive()
 }

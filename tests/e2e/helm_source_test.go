@@ -8,7 +8,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/templateoperator/template-operator/tests/chartserver"
+	"github.com/templateoperator/template-operator/tests/framework"
+	"github.com/templateoperator/template-operator/tests/framework/chartserver"
 )
 
 const unreachable = "SourceAccessible=False/RepositoryUnreachable"
@@ -20,25 +21,25 @@ func TestFixingTheSecretHealsAPrivateChart(t *testing.T) {
 		"bearer": {Token: "correct-horse", TLS: true},
 	} {
 		t.Run(name, func(t *testing.T) {
-			ns := parallel(t)
-			repository := ns.chartRepository(options, greetingChart)
-			tpl := ns.publishChart(revert, chartAt(repository.URL(), "1.0.0", withLogin))
-			app := ns.instantiate("app", "")
-			assert.EqualValues(t, "Error", tpl.reaches(unreachable, "Secret $NS/login", "does not exist").Phase)
+			ns := framework.Parallel(t)
+			repository := ns.ChartRepository(options, framework.GreetingChart)
+			tpl := ns.PublishChart(framework.Revert, framework.ChartAt(repository.URL(), "1.0.0", framework.WithLogin))
+			app := ns.Instantiate("app", "")
+			assert.EqualValues(t, "Error", tpl.Reaches(unreachable, "Secret $NS/login", "does not exist").Phase)
 
-			ns.storeLogin(map[string][]byte{"username": []byte("deploy"), "password": []byte("wrong-horse"), "ca.crt": repository.CA()})
-			status := tpl.reaches(unreachable, "401")
-			assert.NotContains(t, message(status.Conditions, "SourceAccessible"), "horse")
-			app.reaches("Rendered=False/RepositoryUnreachable", "401")
+			ns.StoreLogin(map[string][]byte{"username": []byte("deploy"), "password": []byte("wrong-horse"), "ca.crt": repository.CA()})
+			status := tpl.Reaches(unreachable, "401")
+			assert.NotContains(t, framework.Message(status.Conditions, "SourceAccessible"), "horse")
+			app.Reaches("Rendered=False/RepositoryUnreachable", "401")
 
-			ns.storeLogin(repository.SecretData())
-			status = tpl.reaches("Valid=True/ValidationSucceeded")
-			assert.Equal(t, fmt.Sprintf("sha256:%x", sha256.Sum256(ns.pack("1.0.0", greetingChart))), status.Chart.Digest)
-			app.ready()
+			ns.StoreLogin(repository.SecretData())
+			status = tpl.Reaches("Valid=True/ValidationSucceeded")
+			assert.Equal(t, fmt.Sprintf("sha256:%x", sha256.Sum256(ns.Pack("1.0.0", framework.GreetingChart))), status.Chart.Digest)
+			app.Ready()
 
-			stranger := newNamespace(t)
-			stranger.storeLogin(map[string][]byte{"token": []byte("guess"), "ca.crt": repository.CA()})
-			stranger.publishChart(revert, chartAt(repository.URL(), "1.0.0", withLogin)).reaches(unreachable, "401")
+			stranger := framework.NewNamespace(t)
+			stranger.StoreLogin(map[string][]byte{"token": []byte("guess"), "ca.crt": repository.CA()})
+			stranger.PublishChart(framework.Revert, framework.ChartAt(repository.URL(), "1.0.0", framework.WithLogin)).Reaches(unreachable, "401")
 		})
 	}
 }
@@ -46,71 +47,71 @@ func TestFixingTheSecretHealsAPrivateChart(t *testing.T) {
 func TestChartFromARegistry(t *testing.T) {
 	t.Parallel()
 	for more, options := range map[string]chartserver.Options{
-		withLogin:         {TLS: true, Username: "deploy", Password: "correct-horse"},
-		"plainHTTP: true": {},
+		framework.WithLogin: {TLS: true, Username: "deploy", Password: "correct-horse"},
+		"plainHTTP: true":   {},
 	} {
 		t.Run(more, func(t *testing.T) {
-			ns := parallel(t)
+			ns := framework.Parallel(t)
 			registry, err := chartserver.NewRegistry(options)
 			require.NoError(t, err)
 			t.Cleanup(registry.Close)
-			require.NoError(t, registry.Push(t.Context(), "web", "1.0.0+build.7", ns.pack("1.0.0+build.7", greetingChart)))
-			ns.storeLogin(registry.SecretData())
+			require.NoError(t, registry.Push(t.Context(), "web", "1.0.0+build.7", ns.Pack("1.0.0+build.7", framework.GreetingChart)))
+			ns.StoreLogin(registry.SecretData())
 
-			ns.publishChart(revert, chartAt(registry.URL(), "v1.0.0+build.7", more))
-			ns.instantiate("app", "").ready()
-			assert.Equal(t, "hello", ns.configMap("web").field(".data.key"))
+			ns.PublishChart(framework.Revert, framework.ChartAt(registry.URL(), "v1.0.0+build.7", more))
+			ns.Instantiate("app", "").Ready()
+			assert.Equal(t, "hello", ns.ConfigMap("web").Field(".data.key"))
 		})
 	}
 }
 
 func TestUnreachableRepositoryIsRetried(t *testing.T) {
-	ns := parallel(t)
-	repository := ns.chartRepository(chartserver.Options{}, greetingChart)
-	ns.publishChart(revert, chartAt(repository.URL(), "2.0.0", "")).reaches(unreachable, "2.0.0", "version")
+	ns := framework.Parallel(t)
+	repository := ns.ChartRepository(chartserver.Options{}, framework.GreetingChart)
+	ns.PublishChart(framework.Revert, framework.ChartAt(repository.URL(), "2.0.0", "")).Reaches(unreachable, "2.0.0", "version")
 
 	repository.Stop()
-	tpl := ns.publishChart(revert, chartAt(repository.URL(), "1.0.0", ""))
-	app := ns.instantiate("app", "")
-	tpl.reaches(unreachable, "refused")
-	app.reaches("Ready=False/RepositoryUnreachable")
+	tpl := ns.PublishChart(framework.Revert, framework.ChartAt(repository.URL(), "1.0.0", ""))
+	app := ns.Instantiate("app", "")
+	tpl.Reaches(unreachable, "refused")
+	app.Reaches("Ready=False/RepositoryUnreachable")
 
 	require.NoError(t, repository.Start())
-	tpl.reaches("SourceAccessible=True/RepositoryReachable")
-	app.ready()
+	tpl.Reaches("SourceAccessible=True/RepositoryReachable")
+	app.Ready()
 }
 
 func TestChartIsPulledOnceAndEvenWithoutADryRun(t *testing.T) {
-	ns := parallel(t)
-	repository := ns.chartRepository(chartserver.Options{}, chartFiles{"templates/web.yaml": configMaps("'{{ .Release.Name }}'")})
-	tpl := ns.publishChart(revert+"parameters: [{name: greeting}]", chartAt(repository.URL(), "1.0.0", ""))
-	status := tpl.reaches("DryRunRendered=False/DryRunSkipped")
-	assert.Contains(t, summaries(status.Conditions), "SourceAccessible=True/RepositoryReachable")
+	ns := framework.Parallel(t)
+	repository := ns.ChartRepository(chartserver.Options{}, framework.ChartFiles{"templates/web.yaml": framework.ConfigMaps("'{{ .Release.Name }}'")})
+	tpl := ns.PublishChart(framework.Revert+"parameters: [{name: greeting}]", framework.ChartAt(repository.URL(), "1.0.0", ""))
+	status := tpl.Reaches("DryRunRendered=False/DryRunSkipped")
+	assert.Contains(t, framework.Summaries(status.Conditions), "SourceAccessible=True/RepositoryReachable")
 
 	for _, name := range []string{"a", "b", "c"} {
-		ns.instantiate(name, "").ready()
+		ns.Instantiate(name, "").Ready()
 	}
 	assert.Equal(t, 2, repository.Requests(), "the index and the archive")
 }
 
 func TestHangingRepositoryDelaysOnlyItsOwnTemplates(t *testing.T) {
-	ns := parallel(t)
-	repository := ns.chartRepository(chartserver.Options{}, chartFiles{"templates/web.yaml": configMaps("'{{ .Release.Name }}'")})
+	ns := framework.Parallel(t)
+	repository := ns.ChartRepository(chartserver.Options{}, framework.ChartFiles{"templates/web.yaml": framework.ConfigMaps("'{{ .Release.Name }}'")})
 	resume := repository.Hang()
-	ns.publishChart(revert, chartAt(repository.URL(), "1.0.0", ""))
+	ns.PublishChart(framework.Revert, framework.ChartAt(repository.URL(), "1.0.0", ""))
 	// There are more of them than the manager has workers.
-	var waiting []instance
+	var waiting []framework.Instance
 	for i := range 12 {
-		waiting = append(waiting, ns.instantiate(fmt.Sprint("app-", i), ""))
+		waiting = append(waiting, ns.Instantiate(fmt.Sprint("app-", i), ""))
 	}
-	waiting[11].reaches("Rendered=Unknown/Waiting", "downloaded")
+	waiting[11].Reaches("Rendered=Unknown/Waiting", "downloaded")
 
-	other := newNamespace(t)
-	other.publishChart(revert, other.servedChart(greetingChart))
-	other.instantiate("app", "").ready()
+	other := framework.NewNamespace(t)
+	other.PublishChart(framework.Revert, other.ServedChart(framework.GreetingChart))
+	other.Instantiate("app", "").Ready()
 
 	resume()
 	for _, app := range waiting {
-		app.ready()
+		app.Ready()
 	}
 }

@@ -4,41 +4,43 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/templateoperator/template-operator/tests/framework"
 )
 
 const recreatable = "name: web, annotations: {$P/recreate: 'true'}"
 
 func TestImmutableFieldFailsClearly(t *testing.T) {
-	ns := parallel(t)
-	app := ns.deploy(revert, deployment("name: web", "first", 1, oneContainer))
-	web := ns.object("Deployment", "web")
-	first := web.uid()
+	ns := framework.Parallel(t)
+	app := ns.Deploy(framework.Revert, framework.Deployment("name: web", "first", 1, framework.OneContainer))
+	web := ns.Object("Deployment", "web")
+	first := web.UID()
 
-	ns.publish(revert, deployment("name: web", "second", 1, oneContainer))
-	status := app.reaches("Applied=False/ApplyFailed", "spec.selector", "immutable", "$P/recreate")
-	assert.Equal(t, []string{"Deployment/web"}, failedResources(status))
-	assert.Equal(t, first, web.uid())
+	ns.Publish(framework.Revert, framework.Deployment("name: web", "second", 1, framework.OneContainer))
+	status := app.Reaches("Applied=False/ApplyFailed", "spec.selector", "immutable", "$P/recreate")
+	assert.Equal(t, []string{"Deployment/web"}, framework.FailedResources(status))
+	assert.Equal(t, first, web.UID())
 
 	// Following the message's advice is enough.
-	ns.publish(revert, deployment(recreatable, "second", 1, oneContainer))
-	app.ready()
-	assert.NotEqual(t, first, web.uid())
-	assert.Equal(t, "second", web.field(".spec.selector.matchLabels.app"))
+	ns.Publish(framework.Revert, framework.Deployment(recreatable, "second", 1, framework.OneContainer))
+	app.Ready()
+	assert.NotEqual(t, first, web.UID())
+	assert.Equal(t, "second", web.Field(".spec.selector.matchLabels.app"))
 }
 
 func TestRecreateBesideOtherChanges(t *testing.T) {
-	ns := parallel(t)
+	ns := framework.Parallel(t)
 	body := func(value string) string {
-		return manifest("ConfigMap", recreatable, "immutable: true\ndata: {key: "+value+"}") + configMap("plain", value)
+		return framework.Manifest("ConfigMap", recreatable, "immutable: true\ndata: {key: "+value+"}") + framework.ConfigMap("plain", value)
 	}
-	app := ns.deploy(revert, body("first"))
-	plain := ns.configMap("plain").uid()
+	app := ns.Deploy(framework.Revert, body("first"))
+	plain := ns.ConfigMap("plain").UID()
 
-	ns.publish(revert, body("second"))
-	app.ready()
-	assert.Equal(t, "second", ns.configMap("web").field(".data.key"))
-	assert.Equal(t, "second", ns.configMap("plain").field(".data.key"))
-	assert.Equal(t, plain, ns.configMap("plain").uid())
+	ns.Publish(framework.Revert, body("second"))
+	app.Ready()
+	assert.Equal(t, "second", ns.ConfigMap("web").Field(".data.key"))
+	assert.Equal(t, "second", ns.ConfigMap("plain").Field(".data.key"))
+	assert.Equal(t, plain, ns.ConfigMap("plain").UID())
 }
 
 func TestRecreateActsOnThatErrorOnly(t *testing.T) {
@@ -53,16 +55,16 @@ func TestRecreateActsOnThatErrorOnly(t *testing.T) {
 		{"the replacement would be refused too", "second", -1, "Applied=False/ApplyFailed"},
 	} {
 		t.Run(tc.reason, func(t *testing.T) {
-			ns := parallel(t)
-			app := ns.deploy(revert, deployment(recreatable, "first", 1, oneContainer))
-			web := ns.object("Deployment", "web")
-			first := web.uid()
+			ns := framework.Parallel(t)
+			app := ns.Deploy(framework.Revert, framework.Deployment(recreatable, "first", 1, framework.OneContainer))
+			web := ns.Object("Deployment", "web")
+			first := web.UID()
 
-			ns.publish(revert, deployment(recreatable, tc.label, tc.replicas, oneContainer))
-			ns.settle()
-			app.reaches(tc.want)
-			web.assertAlive()
-			assert.Equal(t, first, web.uid())
+			ns.Publish(framework.Revert, framework.Deployment(recreatable, tc.label, tc.replicas, framework.OneContainer))
+			ns.Settle()
+			app.Reaches(tc.want)
+			web.AssertAlive()
+			assert.Equal(t, first, web.UID())
 		})
 	}
 }

@@ -5,149 +5,155 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	authorizationv1 "k8s.io/api/authorization/v1"
+
+	"github.com/templateoperator/template-operator/tests/framework"
 )
 
 const asReader = "serviceAccountRef: {name: reader}\n"
 
 func TestAccountReadsAndWatchesSources(t *testing.T) {
-	ns := parallel(t)
-	reader := ns.readerAccount("reader")
-	ns.permitUser(reader, "secrets/source", "get", "list", "watch")
-	ns.apply(secretWithKey("source", "first"))
-	ns.publishEcho(revert, "v")
-	app := ns.instantiate("app", asReader+sourced(fromSecretKey("v", "source")))
-	app.echoes("v", `"first"`)
-	app.reaches("ParameterWatchesActive=True/WatchesActive")
-	assert.Equal(t, reader, ns.awaitOpenWatches(1, ns.onItsSecrets)[0].As)
+	ns := framework.Parallel(t)
+	reader := ns.ReaderAccount("reader")
+	ns.PermitUser(reader, "secrets/source", "get", "list", "watch")
+	ns.Apply(framework.SecretWithKey("source", "first"))
+	ns.PublishEcho(framework.Revert, "v")
+	app := ns.Instantiate("app", asReader+framework.Sourced(framework.FromSecretKey("v", "source")))
+	app.Echoes("v", `"first"`)
+	app.Reaches("ParameterWatchesActive=True/WatchesActive")
+	assert.Equal(t, reader, ns.AwaitOpenWatches(1, onItsSecrets(ns))[0].As)
 
-	ns.apply(secretWithKey("source", "second"))
-	app.echoes("v", `"second"`)
-	for _, r := range allRequests(t).where(ns.onItsSecrets) {
+	ns.Apply(framework.SecretWithKey("source", "second"))
+	app.Echoes("v", `"second"`)
+	for _, r := range framework.AllRequests(t).Where(onItsSecrets(ns)) {
 		if r.Code != 0 {
 			assert.Equal(t, reader, r.As, "%s %s", r.Verb, r.Resource)
 		}
 	}
 
 	// The grant names one account.
-	ns.apply(manifest("ServiceAccount", "name: other", ""))
-	ns.instantiate("other", "serviceAccountRef: {name: other}").reaches("ParametersValid=False/ImpersonationNotPermitted", "$NS/other")
+	ns.Apply(framework.Manifest("ServiceAccount", "name: other", ""))
+	ns.Instantiate("other", "serviceAccountRef: {name: other}").Reaches("ParametersValid=False/ImpersonationNotPermitted", "$NS/other")
 }
 
 func TestMissingIdentityNeverFallsBack(t *testing.T) {
-	ns := parallel(t)
-	ns.publishEcho(revert, "v")
-	app := ns.instantiate("app", asReader+sourced(fromSecretKey("v", "source")+orDefault))
-	app.reaches("ParametersValid=False/ServiceAccountNotFound", "$NS/reader")
+	ns := framework.Parallel(t)
+	ns.PublishEcho(framework.Revert, "v")
+	app := ns.Instantiate("app", asReader+framework.Sourced(framework.FromSecretKey("v", "source")+framework.OrDefault))
+	app.Reaches("ParametersValid=False/ServiceAccountNotFound", "$NS/reader")
 
-	ns.apply(manifest("ServiceAccount", "name: reader", ""))
-	app.reaches("ParametersValid=False/ImpersonationNotPermitted", `resourceNames: ["reader"]`, `verbs: ["impersonate"]`)
-	ns.configMap("app").assertAbsent()
-	assert.Empty(t, allRequests(t).where(ns.onItsSecrets).lines(), "both come before any read")
+	ns.Apply(framework.Manifest("ServiceAccount", "name: reader", ""))
+	app.Reaches("ParametersValid=False/ImpersonationNotPermitted", `resourceNames: ["reader"]`, `verbs: ["impersonate"]`)
+	ns.ConfigMap("app").AssertAbsent()
+	assert.Empty(t, framework.AllRequests(t).Where(onItsSecrets(ns)).Lines(), "both come before any read")
 
-	ns.permitImpersonation("reader")
-	assert.EqualValues(t, "AccessDenied", app.ready().ResolvedParameters[0].FallbackReason)
+	ns.PermitImpersonation("reader")
+	assert.EqualValues(t, "AccessDenied", app.Ready().ResolvedParameters[0].FallbackReason)
 
-	ns.object("ServiceAccount", "reader").delete()
-	app.reaches("ParametersValid=False/ServiceAccountNotFound")
-	ns.configMap("app").assertAlive()
+	ns.Object("ServiceAccount", "reader").Delete()
+	app.Reaches("ParametersValid=False/ServiceAccountNotFound")
+	ns.ConfigMap("app").AssertAlive()
 
 	// Teardown needs neither the account nor the source.
-	app.remove()
-	ns.configMap("app").assertAbsent()
+	app.Remove()
+	ns.ConfigMap("app").AssertAbsent()
 }
 
 func TestCacheNeverAnswersForAnotherIdentity(t *testing.T) {
-	ns := parallel(t)
-	ns.apply(secretWithKey("source", "cached"))
-	ns.permitUser(ns.readerAccount("reader"), "secrets", "get", "list", "watch")
-	outsider := ns.readerAccount("outsider")
-	ns.publishEcho(revert, "v")
-	reads := sourced(fromSecretKey("v", "source"))
-	ns.instantiate("as-operator", reads).ready()
-	ns.instantiate("as-reader", asReader+reads).ready()
+	ns := framework.Parallel(t)
+	ns.Apply(framework.SecretWithKey("source", "cached"))
+	ns.PermitUser(ns.ReaderAccount("reader"), "secrets", "get", "list", "watch")
+	outsider := ns.ReaderAccount("outsider")
+	ns.PublishEcho(framework.Revert, "v")
+	reads := framework.Sourced(framework.FromSecretKey("v", "source"))
+	ns.Instantiate("as-operator", reads).Ready()
+	ns.Instantiate("as-reader", asReader+reads).Ready()
 
-	app := ns.instantiate("app", "serviceAccountRef: {name: outsider}\n"+reads)
-	app.reaches("ParametersValid=False/ParameterAccessDenied", outsider, `resources: ["secrets"]`)
-	ns.configMap("app").assertAbsent()
+	app := ns.Instantiate("app", "serviceAccountRef: {name: outsider}\n"+reads)
+	app.Reaches("ParametersValid=False/ParameterAccessDenied", outsider, `resources: ["secrets"]`)
+	ns.ConfigMap("app").AssertAbsent()
 
 	// Nor does it answer for an instance that has changed its account.
-	ns.instantiate("as-reader", "serviceAccountRef: {name: outsider}\n"+reads).reaches("ParametersValid=False/ParameterAccessDenied")
+	ns.Instantiate("as-reader", "serviceAccountRef: {name: outsider}\n"+reads).Reaches("ParametersValid=False/ParameterAccessDenied")
 
-	ns.permitUser(outsider, "secrets", "get")
-	app.echoes("v", `"cached"`)
+	ns.PermitUser(outsider, "secrets", "get")
+	app.Echoes("v", `"cached"`)
 }
 
 // The API server leaves a watch open after its user has lost the right to it.
 func TestRevokedAccountIsToldNothingNew(t *testing.T) {
 	t.Parallel()
 	const otherKey = "name: v, valueFrom: {secretKeyRef: {name: source, key: other}}"
-	for name, ask := range map[string]func(ns *namespace) instance{
-		"a new value": func(ns *namespace) instance {
-			ns.object("Secret", "source").patch("stringData: {key: withheld}")
-			return ns.instance("app")
+	for name, ask := range map[string]func(ns *framework.Namespace) framework.Instance{
+		"a new value": func(ns *framework.Namespace) framework.Instance {
+			ns.Object("Secret", "source").Patch("stringData: {key: withheld}")
+			return ns.Instance("app")
 		},
-		"another key":      func(ns *namespace) instance { return ns.instantiate("app", asReader+sourced(otherKey)) },
-		"another instance": func(ns *namespace) instance { return ns.instantiate("second", asReader+sourced(otherKey)) },
+		"another key": func(ns *framework.Namespace) framework.Instance {
+			return ns.Instantiate("app", asReader+framework.Sourced(otherKey))
+		},
+		"another instance": func(ns *framework.Namespace) framework.Instance {
+			return ns.Instantiate("second", asReader+framework.Sourced(otherKey))
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			ns := parallel(t)
-			reader := ns.readerAccount("reader")
-			revoke := ns.permitUser(reader, "secrets", "get", "list", "watch")
-			ns.apply(manifest("Secret", "name: source", "stringData: {key: known, other: withheld}"))
-			ns.publishEcho(revert, "v")
-			ns.instantiate("app", asReader+sourced(fromSecretKey("v", "source"))).ready()
-			ns.awaitOpenWatches(1, ns.onItsSecrets)
+			ns := framework.Parallel(t)
+			reader := ns.ReaderAccount("reader")
+			revoke := ns.PermitUser(reader, "secrets", "get", "list", "watch")
+			ns.Apply(framework.Manifest("Secret", "name: source", "stringData: {key: known, other: withheld}"))
+			ns.PublishEcho(framework.Revert, "v")
+			ns.Instantiate("app", asReader+framework.Sourced(framework.FromSecretKey("v", "source"))).Ready()
+			ns.AwaitOpenWatches(1, onItsSecrets(ns))
 
 			revoke()
 			asker := ask(ns)
-			asker.reaches("ParametersValid=False/ParameterAccessDenied", reader)
-			assert.NotContains(t, ns.kubectl("get", "configmaps", "--output=yaml"), "withheld")
-			ns.awaitOpenWatches(0, ns.onItsSecrets)
+			asker.Reaches("ParametersValid=False/ParameterAccessDenied", reader)
+			assert.NotContains(t, ns.Kubectl("get", "configmaps", "--output=yaml"), "withheld")
+			ns.AwaitOpenWatches(0, onItsSecrets(ns))
 
-			ns.permitUser(reader, "secrets", "get", "list", "watch")
-			asker.echoes("v", `"withheld"`)
+			ns.PermitUser(reader, "secrets", "get", "list", "watch")
+			asker.Echoes("v", `"withheld"`)
 		})
 	}
 }
 
 func TestRevokedImpersonationNeverFallsBack(t *testing.T) {
-	ns := parallel(t)
-	ns.apply(manifest("ServiceAccount", "name: reader", "") + secretWithKey("source", "first"))
-	revoke := ns.permitImpersonation("reader")
-	ns.permitUser("system:serviceaccount:"+ns.name+":reader", "secrets", "get", "list", "watch")
-	ns.publishEcho(revert, "v")
-	app := ns.instantiate("app", asReader+sourced(fromSecretKey("v", "source")+orDefault))
-	app.ready()
+	ns := framework.Parallel(t)
+	ns.Apply(framework.Manifest("ServiceAccount", "name: reader", "") + framework.SecretWithKey("source", "first"))
+	revoke := ns.PermitImpersonation("reader")
+	ns.PermitUser("system:serviceaccount:"+ns.Name+":reader", "secrets", "get", "list", "watch")
+	ns.PublishEcho(framework.Revert, "v")
+	app := ns.Instantiate("app", asReader+framework.Sourced(framework.FromSecretKey("v", "source")+framework.OrDefault))
+	app.Ready()
 
 	revoke()
-	ns.apply(secretWithKey("source", "second"))
-	app.reaches("ParametersValid=False/ImpersonationNotPermitted", `resourceNames: ["reader"]`, `verbs: ["impersonate"]`)
-	assert.Equal(t, `"first"`, ns.configMap("app").field(".data.v"))
+	ns.Apply(framework.SecretWithKey("source", "second"))
+	app.Reaches("ParametersValid=False/ImpersonationNotPermitted", `resourceNames: ["reader"]`, `verbs: ["impersonate"]`)
+	assert.Equal(t, `"first"`, ns.ConfigMap("app").Field(".data.v"))
 
-	ns.permitImpersonation("reader")
-	app.echoes("v", `"second"`)
+	ns.PermitImpersonation("reader")
+	app.Echoes("v", `"second"`)
 }
 
 func TestAccountNeedsEveryNamespaceThatItsSelectorMatches(t *testing.T) {
-	ns := parallel(t)
-	reader := ns.readerAccount("reader")
-	first, second := ns.sibling("a"), ns.sibling("b")
-	for _, member := range []*namespace{first, second} {
-		member.apply(configMap("source", member.name))
-		ns.object("Namespace", member.name).patch("metadata: {labels: {team: $NS}}")
+	ns := framework.Parallel(t)
+	reader := ns.ReaderAccount("reader")
+	first, second := ns.Sibling("a"), ns.Sibling("b")
+	for _, member := range []*framework.Namespace{first, second} {
+		member.Apply(framework.ConfigMap("source", member.Name))
+		ns.Object("Namespace", member.Name).Patch("metadata: {labels: {team: $NS}}")
 	}
-	ns.publishEcho(revert, "v")
-	app := ns.instantiate("app", asReader+sourced(fromObjectField("v", "ConfigMap", "namespaceSelector: {matchLabels: {team: $NS}}", ".data.key")))
-	app.reaches("ParametersValid=False/ParameterAccessDenied", `resources: ["namespaces"]`)
-	assert.Empty(t, app.field(".status.matchedNamespaces"))
+	ns.PublishEcho(framework.Revert, "v")
+	app := ns.Instantiate("app", asReader+framework.Sourced(framework.FromObjectField("v", "ConfigMap", "namespaceSelector: {matchLabels: {team: $NS}}", ".data.key")))
+	app.Reaches("ParametersValid=False/ParameterAccessDenied", `resources: ["namespaces"]`)
+	assert.Empty(t, app.Field(".status.matchedNamespaces"))
 
-	first.permitUser(reader, "configmaps", "list", "watch")
-	ns.apply(manifest("ClusterRole", "name: $NS", "rules: [{apiGroups: [''], resources: [namespaces], verbs: [list, watch]}]") +
-		manifest("ClusterRoleBinding", "name: $NS", "roleRef: {kind: ClusterRole, name: $NS}\nsubjects: [{kind: User, name: '"+reader+"'}]"))
-	ns.awaitVerdict(reader, authorizationv1.ResourceAttributes{Verb: "list", Resource: "namespaces"}, true)
-	app.reaches("ParametersValid=False/ParameterAccessDenied", `resources: ["configmaps"]`, "$NS-b")
-	ns.configMap("app").assertAbsent()
+	first.PermitUser(reader, "configmaps", "list", "watch")
+	ns.Apply(framework.Manifest("ClusterRole", "name: $NS", "rules: [{apiGroups: [''], resources: [namespaces], verbs: [list, watch]}]") +
+		framework.Manifest("ClusterRoleBinding", "name: $NS", "roleRef: {kind: ClusterRole, name: $NS}\nsubjects: [{kind: User, name: '"+reader+"'}]"))
+	ns.AwaitAccess(reader, authorizationv1.ResourceAttributes{Verb: "list", Resource: "namespaces"}, true)
+	app.Reaches("ParametersValid=False/ParameterAccessDenied", `resources: ["configmaps"]`, "$NS-b")
+	ns.ConfigMap("app").AssertAbsent()
 
-	second.permitUser(reader, "configmaps", "list", "watch")
-	app.echoes("v", `["$NS-a","$NS-b"]`)
+	second.PermitUser(reader, "configmaps", "list", "watch")
+	app.Echoes("v", `["$NS-a","$NS-b"]`)
 }

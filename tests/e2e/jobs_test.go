@@ -6,12 +6,14 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/templateoperator/template-operator/tests/framework"
 )
 
 const withTTL = "ttlSecondsAfterFinished: 0"
 
 func job(image, ttl string) string {
-	return manifest("Job", "name: migrate", `spec:
+	return framework.Manifest("Job", "name: migrate", `spec:
   `+ttl+`
   template:
     spec:
@@ -20,8 +22,8 @@ func job(image, ttl string) string {
 }
 
 // finishJob plays the Job controller.
-func finishJob(job object) {
-	job.patchStatus(`status:
+func finishJob(job framework.Object) {
+	job.PatchStatus(`status:
   startTime: "2025-01-01T00:00:00Z"
   completionTime: "2025-01-01T00:00:01Z"
   succeeded: 1
@@ -29,57 +31,57 @@ func finishJob(job object) {
 }
 
 // expireJob plays the TTL controller, which deletes in the foreground.
-func expireJob(t *testing.T, job object) {
+func expireJob(t *testing.T, job framework.Object) {
 	t.Helper()
-	require.NoError(t, cluster.Client.Delete(t.Context(), job.stub(), client.PropagationPolicy("Foreground")))
-	job.awaitGone()
+	require.NoError(t, framework.Cluster.Client.Delete(t.Context(), job.Stub(), client.PropagationPolicy("Foreground")))
+	job.AwaitGone()
 }
 
 func TestJobRemovedByItsTTLIsNotRecreated(t *testing.T) {
-	ns := parallel(t)
-	app := ns.deploy(revert, job("migrate:1", withTTL)+configMaps("web"))
-	migrate := ns.object("Job", "migrate")
+	ns := framework.Parallel(t)
+	app := ns.Deploy(framework.Revert, job("migrate:1", withTTL)+framework.ConfigMaps("web"))
+	migrate := ns.Object("Job", "migrate")
 
 	finishJob(migrate)
 	expireJob(t, migrate)
-	ns.publish(revert, job("migrate:1", withTTL)+configMap("web", "second"))
-	app.ready()
-	ns.settle()
-	migrate.assertAbsent()
+	ns.Publish(framework.Revert, job("migrate:1", withTTL)+framework.ConfigMap("web", "second"))
+	app.Ready()
+	ns.Settle()
+	migrate.AssertAbsent()
 
-	ns.publish(revert, job("migrate:2", withTTL)+configMap("web", "second"))
-	app.ready()
-	assert.Equal(t, "migrate:2", migrate.field(".spec.template.spec.containers[0].image"))
+	ns.Publish(framework.Revert, job("migrate:2", withTTL)+framework.ConfigMap("web", "second"))
+	app.Ready()
+	assert.Equal(t, "migrate:2", migrate.Field(".spec.template.spec.containers[0].image"))
 }
 
 func TestFailedJobRemovedByItsTTLIsNotRecreated(t *testing.T) {
-	ns := parallel(t)
-	app := ns.deploy(revert, job("migrate:1", withTTL))
-	migrate := ns.object("Job", "migrate")
+	ns := framework.Parallel(t)
+	app := ns.Deploy(framework.Revert, job("migrate:1", withTTL))
+	migrate := ns.Object("Job", "migrate")
 
-	migrate.patchStatus(`status:
+	migrate.PatchStatus(`status:
   startTime: "2025-01-01T00:00:00Z"
   failed: 1
   conditions: [{type: FailureTarget, status: "True"}, {type: Failed, status: "True"}]`)
 	expireJob(t, migrate)
-	ns.settle()
-	app.ready()
-	migrate.assertAbsent()
+	ns.Settle()
+	app.Ready()
+	migrate.AssertAbsent()
 }
 
 func TestFinishedJobIsRememberedAcrossARestart(t *testing.T) {
-	ns := serial(t)
-	app := ns.deploy(revert, job("migrate:1", withTTL)+configMaps("web"))
-	migrate := ns.object("Job", "migrate")
+	ns := framework.Serial(t)
+	app := ns.Deploy(framework.Revert, job("migrate:1", withTTL)+framework.ConfigMaps("web"))
+	migrate := ns.Object("Job", "migrate")
 	finishJob(migrate)
 	expireJob(t, migrate)
-	ns.settle()
+	ns.Settle()
 
-	ns.stopManager()
-	ns.publish(revert, job("migrate:1", withTTL)+configMap("web", "second"))
-	ns.startManager()
-	app.ready()
-	migrate.assertAbsent()
+	ns.StopManager()
+	ns.Publish(framework.Revert, job("migrate:1", withTTL)+framework.ConfigMap("web", "second"))
+	ns.StartManager()
+	app.Ready()
+	migrate.AssertAbsent()
 }
 
 func TestOtherDeletedJobsAreRecreated(t *testing.T) {
@@ -92,15 +94,15 @@ func TestOtherDeletedJobsAreRecreated(t *testing.T) {
 		{"it has no TTL", "", true},
 	} {
 		t.Run(tc.reason, func(t *testing.T) {
-			ns := parallel(t)
-			ns.deploy(revert, job("migrate:1", tc.ttl))
-			migrate := ns.object("Job", "migrate")
-			first := migrate.uid()
+			ns := framework.Parallel(t)
+			ns.Deploy(framework.Revert, job("migrate:1", tc.ttl))
+			migrate := ns.Object("Job", "migrate")
+			first := migrate.UID()
 			if tc.finished {
 				finishJob(migrate)
 			}
-			migrate.delete()
-			migrate.awaitReplaced(first)
+			migrate.Delete()
+			migrate.AwaitReplaced(first)
 		})
 	}
 }

@@ -1,48 +1,52 @@
 package e2e
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/templateoperator/template-operator/tests/framework"
+)
 
 const keptInOwnNamespace = "data, namespace: $NS-made, annotations: {" + orphanPolicy + "}"
 
 func TestInterruptedTeardownKeepsTheNamespaceOfAKeptObject(t *testing.T) {
-	ns := parallel(t)
-	ns.grant("", "namespaces")
-	app := ns.deploy(revert, manifest("Namespace", "name: $NS-made", "")+configMaps(keptInOwnNamespace))
-	made, admin := ns.object("Namespace", "$NS-made"), actor{ns: ns, client: cluster.Client}
-	ns.apply(manifest("ValidatingAdmissionPolicy", "name: $NS", `spec:
+	ns := framework.Parallel(t)
+	ns.Grant("", "namespaces")
+	app := ns.Deploy(framework.Revert, framework.Manifest("Namespace", "name: $NS-made", "")+framework.ConfigMaps(keptInOwnNamespace))
+	made, admin := ns.Object("Namespace", "$NS-made"), framework.Actor{NS: ns, Client: framework.Cluster.Client}
+	ns.Apply(framework.Manifest("ValidatingAdmissionPolicy", "name: $NS", `spec:
   matchConstraints:
     resourceRules: [{apiGroups: [""], apiVersions: [v1], resources: [namespaces], operations: [UPDATE], resourceNames: [$NS-made]}]
   validations: [{expression: "false", message: refused by policy}]`) +
-		manifest("ValidatingAdmissionPolicyBinding", "name: $NS", "spec: {policyName: $NS, validationActions: [Deny]}"))
-	ns.awaitError("refused by policy", func() error { return admin.tryPatch(made, "metadata: {labels: {a: b}}") })
+		framework.Manifest("ValidatingAdmissionPolicyBinding", "name: $NS", "spec: {policyName: $NS, validationActions: [Deny]}"))
+	ns.AwaitError("refused by policy", func() error { return admin.TryPatch(made, "metadata: {labels: {a: b}}") })
 
-	app.delete()
-	app.reaches("Deleting=False/DeletionBlocked", "refused by policy")
-	ns.object("ValidatingAdmissionPolicyBinding", "$NS").delete()
-	app.awaitGone()
-	made.assertReleased(app)
-	ns.sibling("made").configMap("data").assertReleased(app)
+	app.Delete()
+	app.Reaches("Deleting=False/DeletionBlocked", "refused by policy")
+	ns.Object("ValidatingAdmissionPolicyBinding", "$NS").Delete()
+	app.AwaitGone()
+	made.AssertOrphaned(app)
+	ns.Sibling("made").ConfigMap("data").AssertOrphaned(app)
 }
 
 func TestNamespaceOutlastsAnIncompleteSearchForWhatItHolds(t *testing.T) {
-	ns := parallel(t)
-	ns.grant("", "namespaces")
-	ns.installWidgets()
-	ns.grant(widgetGroup, "widgets", "list", "watch", "create", "patch", "delete")
-	ns.publish(frozen, manifest("Namespace", "name: $NS-made", "")+manifest("Widget", "name: "+keptInOwnNamespace, ""))
-	app := ns.instantiate("app", "")
-	app.reaches("Synced=False/Frozen")
+	ns := framework.Parallel(t)
+	ns.Grant("", "namespaces")
+	ns.InstallWidgets()
+	ns.Grant(framework.WidgetGroup, "widgets", "list", "watch", "create", "patch", "delete")
+	ns.Publish(framework.Frozen, framework.Manifest("Namespace", "name: $NS-made", "")+framework.Manifest("Widget", "name: "+keptInOwnNamespace, ""))
+	app := ns.Instantiate("app", "")
+	app.Reaches("Synced=False/Frozen")
 	// Without its label only a get finds it, and the operator may not get.
-	kept := ns.sibling("made").object("Widget", "data")
-	kept.patch("metadata: {labels: {$P/instance-uid: null}}")
-	ns.settle()
+	kept := ns.Sibling("made").Object("Widget", "data")
+	kept.Patch("metadata: {labels: {$P/instance-uid: null}}")
+	ns.Settle()
 
-	app.delete()
-	app.reaches("Deleting=False/DeletionBlocked", "Widget $NS-made/data", "forbidden")
-	ns.object("Namespace", "$NS-made").assertAlive()
+	app.Delete()
+	app.Reaches("Deleting=False/DeletionBlocked", "Widget $NS-made/data", "forbidden")
+	ns.Object("Namespace", "$NS-made").AssertAlive()
 
-	ns.grant(widgetGroup, "widgets", "get")
-	app.awaitGone()
-	ns.object("Namespace", "$NS-made").assertReleased(app)
-	kept.assertReleased(app)
+	ns.Grant(framework.WidgetGroup, "widgets", "get")
+	app.AwaitGone()
+	ns.Object("Namespace", "$NS-made").AssertOrphaned(app)
+	kept.AssertOrphaned(app)
 }

@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/templateoperator/template-operator/tests/framework"
 )
 
 // greedy asks at once for more than the kernel lets a worker map. Memory that is granted, as in tests/faults, is
@@ -18,55 +20,55 @@ func TestRunawayTemplateFailsOnlyItsOwnInstance(t *testing.T) {
 		{"too much memory", greedy, "--render-memory"},
 		{"recursion", `{{ include "again" . }}`, "recursion"},
 		{"too much text", `{{ range 2000 }}# {{ repeat 1000 "x" }}{{ end }}`, "--max-rendered-size"},
-		{"too many objects", "{{ range until 601 }}\n" + configMaps("'cm-{{ . }}'") + "{{ end }}", "--max-objects"},
+		{"too many objects", "{{ range until 601 }}\n" + framework.ConfigMaps("'cm-{{ . }}'") + "{{ end }}", "--max-objects"},
 	} {
 		t.Run(tc.reason, func(t *testing.T) {
-			ns := parallel(t)
-			ns.publish(revert+anywhere+"parameters: [{name: runaway, value: false}]",
-				`{{ define "again" }}{{ include "again" . }}{{ end }}`+"\n"+configMaps("web")+
-					"{{ if .parameters.runaway }}"+tc.runaway+"{{ end }}").reaches("Valid=True/ValidationSucceeded")
-			sent := ns.record()
-			app := ns.instantiate("app", "parameters: [{name: runaway, value: true}]")
+			ns := framework.Parallel(t)
+			ns.Publish(framework.Revert+framework.Anywhere+"parameters: [{name: runaway, value: false}]",
+				`{{ define "again" }}{{ include "again" . }}{{ end }}`+"\n"+framework.ConfigMaps("web")+
+					"{{ if .parameters.runaway }}"+tc.runaway+"{{ end }}").Reaches("Valid=True/ValidationSucceeded")
+			sent := ns.RecordRequests()
+			app := ns.Instantiate("app", "parameters: [{name: runaway, value: true}]")
 
-			ns.sibling("b").instantiate("neighbour", "").ready()
-			app.reaches("Rendered=False/TemplateExecutionFailed", tc.want)
-			assert.Empty(t, sent().to("configmaps").lines(), "limits are checked before any write")
+			ns.Sibling("b").Instantiate("neighbour", "").Ready()
+			app.Reaches("Rendered=False/TemplateExecutionFailed", tc.want)
+			assert.Empty(t, sent().To("configmaps").Lines(), "limits are checked before any write")
 
-			ns.instantiate("app", "").ready()
-			ns.configMap("web").assertAlive()
+			ns.Instantiate("app", "").Ready()
+			ns.ConfigMap("web").AssertAlive()
 		})
 	}
 }
 
 func TestRenderThatHitALimitIsNotRetried(t *testing.T) {
-	ns := parallel(t)
+	ns := framework.Parallel(t)
 	// Each attempt hits one of two limits at random, so a retry would soon change the message.
-	ns.publish(revert, `{{ if randInt 0 2 }}{{ range 2000 }}# {{ repeat 1000 "x" }}{{ end }}{{ else }}{{ range until 601 }}`+
-		"\n"+configMaps("'cm-{{ . }}'")+"{{ end }}{{ end }}")
-	app := ns.instantiate("app", "")
+	ns.Publish(framework.Revert, `{{ if randInt 0 2 }}{{ range 2000 }}# {{ repeat 1000 "x" }}{{ end }}{{ else }}{{ range until 601 }}`+
+		"\n"+framework.ConfigMaps("'cm-{{ . }}'")+"{{ end }}{{ end }}")
+	app := ns.Instantiate("app", "")
 	const failed = "Rendered=False/TemplateExecutionFailed"
-	first := message(app.reaches(failed, "--max-").Conditions, "Rendered")
+	first := framework.Message(app.Reaches(failed, "--max-").Conditions, "Rendered")
 
 	// Two ways to name the same Template: a new generation, and so a pass, with the same inputs.
 	for _, namespace := range slices.Repeat([]string{"$NS", "null"}, 4) {
-		app.patch("spec: {templateRef: {namespace: " + namespace + "}}")
-		assert.Equal(t, first, message(app.reaches(failed).Conditions, "Rendered"))
+		app.Patch("spec: {templateRef: {namespace: " + namespace + "}}")
+		assert.Equal(t, first, framework.Message(app.Reaches(failed).Conditions, "Rendered"))
 	}
 }
 
 func TestRunawayDryRunFailsTheTemplate(t *testing.T) {
-	ns := parallel(t)
-	ns.publish("", greedy).reaches("Valid=False/ValidationFailed", "--render-memory")
+	ns := framework.Parallel(t)
+	ns.Publish("", greedy).Reaches("Valid=False/ValidationFailed", "--render-memory")
 }
 
 func TestLimitFollowsItsFlag(t *testing.T) {
-	ns := serial(t)
-	ns.stopManager()
-	ns.startManager("--max-objects=2")
+	ns := framework.Serial(t)
+	ns.StopManager()
+	ns.StartManager("--max-objects=2")
 
-	app := ns.deploy(revert, configMaps("a", "b"))
-	ns.publish(revert, configMaps("a", "c", "d"))
-	app.reaches("Rendered=False/TemplateExecutionFailed", "--max-objects")
-	ns.configMap("b").assertAlive()
-	ns.configMap("c").assertAbsent()
+	app := ns.Deploy(framework.Revert, framework.ConfigMaps("a", "b"))
+	ns.Publish(framework.Revert, framework.ConfigMaps("a", "c", "d"))
+	app.Reaches("Rendered=False/TemplateExecutionFailed", "--max-objects")
+	ns.ConfigMap("b").AssertAlive()
+	ns.ConfigMap("c").AssertAbsent()
 }

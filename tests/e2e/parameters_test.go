@@ -4,10 +4,12 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/templateoperator/template-operator/tests/framework"
 )
 
 func TestParameterValues(t *testing.T) {
-	ns := parallel(t)
+	ns := framework.Parallel(t)
 	cases := []struct{ reason, name, definition, value, expression, want string }{
 		{"the default stands in", "plain", "value: fallback", "", ".", "fallback"},
 		{"an empty string overrides", "empty", "value: fallback", `""`, ".", ""},
@@ -42,25 +44,25 @@ func TestParameterValues(t *testing.T) {
 		}
 		data += "  " + tc.name + ": {{ range list .parameters." + tc.name + " }}{{ " + tc.expression + " | quote }}{{ end }}\n"
 	}
-	ns.publish(definitions, manifest("ConfigMap", "name: values", data))
-	ns.instantiate("app", values).ready()
+	ns.Publish(definitions, framework.Manifest("ConfigMap", "name: values", data))
+	ns.Instantiate("app", values).Ready()
 
 	for _, tc := range cases {
-		assert.Equal(t, tc.want, ns.configMap("values").field(".data."+tc.name), tc.reason)
+		assert.Equal(t, tc.want, ns.ConfigMap("values").Field(".data."+tc.name), tc.reason)
 	}
 }
 
 func TestAllBadParametersAreReportedAtOnce(t *testing.T) {
-	ns := parallel(t)
-	ns.publish(`parameters:
+	ns := framework.Parallel(t)
+	ns.Publish(`parameters:
   - {name: replicas, type: number, value: 1}
   - {name: owner, required: true, value: a default does not count}
   - {name: size, enum: [s, m], value: s}
   - {name: host, pattern: '^[a-z]+$', value: web}
   - {name: twin, value: a}
-  - {name: literal, value: a}`, configMap("web", "'{{ .parameters.replicas }}'"))
+  - {name: literal, value: a}`, framework.ConfigMap("web", "'{{ .parameters.replicas }}'"))
 
-	app := ns.instantiate("app", `parameters:
+	app := ns.Instantiate("app", `parameters:
   - {name: replicas, value: two}
   - {name: size, value: xl}
   - {name: host, value: Web_1}
@@ -68,32 +70,32 @@ func TestAllBadParametersAreReportedAtOnce(t *testing.T) {
   - {name: twin, value: b}
   - {name: literal, value: a, defaultValue: b}
   - {name: surplus, value: x}`)
-	app.reaches("ParametersValid=False/InvalidParameter", "replicas", "owner", "size", "host", "twin", "literal", "surplus")
-	ns.configMap("web").assertAbsent()
+	app.Reaches("ParametersValid=False/InvalidParameter", "replicas", "owner", "size", "host", "twin", "literal", "surplus")
+	ns.ConfigMap("web").AssertAbsent()
 
-	ns.instantiate("app", "parameters: [{name: replicas, value: 2}, {name: owner, value: me}]").ready()
-	assert.Equal(t, "2", ns.configMap("web").field(".data.key"))
+	ns.Instantiate("app", "parameters: [{name: replicas, value: 2}, {name: owner, value: me}]").Ready()
+	assert.Equal(t, "2", ns.ConfigMap("web").Field(".data.key"))
 }
 
 func TestLockedParameterCannotBeOverridden(t *testing.T) {
-	ns := parallel(t)
-	ns.publish("parameters: [{name: image, value: approved, disableOverride: true}]", configMap("web", "{{ .parameters.image }}"))
+	ns := framework.Parallel(t)
+	ns.Publish("parameters: [{name: image, value: approved, disableOverride: true}]", framework.ConfigMap("web", "{{ .parameters.image }}"))
 
-	ns.instantiate("app", "parameters: [{name: image, value: mine}]").reaches("ParametersValid=False/OverrideNotAllowed", "image")
-	ns.configMap("web").assertAbsent()
+	ns.Instantiate("app", "parameters: [{name: image, value: mine}]").Reaches("ParametersValid=False/OverrideNotAllowed", "image")
+	ns.ConfigMap("web").AssertAbsent()
 }
 
 func TestParameterNeedsExactlyOneOfValueAndValueFrom(t *testing.T) {
-	ns := serial(t)
-	ns.publish("parameters: [{name: first}, {name: second}]", configMaps("web"))
+	ns := framework.Serial(t)
+	ns.Publish("parameters: [{name: first}, {name: second}]", framework.ConfigMaps("web"))
 
 	// The webhook would refuse this spec, but saw nothing that was stored before the operator came.
-	ns.stopManager()
-	app := ns.instantiate("app", `parameters:
+	ns.StopManager()
+	app := ns.Instantiate("app", `parameters:
   - {name: first}
   - {name: second, value: x, valueFrom: {configMapKeyRef: {name: a, key: b}}}`)
-	ns.startManager()
+	ns.StartManager()
 
-	app.reaches("ParametersValid=False/InvalidParameter", "first", "second", "valueFrom")
-	ns.configMap("web").assertAbsent()
+	app.Reaches("ParametersValid=False/InvalidParameter", "first", "second", "valueFrom")
+	ns.ConfigMap("web").AssertAbsent()
 }

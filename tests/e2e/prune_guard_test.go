@@ -6,74 +6,76 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/templateoperator/template-operator/tests/framework"
 )
 
 const (
-	halfAtMost   = revert + "prune: {maxPercent: 50}\n"
+	halfAtMost   = framework.Revert + "prune: {maxPercent: 50}\n"
 	pruneBlocked = "Synced=False/PruneBlocked"
 )
 
 func TestLargePruneWaitsForApproval(t *testing.T) {
-	ns := parallel(t)
-	app := ns.deploy(halfAtMost, configMaps("a", "b", "c", "d"))
+	ns := framework.Parallel(t)
+	app := ns.Deploy(halfAtMost, framework.ConfigMaps("a", "b", "c", "d"))
 
 	// What the change adds does not make its deletions a smaller share.
-	kept := configMap("a", "changed") + configMaps("e", "f", "g")
-	ns.publish(halfAtMost, kept)
-	app.reaches(pruneBlocked, "3 of 4 objects", "maxPercent of 50", "ConfigMap $NS/b")
-	assert.Equal(t, "changed", ns.configMap("a").field(".data.key"))
-	app.touch()
-	ns.settle()
-	status := app.reaches(pruneBlocked)
+	kept := framework.ConfigMap("a", "changed") + framework.ConfigMaps("e", "f", "g")
+	ns.Publish(halfAtMost, kept)
+	app.Reaches(pruneBlocked, "3 of 4 objects", "maxPercent of 50", "ConfigMap $NS/b")
+	assert.Equal(t, "changed", ns.ConfigMap("a").Field(".data.key"))
+	app.Touch()
+	ns.Settle()
+	status := app.Reaches(pruneBlocked)
 	assert.EqualValues(t, "Ready", status.Phase)
 	assert.Len(t, status.RenderedResources, 7)
-	assert.Contains(t, app.events(), "Warning/PruneBlocked")
+	assert.Contains(t, app.Events(), "Warning/PruneBlocked")
 
-	_, command, found := strings.Cut(message(status.Conditions, "Synced"), "run: kubectl ")
+	_, command, found := strings.Cut(framework.Message(status.Conditions, "Synced"), "run: kubectl ")
 	require.True(t, found)
-	ns.kubectl(strings.Fields(command)...)
-	assert.Len(t, app.reaches("Synced=True/SyncActive").RenderedResources, 4)
-	ns.configMap("b").assertAbsent()
+	ns.Kubectl(strings.Fields(command)...)
+	assert.Len(t, app.Reaches("Synced=True/SyncActive").RenderedResources, 4)
+	ns.ConfigMap("b").AssertAbsent()
 
-	ns.publish(halfAtMost, configMaps("a"))
-	app.reaches(pruneBlocked, "3 of 4 objects", "ConfigMap $NS/e")
-	ns.configMap("e").assertAlive()
+	ns.Publish(halfAtMost, framework.ConfigMaps("a"))
+	app.Reaches(pruneBlocked, "3 of 4 objects", "ConfigMap $NS/e")
+	ns.ConfigMap("e").AssertAlive()
 
-	ns.publish(halfAtMost, kept)
-	app.reaches("Synced=True/SyncActive")
-	app.remove()
-	ns.configMap("e").assertAbsent()
+	ns.Publish(halfAtMost, kept)
+	app.Reaches("Synced=True/SyncActive")
+	app.Remove()
+	ns.ConfigMap("e").AssertAbsent()
 }
 
 func TestPruneWithinTheLimitOrOfKeptObjectsNeedsNoApproval(t *testing.T) {
-	ns := parallel(t)
-	orphan := configMaps("kept, annotations: {$P/deletion-policy: Orphan}")
-	app := ns.deploy(halfAtMost, configMaps("a", "b", "c")+orphan)
+	ns := framework.Parallel(t)
+	orphan := framework.ConfigMaps("kept, annotations: {$P/deletion-policy: Orphan}")
+	app := ns.Deploy(halfAtMost, framework.ConfigMaps("a", "b", "c")+orphan)
 
-	ns.publish(halfAtMost, configMaps("a"))
-	assert.Equal(t, []string{"ConfigMap/a"}, listedResources(app.ready()))
-	ns.configMap("kept").assertReleased(app)
+	ns.Publish(halfAtMost, framework.ConfigMaps("a"))
+	assert.Equal(t, []string{"ConfigMap/a"}, framework.ListedResources(app.Ready()))
+	ns.ConfigMap("kept").AssertOrphaned(app)
 }
 
 func TestAStrictParentDecidesWhetherItsChildsPruneCanBeApproved(t *testing.T) {
-	ns := parallel(t)
-	children := manifest("TemplateInstance", "name: child", "spec: {templateRef: {name: app}}")
-	ns.publish(halfAtMost, configMaps("a", "b", "c"))
-	ns.publishAs("parent", strictMode, children)
-	ns.apply(manifest("TemplateInstance", "name: parent", "spec: {templateRef: {name: parent}}"))
-	child, tenant := ns.instance("child"), ns.editor("$NS-tenant")
-	child.ready()
-	tenant.awaitGuarded(child.object)
+	ns := framework.Parallel(t)
+	children := framework.Manifest("TemplateInstance", "name: child", "spec: {templateRef: {name: app}}")
+	ns.Publish(halfAtMost, framework.ConfigMaps("a", "b", "c"))
+	ns.PublishAs("parent", framework.StrictMode, children)
+	ns.Apply(framework.Manifest("TemplateInstance", "name: parent", "spec: {templateRef: {name: parent}}"))
+	child, tenant := ns.Instance("child"), ns.Editor("$NS-tenant")
+	child.Ready()
+	tenant.AwaitProtected(child.Object)
 
-	ns.publish(halfAtMost, configMaps("a"))
-	_, digest, found := strings.Cut(message(child.reaches(pruneBlocked).Conditions, "Synced"), "approve-prune=")
+	ns.Publish(halfAtMost, framework.ConfigMaps("a"))
+	_, digest, found := strings.Cut(framework.Message(child.Reaches(pruneBlocked).Conditions, "Synced"), "approve-prune=")
 	require.True(t, found)
 	approval := "metadata: {annotations: {$P/approve-prune: '" + digest + "'}}"
-	ns.assertRefused(tenant.tryPatch(child.object, approval), "TemplateInstance $NS/parent", "approve-prune", "ignoreFields")
+	ns.AssertRefused(tenant.TryPatch(child.Object, approval), "TemplateInstance $NS/parent", "approve-prune", "ignoreFields")
 
-	ns.publishAs("parent", `sync: {mode: strict, ignoreFields: ['metadata.annotations["templates.v2.stakater.com/approve-prune"]']}`, children)
-	eventually(t, func() error { return tenant.tryPatch(child.object, approval) })
-	child.patch(approval)
-	child.reaches("Synced=True/SyncActive")
-	ns.configMap("b").assertAbsent()
+	ns.PublishAs("parent", `sync: {mode: strict, ignoreFields: ['metadata.annotations["templates.v2.stakater.com/approve-prune"]']}`, children)
+	framework.Eventually(t, func() error { return tenant.TryPatch(child.Object, approval) })
+	child.Patch(approval)
+	child.Reaches("Synced=True/SyncActive")
+	ns.ConfigMap("b").AssertAbsent()
 }

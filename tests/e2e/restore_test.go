@@ -6,6 +6,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/templateoperator/template-operator/tests/framework"
 )
 
 // backup is a namespace in use, saved: a Template, two objects (one with a user's data in it) and their instance.
@@ -14,68 +16,68 @@ type backup struct {
 	frozen  bool
 }
 
-func takeBackup(ns *namespace, mode string) backup {
-	ns.t.Helper()
-	ns.deploy(mode, configMaps("web", "other"))
-	ns.configMap("web").patch("data: {added: by hand}")
-	if mode == frozen {
-		ns.configMap("web").patch("data: {key: edited}")
+func takeBackup(ns *framework.Namespace, mode string) backup {
+	ns.T.Helper()
+	ns.Deploy(mode, framework.ConfigMaps("web", "other"))
+	ns.ConfigMap("web").Patch("data: {added: by hand}")
+	if mode == framework.Frozen {
+		ns.ConfigMap("web").Patch("data: {key: edited}")
 	}
-	ns.settle()
-	saved := backup{frozen: mode == frozen}
-	for _, o := range []object{ns.object("Template", "app"), ns.configMap("web"), ns.configMap("other"), ns.instance("app").object} {
-		saved.objects = append(saved.objects, o.get())
+	ns.Settle()
+	saved := backup{frozen: mode == framework.Frozen}
+	for _, o := range []framework.Object{ns.Object("Template", "app"), ns.ConfigMap("web"), ns.ConfigMap("other"), ns.Instance("app").Object} {
+		saved.objects = append(saved.objects, o.Get())
 	}
 	return saved
 }
 
 // restoreInto returns the UID of the restored ConfigMap "web".
-func (b backup) restoreInto(ns *namespace) (web types.UID) {
-	ns.t.Helper()
+func (b backup) restoreInto(ns *framework.Namespace) (web types.UID) {
+	ns.T.Helper()
 	for _, saved := range b.objects {
-		if saved.GetKind() == "TemplateInstance" && !managerStopped {
-			ns.settle()
+		if saved.GetKind() == "TemplateInstance" && framework.Cluster.Manager != nil {
+			ns.Settle()
 		}
-		if restored := ns.restore(saved, saved.GetName()); restored.name == "web" {
-			web = restored.uid()
+		if restored := ns.Restore(saved, saved.GetName()); restored.Name == "web" {
+			web = restored.UID()
 		}
 	}
 	return web
 }
 
-func (b backup) assertNothingLost(ns *namespace, web types.UID) {
-	ns.t.Helper()
-	app := ns.instance("app")
+func (b backup) assertNothingLost(ns *framework.Namespace, web types.UID) {
+	ns.T.Helper()
+	app := ns.Instance("app")
 	synced, data := "Synced=True/SyncActive", `{"key": "rendered", "added": "by hand"}`
 	if b.frozen {
 		synced, data = "Synced=False/Frozen", `{"key": "edited", "added": "by hand"}`
 	}
-	app.reaches("Ready=True/Reconciled")
-	ns.settle()
-	assert.Equal(ns.t, []string{"ConfigMap/other", "ConfigMap/web"}, listedResources(app.reaches(synced)))
-	assert.Equal(ns.t, web, ns.configMap("web").uid())
-	assert.JSONEq(ns.t, data, ns.configMap("web").field(".data"))
+	app.Reaches("Ready=True/Reconciled")
+	ns.Settle()
+	assert.Equal(ns.T, []string{"ConfigMap/other", "ConfigMap/web"}, framework.ListedResources(app.Reaches(synced)))
+	assert.Equal(ns.T, web, ns.ConfigMap("web").UID())
+	assert.JSONEq(ns.T, data, ns.ConfigMap("web").Field(".data"))
 
 	// The restored instance owns them.
-	app.remove()
-	ns.configMap("web").assertAbsent()
-	ns.configMap("other").assertAbsent()
+	app.Remove()
+	ns.ConfigMap("web").AssertAbsent()
+	ns.ConfigMap("other").AssertAbsent()
 }
 
 func TestBackupRestoredInPlace(t *testing.T) {
-	ns := serial(t)
-	other := newNamespace(t)
-	backups := map[*namespace]backup{ns: takeBackup(ns, revert), other: takeBackup(other, frozen)}
+	ns := framework.Serial(t)
+	other := framework.NewNamespace(t)
+	backups := map[*framework.Namespace]backup{ns: takeBackup(ns, framework.Revert), other: takeBackup(other, framework.Frozen)}
 
-	ns.stopManager()
-	restored := map[*namespace]types.UID{}
+	ns.StopManager()
+	restored := map[*framework.Namespace]types.UID{}
 	for tenant, saved := range backups {
 		for _, lost := range saved.objects {
-			tenant.object(lost.GetKind(), lost.GetName()).destroy()
+			tenant.Object(lost.GetKind(), lost.GetName()).Destroy()
 		}
 		restored[tenant] = saved.restoreInto(tenant)
 	}
-	ns.startManager()
+	ns.StartManager()
 
 	for tenant, saved := range backups {
 		saved.assertNothingLost(tenant, restored[tenant])
@@ -84,47 +86,47 @@ func TestBackupRestoredInPlace(t *testing.T) {
 
 func TestBackupRestoredIntoAnotherNamespace(t *testing.T) {
 	t.Parallel()
-	for name, mode := range map[string]string{"revert": revert, "frozen": frozen} {
+	for name, mode := range map[string]string{"revert": framework.Revert, "frozen": framework.Frozen} {
 		t.Run(name, func(t *testing.T) {
-			ns := parallel(t)
+			ns := framework.Parallel(t)
 			saved := takeBackup(ns, mode)
-			before := ns.configMap("web").version()
+			before := ns.ConfigMap("web").Version()
 
-			other := ns.sibling("b")
+			other := ns.Sibling("b")
 			saved.assertNothingLost(other, saved.restoreInto(other))
 
-			assert.Equal(t, before, ns.configMap("web").version(), "the original is untouched")
-			ns.configMap("other").assertAlive()
-			ns.instance("app").ready()
+			assert.Equal(t, before, ns.ConfigMap("web").Version(), "the original is untouched")
+			ns.ConfigMap("other").AssertAlive()
+			ns.Instance("app").Ready()
 		})
 	}
 }
 
 func TestFrozenInstanceRestoredWithoutItsObjectsAppliesThem(t *testing.T) {
-	ns := parallel(t)
-	app := ns.deploy(frozen, configMaps("web"))
-	ns.settle()
-	saved := app.get()
-	app.remove()
+	ns := framework.Parallel(t)
+	app := ns.Deploy(framework.Frozen, framework.ConfigMaps("web"))
+	ns.Settle()
+	saved := app.Get()
+	app.Remove()
 
-	ns.restore(saved, "app")
-	app.ready()
-	ns.configMap("web").assertAlive()
+	ns.Restore(saved, "app")
+	app.Ready()
+	ns.ConfigMap("web").AssertAlive()
 }
 
 func TestFrozenInstanceFindsObjectsThatAreRestoredAfterIt(t *testing.T) {
-	ns := parallel(t)
-	other := ns.sibling("b")
-	app := ns.deploy(frozen, configMaps("near", "far, namespace: $NS-b"))
-	ns.settle()
-	near, far, saved := ns.configMap("near").get(), other.configMap("far").get(), app.get()
-	app.remove()
-	ns.restore(near, "near")
-	ns.settle()
-	ns.restore(saved, "app")
-	app.reaches("Synced=False/Frozen")
+	ns := framework.Parallel(t)
+	other := ns.Sibling("b")
+	app := ns.Deploy(framework.Frozen, framework.ConfigMaps("near", "far, namespace: $NS-b"))
+	ns.Settle()
+	near, far, saved := ns.ConfigMap("near").Get(), other.ConfigMap("far").Get(), app.Get()
+	app.Remove()
+	ns.Restore(near, "near")
+	ns.Settle()
+	ns.Restore(saved, "app")
+	app.Reaches("Synced=False/Frozen")
 
-	other.restore(far, "far").await(`.metadata.labels.templates\.v2\.stakater\.com/instance-uid`, string(app.uid()))
-	app.remove()
-	other.configMap("far").assertAbsent()
+	other.Restore(far, "far").Await(`.metadata.labels.templates\.v2\.stakater\.com/instance-uid`, string(app.UID()))
+	app.Remove()
+	other.ConfigMap("far").AssertAbsent()
 }

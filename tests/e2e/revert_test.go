@@ -4,67 +4,69 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/templateoperator/template-operator/tests/framework"
 )
 
 func TestRevertRepairsEdits(t *testing.T) {
-	ns := parallel(t)
-	app := ns.deploy(revert, configMaps("web, labels: {tier: front}")+deployment("name: web", "web", 2, oneContainer))
-	config, workload := ns.configMap("web"), ns.object("Deployment", "web")
+	ns := framework.Parallel(t)
+	app := ns.Deploy(framework.Revert, framework.ConfigMaps("web, labels: {tier: front}")+framework.Deployment("name: web", "web", 2, framework.OneContainer))
+	config, workload := ns.ConfigMap("web"), ns.Object("Deployment", "web")
 
-	config.patch("data: {key: edited}")
-	config.await(".data.key", "rendered")
+	config.Patch("data: {key: edited}")
+	config.Await(".data.key", "rendered")
 
-	config.patch("data: null")
-	config.await(".data.key", "rendered")
+	config.Patch("data: null")
+	config.Await(".data.key", "rendered")
 
-	config.patch("metadata: {labels: {tier: back}}")
-	config.await(".metadata.labels.tier", "front")
+	config.Patch("metadata: {labels: {tier: back}}")
+	config.Await(".metadata.labels.tier", "front")
 
-	ns.apply(configMap("web", "forced"))
-	config.await(".data.key", "rendered")
+	ns.Apply(framework.ConfigMap("web", "forced"))
+	config.Await(".data.key", "rendered")
 
-	ns.kubectl("scale", "deployment/web", "--replicas=5")
-	workload.await(".spec.replicas", "2")
+	ns.Kubectl("scale", "deployment/web", "--replicas=5")
+	workload.Await(".spec.replicas", "2")
 
-	workload.jsonPatch("[{op: replace, path: /spec/template/spec/containers/0/image, value: edited}]")
-	workload.await(".spec.template.spec.containers[0].image", "web:1")
-	app.ready()
+	workload.JSONPatch("[{op: replace, path: /spec/template/spec/containers/0/image, value: edited}]")
+	workload.Await(".spec.template.spec.containers[0].image", "web:1")
+	app.Ready()
 }
 
 func TestRevertRecreatesADeletedObject(t *testing.T) {
-	ns := parallel(t)
-	app := ns.deploy(revert, configMaps("web"))
-	web := ns.configMap("web")
+	ns := framework.Parallel(t)
+	app := ns.Deploy(framework.Revert, framework.ConfigMaps("web"))
+	web := ns.ConfigMap("web")
 
 	for range 2 {
-		old := web.uid()
-		web.delete()
-		web.awaitReplaced(old)
+		old := web.UID()
+		web.Delete()
+		web.AwaitReplaced(old)
 	}
-	assert.Equal(t, "rendered", web.field(".data.key"))
-	app.ready()
+	assert.Equal(t, "rendered", web.Field(".data.key"))
+	app.Ready()
 }
 
 func TestRevertRestoresOurMarks(t *testing.T) {
 	t.Parallel()
 	for name, spec := range map[string]string{
-		"nothing ignored":  revert,
+		"nothing ignored":  framework.Revert,
 		"metadata ignored": "sync: {mode: revert, ignoreFields: [metadata.labels, metadata.annotations, metadata.finalizers]}",
 	} {
 		t.Run(name, func(t *testing.T) {
-			ns := parallel(t)
-			app := ns.deploy(spec, configMaps("web"))
-			web := ns.configMap("web")
-			first := web.get()
+			ns := framework.Parallel(t)
+			app := ns.Deploy(spec, framework.ConfigMaps("web"))
+			web := ns.ConfigMap("web")
+			first := web.Get()
 
-			web.patch(dropOurLabels)
-			web.await(nameLabel, "app")
-			web.patch("metadata: {annotations: null}")
-			web.await(annotation("instance-ref"), app.ref())
-			web.patch("metadata: {finalizers: null}")
-			web.await(".metadata.finalizers[*]", objectFinalizer)
+			web.Patch(dropOurLabels)
+			web.Await(framework.NameLabel, "app")
+			web.Patch("metadata: {annotations: null}")
+			web.Await(framework.Annotation("instance-ref"), app.Ref())
+			web.Patch("metadata: {finalizers: null}")
+			web.Await(".metadata.finalizers[*]", framework.ObjectFinalizer)
 
-			repaired := web.get()
+			repaired := web.Get()
 			assert.Equal(t, first.GetUID(), repaired.GetUID())
 			assert.Equal(t, first.GetLabels(), repaired.GetLabels())
 			assert.Equal(t, first.GetAnnotations(), repaired.GetAnnotations())
@@ -73,39 +75,39 @@ func TestRevertRestoresOurMarks(t *testing.T) {
 }
 
 func TestFieldsThatOthersAddStay(t *testing.T) {
-	ns := parallel(t)
-	app := ns.deploy(revert, manifest("ConfigMap", "name: web", "data: {key: rendered, dropped: x}"))
-	web := ns.configMap("web")
+	ns := framework.Parallel(t)
+	app := ns.Deploy(framework.Revert, framework.Manifest("ConfigMap", "name: web", "data: {key: rendered, dropped: x}"))
+	web := ns.ConfigMap("web")
 
-	web.patch("{metadata: {labels: {theirs: label}}, data: {key: edited, theirs: value}}")
-	web.await(".data.key", "rendered")
-	ns.publish(revert, configMap("web", "second"))
-	app.ready()
+	web.Patch("{metadata: {labels: {theirs: label}}, data: {key: edited, theirs: value}}")
+	web.Await(".data.key", "rendered")
+	ns.Publish(framework.Revert, framework.ConfigMap("web", "second"))
+	app.Ready()
 
-	assert.JSONEq(t, `{"key": "second", "theirs": "value"}`, web.field(".data"))
-	assert.Equal(t, "label", web.field(".metadata.labels.theirs"))
+	assert.JSONEq(t, `{"key": "second", "theirs": "value"}`, web.Field(".data"))
+	assert.Equal(t, "label", web.Field(".metadata.labels.theirs"))
 }
 
 func TestDriftWhileTheManagerWasDownIsRepaired(t *testing.T) {
-	ns := serial(t)
-	ns.deploy(revert, configMaps("edited", "deleted"))
-	old := ns.configMap("deleted").uid()
-	held := newNamespace(t)
-	app := held.deploy(revert, configMaps("bad", "changed", "same"))
-	held.publish(revert, rejectedConfigMap("bad")+configMap("changed", "second")+configMaps("same"))
-	app.reaches("Applied=False/ApplyFailed", "1 other change")
+	ns := framework.Serial(t)
+	ns.Deploy(framework.Revert, framework.ConfigMaps("edited", "deleted"))
+	old := ns.ConfigMap("deleted").UID()
+	held := framework.NewNamespace(t)
+	app := held.Deploy(framework.Revert, framework.ConfigMaps("bad", "changed", "same"))
+	held.Publish(framework.Revert, framework.RejectedConfigMap("bad")+framework.ConfigMap("changed", "second")+framework.ConfigMaps("same"))
+	app.Reaches("Applied=False/ApplyFailed", "1 other change")
 
-	ns.crashManager()
-	ns.configMap("edited").patch("data: {key: edited}")
-	ns.configMap("deleted").delete()
-	ns.startManager()
+	ns.CrashManager()
+	ns.ConfigMap("edited").Patch("data: {key: edited}")
+	ns.ConfigMap("deleted").Delete()
+	ns.StartManager()
 
-	ns.configMap("edited").await(".data.key", "rendered")
-	ns.configMap("deleted").awaitReplaced(old)
+	ns.ConfigMap("edited").Await(".data.key", "rendered")
+	ns.ConfigMap("deleted").AwaitReplaced(old)
 
 	// The new manager, too, tells a change that a bad edit holds back from an object that only needs repairs.
-	held.settle()
-	held.configMap("same").patch("data: {key: edited}")
-	held.configMap("same").await(".data.key", "rendered")
-	app.reaches("Applied=False/ApplyFailed", "1 other change")
+	held.Settle()
+	held.ConfigMap("same").Patch("data: {key: edited}")
+	held.ConfigMap("same").Await(".data.key", "rendered")
+	app.Reaches("Applied=False/ApplyFailed", "1 other change")
 }

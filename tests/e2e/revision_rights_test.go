@@ -9,33 +9,34 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/templateoperator/template-operator/tests/controlplane"
+	"github.com/templateoperator/template-operator/tests/framework"
+	"github.com/templateoperator/template-operator/tests/framework/controlplane"
 )
 
 func TestTenantsHeldRevisionNeverGetsTheOperatorsRights(t *testing.T) {
-	ns := parallel(t)
-	other, tenant, account := ns.sibling("b"), ns.editor("$NS-tenant"), ns.editingAccount()
-	paused, reaching := staged("paused: true"), configMaps("far, namespace: $NS-b")
-	require.NoError(t, tenant.apply(templateManifest("app", paused+appliedAsOwn, reaching)+instanceManifest("app", asDeployer)))
-	app := ns.instance("app")
-	app.reaches("Applied=False/ApplyFailed", account.name)
+	ns := framework.Parallel(t)
+	other, tenant, account := ns.Sibling("b"), ns.Editor("$NS-tenant"), ns.EditingAccount()
+	paused, reaching := framework.Staged("paused: true"), framework.ConfigMaps("far, namespace: $NS-b")
+	require.NoError(t, tenant.Apply(framework.TemplateManifest("app", paused+framework.AppliedAsOwn, reaching)+framework.InstanceManifest("app", asDeployer)))
+	app := ns.Instance("app")
+	app.Reaches("Applied=False/ApplyFailed", account.Name)
 
 	// A publisher replaces the body, and so vouches for the new one alone.
 	const asOperator = "applyAs: Operator\n"
-	ns.publish(paused+asOperator, configMaps("near"))
-	app.reaches(rolloutPending)
-	ns.settle()
-	other.configMap("far").assertAbsent()
+	ns.Publish(paused+asOperator, framework.ConfigMaps("near"))
+	app.Reaches(framework.RolloutPending)
+	ns.Settle()
+	other.ConfigMap("far").AssertAbsent()
 
-	ns.publish(paused+asOperator, reaching)
-	other.configMap("far").await(".data.key", "rendered")
-	eventually(t, func() error {
+	ns.Publish(paused+asOperator, reaching)
+	other.ConfigMap("far").Await(".data.key", "rendered")
+	framework.Eventually(t, func() error {
 		var stored corev1.SecretList
-		require.NoError(t, cluster.Client.List(t.Context(), &stored, client.InNamespace(controlplane.OperatorNamespace)))
+		require.NoError(t, framework.Cluster.Client.List(t.Context(), &stored, client.InNamespace(controlplane.OperatorNamespace)))
 		var verdicts []string
 		for _, secret := range stored.Items {
-			if secret.Annotations[prefix+"revision-of"] == app.ref() {
-				verdicts = append(verdicts, secret.Annotations[prefix+"applied-as-account"])
+			if secret.Annotations[framework.Prefix+"revision-of"] == app.Ref() {
+				verdicts = append(verdicts, secret.Annotations[framework.Prefix+"applied-as-account"])
 			}
 		}
 		if !slices.Equal(verdicts, []string{"false"}) {

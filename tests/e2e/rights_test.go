@@ -7,11 +7,12 @@ import (
 	"github.com/stretchr/testify/require"
 	rbacv1 "k8s.io/api/rbac/v1"
 
-	"github.com/templateoperator/template-operator/tests/controlplane"
+	"github.com/templateoperator/template-operator/tests/framework"
+	"github.com/templateoperator/template-operator/tests/framework/controlplane"
 )
 
 func TestShippedRole(t *testing.T) {
-	ns := parallel(t)
+	ns := framework.Parallel(t)
 	for group, resources := range map[string][]string{
 		"":                          {"configmaps", "secrets", "services", "serviceaccounts", "persistentvolumeclaims", "resourcequotas", "limitranges"},
 		"apps":                      {"deployments", "statefulsets", "daemonsets"},
@@ -23,14 +24,14 @@ func TestShippedRole(t *testing.T) {
 	} {
 		for _, resource := range resources {
 			for _, verb := range []string{"get", "list", "watch", "create", "patch", "delete"} {
-				assert.True(t, ns.operatorMay(verb, group, resource), "%s %s", verb, resource)
+				assert.True(t, ns.OperatorMay(verb, group, resource), "%s %s", verb, resource)
 			}
 		}
 	}
 
 	for _, name := range []string{"template-operator-manager", "template-operator-renderer"} {
 		var role rbacv1.ClusterRole
-		require.NoError(t, ns.object("ClusterRole", name).read(&role))
+		require.NoError(t, ns.Object("ClusterRole", name).Read(&role))
 		require.NotEmpty(t, role.Rules)
 		for _, rule := range role.Rules {
 			assert.NotContains(t, rule.APIGroups, "*")
@@ -40,60 +41,60 @@ func TestShippedRole(t *testing.T) {
 			}
 		}
 	}
-	assert.False(t, ns.operatorMay("escalate", "rbac.authorization.k8s.io", "roles"))
+	assert.False(t, ns.OperatorMay("escalate", "rbac.authorization.k8s.io", "roles"))
 }
 
 func TestKindThatCouldNotBeRemovedIsNeverApplied(t *testing.T) {
-	ns := parallel(t)
-	ns.installWidgets()
-	ns.grant(widgetGroup, "widgets", "get", "list", "watch", "create", "patch")
-	ns.publish(revert, manifest("Widget", "name: web", ""))
-	app := ns.instantiate("app", "")
+	ns := framework.Parallel(t)
+	ns.InstallWidgets()
+	ns.Grant(framework.WidgetGroup, "widgets", "get", "list", "watch", "create", "patch")
+	ns.Publish(framework.Revert, framework.Manifest("Widget", "name: web", ""))
+	app := ns.Instantiate("app", "")
 
-	app.reaches("Applied=False/ApplyFailed", widgetGroup, "widgets", "delete")
-	ns.object("Widget", "web").assertAbsent()
+	app.Reaches("Applied=False/ApplyFailed", framework.WidgetGroup, "widgets", "delete")
+	ns.Object("Widget", "web").AssertAbsent()
 
-	ns.grant(widgetGroup, "widgets", "delete")
-	app.ready()
-	ns.object("Widget", "web").assertAlive()
+	ns.Grant(framework.WidgetGroup, "widgets", "delete")
+	app.Ready()
+	ns.Object("Widget", "web").AssertAlive()
 }
 
 func TestForbiddenApplyNamesTheRuleToGrant(t *testing.T) {
-	ns := parallel(t)
-	ns.installWidgets()
-	ns.grant(widgetGroup, "widgets", "get", "list", "watch", "patch", "delete")
-	ns.publish(revert, manifest("Widget", "name: web", ""))
+	ns := framework.Parallel(t)
+	ns.InstallWidgets()
+	ns.Grant(framework.WidgetGroup, "widgets", "get", "list", "watch", "patch", "delete")
+	ns.Publish(framework.Revert, framework.Manifest("Widget", "name: web", ""))
 
-	ns.instantiate("app", "").reaches("Applied=False/ApplyFailed", "apiGroups", widgetGroup, "widgets", "create")
+	ns.Instantiate("app", "").Reaches("Applied=False/ApplyFailed", "apiGroups", framework.WidgetGroup, "widgets", "create")
 }
 
 func TestKindWithNoRightsDoesNotWedgeItsInstance(t *testing.T) {
-	ns := parallel(t)
-	ns.installWidgets()
-	ns.publish(revert, manifest("Widget", "name: web", "")+configMaps("web"))
-	app := ns.instantiate("app", "")
-	app.reaches("Applied=False/ApplyFailed", "apiGroups", widgetGroup, "widgets", "list", "watch", "patch", "delete")
-	ns.configMap("web").assertAlive()
+	ns := framework.Parallel(t)
+	ns.InstallWidgets()
+	ns.Publish(framework.Revert, framework.Manifest("Widget", "name: web", "")+framework.ConfigMaps("web"))
+	app := ns.Instantiate("app", "")
+	app.Reaches("Applied=False/ApplyFailed", "apiGroups", framework.WidgetGroup, "widgets", "list", "watch", "patch", "delete")
+	ns.ConfigMap("web").AssertAlive()
 
-	app.remove()
-	ns.configMap("web").assertAbsent()
+	app.Remove()
+	ns.ConfigMap("web").AssertAbsent()
 }
 
 func TestUserNeedsRightsOnInstancesAlone(t *testing.T) {
-	ns := parallel(t)
-	ns.publish("", configMaps("web"))
-	config, err := cluster.User(ns.name + "-tenant")
+	ns := framework.Parallel(t)
+	ns.Publish("", framework.ConfigMaps("web"))
+	config, err := framework.Cluster.User(ns.Name + "-tenant")
 	require.NoError(t, err)
 	tenant, err := controlplane.NewClient(config)
 	require.NoError(t, err)
 	instantiate := func() error {
-		return controlplane.Apply(t.Context(), tenant, ns.name, manifest("TemplateInstance", "name: app", "spec: {templateRef: {name: app}}"))
+		return controlplane.Apply(t.Context(), tenant, ns.Name, framework.Manifest("TemplateInstance", "name: app", "spec: {templateRef: {name: app}}"))
 	}
 	assert.ErrorContains(t, instantiate(), "forbidden")
 
-	ns.kubectl("create", "role", "tenant", "--verb=create,patch", "--resource=templateinstances")
-	ns.kubectl("create", "rolebinding", "tenant", "--role=tenant", "--user="+ns.name+"-tenant")
-	eventually(t, instantiate)
-	ns.instance("app").ready()
-	ns.configMap("web").assertAlive()
+	ns.Kubectl("create", "role", "tenant", "--verb=create,patch", "--resource=templateinstances")
+	ns.Kubectl("create", "rolebinding", "tenant", "--role=tenant", "--user="+ns.Name+"-tenant")
+	framework.Eventually(t, instantiate)
+	ns.Instance("app").Ready()
+	ns.ConfigMap("web").AssertAlive()
 }

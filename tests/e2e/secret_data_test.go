@@ -1,28 +1,25 @@
 package e2e
 
 import (
-	"encoding/base64"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/templateoperator/template-operator/tests/framework"
 )
 
-func encoded(text string) string {
-	return base64.StdEncoding.EncodeToString([]byte(text))
-}
-
 func TestStringDataIsFoldedIntoData(t *testing.T) {
-	ns := parallel(t)
-	app := ns.deploy(revert, manifest("Secret", "name: login",
-		"data: {password: "+encoded("loses")+"}\nstringData: {password: wins, dropped: x}"))
-	secret := ns.object("Secret", "login")
-	assert.Equal(t, encoded("wins"), secret.field(".data.password"))
+	ns := framework.Parallel(t)
+	app := ns.Deploy(framework.Revert, framework.Manifest("Secret", "name: login",
+		"data: {password: "+framework.Base64("loses")+"}\nstringData: {password: wins, dropped: x}"))
+	secret := ns.Object("Secret", "login")
+	assert.Equal(t, framework.Base64("wins"), secret.Field(".data.password"))
 
 	// This changes the value and leaves the operator's managed fields as they were.
-	ns.apply(manifest("Secret", "name: login", "stringData: {password: drifted}"))
-	secret.await(".data.password", encoded("wins"))
+	ns.Apply(framework.Manifest("Secret", "name: login", "stringData: {password: drifted}"))
+	secret.Await(".data.password", framework.Base64("wins"))
 
-	ns.publish(revert, manifest("Secret", "name: login", "stringData: {password: wins}"))
-	app.ready()
-	assert.Empty(t, secret.field(".data.dropped"), "a key that leaves stringData leaves the Secret")
+	ns.Publish(framework.Revert, framework.Manifest("Secret", "name: login", "stringData: {password: wins}"))
+	app.Ready()
+	assert.Empty(t, secret.Field(".data.dropped"), "a key that leaves stringData leaves the Secret")
 }

@@ -12,13 +12,15 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/templateoperator/template-operator/tests/framework"
 )
 
 // widgetAPI serves the kind Widget as an aggregated API, like the metrics API: it lists one object,
 // with no resourceVersion, and cannot watch. Its discovery always answers, since the namespace
 // controller would otherwise stall other tests.
 type widgetAPI struct {
-	ns *namespace
+	ns *framework.Namespace
 	// size is the object's spec.size, listStatus and watchStatus are the HTTP codes to answer with.
 	size, listStatus, watchStatus atomic.Int64
 	// gate, if set, holds every list back until it closes, and held counts those lists.
@@ -26,33 +28,33 @@ type widgetAPI struct {
 	held atomic.Int64
 }
 
-func (ns *namespace) serveWidgetAPI() *widgetAPI {
-	ns.t.Helper()
+func serveWidgetAPI(ns *framework.Namespace) *widgetAPI {
+	ns.T.Helper()
 	api := &widgetAPI{ns: ns}
 	api.size.Store(1)
 	api.listStatus.Store(http.StatusOK)
 	api.watchStatus.Store(http.StatusMethodNotAllowed)
 	server := httptest.NewTLSServer(api)
-	ns.t.Cleanup(server.Close)
+	ns.T.Cleanup(server.Close)
 	address, err := url.Parse(server.URL)
-	require.NoError(ns.t, err)
+	require.NoError(ns.T, err)
 
-	ns.grant(widgetGroup, "widgets", "get", "list", "watch")
-	ns.apply(manifest("Service", "name: api", "spec: {type: ExternalName, externalName: "+address.Hostname()+"}") +
-		manifest("APIService", "name: v1."+widgetGroup, `spec:
-  group: `+widgetGroup+`
+	ns.Grant(framework.WidgetGroup, "widgets", "get", "list", "watch")
+	ns.Apply(framework.Manifest("Service", "name: api", "spec: {type: ExternalName, externalName: "+address.Hostname()+"}") +
+		framework.Manifest("APIService", "name: v1."+framework.WidgetGroup, `spec:
+  group: `+framework.WidgetGroup+`
   version: v1
   groupPriorityMinimum: 100
   versionPriority: 10
   insecureSkipTLSVerify: true
   service: {namespace: $NS, name: api, port: `+address.Port()+`}`))
-	service := ns.object("APIService", "v1."+widgetGroup)
-	ns.t.Cleanup(func() {
-		assert.NoError(ns.t, cluster.Client.Delete(context.WithoutCancel(ns.t.Context()), service.stub()))
+	service := ns.Object("APIService", "v1."+framework.WidgetGroup)
+	ns.T.Cleanup(func() {
+		assert.NoError(ns.T, framework.Cluster.Client.Delete(context.WithoutCancel(ns.T.Context()), service.Stub()))
 	})
-	service.await(`.status.conditions[?(@.type=="Available")].status`, "True")
-	eventually(ns.t, func() error {
-		_, err := ns.object("Widget", "source").tryGet()
+	service.Await(`.status.conditions[?(@.type=="Available")].status`, "True")
+	framework.Eventually(ns.T, func() error {
+		_, err := ns.Object("Widget", "source").TryGet()
 		return err
 	})
 	return api
@@ -65,9 +67,9 @@ func (api *widgetAPI) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		}
 		w.Header().Set("Content-Type", "application/json")
 		w.WriteHeader(int(status))
-		fmt.Fprint(w, api.ns.expand(body))
+		fmt.Fprint(w, api.ns.Expand(body))
 	}
-	const version = widgetGroup + "/v1"
+	const version = framework.WidgetGroup + "/v1"
 	widget := fmt.Sprintf(`{"apiVersion": %q, "kind": "Widget", "metadata": {"namespace": "$NS", "name": "source"}, "spec": {"size": %d}}`,
 		version, api.size.Load())
 	switch {
@@ -97,83 +99,83 @@ func (api *widgetAPI) passGate(r *http.Request) {
 }
 
 // widgetSizes lists the Widgets, with a default that must never be used.
-var widgetSizes = fromObjectField("v", "Widget", "namespace: $NS", ".items[*].spec.size") + ", defaultValue: []"
+var widgetSizes = framework.FromObjectField("v", "Widget", "namespace: $NS", ".items[*].spec.size") + ", defaultValue: []"
 
 func TestKindThatCannotBeWatchedIsPolled(t *testing.T) {
 	t.Parallel()
 	for _, status := range []int{http.StatusMethodNotAllowed, http.StatusNotImplemented} {
 		t.Run(http.StatusText(status), func(t *testing.T) {
-			ns := parallel(t)
-			api := ns.serveWidgetAPI()
+			ns := framework.Parallel(t)
+			api := serveWidgetAPI(ns)
 			api.watchStatus.Store(int64(status))
-			ns.publishEcho(revert, "v")
-			app := ns.instantiate("app", sourced(widgetSizes))
-			app.reaches("ParameterWatchesActive=False/Polling", "widgets."+widgetGroup)
-			app.ready()
-			app.echoes("v", "[1]")
+			ns.PublishEcho(framework.Revert, "v")
+			app := ns.Instantiate("app", framework.Sourced(widgetSizes))
+			app.Reaches("ParameterWatchesActive=False/Polling", "widgets."+framework.WidgetGroup)
+			app.Ready()
+			app.Echoes("v", "[1]")
 
 			api.size.Store(2)
-			app.echoes("v", "[2]")
+			app.Echoes("v", "[2]")
 		})
 	}
 }
 
 func TestServerErrorNeverFallsBack(t *testing.T) {
-	ns := parallel(t)
-	api := ns.serveWidgetAPI()
+	ns := framework.Parallel(t)
+	api := serveWidgetAPI(ns)
 	const body = "{{ range .parameters.v }}\n---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: '{{ $.instance.name }}-{{ . }}'}}\n{{ end }}"
 	const parameters, failed = "parameters: [{name: v}]", "ParametersValid=False/ParameterResolutionFailed"
-	ns.publish(revert+parameters, body)
-	ns.publishAs("once", frozen+parameters, body)
-	app := ns.instantiate("app", sourced(widgetSizes))
-	app.ready()
+	ns.Publish(framework.Revert+parameters, body)
+	ns.PublishAs("once", framework.Frozen+parameters, body)
+	app := ns.Instantiate("app", framework.Sourced(widgetSizes))
+	app.Ready()
 
 	api.listStatus.Store(http.StatusInternalServerError)
-	app.reaches(failed, "widgets answer 500")
-	ns.apply(manifest("TemplateInstance", "name: once", "spec:\n"+indent("templateRef: {name: once}\n"+sourced(widgetSizes))))
-	once := ns.instance("once")
-	assert.Nil(t, once.reaches(failed, "widgets answer 500").FirstAppliedAt, "nothing is frozen")
-	ns.configMap("app-1").assertAlive()
+	app.Reaches(failed, "widgets answer 500")
+	ns.Apply(framework.Manifest("TemplateInstance", "name: once", "spec:\n"+framework.Indent("templateRef: {name: once}\n"+framework.Sourced(widgetSizes))))
+	once := ns.Instance("once")
+	assert.Nil(t, once.Reaches(failed, "widgets answer 500").FirstAppliedAt, "nothing is frozen")
+	ns.ConfigMap("app-1").AssertAlive()
 
 	api.size.Store(2)
 	api.listStatus.Store(http.StatusOK)
-	once.reaches("Synced=False/Frozen")
-	ns.configMap("once-2").assertAlive()
-	ns.configMap("app-1").awaitGone()
-	assert.False(t, app.ready().ResolvedParameters[0].UsedDefault)
+	once.Reaches("Synced=False/Frozen")
+	ns.ConfigMap("once-2").AssertAlive()
+	ns.ConfigMap("app-1").AwaitGone()
+	assert.False(t, app.Ready().ResolvedParameters[0].UsedDefault)
 }
 
 func TestSilentSourceNeverFallsBackAndStallsNobody(t *testing.T) {
-	ns := parallel(t)
-	api := ns.serveWidgetAPI()
+	ns := framework.Parallel(t)
+	api := serveWidgetAPI(ns)
 	gate := make(chan struct{})
 	api.gate.Store(&gate)
-	ns.publishEcho(frozen, "v")
+	ns.PublishEcho(framework.Frozen, "v")
 	// More instances than the manager has workers.
-	var apps []instance
+	var apps []framework.Instance
 	for i := range 12 {
-		apps = append(apps, ns.instantiate(fmt.Sprint("app-", i), sourced(widgetSizes)))
+		apps = append(apps, ns.Instantiate(fmt.Sprint("app-", i), framework.Sourced(widgetSizes)))
 	}
-	eventually(t, func() error {
+	framework.Eventually(t, func() error {
 		if api.held.Load() == 0 {
-			return fmt.Errorf("%s has not been listed", ns.object("Widget", "source"))
+			return fmt.Errorf("%s has not been listed", ns.Object("Widget", "source"))
 		}
 		return nil
 	})
 
-	ns.instantiate("neighbour", "").ready()
+	ns.Instantiate("neighbour", "").Ready()
 	for _, app := range apps {
-		ns.configMap(app.name).assertAbsent()
+		ns.ConfigMap(app.Name).AssertAbsent()
 	}
 
 	api.listStatus.Store(http.StatusGatewayTimeout)
 	close(gate)
 	for _, app := range apps {
-		assert.Nil(t, app.reaches("ParametersValid=False/ParameterResolutionFailed", "widgets answer 504").FirstAppliedAt)
+		assert.Nil(t, app.Reaches("ParametersValid=False/ParameterResolutionFailed", "widgets answer 504").FirstAppliedAt)
 	}
 
 	api.listStatus.Store(http.StatusOK)
 	for _, app := range apps {
-		app.echoes("v", "[1]")
+		app.Echoes("v", "[1]")
 	}
 }

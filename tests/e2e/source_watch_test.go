@@ -5,47 +5,49 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/templateoperator/template-operator/tests/controlplane"
+	"github.com/templateoperator/template-operator/tests/framework"
+	"github.com/templateoperator/template-operator/tests/framework/controlplane"
 )
 
-func (ns *namespace) onItsSecrets(r controlplane.Request) bool {
-	return r.Resource == "secrets" && r.Namespace == ns.name
+// onItsSecrets picks the requests about the Secrets of a namespace.
+func onItsSecrets(ns *framework.Namespace) func(controlplane.Request) bool {
+	return func(r controlplane.Request) bool { return r.Resource == "secrets" && r.Namespace == ns.Name }
 }
 
 func TestSourceIsFollowedFromBeforeItExists(t *testing.T) {
-	ns := parallel(t)
-	ns.publishEcho(revert, "v")
-	app := ns.instantiate("app", sourced(fromSecretKey("v", "late")))
-	lenient := ns.instantiate("lenient", sourced(fromSecretKey("v", "late")+orDefault))
-	status := app.reaches("ParametersValid=False/ParameterResolutionFailed", "late")
-	assert.Contains(t, summaries(status.Conditions), "ParameterWatchesActive=True/WatchesActive")
-	lenient.echoes("v", `"fallback"`)
+	ns := framework.Parallel(t)
+	ns.PublishEcho(framework.Revert, "v")
+	app := ns.Instantiate("app", framework.Sourced(framework.FromSecretKey("v", "late")))
+	lenient := ns.Instantiate("lenient", framework.Sourced(framework.FromSecretKey("v", "late")+framework.OrDefault))
+	status := app.Reaches("ParametersValid=False/ParameterResolutionFailed", "late")
+	assert.Contains(t, framework.Summaries(status.Conditions), "ParameterWatchesActive=True/WatchesActive")
+	lenient.Echoes("v", `"fallback"`)
 
 	for _, value := range []string{"first", "second"} {
-		ns.apply(secretWithKey("late", value))
-		app.echoes("v", `"`+value+`"`)
-		lenient.echoes("v", `"`+value+`"`)
+		ns.Apply(framework.SecretWithKey("late", value))
+		app.Echoes("v", `"`+value+`"`)
+		lenient.Echoes("v", `"`+value+`"`)
 	}
-	assert.Empty(t, lenient.ready().ResolvedParameters[0].FallbackReason)
+	assert.Empty(t, lenient.Ready().ResolvedParameters[0].FallbackReason)
 
-	ns.object("Secret", "late").delete()
-	lenient.echoes("v", `"fallback"`)
-	app.reaches("ParametersValid=False/ParameterResolutionFailed", "late")
-	assert.Equal(t, `"second"`, ns.configMap("app").field(".data.v"), "a failed pass leaves the objects alone")
-	assert.ElementsMatch(t, []string{"list secrets/late", "watch secrets/late"}, allRequests(t).where(ns.onItsSecrets).lines(),
+	ns.Object("Secret", "late").Delete()
+	lenient.Echoes("v", `"fallback"`)
+	app.Reaches("ParametersValid=False/ParameterResolutionFailed", "late")
+	assert.Equal(t, `"second"`, ns.ConfigMap("app").Field(".data.v"), "a failed pass leaves the objects alone")
+	assert.ElementsMatch(t, []string{"list secrets/late", "watch secrets/late"}, framework.AllRequests(t).Where(onItsSecrets(ns)).Lines(),
 		"two instances share one watch, on that name alone, and nothing polls")
 }
 
 func TestOneSecretKeyRefWatchesOneSecret(t *testing.T) {
-	ns := parallel(t)
-	ns.apply(secretWithKey("wanted", "x"))
-	ns.publishEcho(revert, "v")
-	ns.instantiate("app", sourced(fromSecretKey("v", "wanted"))).ready()
-	ns.awaitOpenWatches(1, ns.onItsSecrets)
+	ns := framework.Parallel(t)
+	ns.Apply(framework.SecretWithKey("wanted", "x"))
+	ns.PublishEcho(framework.Revert, "v")
+	ns.Instantiate("app", framework.Sourced(framework.FromSecretKey("v", "wanted"))).Ready()
+	ns.AwaitOpenWatches(1, onItsSecrets(ns))
 
-	for _, r := range allRequests(t).to("secrets") {
+	for _, r := range framework.AllRequests(t).To("secrets") {
 		switch r.Namespace {
-		case ns.name:
+		case ns.Name:
 			assert.Equal(t, "metadata.name=wanted", r.Query.Get("fieldSelector"))
 		case "":
 			assert.NotEmpty(t, r.Query.Get("labelSelector"), "nothing reads all the cluster's Secrets")
@@ -54,126 +56,126 @@ func TestOneSecretKeyRefWatchesOneSecret(t *testing.T) {
 }
 
 func TestSourceWatchGoesWithItsLastUser(t *testing.T) {
-	ns := parallel(t)
-	ns.apply(secretWithKey("shared", "first"))
-	ns.publishEcho(revert, "v")
-	spec := sourced(fromSecretKey("v", "shared"))
-	deleted, edited, last := ns.instantiate("deleted", spec), ns.instantiate("edited", spec), ns.instantiate("last", spec)
-	for _, app := range []instance{deleted, edited, last} {
-		app.ready()
+	ns := framework.Parallel(t)
+	ns.Apply(framework.SecretWithKey("shared", "first"))
+	ns.PublishEcho(framework.Revert, "v")
+	spec := framework.Sourced(framework.FromSecretKey("v", "shared"))
+	deleted, edited, last := ns.Instantiate("deleted", spec), ns.Instantiate("edited", spec), ns.Instantiate("last", spec)
+	for _, app := range []framework.Instance{deleted, edited, last} {
+		app.Ready()
 	}
-	ns.awaitOpenWatches(1, ns.onItsSecrets)
+	ns.AwaitOpenWatches(1, onItsSecrets(ns))
 
-	deleted.remove()
-	status := ns.instantiate("edited", sourced("name: v, value: literal")).ready()
-	assert.Empty(t, message(status.Conditions, "ParameterWatchesActive"), "no source, no condition")
-	ns.apply(secretWithKey("shared", "second"))
-	last.echoes("v", `"second"`)
+	deleted.Remove()
+	status := ns.Instantiate("edited", framework.Sourced("name: v, value: literal")).Ready()
+	assert.Empty(t, framework.Message(status.Conditions, "ParameterWatchesActive"), "no source, no condition")
+	ns.Apply(framework.SecretWithKey("shared", "second"))
+	last.Echoes("v", `"second"`)
 
-	last.remove()
-	ns.awaitOpenWatches(0, ns.onItsSecrets)
+	last.Remove()
+	ns.AwaitOpenWatches(0, onItsSecrets(ns))
 }
 
 func TestBlockedTeardownReleasesSourceWatches(t *testing.T) {
-	ns := parallel(t)
-	ns.apply(secretWithKey("source", "x"))
-	ns.publishEcho(revert, "v")
-	app := ns.instantiate("app", sourced(fromSecretKey("v", "source")))
-	app.ready()
-	defer ns.refuseDeletion("app")()
-	ns.awaitOpenWatches(1, ns.onItsSecrets)
+	ns := framework.Parallel(t)
+	ns.Apply(framework.SecretWithKey("source", "x"))
+	ns.PublishEcho(framework.Revert, "v")
+	app := ns.Instantiate("app", framework.Sourced(framework.FromSecretKey("v", "source")))
+	app.Ready()
+	defer ns.RefuseDeletion("app")()
+	ns.AwaitOpenWatches(1, onItsSecrets(ns))
 
-	app.delete()
-	app.reaches("Deleting=False/DeletionBlocked")
-	ns.awaitOpenWatches(0, ns.onItsSecrets)
+	app.Delete()
+	app.Reaches("Deleting=False/DeletionBlocked")
+	ns.AwaitOpenWatches(0, onItsSecrets(ns))
 }
 
 func TestFreezingReleasesSourceWatches(t *testing.T) {
-	ns := parallel(t)
-	ns.apply(secretWithKey("source", "first"))
-	ns.publishEcho(frozen, "v")
-	app := ns.instantiate("app", sourced(fromSecretKey("v", "source")))
-	assert.Empty(t, message(app.reaches("Synced=False/Frozen").Conditions, "ParameterWatchesActive"))
-	ns.awaitOpenWatches(0, ns.onItsSecrets)
+	ns := framework.Parallel(t)
+	ns.Apply(framework.SecretWithKey("source", "first"))
+	ns.PublishEcho(framework.Frozen, "v")
+	app := ns.Instantiate("app", framework.Sourced(framework.FromSecretKey("v", "source")))
+	assert.Empty(t, framework.Message(app.Reaches("Synced=False/Frozen").Conditions, "ParameterWatchesActive"))
+	ns.AwaitOpenWatches(0, onItsSecrets(ns))
 
-	ns.apply(secretWithKey("source", "second"))
-	ns.settle()
-	assert.Equal(t, `"first"`, ns.configMap("app").field(".data.v"))
+	ns.Apply(framework.SecretWithKey("source", "second"))
+	ns.Settle()
+	assert.Equal(t, `"first"`, ns.ConfigMap("app").Field(".data.v"))
 
-	ns.publishEcho(revert, "v")
-	app.echoes("v", `"second"`)
-	ns.awaitOpenWatches(1, ns.onItsSecrets)
+	ns.PublishEcho(framework.Revert, "v")
+	app.Echoes("v", `"second"`)
+	ns.AwaitOpenWatches(1, onItsSecrets(ns))
 
-	ns.publishEcho(frozen, "v")
-	ns.awaitOpenWatches(0, ns.onItsSecrets)
+	ns.PublishEcho(framework.Frozen, "v")
+	ns.AwaitOpenWatches(0, onItsSecrets(ns))
 }
 
 func TestSourceChangeThatLeavesTheValueAloneSendsNothing(t *testing.T) {
-	ns := parallel(t)
-	other := ns.sibling("b")
-	ns.apply(secretWithKey("source", "same"))
-	other.apply(configMap("listed", "same"))
-	ns.publishEcho(revert, "one", "all")
-	app := ns.instantiate("app", sourced(fromSecretKey("one", "source"), fromObjectField("all", "ConfigMap", "namespace: $NS-b", ".items[*].data.key")))
-	app.ready()
-	ns.settle()
-	sent := ns.record()
+	ns := framework.Parallel(t)
+	other := ns.Sibling("b")
+	ns.Apply(framework.SecretWithKey("source", "same"))
+	other.Apply(framework.ConfigMap("listed", "same"))
+	ns.PublishEcho(framework.Revert, "one", "all")
+	app := ns.Instantiate("app", framework.Sourced(framework.FromSecretKey("one", "source"), framework.FromObjectField("all", "ConfigMap", "namespace: $NS-b", ".items[*].data.key")))
+	app.Ready()
+	ns.Settle()
+	sent := ns.RecordRequests()
 
-	ns.object("Secret", "source").patch("stringData: {other: entry}")
-	other.configMap("listed").touch()
-	other.apply(manifest("ConfigMap", "name: keyless", ""))
-	ns.settle()
-	assert.Empty(t, sent().lines())
+	ns.Object("Secret", "source").Patch("stringData: {other: entry}")
+	other.ConfigMap("listed").Touch()
+	other.Apply(framework.Manifest("ConfigMap", "name: keyless", ""))
+	ns.Settle()
+	assert.Empty(t, sent().Lines())
 
-	ns.apply(secretWithKey("source", "changed"))
-	app.echoes("one", `"changed"`)
-	assert.Equal(t, []string{"patch configmaps/app"}, sent().to("configmaps").lines())
+	ns.Apply(framework.SecretWithKey("source", "changed"))
+	app.Echoes("one", `"changed"`)
+	assert.Equal(t, []string{"patch configmaps/app"}, sent().To("configmaps").Lines())
 }
 
 func TestSourceThatMayNotBeWatchedIsPolled(t *testing.T) {
-	ns := parallel(t)
-	ns.installWidgets()
-	ns.grant(widgetGroup, "widgets", "get")
-	ns.publishEcho(revert, "v")
-	app := ns.instantiate("app", sourced(fromObjectField("v", "Widget", "name: source", ".spec.size")+orDefault))
-	app.reaches("ParameterWatchesActive=False/Polling", "widgets."+widgetGroup, "Forbidden", "2s")
-	assert.EqualValues(t, "SourceNotFound", app.ready().ResolvedParameters[0].FallbackReason)
+	ns := framework.Parallel(t)
+	ns.InstallWidgets()
+	ns.Grant(framework.WidgetGroup, "widgets", "get")
+	ns.PublishEcho(framework.Revert, "v")
+	app := ns.Instantiate("app", framework.Sourced(framework.FromObjectField("v", "Widget", "name: source", ".spec.size")+framework.OrDefault))
+	app.Reaches("ParameterWatchesActive=False/Polling", "widgets."+framework.WidgetGroup, "Forbidden", "2s")
+	assert.EqualValues(t, "SourceNotFound", app.Ready().ResolvedParameters[0].FallbackReason)
 
 	for _, size := range []string{"1", "2"} {
-		ns.apply(manifest("Widget", "name: source", "spec: {size: "+size+"}"))
-		app.echoes("v", size)
+		ns.Apply(framework.Manifest("Widget", "name: source", "spec: {size: "+size+"}"))
+		app.Echoes("v", size)
 	}
 
-	ns.grant(widgetGroup, "widgets", "list", "watch")
-	app.reaches("ParameterWatchesActive=True/WatchesActive")
-	ns.apply(manifest("Widget", "name: source", "spec: {size: 3}"))
-	app.echoes("v", "3")
+	ns.Grant(framework.WidgetGroup, "widgets", "list", "watch")
+	app.Reaches("ParameterWatchesActive=True/WatchesActive")
+	ns.Apply(framework.Manifest("Widget", "name: source", "spec: {size: 3}"))
+	app.Echoes("v", "3")
 }
 
 func TestSourceWhoseDefinitionComesAndGoes(t *testing.T) {
-	ns := parallel(t)
-	ns.grant(widgetGroup, "widgets", "get", "list", "watch")
-	ns.publishEcho(revert, "v")
-	app := ns.instantiate("app", sourced(fromObjectField("v", "Widget", "name: source", ".spec.size")+orDefault))
-	listing := ns.instantiate("listing", sourced(fromObjectField("v", "Widget", "namespace: $NS", ".items[*].spec.size")))
+	ns := framework.Parallel(t)
+	ns.Grant(framework.WidgetGroup, "widgets", "get", "list", "watch")
+	ns.PublishEcho(framework.Revert, "v")
+	app := ns.Instantiate("app", framework.Sourced(framework.FromObjectField("v", "Widget", "name: source", ".spec.size")+framework.OrDefault))
+	listing := ns.Instantiate("listing", framework.Sourced(framework.FromObjectField("v", "Widget", "namespace: $NS", ".items[*].spec.size")))
 	awaitAbsence := func() {
 		t.Helper()
-		app.echoes("v", `"fallback"`)
-		app.reaches("ParameterWatchesActive=False/Polling", "Widget")
-		assert.EqualValues(t, "SourceNotFound", app.ready().ResolvedParameters[0].FallbackReason)
-		listing.reaches("ParametersValid=False/ParameterResolutionFailed", "install its CRD")
+		app.Echoes("v", `"fallback"`)
+		app.Reaches("ParameterWatchesActive=False/Polling", "Widget")
+		assert.EqualValues(t, "SourceNotFound", app.Ready().ResolvedParameters[0].FallbackReason)
+		listing.Reaches("ParametersValid=False/ParameterResolutionFailed", "install its CRD")
 	}
 	awaitAbsence()
 
 	for _, size := range []string{"1", "2"} {
-		ns.installWidgets()
-		ns.apply(manifest("Widget", "name: source", "spec: {size: "+size+"}"))
-		app.echoes("v", size)
-		listing.echoes("v", "["+size+"]")
-		app.reaches("ParameterWatchesActive=True/WatchesActive")
+		ns.InstallWidgets()
+		ns.Apply(framework.Manifest("Widget", "name: source", "spec: {size: "+size+"}"))
+		app.Echoes("v", size)
+		listing.Echoes("v", "["+size+"]")
+		app.Reaches("ParameterWatchesActive=True/WatchesActive")
 
-		ns.object("CustomResourceDefinition", widgetCRD).remove()
+		ns.Object("CustomResourceDefinition", framework.WidgetCRD).Remove()
 		awaitAbsence()
-		ns.awaitOpenWatches(0, ns.onWidgets)
+		ns.AwaitOpenWatches(0, ns.OnWidgets)
 	}
 }

@@ -5,11 +5,13 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/templateoperator/template-operator/tests/framework"
 )
 
 func TestStreamAsPeopleWriteIt(t *testing.T) {
-	ns := parallel(t)
-	app := ns.deploy("", "\uFEFF"+strings.ReplaceAll(configMaps("crlf"), "\n", "\r\n")+`--- # a comment
+	ns := framework.Parallel(t)
+	app := ns.Deploy("", "\uFEFF"+strings.ReplaceAll(framework.ConfigMaps("crlf"), "\n", "\r\n")+`--- # a comment
 ---
 # nothing but a comment
 --- # anchors
@@ -34,9 +36,9 @@ items:
 ---
 `)
 
-	assert.EqualValues(t, 5, app.ready().RenderedCount)
+	assert.EqualValues(t, 5, app.Ready().RenderedCount)
 	for _, name := range []string{"crlf", "anchors", "json", "listed", "typed"} {
-		assert.Equal(t, "rendered", ns.configMap(name).field(".data.key"), name)
+		assert.Equal(t, "rendered", ns.ConfigMap(name).Field(".data.key"), name)
 	}
 }
 
@@ -46,18 +48,18 @@ func TestBadStreamFailsBeforeAnyWrite(t *testing.T) {
 		reason, second string
 		want           []string
 	}{
-		{"bad YAML", configMap("second", "a: b: c"), []string{"document 2", "line 12"}},
+		{"bad YAML", framework.ConfigMap("second", "a: b: c"), []string{"document 2", "line 12"}},
 		{"no kind", "---\napiVersion: v1\nmetadata: {name: second}\n", []string{"document 2", "kind"}},
-		{"a duplicate", configMaps("first"), []string{"document 2", "first"}},
-		{"a duplicate once the namespace is filled in", configMaps("first, namespace: $NS"), []string{"first"}},
-		{"a label that is a number", configMaps("second, labels: {version: 1}"), []string{"document 2", "version"}},
-		{"an annotation that is a bool", configMaps("second, annotations: {scrape: true}"), []string{"document 2", "scrape"}},
+		{"a duplicate", framework.ConfigMaps("first"), []string{"document 2", "first"}},
+		{"a duplicate once the namespace is filled in", framework.ConfigMaps("first, namespace: $NS"), []string{"first"}},
+		{"a label that is a number", framework.ConfigMaps("second, labels: {version: 1}"), []string{"document 2", "version"}},
+		{"an annotation that is a bool", framework.ConfigMaps("second, annotations: {scrape: true}"), []string{"document 2", "scrape"}},
 	} {
 		t.Run(tc.reason, func(t *testing.T) {
-			ns := parallel(t)
-			ns.publish("", configMaps("first")+tc.second)
-			ns.instantiate("app", "").reaches("Rendered=False/TemplateExecutionFailed", tc.want...)
-			ns.configMap("first").assertAbsent()
+			ns := framework.Parallel(t)
+			ns.Publish("", framework.ConfigMaps("first")+tc.second)
+			ns.Instantiate("app", "").Reaches("Rendered=False/TemplateExecutionFailed", tc.want...)
+			ns.ConfigMap("first").AssertAbsent()
 		})
 	}
 }

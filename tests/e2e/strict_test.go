@@ -12,7 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/templateoperator/template-operator/tests/controlplane"
+	"github.com/templateoperator/template-operator/tests/framework"
+	"github.com/templateoperator/template-operator/tests/framework/controlplane"
 )
 
 const (
@@ -20,51 +21,51 @@ const (
 	editsKey    = "data: {key: edited}"
 )
 
-func (ns *namespace) webhookConfiguration(name string) object {
-	return ns.object("ValidatingWebhookConfiguration", name)
+func webhookConfiguration(ns *framework.Namespace, name string) framework.Object {
+	return ns.Object("ValidatingWebhookConfiguration", name)
 }
 
-func (ns *namespace) guardConfiguration() object {
-	return ns.webhookConfiguration("template-operator-strict")
+func guardConfiguration(ns *framework.Namespace) framework.Object {
+	return webhookConfiguration(ns, "template-operator-strict")
 }
 
 // guardedConfigMap deploys the ConfigMap "web", and returns it with an editor whom the guard stops.
-func (ns *namespace) guardedConfigMap(spec string) (object, actor) {
-	ns.t.Helper()
-	ns.deploy(spec, configMaps("web"))
-	web, tenant := ns.configMap("web"), ns.editor("$NS-tenant")
-	tenant.awaitGuarded(web)
+func guardedConfigMap(ns *framework.Namespace, spec string) (framework.Object, framework.Actor) {
+	ns.T.Helper()
+	ns.Deploy(spec, framework.ConfigMaps("web"))
+	web, tenant := ns.ConfigMap("web"), ns.Editor("$NS-tenant")
+	tenant.AwaitProtected(web)
 	return web, tenant
 }
 
 func TestStrictDeniesEditsAndDeletion(t *testing.T) {
-	ns := parallel(t)
-	web, tenant := ns.guardedConfigMap("sync: {mode: strict, ignoreFields: [data.free]}")
-	template{ns.object("Template", "app")}.reaches("EnforcementActive=True/WebhookActive")
-	ns.instance("app").reaches("Synced=True/SyncActive", "refused")
+	ns := framework.Parallel(t)
+	web, tenant := guardedConfigMap(ns, "sync: {mode: strict, ignoreFields: [data.free]}")
+	ns.Template("app").Reaches("EnforcementActive=True/WebhookActive")
+	ns.Instance("app").Reaches("Synced=True/SyncActive", "refused")
 
-	for _, user := range []actor{tenant, ns.actor("$NS-admin", "system:masters")} {
-		err := user.tryPatch(web, "{data: {key: s3cret, added: x, free: x}, metadata: {labels: {team: blue}}}")
-		ns.assertRefused(err, "ConfigMap $NS/web", "TemplateInstance $NS/app", "data.added, data.key, metadata.labels.team", "ignoreFields")
+	for _, user := range []framework.Actor{tenant, ns.Actor("$NS-admin", "system:masters")} {
+		err := user.TryPatch(web, "{data: {key: s3cret, added: x, free: x}, metadata: {labels: {team: blue}}}")
+		ns.AssertRefused(err, "ConfigMap $NS/web", "TemplateInstance $NS/app", "data.added, data.key, metadata.labels.team", "ignoreFields")
 		assert.NotContains(t, fmt.Sprint(err), "s3cret")
-		ns.assertRefused(user.tryDelete(web), "TemplateInstance $NS/app", "cannot be deleted")
+		ns.AssertRefused(user.TryDelete(web), "TemplateInstance $NS/app", "cannot be deleted")
 	}
-	ns.assertRefused(tenant.client.DeleteAllOf(t.Context(), web.stub(), client.InNamespace(ns.name)), "cannot be deleted")
-	ns.assertRefused(tenant.tryPatch(web, "metadata: {ownerReferences: [{apiVersion: v1, kind: Secret, name: gone, uid: gone}]}"), "metadata.ownerReferences")
+	ns.AssertRefused(tenant.Client.DeleteAllOf(t.Context(), web.Stub(), client.InNamespace(ns.Name)), "cannot be deleted")
+	ns.AssertRefused(tenant.TryPatch(web, "metadata: {ownerReferences: [{apiVersion: v1, kind: Secret, name: gone, uid: gone}]}"), "metadata.ownerReferences")
 
-	web.patch("data: {free: mine}")
-	ns.publish("sync: {mode: strict, ignoreFields: [data.free]}", configMap("web", "next"))
-	web.await(".data.key", "next")
-	assert.Equal(t, "mine", web.field(".data.free"))
-	ns.publish(strictMode, configMaps("other"))
-	web.awaitGone()
-	ns.instance("app").remove()
-	ns.configMap("other").assertAbsent()
+	web.Patch("data: {free: mine}")
+	ns.Publish("sync: {mode: strict, ignoreFields: [data.free]}", framework.ConfigMap("web", "next"))
+	web.Await(".data.key", "next")
+	assert.Equal(t, "mine", web.Field(".data.free"))
+	ns.Publish(framework.StrictMode, framework.ConfigMaps("other"))
+	web.AwaitGone()
+	ns.Instance("app").Remove()
+	ns.ConfigMap("other").AssertAbsent()
 }
 
 func TestStrictKeepsOurMarksEvenWhereMetadataIsIgnored(t *testing.T) {
-	ns := parallel(t)
-	web, tenant := ns.guardedConfigMap("sync: {mode: strict, ignoreFields: [metadata, data.key]}")
+	ns := framework.Parallel(t)
+	web, tenant := guardedConfigMap(ns, "sync: {mode: strict, ignoreFields: [metadata, data.key]}")
 
 	for patch, field := range map[string]string{
 		"labels: {$P/strict: null}":               "$P/strict",
@@ -75,140 +76,140 @@ func TestStrictKeepsOurMarksEvenWhereMetadataIsIgnored(t *testing.T) {
 		"finalizers: null":                        "metadata.finalizers",
 		"managedFields: [{}]":                     "metadata.managedFields",
 	} {
-		ns.assertRefused(tenant.tryPatch(web, "metadata: {"+patch+"}"), field)
+		ns.AssertRefused(tenant.TryPatch(web, "metadata: {"+patch+"}"), field)
 	}
-	shrink := web.rawPatch(types.JSONPatchType, "[{op: remove, path: '/metadata/managedFields/0/fieldsV1/f:data'}]")
-	ns.assertRefused(tenant.client.Patch(t.Context(), web.stub(), shrink), "metadata.managedFields")
+	shrink := web.RawPatch(types.JSONPatchType, "[{op: remove, path: '/metadata/managedFields/0/fieldsV1/f:data'}]")
+	ns.AssertRefused(tenant.Client.Patch(t.Context(), web.Stub(), shrink), "metadata.managedFields")
 
-	assert.NoError(t, tenant.tryPatch(web, editsKey), "this takes a field from our manager too")
-	web.patch("metadata: {labels: {team: blue}, annotations: {$P/deletion-policy: Orphan}}")
-	web.patch("metadata: {annotations: {$P/deletion-policy: null}}")
+	assert.NoError(t, tenant.TryPatch(web, editsKey), "this takes a field from our manager too")
+	web.Patch("metadata: {labels: {team: blue}, annotations: {$P/deletion-policy: Orphan}}")
+	web.Patch("metadata: {annotations: {$P/deletion-policy: null}}")
 }
 
 func TestStrictAllowsWhatIsNoEdit(t *testing.T) {
-	ns := parallel(t)
-	ns.deploy(strictMode, configMaps("web")+deployment("name: web", "web", 1, oneContainer))
-	web, workload, tenant := ns.configMap("web"), ns.object("Deployment", "web"), ns.editor("$NS-tenant")
-	tenant.awaitGuarded(workload)
+	ns := framework.Parallel(t)
+	ns.Deploy(framework.StrictMode, framework.ConfigMaps("web")+framework.Deployment("name: web", "web", 1, framework.OneContainer))
+	web, workload, tenant := ns.ConfigMap("web"), ns.Object("Deployment", "web"), ns.Editor("$NS-tenant")
+	tenant.AwaitProtected(workload)
 
-	assert.NoError(t, tenant.client.Update(t.Context(), web.get()), "a no-op")
-	assert.NoError(t, tenant.apply(configMaps("web")), "an apply of the same values")
-	workload.patchStatus("status: {replicas: 1}")
-	assert.NoError(t, tenant.tryPatch(workload, "status: {replicas: 2}"))
-	web.hold()()
+	assert.NoError(t, tenant.Client.Update(t.Context(), web.Get()), "a no-op")
+	assert.NoError(t, tenant.Apply(framework.ConfigMaps("web")), "an apply of the same values")
+	workload.PatchStatus("status: {replicas: 1}")
+	assert.NoError(t, tenant.TryPatch(workload, "status: {replicas: 2}"))
+	web.Hold()()
 
-	copied := ns.restore(web.get(), "copy")
-	assert.NoError(t, tenant.tryPatch(copied, editsKey), "a copy of our marks")
-	assert.NoError(t, tenant.tryDelete(copied))
+	copied := ns.Restore(web.Get(), "copy")
+	assert.NoError(t, tenant.TryPatch(copied, editsKey), "a copy of our marks")
+	assert.NoError(t, tenant.TryDelete(copied))
 }
 
 func TestStrictGuardsNothingWithoutALiveOwner(t *testing.T) {
-	ns := parallel(t)
-	web, tenant := ns.guardedConfigMap(strictMode)
-	app := ns.instance("app")
+	ns := framework.Parallel(t)
+	web, tenant := guardedConfigMap(ns, framework.StrictMode)
+	app := ns.Instance("app")
 	for name, owner := range map[string]string{"ownerless": "gone", "unwatched": "app"} {
-		ns.apply(configMaps(fmt.Sprintf(`%s, labels: {$P/strict: "true"}, annotations: {$P/instance-ref: $NS/%s, $P/object: /ConfigMap/$NS/%[1]s}`, name, owner)))
-		assert.NoError(t, tenant.tryPatch(ns.configMap(name), editsKey), name)
-		assert.NoError(t, tenant.tryDelete(ns.configMap(name)), name)
+		ns.Apply(framework.ConfigMaps(fmt.Sprintf(`%s, labels: {$P/strict: "true"}, annotations: {$P/instance-ref: $NS/%s, $P/object: /ConfigMap/$NS/%[1]s}`, name, owner)))
+		assert.NoError(t, tenant.TryPatch(ns.ConfigMap(name), editsKey), name)
+		assert.NoError(t, tenant.TryDelete(ns.ConfigMap(name)), name)
 	}
 
-	allow := ns.refuseDeletion("web")
-	app.delete()
-	app.reaches("Deleting=False/DeletionBlocked")
-	assert.Equal(t, "true", web.field(strictLabel))
-	assert.NoError(t, tenant.tryPatch(web, editsKey), "the owner is terminating")
+	allow := ns.RefuseDeletion("web")
+	app.Delete()
+	app.Reaches("Deleting=False/DeletionBlocked")
+	assert.Equal(t, "true", web.Field(strictLabel))
+	assert.NoError(t, tenant.TryPatch(web, editsKey), "the owner is terminating")
 	allow()
 }
 
 func TestStrictLetsGoInATerminatingNamespace(t *testing.T) {
-	ns := parallel(t)
-	other := ns.sibling("other")
-	ns.deploy(strictMode, configMaps("web, namespace: $NS-other"))
-	web, admin := other.configMap("web"), ns.actor("$NS-admin", "system:masters")
-	admin.awaitGuarded(web)
+	ns := framework.Parallel(t)
+	other := ns.Sibling("other")
+	ns.Deploy(framework.StrictMode, framework.ConfigMaps("web, namespace: $NS-other"))
+	web, admin := other.ConfigMap("web"), ns.Actor("$NS-admin", "system:masters")
+	admin.AwaitProtected(web)
 	// This keeps the object itself from terminating.
-	allow := other.refuseDeletion("web")
+	allow := other.RefuseDeletion("web")
 
-	ns.object("Namespace", other.name).delete()
-	eventually(t, func() error { return admin.tryPatch(web, editsKey) })
-	web.assertAlive()
+	ns.Object("Namespace", other.Name).Delete()
+	framework.Eventually(t, func() error { return admin.TryPatch(web, editsKey) })
+	web.AssertAlive()
 	allow()
 }
 
 func TestStrictExemptions(t *testing.T) {
-	ns := parallel(t)
-	web, _ := ns.guardedConfigMap(strictMode)
+	ns := framework.Parallel(t)
+	web, _ := guardedConfigMap(ns, framework.StrictMode)
 
-	for _, exempt := range []actor{
-		ns.editor(controlplane.OperatorUser),
-		ns.editor("system:kube-controller-manager"),
-		ns.editor("system:kube-scheduler"),
-		ns.editor("system:serviceaccount:kube-system:any"),
-		ns.editor("system:serviceaccount:openshift-infra:any"),
-		ns.editor("break-glass"),
-		ns.editor("$NS-engineer", "on-call"),
+	for _, exempt := range []framework.Actor{
+		ns.Editor(controlplane.OperatorUser),
+		ns.Editor("system:kube-controller-manager"),
+		ns.Editor("system:kube-scheduler"),
+		ns.Editor("system:serviceaccount:kube-system:any"),
+		ns.Editor("system:serviceaccount:openshift-infra:any"),
+		ns.Editor("break-glass"),
+		ns.Editor("$NS-engineer", "on-call"),
 	} {
-		assert.NoError(t, errors.Join(exempt.tryPatch(web, editsKey), exempt.tryDelete(web)), exempt.name)
+		assert.NoError(t, errors.Join(exempt.TryPatch(web, editsKey), exempt.TryDelete(web)), exempt.Name)
 	}
 	for _, name := range []string{"system:serviceaccount:kube-system-2:any", "system:serviceaccount:$NS:openshift-any", "break-glass-2"} {
-		ns.assertRefused(ns.editor(name, "on-call-2").tryPatch(web, editsKey))
+		ns.AssertRefused(ns.Editor(name, "on-call-2").TryPatch(web, editsKey))
 	}
 
 	// Strict is also revert.
-	require.NoError(t, ns.actor("break-glass").apply(configMap("web", "edited")))
-	web.await(".data.key", "rendered")
+	require.NoError(t, ns.Actor("break-glass").Apply(framework.ConfigMap("web", "edited")))
+	web.Await(".data.key", "rendered")
 }
 
 func TestStrictLetsTheInstancesAccountThroughOnlyIfItApplies(t *testing.T) {
-	ns := parallel(t)
-	account, tenant := ns.editingAccount(), ns.editor("$NS-tenant")
-	ns.publish(strictMode+appliedAsOwn, configMaps("web"))
-	app, web := ns.instantiate("app", asDeployer), ns.configMap("web")
-	app.ready()
-	tenant.awaitGuarded(web)
+	ns := framework.Parallel(t)
+	account, tenant := ns.EditingAccount(), ns.Editor("$NS-tenant")
+	ns.Publish(framework.StrictMode+framework.AppliedAsOwn, framework.ConfigMaps("web"))
+	app, web := ns.Instantiate("app", asDeployer), ns.ConfigMap("web")
+	app.Ready()
+	tenant.AwaitProtected(web)
 
-	ns.publish(strictMode+appliedAsOwn, configMap("web", "next"))
-	web.await(".data.key", "next")
-	assert.NoError(t, account.tryPatch(web, editsKey))
+	ns.Publish(framework.StrictMode+framework.AppliedAsOwn, framework.ConfigMap("web", "next"))
+	web.Await(".data.key", "next")
+	assert.NoError(t, account.TryPatch(web, editsKey))
 
-	ns.publish(strictMode, configMap("web", "next"))
-	app.ready()
-	ns.assertRefused(account.tryPatch(web, editsKey), "data.key")
+	ns.Publish(framework.StrictMode, framework.ConfigMap("web", "next"))
+	app.Ready()
+	ns.AssertRefused(account.TryPatch(web, editsKey), "data.key")
 }
 
 func TestStrictDeniesScalingUnlessReplicasAreIgnored(t *testing.T) {
-	ns := parallel(t)
-	admin := ns.actor("$NS-admin", "system:masters")
-	ns.apply(deployment("name: unmanaged", "other", 1, oneContainer))
-	body, web := deployment("name: web", "web", 1, oneContainer), ns.object("Deployment", "web")
-	ns.deploy(strictMode, body)
-	admin.awaitGuarded(web)
+	ns := framework.Parallel(t)
+	admin := ns.Actor("$NS-admin", "system:masters")
+	ns.Apply(framework.Deployment("name: unmanaged", "other", 1, framework.OneContainer))
+	body, web := framework.Deployment("name: web", "web", 1, framework.OneContainer), ns.Object("Deployment", "web")
+	ns.Deploy(framework.StrictMode, body)
+	admin.AwaitProtected(web)
 
-	ns.assertRefused(admin.scale(web, 3), "TemplateInstance $NS/app", "spec.replicas")
-	ns.kubectl("scale", "deployment/web", "--replicas=1")
-	ns.kubectl("scale", "deployment/unmanaged", "--replicas=3")
+	ns.AssertRefused(scale(admin, web, 3), "TemplateInstance $NS/app", "spec.replicas")
+	ns.Kubectl("scale", "deployment/web", "--replicas=1")
+	ns.Kubectl("scale", "deployment/unmanaged", "--replicas=3")
 
-	ns.deploy("sync: {mode: strict, ignoreFields: [spec.replicas]}", body)
-	ns.kubectl("scale", "deployment/web", "--replicas=3")
-	assert.Equal(t, "3", web.field(".spec.replicas"))
+	ns.Deploy("sync: {mode: strict, ignoreFields: [spec.replicas]}", body)
+	ns.Kubectl("scale", "deployment/web", "--replicas=3")
+	assert.Equal(t, "3", web.Field(".spec.replicas"))
 }
 
 // scale sends what kubectl scale does.
-func (a actor) scale(o object, replicas int) error {
-	return a.client.SubResource("scale").Patch(a.ns.t.Context(), o.stub(), o.rawPatch(types.MergePatchType, fmt.Sprintf("spec: {replicas: %d}", replicas)))
+func scale(a framework.Actor, o framework.Object, replicas int) error {
+	return a.Client.SubResource("scale").Patch(a.NS.T.Context(), o.Stub(), o.RawPatch(types.MergePatchType, fmt.Sprintf("spec: {replicas: %d}", replicas)))
 }
 
 func TestGuardCoversOnlyTheKindsOfStrictInstances(t *testing.T) {
-	ns := parallel(t)
-	ns.apply(crd("Widget", "") + "      subresources: {scale: {specReplicasPath: .spec.size, statusReplicasPath: .status.size}}\n")
-	ns.grant(widgetGroup, "widgets")
-	body, widget, admin := manifest("Widget", "name: web", "spec: {size: 1}"), ns.object("Widget", "web"), ns.actor("$NS-admin", "system:masters")
+	ns := framework.Parallel(t)
+	ns.Apply(framework.CRD("Widget", "") + "      subresources: {scale: {specReplicasPath: .spec.size, statusReplicasPath: .status.size}}\n")
+	ns.Grant(framework.WidgetGroup, "widgets")
+	body, widget, admin := framework.Manifest("Widget", "name: web", "spec: {size: 1}"), ns.Object("Widget", "web"), ns.Actor("$NS-admin", "system:masters")
 	rules := func() (resources []string) {
 		var guard admissionv1.ValidatingWebhookConfiguration
-		require.NoError(t, ns.guardConfiguration().read(&guard))
+		require.NoError(t, guardConfiguration(ns).Read(&guard))
 		for _, webhook := range guard.Webhooks {
 			for _, rule := range webhook.Rules {
-				if slices.Contains(rule.APIGroups, ns.expand(widgetGroup)) {
+				if slices.Contains(rule.APIGroups, ns.Expand(framework.WidgetGroup)) {
 					resources = append(resources, fmt.Sprint(rule.Resources, rule.Operations, " ", *webhook.FailurePolicy, " ", *webhook.TimeoutSeconds))
 				}
 			}
@@ -216,19 +217,19 @@ func TestGuardCoversOnlyTheKindsOfStrictInstances(t *testing.T) {
 		return resources
 	}
 
-	ns.deploy(revert, body)
+	ns.Deploy(framework.Revert, body)
 	assert.Empty(t, rules())
-	assert.Empty(t, widget.field(strictLabel))
+	assert.Empty(t, widget.Field(strictLabel))
 
-	ns.deploy(strictMode, body)
+	ns.Deploy(framework.StrictMode, body)
 	assert.Equal(t, []string{"[widgets] [UPDATE DELETE] Fail 3", "[widgets/scale] [UPDATE] Ignore 3"}, rules())
-	assert.JSONEq(t, ns.expand(`{"matchLabels": {"$P/strict": "true"}}`), ns.guardConfiguration().field(".webhooks[0].objectSelector"))
-	admin.awaitGuarded(widget)
-	ns.assertRefused(admin.scale(widget, 2), "spec.size")
-	assert.NoError(t, admin.tryPatch(widget, "status: {size: 1}"), "status, where it is no subresource")
+	assert.JSONEq(t, ns.Expand(`{"matchLabels": {"$P/strict": "true"}}`), guardConfiguration(ns).Field(".webhooks[0].objectSelector"))
+	admin.AwaitProtected(widget)
+	ns.AssertRefused(scale(admin, widget, 2), "spec.size")
+	assert.NoError(t, admin.TryPatch(widget, "status: {size: 1}"), "status, where it is no subresource")
 
-	ns.instance("app").remove()
-	eventually(t, func() error {
+	ns.Instance("app").Remove()
+	framework.Eventually(t, func() error {
 		if left := rules(); len(left) > 0 {
 			return fmt.Errorf("the guard still has %v", left)
 		}
@@ -237,48 +238,48 @@ func TestGuardCoversOnlyTheKindsOfStrictInstances(t *testing.T) {
 }
 
 func TestHeldInstanceIsGuardedAsItsOwnRevisionSays(t *testing.T) {
-	ns := parallel(t)
+	ns := framework.Parallel(t)
 	const freesReplicas = "sync: {mode: strict, ignoreFields: [spec.replicas]}\n"
-	body := configMaps("web") + deployment("name: web", "web", 1, oneContainer)
-	app := ns.deploy("sync: {mode: strict, ignoreFields: [data.key]}\nrollout: {}", body)
-	web, workload, tenant := ns.configMap("web"), ns.object("Deployment", "web"), ns.editor("$NS-tenant")
-	tenant.awaitGuarded(workload)
+	body := framework.ConfigMaps("web") + framework.Deployment("name: web", "web", 1, framework.OneContainer)
+	app := ns.Deploy("sync: {mode: strict, ignoreFields: [data.key]}\nrollout: {}", body)
+	web, workload, tenant := ns.ConfigMap("web"), ns.Object("Deployment", "web"), ns.Editor("$NS-tenant")
+	tenant.AwaitProtected(workload)
 
-	ns.publish(freesReplicas+"rollout: {paused: true}", body)
-	app.reaches("Synced=False/RolloutPending")
-	assert.NoError(t, tenant.tryPatch(web, editsKey))
-	ns.assertRefused(tenant.scale(workload, 2), "spec.replicas")
+	ns.Publish(freesReplicas+"rollout: {paused: true}", body)
+	app.Reaches("Synced=False/RolloutPending")
+	assert.NoError(t, tenant.TryPatch(web, editsKey))
+	ns.AssertRefused(scale(tenant, workload, 2), "spec.replicas")
 
-	ns.publish(freesReplicas+"rollout: {paused: false}", body)
-	app.ready()
-	ns.awaitError("data.key", func() error { return tenant.tryPatch(web, editsKey) })
-	assert.NoError(t, tenant.scale(workload, 2))
+	ns.Publish(freesReplicas+"rollout: {paused: false}", body)
+	app.Ready()
+	ns.AwaitError("data.key", func() error { return tenant.TryPatch(web, editsKey) })
+	assert.NoError(t, scale(tenant, workload, 2))
 }
 
 func TestLeavingStrictLiftsTheGuard(t *testing.T) {
-	for name, mode := range map[string]string{"for revert": revert, "for off": frozen} {
+	for name, mode := range map[string]string{"for revert": framework.Revert, "for off": framework.Frozen} {
 		t.Run(name, func(t *testing.T) {
-			ns := parallel(t)
-			web, tenant := ns.guardedConfigMap(strictMode)
+			ns := framework.Parallel(t)
+			web, tenant := guardedConfigMap(ns, framework.StrictMode)
 
-			status := ns.publish(mode, configMaps("web")).reaches("Valid=True/ValidationSucceeded")
-			assert.Empty(t, message(status.Conditions, "EnforcementActive"))
-			web.await(strictLabel, "")
-			assert.NoError(t, errors.Join(tenant.tryPatch(web, editsKey), tenant.tryDelete(web)))
+			status := ns.Publish(mode, framework.ConfigMaps("web")).Reaches("Valid=True/ValidationSucceeded")
+			assert.Empty(t, framework.Message(status.Conditions, "EnforcementActive"))
+			web.Await(strictLabel, "")
+			assert.NoError(t, errors.Join(tenant.TryPatch(web, editsKey), tenant.TryDelete(web)))
 
-			ns.deploy(strictMode, configMaps("web"))
-			tenant.awaitGuarded(web)
+			ns.Deploy(framework.StrictMode, framework.ConfigMaps("web"))
+			tenant.AwaitProtected(web)
 		})
 	}
 }
 
 // publishFanOut gives each namespace with the label team-of=$NS an instance "rails", of a ConfigMap "rail".
-func (ns *namespace) publishFanOut(mode string) {
-	ns.t.Helper()
-	ns.publish(mode+anywhere, configMaps("rail"))
-	ns.apply(templateManifest("parent", mode+"parameters: [{name: teams, type: array}]", "{{ range .parameters.teams }}\n"+
-		manifest("TemplateInstance", "name: rails, namespace: '{{ . }}'", "spec: {templateRef: {name: app, namespace: $NS}}")+"{{ end }}") +
-		manifest("TemplateInstance", "name: parent", `spec:
+func publishFanOut(ns *framework.Namespace, mode string) {
+	ns.T.Helper()
+	ns.Publish(mode+framework.Anywhere, framework.ConfigMaps("rail"))
+	ns.Apply(framework.TemplateManifest("parent", mode+"parameters: [{name: teams, type: array}]", "{{ range .parameters.teams }}\n"+
+		framework.Manifest("TemplateInstance", "name: rails, namespace: '{{ . }}'", "spec: {templateRef: {name: app, namespace: $NS}}")+"{{ end }}") +
+		framework.Manifest("TemplateInstance", "name: parent", `spec:
   templateRef: {name: parent}
   parameters:
     - name: teams
@@ -287,22 +288,22 @@ func (ns *namespace) publishFanOut(mode string) {
 }
 
 func TestParentGivesEachNamespaceAStrictChild(t *testing.T) {
-	ns := parallel(t)
-	blue, green := ns.sibling("blue"), ns.sibling("green")
-	ns.publishFanOut(strictMode)
-	for _, team := range []*namespace{blue, green} {
-		ns.object("Namespace", team.name).patch("metadata: {labels: {team-of: $NS}}")
-		team.instance("rails").ready()
+	ns := framework.Parallel(t)
+	blue, green := ns.Sibling("blue"), ns.Sibling("green")
+	publishFanOut(ns, framework.StrictMode)
+	for _, team := range []*framework.Namespace{blue, green} {
+		ns.Object("Namespace", team.Name).Patch("metadata: {labels: {team-of: $NS}}")
+		team.Instance("rails").Ready()
 	}
 
-	tenant, child := blue.editor("$NS-tenant"), blue.instance("rails").object
-	tenant.awaitGuarded(blue.configMap("rail"))
-	tenant.awaitGuarded(child)
-	ns.assertRefused(tenant.tryPatch(child, "spec: {templateRef: {name: lax}}"), "TemplateInstance $NS/parent", "spec.templateRef.name")
-	ns.assertRefused(tenant.tryPatch(child, "metadata: {finalizers: ["+objectFinalizer+"]}"), "metadata.finalizers")
+	tenant, child := blue.Editor("$NS-tenant"), blue.Instance("rails").Object
+	tenant.AwaitProtected(blue.ConfigMap("rail"))
+	tenant.AwaitProtected(child)
+	ns.AssertRefused(tenant.TryPatch(child, "spec: {templateRef: {name: lax}}"), "TemplateInstance $NS/parent", "spec.templateRef.name")
+	ns.AssertRefused(tenant.TryPatch(child, "metadata: {finalizers: ["+framework.ObjectFinalizer+"]}"), "metadata.finalizers")
 
-	ns.object("Namespace", blue.name).remove()
-	ns.instance("parent").await(".status.renderedResources[*].namespace", green.name)
-	ns.instance("parent").ready()
-	green.configMap("rail").assertAlive()
+	ns.Object("Namespace", blue.Name).Remove()
+	ns.Instance("parent").Await(".status.renderedResources[*].namespace", green.Name)
+	ns.Instance("parent").Ready()
+	green.ConfigMap("rail").AssertAlive()
 }

@@ -4,58 +4,60 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/templateoperator/template-operator/tests/framework"
 )
 
 func TestSuspendPausesApplying(t *testing.T) {
-	ns := parallel(t)
-	app := ns.deploy(revert, configMaps("web", "old"))
-	app.patch("spec: {suspend: true}")
-	app.reaches("Synced=False/Suspended")
+	ns := framework.Parallel(t)
+	app := ns.Deploy(framework.Revert, framework.ConfigMaps("web", "old"))
+	app.Patch("spec: {suspend: true}")
+	app.Reaches("Synced=False/Suspended")
 
-	ns.configMap("web").patch("data: {key: edited}")
-	ns.publish(revert, configMaps("web", "new"))
-	ns.settle()
-	assert.EqualValues(t, "Ready", app.reaches("Synced=False/Suspended").Phase)
-	assert.Equal(t, "edited", ns.configMap("web").field(".data.key"))
-	ns.configMap("old").assertAlive()
-	ns.configMap("new").assertAbsent()
+	ns.ConfigMap("web").Patch("data: {key: edited}")
+	ns.Publish(framework.Revert, framework.ConfigMaps("web", "new"))
+	ns.Settle()
+	assert.EqualValues(t, "Ready", app.Reaches("Synced=False/Suspended").Phase)
+	assert.Equal(t, "edited", ns.ConfigMap("web").Field(".data.key"))
+	ns.ConfigMap("old").AssertAlive()
+	ns.ConfigMap("new").AssertAbsent()
 
-	app.patch("spec: {suspend: false}")
-	assert.Contains(t, summaries(app.ready().Conditions), "Synced=True/SyncActive")
-	assert.Equal(t, "rendered", ns.configMap("web").field(".data.key"))
-	ns.configMap("old").assertAbsent()
-	ns.configMap("new").assertAlive()
+	app.Patch("spec: {suspend: false}")
+	assert.Contains(t, framework.Summaries(app.Ready().Conditions), "Synced=True/SyncActive")
+	assert.Equal(t, "rendered", ns.ConfigMap("web").Field(".data.key"))
+	ns.ConfigMap("old").AssertAbsent()
+	ns.ConfigMap("new").AssertAlive()
 }
 
 func TestInstanceCreatedSuspendedAppliesNothing(t *testing.T) {
-	ns := parallel(t)
-	ns.publish("", configMaps("web"))
+	ns := framework.Parallel(t)
+	ns.Publish("", framework.ConfigMaps("web"))
 
-	status := ns.instantiate("app", "suspend: true").reaches("Synced=False/Suspended")
+	status := ns.Instantiate("app", "suspend: true").Reaches("Synced=False/Suspended")
 	assert.Nil(t, status.FirstAppliedAt)
-	ns.configMap("web").assertAbsent()
+	ns.ConfigMap("web").AssertAbsent()
 
-	ns.instantiate("app", "").ready()
-	ns.configMap("web").assertAlive()
+	ns.Instantiate("app", "").Ready()
+	ns.ConfigMap("web").AssertAlive()
 }
 
 func TestSuspendNeverPausesTeardown(t *testing.T) {
-	ns := parallel(t)
-	ns.deploy(revert, configMaps("web"))
-	app := ns.instantiate("app", "suspend: true")
-	app.reaches("Synced=False/Suspended")
+	ns := framework.Parallel(t)
+	ns.Deploy(framework.Revert, framework.ConfigMaps("web"))
+	app := ns.Instantiate("app", "suspend: true")
+	app.Reaches("Synced=False/Suspended")
 
-	app.remove()
-	ns.configMap("web").assertAbsent()
+	app.Remove()
+	ns.ConfigMap("web").AssertAbsent()
 }
 
 func TestSuspendHasNoEffectUnderStrict(t *testing.T) {
-	ns := parallel(t)
+	ns := framework.Parallel(t)
 	const strict = "sync: {mode: strict}"
-	ns.deploy(strict, configMaps("web"))
-	app := ns.instantiate("app", "suspend: true")
+	ns.Deploy(strict, framework.ConfigMaps("web"))
+	app := ns.Instantiate("app", "suspend: true")
 
-	ns.publish(strict, configMap("web", "second"))
-	assert.NotContains(t, summaries(app.ready().Conditions), "Synced=False/Suspended")
-	assert.Equal(t, "second", ns.configMap("web").field(".data.key"))
+	ns.Publish(strict, framework.ConfigMap("web", "second"))
+	assert.NotContains(t, framework.Summaries(app.Ready().Conditions), "Synced=False/Suspended")
+	assert.Equal(t, "second", ns.ConfigMap("web").Field(".data.key"))
 }

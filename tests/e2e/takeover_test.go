@@ -4,6 +4,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/templateoperator/template-operator/tests/framework"
 )
 
 const adopt = "adopt: true\n"
@@ -21,98 +23,98 @@ func TestForeignObjectIsLeftAlone(t *testing.T) {
 		},
 	} {
 		t.Run(tc.reason, func(t *testing.T) {
-			ns := parallel(t)
-			ns.apply(configMap("taken, "+tc.metadata, "theirs"))
-			before := ns.configMap("taken").version()
+			ns := framework.Parallel(t)
+			ns.Apply(framework.ConfigMap("taken, "+tc.metadata, "theirs"))
+			before := ns.ConfigMap("taken").Version()
 
-			ns.publish(revert+tc.spec, configMaps("taken", "free"))
-			app := ns.instantiate("app", "")
-			status := app.reaches("Applied=False/OwnershipConflict", "taken", tc.owner)
-			assert.Equal(t, []string{"ConfigMap/taken"}, failedResources(status))
-			ns.configMap("free").assertAlive()
+			ns.Publish(framework.Revert+tc.spec, framework.ConfigMaps("taken", "free"))
+			app := ns.Instantiate("app", "")
+			status := app.Reaches("Applied=False/OwnershipConflict", "taken", tc.owner)
+			assert.Equal(t, []string{"ConfigMap/taken"}, framework.FailedResources(status))
+			ns.ConfigMap("free").AssertAlive()
 
-			app.remove()
-			assert.Equal(t, before, ns.configMap("taken").version())
+			app.Remove()
+			assert.Equal(t, before, ns.ConfigMap("taken").Version())
 		})
 	}
 }
 
 func TestObjectCanBeHandedOverByAnnotation(t *testing.T) {
-	ns := parallel(t)
-	ns.apply(configMap("web", "theirs"))
-	web := ns.configMap("web")
-	first := web.uid()
-	ns.publish(revert, configMaps("web"))
-	app := ns.instantiate("app", "")
-	app.reaches("Applied=False/OwnershipConflict", "$P/instance-ref=$NS/app")
+	ns := framework.Parallel(t)
+	ns.Apply(framework.ConfigMap("web", "theirs"))
+	web := ns.ConfigMap("web")
+	first := web.UID()
+	ns.Publish(framework.Revert, framework.ConfigMaps("web"))
+	app := ns.Instantiate("app", "")
+	app.Reaches("Applied=False/OwnershipConflict", "$P/instance-ref=$NS/app")
 
-	web.patch("metadata: {annotations: {$P/instance-ref: $NS/app}}")
-	app.ready()
-	assert.Equal(t, first, web.uid())
-	assert.Equal(t, "rendered", web.field(".data.key"))
+	web.Patch("metadata: {annotations: {$P/instance-ref: $NS/app}}")
+	app.Ready()
+	assert.Equal(t, first, web.UID())
+	assert.Equal(t, "rendered", web.Field(".data.key"))
 }
 
 func TestTwoInstancesCannotShareAnObject(t *testing.T) {
-	ns := parallel(t)
-	first := ns.deploy(revert+adopt, configMap("shared", "{{ .instance.name }}"))
-	second := ns.instantiate("second", "")
-	second.reaches("Applied=False/OwnershipConflict", first.ref())
-	assert.Equal(t, "app", ns.configMap("shared").field(".data.key"))
+	ns := framework.Parallel(t)
+	first := ns.Deploy(framework.Revert+adopt, framework.ConfigMap("shared", "{{ .instance.name }}"))
+	second := ns.Instantiate("second", "")
+	second.Reaches("Applied=False/OwnershipConflict", first.Ref())
+	assert.Equal(t, "app", ns.ConfigMap("shared").Field(".data.key"))
 
-	first.remove()
-	second.ready()
-	assert.Equal(t, "second", ns.configMap("shared").field(".data.key"))
+	first.Remove()
+	second.Ready()
+	assert.Equal(t, "second", ns.ConfigMap("shared").Field(".data.key"))
 }
 
 func TestAdoptedObjectDefaultsToOrphan(t *testing.T) {
-	ns := parallel(t)
-	ns.apply(manifest("ConfigMap", "name: existing", "data: {key: theirs, extra: theirs}"))
-	existing := ns.configMap("existing")
-	first := existing.uid()
+	ns := framework.Parallel(t)
+	ns.Apply(framework.Manifest("ConfigMap", "name: existing", "data: {key: theirs, extra: theirs}"))
+	existing := ns.ConfigMap("existing")
+	first := existing.UID()
 
-	app := ns.deploy(revert+adopt, configMaps("existing", "made"))
-	assert.Equal(t, first, existing.uid())
-	assert.JSONEq(t, `{"key": "rendered", "extra": "theirs"}`, existing.field(".data"))
+	app := ns.Deploy(framework.Revert+adopt, framework.ConfigMaps("existing", "made"))
+	assert.Equal(t, first, existing.UID())
+	assert.JSONEq(t, `{"key": "rendered", "extra": "theirs"}`, existing.Field(".data"))
 
-	ns.publish(revert+adopt, configMap("existing", "second")+configMaps("made"))
-	app.ready()
-	assert.Equal(t, "Orphan", existing.field(annotation("deletion-policy")), "the policy outlasts later applies")
+	ns.Publish(framework.Revert+adopt, framework.ConfigMap("existing", "second")+framework.ConfigMaps("made"))
+	app.Ready()
+	assert.Equal(t, "Orphan", existing.Field(framework.Annotation("deletion-policy")), "the policy outlasts later applies")
 
-	app.remove()
-	existing.assertReleased(app)
-	ns.configMap("made").assertAbsent()
+	app.Remove()
+	existing.AssertOrphaned(app)
+	ns.ConfigMap("made").AssertAbsent()
 }
 
 func TestAdoptStopsAtTheInstancesNamespace(t *testing.T) {
-	ns := parallel(t)
-	other := ns.sibling("b")
-	other.apply(configMap("far", "theirs"))
+	ns := framework.Parallel(t)
+	other := ns.Sibling("b")
+	other.Apply(framework.ConfigMap("far", "theirs"))
 
-	ns.publish(revert+adopt, configMaps("far, namespace: $NS-b"))
-	ns.instantiate("app", "").reaches("Applied=False/OwnershipConflict", "far")
-	assert.Equal(t, "theirs", other.configMap("far").field(".data.key"))
+	ns.Publish(framework.Revert+adopt, framework.ConfigMaps("far, namespace: $NS-b"))
+	ns.Instantiate("app", "").Reaches("Applied=False/OwnershipConflict", "far")
+	assert.Equal(t, "theirs", other.ConfigMap("far").Field(".data.key"))
 }
 
 func TestObjectsOfTheVendorsOperatorAreTakenOver(t *testing.T) {
-	ns := serial(t)
-	ns.stopManager()
-	const theirMarks = ", finalizers: [" + objectFinalizer + "]"
-	ns.apply(configMap("wanted"+theirMarks, "old") + configMap("dropped"+theirMarks, "old") + configMap("unmarked", "old"))
-	wanted := ns.configMap("wanted").uid()
-	ns.publish(revert, configMaps("wanted"))
-	app := ns.instantiate("app", "")
-	app.patchStatus(`status:
+	ns := framework.Serial(t)
+	ns.StopManager()
+	const theirMarks = ", finalizers: [" + framework.ObjectFinalizer + "]"
+	ns.Apply(framework.ConfigMap("wanted"+theirMarks, "old") + framework.ConfigMap("dropped"+theirMarks, "old") + framework.ConfigMap("unmarked", "old"))
+	wanted := ns.ConfigMap("wanted").UID()
+	ns.Publish(framework.Revert, framework.ConfigMaps("wanted"))
+	app := ns.Instantiate("app", "")
+	app.PatchStatus(`status:
   trackedGVKs: [/v1/ConfigMap]
   renderedResources:
     - {apiVersion: v1, kind: ConfigMap, namespace: $NS, name: wanted}
     - {apiVersion: v1, kind: ConfigMap, namespace: $NS, name: dropped}
     - {apiVersion: v1, kind: ConfigMap, namespace: $NS, name: unmarked}`)
-	ns.startManager()
+	ns.StartManager()
 
-	assert.Equal(t, []string{"ConfigMap/wanted"}, listedResources(app.ready()))
-	assert.Equal(t, wanted, ns.configMap("wanted").uid())
-	assert.Equal(t, "rendered", ns.configMap("wanted").field(".data.key"))
-	assert.Equal(t, app.ref(), ns.configMap("wanted").field(annotation("instance-ref")))
-	ns.configMap("dropped").assertAbsent()
-	ns.configMap("unmarked").assertAlive()
+	assert.Equal(t, []string{"ConfigMap/wanted"}, framework.ListedResources(app.Ready()))
+	assert.Equal(t, wanted, ns.ConfigMap("wanted").UID())
+	assert.Equal(t, "rendered", ns.ConfigMap("wanted").Field(".data.key"))
+	assert.Equal(t, app.Ref(), ns.ConfigMap("wanted").Field(framework.Annotation("instance-ref")))
+	ns.ConfigMap("dropped").AssertAbsent()
+	ns.ConfigMap("unmarked").AssertAlive()
 }

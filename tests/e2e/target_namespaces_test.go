@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/templateoperator/template-operator/tests/framework"
 )
 
 func TestTargetNamespaces(t *testing.T) {
@@ -16,7 +18,7 @@ func TestTargetNamespaces(t *testing.T) {
 	}{
 		{"omitted admits its own", "", []string{"own"}},
 		{"empty admits its own", "targetNamespaces: {}", []string{"own"}},
-		{"a star admits all", anywhere, []string{"own", "plain", "gold"}},
+		{"a star admits all", framework.Anywhere, []string{"own", "plain", "gold"}},
 		{"a list admits those named", "targetNamespaces: {explicit: {allow: {literal: [$NS-plain]}}}", []string{"plain"}},
 		{"a selector admits those labelled", "targetNamespaces: {" + selector + "}", []string{"gold"}},
 		{"list or selector", "targetNamespaces: {explicit: {allow: {literal: [$NS-plain]}}, " + selector + "}", []string{"plain", "gold"}},
@@ -25,19 +27,19 @@ func TestTargetNamespaces(t *testing.T) {
 		{"deny alone admits the rest", "targetNamespaces: {explicit: {deny: {literal: [$NS-gold]}}}", []string{"own", "plain"}},
 	} {
 		t.Run(tc.reason, func(t *testing.T) {
-			ns := parallel(t)
-			tenants := map[string]*namespace{"own": ns, "plain": ns.sibling("plain"), "gold": ns.sibling("gold")}
-			ns.object("Namespace", "$NS-gold").patch("metadata: {labels: {tier: gold}}")
-			ns.publish(tc.targets, configMaps("web"))
+			ns := framework.Parallel(t)
+			tenants := map[string]*framework.Namespace{"own": ns, "plain": ns.Sibling("plain"), "gold": ns.Sibling("gold")}
+			ns.Object("Namespace", "$NS-gold").Patch("metadata: {labels: {tier: gold}}")
+			ns.Publish(tc.targets, framework.ConfigMaps("web"))
 
 			for name, tenant := range tenants {
-				app := tenant.instantiate("app", "")
+				app := tenant.Instantiate("app", "")
 				if slices.Contains(tc.admitted, name) {
-					app.ready()
-					tenant.configMap("web").assertAlive()
+					app.Ready()
+					tenant.ConfigMap("web").AssertAlive()
 				} else {
-					app.reaches("TargetNamespaceAllowed=False/NamespaceNotPermitted", tenant.name)
-					tenant.configMap("web").assertAbsent()
+					app.Reaches("TargetNamespaceAllowed=False/NamespaceNotPermitted", tenant.Name)
+					tenant.ConfigMap("web").AssertAbsent()
 				}
 			}
 		})
@@ -45,29 +47,29 @@ func TestTargetNamespaces(t *testing.T) {
 }
 
 func TestRelabellingANamespaceAdmitsAndRevokes(t *testing.T) {
-	ns := parallel(t)
-	const spec = revert + "targetNamespaces: {selector: {matchLabels: {tier: gold}}}"
-	ns.publish(spec, configMaps("web", "old"))
-	tenant := ns.sibling("b")
-	labels := ns.object("Namespace", tenant.name)
-	app := tenant.instantiate("app", "")
-	app.reaches("TargetNamespaceAllowed=False/NamespaceNotPermitted")
+	ns := framework.Parallel(t)
+	const spec = framework.Revert + "targetNamespaces: {selector: {matchLabels: {tier: gold}}}"
+	ns.Publish(spec, framework.ConfigMaps("web", "old"))
+	tenant := ns.Sibling("b")
+	labels := ns.Object("Namespace", tenant.Name)
+	app := tenant.Instantiate("app", "")
+	app.Reaches("TargetNamespaceAllowed=False/NamespaceNotPermitted")
 
-	labels.patch("metadata: {labels: {tier: gold}}")
-	app.ready()
+	labels.Patch("metadata: {labels: {tier: gold}}")
+	app.Ready()
 
-	labels.patch("metadata: {labels: {tier: null}}")
-	app.reaches("TargetNamespaceAllowed=False/NamespaceNotPermitted")
-	tenant.configMap("web").patch("data: {key: edited}")
-	ns.publish(spec, configMap("web", "second"))
-	ns.settle()
-	status := app.reaches("TargetNamespaceAllowed=False/NamespaceNotPermitted")
-	assert.Equal(t, []string{"ConfigMap/old", "ConfigMap/web"}, listedResources(status))
-	assert.Equal(t, "edited", tenant.configMap("web").field(".data.key"), "a revoked instance stops")
-	tenant.configMap("old").assertAlive()
+	labels.Patch("metadata: {labels: {tier: null}}")
+	app.Reaches("TargetNamespaceAllowed=False/NamespaceNotPermitted")
+	tenant.ConfigMap("web").Patch("data: {key: edited}")
+	ns.Publish(spec, framework.ConfigMap("web", "second"))
+	ns.Settle()
+	status := app.Reaches("TargetNamespaceAllowed=False/NamespaceNotPermitted")
+	assert.Equal(t, []string{"ConfigMap/old", "ConfigMap/web"}, framework.ListedResources(status))
+	assert.Equal(t, "edited", tenant.ConfigMap("web").Field(".data.key"), "a revoked instance stops")
+	tenant.ConfigMap("old").AssertAlive()
 
-	labels.patch("metadata: {labels: {tier: gold}}")
-	app.ready()
-	assert.Equal(t, "second", tenant.configMap("web").field(".data.key"))
-	tenant.configMap("old").assertAbsent()
+	labels.Patch("metadata: {labels: {tier: gold}}")
+	app.Ready()
+	assert.Equal(t, "second", tenant.ConfigMap("web").Field(".data.key"))
+	tenant.ConfigMap("old").AssertAbsent()
 }

@@ -4,73 +4,75 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/templateoperator/template-operator/tests/framework"
 )
 
 func TestTeardownRemovesEveryObject(t *testing.T) {
 	t.Parallel()
-	for name, mode := range map[string]string{"revert": revert, "frozen": frozen} {
+	for name, mode := range map[string]string{"revert": framework.Revert, "frozen": framework.Frozen} {
 		t.Run(name, func(t *testing.T) {
-			ns := parallel(t)
-			other := ns.sibling("b")
-			ns.apply(configMaps("bystander"))
-			app := ns.deploy(mode, configMaps("web", "far, namespace: $NS-b")+deployment("name: web", "web", 1, oneContainer))
+			ns := framework.Parallel(t)
+			other := ns.Sibling("b")
+			ns.Apply(framework.ConfigMaps("bystander"))
+			app := ns.Deploy(mode, framework.ConfigMaps("web", "far, namespace: $NS-b")+framework.Deployment("name: web", "web", 1, framework.OneContainer))
 
-			app.remove()
-			ns.configMap("web").assertAbsent()
-			other.configMap("far").assertAbsent()
-			ns.object("Deployment", "web").assertAbsent()
-			ns.configMap("bystander").assertAlive()
+			app.Remove()
+			ns.ConfigMap("web").AssertAbsent()
+			other.ConfigMap("far").AssertAbsent()
+			ns.Object("Deployment", "web").AssertAbsent()
+			ns.ConfigMap("bystander").AssertAlive()
 		})
 	}
 }
 
 func TestTeardownNeedsNoTemplate(t *testing.T) {
-	ns := parallel(t)
-	app := ns.deploy(revert, configMaps("web"))
-	ns.object("Template", "app").destroy()
-	app.reaches("TemplateResolved=False/TemplateNotFound")
-	ns.configMap("web").assertAlive()
+	ns := framework.Parallel(t)
+	app := ns.Deploy(framework.Revert, framework.ConfigMaps("web"))
+	ns.Object("Template", "app").Destroy()
+	app.Reaches("TemplateResolved=False/TemplateNotFound")
+	ns.ConfigMap("web").AssertAlive()
 
-	app.remove()
-	ns.configMap("web").assertAbsent()
+	app.Remove()
+	ns.ConfigMap("web").AssertAbsent()
 }
 
 func TestTeardownAfterAKindHasVanished(t *testing.T) {
-	ns := parallel(t)
-	ns.installWidgets()
-	ns.grant(widgetGroup, "widgets")
-	app := ns.deploy(revert, manifest("Widget", "name: web", "")+configMaps("web"))
+	ns := framework.Parallel(t)
+	ns.InstallWidgets()
+	ns.Grant(framework.WidgetGroup, "widgets")
+	app := ns.Deploy(framework.Revert, framework.Manifest("Widget", "name: web", "")+framework.ConfigMaps("web"))
 
-	ns.object("CustomResourceDefinition", widgetCRD).remove()
-	app.remove()
-	ns.configMap("web").assertAbsent()
+	ns.Object("CustomResourceDefinition", framework.WidgetCRD).Remove()
+	app.Remove()
+	ns.ConfigMap("web").AssertAbsent()
 }
 
 func TestBlockedTeardownNamesTheObjectAndIsRetried(t *testing.T) {
-	ns := parallel(t)
-	app := ns.deploy(revert, configMaps("stuck", "loose"))
-	allow := ns.refuseDeletion("stuck")
+	ns := framework.Parallel(t)
+	app := ns.Deploy(framework.Revert, framework.ConfigMaps("stuck", "loose"))
+	allow := ns.RefuseDeletion("stuck")
 
-	app.delete()
-	status := app.reaches("Deleting=False/DeletionBlocked", "stuck", "refused by policy")
-	assert.Equal(t, []string{"ConfigMap/stuck"}, failedResources(status))
-	ns.configMap("loose").assertAbsent()
+	app.Delete()
+	status := app.Reaches("Deleting=False/DeletionBlocked", "stuck", "refused by policy")
+	assert.Equal(t, []string{"ConfigMap/stuck"}, framework.FailedResources(status))
+	ns.ConfigMap("loose").AssertAbsent()
 
 	allow()
-	app.awaitGone()
-	ns.configMap("stuck").assertAbsent()
+	app.AwaitGone()
+	ns.ConfigMap("stuck").AssertAbsent()
 }
 
 func TestNamespaceWithTemplateAndInstanceDeletesCleanly(t *testing.T) {
 	t.Parallel()
-	for name, mode := range map[string]string{"revert": revert, "frozen": frozen} {
+	for name, mode := range map[string]string{"revert": framework.Revert, "frozen": framework.Frozen} {
 		t.Run(name, func(t *testing.T) {
-			ns := parallel(t)
-			other := ns.sibling("b")
-			ns.deploy(mode, configMaps("web", "orphan, annotations: {"+orphanPolicy+"}", "far, namespace: $NS-b"))
+			ns := framework.Parallel(t)
+			other := ns.Sibling("b")
+			ns.Deploy(mode, framework.ConfigMaps("web", "orphan, annotations: {"+orphanPolicy+"}", "far, namespace: $NS-b"))
 
-			ns.object("Namespace", ns.name).remove()
-			other.configMap("far").assertAbsent()
+			ns.Object("Namespace", ns.Name).Remove()
+			other.ConfigMap("far").AssertAbsent()
 		})
 	}
 }

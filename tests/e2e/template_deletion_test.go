@@ -2,65 +2,67 @@ package e2e
 
 import (
 	"testing"
+
+	"github.com/templateoperator/template-operator/tests/framework"
 )
 
 func TestTemplateDeletionWaitsForItsInstances(t *testing.T) {
-	ns := parallel(t)
-	tpl := ns.publish(revert+anywhere, configMaps("web"))
-	first, last := ns.instantiate("first", ""), ns.sibling("b").instantiate("last", "")
-	first.ready()
-	last.ready()
-	tpl.reaches("Valid=True/ValidationSucceeded")
+	ns := framework.Parallel(t)
+	tpl := ns.Publish(framework.Revert+framework.Anywhere, framework.ConfigMaps("web"))
+	first, last := ns.Instantiate("first", ""), ns.Sibling("b").Instantiate("last", "")
+	first.Ready()
+	last.Ready()
+	tpl.Reaches("Valid=True/ValidationSucceeded")
 
-	tpl.delete()
-	tpl.reaches("Deleting=False/DeletionBlocked", "first", "last")
+	tpl.Delete()
+	tpl.Reaches("Deleting=False/DeletionBlocked", "first", "last")
 
-	first.remove()
-	ns.settle()
-	tpl.reaches("Deleting=False/DeletionBlocked", "last")
-	last.ns.configMap("web").assertAlive()
+	first.Remove()
+	ns.Settle()
+	tpl.Reaches("Deleting=False/DeletionBlocked", "last")
+	last.NS.ConfigMap("web").AssertAlive()
 
-	last.delete()
-	tpl.awaitGone()
+	last.Delete()
+	tpl.AwaitGone()
 }
 
 func TestRefusedInstanceCannotHoldATemplate(t *testing.T) {
-	ns := parallel(t)
-	tpl := ns.publish("", configMaps("web"))
-	tpl.reaches("Valid=True/ValidationSucceeded")
-	outsider := ns.sibling("b").instantiate("app", "")
-	outsider.reaches("TargetNamespaceAllowed=False/NamespaceNotPermitted")
+	ns := framework.Parallel(t)
+	tpl := ns.Publish("", framework.ConfigMaps("web"))
+	tpl.Reaches("Valid=True/ValidationSucceeded")
+	outsider := ns.Sibling("b").Instantiate("app", "")
+	outsider.Reaches("TargetNamespaceAllowed=False/NamespaceNotPermitted")
 
-	tpl.remove()
-	outsider.reaches("TemplateResolved=False/TemplateNotFound")
+	tpl.Remove()
+	outsider.Reaches("TemplateResolved=False/TemplateNotFound")
 }
 
 func TestAdmittedInstanceWithoutObjectsHoldsItsTemplate(t *testing.T) {
-	ns := parallel(t)
-	tpl := ns.publish("parameters: [{name: a, required: true}]", configMaps("web"))
-	tpl.reaches("Valid=True/ValidationSucceeded")
-	app := ns.instantiate("app", "")
-	app.reaches("ParametersValid=False/InvalidParameter")
+	ns := framework.Parallel(t)
+	tpl := ns.Publish("parameters: [{name: a, required: true}]", framework.ConfigMaps("web"))
+	tpl.Reaches("Valid=True/ValidationSucceeded")
+	app := ns.Instantiate("app", "")
+	app.Reaches("ParametersValid=False/InvalidParameter")
 
-	tpl.delete()
-	tpl.reaches("Deleting=False/DeletionBlocked")
+	tpl.Delete()
+	tpl.Reaches("Deleting=False/DeletionBlocked")
 
-	app.patch("spec: {templateRef: {name: another}}")
-	tpl.awaitGone()
+	app.Patch("spec: {templateRef: {name: another}}")
+	tpl.AwaitGone()
 }
 
 func TestRevokedInstanceWithObjectsHoldsItsTemplate(t *testing.T) {
-	ns := parallel(t)
-	ns.publish(revert+anywhere, configMaps("web"))
-	tenant := ns.sibling("b").instantiate("tenant", "")
-	tenant.ready()
-	tpl := ns.publish(revert, configMaps("web"))
-	tpl.reaches("Valid=True/ValidationSucceeded")
-	tenant.reaches("TargetNamespaceAllowed=False/NamespaceNotPermitted")
+	ns := framework.Parallel(t)
+	ns.Publish(framework.Revert+framework.Anywhere, framework.ConfigMaps("web"))
+	tenant := ns.Sibling("b").Instantiate("tenant", "")
+	tenant.Ready()
+	tpl := ns.Publish(framework.Revert, framework.ConfigMaps("web"))
+	tpl.Reaches("Valid=True/ValidationSucceeded")
+	tenant.Reaches("TargetNamespaceAllowed=False/NamespaceNotPermitted")
 
-	tpl.delete()
-	tpl.reaches("Deleting=False/DeletionBlocked", "tenant")
+	tpl.Delete()
+	tpl.Reaches("Deleting=False/DeletionBlocked", "tenant")
 
-	tenant.delete()
-	tpl.awaitGone()
+	tenant.Delete()
+	tpl.AwaitGone()
 }

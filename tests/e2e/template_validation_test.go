@@ -4,23 +4,25 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/templateoperator/template-operator/tests/framework"
 )
 
 func TestValidTemplate(t *testing.T) {
 	t.Parallel()
 	for _, tc := range []struct{ reason, spec, body, dryRun string }{
-		{"every parameter has a default", "parameters: [{name: a, value: x}]", configMap("web", "{{ .parameters.a }}"), "True/RenderSucceeded"},
-		{"an instance may have the label", "", configMap("web", "x{{ .instance.labels.team }}"), "True/RenderSucceeded"},
-		{"a parameter has no default", "parameters: [{name: a}]", configMap("web", "{{ .parameters.a.b }}"), "False/DryRunSkipped"},
+		{"every parameter has a default", "parameters: [{name: a, value: x}]", framework.ConfigMap("web", "{{ .parameters.a }}"), "True/RenderSucceeded"},
+		{"an instance may have the label", "", framework.ConfigMap("web", "x{{ .instance.labels.team }}"), "True/RenderSucceeded"},
+		{"a parameter has no default", "parameters: [{name: a}]", framework.ConfigMap("web", "{{ .parameters.a.b }}"), "False/DryRunSkipped"},
 	} {
 		t.Run(tc.reason, func(t *testing.T) {
-			ns := parallel(t)
-			tpl := ns.publish(tc.spec, tc.body)
+			ns := framework.Parallel(t)
+			tpl := ns.Publish(tc.spec, tc.body)
 
-			status := tpl.reaches("Valid=True/ValidationSucceeded")
-			assert.ElementsMatch(t, []string{"Valid=True/ValidationSucceeded", "DryRunRendered=" + tc.dryRun}, summaries(status.Conditions))
-			assert.Equal(t, []string{prefix + "finalizer"}, tpl.get().GetFinalizers())
-			ns.configMap("web").assertAbsent()
+			status := tpl.Reaches("Valid=True/ValidationSucceeded")
+			assert.ElementsMatch(t, []string{"Valid=True/ValidationSucceeded", "DryRunRendered=" + tc.dryRun}, framework.Summaries(status.Conditions))
+			assert.Equal(t, []string{framework.Prefix + "finalizer"}, tpl.Get().GetFinalizers())
+			ns.ConfigMap("web").AssertAbsent()
 		})
 	}
 }
@@ -35,22 +37,22 @@ func TestTemplateThatFailsValidation(t *testing.T) {
 		{"the output is not YAML", "", "a: b: c", "document 1"},
 	} {
 		t.Run(tc.reason, func(t *testing.T) {
-			ns := parallel(t)
-			status := ns.publish(tc.spec, configMap("web", tc.value)).reaches("Valid=False/ValidationFailed", tc.want)
+			ns := framework.Parallel(t)
+			status := ns.Publish(tc.spec, framework.ConfigMap("web", tc.value)).Reaches("Valid=False/ValidationFailed", tc.want)
 			assert.EqualValues(t, "Invalid", status.Phase)
-			assert.Regexp(t, `(line |:)6\b`, message(status.Conditions, "Valid"))
-			assert.NotContains(t, summaries(status.Conditions), "DryRunRendered=True/RenderSucceeded")
+			assert.Regexp(t, `(line |:)6\b`, framework.Message(status.Conditions, "Valid"))
+			assert.NotContains(t, framework.Summaries(status.Conditions), "DryRunRendered=True/RenderSucceeded")
 		})
 	}
 }
 
 func TestFailedDryRunHealsWithTheTemplate(t *testing.T) {
-	ns := parallel(t)
+	ns := framework.Parallel(t)
 	const spec = "parameters: [{name: colour, value: red}]"
-	ns.publish(spec, configMap("web", "{{ .parameters.color }}")).reaches("DryRunRendered=False/RenderFailed", "color")
+	ns.Publish(spec, framework.ConfigMap("web", "{{ .parameters.color }}")).Reaches("DryRunRendered=False/RenderFailed", "color")
 
-	status := ns.publish(spec, configMap("web", "{{ .parameters.colour }}")).reaches("Valid=True/ValidationSucceeded")
-	assert.Contains(t, summaries(status.Conditions), "DryRunRendered=True/RenderSucceeded")
+	status := ns.Publish(spec, framework.ConfigMap("web", "{{ .parameters.colour }}")).Reaches("Valid=True/ValidationSucceeded")
+	assert.Contains(t, framework.Summaries(status.Conditions), "DryRunRendered=True/RenderSucceeded")
 }
 
 func TestTemplateWithInvalidSpec(t *testing.T) {
@@ -62,16 +64,16 @@ func TestTemplateWithInvalidSpec(t *testing.T) {
 		{"an ignored path is malformed", "sync: {mode: revert, ignoreFields: ['spec.ports[x']}", "spec.ports[x"},
 	} {
 		t.Run(tc.reason, func(t *testing.T) {
-			ns := parallel(t)
-			status := ns.publish(tc.spec, configMaps("web")).reaches("Valid=False/SpecInvalid", tc.want)
+			ns := framework.Parallel(t)
+			status := ns.Publish(tc.spec, framework.ConfigMaps("web")).Reaches("Valid=False/SpecInvalid", tc.want)
 			assert.EqualValues(t, "Invalid", status.Phase)
 
-			app := ns.instantiate("app", "")
-			app.reaches("Rendered=False/TemplateInvalid", tc.want)
-			ns.configMap("web").assertAbsent()
+			app := ns.Instantiate("app", "")
+			app.Reaches("Rendered=False/TemplateInvalid", tc.want)
+			ns.ConfigMap("web").AssertAbsent()
 
-			ns.publish("", configMaps("web"))
-			app.ready()
+			ns.Publish("", framework.ConfigMaps("web"))
+			app.Ready()
 		})
 	}
 }

@@ -7,32 +7,34 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/templateoperator/template-operator/tests/framework"
 )
 
 func TestValueFromReadsEachKindOfSource(t *testing.T) {
-	ns := parallel(t)
-	ns.sibling("b").apply(configMap("source", "far") + secretWithKey("source", "far secret"))
-	ns.apply(configMap("source, annotations: {example.com/owner: me}", "near") + secretWithKey("source", "near secret") +
-		configMap("empty", "''") + configMap("count", `"3\n"`) +
-		manifest("ConfigMap", "name: binary", "binaryData: {key: "+encoded("bytes")+"}") +
-		deployment("name: web", "web", 1000000, "[{name: a, image: one}, {name: b, image: two}]"))
+	ns := framework.Parallel(t)
+	ns.Sibling("b").Apply(framework.ConfigMap("source", "far") + framework.SecretWithKey("source", "far secret"))
+	ns.Apply(framework.ConfigMap("source, annotations: {example.com/owner: me}", "near") + framework.SecretWithKey("source", "near secret") +
+		framework.ConfigMap("empty", "''") + framework.ConfigMap("count", `"3\n"`) +
+		framework.Manifest("ConfigMap", "name: binary", "binaryData: {key: "+framework.Base64("bytes")+"}") +
+		framework.Deployment("name: web", "web", 1000000, "[{name: a, image: one}, {name: b, image: two}]"))
 	field := func(parameter, path string) string {
-		return fromObjectField(parameter, "Deployment", "name: web", path)
+		return framework.FromObjectField(parameter, "Deployment", "name: web", path)
 	}
 	const containers = ".spec.template.spec.containers"
 
 	cases := []struct{ definition, source, want string }{
-		{"secret", fromSecretKey("secret", "source"), `"near secret"`},
-		{"farSecret", fromSecretKey("farSecret", "source, namespace: $NS-b"), `"far secret"`},
-		{"config", fromConfigMapKey("config", "source"), `"near"`},
-		{"farConfig", fromConfigMapKey("farConfig", "source, namespace: $NS-b"), `"far"`},
-		{"binaryData", fromConfigMapKey("binaryData", "binary"), `"bytes"`},
-		{"empty", fromConfigMapKey("empty", "empty") + orDefault, `""`},
-		{"converted, type: number", fromConfigMapKey("converted", "count"), `3`},
-		{"nearField", fromObjectField("nearField", "ConfigMap", "name: source", ".data.key"), `"near"`},
-		{"farField", fromObjectField("farField", "ConfigMap", "name: source, namespace: $NS-b", ".data.key"), `"far"`},
-		{"dotted", fromObjectField("dotted", "ConfigMap", "name: source", ".metadata.annotations['example.com/owner']"), `"me"`},
-		{"clusterScoped", fromObjectField("clusterScoped", "Namespace", "name: $NS-b, namespace: ignored", ".status.phase"), `"Active"`},
+		{"secret", framework.FromSecretKey("secret", "source"), `"near secret"`},
+		{"farSecret", framework.FromSecretKey("farSecret", "source, namespace: $NS-b"), `"far secret"`},
+		{"config", framework.FromConfigMapKey("config", "source"), `"near"`},
+		{"farConfig", framework.FromConfigMapKey("farConfig", "source, namespace: $NS-b"), `"far"`},
+		{"binaryData", framework.FromConfigMapKey("binaryData", "binary"), `"bytes"`},
+		{"empty", framework.FromConfigMapKey("empty", "empty") + framework.OrDefault, `""`},
+		{"converted, type: number", framework.FromConfigMapKey("converted", "count"), `3`},
+		{"nearField", framework.FromObjectField("nearField", "ConfigMap", "name: source", ".data.key"), `"near"`},
+		{"farField", framework.FromObjectField("farField", "ConfigMap", "name: source, namespace: $NS-b", ".data.key"), `"far"`},
+		{"dotted", framework.FromObjectField("dotted", "ConfigMap", "name: source", ".metadata.annotations['example.com/owner']"), `"me"`},
+		{"clusterScoped", framework.FromObjectField("clusterScoped", "Namespace", "name: $NS-b, namespace: ignored", ".status.phase"), `"Active"`},
 		{"integer", field("integer", ".spec.replicas"), `1000000`},
 		{"structure", field("structure", ".spec.selector"), `{"matchLabels":{"app":"web"}}`},
 		{"filtered", field("filtered", containers+`[?(@.name=="b")].image`), `"two"`},
@@ -43,162 +45,162 @@ func TestValueFromReadsEachKindOfSource(t *testing.T) {
 	for _, tc := range cases {
 		definitions, sources = append(definitions, tc.definition), append(sources, tc.source)
 	}
-	ns.publishEcho(revert, definitions...)
-	status := ns.instantiate("app", sourced(sources...)).ready()
+	ns.PublishEcho(framework.Revert, definitions...)
+	status := ns.Instantiate("app", framework.Sourced(sources...)).Ready()
 
 	require.Len(t, status.ResolvedParameters, len(cases))
 	for i, tc := range cases {
 		resolved := status.ResolvedParameters[i]
-		assert.Equal(t, tc.want, ns.configMap("app").field(".data."+resolved.Name), tc.definition)
+		assert.Equal(t, tc.want, ns.ConfigMap("app").Field(".data."+resolved.Name), tc.definition)
 		assert.NotNil(t, resolved.ValueFrom, tc.definition)
 		assert.False(t, resolved.UsedDefault, tc.definition)
 	}
 	assert.Empty(t, status.MatchedNamespaces)
-	assert.Contains(t, summaries(status.Conditions), "ParameterWatchesActive=True/WatchesActive")
+	assert.Contains(t, framework.Summaries(status.Conditions), "ParameterWatchesActive=True/WatchesActive")
 }
 
 func TestSourcedIntegersStayIntegers(t *testing.T) {
-	ns := parallel(t)
-	ns.apply(deployment("name: web", "web", 1000000, oneContainer))
-	ns.publish("parameters: [{name: one}, {name: all}]",
-		configMap("out", `{{ .parameters.one }} {{ printf "%T" .parameters.one }} {{ first .parameters.all }}`))
+	ns := framework.Parallel(t)
+	ns.Apply(framework.Deployment("name: web", "web", 1000000, framework.OneContainer))
+	ns.Publish("parameters: [{name: one}, {name: all}]",
+		framework.ConfigMap("out", `{{ .parameters.one }} {{ printf "%T" .parameters.one }} {{ first .parameters.all }}`))
 
-	ns.instantiate("app", sourced(
-		fromObjectField("one", "Deployment", "name: web", ".spec.replicas"),
-		fromObjectField("all", "Deployment", "namespace: $NS", ".items[*].spec.replicas"),
-	)).ready()
-	assert.Equal(t, "1000000 int64 1000000", ns.configMap("out").field(".data.key"))
+	ns.Instantiate("app", framework.Sourced(
+		framework.FromObjectField("one", "Deployment", "name: web", ".spec.replicas"),
+		framework.FromObjectField("all", "Deployment", "namespace: $NS", ".items[*].spec.replicas"),
+	)).Ready()
+	assert.Equal(t, "1000000 int64 1000000", ns.ConfigMap("out").Field(".data.key"))
 }
 
 func TestBinaryValuesArriveIntact(t *testing.T) {
-	ns := parallel(t)
+	ns := framework.Parallel(t)
 	var everyByte []byte
 	for b := range 256 {
 		everyByte = append(everyByte, byte(b))
 	}
-	want := encoded(string(everyByte))
-	ns.apply(secretWithKey("source", string(everyByte)) + manifest("ConfigMap", "name: source", "binaryData: {key: "+want+"}"))
-	ns.publish(revert+"parameters: [{name: secret}, {name: config, type: string, exposeInStatus: true}]",
-		manifest("Secret", "name: out", "data:\n  secret: {{ b64enc .parameters.secret }}\n  config: {{ b64enc .parameters.config }}"))
+	want := framework.Base64(string(everyByte))
+	ns.Apply(framework.SecretWithKey("source", string(everyByte)) + framework.Manifest("ConfigMap", "name: source", "binaryData: {key: "+want+"}"))
+	ns.Publish(framework.Revert+"parameters: [{name: secret}, {name: config, type: string, exposeInStatus: true}]",
+		framework.Manifest("Secret", "name: out", "data:\n  secret: {{ b64enc .parameters.secret }}\n  config: {{ b64enc .parameters.config }}"))
 
-	app := ns.instantiate("app", sourced(fromSecretKey("secret", "source"), fromConfigMapKey("config", "source")))
-	app.ready()
-	out := ns.object("Secret", "out")
-	assert.Equal(t, want, out.field(".data.secret"))
-	assert.Equal(t, want, out.field(".data.config"))
+	app := ns.Instantiate("app", framework.Sourced(framework.FromSecretKey("secret", "source"), framework.FromConfigMapKey("config", "source")))
+	app.Ready()
+	out := ns.Object("Secret", "out")
+	assert.Equal(t, want, out.Field(".data.secret"))
+	assert.Equal(t, want, out.Field(".data.config"))
 
-	ns.settle()
-	sent := ns.record()
-	app.touch()
-	ns.settle()
-	assert.Empty(t, sent().lines(), "bytes that status cannot hold are no cause to write it again")
+	ns.Settle()
+	sent := ns.RecordRequests()
+	app.Touch()
+	ns.Settle()
+	assert.Empty(t, sent().Lines(), "bytes that status cannot hold are no cause to write it again")
 
 	// As text, these two are the same replacement character.
 	for _, value := range []string{"\xfe", "\xff"} {
-		ns.apply(secretWithKey("source", value))
-		out.await(".data.secret", encoded(value))
+		ns.Apply(framework.SecretWithKey("source", value))
+		out.Await(".data.secret", framework.Base64(value))
 	}
 }
 
 func TestLargeExposedValuesDoNotBlockStatus(t *testing.T) {
-	ns := parallel(t)
-	ns.apply(configMap("source", strings.Repeat("x", 900_000)))
-	ns.publish("parameters: [{name: a, exposeInStatus: true}, {name: b, exposeInStatus: true}, {name: c, exposeInStatus: true}]",
-		configMap("out", "'{{ len .parameters.a }}'"))
+	ns := framework.Parallel(t)
+	ns.Apply(framework.ConfigMap("source", strings.Repeat("x", 900_000)))
+	ns.Publish("parameters: [{name: a, exposeInStatus: true}, {name: b, exposeInStatus: true}, {name: c, exposeInStatus: true}]",
+		framework.ConfigMap("out", "'{{ len .parameters.a }}'"))
 
-	status := ns.instantiate("app", sourced(fromConfigMapKey("a", "source"), fromConfigMapKey("b", "source"), fromConfigMapKey("c", "source"))).ready()
-	assert.Equal(t, "900000", ns.configMap("out").field(".data.key"))
+	status := ns.Instantiate("app", framework.Sourced(framework.FromConfigMapKey("a", "source"), framework.FromConfigMapKey("b", "source"), framework.FromConfigMapKey("c", "source"))).Ready()
+	assert.Equal(t, "900000", ns.ConfigMap("out").Field(".data.key"))
 	require.Len(t, status.ResolvedParameters, 3)
 	assert.True(t, strings.HasSuffix(status.ResolvedParameters[0].Value, "x…"), "a value that is cut says so")
 }
 
 func TestListAlwaysGivesAList(t *testing.T) {
-	ns := parallel(t)
-	second, first := ns.sibling("b"), ns.sibling("a")
+	ns := framework.Parallel(t)
+	second, first := ns.Sibling("b"), ns.Sibling("a")
 	const mine = ", labels: {listed-by: $NS}"
-	second.apply(configMap("z"+mine, "b/z") + configMap("a"+mine, "b/a") + manifest("ConfigMap", "name: keyless"+mine, "") + configMap("m", "b/m"))
-	first.apply(configMap("zz"+mine, "a/zz"))
+	second.Apply(framework.ConfigMap("z"+mine, "b/z") + framework.ConfigMap("a"+mine, "b/a") + framework.Manifest("ConfigMap", "name: keyless"+mine, "") + framework.ConfigMap("m", "b/m"))
+	first.Apply(framework.ConfigMap("zz"+mine, "a/zz"))
 	list := func(parameter, selection, path string) string {
-		return fromObjectField(parameter, "ConfigMap", selection, path)
+		return framework.FromObjectField(parameter, "ConfigMap", selection, path)
 	}
 	const labelled, values = "labelSelector: {matchLabels: {listed-by: $NS}}", ".items[*].data.key"
 
-	ns.publishEcho(revert, "everywhere", "oneNamespace", "perItem", "single", "filtered", "expression", "none", "noField", "clusterScoped")
-	app := ns.instantiate("app", sourced(
+	ns.PublishEcho(framework.Revert, "everywhere", "oneNamespace", "perItem", "single", "filtered", "expression", "none", "noField", "clusterScoped")
+	app := ns.Instantiate("app", framework.Sourced(
 		list("everywhere", labelled, values),
 		list("oneNamespace", "namespace: $NS-b", values),
 		list("perItem", "namespace: $NS-b", ".data.key"),
 		list("single", "namespace: $NS-a", values),
 		list("filtered", "namespace: $NS-b", `.items[?(@.data.key=="b/m")].metadata.name`),
 		list("expression", "namespace: $NS-b, labelSelector: {matchExpressions: [{key: listed-by, operator: DoesNotExist}]}", values),
-		list("none", "namespace: $NS-absent", values)+orDefault,
-		list("noField", "namespace: $NS-b", ".items[*].data.absent")+orDefault,
-		fromObjectField("clusterScoped", "Namespace", "labelSelector: {matchLabels: {kubernetes.io/metadata.name: $NS-a}}", ".items[*].metadata.name"),
+		list("none", "namespace: $NS-absent", values)+framework.OrDefault,
+		list("noField", "namespace: $NS-b", ".items[*].data.absent")+framework.OrDefault,
+		framework.FromObjectField("clusterScoped", "Namespace", "labelSelector: {matchLabels: {kubernetes.io/metadata.name: $NS-a}}", ".items[*].metadata.name"),
 	))
-	app.ready()
-	app.echoes("everywhere", `["a/zz","b/a","b/z"]`)
-	app.echoes("oneNamespace", `["b/a","b/m","b/z"]`)
-	app.echoes("perItem", `["b/a","b/m","b/z"]`)
-	app.echoes("single", `["a/zz"]`)
-	app.echoes("filtered", `["m"]`)
-	app.echoes("expression", `["b/m"]`)
-	app.echoes("none", `[]`)
-	app.echoes("noField", `[]`)
-	app.echoes("clusterScoped", `["$NS-a"]`)
+	app.Ready()
+	app.Echoes("everywhere", `["a/zz","b/a","b/z"]`)
+	app.Echoes("oneNamespace", `["b/a","b/m","b/z"]`)
+	app.Echoes("perItem", `["b/a","b/m","b/z"]`)
+	app.Echoes("single", `["a/zz"]`)
+	app.Echoes("filtered", `["m"]`)
+	app.Echoes("expression", `["b/m"]`)
+	app.Echoes("none", `[]`)
+	app.Echoes("noField", `[]`)
+	app.Echoes("clusterScoped", `["$NS-a"]`)
 
-	second.configMap("m").patch("metadata: {labels: {listed-by: $NS}}")
-	second.configMap("z").patch("metadata: {labels: null}")
-	first.configMap("zz").delete()
-	app.echoes("everywhere", `["b/a","b/m"]`)
-	app.echoes("single", `[]`)
+	second.ConfigMap("m").Patch("metadata: {labels: {listed-by: $NS}}")
+	second.ConfigMap("z").Patch("metadata: {labels: null}")
+	first.ConfigMap("zz").Delete()
+	app.Echoes("everywhere", `["b/a","b/m"]`)
+	app.Echoes("single", `[]`)
 }
 
 func TestNamespaceSelectorFollowsNamespaces(t *testing.T) {
-	ns := parallel(t)
-	join := func(suffix string) *namespace {
-		member := ns.sibling(suffix)
-		member.apply(configMap("source", "from-"+suffix))
-		ns.object("Namespace", member.name).patch("metadata: {labels: {team: $NS}}")
+	ns := framework.Parallel(t)
+	join := func(suffix string) *framework.Namespace {
+		member := ns.Sibling(suffix)
+		member.Apply(framework.ConfigMap("source", "from-"+suffix))
+		ns.Object("Namespace", member.Name).Patch("metadata: {labels: {team: $NS}}")
 		return member
 	}
-	ns.sibling("outsider").apply(configMap("source", "outsider"))
-	ns.publishEcho(revert, "all")
-	app := ns.instantiate("app", sourced(fromObjectField("all", "ConfigMap", "namespaceSelector: {matchLabels: {team: $NS}}", ".items[*].data.key")))
+	ns.Sibling("outsider").Apply(framework.ConfigMap("source", "outsider"))
+	ns.PublishEcho(framework.Revert, "all")
+	app := ns.Instantiate("app", framework.Sourced(framework.FromObjectField("all", "ConfigMap", "namespaceSelector: {matchLabels: {team: $NS}}", ".items[*].data.key")))
 	matches := func(values, namespaces string) {
 		t.Helper()
-		app.echoes("all", values)
-		app.await(".status.matchedNamespaces[*]", namespaces)
+		app.Echoes("all", values)
+		app.Await(".status.matchedNamespaces[*]", namespaces)
 	}
-	app.reaches("ParametersValid=False/NamespaceSelectorMatchedZero", "all", "team=$NS")
+	app.Reaches("ParametersValid=False/NamespaceSelectorMatchedZero", "all", "team=$NS")
 
 	second, first := join("b"), join("a")
 	matches(`["from-a","from-b"]`, "$NS-a $NS-b")
 
-	second.apply(configMap("source", "edited"))
+	second.Apply(framework.ConfigMap("source", "edited"))
 	matches(`["from-a","edited"]`, "$NS-a $NS-b")
 
 	// The finalizer keeps the namespace terminating, with its labels and its source.
-	first.apply(manifest("ConfigMap", "name: source, finalizers: ["+foreignFinalizer+"]", "data: {key: from-a}"))
-	ns.object("Namespace", first.name).delete()
+	first.Apply(framework.Manifest("ConfigMap", "name: source, finalizers: ["+framework.ForeignFinalizer+"]", "data: {key: from-a}"))
+	ns.Object("Namespace", first.Name).Delete()
 	matches(`["edited"]`, "$NS-b")
-	first.configMap("source").patch("metadata: {finalizers: null}")
+	first.ConfigMap("source").Patch("metadata: {finalizers: null}")
 
-	ns.object("Namespace", second.name).patch("metadata: {labels: {team: null}}")
-	status := app.reaches("ParametersValid=False/NamespaceSelectorMatchedZero")
+	ns.Object("Namespace", second.Name).Patch("metadata: {labels: {team: null}}")
+	status := app.Reaches("ParametersValid=False/NamespaceSelectorMatchedZero")
 	assert.Empty(t, status.MatchedNamespaces)
-	ns.configMap("app").assertAlive()
+	ns.ConfigMap("app").AssertAlive()
 }
 
 func TestMatchedNamespacesAreCutAtAHundred(t *testing.T) {
-	ns := parallel(t)
+	ns := framework.Parallel(t)
 	for i := range 101 {
-		ns.apply(manifest("Namespace", fmt.Sprintf("name: $NS-%03d, labels: {crowd: $NS}", i), ""))
+		ns.Apply(framework.Manifest("Namespace", fmt.Sprintf("name: $NS-%03d, labels: {crowd: $NS}", i), ""))
 	}
-	ns.apply(configMap("source, namespace: $NS-100", "last"))
-	ns.publishEcho(frozen, "all")
+	ns.Apply(framework.ConfigMap("source, namespace: $NS-100", "last"))
+	ns.PublishEcho(framework.Frozen, "all")
 
-	app := ns.instantiate("app", sourced(fromObjectField("all", "ConfigMap", "namespaceSelector: {matchLabels: {crowd: $NS}}", ".items[*].data.key")))
-	assert.Len(t, app.ready().MatchedNamespaces, 100)
-	app.echoes("all", `["last"]`)
-	assert.Contains(t, manager.LogTail("matchedNamespaces", 100), ns.name+"-100", "the log has the rest")
+	app := ns.Instantiate("app", framework.Sourced(framework.FromObjectField("all", "ConfigMap", "namespaceSelector: {matchLabels: {crowd: $NS}}", ".items[*].data.key")))
+	assert.Len(t, app.Ready().MatchedNamespaces, 100)
+	app.Echoes("all", `["last"]`)
+	assert.Contains(t, framework.Cluster.Manager.LogTail("matchedNamespaces", 100), ns.Name+"-100", "the log has the rest")
 }

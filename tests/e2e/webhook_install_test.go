@@ -6,12 +6,9 @@ import (
 	"crypto/x509"
 	"encoding/base64"
 	"errors"
-	"io"
 	"net"
-	"net/http"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -25,8 +22,9 @@ import (
 	"k8s.io/client-go/util/cert"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/templateoperator/template-operator/tests/controlplane"
-	"github.com/templateoperator/template-operator/tests/ports"
+	"github.com/templateoperator/template-operator/tests/framework"
+	"github.com/templateoperator/template-operator/tests/framework/controlplane"
+	"github.com/templateoperator/template-operator/tests/framework/ports"
 )
 
 const (
@@ -40,27 +38,25 @@ const (
 
 // replica is a manager that is reached through a Service, as in a cluster.
 type replica struct {
-	*controlplane.Process
-	port, metrics string
+	*framework.Manager
+	port string
 }
 
-func (ns *namespace) freePort() string {
-	ns.t.Helper()
+func freePort(ns *framework.Namespace) string {
+	ns.T.Helper()
 	free, err := ports.Claim(1)
-	require.NoError(ns.t, err)
+	require.NoError(ns.T, err)
 	return free[0]
 }
 
-// startReplica follows stopManager.
-func (ns *namespace) startReplica(port string, flags ...string) replica {
-	ns.t.Helper()
-	metrics := "127.0.0.1:" + ns.freePort()
-	process, err := cluster.StartManager(ns.t.Context(), binary, slices.Concat(managerFlags, []string{
-		"--webhook-url=", "--webhook-host=127.0.0.1", "--webhook-port=" + port, "--metrics-secure=false", "--metrics-bind-address=" + metrics,
-	}, flags)...)
-	require.NoError(ns.t, err)
-	ns.t.Cleanup(func() { assert.NoError(ns.t, process.Stop()) })
-	return replica{Process: process, port: port, metrics: metrics}
+// startReplica follows StopManager.
+func startReplica(ns *framework.Namespace, port string, flags ...string) replica {
+	ns.T.Helper()
+	manager, err := framework.Cluster.StartManager(ns.T.Context(),
+		append([]string{"--webhook-url=", "--webhook-host=127.0.0.1", "--webhook-port=" + port}, flags...)...)
+	require.NoError(ns.T, err)
+	ns.T.Cleanup(func() { assert.NoError(ns.T, manager.Stop()) })
+	return replica{Manager: manager, port: port}
 }
 
 // served returns the certificate that a new connection gets, if roots vouch for it under this name.
@@ -77,51 +73,51 @@ func (r replica) served(name string, roots []byte) (*x509.Certificate, error) {
 	return connection.ConnectionState().PeerCertificates[0], nil
 }
 
-func (ns *namespace) operatorNamespace() *namespace {
+func operatorNamespace(ns *framework.Namespace) *framework.Namespace {
 	own := *ns
-	own.name = controlplane.OperatorNamespace
+	own.Name = controlplane.OperatorNamespace
 	return &own
 }
 
-func (o object) removeAtEnd() {
-	o.ns.t.Cleanup(func() {
-		assert.NoError(o.ns.t, client.IgnoreNotFound(cluster.Client.Delete(context.WithoutCancel(o.ns.t.Context()), o.stub())))
+func removeAtEnd(o framework.Object) {
+	o.NS.T.Cleanup(func() {
+		assert.NoError(o.NS.T, client.IgnoreNotFound(framework.Cluster.Client.Delete(context.WithoutCancel(o.NS.T.Context()), o.Stub())))
 	})
 }
 
 // installWebhook applies config/webhook, and leads it to a port.
-func (ns *namespace) installWebhook(port string) object {
-	ns.t.Helper()
-	shipped, err := os.ReadFile(filepath.Join(cluster.Root, "config", "webhook", "webhook.yaml"))
-	require.NoError(ns.t, err)
-	ns.apply(string(shipped))
-	first, service := ns.webhookConfiguration("template-operator"), ns.operatorNamespace().object("Service", "template-operator-webhook")
-	first.removeAtEnd()
-	service.removeAtEnd()
-	ns.guardConfiguration().removeAtEnd()
-	service.patch(toLoopback)
-	first.routeTo(port)
+func installWebhook(ns *framework.Namespace, port string) framework.Object {
+	ns.T.Helper()
+	shipped, err := os.ReadFile(filepath.Join(framework.Cluster.Root, "config", "webhook", "webhook.yaml"))
+	require.NoError(ns.T, err)
+	ns.Apply(string(shipped))
+	first, service := webhookConfiguration(ns, "template-operator"), operatorNamespace(ns).Object("Service", "template-operator-webhook")
+	removeAtEnd(first)
+	removeAtEnd(service)
+	removeAtEnd(guardConfiguration(ns))
+	service.Patch(toLoopback)
+	routeTo(first, port)
 	return first
 }
 
-func (o object) routeTo(port string) {
-	o.ns.t.Helper()
-	o.jsonPatch("[{op: replace, path: /webhooks/0/clientConfig/service/port, value: " + port + "}]")
+func routeTo(o framework.Object, port string) {
+	o.NS.T.Helper()
+	o.JSONPatch("[{op: replace, path: /webhooks/0/clientConfig/service/port, value: " + port + "}]")
 }
 
-func (o object) caBundle() []byte {
-	o.ns.t.Helper()
-	data, err := base64.StdEncoding.DecodeString(o.field(firstCABundle))
-	require.NoError(o.ns.t, err)
+func caBundle(o framework.Object) []byte {
+	o.NS.T.Helper()
+	data, err := base64.StdEncoding.DecodeString(o.Field(firstCABundle))
+	require.NoError(o.NS.T, err)
 	return data
 }
 
 // awaitBothWebhooks waits until the author checks and the guard both answer.
-func (a actor) awaitBothWebhooks(guarded object) {
-	a.ns.t.Helper()
-	probe := a.ns.object("Template", "app")
-	a.ns.awaitError("escalate", func() error { return a.tryPatch(probe, "spec: {adopt: true}") })
-	a.awaitGuarded(guarded)
+func awaitBothWebhooks(a framework.Actor, guarded framework.Object) {
+	a.NS.T.Helper()
+	probe := a.NS.Object("Template", "app")
+	a.NS.AwaitError("escalate", func() error { return a.TryPatch(probe, "spec: {adopt: true}") })
+	a.AwaitProtected(guarded)
 }
 
 // mountCertificate issues a certificate from a new CA, as a kubelet would deliver it, and returns the CA.
@@ -142,51 +138,46 @@ func mountCertificate(t *testing.T, dir, name string, withCA bool) []byte {
 }
 
 func TestOwnCertificateBehindAServiceUntilUninstall(t *testing.T) {
-	ns := serial(t)
-	web, tenant := ns.guardedConfigMap(strictMode)
-	published, secret := template{ns.object("Template", "app")}, ns.operatorNamespace().object("Secret", certificateSecret)
-	ns.stopManager()
-	secret.remove()
-	running := ns.startReplica(ns.freePort())
-	published.reaches("EnforcementActive=False/WebhookUnavailable", "install config/webhook")
+	ns := framework.Serial(t)
+	web, tenant := guardedConfigMap(ns, framework.StrictMode)
+	published, secret := ns.Template("app"), operatorNamespace(ns).Object("Secret", certificateSecret)
+	ns.StopManager()
+	secret.Remove()
+	running := startReplica(ns, freePort(ns))
+	published.Reaches("EnforcementActive=False/WebhookUnavailable", "install config/webhook")
 
-	first := ns.installWebhook(running.port)
-	published.reaches("EnforcementActive=True/WebhookActive")
-	ns.instance("app").reaches("Synced=True/SyncActive")
-	tenant.awaitBothWebhooks(web)
-	assert.Equal(t, secret.field(`.data.ca\.crt`), first.field(firstCABundle))
+	first := installWebhook(ns, running.port)
+	published.Reaches("EnforcementActive=True/WebhookActive")
+	ns.Instance("app").Reaches("Synced=True/SyncActive")
+	awaitBothWebhooks(tenant, web)
+	assert.Equal(t, secret.Field(`.data.ca\.crt`), first.Field(firstCABundle))
 
-	for _, spoil := range []func(){func() { secret.patch("data: {tls.crt: null}") }, secret.delete} {
-		old, err := running.served(shippedService, first.caBundle())
+	for _, spoil := range []func(){func() { secret.Patch("data: {tls.crt: null}") }, secret.Delete} {
+		old, err := running.served(shippedService, caBundle(first))
 		require.NoError(t, err)
 		spoil()
-		eventually(t, func() error {
-			next, err := running.served(shippedService, first.caBundle())
+		framework.Eventually(t, func() error {
+			next, err := running.served(shippedService, caBundle(first))
 			if err == nil && next.Equal(old) {
 				return errors.New("the old certificate is still served")
 			}
 			return err
 		})
-		ns.guardConfiguration().await(firstCABundle, first.field(firstCABundle))
-		tenant.awaitBothWebhooks(web)
+		guardConfiguration(ns).Await(firstCABundle, first.Field(firstCABundle))
+		awaitBothWebhooks(tenant, web)
 	}
 
 	require.NoError(t, running.Stop())
-	first.remove()
-	ns.guardConfiguration().awaitGone()
-	eventually(t, func() error { return tenant.tryDelete(web) })
+	first.Remove()
+	guardConfiguration(ns).AwaitGone()
+	framework.Eventually(t, func() error { return tenant.TryDelete(web) })
 }
 
 // countsDenials returns an error unless the replica has refused a request at both webhooks.
 func (r replica) countsDenials() error {
-	response, err := http.Get("http://" + r.metrics + "/metrics")
-	if err != nil {
-		return err
-	}
-	defer response.Body.Close()
-	text, err := io.ReadAll(response.Body)
+	metrics, err := r.Metrics()
 	for _, webhook := range []string{"authors", "strict"} {
-		if !regexp.MustCompile(`admission_denials_total\{webhook="` + webhook + `"\} [1-9]`).Match(text) {
+		if metrics.Sum("template_operator_admission_denials_total", `webhook="`+webhook+`"`) == 0 {
 			err = errors.Join(err, errors.New("no denial is counted for "+webhook))
 		}
 	}
@@ -194,69 +185,69 @@ func (r replica) countsDenials() error {
 }
 
 func TestEveryReplicaServesWebhooksAndAStandbyRewritesNothing(t *testing.T) {
-	ns := serial(t)
-	web, tenant := ns.guardedConfigMap(strictMode)
-	ns.stopManager()
-	port := ns.freePort()
-	first := ns.installWebhook(port)
-	leader := ns.startReplica(port, "--leader-elect")
-	tenant.awaitBothWebhooks(web)
+	ns := framework.Serial(t)
+	web, tenant := guardedConfigMap(ns, framework.StrictMode)
+	ns.StopManager()
+	port := freePort(ns)
+	first := installWebhook(ns, port)
+	leader := startReplica(ns, port, "--leader-elect")
+	awaitBothWebhooks(tenant, web)
 	assert.NoError(t, leader.countsDenials())
 
-	standby := ns.startReplica(ns.freePort(), "--leader-elect")
-	first.routeTo(standby.port)
-	eventually(t, func() error {
-		tenant.awaitBothWebhooks(web)
+	standby := startReplica(ns, freePort(ns), "--leader-elect")
+	routeTo(first, standby.port)
+	framework.Eventually(t, func() error {
+		awaitBothWebhooks(tenant, web)
 		return standby.countsDenials()
 	})
-	ns.instance("app").reaches("Synced=True/SyncActive")
-	ns.settle()
+	ns.Instance("app").Reaches("Synced=True/SyncActive")
+	ns.Settle()
 
-	start := len(allRequests(t))
+	start := len(framework.AllRequests(t))
 	require.NoError(t, leader.Stop())
-	tenant.awaitBothWebhooks(web)
-	ns.settle()
-	assert.Empty(t, allRequests(t)[start:].writes().where(func(r controlplane.Request) bool {
-		return r.Namespace == ns.name || r.Resource == "validatingwebhookconfigurations" || r.Name == certificateSecret
-	}).lines())
+	awaitBothWebhooks(tenant, web)
+	ns.Settle()
+	assert.Empty(t, framework.AllRequests(t)[start:].Writes().Where(func(r controlplane.Request) bool {
+		return r.Namespace == ns.Name || r.Resource == "validatingwebhookconfigurations" || r.Name == certificateSecret
+	}).Lines())
 }
 
 func TestMountedCertificateAndInstalledConfiguration(t *testing.T) {
-	ns := serial(t)
-	web, tenant := ns.guardedConfigMap(strictMode)
-	ns.stopManager()
-	dir, port := t.TempDir(), ns.freePort()
-	first, ca := ns.installWebhook(port), mountCertificate(t, dir, shippedService, true)
-	start := len(allRequests(t))
-	running := ns.startReplica(port, "--webhook-cert-dir="+dir)
-	assert.Equal(t, ca, first.caBundle())
-	tenant.awaitBothWebhooks(web)
-	assert.Empty(t, allRequests(t)[start:].where(func(r controlplane.Request) bool { return r.Name == certificateSecret }).lines())
+	ns := framework.Serial(t)
+	web, tenant := guardedConfigMap(ns, framework.StrictMode)
+	ns.StopManager()
+	dir, port := t.TempDir(), freePort(ns)
+	first, ca := installWebhook(ns, port), mountCertificate(t, dir, shippedService, true)
+	start := len(framework.AllRequests(t))
+	running := startReplica(ns, port, "--webhook-cert-dir="+dir)
+	assert.Equal(t, ca, caBundle(first))
+	awaitBothWebhooks(tenant, web)
+	assert.Empty(t, framework.AllRequests(t)[start:].Where(func(r controlplane.Request) bool { return r.Name == certificateSecret }).Lines())
 
 	ca = mountCertificate(t, dir, shippedService, true)
-	ns.guardConfiguration().await(firstCABundle, base64.StdEncoding.EncodeToString(ca))
-	tenant.awaitBothWebhooks(web)
+	guardConfiguration(ns).Await(firstCABundle, base64.StdEncoding.EncodeToString(ca))
+	awaitBothWebhooks(tenant, web)
 
 	// A CA injector's bundle is left alone.
-	first.patch("metadata: {annotations: {cert-manager.io/inject-ca-from: any/any}}")
+	first.Patch("metadata: {annotations: {cert-manager.io/inject-ca-from: any/any}}")
 	injected := base64.StdEncoding.EncodeToString(slices.Concat(ca, ca))
-	first.jsonPatch("[{op: replace, path: /webhooks/0/clientConfig/caBundle, value: '" + injected + "'}]")
-	ns.guardConfiguration().await(firstCABundle, injected)
-	assert.Equal(t, injected, first.field(firstCABundle))
+	first.JSONPatch("[{op: replace, path: /webhooks/0/clientConfig/caBundle, value: '" + injected + "'}]")
+	guardConfiguration(ns).Await(firstCABundle, injected)
+	assert.Equal(t, injected, first.Field(firstCABundle))
 
 	// With webhooks off, the installer's configuration stays and must not refuse every spec.
 	require.NoError(t, running.Stop())
-	ns.startReplica(port, "--webhook-cert-dir="+dir, "--enable-webhooks=false")
-	first.assertAlive()
-	ns.guardConfiguration().assertAbsent()
-	eventually(t, func() error { return tenant.apply(templateManifest("unchecked", "", "# none")) })
+	startReplica(ns, port, "--webhook-cert-dir="+dir, "--enable-webhooks=false")
+	first.AssertAlive()
+	guardConfiguration(ns).AssertAbsent()
+	framework.Eventually(t, func() error { return tenant.Apply(framework.TemplateManifest("unchecked", "", "# none")) })
 }
 
 // generateAsOLM creates the configuration that OLM makes of one CSV's webhook definition.
-func (ns *namespace) generateAsOLM(csv, port string, ca []byte) object {
-	ns.t.Helper()
+func generateAsOLM(ns *framework.Namespace, csv, port string, ca []byte) framework.Object {
+	ns.T.Helper()
 	number, err := strconv.ParseInt(port, 10, 32)
-	require.NoError(ns.t, err)
+	require.NoError(ns.T, err)
 	definition := olmv1alpha1.WebhookDescription{
 		GenerateName: authorsWebhook, DeploymentName: "template-operator", ContainerPort: int32(number), WebhookPath: new("/validate-authors"),
 		AdmissionReviewVersions: []string{"v1"}, SideEffects: new(admissionv1.SideEffectClassNone), FailurePolicy: new(admissionv1.Fail),
@@ -267,54 +258,54 @@ func (ns *namespace) generateAsOLM(csv, port string, ca []byte) object {
 	}
 	generated := &admissionv1.ValidatingWebhookConfiguration{
 		ObjectMeta: metav1.ObjectMeta{GenerateName: authorsWebhook + "-", Labels: map[string]string{
-			"olm.owner": csv, "olm.owner.kind": "ClusterServiceVersion", "olm.owner.namespace": ns.name, "olm.managed": "true",
+			"olm.owner": csv, "olm.owner.kind": "ClusterServiceVersion", "olm.owner.namespace": ns.Name, "olm.managed": "true",
 			"olm.webhook-description-generate-name": authorsWebhook, "olm.webhook-description-hash": "7c9d",
 		}},
-		Webhooks: []admissionv1.ValidatingWebhook{definition.GetValidatingWebhook(ns.name, &metav1.LabelSelector{}, ca)},
+		Webhooks: []admissionv1.ValidatingWebhook{definition.GetValidatingWebhook(ns.Name, &metav1.LabelSelector{}, ca)},
 	}
-	require.NoError(ns.t, cluster.Client.Create(ns.t.Context(), generated))
-	configuration := ns.webhookConfiguration(generated.Name)
-	configuration.removeAtEnd()
+	require.NoError(ns.T, framework.Cluster.Client.Create(ns.T.Context(), generated))
+	configuration := webhookConfiguration(ns, generated.Name)
+	removeAtEnd(configuration)
 	return configuration
 }
 
 func TestGuardFollowsTheConfigurationsOfOLM(t *testing.T) {
-	ns := serial(t)
-	web, tenant := ns.guardedConfigMap(strictMode)
-	ns.stopManager()
-	ns.apply(manifest("Service", "name: template-operator-service", toLoopback))
-	dir, port, name, guard := t.TempDir(), ns.freePort(), "template-operator-service."+ns.name+".svc", ns.guardConfiguration()
-	guard.removeAtEnd()
-	start := len(allRequests(t))
-	old := ns.generateAsOLM("template-operator.v1.0.0", port, mountCertificate(t, dir, name, false))
-	running := ns.startReplica(port, "--webhook-cert-dir="+dir)
+	ns := framework.Serial(t)
+	web, tenant := guardedConfigMap(ns, framework.StrictMode)
+	ns.StopManager()
+	ns.Apply(framework.Manifest("Service", "name: template-operator-service", toLoopback))
+	dir, port, name, guard := t.TempDir(), freePort(ns), "template-operator-service."+ns.Name+".svc", guardConfiguration(ns)
+	removeAtEnd(guard)
+	start := len(framework.AllRequests(t))
+	old := generateAsOLM(ns, "template-operator.v1.0.0", port, mountCertificate(t, dir, name, false))
+	running := startReplica(ns, port, "--webhook-cert-dir="+dir)
 
-	tenant.awaitBothWebhooks(web)
-	assert.JSONEq(t, strings.Replace(old.field(".webhooks[0].clientConfig"), "validate-authors", "validate-strict", 1), guard.field(".webhooks[0].clientConfig"))
-	assert.Empty(t, guard.get().GetLabels())
-	assert.NoError(t, tenant.tryPatch(ns.object("Template", "app"), "metadata: {labels: {a: b}}"), "OLM drops matchConditions, so the handler sees this")
+	awaitBothWebhooks(tenant, web)
+	assert.JSONEq(t, strings.Replace(old.Field(".webhooks[0].clientConfig"), "validate-authors", "validate-strict", 1), guard.Field(".webhooks[0].clientConfig"))
+	assert.Empty(t, guard.Get().GetLabels())
+	assert.NoError(t, tenant.TryPatch(ns.Object("Template", "app"), "metadata: {labels: {a: b}}"), "OLM drops matchConditions, so the handler sees this")
 
 	rotated := base64.StdEncoding.EncodeToString(mountCertificate(t, dir, name, false))
-	old.jsonPatch("[{op: replace, path: /webhooks/0/clientConfig/caBundle, value: '" + rotated + "'}]")
-	guard.await(firstCABundle, rotated)
-	tenant.awaitBothWebhooks(web)
+	old.JSONPatch("[{op: replace, path: /webhooks/0/clientConfig/caBundle, value: '" + rotated + "'}]")
+	guard.Await(firstCABundle, rotated)
+	awaitBothWebhooks(tenant, web)
 
 	// An upgrade brings a second configuration, whose certificate the replica does not serve yet.
-	uid, nextCA := guard.uid(), mountCertificate(t, t.TempDir(), name, false)
-	next := ns.generateAsOLM("template-operator.v1.1.0", port, nextCA)
-	guard.await(`.metadata.ownerReferences[?(@.name=="`+next.name+`")].uid`, string(next.uid()))
-	assert.Contains(t, string(guard.caBundle()), string(nextCA))
-	tenant.awaitGuarded(web)
+	uid, nextCA := guard.UID(), mountCertificate(t, t.TempDir(), name, false)
+	next := generateAsOLM(ns, "template-operator.v1.1.0", port, nextCA)
+	guard.Await(`.metadata.ownerReferences[?(@.name=="`+next.Name+`")].uid`, string(next.UID()))
+	assert.Contains(t, string(caBundle(guard)), string(nextCA))
+	tenant.AwaitProtected(web)
 
-	old.remove()
-	guard.await(firstCABundle, next.field(firstCABundle))
-	guard.await(".metadata.ownerReferences[*].name", next.name)
-	assert.Equal(t, uid, guard.uid(), "the guard was never away")
-	for _, request := range allRequests(t)[start:].writes().to("validatingwebhookconfigurations") {
-		assert.Equal(t, guard.name, request.Name, "OLM's own are never written")
+	old.Remove()
+	guard.Await(firstCABundle, next.Field(firstCABundle))
+	guard.Await(".metadata.ownerReferences[*].name", next.Name)
+	assert.Equal(t, uid, guard.UID(), "the guard was never away")
+	for _, request := range framework.AllRequests(t)[start:].Writes().To("validatingwebhookconfigurations") {
+		assert.Equal(t, guard.Name, request.Name, "OLM's own are never written")
 	}
 
 	require.NoError(t, running.Stop())
-	next.remove()
-	guard.awaitGone()
+	next.Remove()
+	guard.AwaitGone()
 }

@@ -22,9 +22,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/templateoperator/template-operator/tests/chartserver"
-	"github.com/templateoperator/template-operator/tests/controlplane"
-	"github.com/templateoperator/template-operator/tests/ports"
+	"github.com/templateoperator/template-operator/tests/framework/chartserver"
+	"github.com/templateoperator/template-operator/tests/framework/controlplane"
+	"github.com/templateoperator/template-operator/tests/framework/ports"
 )
 
 // patience outlasts the manager's longest pause between two tries. A passing test never uses it up.
@@ -108,7 +108,7 @@ func startManager(t *testing.T, flags ...string) *manager {
 	require.NoError(t, m.start(t.Context(), flags...))
 	t.Cleanup(func() {
 		m.Kill()
-		assert.NoError(t, m.Defects())
+		assert.NoError(t, cluster.ManagerDefects())
 	})
 	return m
 }

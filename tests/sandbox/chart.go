@@ -5,7 +5,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/templateoperator/template-operator/tests/chartserver"
+	"github.com/templateoperator/template-operator/tests/framework/chartserver"
 )
 
 // serveDemoChart starts a chart repository that holds the demo's chart.

@@ -23,7 +23,7 @@ import (
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/yaml"
 
-	"github.com/templateoperator/template-operator/tests/controlplane"
+	"github.com/templateoperator/template-operator/tests/framework/controlplane"
 )
 
 const (

@@ -23,8 +23,8 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/templateoperator/template-operator/tests/controlplane"
-	"github.com/templateoperator/template-operator/tests/ports"
+	"github.com/templateoperator/template-operator/tests/framework/controlplane"
+	"github.com/templateoperator/template-operator/tests/framework/ports"
 )
 
 // installation is a cluster that has nothing of the operator's but crds.yaml and install.yaml.

@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/templateoperator/template-operator/tests/controlplane"
+	"github.com/templateoperator/template-operator/tests/framework/controlplane"
 )
 
 func TestAnInstanceOfAMissingTemplateIsRefused(t *testing.T) {

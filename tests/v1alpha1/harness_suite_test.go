@@ -18,7 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/templateoperator/template-operator/tests/controlplane"
+	"github.com/templateoperator/template-operator/tests/framework/controlplane"
 )
 
 // extraRights lets the operator render ClusterRoles and CRDs, which the shipped roles do not.
@@ -72,7 +72,7 @@ func run(m *testing.M, dir string) (err error) {
 		return err
 	}
 	m.Run()
-	return errors.Join(manager.Stop(), manager.Defects())
+	return errors.Join(manager.Stop(), cluster.ManagerDefects())
 }
 
 // restart runs meanwhile with the manager stopped.

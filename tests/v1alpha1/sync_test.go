@@ -5,7 +5,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/templateoperator/template-operator/tests/controlplane"
+	"github.com/templateoperator/template-operator/tests/framework/controlplane"
 )
 
 const sourceMapping = "  resourceMappings: {configMaps: [{name: source, namespace: $NS-sources}]}\n"

@@ -28,7 +28,7 @@ func Build(binary string) error {
 func StartAndBuild(ctx context.Context, dir, binary string, moreCRDs ...string) (*ControlPlane, error) {
 	built := make(chan error, 1)
 	go func() { built <- Build(binary) }()
-	cp, err := Start(ctx, dir, moreCRDs...)
+	cp, err := StartWith(ctx, dir, Options{V1alpha1: len(moreCRDs) > 0})
 	if err = errors.Join(err, <-built); err != nil && cp != nil {
 		cp.Stop()
 	}

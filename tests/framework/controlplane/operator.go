@@ -1,11 +1,14 @@
 package controlplane
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -13,7 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
-	"github.com/templateoperator/template-operator/tests/ports"
+	"github.com/templateoperator/template-operator/tests/framework/ports"
 )
 
 // The identity that config/rbac gives the operator.
@@ -25,9 +28,10 @@ const (
 
 // Install applies the shipped CRDs and RBAC, and waits until the kinds are served. Start calls it.
 func (cp *ControlPlane) Install(ctx context.Context) error {
-	var paths []string
-	for _, folder := range cp.crds {
-		paths = append(paths, filepath.Join(cp.Root, "config", "crd", folder))
+	config := cmp.Or(cp.ConfigDir, filepath.Join(cp.Root, "config"))
+	paths := []string{filepath.Join(config, "crd", "bases")}
+	if cp.V1alpha1 {
+		paths = append(paths, filepath.Join(config, "crd", "v1alpha1"))
 	}
 	_, err := envtest.InstallCRDs(cp.Admin, envtest.CRDInstallOptions{
 		Paths:              paths,
@@ -42,7 +46,7 @@ func (cp *ControlPlane) Install(ctx context.Context) error {
 	if err := client.IgnoreAlreadyExists(cp.Client.Create(ctx, namespace)); err != nil {
 		return err
 	}
-	files, err := filepath.Glob(filepath.Join(cp.Root, "config", "rbac", "*.yaml"))
+	files, err := filepath.Glob(filepath.Join(config, "rbac", "*.yaml"))
 	if err != nil {
 		return err
 	}
@@ -77,7 +81,7 @@ func (cp *ControlPlane) StartManager(ctx context.Context, binary string, flags .
 		return nil, err
 	}
 	probes := "127.0.0.1:" + free[0]
-	manager, err := startProcess(binary, cp.path("manager.log"), append([]string{
+	manager, err := startProcess(binary, cp.path(managerLog), append([]string{
 		"manager",
 		"--kubeconfig", kubeconfig,
 		"--namespace", OperatorNamespace,
@@ -93,4 +97,24 @@ func (cp *ControlPlane) StartManager(ctx context.Context, binary string, flags .
 		return nil, err
 	}
 	return manager, nil
+}
+
+const managerLog = "manager.log"
+
+// ManagerLog returns the complete lines that all managers have logged so far.
+func (cp *ControlPlane) ManagerLog() string {
+	log, _ := os.ReadFile(cp.path(managerLog)) // There is no file until a manager has run.
+	return string(log[:bytes.LastIndexByte(log, '\n')+1])
+}
+
+// ManagerDefects returns the first race report or recovered panic that any manager has logged, as an error.
+// Neither ends a manager, and one that is killed has no exit status to tell of them.
+func (cp *ControlPlane) ManagerDefects() error {
+	log := cp.ManagerLog()
+	for _, sign := range []string{"WARNING: DATA RACE", "Observed a panic"} {
+		if _, report, found := strings.Cut(log, sign); found {
+			return fmt.Errorf("the manager's log has this: %s%.8000s", sign, report)
+		}
+	}
+	return nil
 }

@@ -2,10 +2,7 @@ package controlplane
 
 import (
 	"context"
-	"fmt"
-	"os"
 	"slices"
-	"strings"
 
 	"k8s.io/client-go/rest"
 )
@@ -26,19 +23,4 @@ func (cp *ControlPlane) RestartAPIServer(ctx context.Context) error {
 	}
 	cp.servers[i] = next
 	return next.await(ctx, answers(httpClient, cp.host+"/readyz"))
-}
-
-// Defects returns the first race report or recovered panic that any manager has logged, as an error.
-// Neither ends a manager, and one that is killed has no exit status to tell of them.
-func (p *Process) Defects() error {
-	log, err := os.ReadFile(p.logPath)
-	if err != nil {
-		return err
-	}
-	for _, sign := range []string{"WARNING: DATA RACE", "Observed a panic"} {
-		if _, report, found := strings.Cut(string(log), sign); found {
-			return fmt.Errorf("the log of %s has this: %s%.8000s", p.name(), sign, report)
-		}
-	}
-	return nil
 }

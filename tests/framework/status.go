@@ -1,4 +1,4 @@
-package e2e
+package framework
 
 import (
 	"encoding/json"
@@ -19,92 +19,101 @@ import (
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 )
 
-type template struct{ object }
+// Template is a Template of v2alpha1.
+type Template struct{ Object }
 
-type instance struct{ object }
+// Instance is a TemplateInstance of v2alpha1.
+type Instance struct{ Object }
 
-// publish creates or replaces the Template "app". spec is YAML, less the gotemplate, which is body.
-func (ns *namespace) publish(spec, body string) template {
-	ns.t.Helper()
-	return ns.publishAs("app", spec, body)
+// Publish creates or replaces the Template "app". spec is YAML, less the gotemplate, which is body.
+func (ns *Namespace) Publish(spec, body string) Template {
+	ns.T.Helper()
+	return ns.PublishAs("app", spec, body)
 }
 
-// publishAs is publish for a Template of another name.
-func (ns *namespace) publishAs(name, spec, body string) template {
-	ns.t.Helper()
+// PublishAs is Publish for a Template of another name.
+func (ns *Namespace) PublishAs(name, spec, body string) Template {
+	ns.T.Helper()
 	quoted, err := json.Marshal(body)
-	require.NoError(ns.t, err)
-	ns.apply(manifest("Template", "name: "+name, "spec:\n"+indent(spec+"\ngotemplate: "+string(quoted))))
-	return template{ns.object("Template", name)}
+	require.NoError(ns.T, err)
+	ns.Apply(Manifest("Template", "name: "+name, "spec:\n"+Indent(spec+"\ngotemplate: "+string(quoted))))
+	return Template{ns.Object("Template", name)}
 }
 
-// instantiate creates or replaces an instance of the Template "app" of the test's first namespace.
+// Instantiate creates or replaces an instance of the Template "app" of the test's first namespace.
 // spec is YAML, less the templateRef.
-func (ns *namespace) instantiate(name, spec string) instance {
-	ns.t.Helper()
+func (ns *Namespace) Instantiate(name, spec string) Instance {
+	ns.T.Helper()
 	ref := "templateRef: {name: app}\n"
-	if ns.name != ns.home {
+	if ns.Name != ns.Home {
 		ref = "templateRef: {name: app, namespace: $NS}\n"
 	}
-	ns.apply(manifest("TemplateInstance", "name: "+name, "spec:\n"+indent(ref+spec)))
-	return ns.instance(name)
+	ns.Apply(Manifest("TemplateInstance", "name: "+name, "spec:\n"+Indent(ref+spec)))
+	return ns.Instance(name)
 }
 
-func (ns *namespace) instance(name string) instance {
-	return instance{ns.object("TemplateInstance", name)}
+// Template names a Template in this namespace.
+func (ns *Namespace) Template(name string) Template {
+	return Template{ns.Object("Template", name)}
 }
 
-// deploy publishes a Template, and waits until its instance "app" is ready.
-func (ns *namespace) deploy(spec, body string) instance {
-	ns.t.Helper()
-	ns.publish(spec, body)
-	app := ns.instantiate("app", "")
-	app.ready()
+// Instance names a TemplateInstance in this namespace.
+func (ns *Namespace) Instance(name string) Instance {
+	return Instance{ns.Object("TemplateInstance", name)}
+}
+
+// Deploy publishes a Template, and waits until its instance "app" is ready.
+func (ns *Namespace) Deploy(spec, body string) Instance {
+	ns.T.Helper()
+	ns.Publish(spec, body)
+	app := ns.Instantiate("app", "")
+	app.Ready()
 	return app
 }
 
-func (i instance) ref() string {
-	return i.ns.name + "/" + i.name
+// Ref returns "namespace/name".
+func (i Instance) Ref() string {
+	return i.NS.Name + "/" + i.Name
 }
 
-// reaches waits until the Template's current generation has a condition, written as in
+// Reaches waits until the Template's current generation has a condition, written as in
 // "Valid=False/SpecInvalid", whose message holds each fragment.
-func (tpl template) reaches(want string, fragments ...string) v2alpha1.TemplateStatus {
-	tpl.ns.t.Helper()
+func (tpl Template) Reaches(want string, fragments ...string) v2alpha1.TemplateStatus {
+	tpl.NS.T.Helper()
 	var live v2alpha1.Template
-	eventually(tpl.ns.t, func() error {
+	Eventually(tpl.NS.T, func() error {
 		live = v2alpha1.Template{}
-		if err := tpl.read(&live); err != nil {
+		if err := tpl.Read(&live); err != nil {
 			return err
 		}
 		return tpl.explain(tpl.match(live.Status.Conditions, live.Generation, want, fragments))
 	})
 	if live.DeletionTimestamp == nil {
-		assert.Equal(tpl.ns.t, live.Generation, live.Status.ObservedGeneration, "observedGeneration")
+		assert.Equal(tpl.NS.T, live.Generation, live.Status.ObservedGeneration, "observedGeneration")
 	}
-	assert.Equal(tpl.ns.t, meta.IsStatusConditionTrue(live.Status.Conditions, "Valid"), live.Status.Phase == "Valid",
+	assert.Equal(tpl.NS.T, meta.IsStatusConditionTrue(live.Status.Conditions, "Valid"), live.Status.Phase == "Valid",
 		"the phase, %q, follows the condition Valid", live.Status.Phase)
 	return live.Status
 }
 
-// reaches waits until the instance's current generation has a condition, written as in
+// Reaches waits until the instance's current generation has a condition, written as in
 // "Applied=False/ApplyFailed", whose message holds each fragment. It checks the status as a whole.
-func (i instance) reaches(want string, fragments ...string) v2alpha1.TemplateInstanceStatus {
-	i.ns.t.Helper()
-	return i.awaitStatus(func(live *v2alpha1.TemplateInstance) error {
+func (i Instance) Reaches(want string, fragments ...string) v2alpha1.TemplateInstanceStatus {
+	i.NS.T.Helper()
+	return i.AwaitStatus(func(live *v2alpha1.TemplateInstance) error {
 		return i.match(live.Status.Conditions, live.Generation, want, fragments)
 	})
 }
 
-// ready waits until the instance has applied the Template as it now stands.
-func (i instance) ready() v2alpha1.TemplateInstanceStatus {
-	i.ns.t.Helper()
-	return i.awaitStatus(func(live *v2alpha1.TemplateInstance) error {
+// Ready waits until the instance has applied the Template as it now stands.
+func (i Instance) Ready() v2alpha1.TemplateInstanceStatus {
+	i.NS.T.Helper()
+	return i.AwaitStatus(func(live *v2alpha1.TemplateInstance) error {
 		if err := i.match(live.Status.Conditions, live.Generation, "Ready=True/Reconciled", nil); err != nil {
 			return err
 		}
 		var source v2alpha1.Template
-		if err := cluster.Client.Get(i.ns.t.Context(), live.TemplateKey(), &source); err != nil {
+		if err := Cluster.Client.Get(i.NS.T.Context(), live.TemplateKey(), &source); err != nil {
 			return err
 		}
 		if ref := live.Status.ResolvedTemplateRef; ref == nil || ref.Generation != source.Generation {
@@ -114,31 +123,32 @@ func (i instance) ready() v2alpha1.TemplateInstanceStatus {
 	})
 }
 
-func (i instance) awaitStatus(check func(*v2alpha1.TemplateInstance) error) v2alpha1.TemplateInstanceStatus {
-	i.ns.t.Helper()
+// AwaitStatus waits until check accepts the instance, and then checks the status as a whole.
+func (i Instance) AwaitStatus(check func(*v2alpha1.TemplateInstance) error) v2alpha1.TemplateInstanceStatus {
+	i.NS.T.Helper()
 	var live v2alpha1.TemplateInstance
-	eventually(i.ns.t, func() error {
+	Eventually(i.NS.T, func() error {
 		live = v2alpha1.TemplateInstance{}
-		if err := i.read(&live); err != nil {
+		if err := i.Read(&live); err != nil {
 			return err
 		}
 		return i.explain(check(&live))
 	})
 	if live.DeletionTimestamp == nil {
-		checkConditions(i.ns.t, &live)
+		checkConditions(i.NS.T, &live)
 	}
-	checkInventory(i.ns.t, live.Status)
+	checkInventory(i.NS.T, live.Status)
 	return live.Status
 }
 
-func (o object) match(conditions []metav1.Condition, generation int64, want string, fragments []string) error {
+func (o Object) match(conditions []metav1.Condition, generation int64, want string, fragments []string) error {
 	conditionType, _, _ := strings.Cut(want, "=")
 	got := meta.FindStatusCondition(conditions, conditionType)
 	if got == nil || got.ObservedGeneration != generation || summary(*got) != want {
 		return errors.New("no current condition " + want)
 	}
 	for _, fragment := range fragments {
-		if fragment = o.ns.expand(fragment); !strings.Contains(got.Message, fragment) {
+		if fragment = o.NS.Expand(fragment); !strings.Contains(got.Message, fragment) {
 			return fmt.Errorf("the message of %s lacks %q", want, fragment)
 		}
 	}
@@ -146,7 +156,7 @@ func (o object) match(conditions []metav1.Condition, generation int64, want stri
 }
 
 // explain adds the object's status to an error. It is read only if the error is ever printed.
-func (o object) explain(err error) error {
+func (o Object) explain(err error) error {
 	if err == nil {
 		return nil
 	}
@@ -154,12 +164,12 @@ func (o object) explain(err error) error {
 }
 
 type statusError struct {
-	object object
+	object Object
 	cause  error
 }
 
 func (e statusError) Error() string {
-	live, _ := e.object.tryGet() // An object that has vanished is described as empty.
+	live, _ := e.object.TryGet() // An object that has vanished is described as empty.
 	return fmt.Sprintf("%s: %v\n%s", e.object, e.cause, describe(live))
 }
 
@@ -167,7 +177,8 @@ func summary(condition metav1.Condition) string {
 	return fmt.Sprintf("%s=%s/%s", condition.Type, condition.Status, condition.Reason)
 }
 
-func summaries(conditions []metav1.Condition) []string {
+// Summaries describes each condition, as in "Ready=True/Reconciled".
+func Summaries(conditions []metav1.Condition) []string {
 	var all []string
 	for _, condition := range conditions {
 		all = append(all, summary(condition))
@@ -175,25 +186,26 @@ func summaries(conditions []metav1.Condition) []string {
 	return all
 }
 
-func message(conditions []metav1.Condition, conditionType string) string {
+// Message returns the message of a condition, or "" if there is no such condition.
+func Message(conditions []metav1.Condition, conditionType string) string {
 	if condition := meta.FindStatusCondition(conditions, conditionType); condition != nil {
 		return condition.Message
 	}
 	return ""
 }
 
-// checkConditions holds what is true of every instance's conditions and phase.
+// checkConditions asserts what is true of every instance's conditions and phase.
 func checkConditions(t *testing.T, live *v2alpha1.TemplateInstance) {
 	t.Helper()
 	status := live.Status
 	assert.Equal(t, live.Generation, status.ObservedGeneration, "observedGeneration")
 	ready := meta.FindStatusCondition(status.Conditions, "Ready")
-	require.NotNil(t, ready, "every status has Ready: %v", summaries(status.Conditions))
+	require.NotNil(t, ready, "every status has Ready: %v", Summaries(status.Conditions))
 
 	var failure *metav1.Condition
 	for _, step := range []string{"TemplateResolved", "TargetNamespaceAllowed", "ParametersValid", "Rendered", "Applied"} {
 		condition := meta.FindStatusCondition(status.Conditions, step)
-		require.NotNil(t, condition, "every status has %s: %v", step, summaries(status.Conditions))
+		require.NotNil(t, condition, "every status has %s: %v", step, Summaries(status.Conditions))
 		switch {
 		case failure != nil:
 			assert.Equal(t, metav1.ConditionUnknown, condition.Status, "%s follows a failed step", step)
@@ -203,7 +215,7 @@ func checkConditions(t *testing.T, live *v2alpha1.TemplateInstance) {
 			assert.NotEqual(t, metav1.ConditionTrue, ready.Status, "Ready, although %s is unknown", step)
 		}
 	}
-	assert.Equal(t, failure != nil, status.Phase == "Failed", "phase %q with %v", status.Phase, summaries(status.Conditions))
+	assert.Equal(t, failure != nil, status.Phase == "Failed", "phase %q with %v", status.Phase, Summaries(status.Conditions))
 	if failure != nil {
 		assert.Equal(t, "Ready=False/"+failure.Reason, summary(*ready), "Ready carries the first failure's reason")
 		assert.NotEmpty(t, failure.Message, "a failure has a message")
@@ -213,11 +225,11 @@ func checkConditions(t *testing.T, live *v2alpha1.TemplateInstance) {
 	}
 }
 
-// checkInventory holds what is true of every instance's list of objects.
+// checkInventory asserts what is true of every instance's list of objects.
 func checkInventory(t *testing.T, status v2alpha1.TemplateInstanceStatus) {
 	t.Helper()
 	assert.Len(t, status.RenderedResources, min(int(status.RenderedCount), 500), "renderedResources against renderedCount")
-	failures := len(failedResources(status))
+	failures := len(FailedResources(status))
 	for position, resource := range status.RenderedResources {
 		if resource.Status == "Failed" {
 			assert.Less(t, position, failures, "failures come first")
@@ -228,8 +240,8 @@ func checkInventory(t *testing.T, status v2alpha1.TemplateInstanceStatus) {
 	}
 }
 
-// listedResources returns the sorted Kind/name of each entry in renderedResources.
-func listedResources(status v2alpha1.TemplateInstanceStatus) []string {
+// ListedResources returns the sorted Kind/name of each entry in renderedResources.
+func ListedResources(status v2alpha1.TemplateInstanceStatus) []string {
 	var names []string
 	for _, resource := range status.RenderedResources {
 		names = append(names, resource.Kind+"/"+resource.Name)
@@ -238,19 +250,20 @@ func listedResources(status v2alpha1.TemplateInstanceStatus) []string {
 	return names
 }
 
-func failedResources(status v2alpha1.TemplateInstanceStatus) []string {
+// FailedResources is ListedResources for the entries that failed.
+func FailedResources(status v2alpha1.TemplateInstanceStatus) []string {
 	status.RenderedResources = slices.DeleteFunc(slices.Clone(status.RenderedResources),
 		func(resource v2alpha1.ResourceReference) bool { return resource.Status != "Failed" })
-	return listedResources(status)
+	return ListedResources(status)
 }
 
-// events returns the sorted type and reason, as in "Normal/Applied", of each Event on the instance,
+// Events returns the sorted type and reason, as in "Normal/Applied", of each Event on the instance,
 // once for each time that it occurred.
-func (i instance) events() []string {
-	i.ns.t.Helper()
+func (i Instance) Events() []string {
+	i.NS.T.Helper()
 	var list eventsv1.EventList
-	require.NoError(i.ns.t, cluster.Client.List(i.ns.t.Context(), &list, client.InNamespace(i.ns.name),
-		client.MatchingFields{"regarding.kind": i.kind, "regarding.name": i.name}))
+	require.NoError(i.NS.T, Cluster.Client.List(i.NS.T.Context(), &list, client.InNamespace(i.NS.Name),
+		client.MatchingFields{"regarding.kind": i.Kind, "regarding.name": i.Name}))
 	var events []string
 	for _, event := range list.Items {
 		count := 1
@@ -263,12 +276,12 @@ func (i instance) events() []string {
 	return events
 }
 
-// awaitEvents waits until the instance has had exactly these Events, in any order.
-func (i instance) awaitEvents(want ...string) {
-	i.ns.t.Helper()
+// AwaitEvents waits until the instance has had exactly these Events, in any order.
+func (i Instance) AwaitEvents(want ...string) {
+	i.NS.T.Helper()
 	slices.Sort(want)
-	eventually(i.ns.t, func() error {
-		if got := i.events(); !slices.Equal(got, want) {
+	Eventually(i.NS.T, func() error {
+		if got := i.Events(); !slices.Equal(got, want) {
 			return fmt.Errorf("%s has the Events %v, not %v", i, got, want)
 		}
 		return nil

@@ -14,7 +14,7 @@ import (
 	"sync/atomic"
 	"syscall"
 
-	"github.com/templateoperator/template-operator/tests/ports"
+	"github.com/templateoperator/template-operator/tests/framework/ports"
 )
 
 // Options say how a server is protected. The zero value is anonymous plain HTTP.

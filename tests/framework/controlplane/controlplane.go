@@ -17,12 +17,14 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/templateoperator/template-operator/tests/ports"
+	"github.com/templateoperator/template-operator/tests/framework/ports"
 )
 
 // ControlPlane is a running etcd, kube-apiserver and kube-controller-manager, with the operator's
 // CRDs and RBAC installed.
 type ControlPlane struct {
+	// Options are read by Install.
+	Options
 	// Root is the checkout that the programs and manifests come from.
 	Root string
 	// Admin is in system:masters.
@@ -33,21 +35,32 @@ type ControlPlane struct {
 	Audit *Audit
 
 	dir       string
-	crds      []string
 	host      string
 	authority *authority
 	servers   []*Process
 }
 
+// Options choose what is installed on a control plane.
+type Options struct {
+	// ConfigDir is the folder whose crd/ and rbac/ are installed. If it is empty, it is the checkout's config/.
+	ConfigDir string
+	// V1alpha1 installs the CRDs of v1alpha1 too.
+	V1alpha1 bool
+}
+
 // Start returns once the control plane is ready. It keeps data, keys and logs in dir, which must be
-// empty or absent. The servers run until Stop, whatever becomes of ctx. moreCRDs names folders in
-// config/crd to install beside bases.
-func Start(ctx context.Context, dir string, moreCRDs ...string) (*ControlPlane, error) {
+// empty or absent. The servers run until Stop, whatever becomes of ctx.
+func Start(ctx context.Context, dir string) (*ControlPlane, error) {
+	return StartWith(ctx, dir, Options{})
+}
+
+// StartWith is Start with options.
+func StartWith(ctx context.Context, dir string, options Options) (*ControlPlane, error) {
 	root, err := Root()
 	if err != nil {
 		return nil, err
 	}
-	cp := &ControlPlane{Root: root, dir: dir, crds: append([]string{"bases"}, moreCRDs...)}
+	cp := &ControlPlane{Options: options, Root: root, dir: dir}
 	cp.Audit = &Audit{path: cp.path("audit.log"), index: map[types.UID]int{}}
 
 	// The garbage collector looks for new kinds only twice a minute, so the CRDs precede it.

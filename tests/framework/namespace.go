@@ -1,0 +1,171 @@
+package framework
+
+import (
+	"fmt"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	authorizationv1 "k8s.io/api/authorization/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/templateoperator/template-operator/tests/framework/controlplane"
+)
+
+// Prefix opens the operator's labels, annotations and finalizers. The tests spell out these marks,
+// and conditions and reasons too, because users depend on the spelling.
+const Prefix = "templates.v2.stakater.com/"
+
+var sequence atomic.Int64
+
+// NextID returns a number that no other call returns, to make a name unique.
+func NextID() int64 { return sequence.Add(1) }
+
+// Namespace is a namespace that one test has to itself. In any text given to the framework, $NS
+// stands for the name of the test's first namespace, which also makes cluster-wide names unique,
+// and $P/ for Prefix.
+type Namespace struct {
+	T    *testing.T
+	Name string
+	// Home is the name of the test's first namespace.
+	Home   string
+	serial bool
+}
+
+// Parallel opens a test that runs beside others.
+func Parallel(t *testing.T) *Namespace {
+	t.Helper()
+	t.Parallel()
+	return NewNamespace(t)
+}
+
+// Serial opens a top-level test that runs alone, before the parallel ones.
+func Serial(t *testing.T) *Namespace {
+	t.Helper()
+	ns := NewNamespace(t)
+	ns.serial = true
+	return ns
+}
+
+// NewNamespace gives a test that is already open one more namespace, which has a $NS of its own.
+func NewNamespace(t *testing.T) *Namespace {
+	t.Helper()
+	require.NoError(t, controlplane.TouchSources())
+	name := fmt.Sprintf("e2e-%04d", NextID())
+	ns := &Namespace{T: t, Name: name, Home: name}
+	ns.Apply(Manifest("Namespace", "name: $NS", ""))
+	t.Cleanup(func() {
+		if !t.Failed() {
+			return
+		}
+		if lines := logLines(Cluster.ManagerLog(), name); len(lines) > 0 {
+			t.Logf("the manager's log on %s:\n%s", name, strings.Join(lines[max(0, len(lines)-15):], "\n"))
+		}
+	})
+	return ns
+}
+
+// Sibling creates the namespace $NS-suffix.
+func (ns *Namespace) Sibling(suffix string) *Namespace {
+	ns.T.Helper()
+	sibling := *ns
+	sibling.Name = ns.Home + "-" + suffix
+	ns.Apply(Manifest("Namespace", "name: "+sibling.Name, ""))
+	return &sibling
+}
+
+// Expand replaces $NS and $P/.
+func (ns *Namespace) Expand(text string) string {
+	return strings.NewReplacer("$NS", ns.Home, "$P/", Prefix).Replace(text)
+}
+
+// Apply applies manifests as an administrator, server-side, with the field manager "user".
+func (ns *Namespace) Apply(manifests string) {
+	ns.T.Helper()
+	require.NoError(ns.T, ns.TryApply(manifests))
+}
+
+// TryApply is Apply, but returns the error.
+func (ns *Namespace) TryApply(manifests string) error {
+	return Cluster.Apply(ns.T.Context(), ns.Name, ns.Expand(manifests))
+}
+
+// Kubectl runs the real kubectl as an administrator, and returns its output.
+func (ns *Namespace) Kubectl(args ...string) string {
+	ns.T.Helper()
+	output, err := Cluster.TryKubectl("", append(args, "--namespace", ns.Name)...)
+	require.NoError(ns.T, err, "%s", output)
+	return output
+}
+
+// Grant lets the operator use a resource, by default with every verb that managing it takes. A
+// grant is cluster-wide and lasts, so a test of a missing right needs a kind of its own.
+func (ns *Namespace) Grant(group, resource string, verbs ...string) {
+	ns.T.Helper()
+	if len(verbs) == 0 {
+		verbs = []string{"get", "list", "watch", "create", "patch", "delete"}
+	}
+	group = ns.Expand(group)
+	name := metav1.ObjectMeta{Name: fmt.Sprintf("%s-grant-%d", ns.Home, NextID())}
+	require.NoError(ns.T, Cluster.Client.Create(ns.T.Context(), &rbacv1.ClusterRole{
+		ObjectMeta: name,
+		Rules:      []rbacv1.PolicyRule{{APIGroups: []string{group}, Resources: []string{resource}, Verbs: verbs}},
+	}))
+	require.NoError(ns.T, Cluster.Client.Create(ns.T.Context(), &rbacv1.ClusterRoleBinding{
+		ObjectMeta: name,
+		RoleRef:    rbacv1.RoleRef{Kind: "ClusterRole", Name: name.Name},
+		Subjects:   []rbacv1.Subject{{Kind: "User", Name: controlplane.OperatorUser}},
+	}))
+	Eventually(ns.T, func() error {
+		if verb := verbs[len(verbs)-1]; !ns.OperatorMay(verb, group, resource) {
+			return fmt.Errorf("the operator may not %s %s yet", verb, resource)
+		}
+		return nil
+	})
+}
+
+// OperatorMay asks the API server whether the operator has a right in all namespaces.
+func (ns *Namespace) OperatorMay(verb, group, resource string) bool {
+	ns.T.Helper()
+	review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
+		User:               controlplane.OperatorUser,
+		ResourceAttributes: &authorizationv1.ResourceAttributes{Verb: verb, Group: group, Resource: resource},
+	}}
+	require.NoError(ns.T, Cluster.Client.Create(ns.T.Context(), review))
+	return review.Status.Allowed
+}
+
+// InstallWidgets serves the kind Widget, in a group of this test's own. It grants nothing.
+func (ns *Namespace) InstallWidgets() {
+	ns.T.Helper()
+	ns.Apply(CRD("Widget", ""))
+	ns.Object("CustomResourceDefinition", WidgetCRD).Await(Established, "True")
+	Eventually(ns.T, func() error {
+		widget := ns.Object("Widget", "probe").Stub()
+		return Cluster.Client.Create(ns.T.Context(), widget, client.DryRunAll)
+	})
+}
+
+// RefuseDeletion has an admission policy refuse to delete a ConfigMap, until the returned function runs.
+func (ns *Namespace) RefuseDeletion(name string) (allow func()) {
+	ns.T.Helper()
+	ns.Apply(Manifest("ValidatingAdmissionPolicy", "name: $NS", `
+spec:
+  matchConstraints:
+    namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: `+ns.Name+`}}
+    resourceRules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [configmaps], operations: [DELETE], resourceNames: [`+name+`]}
+  validations: [{expression: "false", message: refused by policy}]`) +
+		Manifest("ValidatingAdmissionPolicyBinding", "name: $NS", "spec: {policyName: $NS, validationActions: [Deny]}"))
+	Eventually(ns.T, func() error {
+		err := Cluster.Client.Delete(ns.T.Context(), ns.ConfigMap(name).Stub(), client.DryRunAll)
+		if err == nil || !strings.Contains(err.Error(), "refused by policy") {
+			return fmt.Errorf("the policy is not in force: %v", fmt.Sprint(err))
+		}
+		return nil
+	})
+	return ns.Object("ValidatingAdmissionPolicyBinding", "$NS").Delete
+}
