@@ -49,7 +49,7 @@ type Pool struct {
 	// each outcome until its caller is back, however large it is and whatever recent drops meanwhile.
 	recent, overLimit, uncollected *cache
 
-	room room
+	budget *memoryBudget
 
 	mu     sync.Mutex
 	queue  *queue
@@ -76,13 +76,13 @@ func NewPool(options PoolOptions) *Pool {
 		overLimit:   newCache(8*mebibyte, cmp.Or(options.LimitBackoff, limitBackoff)),
 		uncollected: newCache(2*options.Limits.TextBytes+64*mebibyte, collectWithin),
 		queue:       newQueue(options.Workers),
-		room:        room{size: options.Limits.MemoryBytes},
 		active:      map[digest]*Job{},
 		wanted:      map[string]*Job{},
 	}
 	p.recent.latest = map[slot][]digest{}
 	p.relief = time.AfterFunc(slowAfter, p.relieveLater)
 	p.ctx, p.cancel = context.WithCancel(context.Background())
+	p.budget = newMemoryBudget(p.ctx, options.Limits.MemoryBytes)
 	return p
 }
 

@@ -7,7 +7,7 @@ var errWithdrawn = transientFailure("the render was no longer wanted")
 // Withdraw says that a requester no longer wants what it last asked for. A job that nobody else
 // wants is dropped, unless it is running.
 func (p *Pool) Withdraw(requester string) {
-	p.room.leave(requester)
+	p.budget.withdraw(requester)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.withdraw(requester)
