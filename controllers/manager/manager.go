@@ -44,7 +44,6 @@ func Command() *cobra.Command {
 			logger := zap.New(zap.UseFlagOptions(&opts.zap))
 			ctrl.SetLogger(logger)
 			klog.SetLogger(logger)
-			tuneRuntime(opts)
 			return runManager(ctrl.SetupSignalHandler(), opts)
 		},
 	}
@@ -102,17 +101,13 @@ func newManager(config *rest.Config, opts *options) (ctrl.Manager, error) {
 	if err := errors.Join(corev1.AddToScheme(scheme), admissionv1.AddToScheme(scheme), v2alpha1.AddToScheme(scheme)); err != nil {
 		return nil, err
 	}
-	cached, err := cacheOptions(config, scheme)
-	if err != nil {
-		return nil, err
-	}
 	metrics := metricsserver.Options{BindAddress: opts.metricsAddress, SecureServing: opts.metricsSecure}
 	if opts.metricsSecure {
 		metrics.FilterProvider = filters.WithAuthenticationAndAuthorization
 	}
 	return ctrl.NewManager(config, ctrl.Options{
 		Scheme:                        scheme,
-		Cache:                         cached,
+		Cache:                         cache.Options{DefaultTransform: trim},
 		Client:                        client.Options{FieldOwner: object.FieldManager},
 		Metrics:                       metrics,
 		HealthProbeBindAddress:        opts.probeAddress,

@@ -9,8 +9,8 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
 
-	"github.com/templateoperator/template-operator/pkg/kube/object"
 	"github.com/templateoperator/template-operator/pkg/render/generated"
 	"github.com/templateoperator/template-operator/pkg/render/manifest"
 	"github.com/templateoperator/template-operator/pkg/status/fields"
@@ -105,8 +105,8 @@ type hook struct {
 
 func (d document) decode() (manifest.Document, error) {
 	decoded := manifest.Document{File: d.File, Number: d.Number, Line: d.Line, Object: &unstructured.Unstructured{}}
-	var err error
-	if decoded.Object.Object, err = object.Parse(d.Object); err != nil {
+	// Unlike encoding/json, this decodes integers as int64, which is what unstructured objects hold.
+	if err := utiljson.Unmarshal(d.Object, &decoded.Object.Object); err != nil {
 		return decoded, fmt.Errorf("decoding rendered %s: %w", decoded.Position(), err)
 	}
 	return decoded, nil

@@ -1,98 +1,17 @@
 package object
 
 import (
-	"bytes"
-	"errors"
 	"fmt"
-	"io"
-	"strconv"
-	"sync"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"k8s.io/apimachinery/pkg/util/json"
 )
 
-// Lenient accepts what apimachinery's JSON decoder does.
-var Lenient = []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)}
-
-var decoders = sync.Pool{New: func() any { return &jsontext.Decoder{} }}
-
-// Encode returns the JSON, with sorted keys, of a value that is made of JSON's types only.
+// Encode returns the JSON, with sorted keys, of a value that is made of JSON's types only. Stored digests
+// are computed from its output, so that must not change.
 func Encode(value any) []byte {
 	data, err := json.Marshal(value)
 	if err != nil {
 		panic(fmt.Sprintf("a %T is not made of JSON's types: %v", value, err))
 	}
 	return data
-}
-
-// Parse reads a JSON object as apimachinery does, with integers as int64, but in one pass.
-func Parse(data []byte) (map[string]any, error) {
-	decoder, _ := decoders.Get().(*jsontext.Decoder)
-	decoder.Reset(bytes.NewBuffer(data), Lenient...)
-	defer func() {
-		decoder.Reset(&bytes.Buffer{})
-		decoders.Put(decoder)
-	}()
-	value, err := readValue(decoder)
-	if err != nil {
-		return nil, err
-	}
-	parsed, isObject := value.(map[string]any)
-	if _, err := decoder.ReadToken(); !isObject || !errors.Is(err, io.EOF) {
-		return nil, errors.New("expected one JSON object")
-	}
-	return parsed, nil
-}
-
-func readValue(decoder *jsontext.Decoder) (any, error) {
-	token, err := decoder.ReadToken()
-	if err != nil {
-		return nil, err
-	}
-	switch token.Kind() {
-	case '{':
-		return readObject(decoder)
-	case '[':
-		return readList(decoder)
-	case '"':
-		return token.String(), nil
-	case '0':
-		text := token.String()
-		if integer, err := strconv.ParseInt(text, 10, 64); err == nil {
-			return integer, nil
-		}
-		return strconv.ParseFloat(text, 64)
-	case 't', 'f':
-		return token.Bool(), nil
-	}
-	return nil, nil
-}
-
-func readObject(decoder *jsontext.Decoder) (map[string]any, error) {
-	fields := map[string]any{}
-	for {
-		token, err := decoder.ReadToken()
-		if err != nil || token.Kind() == '}' {
-			return fields, err
-		}
-		// The next read voids the token.
-		key := token.String()
-		if fields[key], err = readValue(decoder); err != nil {
-			return nil, err
-		}
-	}
-}
-
-func readList(decoder *jsontext.Decoder) ([]any, error) {
-	items := []any{}
-	for decoder.PeekKind() != ']' {
-		item, err := readValue(decoder)
-		if err != nil {
-			return nil, err
-		}
-		items = append(items, item)
-	}
-	_, err := decoder.ReadToken()
-	return items, err
 }

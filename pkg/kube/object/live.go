@@ -5,16 +5,16 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"unique"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/json"
 )
 
 // Live is an immutable snapshot of an object. Its body is kept as JSON, a tenth of the size of the
-// decoded tree, since most passes need only the metadata. Snapshots share their labels and field sets.
+// decoded tree, since most reconciles need only the metadata.
 type Live struct {
 	ID              ID
 	APIVersion      string
@@ -28,37 +28,33 @@ type Live struct {
 	// Controller is the UID of the object's controlling owner, if it has one.
 	Controller types.UID
 
-	// body lacks the labels, the annotations and managedFields, of which applied holds our entry.
-	body    []byte
-	applied unique.Handle[string]
-	shared  *labelSet
+	// body is the object without its labels, annotations and managedFields.
+	body []byte
+	// applied is the operator's own entry in managedFields, if there is one.
+	applied []byte
 }
 
 // Snapshot consumes u. It drops what the operator never reads: other managers' field sets and
 // kubectl's copy of the object.
 func Snapshot(u *unstructured.Unstructured) *Live {
 	DropLastApplied(u)
-	id := IDOf(u)
 	live := &Live{
-		ID:              ID{Group: share(id.Group), Kind: share(id.Kind), Namespace: share(id.Namespace), Name: id.Name},
-		APIVersion:      share(u.GetAPIVersion()),
+		ID:              IDOf(u),
+		APIVersion:      u.GetAPIVersion(),
 		UID:             u.GetUID(),
 		ResourceVersion: u.GetResourceVersion(),
 		Generation:      u.GetGeneration(),
 		Terminating:     u.GetDeletionTimestamp() != nil,
-		Annotations:     shareKeys(u.GetAnnotations()),
+		Labels:          u.GetLabels(),
+		Annotations:     u.GetAnnotations(),
 		Finalizers:      u.GetFinalizers(),
 	}
 	if controller := metav1.GetControllerOfNoCopy(u); controller != nil {
 		live.Controller = controller.UID
 	}
-	if labels := u.GetLabels(); labels != nil {
-		live.shared = shareLabels(labels)
-		live.Labels = live.shared.labels
-	}
 	if entry := maps.Clone(ourEntry(u)); entry != nil {
 		delete(entry, "time")
-		live.applied = unique.Make(string(Encode(entry)))
+		live.applied = Encode(entry)
 	}
 	body := WithOwnMetadata(u).Object
 	for _, key := range []string{"labels", "annotations", "managedFields"} {
@@ -85,8 +81,8 @@ func WithOwnMetadata(u *unstructured.Unstructured) *unstructured.Unstructured {
 // Decode returns a fresh copy of the object.
 func (l *Live) Decode() *unstructured.Unstructured {
 	u := &unstructured.Unstructured{Object: l.parse(l.body)}
-	if metadata, ok := u.Object["metadata"].(map[string]any); ok && l.applied != (unique.Handle[string]{}) {
-		metadata["managedFields"] = []any{l.parse([]byte(l.applied.Value()))}
+	if metadata, ok := u.Object["metadata"].(map[string]any); ok && l.applied != nil {
+		metadata["managedFields"] = []any{l.parse(l.applied)}
 	}
 	u.SetLabels(l.Labels)
 	u.SetAnnotations(l.Annotations)
@@ -94,8 +90,8 @@ func (l *Live) Decode() *unstructured.Unstructured {
 }
 
 func (l *Live) parse(data []byte) map[string]any {
-	parsed, err := Parse(data)
-	if err != nil {
+	var parsed map[string]any
+	if err := json.Unmarshal(data, &parsed); err != nil {
 		panic(fmt.Sprintf("the snapshot of %s is not JSON: %v", l.ID, err))
 	}
 	return parsed
