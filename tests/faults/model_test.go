@@ -122,15 +122,15 @@ func contentOf(u *unstructured.Unstructured) map[string]string {
 // part is one object of each instance.
 type part struct {
 	kind, text string
-	// extra adds a key, and abroad puts the object in the Template's namespace.
-	extra, abroad bool
+	// extra adds a key, and inHome puts the object in the Template's namespace.
+	extra, inHome bool
 }
 
 // anyPassword stands for a generated value in an expectation.
 const anyPassword = "{{ $password }}"
 
-// blueprint is a Template, as the test sees it.
-type blueprint struct {
+// templateModel is a Template, as the test sees it.
+type templateModel struct {
 	id
 	// engine is "go", or a version of Helm.
 	engine, mode     string
@@ -145,12 +145,12 @@ const (
 	takenName     = "renders the name of a bystander"
 )
 
-// objects is what an instance should have. Called with actions for arguments, it gives the template.
-func (b *blueprint) objects(namespace, name, colour string) map[id]map[string]string {
+// objects is what an instance should have. Called with template actions for arguments, it gives the template.
+func (b *templateModel) objects(namespace, name, colour string) map[id]map[string]string {
 	all := map[id]map[string]string{}
 	for slot, p := range b.parts {
 		at := id{p.kind, namespace, name + "-" + slot}
-		if p.abroad {
+		if p.inHome {
 			at.namespace = b.namespace
 		}
 		all[at] = map[string]string{"text": p.text, "colour": colour}
@@ -164,7 +164,7 @@ func (b *blueprint) objects(namespace, name, colour string) map[id]map[string]st
 	return all
 }
 
-func (b *blueprint) manifest() string {
+func (b *templateModel) manifest() string {
 	const namespace = "{{ .instance.namespace }}"
 	var objects []string
 	for at, content := range b.objects(namespace, "{{ .instance.name }}", "{{ .parameters.colour }}") {
@@ -199,18 +199,18 @@ func (b *blueprint) manifest() string {
 func helmSpec(sdk, chart, valuesTemplate string) tree {
 	return tree{
 		"version": sdk, "valuesTemplate": valuesTemplate,
-		"chart": tree{"repository": tree{"url": charts.URL(), "name": chart, "version": "1.0.0"}},
+		"chart": tree{"repository": tree{"url": repository.URL(), "name": chart, "version": "1.0.0"}},
 	}
 }
 
-// member is an instance, as the test sees it.
-type member struct {
+// instanceModel is an instance, as the test sees it.
+type instanceModel struct {
 	// colour is its parameter. Without one, it reads the ConfigMap "source" beside its Template.
 	colour    string
 	suspended bool
 }
 
-func (m member) manifest(at, template id) string {
+func (m instanceModel) manifest(at, template id) string {
 	colour := tree{"name": "colour", "value": m.colour}
 	if m.colour == "" {
 		colour = tree{"name": "colour", "defaultValue": "never", "valueFrom": tree{

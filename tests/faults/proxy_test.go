@@ -32,42 +32,41 @@ const (
 	broken    fault = "500"
 	// lost lets the server do the work, and withholds its answer.
 	lost fault = "lost reply"
-	// late and cut befall a piece of a watch.
+	// late and cut apply to a piece of a watch.
 	late fault = "late watch"
 	cut  fault = "cut watch"
 )
 
-// A storm spoils these shares of the writes, of the reads, and of the pieces of watches.
+// A storm is a period in which faults are injected into these shares of the writes, of the reads, and of the pieces of watches.
 const (
 	writeShare = 0.2
 	readShare  = 0.08
 	watchShare = 0.04
 )
 
-// lateness is long enough for a failed pass to be tried again on a stale view.
-const lateness = 600 * time.Millisecond
+// watchDelay is long enough for a failed reconcile to be tried again on a stale view.
+const watchDelay = 600 * time.Millisecond
 
 var errInjected = errors.New("injected by the test's proxy")
 
-// proxy stands between the managers and the API server. It is faithful except during a storm or a script.
+// proxy stands between the managers and the API server. It passes everything on unchanged, except during a storm or a script.
 type proxy struct {
 	// config leads a client through the proxy, with the credentials that it had.
 	config  *rest.Config
-	server  *httptest.Server
 	forward httputil.ReverseProxy
 	watches atomic.Int64
 	// script, if set, chooses the fault of each request. It holds a watch back for as long as it says late.
 	script atomic.Pointer[func(*http.Request) fault]
 
 	mu sync.Mutex
-	// dice is nil while it is calm.
-	dice     *rand.Rand
+	// random is nil outside a storm.
+	random   *rand.Rand
 	injected map[fault]int
 	// writes counts by namespace.
 	writes map[string]int
-	// fuse is the number of writes until blown is closed.
-	fuse  int
-	blown chan struct{}
+	// countdown is the number of writes until reached is closed.
+	countdown int
+	reached   chan struct{}
 }
 
 func newProxy(upstream *rest.Config) (*proxy, error) {
@@ -91,25 +90,20 @@ func newProxy(upstream *rest.Config) (*proxy, error) {
 			return nil
 		},
 	}
-	p.server = httptest.NewUnstartedServer(p)
-	p.server.EnableHTTP2, p.server.Config.ErrorLog = true, quiet
-	p.server.StartTLS()
-	p.config.Host = p.server.URL
-	p.config.CAData = pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: p.server.Certificate().Raw})
+	server := httptest.NewUnstartedServer(p)
+	server.EnableHTTP2, server.Config.ErrorLog = true, quiet
+	server.StartTLS()
+	p.config.Host = server.URL
+	p.config.CAData = pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
 	return p, nil
 }
 
-func (p *proxy) close() {
-	p.server.CloseClientConnections()
-	p.server.Close()
-}
-
-// storm starts the faults or, given nil, ends them. It returns the dice that were in use.
-func (p *proxy) storm(dice *rand.Rand) *rand.Rand {
+// storm starts the faults or, given nil, ends them. It returns the source of randomness that was in use.
+func (p *proxy) storm(random *rand.Rand) *rand.Rand {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	dice, p.dice = p.dice, dice
-	return dice
+	random, p.random = p.random, random
+	return random
 }
 
 // afterWrites returns a channel that closes when the server has done the nth write from now, whose
@@ -117,8 +111,8 @@ func (p *proxy) storm(dice *rand.Rand) *rand.Rand {
 func (p *proxy) afterWrites(n int) <-chan struct{} {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.fuse, p.blown = n, make(chan struct{})
-	return p.blown
+	p.countdown, p.reached = n, make(chan struct{})
+	return p.reached
 }
 
 func (p *proxy) writesTo(namespaces ...string) (total int) {
@@ -130,7 +124,7 @@ func (p *proxy) writesTo(namespaces ...string) (total int) {
 	return total
 }
 
-func (p *proxy) tally() map[fault]int {
+func (p *proxy) injectedCounts() map[fault]int {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return maps.Clone(p.injected)
@@ -139,10 +133,10 @@ func (p *proxy) tally() map[fault]int {
 func (p *proxy) roll(share float64, faults ...fault) fault {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.dice == nil || p.dice.Float64() >= share {
+	if p.random == nil || p.random.Float64() >= share {
 		return none
 	}
-	drawn := pick(p.dice, faults)
+	drawn := pick(p.random, faults)
 	p.injected[drawn]++
 	return drawn
 }
@@ -154,15 +148,16 @@ func (p *proxy) scripted(r *http.Request) fault {
 	return none
 }
 
-// countWrite returns the channel to close if this write blows the fuse.
+// countWrite returns the channel to close if this write ends the countdown.
 func (p *proxy) countWrite(r *http.Request) chan struct{} {
 	_, below, _ := strings.Cut(r.URL.Path, "/namespaces/")
 	namespace, _, _ := strings.Cut(below, "/")
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.writes[namespace]++
-	if p.fuse--; p.fuse == 0 && p.dice != nil {
-		return p.blown
+	p.countdown--
+	if p.countdown == 0 && p.random != nil {
+		return p.reached
 	}
 	return nil
 }
@@ -177,8 +172,8 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		drawn = p.roll(readShare, throttled, broken)
 	} else if r.Method == http.MethodGet {
 		drawn = p.roll(readShare, throttled, broken, lost)
-	} else if blown := p.countWrite(r); blown != nil {
-		defer close(blown)
+	} else if reached := p.countWrite(r); reached != nil {
+		defer close(reached)
 		drawn = lost
 	} else {
 		drawn = p.roll(writeShare, conflict, throttled, broken, lost, lost)
@@ -217,15 +212,15 @@ type watchBody struct {
 func (b watchBody) Read(into []byte) (int, error) {
 	n, err := b.ReadCloser.Read(into)
 	for b.proxy.scripted(b.request) == late {
-		<-time.After(lateness / 10)
+		<-time.After(watchDelay / 10)
 	}
 	switch b.proxy.roll(watchShare, late, late, late, cut) {
 	case late:
-		<-time.After(lateness)
+		<-time.After(watchDelay)
 	case cut:
 		return 0, errInjected
 	}
 	return n, err
 }
 
-func pick[T any](dice *rand.Rand, from []T) T { return from[dice.IntN(len(from))] }
+func pick[T any](random *rand.Rand, from []T) T { return from[random.IntN(len(from))] }

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/templateoperator/template-operator/tests/framework"
 	"github.com/templateoperator/template-operator/tests/framework/chartserver"
 )
 
@@ -27,33 +28,33 @@ func pair(namespace, name string, spec tree) (id, string) {
 	return at, id{"Template", namespace, name}.withSpec(spec) + "\n---\n" + at.withSpec(tree{"templateRef": tree{"name": name}})
 }
 
-func launch(t *testing.T, namespace, name string, spec tree) id {
+func deploy(t *testing.T, namespace, name string, spec tree) id {
 	t.Helper()
 	at, manifests := pair(namespace, name, spec)
 	require.NoError(t, apply(t.Context(), namespace, manifests))
 	return at
 }
 
-// launchText has an engine run text. The Template's own dry run passes it over.
-func launchText(t *testing.T, namespace, name, engine, text string) id {
+// deployText has an engine run text. The Template's own dry run skips it.
+func deployText(t *testing.T, namespace, name, engine, text string) id {
 	t.Helper()
 	const definitions = `{{ define "again" }}{{ template "again" }}{{ end }}`
 	name += "-" + engine
 	if engine == "go" {
-		return launch(t, namespace, name, tree{"gotemplate": definitions + `{{ if ne .instance.name "dry-run" }}` + text + "{{ end }}"})
+		return deploy(t, namespace, name, tree{"gotemplate": definitions + `{{ if ne .instance.name "dry-run" }}` + text + "{{ end }}"})
 	}
 	chart := namespace + "-" + name
 	require.NoError(t, serveChart(chart, map[string]string{
 		"templates/a.yaml": definitions + `{{ if ne .Release.Name "dry-run" }}` + text + "{{ end }}",
 	}))
-	return launch(t, namespace, name, tree{"helm": helmSpec(engine, chart, "")})
+	return deploy(t, namespace, name, tree{"helm": helmSpec(engine, chart, "")})
 }
 
 // condition returns one as in "False: its message", or "" if the object has none of that type.
 func condition(t *testing.T, at id, conditionType string) string {
 	t.Helper()
 	u := at.stub()
-	require.NoError(t, cluster.Client.Get(t.Context(), client.ObjectKeyFromObject(u), u))
+	require.NoError(t, framework.Cluster.Client.Get(t.Context(), client.ObjectKeyFromObject(u), u))
 	conditions, _, _ := unstructured.NestedSlice(u.Object, "status", "conditions")
 	for _, item := range conditions {
 		if c, _ := item.(tree); c["type"] == conditionType {
@@ -65,42 +66,42 @@ func condition(t *testing.T, at id, conditionType string) string {
 
 func awaitCondition(t *testing.T, at id, conditionType, status, fragment string) {
 	t.Helper()
-	require.NoError(t, eventually(func() error {
+	framework.Eventually(t, func() error {
 		if got := condition(t, at, conditionType); !strings.HasPrefix(got, status) || !strings.Contains(got, fragment) {
 			return fmt.Errorf("%s has %s=%q, not %s with %q", at, conditionType, got, status, fragment)
 		}
 		return nil
-	}))
+	})
 }
 
-// neighbourGetsOn has a Template elsewhere published, instantiated, edited, drifted from and deleted.
-func neighbourGetsOn(t *testing.T) {
+// assertNeighbourIsServed has a Template elsewhere published, instantiated, edited, drifted from and deleted.
+func assertNeighbourIsServed(t *testing.T) {
 	t.Helper()
-	w := newWorld(t, 2)
-	require.NoError(t, errors.Join(w.begin(t.Context()), w.settle(t.Context())))
-	require.NoError(t, errors.Join(w.editSource(t.Context()), w.drift(t.Context()), w.end(t.Context(), false), w.settle(t.Context())))
+	s := newScenario(t, 2)
+	require.NoError(t, errors.Join(s.begin(t.Context()), s.awaitInvariants(t.Context())))
+	require.NoError(t, errors.Join(s.editSource(t.Context()), s.drift(t.Context()), s.end(t.Context(), false), s.awaitInvariants(t.Context())))
 }
 
-// scrap keeps a namespace's Templates from running away again under a later test's manager.
-func scrap(t *testing.T, namespace string) {
+// deleteAll keeps a namespace's Templates from running away again under a later test's manager.
+func deleteAll(t *testing.T, namespace string) {
 	t.Helper()
 	for _, kind := range []string{"TemplateInstance", "Template"} {
-		require.NoError(t, cluster.Client.DeleteAllOf(t.Context(), id{kind: kind}.stub(), client.InNamespace(namespace)))
+		require.NoError(t, framework.Cluster.Client.DeleteAllOf(t.Context(), id{kind: kind}.stub(), client.InNamespace(namespace)))
 	}
-	require.NoError(t, eventually(func() error {
+	framework.Eventually(t, func() error {
 		left := &unstructured.UnstructuredList{Object: tree{"apiVersion": group + "/v2alpha1", "kind": "TemplateList"}}
-		if err := cluster.Client.List(t.Context(), left, client.InNamespace(namespace)); err != nil || len(left.Items) == 0 {
+		if err := framework.Cluster.Client.List(t.Context(), left, client.InNamespace(namespace)); err != nil || len(left.Items) == 0 {
 			return err
 		}
 		return fmt.Errorf("%d Templates are left", len(left.Items))
-	}))
+	})
 }
 
-func TestGreedyTemplatesFailAloneAndLeaveTheManagerSmall(t *testing.T) {
+func TestMemoryHungryTemplatesFailAloneAndLeaveTheManagerSmall(t *testing.T) {
 	const limit, peak = 96 << 20, "go_memstats_sys_bytes"
-	m := startManager(t, fmt.Sprint("--render-memory=", limit), "--max-chart-unpacked-size=8Mi")
-	namespace, before := newNamespace(t, "greedy"), m.gauge(t, peak)
-	charts.Add("bomb", "1.0.0", chartserver.Bomb())
+	m := framework.Cluster.RunManager(t, fmt.Sprint("--render-memory=", limit), "--max-chart-unpacked-size=8Mi")
+	namespace, before := framework.NewNamespace(t).Name, m.Metric(t, peak)
+	repository.Add("bomb", "1.0.0", chartserver.Bomb())
 
 	wanted := map[id]string{}
 	for _, engine := range engines {
@@ -110,27 +111,27 @@ func TestGreedyTemplatesFailAloneAndLeaveTheManagerSmall(t *testing.T) {
 			{"repeat", `{{ repeat 4000000000 "x" | len }}`, "--render-memory"},
 			{"until", `{{ until 2000000000 | len }}`, "--render-memory"},
 		} {
-			wanted[launchText(t, namespace, c.name, engine, c.text)] = c.want
+			wanted[deployText(t, namespace, c.name, engine, c.text)] = c.want
 		}
 		if engine != "go" {
-			wanted[launch(t, namespace, "bomb-"+engine, tree{"helm": helmSpec(engine, "bomb", "")})] = "--max-chart-unpacked-size"
+			wanted[deploy(t, namespace, "bomb-"+engine, tree{"helm": helmSpec(engine, "bomb", "")})] = "--max-chart-unpacked-size"
 			awaitCondition(t, id{"Template", namespace, "bomb-" + engine}, "Valid", "False", "--max-chart-unpacked-size")
 		}
 	}
-	neighbourGetsOn(t)
+	assertNeighbourIsServed(t)
 	for at, want := range wanted {
 		awaitCondition(t, at, "Rendered", "False", want)
 	}
-	growth := m.gauge(t, peak) - before
+	growth := m.Metric(t, peak) - before
 	t.Logf("the manager mapped %.0f MiB more", growth/(1<<20))
 	assert.Less(t, growth, float64(limit), "all of them together cost the manager less than one is allowed")
-	scrap(t, namespace)
+	deleteAll(t, namespace)
 }
 
-func TestBulkyRendersAreAppliedOneAtATime(t *testing.T) {
+func TestLargeRendersAreAppliedOneAtATime(t *testing.T) {
 	// Each render counts for over half of this.
-	startManager(t, "--render-memory=96Mi")
-	namespace := newNamespace(t, "bulky")
+	framework.Cluster.RunManager(t, "--render-memory=96Mi")
+	namespace := framework.NewNamespace(t).Name
 	template, target := id{"Template", namespace, "app"}, namespace+"-target"
 	require.NoError(t, apply(t.Context(), namespace, template.withSpec(tree{"gotemplate": `{{ range until 8 }}
 ---
@@ -146,13 +147,13 @@ spec: {list: [{{ repeat 14000 "{}," }}]}
 	for _, name := range names {
 		awaitCondition(t, id{"TemplateInstance", namespace, name}, "Applied", "False", target)
 	}
-	// Its arrival sets all of them off at once, with their renders at hand.
-	require.NoError(t, cluster.Client.Create(t.Context(), id{kind: "Namespace", name: target}.stub()))
+	// The namespace enqueues all of them at once, and their renders are cached.
+	require.NoError(t, framework.Cluster.Client.Create(t.Context(), id{kind: "Namespace", name: target}.stub()))
 	for _, name := range names {
 		awaitCondition(t, id{"TemplateInstance", namespace, name}, "Ready", "True", "")
 	}
 
-	requests, err := cluster.Audit.Requests()
+	requests, err := framework.Cluster.Audit.Requests()
 	require.NoError(t, err)
 	var writers []string
 	for _, r := range requests {
@@ -162,27 +163,27 @@ spec: {list: [{{ repeat 14000 "{}," }}]}
 	}
 	require.Len(t, writers, 24)
 	assert.LessOrEqual(t, len(slices.Compact(writers)), len(names)+1, "one turn each, and a second for one that was under way")
-	scrap(t, namespace)
+	deleteAll(t, namespace)
 }
 
 func TestEndlessLoopsMeetTheTimeLimit(t *testing.T) {
-	startManager(t, "--render-timeout=500ms")
-	namespace := newNamespace(t, "endless")
+	framework.Cluster.RunManager(t, "--render-timeout=500ms")
+	namespace := framework.NewNamespace(t).Name
 	var looping []id
 	for _, engine := range engines {
-		looping = append(looping, launchText(t, namespace, "loop", engine, endless))
+		looping = append(looping, deployText(t, namespace, "loop", engine, endless))
 	}
 	for _, at := range looping {
 		awaitCondition(t, at, "Rendered", "False", "--render-timeout")
 	}
-	scrap(t, namespace)
+	deleteAll(t, namespace)
 }
 
 func TestOneNamespaceCannotOccupyEveryWorker(t *testing.T) {
 	// No loop ends while the test lasts, so whatever else is done was done beside them.
-	startManager(t, "--render-timeout=1h", "--render-workers=2", "--workers=4")
-	namespace := newNamespace(t, "crowd")
-	var crowd []id
+	framework.Cluster.RunManager(t, "--render-timeout=1h", "--render-workers=2", "--workers=4")
+	namespace := framework.NewNamespace(t).Name
+	var looping []id
 	// Admission gives each Template's dry run a moment, so they are published side by side.
 	var publishing errgroup.Group
 	for i := range 50 {
@@ -193,14 +194,14 @@ func TestOneNamespaceCannotOccupyEveryWorker(t *testing.T) {
 			spec = tree{"helm": helmSpec(engine, name, "")}
 		}
 		at, manifests := pair(namespace, name, spec)
-		crowd = append(crowd, at)
+		looping = append(looping, at)
 		publishing.Go(func() error { return apply(t.Context(), namespace, manifests) })
 	}
 	require.NoError(t, publishing.Wait())
-	neighbourGetsOn(t)
-	for _, at := range crowd {
+	assertNeighbourIsServed(t)
+	for _, at := range looping {
 		assert.NotRegexp(t, "^(True|False)", condition(t, at, "Rendered"), at)
 		assert.Empty(t, condition(t, id{"Template", namespace, at.name}, "Valid"), at)
 	}
-	scrap(t, namespace)
+	deleteAll(t, namespace)
 }

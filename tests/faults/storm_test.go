@@ -13,6 +13,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/templateoperator/template-operator/tests/framework"
 )
 
 var (
@@ -23,41 +25,44 @@ var (
 
 const stepsPerRound = 6
 
-// round is a storm, during which users act and a disaster strikes, and then a calm in which every
+// round is a storm, during which users act and a process is killed. Once the storm is over, every
 // invariant must come to hold.
 type round struct {
-	name     string
-	act      func(*world, context.Context) error
-	disaster func(context.Context, *manager) error
+	name   string
+	act    func(*scenario, context.Context) error
+	outage func(context.Context, *framework.Manager) error
 }
 
-func (w *world) change(ctx context.Context) error { return w.stir(ctx, stepsPerRound) }
+func (s *scenario) change(ctx context.Context) error { return s.takeRandomSteps(ctx, stepsPerRound) }
 
-func (w *world) changeAndEnd(ctx context.Context) error {
-	if err := w.stir(ctx, stepsPerRound/2); err != nil {
+func (s *scenario) changeAndEnd(ctx context.Context) error {
+	if err := s.takeRandomSteps(ctx, stepsPerRound/2); err != nil {
 		return err
 	}
 	// The namespace controller waits five seconds, so the seeds of `make test` do without it.
-	return w.end(ctx, w.seed%7 == 0)
+	return s.end(ctx, s.seed%7 == 0)
 }
 
 var rounds = []round{
-	{"creation, with the manager killed", (*world).begin, killManager},
-	{"changes, with the manager killed", (*world).change, killManager},
-	{"changes, with the API server restarted", (*world).change, restartAPIServer},
-	{"deletion, with the manager killed", (*world).changeAndEnd, killManager},
+	{"creation, with the manager killed", (*scenario).begin, killManager},
+	{"changes, with the manager killed", (*scenario).change, killManager},
+	{"changes, with the API server restarted", (*scenario).change, restartAPIServer},
+	{"deletion, with the manager killed", (*scenario).changeAndEnd, killManager},
 }
 
-func restartAPIServer(ctx context.Context, _ *manager) error { return cluster.RestartAPIServer(ctx) }
+func restartAPIServer(ctx context.Context, _ *framework.Manager) error {
+	return framework.Cluster.RestartAPIServer(ctx)
+}
 
-// killManager also plays the kubelet. A manager may end if its first requests fail, so the last try is in calm.
-func killManager(ctx context.Context, m *manager) error {
+// killManager kills the manager and starts it again, as a kubelet would. A manager may exit if its first
+// requests fail, so the second attempt is made without faults.
+func killManager(ctx context.Context, m *framework.Manager) error {
 	m.Kill()
-	if m.start(ctx) == nil {
+	if m.Restart(ctx) == nil {
 		return nil
 	}
 	defer network.storm(network.storm(nil))
-	return m.start(ctx)
+	return m.Restart(ctx)
 }
 
 func TestNothingIsLostInAStorm(t *testing.T) {
@@ -66,7 +71,7 @@ func TestNothingIsLostInAStorm(t *testing.T) {
 		count := min(*together, end-first)
 		t.Run(fmt.Sprintf("seeds %d to %d", first, first+count-1), func(t *testing.T) { runSeeds(t, first, count) })
 	}
-	injected := network.tally()
+	injected := network.injectedCounts()
 	t.Logf("injected: %v", injected)
 	// A single seed, run again on its own, may well miss one.
 	if *seeds >= 3 {
@@ -77,44 +82,44 @@ func TestNothingIsLostInAStorm(t *testing.T) {
 }
 
 func runSeeds(t *testing.T, first, count uint64) {
-	m, dice := startManager(t), rand.New(rand.NewPCG(first, count))
-	var worlds []*world
+	m, random := framework.Cluster.RunManager(t), rand.New(rand.NewPCG(first, count))
+	var scenarios []*scenario
 	for i := range count {
-		worlds = append(worlds, newWorld(t, first+i))
+		scenarios = append(scenarios, newScenario(t, first+i))
 	}
 	for _, r := range rounds {
-		errs := r.play(t, m, worlds, dice)
-		for w, err := range errs {
+		errs := r.run(t, m, scenarios, random)
+		for s, err := range errs {
 			t.Errorf("seed %d, %s: %v\n\nits steps:\n%s\n\nthe manager's log:\n%s%s\n"+
 				"To take the same steps again: make soak-faults SEED=%[1]d SEEDS=1; with the same neighbours: SEED=%[7]d SEEDS=%d",
-				w.seed, r.name, err, strings.Join(w.history, "\n"), logOn(m, w.home), logOn(m, w.guest), first, count)
+				s.seed, r.name, err, strings.Join(s.history, "\n"), logOn(m, s.home), logOn(m, s.guest), first, count)
 		}
-		worlds = slices.DeleteFunc(worlds, func(w *world) bool { return errs[w] != nil })
+		scenarios = slices.DeleteFunc(scenarios, func(s *scenario) bool { return errs[s] != nil })
 	}
 }
 
-func logOn(m *manager, namespace string) string {
+func logOn(m *framework.Manager, namespace string) string {
 	return regexp.MustCompile(`,"stacktrace":.*`).ReplaceAllString(m.LogTail(namespace, 5), "}")
 }
 
-// play returns the error of each world that has one.
-func (r round) play(t *testing.T, m *manager, worlds []*world, dice *rand.Rand) map[*world]error {
-	ctx, errs := t.Context(), make([]error, len(worlds))
-	inEach := func(do func(*world, context.Context) error) {
+// run returns the error of each scenario that has one.
+func (r round) run(t *testing.T, m *framework.Manager, scenarios []*scenario, random *rand.Rand) map[*scenario]error {
+	ctx, errs := t.Context(), make([]error, len(scenarios))
+	inEach := func(do func(*scenario, context.Context) error) {
 		var running sync.WaitGroup
-		for i, w := range worlds {
+		for i, s := range scenarios {
 			if errs[i] == nil {
-				running.Go(func() { errs[i] = do(w, ctx) })
+				running.Go(func() { errs[i] = do(s, ctx) })
 			}
 		}
 		running.Wait()
 	}
-	for _, w := range worlds {
-		w.note("round: %s", r.name)
+	for _, s := range scenarios {
+		s.note("round: %s", r.name)
 	}
 
-	network.storm(rand.New(rand.NewPCG(dice.Uint64(), 0)))
-	moment, acted := network.afterWrites(1+dice.IntN(1+20*len(worlds))), make(chan struct{})
+	network.storm(rand.New(rand.NewPCG(random.Uint64(), 0)))
+	moment, acted := network.afterWrites(1+random.IntN(1+20*len(scenarios))), make(chan struct{})
 	go func() {
 		defer close(acted)
 		inEach(r.act)
@@ -123,17 +128,17 @@ func (r round) play(t *testing.T, m *manager, worlds []*world, dice *rand.Rand) 
 	case <-moment:
 	case <-acted:
 	}
-	err := r.disaster(ctx, m)
+	err := r.outage(ctx, m)
 	<-acted
 	network.storm(nil)
 	require.NoError(t, err)
 
-	inEach((*world).settle)
+	inEach((*scenario).awaitInvariants)
 	require.NoError(t, m.Err())
-	failed := map[*world]error{}
+	failed := map[*scenario]error{}
 	for i, err := range errs {
 		if err != nil {
-			failed[worlds[i]] = err
+			failed[scenarios[i]] = err
 		}
 	}
 	return failed

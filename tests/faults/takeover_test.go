@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/templateoperator/template-operator/tests/framework"
 	"github.com/templateoperator/template-operator/tests/framework/controlplane"
 )
 
@@ -22,24 +23,24 @@ func shortenLease(t *testing.T) {
 	t.Helper()
 	lease := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: controlplane.OperatorNamespace, Name: "template-operator"}}
 	shorter := client.RawPatch(types.MergePatchType, []byte(`{"spec": {"leaseDurationSeconds": 1}}`))
-	require.NoError(t, client.IgnoreNotFound(cluster.Client.Patch(t.Context(), lease, shorter)))
+	require.NoError(t, client.IgnoreNotFound(framework.Cluster.Client.Patch(t.Context(), lease, shorter)))
 }
 
-func startLeader(t *testing.T) *manager {
+func startLeader(t *testing.T) *framework.Manager {
 	t.Helper()
 	shortenLease(t) // An earlier test's leader may still hold it.
-	return startManager(t, "--leader-elect")
+	return framework.Cluster.RunManager(t, "--leader-elect")
 }
 
-// awaitCompared waits until the manager has found this many objects in order.
-func (m *manager) awaitCompared(t *testing.T, objects int) {
+// awaitCompared waits until the manager has found this many objects to match their render.
+func awaitCompared(t *testing.T, m *framework.Manager, objects int) {
 	t.Helper()
-	require.NoError(t, eventually(func() error {
-		if compared := m.gauge(t, "template_operator_applies_skipped_total"); int(compared) < objects {
+	framework.Eventually(t, func() error {
+		if compared := m.Metric(t, "template_operator_applies_skipped_total"); int(compared) < objects {
 			return fmt.Errorf("the manager has compared %v of %d objects", compared, objects)
 		}
 		return nil
-	}))
+	})
 }
 
 // settings gives each instance a ConfigMap of its own name.
@@ -47,11 +48,11 @@ func settings(value string) string {
 	return `{apiVersion: v1, kind: ConfigMap, metadata: {name: "{{ .instance.name }}"}, data: {value: ` + value + `}}`
 }
 
-// holding names the ConfigMaps of a namespace that have a value.
-func holding(t *testing.T, namespace, value string) (names []string) {
+// withValue names the ConfigMaps of a namespace that have a value.
+func withValue(t *testing.T, namespace, value string) (names []string) {
 	t.Helper()
 	var list corev1.ConfigMapList
-	require.NoError(t, cluster.Client.List(t.Context(), &list, client.InNamespace(namespace)))
+	require.NoError(t, framework.Cluster.Client.List(t.Context(), &list, client.InNamespace(namespace)))
 	for _, c := range list.Items {
 		if c.Data["value"] == value {
 			names = append(names, c.Name)
@@ -60,64 +61,66 @@ func holding(t *testing.T, namespace, value string) (names []string) {
 	return names
 }
 
-func awaitHolding(t *testing.T, namespace, value string, atLeast int) {
+func awaitValue(t *testing.T, namespace, value string, atLeast int) {
 	t.Helper()
-	require.NoError(t, eventually(func() error {
-		if names := holding(t, namespace, value); len(names) < atLeast {
+	framework.Eventually(t, func() error {
+		if names := withValue(t, namespace, value); len(names) < atLeast {
 			return fmt.Errorf("only %v have the value %q", names, value)
 		}
 		return nil
-	}))
+	})
 }
 
 // awaitRepair edits a ConfigMap of settings, and waits for its value to come back.
 func awaitRepair(t *testing.T, namespace, name, value string) {
 	t.Helper()
 	edit := client.RawPatch(types.MergePatchType, []byte(`{"data": {"value": "drifted"}}`))
-	require.NoError(t, cluster.Client.Patch(t.Context(), id{"ConfigMap", namespace, name}.stub(), edit))
-	require.NoError(t, eventually(func() error {
-		if !slices.Contains(holding(t, namespace, value), name) {
+	require.NoError(t, framework.Cluster.Client.Patch(t.Context(), id{"ConfigMap", namespace, name}.stub(), edit))
+	framework.Eventually(t, func() error {
+		if !slices.Contains(withValue(t, namespace, value), name) {
 			return fmt.Errorf("ConfigMap %s does not have the value %q", name, value)
 		}
 		return nil
-	}))
+	})
 }
 
 func TestStandbyTakesOverFromAKilledLeaderAndRewritesNothing(t *testing.T) {
 	ctx := t.Context()
 	leader := startLeader(t)
 	// A chart under a rollout, and a Go template. Both have a generated password.
-	worlds := []*world{newWorld(t, 5), newWorld(t, 4)}
-	namespace := newNamespace(t, "leader")
-	awaitCondition(t, launch(t, namespace, "empty", tree{"gotemplate": "# nothing"}), "Ready", "True", "")
-	// The standby starts before the worlds, so all that it knows of them comes from its watches.
-	standby := startManager(t, "--leader-elect")
-	for _, w := range worlds {
-		require.NoError(t, w.begin(ctx))
+	scenarios := []*scenario{newScenario(t, 5), newScenario(t, 4)}
+	namespace := framework.NewNamespace(t).Name
+	awaitCondition(t, deploy(t, namespace, "empty", tree{"gotemplate": "# nothing"}), "Ready", "True", "")
+	// The standby starts before the scenarios, so all that it knows of them comes from its watches.
+	standby := framework.Cluster.RunManager(t, "--leader-elect")
+	for _, s := range scenarios {
+		require.NoError(t, s.begin(ctx))
 	}
 	objects := 0
-	for _, w := range worlds {
-		require.NoError(t, w.settle(ctx))
-		objects += len(w.expected())
+	for _, s := range scenarios {
+		require.NoError(t, s.awaitInvariants(ctx))
+		objects += len(s.expected())
 	}
 
 	leader.Kill()
-	writes := func() int { return network.writesTo(worlds[0].home, worlds[0].guest, worlds[1].home, worlds[1].guest) }
+	writes := func() int {
+		return network.writesTo(scenarios[0].home, scenarios[0].guest, scenarios[1].home, scenarios[1].guest)
+	}
 	before := writes()
 	shortenLease(t)
 
-	scrap(t, namespace)
-	standby.awaitCompared(t, objects)
+	deleteAll(t, namespace)
+	awaitCompared(t, standby, objects)
 	assert.Equal(t, before, writes())
-	for _, w := range worlds {
-		require.NoError(t, errors.Join(w.end(ctx, false), w.settle(ctx)))
+	for _, s := range scenarios {
+		require.NoError(t, errors.Join(s.end(ctx, false), s.awaitInvariants(ctx)))
 	}
 }
 
 func TestStandbyTakesOverARolloutWithinItsBudget(t *testing.T) {
 	const size, budget = 12, 3
 	leader := startLeader(t)
-	namespace := newNamespace(t, "staged")
+	namespace := framework.NewNamespace(t).Name
 	template := id{"Template", namespace, "app"}
 	publish := func(value string, minReadySeconds int) {
 		require.NoError(t, apply(t.Context(), namespace, template.withSpec(tree{
@@ -131,42 +134,42 @@ func TestStandbyTakesOverARolloutWithinItsBudget(t *testing.T) {
 		require.NoError(t, apply(t.Context(), namespace, member(i).withSpec(tree{"templateRef": tree{"name": "app"}})))
 		awaitCondition(t, member(i), "Healthy", "True", "")
 	}
-	startManager(t, "--leader-elect")
+	framework.Cluster.RunManager(t, "--leader-elect")
 	awaitCondition(t, template, "RolledOut", "True", "")
 
-	// No instance settles while the test lasts, so the first to move keep the whole budget.
+	// No instance becomes available while the test lasts, so the first to move keep the whole budget.
 	publish("new", 3600)
-	awaitHolding(t, namespace, "new", 1)
+	awaitValue(t, namespace, "new", 1)
 	leader.Kill()
 	shortenLease(t)
 
-	awaitHolding(t, namespace, "new", budget)
+	awaitValue(t, namespace, "new", budget)
 	for i := budget; i < size; i++ {
 		awaitRepair(t, namespace, member(i).name, "old")
 	}
-	assert.Equal(t, []string{"app-00", "app-01", "app-02"}, holding(t, namespace, "new"))
+	assert.Equal(t, []string{"app-00", "app-01", "app-02"}, withValue(t, namespace, "new"))
 
 	publish("new", 0)
-	awaitHolding(t, namespace, "new", size)
+	awaitValue(t, namespace, "new", size)
 	awaitCondition(t, template, "RolledOut", "True", "")
-	scrap(t, namespace)
+	deleteAll(t, namespace)
 }
 
 func TestRestartRewritesNoStatusWhileItsFieldsAreSlow(t *testing.T) {
-	first := startManager(t, "--render-timeout=2s")
-	namespace := newNamespace(t, "slow")
+	first := framework.Cluster.RunManager(t, "--render-timeout=2s")
+	namespace := framework.NewNamespace(t).Name
 	spec := tree{"gotemplate": settings("old"), "sync": tree{"mode": "revert"}, "status": tree{"fields": []tree{{"path": "never", "value": endless}}}}
-	app := launch(t, namespace, "app", spec)
+	app := deploy(t, namespace, "app", spec)
 	awaitCondition(t, app, "StatusFieldsResolved", "False", "--render-timeout")
 	first.Kill()
 
-	startManager(t, "--render-timeout=1h", "--render-workers=3").awaitCompared(t, 1)
-	// A pass that waits for its fields holds up the next, so the repair shows that the wait is over.
+	awaitCompared(t, framework.Cluster.RunManager(t, "--render-timeout=1h", "--render-workers=3"), 1)
+	// A reconcile that waits for its fields holds up the next, so the repair shows that the wait is over.
 	awaitRepair(t, namespace, app.name, "old")
 	assert.Regexp(t, "^False", condition(t, app, "StatusFieldsResolved"))
 
 	spec["gotemplate"] = settings("new")
-	launch(t, namespace, "app", spec)
+	deploy(t, namespace, "app", spec)
 	awaitCondition(t, app, "StatusFieldsResolved", "Unknown", "being evaluated")
-	scrap(t, namespace)
+	deleteAll(t, namespace)
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -20,23 +21,51 @@ import (
 // Manager is a running manager.
 type Manager struct {
 	*controlplane.Process
+	env        *Environment
+	flags      []string
 	metricsURL string
 }
 
 // StartManager starts a manager with the environment's binary and flags, and then these flags, and
 // returns once it is ready. It serves its metrics without authentication.
 func (e *Environment) StartManager(ctx context.Context, flags ...string) (*Manager, error) {
+	manager := &Manager{env: e, flags: flags}
+	if err := manager.Restart(ctx); err != nil {
+		return nil, err
+	}
+	return manager, nil
+}
+
+// RunManager starts a manager that lasts until the test ends, in an environment that has no shared one.
+func (e *Environment) RunManager(t *testing.T, flags ...string) *Manager {
+	t.Helper()
+	require.NoError(t, controlplane.TouchSources())
+	manager, err := e.StartManager(t.Context(), flags...)
+	require.NoError(t, err)
+	t.Cleanup(func() {
+		manager.Kill()
+		assert.NoError(t, e.ManagerDefects())
+		if t.Failed() {
+			t.Logf("the end of the manager's log:\n%s", manager.LogTail("", 20))
+		}
+	})
+	return manager
+}
+
+// Restart starts a manager that has ended again, with the same flags.
+func (m *Manager) Restart(ctx context.Context) error {
 	free, err := ports.Claim(1)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	address := "127.0.0.1:" + free[0]
 	metrics := []string{"--metrics-secure=false", "--metrics-bind-address=" + address}
-	process, err := e.ControlPlane.StartManager(ctx, e.Binary, slices.Concat(metrics, e.Flags, flags)...)
+	process, err := m.env.ControlPlane.StartManager(ctx, m.env.Binary, slices.Concat(metrics, m.env.Flags, m.flags)...)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return &Manager{Process: process, metricsURL: "http://" + address + "/metrics"}, nil
+	m.Process, m.metricsURL = process, "http://"+address+"/metrics"
+	return nil
 }
 
 // StopManager is for serial tests. It ends the manager and removes its webhook configurations, as an

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"testing"
 
 	"github.com/stretchr/testify/require"
 )
@@ -37,6 +38,16 @@ func (m *Manager) Metrics() (Metrics, error) {
 		}
 	}
 	return metrics, nil
+}
+
+// Metric returns the value of a series, which must exist.
+func (m *Manager) Metric(t *testing.T, series string) float64 {
+	t.Helper()
+	metrics, err := m.Metrics()
+	require.NoError(t, err)
+	value, served := metrics[series]
+	require.True(t, served, "the manager does not serve %s", series)
+	return value
 }
 
 // Sum adds up the series of a metric that have each of the labels, which are written as in `result="error"`.

@@ -68,12 +68,12 @@ func NewNamespace(t *testing.T) *Namespace {
 	return ns
 }
 
-// Sibling creates the namespace $NS-suffix.
-func (ns *Namespace) Sibling(suffix string) *Namespace {
+// Sibling creates the namespace $NS-suffix. Each label is written as in "tier: gold".
+func (ns *Namespace) Sibling(suffix string, labels ...string) *Namespace {
 	ns.T.Helper()
 	sibling := *ns
 	sibling.Name = ns.Home + "-" + suffix
-	ns.Apply(Manifest("Namespace", "name: "+sibling.Name, ""))
+	ns.Apply(Manifest("Namespace", "name: "+sibling.Name+", labels: {"+strings.Join(labels, ", ")+"}", ""))
 	return &sibling
 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
@@ -37,6 +38,11 @@ func (ns *Namespace) Object(kind, name string) Object {
 // ObjectOf names an object of any kind in this namespace, or a cluster-scoped one.
 func (ns *Namespace) ObjectOf(apiVersion, kind, name string) Object {
 	return Object{NS: ns, APIVersion: ns.Expand(apiVersion), Kind: kind, Name: ns.Expand(name)}
+}
+
+// Self names the Namespace object itself.
+func (ns *Namespace) Self() Object {
+	return ns.Object("Namespace", ns.Name)
 }
 
 // ConfigMap names a ConfigMap in this namespace.
@@ -108,7 +114,7 @@ func (o Object) TryField(path string) (string, error) {
 		return "", err
 	}
 	query := jsonpath.New(path).AllowMissingKeys(true)
-	if err := query.Parse("{" + path + "}"); err != nil {
+	if err := query.Parse("{" + o.NS.Expand(path) + "}"); err != nil {
 		return "", err
 	}
 	var value strings.Builder
@@ -131,10 +137,28 @@ func (o Object) Await(path, want string) {
 	Eventually(o.NS.T, func() error {
 		got, err := o.TryField(path)
 		if err == nil && got != want {
-			return fmt.Errorf("%s: %s is %q, not %q", o, path, got, want)
+			return o.explain(fmt.Errorf("%s is %q, not %q", path, got, want))
 		}
 		return err
 	})
+}
+
+// AwaitChange waits until the object exists and the field no longer has the value.
+func (o Object) AwaitChange(path, old string) {
+	o.NS.T.Helper()
+	Eventually(o.NS.T, func() error {
+		got, err := o.TryField(path)
+		if err == nil && got == old {
+			return fmt.Errorf("%s: %s is still %q", o, path, old)
+		}
+		return err
+	})
+}
+
+// AssertField checks that the object exists and that the field has the value.
+func (o Object) AssertField(path, want string) {
+	o.NS.T.Helper()
+	assert.Equal(o.NS.T, o.NS.Expand(want), o.Field(path), "%s of %s", path, o)
 }
 
 // AwaitGone waits until the object is absent.
@@ -200,7 +224,12 @@ func (o Object) AssertOrphaned(owner Instance) {
 // Patch sends a merge patch, written in YAML.
 func (o Object) Patch(patch string) {
 	o.NS.T.Helper()
-	require.NoError(o.NS.T, Cluster.Client.Patch(o.NS.T.Context(), o.Stub(), o.RawPatch(types.MergePatchType, patch)))
+	require.NoError(o.NS.T, o.TryPatch(patch))
+}
+
+// TryPatch is Patch, but returns the error.
+func (o Object) TryPatch(patch string) error {
+	return Cluster.Client.Patch(o.NS.T.Context(), o.Stub(), o.RawPatch(types.MergePatchType, patch))
 }
 
 // JSONPatch sends a list of JSON Patch operations, written in YAML.
@@ -239,7 +268,13 @@ func (o Object) Hold() (remove func()) {
 // Delete asks for deletion, and does not wait for it.
 func (o Object) Delete() {
 	o.NS.T.Helper()
-	require.NoError(o.NS.T, Cluster.Client.Delete(o.NS.T.Context(), o.Stub(), client.PropagationPolicy("Background")))
+	o.DeleteWith(metav1.DeletePropagationBackground)
+}
+
+// DeleteWith is Delete with a propagation policy.
+func (o Object) DeleteWith(policy metav1.DeletionPropagation) {
+	o.NS.T.Helper()
+	require.NoError(o.NS.T, Cluster.Client.Delete(o.NS.T.Context(), o.Stub(), client.PropagationPolicy(policy)))
 }
 
 // Remove deletes the object and waits until it is gone.

@@ -14,12 +14,22 @@ import (
 // leaves out a Template's status, whose counts trail its instances by a second.
 func (ns *Namespace) RecordRequests() func() Requests {
 	ns.T.Helper()
-	start := len(AllRequests(ns.T))
+	since := RecordAllRequests(ns.T)
 	return func() Requests {
 		ns.T.Helper()
-		return AllRequests(ns.T)[start:].Where(func(r controlplane.Request) bool {
+		return since().Where(func(r controlplane.Request) bool {
 			return r.Resource != "templates/status" && (r.Namespace == ns.Name || strings.Contains(r.Name, ns.Name))
 		})
+	}
+}
+
+// RecordAllRequests returns a function that lists every request that the manager has sent since.
+func RecordAllRequests(t *testing.T) func() Requests {
+	t.Helper()
+	start := len(AllRequests(t))
+	return func() Requests {
+		t.Helper()
+		return AllRequests(t)[start:]
 	}
 }
 

@@ -5,12 +5,14 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/templateoperator/template-operator/tests/framework"
 )
 
 func TestAnInstanceDeploysItsTemplateWithItsParameters(t *testing.T) {
-	s := parallel(t)
-	s.namespace().patch("metadata: {labels: {stakater.com/tenant: blue, example.com/tier: gold}, annotations: {owner: ann}}")
-	s.publish(`
+	ns := framework.Parallel(t)
+	ns.Self().Patch("metadata: {labels: {stakater.com/tenant: blue, example.com/tier: gold}, annotations: {owner: ann}}")
+	publish(ns, `
 spec: {}
 parameters:
   - {name: CIDR_IP, value: 10.0.0.0/8}
@@ -35,31 +37,31 @@ resources:
     kind: ConfigMap
     metadata: {name: rendered}
     data: {key: "{{ .PORT | add1 }} {{ .NAMESPACE }}"}`)
-	app := s.instantiate(`parameters: [{name: CIDR_IP, value: 172.17.0.0/16}, {name: NOTE, value: "x\"\nextra: key\n---\nkind: Secret"}]`)
-	app.deployed()
+	app := instantiate(ns, `parameters: [{name: CIDR_IP, value: 172.17.0.0/16}, {name: NOTE, value: "x\"\nextra: key\n---\nkind: Secret"}]`)
+	awaitDeployed(app)
 
-	s.get("networking.k8s.io/v1", "NetworkPolicy", "deny-$NS").is(".spec.ingress[0]",
+	ns.ObjectOf("networking.k8s.io/v1", "NetworkPolicy", "deny-$NS").AssertField(".spec.ingress[0]",
 		`{"from":[{"ipBlock":{"cidr":"172.17.0.0/16"}}],"ports":[{"port":6379,"protocol":"TCP"}]}`)
-	s.configMap("text").is(".data", `{"key":"blue gold ann ${PORT} ${HOME}","note":"x\"\nextra: key\n---\nkind: Secret"}`)
-	s.configMap("rendered").is(".data.key", "6380 $NS")
-	app.is(".status.reason}{.status.message", "")
-	assert.NotEmpty(t, app.field(".status.observedAt"))
+	ns.ConfigMap("text").AssertField(".data", `{"key":"blue gold ann ${PORT} ${HOME}","note":"x\"\nextra: key\n---\nkind: Secret"}`)
+	ns.ConfigMap("rendered").AssertField(".data.key", "6380 $NS")
+	app.AssertField(".status.reason}{.status.message", "")
+	assert.NotEmpty(t, app.Field(".status.observedAt"))
 }
 
 func TestStatusRecordsTheRenderWithoutSecrets(t *testing.T) {
-	s := parallel(t)
-	s.publish(manifests(secret("login", "hunter2-hunter2"), configMap("web", "first")))
-	app := s.instantiate("sync: true")
-	app.deployed()
-	recorded, hash := app.field(".status.templateManifests"), app.field(".status.templateHash")
+	ns := framework.Parallel(t)
+	publish(ns, manifests(secret("login", "hunter2-hunter2"), configMap("web", "first")))
+	app := instantiate(ns, "sync: true")
+	awaitDeployed(app)
+	recorded, hash := app.Field(".status.templateManifests"), app.Field(".status.templateHash")
 	assert.Contains(t, recorded, "key: first")
 	assert.Contains(t, recorded, "name: login")
-	assert.NotContains(t, app.field(".status"), "hunter2")
-	assert.NotContains(t, app.field(".status"), s.secret("login").field(".data.key"))
+	assert.NotContains(t, app.Field(".status"), "hunter2")
+	assert.NotContains(t, app.Field(".status"), ns.Object("Secret", "login").Field(".data.key"))
 
-	s.publish(manifests(secret("login", "another"), configMap("web", "first")))
-	s.eventually(func(c *assert.CollectT) { assert.NotEqual(c, hash, app.read(c, ".status.templateHash")) })
-	app.is(".status.templateManifests", recorded)
+	publish(ns, manifests(secret("login", "another"), configMap("web", "first")))
+	app.AwaitChange(".status.templateHash", hash)
+	app.AssertField(".status.templateManifests", recorded)
 }
 
 func TestEachFailureHasItsReason(t *testing.T) {
@@ -87,48 +89,48 @@ func TestEachFailureHasItsReason(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := parallel(t)
-			s.publish(c.template)
-			s.instantiate(c.spec).failed(c.reason, c.message)
-			s.configMap("web").is(".kind", "absent")
+			ns := framework.Parallel(t)
+			publish(ns, c.template)
+			awaitFailure(instantiate(ns, c.spec), c.reason, c.message)
+			ns.ConfigMap("web").AssertAbsent()
 		})
 	}
 	t.Parallel()
 }
 
 func TestAFailedInstanceRetriesWithoutSync(t *testing.T) {
-	s := parallel(t)
-	s.apply(configMap("web", "foreign"))
-	s.publish(manifests(configMap("web", "${TENANT}")))
-	app := s.instantiate("")
-	app.failed("ErrorReplaceParameters", "has no label")
+	ns := framework.Parallel(t)
+	ns.Apply(configMap("web", "foreign"))
+	publish(ns, manifests(configMap("web", "${TENANT}")))
+	app := instantiate(ns, "")
+	awaitFailure(app, "ErrorReplaceParameters", "has no label")
 
-	s.namespace().patch("metadata: {labels: {stakater.com/tenant: blue}}")
-	app.failed("ErrorApplyingResources", "ConfigMap $NS/web: it already exists")
-	s.configMap("web").is(".data.key}{.metadata.ownerReferences}{.metadata.labels", "foreign")
+	ns.Self().Patch("metadata: {labels: {stakater.com/tenant: blue}}")
+	awaitFailure(app, "ErrorApplyingResources", "ConfigMap $NS/web: it already exists")
+	ns.ConfigMap("web").AssertField(".data.key}{.metadata.ownerReferences}{.metadata.labels", "foreign")
 
-	s.configMap("web").delete()
-	app.deployed()
-	app.is(".status.reason}{.status.message", "")
-	s.configMap("web").is(".data.key", "blue")
+	ns.ConfigMap("web").Delete()
+	awaitDeployed(app)
+	app.AssertField(".status.reason}{.status.message", "")
+	ns.ConfigMap("web").AssertField(".data.key", "blue")
 }
 
 func TestAnInstanceIsPendingWhileAnObjectMustWait(t *testing.T) {
-	s := parallel(t)
-	s.publish(manifests(configMap("web", "rendered")))
-	app := s.instantiate("sync: true")
-	app.deployed()
-	s.configMap("web").patch("metadata: {finalizers: [example.com/hold]}")
-	s.configMap("web").delete()
-	app.await(".status.status", "")
-	assert.Contains(t, app.field(".status.message"), "example.com/hold")
-	s.configMap("web").patch("metadata: {finalizers: null}")
-	app.deployed()
+	ns := framework.Parallel(t)
+	publish(ns, manifests(configMap("web", "rendered")))
+	app := instantiate(ns, "sync: true")
+	awaitDeployed(app)
+	ns.ConfigMap("web").Patch("metadata: {finalizers: [example.com/hold]}")
+	ns.ConfigMap("web").Delete()
+	app.Await(".status.status", "")
+	assert.Contains(t, app.Field(".status.message"), "example.com/hold")
+	ns.ConfigMap("web").Patch("metadata: {finalizers: null}")
+	awaitDeployed(app)
 }
 
 func TestTheTemplateOfAnInstanceIsImmutable(t *testing.T) {
-	s := parallel(t)
-	s.publish("")
-	s.apply(header("Template", "$NS-other"))
-	require.ErrorContains(t, s.instantiate("").tryPatch("spec: {template: $NS-other}"), "spec.template is immutable")
+	ns := framework.Parallel(t)
+	publish(ns, "")
+	ns.Apply(header("Template", "$NS-other"))
+	require.ErrorContains(t, instantiate(ns, "").TryPatch("spec: {template: $NS-other}"), "spec.template is immutable")
 }

@@ -1,7 +1,7 @@
 package v1alpha1
 
 import (
-	"path/filepath"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -9,143 +9,146 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/templateoperator/template-operator/tests/framework"
 	"github.com/templateoperator/template-operator/tests/framework/controlplane"
 )
 
-// records counts the test's generated values in the operator's namespace.
-func (s *space) records(t require.TestingT) int {
+// countGenerated counts the Secrets that hold the test's generated values, in the operator's namespace.
+func countGenerated(ns *framework.Namespace) int {
+	ns.T.Helper()
 	secrets := &corev1.SecretList{}
-	require.NoError(t, cluster.Client.List(s.t.Context(), secrets, client.InNamespace(controlplane.OperatorNamespace)))
+	require.NoError(ns.T, framework.Cluster.Client.List(ns.T.Context(), secrets, client.InNamespace(controlplane.OperatorNamespace)))
 	return len(slices.DeleteFunc(secrets.Items, func(secret corev1.Secret) bool {
-		return !strings.Contains(secret.Annotations["templates.v2.stakater.com/generated-for"], s.home)
+		return !strings.Contains(secret.Annotations["templates.v2.stakater.com/generated-for"], ns.Home)
 	}))
 }
 
 func TestARestartWritesNothingAndCatchesUpOnWhatItMissed(t *testing.T) {
-	quiet := alone(t)
-	quiet.sibling("sources").apply(configMap("source", "x"))
-	quiet.publish(randomSecret + sourceMapping + "  manifests: [" + configMap("web", "${TENANT}") + "]")
-	quiet.member("failing")
-	ignoring := quiet.member("a", "stakater.com/tenant: blue")
-	quiet.spread("sync: true").await(".status.deployedNamespaces", `{"$NS-a":{"status":"Deployed"},"$NS-failing":{"status":"Failed"}}`)
-	ignoring.configMap("web").patch(ignoreUpdates)
-	quiet.apply(header("Template", "$NS-shared") + randomSecret + "  manifests: [" + clusterRole("$NS", "${NAMESPACE}") + "]")
-	for _, in := range []*space{quiet.sibling("z"), quiet.sibling("y")} {
-		in.apply(header("TemplateInstance", "app") + "spec: {template: $NS-shared, sync: true}")
-		in.instance("app").deployed()
+	quiet := framework.Serial(t)
+	quiet.Sibling("sources").Apply(configMap("source", "x"))
+	publish(quiet, randomSecret+sourceMapping+"  manifests: ["+configMap("web", "${TENANT}")+"]")
+	member(quiet, "failing")
+	ignoring := member(quiet, "a", "stakater.com/tenant: blue")
+	instantiateInCluster(quiet, "sync: true").Await(".status.deployedNamespaces", `{"$NS-a":{"status":"Deployed"},"$NS-failing":{"status":"Failed"}}`)
+	ignoring.ConfigMap("web").Patch(ignoreUpdates)
+	quiet.Apply(header("Template", "$NS-shared") + randomSecret + "  manifests: [" + clusterRole("$NS", "${NAMESPACE}") + "]")
+	for _, in := range []*framework.Namespace{quiet.Sibling("z"), quiet.Sibling("y")} {
+		in.Apply(header("TemplateInstance", "app") + "spec: {template: $NS-shared, sync: true}")
+		awaitDeployed(instance(in, "app"))
 	}
 
-	busy := alone(t)
-	first := busy.member("first")
-	busy.publish(randomSecret + "  manifests: [" + clusterRole("$NS-for-all", "x") + ", " + clusterRole("${NAMESPACE}", "x") + "]")
-	fleet := busy.spread("")
-	fleet.await(ready+".status", "True")
-	busy.member("second")
-	fleet.await(ready+".status} {.status.namespaceCount", "True 2")
-	busy.apply(header("Template", "$NS-own") + randomSecret)
-	drifting, deleted := busy.sibling("drifting"), busy.sibling("deleted")
-	for _, in := range []*space{drifting, deleted} {
-		in.apply(header("TemplateInstance", "app") + "spec: {template: $NS-own, sync: true}")
-		in.instance("app").deployed()
+	busy := framework.Serial(t)
+	first := member(busy, "first")
+	publish(busy, randomSecret+"  manifests: ["+clusterRole("$NS-for-all", "x")+", "+clusterRole("${NAMESPACE}", "x")+"]")
+	clusterApp := instantiateInCluster(busy, "")
+	clusterApp.Await(ready+".status", "True")
+	member(busy, "second")
+	clusterApp.Await(ready+".status} {.status.namespaceCount", "True 2")
+	busy.Apply(header("Template", "$NS-own") + randomSecret)
+	drifting, deleted := busy.Sibling("drifting"), busy.Sibling("deleted")
+	for _, in := range []*framework.Namespace{drifting, deleted} {
+		in.Apply(header("TemplateInstance", "app") + "spec: {template: $NS-own, sync: true}")
+		awaitDeployed(instance(in, "app"))
 	}
-	password := drifting.secret("random").field(".data.key")
-	require.Equal(t, 4, busy.records(t))
-	quiet.settle()
+	password := drifting.Object("Secret", "random").Field(".data.key")
+	require.Equal(t, 4, countGenerated(busy))
+	quiet.Settle()
 
-	writes := quiet.record(controlplane.Request.Writes)
-	quiet.restart(func() {
-		first.namespace().patch("metadata: {labels: {fleet: null}}")
-		drifting.secret("random").patch("stringData: {key: drifted}")
-		deleted.instance("app").delete()
+	writes := recordRequests(quiet, controlplane.Request.Writes)
+	restart(quiet, func() {
+		first.Self().Patch("metadata: {labels: {fleet: null}}")
+		drifting.Object("Secret", "random").Patch("stringData: {key: drifted}")
+		instance(deleted, "app").Delete()
 	})
-	first.secret("random").gone()
-	busy.clusterRole("$NS-first").gone()
-	drifting.secret("random").await(".data.key", password)
-	busy.eventually(func(c *assert.CollectT) { assert.Equal(c, 2, busy.records(c)) })
-	quiet.settle()
-	busy.clusterRole("$NS-for-all").is(".kind", "ClusterRole")
+	first.Object("Secret", "random").AwaitGone()
+	busy.Object("ClusterRole", "$NS-first").AwaitGone()
+	drifting.Object("Secret", "random").Await(".data.key", password)
+	framework.Eventually(t, func() error {
+		if count := countGenerated(busy); count != 2 {
+			return fmt.Errorf("%d Secrets hold generated values, not 2", count)
+		}
+		return nil
+	})
+	quiet.Settle()
+	busy.Object("ClusterRole", "$NS-for-all").AssertField(".kind", "ClusterRole")
 	assert.Empty(t, writes())
 }
 
-func TestAFleetWithoutSyncKnowsWhatHappenedWhileTheManagerWasDown(t *testing.T) {
-	s := alone(t)
-	reborn := s.member("reborn")
-	s.publish(manifests(configMap("web", "x")))
-	s.spread("").await(ready+".status", "True")
+func TestAClusterInstanceWithoutSyncKnowsWhatHappenedWhileTheManagerWasDown(t *testing.T) {
+	ns := framework.Serial(t)
+	reborn := member(ns, "reborn")
+	publish(ns, manifests(configMap("web", "x")))
+	instantiateInCluster(ns, "").Await(ready+".status", "True")
 
-	vendor := alone(t)
-	vendor.member("old")
-	vendor.publish(manifests(clusterRole("$NS", "x")))
-	taken, role := vendor.get(older, "ClusterTemplateInstance", "$NS"), vendor.clusterRole("$NS")
-	s.restart(func() {
-		reborn.configMap("web").delete()
-		reborn.vanish()
-		s.member("reborn")
+	vendor := framework.Serial(t)
+	member(vendor, "old")
+	publish(vendor, manifests(clusterRole("$NS", "x")))
+	taken, role := vendor.ObjectOf(v1alpha1API, "ClusterTemplateInstance", "$NS"), vendor.Object("ClusterRole", "$NS")
+	restart(ns, func() {
+		reborn.ConfigMap("web").Delete()
+		deleteAtOnce(reborn)
+		member(ns, "reborn")
 
 		// The vendor's operator leaves a status without receipts, and objects without labels.
-		s.removeWebhooks()
-		vendor.spread("")
-		vendor.apply(clusterRole("$NS", "x"))
-		role.patch("metadata: {ownerReferences: [" + taken.asController() + "]}")
-		status := vendor.expand(`{"status": {"deployedNamespaces": {"$NS-old": {"status": "Deployed"}}}}`)
-		require.NoError(t, cluster.Client.Status().Patch(t.Context(), taken.stub(), client.RawPatch(types.MergePatchType, []byte(status))))
+		removeWebhooks(ns)
+		instantiateInCluster(vendor, "")
+		vendor.Apply(clusterRole("$NS", "x"))
+		role.Patch("metadata: {ownerReferences: [" + asController(taken) + "]}")
+		taken.PatchStatus("status: {deployedNamespaces: {$NS-old: {status: Deployed}}}")
 	})
-	reborn.configMap("web").await(".data.key", "x")
+	reborn.ConfigMap("web").Await(".data.key", "x")
 
-	visitor := vendor.member("visitor")
-	taken.await(".status.deployedNamespaces.$NS-visitor.status", "Deployed")
-	visitor.namespace().patch("metadata: {labels: {fleet: null}}")
-	taken.await(".status.deployedNamespaces", `{"$NS-old":{"status":"Deployed"}}`)
-	s.settle()
-	role.is(".kind", "ClusterRole")
+	visitor := member(vendor, "visitor")
+	taken.Await(".status.deployedNamespaces.$NS-visitor.status", "Deployed")
+	visitor.Self().Patch("metadata: {labels: {fleet: null}}")
+	taken.Await(".status.deployedNamespaces", `{"$NS-old":{"status":"Deployed"}}`)
+	ns.Settle()
+	role.AssertField(".kind", "ClusterRole")
 }
 
-// vanish deletes the namespace without the namespace controller, which would take five seconds.
-func (s *space) vanish() {
-	s.t.Helper()
-	s.namespace().delete()
+// deleteAtOnce deletes the namespace without the namespace controller, which would take five seconds.
+func deleteAtOnce(ns *framework.Namespace) {
+	ns.T.Helper()
+	ns.Self().Delete()
 	finalized := &corev1.Namespace{}
-	require.NoError(s.t, cluster.Client.Get(s.t.Context(), client.ObjectKey{Name: s.name}, finalized))
+	require.NoError(ns.T, framework.Cluster.Client.Get(ns.T.Context(), client.ObjectKey{Name: ns.Name}, finalized))
 	finalized.Spec.Finalizers = nil
-	require.NoError(s.t, cluster.Client.SubResource("finalize").Update(s.t.Context(), finalized))
-	s.namespace().gone()
+	require.NoError(ns.T, framework.Cluster.Client.SubResource("finalize").Update(ns.T.Context(), finalized))
+	ns.Self().AwaitGone()
 }
 
 // removeWebhooks lets instances be written while the manager is stopped.
-func (s *space) removeWebhooks() {
-	s.t.Helper()
-	s.get("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", "template-operator-strict").delete()
-	s.awaitWebhooks(false)
+func removeWebhooks(ns *framework.Namespace) {
+	ns.T.Helper()
+	ns.ObjectOf("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", "template-operator-strict").Delete()
+	awaitWebhooks(ns, false)
 }
 
-func TestWithoutTheFlagTheOlderAPIIsLeftAlone(t *testing.T) {
-	s := alone(t)
-	var app, fleet thing
-	s.restart(func() {
-		plain, err := cluster.StartManager(t.Context(), binary)
+func TestWithoutTheFlagV1alpha1IsLeftAlone(t *testing.T) {
+	ns := framework.Serial(t)
+	var app, clusterApp framework.Object
+	restart(ns, func() {
+		plain, err := framework.Cluster.ControlPlane.StartManager(t.Context(), framework.Cluster.Binary)
 		require.NoError(t, err)
 		defer plain.Kill()
-		s.awaitWebhooks(false)
-		app, fleet = s.instantiate(""), s.spread("")
-		app.is(".status", "")
+		awaitWebhooks(ns, false)
+		app, clusterApp = instantiate(ns, ""), instantiateInCluster(ns, "")
+		app.AssertField(".status", "")
 	})
-	app.failed("TemplateNotFound", `Template "$NS" does not exist`)
-	fleet.await(ready+".reason", "TemplateNotFound")
-	assert.ErrorContains(t, app.tryPatch("spec: {sync: true}"), "does not exist")
+	awaitFailure(app, "TemplateNotFound", `Template "$NS" does not exist`)
+	clusterApp.Await(ready+".reason", "TemplateNotFound")
+	assert.ErrorContains(t, app.TryPatch("spec: {sync: true}"), "does not exist")
 
-	s.publish(manifests(configMap("web", "x")))
-	app.deployed()
-	fleet.await(ready+".status", "True")
+	publish(ns, manifests(configMap("web", "x")))
+	awaitDeployed(app)
+	clusterApp.Await(ready+".status", "True")
 }
 
 func TestWithoutItsCRDsTheFlagSaysWhatToInstall(t *testing.T) {
 	t.Parallel()
-	bare, err := controlplane.Start(t.Context(), filepath.Join(t.TempDir(), "cluster"))
-	require.NoError(t, err)
-	defer bare.Stop()
-	_, err = bare.StartManager(t.Context(), binary, "--enable-v1alpha1")
+	bare := framework.NewEnvironment(t, framework.Config{Binary: framework.Cluster.Binary, NoManager: true})
+	_, err := bare.StartManager(t.Context(), "--enable-v1alpha1")
 	assert.ErrorContains(t, err, "kubectl apply --server-side -f config/crd/v1alpha1")
 }

@@ -1,8 +1,6 @@
 package controlplane
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"io/fs"
 	"os/exec"
@@ -22,17 +20,6 @@ func Build(binary string) error {
 		return fmt.Errorf("building the manager: %w\n%s", err, output)
 	}
 	return nil
-}
-
-// StartAndBuild is Start, and meanwhile Build.
-func StartAndBuild(ctx context.Context, dir, binary string, moreCRDs ...string) (*ControlPlane, error) {
-	built := make(chan error, 1)
-	go func() { built <- Build(binary) }()
-	cp, err := StartWith(ctx, dir, Options{V1alpha1: len(moreCRDs) > 0})
-	if err = errors.Join(err, <-built); err != nil && cp != nil {
-		cp.Stop()
-	}
-	return cp, err
 }
 
 // TouchSources keeps `go test` from replaying a cached result after the manager has changed. The

@@ -1,0 +1,131 @@
+package faults
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/templateoperator/template-operator/tests/framework"
+	"github.com/templateoperator/template-operator/tests/framework/controlplane"
+)
+
+// These tests script the sequences of faults that a storm brings about too rarely.
+
+// followScript has the proxy follow a script until the returned function is called, or the test ends.
+func followScript(t *testing.T, script func(*http.Request) fault) (end func()) {
+	network.script.Store(&script)
+	end = func() { network.script.Store(nil) }
+	t.Cleanup(end)
+	return end
+}
+
+// plainScenario has published a Template of ConfigMaps, and returns the name for its one instance.
+func plainScenario(t *testing.T, edit func(*templateModel)) (*scenario, id) {
+	t.Helper()
+	s := newScenario(t, 6)
+	s.template.parts = map[string]part{"p": {kind: "ConfigMap"}, "q": {kind: "ConfigMap"}, "r": {kind: "ConfigMap"}}
+	edit(s.template)
+	require.NoError(t, errors.Join(s.publish(t.Context()), s.awaitInvariants(t.Context())))
+	return s, s.instanceIDs()[0]
+}
+
+func awaitCount(t *testing.T, count *atomic.Int64, want int64) {
+	t.Helper()
+	framework.Eventually(t, func() error {
+		if got := count.Load(); got < want {
+			return fmt.Errorf("%d requests came, not %d", got, want)
+		}
+		return nil
+	})
+}
+
+func TestWriteWhoseReplyWasLostIsUndone(t *testing.T) {
+	framework.Cluster.RunManager(t)
+	const state = "/namespaces/" + controlplane.OperatorNamespace + "/secrets"
+	for _, c := range []struct {
+		what, path string
+		before     func(*templateModel)
+		after      func(*templateModel)
+	}{
+		{"a rendered object", "/configmaps", func(*templateModel) {}, func(*templateModel) {}},
+		{"generated values", state, func(b *templateModel) { b.password = true }, func(*templateModel) {}},
+		{"a revision", state, func(*templateModel) {}, func(b *templateModel) { b.staged = true }},
+	} {
+		t.Run(c.what, func(t *testing.T) {
+			ctx := t.Context()
+			s, at := plainScenario(t, c.before)
+			var writes atomic.Int64
+			// The reply is lost, the watch is behind, and status cannot record the attempt.
+			end := followScript(t, func(r *http.Request) fault {
+				switch concerned := strings.Contains(r.URL.Path, c.path); {
+				case concerned && isWatch(r):
+					return late
+				case concerned && (r.Method == http.MethodPost || strings.Contains(r.Header.Get("Content-Type"), "apply-patch")):
+					writes.Add(1)
+					return lost
+				case writes.Load() > 0 && strings.HasSuffix(r.URL.Path, "/status"):
+					return broken
+				}
+				return none
+			})
+			c.after(s.template)
+			require.NoError(t, errors.Join(s.publish(ctx), s.applyInstance(ctx, at, instanceModel{colour: "red"})))
+			awaitCount(t, &writes, 4)
+
+			require.NoError(t, s.end(ctx, false))
+			framework.Eventually(t, func() error { return errors.Join(gone(ctx, at), gone(ctx, s.template.id)) })
+			end()
+			require.NoError(t, s.awaitInvariants(ctx))
+		})
+	}
+}
+
+func TestEditWhoseReplyWasLostIsRolledBack(t *testing.T) {
+	ctx := t.Context()
+	framework.Cluster.RunManager(t)
+	s, at := plainScenario(t, func(*templateModel) {})
+	require.NoError(t, errors.Join(s.applyInstance(ctx, at, instanceModel{colour: "red"}), s.awaitInvariants(ctx)))
+
+	var writes atomic.Int64
+	end := followScript(t, func(r *http.Request) fault {
+		if r.Method != http.MethodPatch || !strings.Contains(r.URL.Path, "/configmaps/") {
+			return none
+		}
+		writes.Add(1)
+		return lost
+	})
+	for _, extra := range []bool{true, false} {
+		s.template.parts["p"] = part{kind: "ConfigMap", extra: extra}
+		require.NoError(t, s.publish(ctx))
+		awaitCount(t, &writes, 2)
+	}
+	end()
+	require.NoError(t, s.awaitInvariants(ctx))
+}
+
+func TestHeldObjectThatLostItsLabelIsStillRemoved(t *testing.T) {
+	ctx := t.Context()
+	m := framework.Cluster.RunManager(t)
+	s, at := plainScenario(t, func(*templateModel) {})
+	require.NoError(t, errors.Join(s.applyInstance(ctx, at, instanceModel{}), s.awaitInvariants(ctx)))
+
+	m.Kill()
+	unlabel := client.RawPatch(types.MergePatchType, []byte(`{"metadata": {"labels": {"`+prefix+`instance-uid": null}}}`))
+	require.NoError(t, framework.Cluster.Client.Patch(ctx, id{"ConfigMap", at.namespace, at.name + "-p"}.stub(), unlabel))
+	followScript(t, func(r *http.Request) fault {
+		if r.URL.Query().Has("dryRun") {
+			return broken
+		}
+		return none
+	})
+	require.NoError(t, m.Restart(ctx))
+	awaitCondition(t, at, "Applied", "False", "held back")
+	require.NoError(t, errors.Join(s.end(ctx, false), s.awaitInvariants(ctx)))
+}
