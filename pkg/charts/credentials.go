@@ -34,7 +34,7 @@ func (Credentials) String() string { return "[credentials]" }
 // CredentialsFrom reads the keys username and password, token, .dockerconfigjson and ca.crt of a
 // Secret. Of several logins, the first in that order is used.
 func CredentialsFrom(secretData map[string][]byte) (Credentials, error) {
-	// A value made from a file or by echo ends in a newline that nobody means.
+	// A value made from a file or by echo ends in an unintended newline.
 	text := func(key string) string { return strings.TrimRight(string(secretData[key]), "\r\n") }
 	username, password, token := text("username"), text("password"), strings.TrimSpace(text("token"))
 	config, ca := text(".dockerconfigjson"), text("ca.crt")
@@ -61,7 +61,8 @@ func CredentialsFrom(secretData map[string][]byte) (Credentials, error) {
 		}
 	}
 	if ca != "" {
-		if c.ca = []byte(ca); !x509.NewCertPool().AppendCertsFromPEM(c.ca) {
+		c.ca = []byte(ca)
+		if !x509.NewCertPool().AppendCertsFromPEM(c.ca) {
 			return Credentials{}, errors.New("ca.crt holds no certificate; store the CA in PEM form")
 		}
 	}
@@ -83,7 +84,8 @@ func parseDockerConfig(text string) (map[string]login, error) {
 		if entry.Auth != "" {
 			pair, err := base64.StdEncoding.DecodeString(entry.Auth)
 			var found bool
-			if entry.Username, entry.Password, found = strings.Cut(string(pair), ":"); err != nil || !found {
+			entry.Username, entry.Password, found = strings.Cut(string(pair), ":")
+			if err != nil || !found {
 				return nil, errors.New(`.dockerconfigjson has an "auth" that is not USERNAME:PASSWORD in base64; correct it`)
 			}
 		}

@@ -17,8 +17,8 @@ type Download struct {
 	chart    *Chart
 	err      error
 	finished time.Time
-	// hold is how long Start goes on returning this outcome. It counts from the first Result, so
-	// that a caller who was woken by Done does not miss the outcome by standing in a long queue.
+	// hold is how long Start keeps returning this outcome. It counts from the first Result, so that a caller that
+	// was enqueued by Done does not miss the outcome while it waits in a long queue.
 	hold time.Duration
 
 	collected atomic.Pointer[time.Time]
@@ -47,7 +47,7 @@ func (d *Download) running() bool {
 	}
 }
 
-// heldFor is the time left of a finished download's hold, and negative after it.
+// heldFor returns how much longer a finished download's outcome is held. It is negative once the hold has ended.
 func (d *Download) heldFor() time.Duration {
 	if collected := d.collected.Load(); collected != nil {
 		return d.hold - d.clock.Since(*collected)

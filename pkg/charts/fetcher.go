@@ -20,10 +20,10 @@ import (
 const (
 	firstBackOff = time.Second
 	maxBackOff   = 3 * time.Minute
-	// grace is how long a chart that does not fit the cache stays for those who waited for it.
-	grace = 30 * time.Second
-	// recordBytes is charged for each chart beside its archive, so that tiny ones are bounded too.
-	recordBytes = 1 << 10
+	// oversizedHold is how long a chart that does not fit the cache is kept for those who waited for it.
+	oversizedHold = 30 * time.Second
+	// entryBytes is charged for each chart beside its archive, so that tiny ones are bounded too.
+	entryBytes = 1 << 10
 )
 
 // Fetcher shares downloads and remembers their outcomes. Each download has a goroutine and
@@ -35,8 +35,9 @@ type Fetcher struct {
 	clock   clock.PassiveClock
 
 	mu      sync.Mutex
-	records map[key]*record
-	starts  int64
+	entries map[key]*cacheEntry
+	// starts counts the calls of Start, and so orders the entries by last use.
+	starts int64
 }
 
 // key includes the credentials, so a private chart is served only to those who could download it.
@@ -45,9 +46,9 @@ type key struct {
 	credentials [sha256.Size]byte
 }
 
-type record struct {
+type cacheEntry struct {
 	download *Download
-	lastUse  int64 // the Fetcher's starts at that time
+	lastUse  int64 // the value of Fetcher.starts when the entry was last used
 	backOff  time.Duration
 	// refreshAt is when a chart without an exact version is looked up again; zero while that runs.
 	refreshAt time.Time
@@ -61,13 +62,13 @@ func NewFetcher(ctx context.Context, options Options) *Fetcher {
 func newFetcher(ctx context.Context, options Options, now clock.PassiveClock) *Fetcher {
 	f := &Fetcher{
 		ctx: ctx, options: options.withDefaults(), clock: now,
-		proxy: httpproxy.FromEnvironment().ProxyFunc(), records: map[key]*record{},
+		proxy: httpproxy.FromEnvironment().ProxyFunc(), entries: map[key]*cacheEntry{},
 	}
 	go wait.Until(func() {
 		f.mu.Lock()
 		defer f.mu.Unlock()
 		f.evict()
-	}, grace, ctx.Done())
+	}, oversizedHold, ctx.Done())
 	return f
 }
 
@@ -80,10 +81,10 @@ func (f *Fetcher) Start(source Source, credentials Credentials) *Download {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	k := key{source, credentials.fingerprint}
-	r := f.records[k]
+	r := f.entries[k]
 	if r == nil {
-		r = &record{}
-		f.records[k] = r
+		r = &cacheEntry{}
+		f.entries[k] = r
 	}
 	f.starts++
 	r.lastUse = f.starts
@@ -98,7 +99,7 @@ func (f *Fetcher) Start(source Source, credentials Credentials) *Download {
 	return r.download
 }
 
-func (f *Fetcher) launch(r *record, source Source, credentials Credentials) *Download {
+func (f *Fetcher) launch(r *cacheEntry, source Source, credentials Credentials) *Download {
 	d := &Download{clock: f.clock, done: make(chan struct{})}
 	go func() {
 		a := attempt{source: source, credentials: credentials, options: f.options, proxy: f.proxy}
@@ -110,13 +111,13 @@ func (f *Fetcher) launch(r *record, source Source, credentials Credentials) *Dow
 	return d
 }
 
-func (f *Fetcher) finish(r *record, d *Download, source Source) {
+func (f *Fetcher) finish(r *cacheEntry, d *Download, source Source) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	log := logr.FromContextOrDiscard(f.ctx)
 	d.finished = f.clock.Now()
 	if d.err == nil {
-		r.download, r.backOff, d.hold = d, 0, grace
+		r.download, r.backOff, d.hold = d, 0, oversizedHold
 		if cost(d) > f.options.CacheBytes {
 			log.Info("A chart does not fit the cache and will be downloaded repeatedly; raise --chart-cache-size",
 				"chart", source.Name, "limit", messages.Size(f.options.CacheBytes))
@@ -137,22 +138,22 @@ func (f *Fetcher) finish(r *record, d *Download, source Source) {
 
 // evict keeps the most recently used charts that fit the cache, and every outcome that is still held.
 func (f *Fetcher) evict() {
-	room := f.options.CacheBytes
-	recentFirst := func(a, b key) int { return int(f.records[b].lastUse - f.records[a].lastUse) }
-	for _, k := range slices.SortedFunc(maps.Keys(f.records), recentFirst) {
-		switch d := f.records[k].download; {
+	free := f.options.CacheBytes
+	recentFirst := func(a, b key) int { return int(f.entries[b].lastUse - f.entries[a].lastUse) }
+	for _, k := range slices.SortedFunc(maps.Keys(f.entries), recentFirst) {
+		switch d := f.entries[k].download; {
 		case d.running():
 		case d.err != nil:
 			// A failure outlives its hold, so that the next one backs off further.
 			if d.heldFor() < -maxBackOff {
-				delete(f.records, k)
+				delete(f.entries, k)
 			}
-		case cost(d) <= room:
-			room -= cost(d)
+		case cost(d) <= free:
+			free -= cost(d)
 		case d.heldFor() <= 0:
-			delete(f.records, k)
+			delete(f.entries, k)
 		}
 	}
 }
 
-func cost(d *Download) int64 { return int64(len(d.chart.Archive)) + recordBytes }
+func cost(d *Download) int64 { return int64(len(d.chart.Archive)) + entryBytes }

@@ -97,11 +97,11 @@ func TestAHangingRepositoryDelaysOnlyItself(t *testing.T) {
 
 func TestTheCacheDropsTheChartUsedLongestAgo(t *testing.T) {
 	repository := newRepository(t, chartserver.Options{}, "1.0.0", "2.0.0", "3.0.0")
-	fetcher, clock := fetcherWithClock(t, Options{CacheBytes: 3 * recordBytes})
+	fetcher, clock := fetcherWithClock(t, Options{CacheBytes: 3 * entryBytes})
 	downloads := func(version string) bool {
 		before := repository.Requests()
 		assertChart(t, version, fetcher.Start(app(repository.URL(), version), anonymous))
-		clock.Step(grace)
+		clock.Step(oversizedHold)
 		return repository.Requests() > before
 	}
 	assert.True(t, downloads("1.0.0"))

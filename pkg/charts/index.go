@@ -9,21 +9,21 @@ import (
 	"go.yaml.in/yaml/v2"
 )
 
-// maxPiece is the most YAML that is parsed at once: a whole small index, or one entry of a large one.
-const maxPiece = mebibyte
+// maxChunk is the most YAML that is parsed at once: a whole small index, or one entry of a large one.
+const maxChunk = mebibyte
 
 // parsing bounds memory, since parsed YAML takes many times the size of its text. It is never held
 // while waiting for a server.
 var parsing sync.Mutex
 
-// readIndex offers versions every entry that the index has for the named chart. A small index is
-// parsed whole, so it may use all of YAML. A large or partly broken one is streamed.
-func readIndex(index io.Reader, name string, versions *choice) error {
-	head, err := io.ReadAll(io.LimitReader(index, maxPiece+1))
+// readIndex offers each of the index's entries for the named chart to versions. A small index is parsed whole, so
+// it may use all of YAML. A large or partly broken one is streamed.
+func readIndex(index io.Reader, name string, versions *versionSelector) error {
+	head, err := io.ReadAll(io.LimitReader(index, maxChunk+1))
 	if err != nil {
 		return err
 	}
-	small := len(head) <= maxPiece
+	small := len(head) <= maxChunk
 	head = bytes.TrimPrefix(head, []byte("\ufeff"))
 	if small {
 		var whole struct{ Entries map[string][]entry }

@@ -13,15 +13,15 @@ type jsonScanner struct {
 	window *limitedReader
 }
 
-func scanJSON(index io.Reader, name string, versions *choice) error {
-	window := &limitedReader{reader: index, limit: limit{4 * maxPiece, errBadIndex}}
+func scanJSON(index io.Reader, name string, versions *versionSelector) error {
+	window := &limitedReader{reader: index, limit: limit{4 * maxChunk, errBadIndex}}
 	s := jsonScanner{json.NewDecoder(window), window}
-	understood := false
+	isIndex := false
 	err := s.each(func(key string) error {
 		if key != "entries" {
 			return s.each(s.skip)
 		}
-		understood = true
+		isIndex = true
 		return s.each(func(chart string) error {
 			if chart != name {
 				return s.each(s.skip)
@@ -33,7 +33,7 @@ func scanJSON(index io.Reader, name string, versions *choice) error {
 	var known problem
 	if errors.As(err, &known) {
 		return known
-	} else if err != nil || !understood {
+	} else if err != nil || !isIndex {
 		return errBadIndex
 	}
 	return nil
@@ -63,7 +63,7 @@ func (s jsonScanner) each(visit func(key string) error) error {
 	return err
 }
 
-func (s jsonScanner) offer(versions *choice) error {
+func (s jsonScanner) offer(versions *versionSelector) error {
 	var e entry
 	var mistyped *json.UnmarshalTypeError
 	if err := s.decoder.Decode(&e); err != nil && !errors.As(err, &mistyped) {

@@ -36,7 +36,7 @@ var indexes = map[string]string{
 }
 
 func urlIn(index string) (string, error) {
-	versions, err := newChoice("1.0.0")
+	versions, err := newVersionSelector("1.0.0")
 	if err == nil {
 		err = readIndex(strings.NewReader(index), "app", versions)
 	}
@@ -75,8 +75,8 @@ func FuzzReadIndex(f *testing.F) {
 		}
 	}
 	f.Fuzz(func(t *testing.T, index string) {
-		for _, read := range []func(io.Reader, string, *choice) error{readIndex, scanYAML, scanJSON} {
-			versions, _ := newChoice("")
+		for _, read := range []func(io.Reader, string, *versionSelector) error{readIndex, scanYAML, scanJSON} {
+			versions, _ := newVersionSelector("")
 			if err := read(strings.NewReader(index), "app", versions); err != nil {
 				require.Equal(t, errBadIndex, err, "no other error is fit for a status")
 			} else if found, err := versions.result(); err == nil {
@@ -96,10 +96,10 @@ func FuzzScanWrittenIndex(f *testing.F) {
 			return []map[string]any{{"description": text, "keywords": []string{text}, "urls": []string{url}, "version": "1.0.0"}}
 		}
 		index, err := yaml.Marshal(map[string]any{"entries": map[string]any{"a": listing("wrong.tgz"), "app": listing("right.tgz")}})
-		if err != nil || len(index) > maxPiece {
+		if err != nil || len(index) > maxChunk {
 			return
 		}
-		versions, _ := newChoice("1.0.0")
+		versions, _ := newVersionSelector("1.0.0")
 		require.NoError(t, scanYAML(bytes.NewReader(index), "app", versions))
 		require.Equal(t, []string{"right.tgz"}, versions.best.URLs, "%s", index)
 	})
@@ -114,7 +114,8 @@ func writeLargeIndex(w io.Writer, start, chart, entry, end string, versionsPerCh
 			fmt.Fprintf(w, chart, fmt.Sprint("chart", i))
 		}
 		n, err := fmt.Fprintf(w, entry, description, i, fmt.Sprint("0.0.", i))
-		if written += n; err != nil {
+		written += n
+		if err != nil {
 			return
 		}
 	}

@@ -15,18 +15,18 @@ var alias = regexp.MustCompile(`(?m)([:-] +)\*[\w-]+\s*$`)
 // Indentation is enough to find them, because the lines of any value lie deeper than its key.
 type yamlScanner struct {
 	name     string
-	versions *choice
+	versions *versionSelector
 
 	// The columns of the top-level keys, the chart names and the wanted chart's dashes; -1 until seen.
 	rootColumn, chartColumn, dashColumn int
 
 	inEntries, inChart bool
-	// understood is set by proof that this is an index, and that its layout can be followed.
-	understood bool
-	piece      []byte // the entry being collected
+	// isIndex is set once the text has proved to be an index whose layout the scanner can follow.
+	isIndex bool
+	chunk   []byte // the entry being collected
 }
 
-func scanYAML(index io.Reader, name string, versions *choice) error {
+func scanYAML(index io.Reader, name string, versions *versionSelector) error {
 	s := &yamlScanner{name: name, versions: versions, rootColumn: -1, chartColumn: -1}
 	lines := bufio.NewReaderSize(index, 64<<10)
 	for midLine := false; ; {
@@ -34,8 +34,8 @@ func scanYAML(index io.Reader, name string, versions *choice) error {
 		if !midLine {
 			text = s.follow(text)
 		}
-		if s.inChart && len(s.piece) <= maxPiece {
-			s.piece = append(s.piece, text...)
+		if s.inChart && len(s.chunk) <= maxChunk {
+			s.chunk = append(s.chunk, text...)
 		}
 		midLine = errors.Is(err, bufio.ErrBufferFull)
 		if errors.Is(err, io.EOF) {
@@ -45,7 +45,7 @@ func scanYAML(index io.Reader, name string, versions *choice) error {
 		}
 	}
 	s.flush()
-	if !s.understood {
+	if !s.isIndex {
 		return errBadIndex
 	}
 	return nil
@@ -60,7 +60,7 @@ func (s *yamlScanner) follow(line []byte) []byte {
 	}
 	text = bytes.TrimSpace(text)
 	if len(text) == 0 {
-		return nil // No field that is needed has blank lines, and they should not count against maxPiece.
+		return nil // No field that is needed has blank lines, and they should not count against maxChunk.
 	}
 	if text[0] == '#' || column == 0 && (text[0] == '%' || bytes.HasPrefix(text, []byte("---"))) {
 		return line
@@ -76,9 +76,10 @@ func (s *yamlScanner) follow(line []byte) []byte {
 	case !dash && (s.chartColumn < 0 || column <= s.chartColumn):
 		s.flush()
 		s.chartColumn, s.dashColumn = column, -1
-		s.understood = s.understood || text[0] != '{'
+		s.isIndex = s.isIndex || text[0] != '{'
 		var value []byte
-		if value, s.inChart = valueOf(text, s.name); s.inChart {
+		value, s.inChart = valueOf(text, s.name)
+		if s.inChart {
 			s.versions.sawChart = true
 			return line[bytes.LastIndex(line, value):] // A list in flow style starts here.
 		}
@@ -97,14 +98,14 @@ func valueOf(text []byte, key string) (value []byte, found bool) {
 
 // flush offers the collected entry, unless it is oversized or not YAML.
 func (s *yamlScanner) flush() {
-	piece := s.piece
-	s.piece = s.piece[:0]
-	if len(piece) == 0 || len(piece) > maxPiece {
+	chunk := s.chunk
+	s.chunk = s.chunk[:0]
+	if len(chunk) == 0 || len(chunk) > maxChunk {
 		return
 	}
 	// An alias may refer to another entry. That is harmless in the fields that are not needed.
 	var entries []entry
-	if decodeYAML(piece, &entries) || decodeYAML(alias.ReplaceAll(piece, []byte("${1}unresolved")), &entries) {
+	if decodeYAML(chunk, &entries) || decodeYAML(alias.ReplaceAll(chunk, []byte("${1}unresolved")), &entries) {
 		s.versions.offerListed(entries...)
 	}
 }

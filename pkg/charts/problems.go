@@ -18,8 +18,8 @@ import (
 	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
 
-// problem is a cause and a next step in this package's own words. Nothing else reaches a message:
-// the errors of libraries quote response bodies, signed URLs and ephemeral ports.
+// problem is a cause and a next step, worded by this package. Nothing else reaches a message, because the errors
+// of libraries quote response bodies, signed URLs and ephemeral ports.
 type problem string
 
 func (p problem) Error() string { return string(p) }
@@ -34,8 +34,8 @@ const (
 	errNoArchive problem = "the index lists that version, but its archive is missing; publish the chart again"
 	errBadIndex  problem = "index.yaml is not a chart index that can be read; check the repository URL and the credentials, " +
 		"or rebuild it with `helm repo index`"
-	errBadDigest problem = "the download does not match the digest that the repository gives for it; publish the chart again"
-	errBrokenOff problem = "the connection broke during the download; check the server and any proxy in between"
+	errBadDigest      problem = "the download does not match the digest that the repository gives for it; publish the chart again"
+	errConnectionLost problem = "the connection broke during the download; check the server and any proxy in between"
 )
 
 // explain finds the problem behind the error of an attempt.
@@ -115,7 +115,7 @@ func connectionProblem(host string, err error) problem {
 	return problemf("%s is unreachable (%s); check the repository URL, network policies and the operator's proxy variables", host, cause)
 }
 
-// limit is a size with the problem of exceeding it.
+// limit is a maximum size, with the problem to report when it is exceeded.
 type limit struct {
 	bytes    int64
 	exceeded problem

@@ -92,7 +92,7 @@ func TestABrokenRepository(t *testing.T) {
 	for want, handler := range map[string]http.HandlerFunc{
 		string(errNoIndex):             http.NotFound,
 		"redirects more than 10 times": func(w http.ResponseWriter, r *http.Request) { http.Redirect(w, r, "/again", http.StatusFound) },
-		string(errBrokenOff):           func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Content-Length", "100") },
+		string(errConnectionLost):      func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Content-Length", "100") },
 	} {
 		assertProblem(t, want, Options{}, app(serve(t, handler).URL, "1.0.0"), anonymous)
 	}

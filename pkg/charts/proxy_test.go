@@ -78,7 +78,7 @@ func TestNoProxyIsHonoured(t *testing.T) {
 	}
 }
 
-// The guard is called as a function: nothing here opens a socket.
+// The check is called as a function: nothing here opens a socket.
 func TestALinkLocalLiteralIsNotHandedToAProxy(t *testing.T) {
 	for _, host := range []string{"169.254.1.1", "fe80::1"} {
 		err := checkLiteral(host)

@@ -18,8 +18,8 @@ import (
 )
 
 const (
-	chartLayer       = "application/vnd.cncf.helm.chart.content.v1.tar+gzip"
-	legacyChartLayer = "application/tar+gzip"
+	chartLayer      = "application/vnd.cncf.helm.chart.content.v1.tar+gzip"
+	plainChartLayer = "application/tar+gzip"
 	// maxManifest is the size that the OCI distribution specification asks clients to accept.
 	maxManifest = 4 * mebibyte
 
@@ -28,7 +28,7 @@ const (
 
 // fromRegistry downloads the chart that an oci URL names.
 func (a *attempt) fromRegistry(ctx context.Context) (*Chart, error) {
-	versions, err := newChoice(a.source.Version)
+	versions, err := newVersionSelector(a.source.Version)
 	if err != nil {
 		return nil, err
 	}
@@ -84,17 +84,17 @@ func (a *attempt) openRegistry(reference string) (*remote.Repository, error) {
 	if err != nil || a.location.Scheme == "oci" && repository.Reference.Reference != "" {
 		return nil, problem("the URL and the name do not form an OCI repository; use lower case, and no tag or digest")
 	}
-	home := &url.URL{Scheme: "https", Host: repository.Reference.Host(), Path: "/" + repository.Reference.Repository}
+	registry := &url.URL{Scheme: "https", Host: repository.Reference.Host(), Path: "/" + repository.Reference.Repository}
 	if a.source.PlainHTTP {
-		home.Scheme = "http"
+		registry.Scheme = "http"
 	}
-	if a.login == (login{}) || a.location.Scheme != "oci" && !sameOrigin(home, a.location) {
-		a.login = a.credentials.forRegistry(home)
+	if a.login == (login{}) || a.location.Scheme != "oci" && !sameOrigin(registry, a.location) {
+		a.login = a.credentials.forRegistry(registry)
 	}
 	repository.PlainHTTP = a.source.PlainHTTP
 	repository.Client = &auth.Client{
-		Client:     &http.Client{Transport: &registryTransport{a.transport, home, a.login.AccessToken}, CheckRedirect: checkRedirect},
-		Credential: auth.StaticCredential(home.Host, a.login),
+		Client:     &http.Client{Transport: &registryTransport{a.transport, registry, a.login.AccessToken}, CheckRedirect: checkRedirect},
+		Credential: auth.StaticCredential(registry.Host, a.login),
 		Cache:      auth.NewCache(),
 	}
 	return repository, nil
@@ -108,20 +108,20 @@ func (a *attempt) openRegistry(reference string) (*remote.Repository, error) {
 // origin (oras-go ignores any other), but leaves that origin only under TLS, and follows no redirect
 // from there to a third.
 type registryTransport struct {
-	base  http.RoundTripper
-	home  *url.URL
-	token string
+	base     http.RoundTripper
+	registry *url.URL
+	token    string
 }
 
 func (t *registryTransport) RoundTrip(request *http.Request) (*http.Response, error) {
-	atHome := sameOrigin(request.URL, t.home)
-	if !atHome && request.URL.Scheme != "https" && (request.Header.Get("Authorization") != "" || request.Method == http.MethodPost) {
+	atRegistry := sameOrigin(request.URL, t.registry)
+	if !atRegistry && request.URL.Scheme != "https" && (request.Header.Get("Authorization") != "" || request.Method == http.MethodPost) {
 		return nil, problemf("the registry wants the login sent to %s without TLS; give its token service an https realm", request.URL.Host)
 	}
-	if !atHome || t.token == "" {
+	if !atRegistry || t.token == "" {
 		return t.base.RoundTrip(request)
 	}
-	// A static token goes out unasked, since oras-go would send it only after a bearer challenge.
+	// A static token is sent with the first request, since oras-go would send it only after a bearer challenge.
 	request = request.Clone(request.Context())
 	request.Header.Set("Authorization", "Bearer "+t.token)
 	response, err := t.base.RoundTrip(request)
@@ -173,7 +173,7 @@ func findChartLayer(text []byte) (ocispec.Descriptor, error) {
 	var manifest ocispec.Manifest
 	if json.Unmarshal(text, &manifest) == nil {
 		for _, layer := range manifest.Layers {
-			if (layer.MediaType == chartLayer || layer.MediaType == legacyChartLayer) && layer.Digest.Validate() == nil {
+			if (layer.MediaType == chartLayer || layer.MediaType == plainChartLayer) && layer.Digest.Validate() == nil {
 				return layer, nil
 			}
 		}

@@ -41,7 +41,7 @@ func (a *attempt) fromRepository(ctx context.Context) (*Chart, error) {
 }
 
 func (a *attempt) lookUp(ctx context.Context) (entry, error) {
-	versions, err := newChoice(a.source.Version)
+	versions, err := newVersionSelector(a.source.Version)
 	if err != nil {
 		return entry{}, err
 	}
@@ -100,12 +100,12 @@ func (a *attempt) get(ctx context.Context, address *url.URL, header http.Header,
 	if err != nil {
 		return nil, err
 	}
-	code, answerer := response.StatusCode, response.Request.URL
+	code, responder := response.StatusCode, response.Request.URL
 	switch {
 	case code == http.StatusNotFound:
 		err = missing
-	case (code == http.StatusUnauthorized || code == http.StatusForbidden) && !sameOrigin(answerer, a.location):
-		err = elsewhere(answerer)
+	case (code == http.StatusUnauthorized || code == http.StatusForbidden) && !sameOrigin(responder, a.location):
+		err = otherOriginProblem(responder)
 	case code != http.StatusOK:
 		err = a.statusProblem(code)
 	case response.ContentLength > most.bytes:
@@ -121,7 +121,7 @@ func (a *attempt) get(ctx context.Context, address *url.URL, header http.Header,
 	}{&limitedReader{reader: response.Body, limit: most}, response.Body}, nil
 }
 
-func elsewhere(address *url.URL) problem {
+func otherOriginProblem(address *url.URL) problem {
 	return problemf("the repository refers to %s://%s, which requires a login, but credentials go only to the repository's own "+
 		"scheme, host and port; use that address as the repository URL, or serve the chart from the repository", address.Scheme, address.Host)
 }

@@ -69,7 +69,7 @@ type body struct{ io.ReadCloser }
 func (b body) Read(p []byte) (int, error) {
 	n, err := b.ReadCloser.Read(p)
 	if err != nil && !errors.Is(err, io.EOF) {
-		err = errBrokenOff
+		err = errConnectionLost
 	}
 	return n, err
 }
@@ -100,7 +100,7 @@ func sameOrigin(a, b *url.URL) bool {
 	return a.Scheme == b.Scheme && strings.EqualFold(a.Hostname(), b.Hostname()) && cmp.Or(a.Port(), usual) == cmp.Or(b.Port(), usual)
 }
 
-// limitedReader fails, where io.LimitedReader would pretend that the content had ended.
+// limitedReader returns an error at its limit, where io.LimitedReader would report the end of the content.
 type limitedReader struct {
 	reader io.Reader
 	limit  limit
@@ -109,7 +109,8 @@ type limitedReader struct {
 
 func (l *limitedReader) Read(p []byte) (int, error) {
 	n, err := l.reader.Read(p)
-	if l.read += int64(n); l.read > l.limit.bytes {
+	l.read += int64(n)
+	if l.read > l.limit.bytes {
 		return 0, l.limit.exceeded
 	}
 	return n, err

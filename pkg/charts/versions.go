@@ -6,15 +6,15 @@ import (
 	"github.com/Masterminds/semver/v3"
 )
 
-// choice keeps the best of the versions that it is offered, so no list of them is ever held.
-type choice struct {
+// versionSelector keeps the best of the versions that it is offered, so no list of them is ever held.
+type versionSelector struct {
 	wanted     string
 	constraint *semver.Constraints
 
-	sawChart bool
-	best     entry
-	version  *semver.Version // of best; nil until something fits
-	likeness int
+	sawChart  bool
+	best      entry
+	version   *semver.Version // the parsed version of best, or nil until one fits
+	exactness int
 }
 
 // entry is what is needed of one version in an index. A registry's tag fills in only Version.
@@ -24,7 +24,7 @@ type entry struct {
 	URLs    []string
 }
 
-func newChoice(wanted string) (*choice, error) {
+func newVersionSelector(wanted string) (*versionSelector, error) {
 	text := wanted
 	if text == "" {
 		text = "*"
@@ -33,33 +33,33 @@ func newChoice(wanted string) (*choice, error) {
 	if err != nil {
 		return nil, problem("the version is not a semantic version; write it like 1.2.3")
 	}
-	return &choice{wanted: wanted, constraint: constraint}, nil
+	return &versionSelector{wanted: wanted, constraint: constraint}, nil
 }
 
 // offer prefers the version as it was typed, then with or without "v", and then, as Helm does, the
 // highest that satisfies it, where build metadata does not count.
-func (c *choice) offer(e entry) {
+func (c *versionSelector) offer(e entry) {
 	c.sawChart = true
 	version, err := semver.NewVersion(e.Version)
 	if err != nil {
 		return
 	}
-	likeness := 0
+	exactness := 0
 	switch {
 	case e.Version == c.wanted:
-		likeness = 2
+		exactness = 2
 	case e.Version == toggleV(c.wanted):
-		likeness = 1
+		exactness = 1
 	case !c.constraint.Check(version):
 		return
 	}
-	if c.version == nil || likeness > c.likeness || likeness == c.likeness && version.GreaterThan(c.version) {
-		c.best, c.version, c.likeness = e, version, likeness
+	if c.version == nil || exactness > c.exactness || exactness == c.exactness && version.GreaterThan(c.version) {
+		c.best, c.version, c.exactness = e, version, exactness
 	}
 }
 
-// offerListed passes over index entries that point nowhere.
-func (c *choice) offerListed(entries ...entry) {
+// offerListed offers the index entries that have a URL.
+func (c *versionSelector) offerListed(entries ...entry) {
 	c.sawChart = true
 	for _, e := range entries {
 		if len(e.URLs) > 0 && e.URLs[0] != "" {
@@ -68,7 +68,7 @@ func (c *choice) offerListed(entries ...entry) {
 	}
 }
 
-func (c *choice) result() (entry, error) {
+func (c *versionSelector) result() (entry, error) {
 	switch {
 	case c.version != nil:
 		return c.best, nil
@@ -87,7 +87,7 @@ func toggleV(version string) string {
 	return "v" + version
 }
 
-// isExact tells a version from a range, whose answer changes as charts are published.
+// isExact reports whether a version is exact. What a range resolves to changes as charts are published.
 func isExact(version string) bool {
 	_, err := semver.StrictNewVersion(strings.TrimPrefix(version, "v"))
 	return err == nil

@@ -21,16 +21,17 @@ func (e *ConflictError) Error() string { return e.message }
 // Owns reports whether live is the owner's. Labels alone never decide that, since they get copied.
 func (inv *Inventory) Owns(live *object.Live) bool {
 	if inv.owner.References != nil {
-		return inv.owner.keeps(live)
+		return inv.owner.controls(live)
 	}
 	if inv.owner.stamped(live) {
-		return !inv.planted(live)
+		return !inv.hasForgedMarks(live)
 	}
 	if ref, ok := live.Annotations[AnnotationRef]; ok && ref != inv.owner.ref() {
 		return false
 	}
-	// The vendor's operator leaves no stamp. Failed entries also list objects that we were refused,
-	// so those need the labels to agree.
+	// Stakater's operator leaves no stamp, so its objects are recognised by the stored list and the finalizer. A
+	// failed entry may also be an object that we were not allowed to take, so for those the labels must name the
+	// owner too.
 	failed, listed := inv.stored.Listed[live.ID]
 	if !listed || !hasFinalizer(live) {
 		return false
@@ -38,9 +39,10 @@ func (inv *Inventory) Owns(live *object.Live) bool {
 	return !failed || (live.Labels[LabelNamespace] == inv.owner.Namespace && live.Labels[LabelName] == labelValue(inv.owner.Name))
 }
 
-// planted reports whether an object outside the owner's namespace names the owner, and nothing bears that
-// out. Anybody can write such marks, and could otherwise fail the instance or add to its outputs.
-func (inv *Inventory) planted(live *object.Live) bool {
+// hasForgedMarks reports whether an object outside the owner's namespace names the owner, but has neither its UID
+// nor an entry in its stored list. Anybody can write such marks, and could otherwise fail the instance or add to
+// its outputs.
+func (inv *Inventory) hasForgedMarks(live *object.Live) bool {
 	_, listed := inv.stored.Listed[live.ID]
 	return inv.stored.Complete && !listed && Unproven(live, inv.owner.Namespace, inv.owner.UID)
 }
@@ -57,7 +59,7 @@ func (inv *Inventory) Claim(live *object.Live, mayAdopt bool) (bool, error) {
 		return false, inv.claimByReference(live)
 	}
 	ref, referenced := live.Annotations[AnnotationRef]
-	if inv.Owns(live) || ref == inv.owner.ref() || inv.owner.restoredCopy(live) || (!referenced && inv.recognises(live)) {
+	if inv.Owns(live) || ref == inv.owner.ref() || inv.owner.restoredCopy(live) || (!referenced && inv.isKnownUID(live)) {
 		return false, nil
 	}
 	if name, labelled := live.Labels[LabelName]; labelled && !referenced && hasFinalizer(live) {
@@ -87,8 +89,8 @@ func belongsTo(owner string) error {
 	return &ConflictError{fmt.Sprintf("it belongs to %s; render another name, or remove it there first", owner)}
 }
 
-// DefaultToOrphan makes Orphan the policy of an adopted object that states none. It is no part of what we apply,
-// so it outlasts later applies and a release.
+// DefaultToOrphan sets the deletion policy of an adopted object to Orphan, unless it has one. The annotation is
+// not part of what we apply, so it survives later applies and orphaning.
 func (inv *Inventory) DefaultToOrphan(ctx context.Context, item Item) (*object.Live, error) {
 	if stated, err := statedPolicy(item.Labels, item.Annotations); stated != "" || err != nil {
 		return item.Live, err
@@ -105,22 +107,22 @@ func (inv *Inventory) Restored(live *object.Live, original types.UID) bool {
 	return (inv.owner.stamped(live) || inv.owner.restoredCopy(live)) && live.Labels[LabelUID] == string(original)
 }
 
-// Origin returns the namesake in another namespace that live says it was restored from.
+// Origin returns the instance of the same name in another namespace that live was restored from, if it was.
 func (inv *Inventory) Origin(live *object.Live) (types.NamespacedName, bool) {
 	origin, _ := OwnerOf(live)
 	return origin, inv.owner.restoredCopy(live)
 }
 
-// Outdated reports whether an object's marks are those of an earlier life of the owner: before a
-// restore, under the vendor's operator, or under strict mode. Marks that a user removed are not.
+// Outdated reports whether an object's marks date from before a restore, from Stakater's operator, or from when
+// the owner was strict. Marks that a user removed do not count.
 func (inv *Inventory) Outdated(live *object.Live) bool {
-	_, guarded := live.Labels[LabelStrict]
-	return live.Labels[LabelUID] != string(inv.owner.UID) || !inv.owner.stamped(live) || (guarded && !inv.owner.Strict)
+	_, strict := live.Labels[LabelStrict]
+	return live.Labels[LabelUID] != string(inv.owner.UID) || !inv.owner.stamped(live) || (strict && !inv.owner.Strict)
 }
 
 // UpdateMarks corrects the marks on an object without touching the rest of it.
 func (inv *Inventory) UpdateMarks(ctx context.Context, item Item) error {
-	return inv.whileCurrent(ctx, item, func(item Item) error {
+	return inv.retryOnConflict(ctx, item, func(item Item) error {
 		if item.Terminating || inv.owner.marked(item.Live) {
 			return nil
 		}

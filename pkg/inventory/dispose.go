@@ -13,32 +13,33 @@ import (
 	"github.com/templateoperator/template-operator/pkg/kube/rbac"
 )
 
-// Disposal is what became of one object.
+// Disposal is the outcome of deleting or orphaning one object.
 type Disposal struct {
 	Item
-	// Orphaned is true if the object was left in place, and Deleted if we deleted it. Neither is
-	// true of one that was already on its way out.
+	// Orphaned is true if the object was left in place, and Deleted if we deleted it. Neither is true for an
+	// object that was already terminating.
 	Orphaned, Deleted bool
 	Err               error
 }
 
-// Dispose deletes or releases each of the owner's items as its policy says, dependents first.
+// Dispose deletes or orphans each of the owner's items as its policy says, dependents first.
 func (inv *Inventory) Dispose(ctx context.Context, items []Item, cause DeletionCause) []*Disposal {
-	// A namespace stays for the sake of anything in it that is kept, or whose policy is unclear.
+	// A Namespace is kept if any object in it is kept, or has an invalid policy.
 	holdsKept := sets.Set[string]{}
 	for _, item := range items {
-		if stays(item, cause, false) {
+		if isKept(item, cause, false) {
 			holdsKept.Insert(item.ID.Namespace)
 		}
 	}
-	var disposals, shelters, contents, namespaces []*Disposal
+	var disposals, keptNamespaces, contents, namespaces []*Disposal
 	for _, item := range items {
 		d := &Disposal{Item: item}
-		switch disposals = append(disposals, d); {
+		disposals = append(disposals, d)
+		switch {
 		case item.ID.GroupKind() != object.Namespace:
 			contents = append(contents, d)
-		case holdsKept.Has(item.ID.Name) && stays(item, cause, true) && !stays(item, cause, false):
-			shelters = append(shelters, d)
+		case holdsKept.Has(item.ID.Name) && isKept(item, cause, true) && !isKept(item, cause, false):
+			keptNamespaces = append(keptNamespaces, d)
 		default:
 			namespaces = append(namespaces, d)
 		}
@@ -51,18 +52,19 @@ func (inv *Inventory) Dispose(ctx context.Context, items []Item, cause DeletionC
 		})
 	}
 
-	// Such a namespace is released before its contents. Once those are, nothing would show why it must stay.
-	run(shelters)
-	for _, shelter := range shelters {
+	// A Namespace that is kept only for its contents is orphaned before them. Once they are orphaned, a retry
+	// could no longer tell why the Namespace must stay.
+	run(keptNamespaces)
+	for _, namespace := range keptNamespaces {
 		for _, d := range contents {
-			if shelter.Err != nil && d.ID.Namespace == shelter.ID.Name && stays(d.Item, cause, false) {
-				d.Err = fmt.Errorf("it waits for the release of %s", shelter.ID)
+			if namespace.Err != nil && d.ID.Namespace == namespace.ID.Name && isKept(d.Item, cause, false) {
+				d.Err = fmt.Errorf("it waits for the release of %s", namespace.ID)
 			}
 		}
 	}
 	run(contents)
 	for _, d := range contents {
-		// Its policy may be newer than the cache.
+		// The object's policy may have changed since the cache saw it.
 		if d.Orphaned || errors.As(d.Err, new(*PolicyError)) {
 			holdsKept.Insert(d.ID.Namespace)
 		}
@@ -71,13 +73,13 @@ func (inv *Inventory) Dispose(ctx context.Context, items []Item, cause DeletionC
 	return disposals
 }
 
-func stays(item Item, cause DeletionCause, holdsKept bool) bool {
+func isKept(item Item, cause DeletionCause, holdsKept bool) bool {
 	decided, err := policyOf(item.Live, cause, holdsKept)
 	return err != nil || decided == policyOrphan
 }
 
 func (inv *Inventory) dispose(ctx context.Context, d *Disposal, cause DeletionCause, holdsKept bool) {
-	d.Err = inv.whileCurrent(ctx, d.Item, func(item Item) error {
+	d.Err = inv.retryOnConflict(ctx, d.Item, func(item Item) error {
 		if !inv.Owns(item.Live) {
 			return nil
 		}
@@ -87,7 +89,7 @@ func (inv *Inventory) dispose(ctx context.Context, d *Disposal, cause DeletionCa
 		}
 		decided, err := policyOf(item.Live, cause, holdsKept)
 		if err == nil && decided == policyOrphan {
-			err = inv.release(ctx, item)
+			err = inv.orphan(ctx, item)
 			d.Orphaned = err == nil
 		} else if err == nil {
 			err = inv.Delete(ctx, item)
@@ -96,11 +98,11 @@ func (inv *Inventory) dispose(ctx context.Context, d *Disposal, cause DeletionCa
 		return err
 	})
 	if d.Err == nil {
-		inv.forget(d.ID)
+		inv.dropWritten(d.ID)
 	}
 }
 
-// RemoveFinalizer takes our finalizer off an object, if it is still as item saw it.
+// RemoveFinalizer takes our finalizer off an object, if the object is still at item's resourceVersion.
 func (inv *Inventory) RemoveFinalizer(ctx context.Context, item Item) (*object.Live, error) {
 	if !hasFinalizer(item.Live) {
 		return item.Live, nil
@@ -108,8 +110,8 @@ func (inv *Inventory) RemoveFinalizer(ctx context.Context, item Item) (*object.L
 	return inv.patch(ctx, item, metadataPatch{Finalizers: withoutFinalizer(item.Live)})
 }
 
-// Delete deletes an object if it is still as item saw it, so that a policy added a moment ago is never
-// overlooked. The finalizer goes first: the labels remain to find the object by if the rest fails.
+// Delete deletes an object if it is still at item's resourceVersion, so that a policy added a moment ago is never
+// overlooked. The finalizer is removed first. If the deletion then fails, the labels remain to find the object by.
 func (inv *Inventory) Delete(ctx context.Context, item Item) error {
 	live, err := inv.RemoveFinalizer(ctx, item)
 	if err != nil {
@@ -132,8 +134,8 @@ func (inv *Inventory) Delete(ctx context.Context, item Item) error {
 	return rbac.Explain(err, item.Resource.GroupResource())
 }
 
-// unmark leaves only AnnotationRef, by which the same instance can take the object back.
-func (o Owner) unmark(live *object.Live) metadataPatch {
+// orphanPatch removes every mark except AnnotationRef, by which the same instance can take the object back.
+func (o Owner) orphanPatch(live *object.Live) metadataPatch {
 	if o.References != nil {
 		return withoutController(live)
 	}
@@ -148,8 +150,8 @@ func (o Owner) unmark(live *object.Live) metadataPatch {
 	return patch
 }
 
-func (inv *Inventory) release(ctx context.Context, item Item) error {
-	live, err := inv.patch(ctx, item, inv.owner.unmark(item.Live))
+func (inv *Inventory) orphan(ctx context.Context, item Item) error {
+	live, err := inv.patch(ctx, item, inv.owner.orphanPatch(item.Live))
 	if informer := inv.informers[item.Resource]; informer != nil && err == nil {
 		informer.Drop(live)
 	}

@@ -21,13 +21,14 @@ import (
 )
 
 const (
-	unwedgers = 4
-	// repairGrace lets an instance put a lost label back before the finalizer comes off.
+	finalizerWorkers = 4
+	// repairGrace gives an instance time to restore a lost label before the finalizer is removed.
 	repairGrace = time.Second
 )
 
-// wedge is an object on which our finalizer may be stuck or, without one, a namespace to search.
-type wedge struct {
+// stuckFinalizer is an object on which our finalizer may be stuck. If item has no object, it stands for all
+// objects of item's resource in the namespace.
+type stuckFinalizer struct {
 	item      Item
 	namespace string
 }
@@ -35,22 +36,22 @@ type wedge struct {
 func (s *Store) observe(target watch.Target, before, after *object.Live) {
 	switch {
 	case after != nil && after.Terminating && hasFinalizer(after):
-		s.wedged.Add(wedge{item: Item{Live: after, Resource: target.Resource}})
+		s.stuck.Add(stuckFinalizer{item: Item{Live: after, Resource: target.Resource}})
 	case after == nil && !before.Terminating && hasFinalizer(before):
 		// It cannot be gone while it has a finalizer, so it has lost the label that the watch selects.
-		s.unlabelled(Item{Live: before, Resource: target.Resource})
+		s.enqueueUnlabelled(Item{Live: before, Resource: target.Resource})
 	}
 }
 
-func (s *Store) unlabelled(item Item) {
-	s.wedged.AddAfter(wedge{item: item}, repairGrace)
+func (s *Store) enqueueUnlabelled(item Item) {
+	s.stuck.AddAfter(stuckFinalizer{item: item}, repairGrace)
 }
 
 // remaining matches one entry of the namespace controller's "configmaps. has 2 resource instances".
 var remaining = regexp.MustCompile(`(\S+) has \d+ resource instances`)
 
-// RemoveStuckFinalizers frees a terminating namespace that waits for our finalizer on objects that no watch shows:
-// those without our label, or of a kind that no instance renders.
+// RemoveStuckFinalizers unblocks a terminating namespace that waits for our finalizer on objects that no watch
+// shows: those without our label, or of a kind that no instance renders.
 func (s *Store) RemoveStuckFinalizers(namespace *corev1.Namespace) {
 	messages := map[corev1.NamespaceConditionType]string{}
 	for _, condition := range namespace.Status.Conditions {
@@ -61,18 +62,18 @@ func (s *Store) RemoveStuckFinalizers(namespace *corev1.Namespace) {
 	}
 	for _, match := range remaining.FindAllStringSubmatch(messages[corev1.NamespaceContentRemaining], -1) {
 		if kind, ok := s.kinds.ForResource(schema.ParseGroupResource(match[1])); ok {
-			s.wedged.AddAfter(wedge{item: Item{Resource: kind.Resource}, namespace: namespace.Name}, repairGrace)
+			s.stuck.AddAfter(stuckFinalizer{item: Item{Resource: kind.Resource}, namespace: namespace.Name}, repairGrace)
 		}
 	}
 }
 
-// Start takes our finalizer off the objects that it would otherwise wedge, until ctx ends.
+// Start removes our finalizer from the objects whose deletion it would otherwise block, until ctx ends.
 func (s *Store) Start(ctx context.Context) error {
-	context.AfterFunc(ctx, s.wedged.ShutDown)
+	context.AfterFunc(ctx, s.stuck.ShutDown)
 	var workers sync.WaitGroup
-	for range unwedgers {
+	for range finalizerWorkers {
 		workers.Go(func() {
-			for s.unwedgeNext(ctx) {
+			for s.processNextStuckFinalizer(ctx) {
 			}
 		})
 	}
@@ -82,37 +83,37 @@ func (s *Store) Start(ctx context.Context) error {
 
 var errNeeded = errors.New("its instance has yet to see it")
 
-func (s *Store) unwedgeNext(ctx context.Context) bool {
-	next, closed := s.wedged.Get()
+func (s *Store) processNextStuckFinalizer(ctx context.Context) bool {
+	next, closed := s.stuck.Get()
 	if closed {
 		return false
 	}
-	defer s.wedged.Done(next)
-	switch err := s.unwedge(ctx, next); {
+	defer s.stuck.Done(next)
+	switch err := s.removeStuckFinalizer(ctx, next); {
 	case err == nil:
-		s.wedged.Forget(next)
+		s.stuck.Forget(next)
 	case errors.Is(err, errNeeded):
-		s.wedged.AddRateLimited(next)
+		s.stuck.AddRateLimited(next)
 	default:
 		log.FromContext(ctx).Error(err, "Could not remove the finalizer; will retry", "resource", next.item.Resource.String())
-		s.wedged.AddRateLimited(next)
+		s.stuck.AddRateLimited(next)
 	}
 	return true
 }
 
-func (s *Store) unwedge(ctx context.Context, w wedge) error {
+func (s *Store) removeStuckFinalizer(ctx context.Context, w stuckFinalizer) error {
 	if w.item.Live == nil {
 		return s.searchNamespace(ctx, w.item.Resource, w.namespace)
 	}
 	item := w.item
-	if !item.Terminating || s.wedged.NumRequeues(w) > 0 {
+	if !item.Terminating || s.stuck.NumRequeues(w) > 0 {
 		fresh, err := s.Fetch(ctx, item.Resource, item.ID)
 		if err != nil || fresh == nil {
 			return err
 		}
 		item.Live = fresh
 	}
-	return s.whileCurrent(ctx, item, func(item Item) error {
+	return s.retryOnConflict(ctx, item, func(item Item) error {
 		_, watched := item.Labels[LabelUID]
 		if !hasFinalizer(item.Live) || (watched && !item.Terminating) {
 			return nil
@@ -135,7 +136,7 @@ func (s *Store) searchNamespace(ctx context.Context, resource schema.GroupVersio
 		}
 		return nil
 	})
-	if unreadable(err) {
+	if isPermanentReadError(err) {
 		return nil
 	}
 	return err

@@ -19,64 +19,65 @@ type Stored struct {
 	Tracked []schema.GroupVersionKind
 	// Listed maps the objects that it lists to whether their last apply or disposal failed.
 	Listed map[object.ID]bool
-	// Complete says that Listed was neither cut nor lost.
+	// Complete is true if Listed was neither truncated nor lost.
 	Complete bool
 }
 
-// Inventory is one instance's view of its objects. It lives as long as the instance, and is used by
-// one pass at a time; within a pass, the methods that concern one object may run concurrently.
+// Inventory is one instance's view of its objects. It lives as long as the instance, and is used by one reconcile
+// at a time. Within a reconcile, the methods that concern one object may run concurrently.
 type Inventory struct {
 	*Store
 	owner     Owner
 	stored    Stored
 	watches   *watch.Set
 	informers map[schema.GroupVersionResource]*watch.Informer
-	// emptied holds the tracked kinds that are known to have no objects left, and so need no watch.
-	emptied sets.Set[schema.GroupKind]
-	// probed holds the listed objects that Survey has already looked for.
-	probed sets.Set[object.ID]
+	// emptyKinds holds the tracked kinds that are known to have no objects left, and so need no watch.
+	emptyKinds sets.Set[schema.GroupKind]
+	// checked holds the listed objects that Survey has already looked for.
+	checked sets.Set[object.ID]
 
 	mu sync.Mutex
-	// written recognises an object of ours even after someone has replaced all of its metadata. The UID
-	// is empty for one that may or may not have been created.
+	// written holds the UIDs of the objects that we wrote, so that they are recognised even after someone has
+	// replaced all of their metadata. The UID is empty for an object that may or may not have been created.
 	written map[object.ID]types.UID
 }
 
-// Open returns an owner's inventory. wake is called when one of its objects changes.
-func (s *Store) Open(owner Owner, wake func()) *Inventory {
+// Open returns an owner's inventory. enqueue is called when one of its objects changes.
+func (s *Store) Open(owner Owner, enqueue func()) *Inventory {
 	return &Inventory{
-		Store:     s,
-		owner:     owner,
-		watches:   s.hub.NewSet(watch.Subscriber{Key: owner.Key(), Enqueue: wake}),
-		informers: map[schema.GroupVersionResource]*watch.Informer{},
-		emptied:   sets.Set[schema.GroupKind]{},
-		probed:    sets.Set[object.ID]{},
-		written:   map[object.ID]types.UID{},
+		Store:      s,
+		owner:      owner,
+		watches:    s.hub.NewSet(watch.Subscriber{Key: owner.Key(), Enqueue: enqueue}),
+		informers:  map[schema.GroupVersionResource]*watch.Informer{},
+		emptyKinds: sets.Set[schema.GroupKind]{},
+		checked:    sets.Set[object.ID]{},
+		written:    map[object.ID]types.UID{},
 	}
 }
 
-// Close releases the inventory's watches.
+// Close stops the inventory's watches.
 func (inv *Inventory) Close() { inv.watches.Close() }
 
-// SetStored starts a pass from what the instance has stored.
+// SetStored sets what the instance has stored, at the start of a reconcile.
 func (inv *Inventory) SetStored(stored Stored) { inv.stored = stored }
 
-// SetStrict says whether the owner's marks include the strict guard's label.
+// SetStrict says whether the owner's marks include LabelStrict.
 func (inv *Inventory) SetStrict(strict bool) { inv.owner.Strict = strict }
 
 // Owner returns the instance that objects are marked for.
 func (inv *Inventory) Owner() Owner { return inv.owner }
 
-// Watch makes a kind's objects available. It returns an *await.Error, and wakes the owner later, if
-// they are not there yet.
+// Watch starts to watch a kind's objects. If they are not listed yet, it returns an *await.Error and enqueues the
+// owner later.
 func (inv *Inventory) Watch(kind discovery.Kind) error {
 	informer, err := inv.watches.Open(watch.Target{Resource: kind.Resource, LabelSelector: inv.owner.selector()})
 	inv.informers[kind.Resource] = informer
-	inv.emptied.Delete(kind.GVK.GroupKind())
+	inv.emptyKinds.Delete(kind.GVK.GroupKind())
 	return rbac.Explain(err, kind.Resource.GroupResource())
 }
 
-// Narrow drops the watches that a clean pass, which rendered these kinds, has left without a use.
+// Narrow stops the watches of all kinds but the rendered ones. Call it only after a reconcile that pruned without
+// errors.
 func (inv *Inventory) Narrow(rendered sets.Set[discovery.Kind]) {
 	inUse, renderedKinds := sets.Set[schema.GroupVersionResource]{}, sets.Set[schema.GroupKind]{}
 	for kind := range rendered {
@@ -85,7 +86,7 @@ func (inv *Inventory) Narrow(rendered sets.Set[discovery.Kind]) {
 	}
 	for _, gvk := range inv.stored.Tracked {
 		if !renderedKinds.Has(gvk.GroupKind()) {
-			inv.emptied.Insert(gvk.GroupKind())
+			inv.emptyKinds.Insert(gvk.GroupKind())
 		}
 	}
 	inv.watches.Retain(func(target watch.Target) bool {
@@ -112,7 +113,7 @@ func (inv *Inventory) Wrote(item Item) {
 	inv.NoteOwned(item.Live)
 }
 
-// NoteOwned remembers that this very object is the owner's.
+// NoteOwned records that the object with this UID is the owner's.
 func (inv *Inventory) NoteOwned(live *object.Live) {
 	inv.mu.Lock()
 	defer inv.mu.Unlock()
@@ -129,13 +130,13 @@ func (inv *Inventory) NoteUncertainWrite(id object.ID) {
 	}
 }
 
-func (inv *Inventory) forget(id object.ID) {
+func (inv *Inventory) dropWritten(id object.ID) {
 	inv.mu.Lock()
 	defer inv.mu.Unlock()
 	delete(inv.written, id)
 }
 
-func (inv *Inventory) recognises(live *object.Live) bool {
+func (inv *Inventory) isKnownUID(live *object.Live) bool {
 	inv.mu.Lock()
 	defer inv.mu.Unlock()
 	return inv.written[live.ID] == live.UID

@@ -26,7 +26,7 @@ const (
 	LabelNamespace = Prefix + "instance-namespace"
 	// LabelUID is the label that watches select by.
 	LabelUID = Prefix + "instance-uid"
-	// LabelStrict puts an object under the strict guard.
+	// LabelStrict makes the strict webhook refuse edits of an object.
 	LabelStrict = Prefix + "strict"
 	// AnnotationRef holds the instance's namespace/name.
 	AnnotationRef = Prefix + "instance-ref"
@@ -49,7 +49,7 @@ type Owner struct {
 // Key identifies the owner among a hub's subscribers.
 func (o Owner) Key() string {
 	if o.References != nil {
-		return keeperKey(o.UID, o.Namespace)
+		return referenceKey(o.UID, o.Namespace)
 	}
 	return o.Namespace + "/" + labelValue(o.Name)
 }
@@ -57,7 +57,7 @@ func (o Owner) Key() string {
 // selector returns the label that all objects of such an owner have.
 func (o Owner) selector() string {
 	if o.References != nil {
-		return labelKeeperUID
+		return labelReferenceUID
 	}
 	return LabelUID
 }
@@ -113,8 +113,8 @@ func (o Owner) stamped(live *object.Live) bool {
 	return ok && owner == types.NamespacedName{Namespace: o.Namespace, Name: o.Name}
 }
 
-// restoredCopy reports whether live was an object of a namesake of the owner, and came to the owner's
-// namespace with it.
+// restoredCopy reports whether live belonged to an instance of the same name in another namespace, and was
+// restored into the owner's namespace together with it.
 func (o Owner) restoredCopy(live *object.Live) bool {
 	from, name, _ := strings.Cut(live.Annotations[AnnotationRef], "/")
 	original := live.ID
@@ -129,14 +129,14 @@ func OwnerOf(live *object.Live) (types.NamespacedName, bool) {
 	return types.NamespacedName{Namespace: namespace, Name: name}, ok && live.Annotations[AnnotationStamp] == stamp(live.ID)
 }
 
-// nominees returns the keys of the owners that live's marks point to, rightly or not.
-func nominees(live *object.Live) []string {
-	// The second key is that of a namesake into whose namespace the object may have been restored.
+// candidateOwnerKeys returns the keys of the owners that live's marks point to. The marks may be copied or forged.
+func candidateOwnerKeys(live *object.Live) []string {
+	// The second key is for an instance of the same name, into whose namespace the object may have been restored.
 	keys := []string{live.Labels[LabelNamespace] + "/" + live.Labels[LabelName], live.ID.Namespace + "/" + live.Labels[LabelName]}
 	if namespace, name, ok := strings.Cut(live.Annotations[AnnotationRef], "/"); ok {
 		keys = append(keys, Owner{Namespace: namespace, Name: name}.Key())
 	}
-	return append(slices.Compact(keys), keeperKeys(live)...)
+	return append(slices.Compact(keys), referenceKeys(live)...)
 }
 
 func hasFinalizer(live *object.Live) bool { return slices.Contains(live.Finalizers, Finalizer) }
@@ -145,7 +145,7 @@ func stamp(id object.ID) string {
 	return strings.Join([]string{id.Group, id.Kind, id.Namespace, id.Name}, "/")
 }
 
-// labelValue fits a name into a label, and keeps long names with a common start apart.
+// labelValue shortens a name to fit a label. A hash keeps long names with the same prefix distinct.
 func labelValue(name string) string {
 	if len(name) <= validation.LabelValueMaxLength {
 		return name

@@ -64,8 +64,9 @@ const (
 	Uninstall
 )
 
-// policyOf decides what happens to live. Deleting a CRD or a Namespace takes other people's objects
-// with it, so that needs more than the default.
+// policyOf decides whether live is deleted or orphaned. Deleting a CRD or a Namespace deletes other people's
+// objects too, so by default a CRD is orphaned, and a Namespace is deleted only by a teardown that keeps nothing
+// in it.
 func policyOf(live *object.Live, cause DeletionCause, holdsKept bool) (policy, error) {
 	if cause == Uninstall {
 		return policyOrphan, nil
@@ -76,4 +77,11 @@ func policyOf(live *object.Live, cause DeletionCause, holdsKept bool) (policy, e
 	}
 	stated, err := statedPolicy(live.Labels, live.Annotations)
 	return cmp.Or(stated, fallback), err
+}
+
+// PruneDeletes reports whether pruning would delete the object. It is false for one that would be orphaned, or
+// that is already terminating.
+func (item Item) PruneDeletes() bool {
+	decided, err := policyOf(item.Live, Prune, false)
+	return err == nil && decided == policyDelete && !item.Terminating
 }

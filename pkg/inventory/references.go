@@ -18,16 +18,16 @@ import (
 const ReferencePrefix = "templates.stakater.com/"
 
 const (
-	labelKeeperUID       = ReferencePrefix + "instance-uid"
-	labelKeeperNamespace = ReferencePrefix + "target-namespace"
-	annotationKeeper     = ReferencePrefix + "instance"
-	annotationOwnStamp   = ReferencePrefix + "object"
+	labelReferenceUID        = ReferencePrefix + "instance-uid"
+	labelTargetNamespace     = ReferencePrefix + "target-namespace"
+	annotationReferenceOwner = ReferencePrefix + "instance"
+	annotationReferenceStamp = ReferencePrefix + "object"
 )
 
-// References make an owner hold its objects by controller reference, with no finalizer, and leave
-// teardown to the garbage collector. Several owners may have the same references, one for each
-// namespace; they share an object that they both render, and its labels name the one that keeps it.
-// An owner without a namespace sees the objects of all those with its UID.
+// References make an owner hold its objects by controller reference, with no finalizer, and leave teardown to the
+// garbage collector. Several owners may have the same references, one for each namespace. If two of them render
+// the same object they share it, and its labels name the one that manages it. An owner without a namespace sees
+// the objects of all owners with its UID.
 type References struct {
 	// Namespaced controls the namespaced objects, and Cluster the others.
 	Namespaced, Cluster metav1.OwnerReference
@@ -46,21 +46,21 @@ func (inv *Inventory) SetReferences(references References) { inv.owner.Reference
 // KeeperOf returns the namespace and name of the owner with References that live's marks name, rightly
 // or not.
 func KeeperOf(live *object.Live) types.NamespacedName {
-	_, name, _ := strings.Cut(live.Annotations[annotationKeeper], "/")
-	return types.NamespacedName{Namespace: live.Labels[labelKeeperNamespace], Name: name}
+	_, name, _ := strings.Cut(live.Annotations[annotationReferenceOwner], "/")
+	return types.NamespacedName{Namespace: live.Labels[labelTargetNamespace], Name: name}
 }
 
-func keeperKey(uid types.UID, namespace string) string { return string(uid) + ":" + namespace }
+func referenceKey(uid types.UID, namespace string) string { return string(uid) + ":" + namespace }
 
-func keeperKeys(live *object.Live) []string {
-	uid, labelled := live.Labels[labelKeeperUID]
+func referenceKeys(live *object.Live) []string {
+	uid, labelled := live.Labels[labelReferenceUID]
 	if !labelled {
 		return nil
 	}
-	return []string{keeperKey(types.UID(uid), live.Labels[labelKeeperNamespace]), keeperKey(types.UID(uid), "")}
+	return []string{referenceKey(types.UID(uid), live.Labels[labelTargetNamespace]), referenceKey(types.UID(uid), "")}
 }
 
-func (o Owner) keeperName() string { return o.References.Namespaced.Kind + "/" + o.Name }
+func (o Owner) referenceOwnerName() string { return o.References.Namespaced.Kind + "/" + o.Name }
 
 // markReferences also drops what a template wrote of either set of marks.
 func (o Owner) markReferences(u *unstructured.Unstructured) {
@@ -68,14 +68,14 @@ func (o Owner) markReferences(u *unstructured.Unstructured) {
 	labels := map[string]string{}
 	maps.Copy(labels, u.GetLabels())
 	maps.DeleteFunc(labels, func(key, _ string) bool { return slices.Contains(markLabels, key) })
-	labels[labelKeeperUID], labels[labelKeeperNamespace] = string(o.UID), o.Namespace
+	labels[labelReferenceUID], labels[labelTargetNamespace] = string(o.UID), o.Namespace
 	u.SetLabels(labels)
 
 	annotations := map[string]string{}
 	maps.Copy(annotations, u.GetAnnotations())
 	delete(annotations, AnnotationRef)
 	delete(annotations, AnnotationStamp)
-	annotations[annotationKeeper], annotations[annotationOwnStamp] = o.keeperName(), stamp(id)
+	annotations[annotationReferenceOwner], annotations[annotationReferenceStamp] = o.referenceOwnerName(), stamp(id)
 	u.SetAnnotations(annotations)
 
 	reference := o.References.of(id)
@@ -86,20 +86,21 @@ func withoutReference(u *unstructured.Unstructured, uid types.UID) []metav1.Owne
 	return slices.DeleteFunc(u.GetOwnerReferences(), func(r metav1.OwnerReference) bool { return r.UID == uid })
 }
 
-// keeps reports whether live is the owner's. The vendor's operator leaves the reference alone, while
-// a copy has a stamp that names its original.
-func (o Owner) keeps(live *object.Live) bool {
+// controls reports whether live is the owner's. Stakater's operator sets only the controller reference, so that is
+// enough, unless a stamp shows that the object is a copy of another.
+func (o Owner) controls(live *object.Live) bool {
 	if live.Controller == "" || live.Controller != o.References.of(live.ID).UID {
 		return false
 	}
-	if own, stamped := live.Annotations[annotationOwnStamp]; stamped && own != stamp(live.ID) {
+	if own, stamped := live.Annotations[annotationReferenceStamp]; stamped && own != stamp(live.ID) {
 		return false
 	}
-	keys := keeperKeys(live)
+	keys := referenceKeys(live)
 	return keys == nil || slices.Contains(keys, o.Key())
 }
 
-// claimByReference allows what has the owner's controller, and what was its own and has lost that.
+// claimByReference allows an object that has the owner's controller reference, or that was the owner's and has
+// lost it.
 func (inv *Inventory) claimByReference(live *object.Live) error {
 	o := inv.owner
 	wanted := o.References.of(live.ID)
@@ -115,9 +116,9 @@ func (inv *Inventory) claimByReference(live *object.Live) error {
 	if ref, referenced := live.Annotations[AnnotationRef]; referenced {
 		return belongsTo("TemplateInstance " + ref + " of " + strings.TrimSuffix(Prefix, "/"))
 	}
-	marked := live.Annotations[annotationKeeper] == o.keeperName() && live.Annotations[annotationOwnStamp] == stamp(live.ID) &&
-		live.Labels[labelKeeperNamespace] == o.Namespace
-	if marked || inv.recognises(live) {
+	marked := live.Annotations[annotationReferenceOwner] == o.referenceOwnerName() && live.Annotations[annotationReferenceStamp] == stamp(live.ID) &&
+		live.Labels[labelTargetNamespace] == o.Namespace
+	if marked || inv.isKnownUID(live) {
 		return nil
 	}
 	return &ConflictError{"it already exists and this instance does not own it; delete it, or render another name"}
@@ -128,6 +129,6 @@ func withoutController(live *object.Live) metadataPatch {
 	return metadataPatch{
 		Finalizers:      live.Finalizers,
 		OwnerReferences: new(withoutReference(live.Decode(), live.Controller)),
-		Labels:          map[string]*string{labelKeeperUID: nil},
+		Labels:          map[string]*string{labelReferenceUID: nil},
 	}
 }

@@ -19,7 +19,7 @@ import (
 	"github.com/templateoperator/template-operator/pkg/kube/watch"
 )
 
-// Attempts bounds how often a write is tried again, after a fresh read, when the object has moved.
+// Attempts is the most times that a write is tried when it meets conflicts. The object is read again after each.
 const Attempts = 5
 
 // Store is what all inventories share: the operator's own client, and one watch for each kind.
@@ -27,7 +27,7 @@ type Store struct {
 	client dynamic.Interface
 	kinds  *discovery.Catalog
 	hub    *watch.Hub
-	wedged workqueue.TypedRateLimitingInterface[wedge]
+	stuck  workqueue.TypedRateLimitingInterface[stuckFinalizer]
 	// Needs reports whether an instance has yet to see a terminating object. It is set before Start.
 	Needs func(*object.Live) bool
 }
@@ -37,18 +37,18 @@ func NewStore(ctx context.Context, client dynamic.Interface, catalog *discovery.
 	s := &Store{
 		client: client,
 		kinds:  catalog,
-		wedged: workqueue.NewTypedRateLimitingQueue(workqueue.DefaultTypedControllerRateLimiter[wedge]()),
+		stuck:  workqueue.NewTypedRateLimitingQueue(workqueue.DefaultTypedControllerRateLimiter[stuckFinalizer]()),
 	}
 	s.hub = watch.NewHub(ctx, watch.Options{
 		Client:  func(string) dynamic.Interface { return client },
-		Keys:    nominees,
+		Keys:    candidateOwnerKeys,
 		Observe: s.observe,
 		Pins:    hasFinalizer,
 	})
 	return s
 }
 
-// Item is a live object with the resource that reaches it.
+// Item is a live object with its API resource.
 type Item struct {
 	*object.Live
 	Resource schema.GroupVersionResource
@@ -85,7 +85,7 @@ func withoutFinalizer(live *object.Live) []string {
 	return slices.DeleteFunc(slices.Clone(live.Finalizers), func(name string) bool { return name == Finalizer })
 }
 
-// patch changes an object's metadata only if it is still as item saw it.
+// patch changes an object's metadata, if the object is still at item's resourceVersion.
 func (s *Store) patch(ctx context.Context, item Item, patch metadataPatch) (*object.Live, error) {
 	patch.UID, patch.ResourceVersion = item.UID, item.ResourceVersion
 	body := object.Encode(map[string]metadataPatch{"metadata": patch})
@@ -97,14 +97,16 @@ func (s *Store) patch(ctx context.Context, item Item, patch metadataPatch) (*obj
 	return object.Snapshot(u), nil
 }
 
-// whileCurrent calls change with item, and again with a fresh read each time that it proves stale.
-// It succeeds without more ado once the object is gone, or another has taken its name.
-func (s *Store) whileCurrent(ctx context.Context, item Item, change func(Item) error) error {
+// retryOnConflict calls change with item, and again with a fresh read after each conflict. It succeeds at once if
+// the object is gone, or was replaced by another of the same name.
+func (s *Store) retryOnConflict(ctx context.Context, item Item, change func(Item) error) error {
 	var err error
 	for range Attempts {
-		if err = change(item); apierrors.IsNotFound(err) {
+		err = change(item)
+		if apierrors.IsNotFound(err) {
 			return nil
-		} else if !apierrors.IsConflict(err) {
+		}
+		if !apierrors.IsConflict(err) {
 			return err
 		}
 		fresh, err := s.Fetch(ctx, item.Resource, item.ID)

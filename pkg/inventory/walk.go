@@ -17,14 +17,14 @@ import (
 	"github.com/templateoperator/template-operator/pkg/kube/object"
 )
 
-// Nominated returns, in order, the objects of the tracked kinds whose marks point to the owner, truly
-// or not. With an error, the list lacks the kinds that the error names.
+// Nominated returns, in order, the objects of the tracked kinds whose marks point to the owner. Use Owns to tell
+// which of them are really its own. If there is an error, the list lacks the kinds that the error names.
 func (inv *Inventory) Nominated() ([]Item, error) {
-	found, _, err := inv.nominated()
+	found, _, err := inv.findCandidates()
 	return sorted(found), err
 }
 
-func (inv *Inventory) nominated() (map[object.ID]Item, map[schema.GroupKind]discovery.Kind, error) {
+func (inv *Inventory) findCandidates() (map[object.ID]Item, map[schema.GroupKind]discovery.Kind, error) {
 	found := map[object.ID]Item{}
 	searched := map[schema.GroupKind]discovery.Kind{}
 	var errs []error
@@ -42,7 +42,7 @@ func (inv *Inventory) nominated() (map[object.ID]Item, map[schema.GroupKind]disc
 		case errors.Is(err, discovery.ErrNotServed) || apierrors.IsNotFound(err):
 			// The kind is gone, and its objects went with it.
 		case apierrors.IsForbidden(err) && inv.stored.Complete && !inv.lists(gvk.GroupKind()):
-			// The right was withdrawn after the last object of the kind had gone.
+			// The permission was revoked after the last object of the kind had gone.
 		default:
 			errs = append(errs, fmt.Errorf("searching for objects of kind %s: %w", gvk.GroupKind(), err))
 		}
@@ -54,7 +54,7 @@ func (inv *Inventory) nominated() (map[object.ID]Item, map[schema.GroupKind]disc
 func (inv *Inventory) onePerKind() []schema.GroupVersionKind {
 	var picked []schema.GroupVersionKind
 	for _, gvk := range inv.stored.Tracked {
-		if inv.emptied.Has(gvk.GroupKind()) {
+		if inv.emptyKinds.Has(gvk.GroupKind()) {
 			continue
 		}
 		i := slices.IndexFunc(picked, func(p schema.GroupVersionKind) bool { return p.GroupKind() == gvk.GroupKind() })
@@ -79,11 +79,11 @@ func (inv *Inventory) lists(kind schema.GroupKind) bool {
 // Walk returns, in order, the owner's objects apart from those to keep. It also asks the server for each
 // listed object that the watches do not show, since that may only have lost its label.
 func (inv *Inventory) Walk(ctx context.Context, keep sets.Set[object.ID]) ([]Item, error) {
-	found, searched, err := inv.nominated()
+	found, searched, err := inv.findCandidates()
 	if await.Pending(err) {
 		return nil, err
 	}
-	err = errors.Join(err, inv.fetchUnseen(ctx, found, searched, keep))
+	err = errors.Join(err, inv.fetchUncached(ctx, found, searched, keep))
 	maps.DeleteFunc(found, func(id object.ID, item Item) bool { return keep.Has(id) || !inv.Owns(item.Live) })
 	if err != nil {
 		withholdNamespaces(found)
@@ -104,23 +104,22 @@ func withholdNamespaces(found map[object.ID]Item) {
 	maps.DeleteFunc(found, func(id object.ID, _ Item) bool { return withheld.Has(id.Namespace) })
 }
 
-// Survey keeps an instance that is not applying in touch with its objects, and returns the nominated
-// ones. It looks once for each listed object that the watches do not show, in case that lost its label
-// while the operator was down.
+// Survey returns the same objects as Nominated, for an instance that is not applying. It also asks the server once
+// for each listed object that the watches do not show, in case it lost its label while the operator was down.
 func (inv *Inventory) Survey(ctx context.Context) ([]Item, error) {
-	found, searched, err := inv.nominated()
+	found, searched, err := inv.findCandidates()
 	items := sorted(found)
 	if err != nil {
 		return items, err
 	}
-	if err := inv.fetchUnseen(ctx, found, searched, inv.probed); err != nil {
+	if err := inv.fetchUncached(ctx, found, searched, inv.checked); err != nil {
 		return items, err
 	}
-	inv.probed = sets.KeySet(inv.stored.Listed)
+	inv.checked = sets.KeySet(inv.stored.Listed)
 	return items, nil
 }
 
-func (inv *Inventory) fetchUnseen(ctx context.Context, found map[object.ID]Item, searched map[schema.GroupKind]discovery.Kind, skip sets.Set[object.ID]) error {
+func (inv *Inventory) fetchUncached(ctx context.Context, found map[object.ID]Item, searched map[schema.GroupKind]discovery.Kind, skip sets.Set[object.ID]) error {
 	var errs []error
 	for id := range sets.KeySet(inv.stored.Listed).Union(sets.KeySet(inv.written)) {
 		kind, ok := searched[id.GroupKind()]
@@ -132,11 +131,11 @@ func (inv *Inventory) fetchUnseen(ctx context.Context, found map[object.ID]Item,
 		case err != nil:
 			errs = append(errs, fmt.Errorf("%s: %w", id, err))
 		case live == nil || !inv.Owns(live):
-			inv.forget(id)
+			inv.dropWritten(id)
 		default:
 			found[id] = Item{Live: live, Resource: kind.Resource}
 			if _, watched := live.Labels[LabelUID]; !watched && hasFinalizer(live) {
-				inv.unlabelled(found[id])
+				inv.enqueueUnlabelled(found[id])
 			}
 		}
 	}
@@ -148,7 +147,7 @@ func sorted(found map[object.ID]Item) []Item {
 	return slices.SortedFunc(maps.Values(found), func(a, b Item) int { return a.ID.Compare(b.ID) })
 }
 
-// unreadable reports whether a read failed in a way that trying again would not mend.
-func unreadable(err error) bool {
+// isPermanentReadError reports whether a read failed in a way that a retry would not fix.
+func isPermanentReadError(err error) bool {
 	return apierrors.IsForbidden(err) || apierrors.IsNotFound(err) || apierrors.IsMethodNotSupported(err)
 }

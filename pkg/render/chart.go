@@ -33,7 +33,8 @@ type Helm struct {
 	// KubeVersion and APIVersions describe the cluster. Each defaults to Helm's own.
 	KubeVersion string
 	APIVersions []string
-	// Identity names who Request.Lookup reads as. What one looked up is not replayed for another.
+	// Identity names the user that Request.Lookup reads as. A render that used lookup is replayed only for the
+	// same user.
 	Identity string
 	// Values is literal YAML, which the rendered values override. Set overrides both.
 	Values string
@@ -54,8 +55,8 @@ type chartTask struct {
 	archive []byte
 	apis    *apiList
 	lookup  func(context.Context, Query) ([]byte, error)
-	// looked is set once the chart has called lookup.
-	looked bool
+	// usedLookup is set once the chart has called lookup.
+	usedLookup bool
 }
 
 func newChartTask(req Request) *chartTask {
@@ -74,7 +75,7 @@ func newChartTask(req Request) *chartTask {
 	return c
 }
 
-// answer runs in the manager.
+// answer responds to a worker's question. It runs in the manager.
 func (c *chartTask) answer(ctx context.Context, q question) ([]byte, error) {
 	switch {
 	case q.Archive:
@@ -82,7 +83,7 @@ func (c *chartTask) answer(ctx context.Context, q question) ([]byte, error) {
 	case q.APIVersions:
 		return json.Marshal(c.apis.sorted)
 	}
-	c.looked = true
+	c.usedLookup = true
 	if c.lookup == nil {
 		return nil, nil
 	}
@@ -95,7 +96,7 @@ type apiList struct {
 	digest        string
 }
 
-// lastAPIs spares all but the first request after a change in discovery from hashing the list.
+// lastAPIs caches the last list, so that it is sorted and hashed only when discovery changes.
 var lastAPIs atomic.Pointer[apiList]
 
 func listAPIs(versions []string) *apiList {

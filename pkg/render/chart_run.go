@@ -19,7 +19,7 @@ type chartRun struct {
 	*task
 	limits  Limits
 	store   *generated.Store
-	chart   *shelvedChart
+	chart   *cachedChart
 	cluster helm.Capabilities
 	lookups *lookups
 	values  map[string]any
@@ -30,14 +30,14 @@ func (t *task) runChart(limits Limits, store *generated.Store, ask asker) (*Resu
 	r := &chartRun{task: t, limits: limits, store: store, result: &Result{}, lookups: newLookups(ask, t.Mode == DryRun)}
 	r.cluster.KubeVersion = t.Chart.KubeVersion
 	var err error
-	if r.chart, err = takeChart(t.Chart, limits, ask); err != nil {
+	if r.chart, err = loadChart(t.Chart, limits, ask); err != nil {
 		return nil, err
 	}
-	if r.cluster.APIVersions, err = takeAPIVersions(t.Chart, ask); err != nil {
+	if r.cluster.APIVersions, err = loadAPIVersions(t.Chart, ask); err != nil {
 		return nil, err
 	}
 	in := t.templateInput(limits, store)
-	in.NoActions, in.Excusable = true, isRunError
+	in.NoActions, in.IsLabelDependent = true, isRunError
 	rendered := false
 	err = gotemplate.Render(in, func(text []byte) error {
 		rendered = true
@@ -76,7 +76,8 @@ func (r *chartRun) withValues(text []byte) (err error) {
 		return err
 	}
 	result.documents, result.hooks, result.Warnings = out.Documents, out.Hooks, out.Warnings
-	if result.crds, err = r.chart.packedCRDs(r.values, r.limits); err == nil {
+	result.crds, err = r.chart.packedCRDs(r.values, r.limits)
+	if err == nil {
 		r.result = result
 	}
 	return err
@@ -98,7 +99,7 @@ func (r *chartRun) readValues(text []byte) (map[string]any, error) {
 	return helm.Values(files, r.Chart.Set)
 }
 
-// renderDry forgives a chart that may have failed only because its lookups found nothing.
+// renderDry turns a failure into a warning if the chart may have failed only because its lookups found nothing.
 func (r *chartRun) renderDry() (*chartOutput, error) {
 	out, err := r.render(r.cluster)
 	if isRunError(err) && len(r.lookups.answers) > 0 && r.lookups.fatal == nil {

@@ -19,7 +19,7 @@ type crdFile struct {
 	Weight  int64              `json:"weight"`
 }
 
-// DefinedKinds returns the kinds that the result of CRDs defines, at none of its cost.
+// DefinedKinds returns the kinds that the chart's crds/ folder defines, without decoding the CRDs.
 func (r *Result) DefinedKinds() (defined []schema.GroupKind) {
 	for _, file := range r.crds {
 		defined = append(defined, file.Defines...)
@@ -27,8 +27,8 @@ func (r *Result) DefinedKinds() (defined []schema.GroupKind) {
 	return defined
 }
 
-// CRDs returns a fresh copy of the objects in crds/ of a chart and its enabled subcharts. Of two with
-// one name the first counts, as in Helm. They can be large, so a caller should not ask on every pass.
+// CRDs returns a fresh copy of the objects in crds/ of a chart and its enabled subcharts. If two have the same
+// name the first counts, as in Helm. They can be large, so a caller should not ask in every reconcile.
 func (r *Result) CRDs() (crds []manifest.Document, err error) {
 	seen := map[[3]string]bool{}
 	for _, file := range r.crds {
@@ -49,7 +49,7 @@ func (r *Result) CRDs() (crds []manifest.Document, err error) {
 	return crds, nil
 }
 
-func (c *shelvedChart) packedCRDs(values map[string]any, limits Limits) ([]crdFile, error) {
+func (c *cachedChart) packedCRDs(values map[string]any, limits Limits) ([]crdFile, error) {
 	files, err := c.CRDFiles(values)
 	if err != nil {
 		return nil, err

@@ -8,7 +8,8 @@ import (
 	"github.com/templateoperator/template-operator/pkg/render/gotemplate"
 )
 
-// maxMessage is more than a condition can hold. A template chooses the size of its own failure.
+// maxMessage bounds an error message, since a template can make one of any size. It is more than a condition can
+// hold.
 const maxMessage = 64 << 10
 
 // InjectionError reports untrusted parameters whose line breaks changed the output's structure, or
@@ -71,7 +72,8 @@ func asFailure(err error) *failure {
 	}
 	errors.As(err, &f.Injection)
 	f.Malformed = errors.Is(err, errMalformed)
-	if f.Message = err.Error(); len(f.Message) > maxMessage {
+	f.Message = err.Error()
+	if len(f.Message) > maxMessage {
 		f.Message = strings.ToValidUTF8(f.Message[:maxMessage], "") + "..."
 	}
 	return f

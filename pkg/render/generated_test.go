@@ -43,7 +43,7 @@ func fieldOf(t *testing.T, result *render.Result, path string) any {
 	return found
 }
 
-func TestEveryGeneratorHoldsStill(t *testing.T) {
+func TestEveryGeneratorRepeatsItsValue(t *testing.T) {
 	req := render.Request{Body: header + `{{ $key := genPrivateKey "ecdsa" }}{{ $ca := genCA "ca" 1 }}
 out: {{ list (randAlphaNum 9) (randAlpha 9) (randAscii 9) (randNumeric 9) (randBytes 9) (randInt 0 1000000000) uuidv4
   (shuffle "abcdefghijkl") (bcrypt "p") (htpasswd "u" "p") (encryptAES "p" "t") $key $ca (genCAWithKey "c" 1 $key)

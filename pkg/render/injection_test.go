@@ -68,7 +68,7 @@ func TestLineBreaksCannotChangeStructure(t *testing.T) {
 	}
 }
 
-func TestHonestLineBreaksWork(t *testing.T) {
+func TestHarmlessLineBreaksWork(t *testing.T) {
 	for _, c := range []struct {
 		reason, body string
 		value, want  any

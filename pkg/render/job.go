@@ -5,12 +5,13 @@ type Job struct {
 	key  digest
 	slot slot
 	task *task
-	// program is the same for all renders of one template or chart.
-	program uint64
-	done    chan struct{}
+	// templateHash is the same for all renders of one template or chart.
+	templateHash uint64
+	done         chan struct{}
 
-	// waitsIn is its tenant while it is queued, and requesters those who want it. The pool's lock guards both.
-	waitsIn    *tenant
+	// queuedIn is the job's tenant while the job is queued, and requesters names those who want its result. The
+	// pool's lock protects both.
+	queuedIn   *tenant
 	requesters []string
 	first      bool
 
@@ -40,8 +41,8 @@ func failedJob(err error) *Job {
 	return job
 }
 
-// settle stores the outcome and estimates the memory that the job then holds.
-func (j *Job) settle(result *Result, err error) {
+// setOutcome stores the outcome and estimates the memory that the job then holds.
+func (j *Job) setOutcome(result *Result, err error) {
 	const jobOverhead, documentOverhead = 512, 64
 	j.task, j.result, j.err, j.size = nil, result, err, jobOverhead
 	if err != nil {

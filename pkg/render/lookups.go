@@ -18,7 +18,7 @@ type lookups struct {
 	ask     asker
 	dry     bool
 	answers map[Query][]byte
-	// fatal keeps the kind of a failure, of which Helm passes on only the text.
+	// fatal keeps a failed lookup's typed error, since Helm returns only its text.
 	fatal error
 }
 
@@ -52,7 +52,7 @@ func (l *lookups) secrets() []string {
 	return l.secretsWhere(func(Query, string) bool { return true })
 }
 
-// secretsFor leaves out those that merely came with a list, and did not get into the rendered text.
+// secretsFor is like secrets, but omits the values that only came with a list and are not in the rendered text.
 func (l *lookups) secretsFor(text []byte) []string {
 	return l.secretsWhere(func(query Query, value string) bool {
 		encoded, _ := compactJSON(strings.TrimSpace(value)) // A string always encodes.
@@ -77,7 +77,7 @@ func secretValues(object []byte) (values []string) {
 		StringData map[string]string
 		Items      []json.RawMessage
 	}
-	// What is not base64 or not a string is passed over, and the API server will refuse it unquoted.
+	// A value that is not base64 or not a string is skipped. The API server refuses it without quoting it.
 	_ = json.Unmarshal(object, &secret)
 	for _, value := range secret.Data {
 		values = append(values, string(value))

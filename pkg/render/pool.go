@@ -17,7 +17,8 @@ const (
 	// collectWithin is how long a finished job waits for its caller to come back.
 	collectWithin = 5 * time.Minute
 	limitBackoff  = 15 * time.Minute
-	// RetryAfter outlasts a pool's memory of a render that hit a limit, which a busy node may have caused.
+	// RetryAfter is when to retry a render that exceeded a limit, which a busy node may have caused. It is longer
+	// than the pool caches that failure.
 	RetryAfter = limitBackoff + time.Minute
 )
 
@@ -34,7 +35,7 @@ type PoolOptions struct {
 	IdleTimeout time.Duration
 	// CacheBytes bounds the results kept for repeated requests, 16 MiB by default.
 	CacheBytes int64
-	// LimitBackoff is how long a request that broke a limit is not run again, 15 minutes by default.
+	// LimitBackoff is how long a request that exceeded a limit is not run again, 15 minutes by default.
 	LimitBackoff time.Duration
 }
 
@@ -45,24 +46,24 @@ type Pool struct {
 	cancel  context.CancelFunc
 	busy    sync.WaitGroup
 
-	// recent answers repeated requests, and overLimit those that broke a limit. uncollected holds
-	// each outcome until its caller is back, however large it is and whatever recent drops meanwhile.
-	recent, overLimit, uncollected *cache
+	// recent caches results for repeated requests, and overLimit caches the failures that exceeded a limit.
+	// uncollected holds each outcome until its caller returns for it, even if recent has no space for it.
+	recent, overLimit, uncollected *jobCache
 
 	budget *memoryBudget
 
 	mu     sync.Mutex
 	queue  *queue
 	active map[digest]*Job
-	// wanted holds the unfinished job that each requester asked for last.
-	wanted map[string]*Job
-	idle   []*process
-	// growth runs while jobs wait that one more worker could take.
-	growth   *time.Timer
-	finished int
-	// relief runs while a tenant waits for renders that are not slow yet.
-	relief   *time.Timer
-	starting atomic.Int32
+	// byRequester holds the unfinished job that each requester asked for last.
+	byRequester map[string]*Job
+	idle        []*process
+	// scaleUpTimer runs while there are queued jobs that one more worker could take.
+	scaleUpTimer *time.Timer
+	finished     int
+	// preemptTimer runs while a tenant waits for renders that do not count as slow yet.
+	preemptTimer *time.Timer
+	starting     atomic.Int32
 }
 
 // NewPool returns a pool, which must be closed.
@@ -72,21 +73,21 @@ func NewPool(options PoolOptions) *Pool {
 	options.IdleTimeout = cmp.Or(options.IdleTimeout, 30*time.Second)
 	p := &Pool{
 		options:     options,
-		recent:      newCache(cmp.Or(options.CacheBytes, 16*mebibyte), 0),
-		overLimit:   newCache(8*mebibyte, cmp.Or(options.LimitBackoff, limitBackoff)),
-		uncollected: newCache(2*options.Limits.TextBytes+64*mebibyte, collectWithin),
+		recent:      newJobCache(cmp.Or(options.CacheBytes, 16*mebibyte), 0),
+		overLimit:   newJobCache(8*mebibyte, cmp.Or(options.LimitBackoff, limitBackoff)),
+		uncollected: newJobCache(2*options.Limits.TextBytes+64*mebibyte, collectWithin),
 		queue:       newQueue(options.Workers),
 		active:      map[digest]*Job{},
-		wanted:      map[string]*Job{},
+		byRequester: map[string]*Job{},
 	}
 	p.recent.latest = map[slot][]digest{}
-	p.relief = time.AfterFunc(slowAfter, p.relieveLater)
+	p.preemptTimer = time.AfterFunc(slowAfter, p.onPreemptTimer)
 	p.ctx, p.cancel = context.WithCancel(context.Background())
 	p.budget = newMemoryBudget(p.ctx, options.Limits.MemoryBytes)
 	return p
 }
 
-// Limits returns those of every render.
+// Limits returns the limits that apply to every render.
 func (p *Pool) Limits() Limits { return p.options.Limits }
 
 // Close fails the unfinished jobs and returns once every worker is gone.
@@ -94,8 +95,8 @@ func (p *Pool) Close() {
 	p.mu.Lock()
 	p.cancel()
 	for _, job := range p.queue.drain() {
-		p.release(job)
-		job.settle(nil, errClosed)
+		p.removeActive(job)
+		job.setOutcome(nil, errClosed)
 		close(job.done)
 	}
 	p.mu.Unlock()
@@ -127,27 +128,31 @@ func (p *Pool) Start(tenant string, req Request) *Job {
 	job := p.uncollected.get(key)
 	if job != nil {
 		p.uncollected.remove(key, job)
-	} else if job = cmp.Or(p.active[key], p.overLimit.get(key), p.recent.get(key)); job == nil {
-		job = &Job{key: key, slot: t.slot(), program: t.program(), task: t, first: req.First, done: make(chan struct{})}
+	} else {
+		job = cmp.Or(p.active[key], p.overLimit.get(key), p.recent.get(key))
+	}
+	if job == nil {
+		job = &Job{key: key, slot: t.slot(), templateHash: t.templateHash(), task: t, first: req.First, done: make(chan struct{})}
 		p.active[key] = job
 		p.queue.push(tenant, job)
 	}
-	p.want(req.Requester, job)
+	p.addRequester(req.Requester, job)
 	p.dispatch(false)
 	return job
 }
 
-func (p *Pool) work(ctx context.Context, turn *turn, worker *process) {
-	defer turn.stop(nil)
-	job, t := turn.job, turn.job.task
-	result, err := p.render(ctx, turn, &worker)
+func (p *Pool) work(ctx context.Context, run *runningJob, worker *process) {
+	defer run.stop(nil)
+	job, t := run.job, run.job.task
+	result, err := p.render(ctx, run, &worker)
 	if errors.Is(err, errPreempted) {
-		if err = p.requeue(turn); err == nil {
+		err = p.requeue(run)
+		if err == nil {
 			return
 		}
 	}
-	job.settle(result, err)
-	metrics.Rendered(t.engine(), time.Since(turn.since))
+	job.setOutcome(result, err)
+	metrics.Rendered(t.engine(), time.Since(run.since))
 	if job.err == nil && !bytes.Equal(job.result.Generated, t.Generated) {
 		// The caller's next request carries the new record, and would give the same result.
 		t.Generated = job.result.Generated
@@ -156,22 +161,23 @@ func (p *Pool) work(ctx context.Context, turn *turn, worker *process) {
 
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.remember(job, t.Chart != nil && t.Chart.looked)
-	p.release(job)
+	p.cacheOutcome(job, t.Chart != nil && t.Chart.usedLookup)
+	p.removeActive(job)
 	close(job.done)
-	p.queue.done(turn)
-	if p.finished++; worker != nil {
+	p.queue.done(run)
+	p.finished++
+	if worker != nil {
 		p.putIdle(worker)
 	}
 	p.dispatch(false)
 }
 
-func (p *Pool) remember(job *Job, looked bool) {
+func (p *Pool) cacheOutcome(job *Job, usedLookup bool) {
 	if job.err != nil && asFailure(job.err).Limit {
 		p.overLimit.put(job.key, job)
 		return
 	}
-	if looked {
+	if usedLookup {
 		// The cluster may have changed by the next request, so the outcome is given out only once.
 		job.collected = func() { p.uncollected.remove(job.key, job) }
 	} else if !IsTransient(job.err) && p.recent.put(job.key, job) {
@@ -184,9 +190,9 @@ func (p *Pool) remember(job *Job, looked bool) {
 	p.uncollected.put(job.key, job)
 }
 
-// render leaves in worker the process that is fit for more work, if there is one.
-func (p *Pool) render(ctx context.Context, t *turn, worker **process) (*Result, error) {
-	o := &order{Task: t.job.task, Limits: p.options.Limits}
+// render runs a job. Afterwards *worker is a process that can take more work, or nil.
+func (p *Pool) render(ctx context.Context, t *runningJob, worker **process) (*Result, error) {
+	o := &workItem{Task: t.job.task, Limits: p.options.Limits}
 	r, err := p.attempt(ctx, t, worker, o)
 	if errors.Is(err, errWorkerDied) {
 		// Something else may have killed it. Only a second death points at the template.
@@ -207,13 +213,14 @@ func (p *Pool) render(ctx context.Context, t *turn, worker **process) (*Result, 
 	}
 }
 
-// attempt runs an order on a worker, or on a new one if that is nil.
-func (p *Pool) attempt(ctx context.Context, t *turn, worker **process, o *order) (r *reply, err error) {
+// attempt runs a work item on *worker, or on a new worker if that is nil.
+func (p *Pool) attempt(ctx context.Context, t *runningJob, worker **process, o *workItem) (r *reply, err error) {
 	if *worker == nil {
 		p.starting.Add(1)
 		*worker, err = startProcess(p.ctx, p.options.Command)
 		p.starting.Add(-1)
-		if p.restartClock(t); err != nil {
+		p.restartClock(t)
+		if err != nil {
 			return nil, transientFailure("a render worker could not start: %v", err)
 		}
 	}

@@ -39,15 +39,15 @@ func TestMain(m *testing.M) {
 		os.Exit(1)
 	}
 	fmt.Fprintln(log, os.Getpid())
-	if render.ServeWorker(io.TeeReader(os.Stdin, orderLog{log}), os.Stdout) != nil {
+	if render.ServeWorker(io.TeeReader(os.Stdin, workLog{log}), os.Stdout) != nil {
 		os.Exit(1)
 	}
 }
 
-// orderLog notes when a worker has been sent the endless template.
-type orderLog struct{ io.Writer }
+// workLog notes when a worker has been sent the endless template.
+type workLog struct{ io.Writer }
 
-func (l orderLog) Write(data []byte) (int, error) {
+func (l workLog) Write(data []byte) (int, error) {
 	if strings.Contains(string(data), endless) {
 		fmt.Fprintln(l.Writer, "ordered")
 	}
@@ -80,7 +80,7 @@ func (p testPool) workers() []int {
 	return ids
 }
 
-func (p testPool) endlessOrders() int {
+func (p testPool) endlessRenders() int {
 	text, _ := os.ReadFile(p.log) // The first worker creates it.
 	return strings.Count(string(text), "ordered")
 }
@@ -191,7 +191,7 @@ func TestSeveralTenantsCannotHoldEveryWorkerEither(t *testing.T) {
 		stuck = append(stuck, pool.Start(fmt.Sprint("greedy-", i%2), render.Request{Body: endless, Nonce: strconv.Itoa(i)}))
 	}
 	for round := range 2 {
-		waitFor(t, func() bool { return pool.endlessOrders() >= 3+round })
+		waitFor(t, func() bool { return pool.endlessRenders() >= 3+round })
 		pool.mustRender("other", render.Request{Body: header, Nonce: fmt.Sprint("round-", round)})
 	}
 	assert.False(t, slices.ContainsFunc(stuck, isDone), "making way is no failure")
@@ -203,10 +203,10 @@ func TestSeveralTenantsCannotHoldEveryWorkerEither(t *testing.T) {
 	}
 }
 
-func TestARenderThatMadeWayRunsAgain(t *testing.T) {
+func TestAPreemptedRenderRunsAgain(t *testing.T) {
 	pool := newPool(t, render.PoolOptions{Workers: 2, Limits: render.Limits{Timeout: time.Hour}})
 	pool.Start("greedy", render.Request{Body: endless})
-	waitFor(t, func() bool { return pool.endlessOrders() == 1 })
+	waitFor(t, func() bool { return pool.endlessRenders() == 1 })
 	var asked atomic.Int32
 	req := chartRequest(t, false, thing(`{{ lookup "v1" "ConfigMap" "team" "a" | len }}`))
 	req.Lookup = func(ctx context.Context, _ render.Query) ([]byte, error) {
@@ -224,12 +224,12 @@ func TestARenderThatMadeWayRunsAgain(t *testing.T) {
 	assert.EqualValues(t, 0, outOf(t, result))
 }
 
-func TestARenderThatMadeWayIsDroppedIfNobodyWantsIt(t *testing.T) {
+func TestAPreemptedRenderIsDroppedIfNobodyWantsIt(t *testing.T) {
 	pool := newPool(t, render.PoolOptions{Workers: 2, Limits: render.Limits{Timeout: time.Hour}})
 	pool.Start("greedy", render.Request{Body: endless})
-	waitFor(t, func() bool { return pool.endlessOrders() == 1 })
+	waitFor(t, func() bool { return pool.endlessRenders() == 1 })
 	deleted := pool.Start("careless", render.Request{Body: endless, Nonce: "deleted", Requester: "deleted"})
-	waitFor(t, func() bool { return pool.endlessOrders() == 2 })
+	waitFor(t, func() bool { return pool.endlessRenders() == 2 })
 	pool.Withdraw("deleted")
 	pool.mustRender("quick", render.Request{Body: header})
 

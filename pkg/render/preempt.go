@@ -9,78 +9,80 @@ import (
 )
 
 const (
-	// slowAfter is how long a render runs before it may have to make way.
+	// slowAfter is how long a render runs before it may be preempted.
 	slowAfter = time.Second
-	// slowRemembered bounds the templates and charts that are known to be slow.
-	slowRemembered = 1000
+	// maxSlowTemplates bounds the number of templates and charts that are remembered as slow.
+	maxSlowTemplates = 1000
 )
 
 var errPreempted = errors.New("the render made way for another tenant's")
 
-// turn is a job's time on a worker.
-type turn struct {
+// runningJob is a job that has been given a worker.
+type runningJob struct {
 	job   *Job
 	owner *tenant
-	// since leaves out the time that a new worker took to start.
+	// since is when the render began. It excludes the time that a new worker took to start.
 	since time.Time
 	stop  context.CancelCauseFunc
 }
 
-// relieve keeps several tenants from doing together what one cannot. When slow renders hold every worker
-// and a tenant with quick ones has none, one of them is stopped, to run again later. The caller holds the lock.
-func (p *Pool) relieve() {
+// preemptIfStarved keeps several tenants together from occupying every worker. When slow renders hold all workers
+// and a tenant with quick renders has none, one slow render is stopped and queued again. The caller holds the
+// lock.
+func (p *Pool) preemptIfStarved() {
 	q := p.queue
-	if q.workers == 1 || len(q.turns) < q.workers || p.starting.Load() > 0 {
+	if q.workers == 1 || len(q.running) < q.workers || p.starting.Load() > 0 {
 		return
 	}
-	needy := slices.IndexFunc(q.tenants, q.deservesRelief)
-	if needy < 0 {
+	starved := slices.IndexFunc(q.tenants, q.isStarved)
+	if starved < 0 {
 		return
 	}
-	youngest := slices.MaxFunc(q.turns, func(a, b *turn) int { return a.since.Compare(b.since) })
+	youngest := slices.MaxFunc(q.running, func(a, b *runningJob) int { return a.since.Compare(b.since) })
 	if wait := slowAfter - time.Since(youngest.since); wait > 0 {
-		p.relief.Reset(wait)
+		p.preemptTimer.Reset(wait)
 		return
 	}
-	// This is never the oldest, so slow renders still come to an end.
-	victim := slices.MaxFunc(q.turns, func(a, b *turn) int {
+	// The victim is never the oldest render, so slow renders still finish.
+	victim := slices.MaxFunc(q.running, func(a, b *runningJob) int {
 		return cmp.Or(cmp.Compare(a.owner.running, b.owner.running), a.since.Compare(b.since))
 	})
-	q.owed = q.tenants[needy]
+	q.preemptedFor = q.tenants[starved]
 	victim.stop(errPreempted)
 }
 
-// deservesRelief is false where one slow render would only take the place of another.
-func (q *queue) deservesRelief(t *tenant) bool {
+// isStarved reports whether a tenant has no worker and its next render is expected to be quick. Preempting one
+// slow render for another would gain nothing.
+func (q *queue) isStarved(t *tenant) bool {
 	if t.running > 0 || len(t.waiting) == 0 || t.slow {
 		return false
 	}
-	_, slow := q.slow.Get(t.waiting[0].program)
+	_, slow := q.slow.Get(t.waiting[0].templateHash)
 	return !slow
 }
 
-// restartClock notes that a turn's new worker is ready.
-func (p *Pool) restartClock(t *turn) {
+// restartClock starts timing a job once its new worker is ready.
+func (p *Pool) restartClock(t *runningJob) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	t.since = time.Now()
-	p.relieve()
+	p.preemptIfStarved()
 }
 
-func (p *Pool) relieveLater() {
+func (p *Pool) onPreemptTimer() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.relieve()
+	p.preemptIfStarved()
 }
 
-// requeue puts a preempted job first in its tenant's line, or says why it will not run again.
-func (p *Pool) requeue(t *turn) error {
+// requeue puts a preempted job first in its tenant's queue. It fails if the pool is closed.
+func (p *Pool) requeue(t *runningJob) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.ctx.Err() != nil {
 		return errClosed
 	}
-	t.owner.waiting, t.job.waitsIn = slices.Insert(t.owner.waiting, 0, t.job), t.owner
+	t.owner.waiting, t.job.queuedIn = slices.Insert(t.owner.waiting, 0, t.job), t.owner
 	p.queue.done(t)
 	p.dropIfUnwanted(t.job)
 	p.dispatch(true)

@@ -25,15 +25,15 @@ type process struct {
 	cmd    *exec.Cmd
 	in     io.Writer
 	out    io.Reader
-	stderr head
+	stderr stderrHead
 	// kill ends the process without waiting for it.
 	kill context.CancelFunc
 	wait func() error
-	// idle runs while the process waits for work.
+	// idle is the timer that stops the process if it gets no work.
 	idle *time.Timer
 }
 
-// startProcess returns a worker that is ready for orders. It is killed when ctx ends.
+// startProcess returns a worker that is ready for work. It is killed when ctx ends.
 func startProcess(ctx context.Context, command []string) (*process, error) {
 	if len(command) == 0 {
 		return nil, errors.New("no command is set")
@@ -70,13 +70,13 @@ func (p *process) stop() {
 	_ = p.wait() // It was killed, so its status says nothing.
 }
 
-// exchange runs one order. After an error the process is gone.
-func (p *process) exchange(ctx context.Context, o *order) (*reply, error) {
+// exchange runs one work item. After an error the process is gone.
+func (p *process) exchange(ctx context.Context, o *workItem) (*reply, error) {
 	ctx, cancel := context.WithTimeout(ctx, o.Limits.Timeout)
 	defer cancel()
-	disarm := context.AfterFunc(ctx, p.kill)
-	r, err := p.converse(ctx, o)
-	inTime := disarm()
+	stopTimeout := context.AfterFunc(ctx, p.kill)
+	r, err := p.roundTrip(ctx, o)
+	inTime := stopTimeout()
 	if err == nil {
 		r.Retire = r.Retire || !inTime
 		return r, nil
@@ -96,8 +96,8 @@ func (p *process) exchange(ctx context.Context, o *order) (*reply, error) {
 	}
 }
 
-func (p *process) converse(ctx context.Context, o *order) (*reply, error) {
-	if err := send(p.in, message{Order: o}); err != nil {
+func (p *process) roundTrip(ctx context.Context, o *workItem) (*reply, error) {
+	if err := send(p.in, message{Work: o}); err != nil {
 		return nil, err
 	}
 	for {
@@ -122,10 +122,10 @@ func (p *process) converse(ctx context.Context, o *order) (*reply, error) {
 	}
 }
 
-// head keeps the start of a worker's stderr, where the Go runtime says why it crashed.
-type head []byte
+// stderrHead keeps the start of a worker's stderr, where the Go runtime says why it crashed.
+type stderrHead []byte
 
-func (h *head) Write(data []byte) (int, error) {
+func (h *stderrHead) Write(data []byte) (int, error) {
 	*h = append(*h, data[:min(len(data), 4096-len(*h))]...)
 	return len(data), nil
 }

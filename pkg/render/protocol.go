@@ -8,18 +8,18 @@ import (
 	"github.com/templateoperator/template-operator/pkg/status/fields"
 )
 
-// message is one frame between a pool and a worker: a 4-byte length, then JSON with one field set.
-// A worker opens with Ready, then answers each Order with a Reply. In between it may send a
-// Question, and wait for the Answer.
+// message is one frame between a pool and a worker: a 4-byte length, then JSON with one field set. A worker first
+// sends Ready, then responds to each Work with a Reply. In between it may send a Question, and wait for the
+// Answer.
 type message struct {
 	Ready    bool      `json:"ready,omitempty"`
-	Order    *order    `json:"order,omitempty"`
+	Work     *workItem `json:"work,omitempty"`
 	Reply    *reply    `json:"reply,omitempty"`
 	Question *question `json:"question,omitempty"`
 	Answer   *answer   `json:"answer,omitempty"`
 }
 
-// question asks for the order's archive, its API versions, or else a lookup.
+// question asks the manager for the chart's archive, for the cluster's API versions, or else for a lookup.
 type question struct {
 	Archive     bool  `json:"archive,omitempty"`
 	APIVersions bool  `json:"apiVersions,omitempty"`
@@ -34,7 +34,7 @@ type answer struct {
 // asker is how a render reaches the process that made the request.
 type asker func(question) ([]byte, error)
 
-type order struct {
+type workItem struct {
 	Task   *task  `json:"task"`
 	Limits Limits `json:"limits"`
 }

@@ -12,16 +12,17 @@ import (
 // waits behind one with many quick ones.
 type queue struct {
 	workers int
-	// turns holds the running jobs.
-	turns []*turn
+	// running holds the jobs that have a worker.
+	running []*runningJob
 	// tenants holds those with work, in order of arrival.
 	tenants []*tenant
 	byName  map[string]*tenant
-	// clock is the usage of the tenant served last. Newcomers start there, so they starve nobody.
+	// clock is the usage of the tenant that was served last. A new tenant starts with that usage, so that it
+	// cannot starve the others.
 	clock time.Duration
-	// owed is the tenant for which a render was preempted, until it has its turn.
-	owed *tenant
-	// slow holds the programs whose last render was.
+	// preemptedFor is the tenant for which a render was preempted. It gets the next free worker.
+	preemptedFor *tenant
+	// slow holds the hashes of the templates and charts whose last render was slow.
 	slow *lru.Cache
 }
 
@@ -30,12 +31,12 @@ type tenant struct {
 	waiting []*Job
 	running int
 	usage   time.Duration
-	// slow says that its last render was.
+	// slow is true if the tenant's last render was slow.
 	slow bool
 }
 
 func newQueue(workers int) *queue {
-	return &queue{workers: workers, byName: map[string]*tenant{}, slow: lru.New(slowRemembered)}
+	return &queue{workers: workers, byName: map[string]*tenant{}, slow: lru.New(maxSlowTemplates)}
 }
 
 func (q *queue) push(name string, job *Job) {
@@ -49,23 +50,23 @@ func (q *queue) push(name string, job *Job) {
 	if job.first {
 		at = sort.Search(at, func(i int) bool { return !t.waiting[i].first })
 	}
-	t.waiting, job.waitsIn = slices.Insert(t.waiting, at, job), t
+	t.waiting, job.queuedIn = slices.Insert(t.waiting, at, job), t
 }
 
 // remove takes out a job that has not started.
 func (q *queue) remove(job *Job) {
-	t := job.waitsIn
-	t.waiting, job.waitsIn = slices.DeleteFunc(t.waiting, func(other *Job) bool { return other == job }), nil
+	t := job.queuedIn
+	t.waiting, job.queuedIn = slices.DeleteFunc(t.waiting, func(other *Job) bool { return other == job }), nil
 	q.dropIfIdle(t)
 }
 
 // pick returns the tenant whose job may start next, if there is one.
 func (q *queue) pick() *tenant {
-	if len(q.turns) >= q.workers {
+	if len(q.running) >= q.workers {
 		return nil
 	}
-	if q.owed != nil && len(q.owed.waiting) > 0 {
-		return q.owed
+	if q.preemptedFor != nil && len(q.preemptedFor.waiting) > 0 {
+		return q.preemptedFor
 	}
 	var best *tenant
 	for _, t := range q.tenants {
@@ -80,25 +81,26 @@ func (q *queue) pick() *tenant {
 }
 
 // next takes the job of the tenant that pick returns.
-func (q *queue) next() *turn {
+func (q *queue) next() *runningJob {
 	best := q.pick()
-	t := &turn{job: best.waiting[0], owner: best, since: time.Now()}
-	best.waiting[0], best.waiting, t.job.waitsIn = nil, best.waiting[1:], nil
+	t := &runningJob{job: best.waiting[0], owner: best, since: time.Now()}
+	best.waiting[0], best.waiting, t.job.queuedIn = nil, best.waiting[1:], nil
 	best.running++
-	q.turns, q.owed = append(q.turns, t), nil
+	q.running, q.preemptedFor = append(q.running, t), nil
 	q.clock = max(q.clock, best.usage)
 	return t
 }
 
-func (q *queue) done(t *turn) {
-	q.turns = slices.DeleteFunc(q.turns, func(other *turn) bool { return other == t })
+func (q *queue) done(t *runningJob) {
+	q.running = slices.DeleteFunc(q.running, func(other *runningJob) bool { return other == t })
 	took := time.Since(t.since)
 	t.owner.running--
 	t.owner.usage += took
-	if t.owner.slow = took >= slowAfter; t.owner.slow {
-		q.slow.Add(t.job.program, nil)
+	t.owner.slow = took >= slowAfter
+	if t.owner.slow {
+		q.slow.Add(t.job.templateHash, nil)
 	} else {
-		q.slow.Remove(t.job.program)
+		q.slow.Remove(t.job.templateHash)
 	}
 	q.dropIfIdle(t.owner)
 }

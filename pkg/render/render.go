@@ -63,9 +63,9 @@ type Request struct {
 	// Fields, if set, is evaluated instead of a template, and the other inputs are not used.
 	Fields *fields.Input
 
-	// Requester, if set, names who asks. Each request withdraws that requester's one before it.
+	// Requester, if set, names the caller. Each request withdraws that caller's previous one.
 	Requester string
-	// First goes ahead of a tenant's other requests, which may be those of a whole rollout.
+	// First puts the request ahead of the tenant's other requests, which may be those of a whole rollout.
 	First bool
 }
 
@@ -76,8 +76,8 @@ type Result struct {
 	Generated []byte
 	// Fields answers a request for Fields.
 	Fields *fields.Output
-	// Inputs is a plain digest of a chart, its values, the release name and the rotation. Neither a
-	// restart, lookups nor discovery change it. The values may be secret, so key it before showing it.
+	// Inputs is an unkeyed digest of a chart, its values, the release name and the rotation. A restart, lookups
+	// and discovery do not change it. The values may be secret, so hash it with a key before showing it.
 	Inputs string
 	// Warnings says what was changed in a chart's output, or left out of it.
 	Warnings []string

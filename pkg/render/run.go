@@ -14,8 +14,8 @@ import (
 	"github.com/templateoperator/template-operator/pkg/status/fields"
 )
 
-// Run renders in this process, for tests and fuzzing: memory is not capped, and a template that passes
-// its deadline is abandoned, not stopped. Users' templates go to a Pool.
+// Run renders in this process, for tests and fuzzing. Memory is not limited, and a template that exceeds its
+// deadline is abandoned, not stopped. Users' templates must go to a Pool.
 func Run(req Request, limits Limits) (*Result, error) {
 	t, err := newTask(req)
 	if err != nil {
@@ -97,7 +97,8 @@ func encodeDocuments(parsed []manifest.Document, limits Limits) ([]document, err
 		if err != nil {
 			return nil, fmt.Errorf("rendered %s: %w", d.Position(), err)
 		}
-		if left -= int64(len(object)); left < 0 {
+		left -= int64(len(object))
+		if left < 0 {
 			return nil, limits.textExceeded()
 		}
 		documents[i] = document{File: d.File, Number: d.Number, Line: d.Line, Object: object}

@@ -25,8 +25,8 @@ type storedRender struct {
 	Asked helm.Capabilities `json:"asked"`
 }
 
-// renderOrReplay holds a chart still. Helm 3 takes no custom functions, so a chart's generators
-// cannot be recorded one by one as a Go template's are.
+// renderOrReplay keeps a chart's output stable, by replaying a stored render while its inputs are unchanged. Helm
+// 3 takes no custom functions, so a chart's generators cannot be recorded one by one as a Go template's are.
 func (r *chartRun) renderOrReplay(inputs string) (*chartOutput, error) {
 	var stored storedRender
 	key := r.storeKey(inputs, false)
@@ -41,41 +41,42 @@ func (r *chartRun) renderOrReplay(inputs string) (*chartOutput, error) {
 	if found && isSameCluster(stored.Asked, r.asked()) {
 		return &stored.chartOutput, nil
 	}
-	if found && r.isUnmoved(stored.Asked) {
+	if found && r.rendersAsBefore(stored.Asked) {
 		return &stored.chartOutput, r.keep(key, &stored.chartOutput, r.store.RenderSecrets())
 	}
 	if r.lookups.fatal != nil {
-		// The comparison was cut short, which is no reason for new passwords.
+		// A failed lookup ended the comparison, and that must not generate new passwords.
 		return nil, r.lookups.fatal
 	}
 	r.store.DropRender()
-	return r.renderAfresh(inputs)
+	return r.renderAndStore(inputs)
 }
 
-// storeKey says what a stored render holds for. Who reads the cluster matters only after a lookup.
-func (r *chartRun) storeKey(inputs string, looked bool) string {
+// storeKey is the digest of the inputs for which a stored render is valid. It includes the user that reads the
+// cluster only if the chart used lookup.
+func (r *chartRun) storeKey(inputs string, usedLookup bool) string {
 	reader := "*"
-	if looked {
+	if usedLookup {
 		reader = r.Chart.Identity
 	}
 	return generated.Digest(inputs, r.Inputs.Namespace, reader, strconv.FormatBool(r.Chart.V4))
 }
 
-func (r *chartRun) renderAfresh(inputs string) (*chartOutput, error) {
+func (r *chartRun) renderAndStore(inputs string) (*chartOutput, error) {
 	out, err := r.render(r.cluster)
 	if err != nil {
 		return nil, err
 	}
 	stability := r.chart.Stability(r.values)
 	needed := len(r.lookups.answers) > 0
-	if !needed && stability != helm.Steady {
+	if !needed && stability != helm.Deterministic {
 		again, err := r.render(r.cluster)
 		needed = err != nil || !reflect.DeepEqual(out, again)
 	}
-	if !needed && stability != helm.Drifting {
+	if !needed && stability != helm.MayVary {
 		return out, nil
 	}
-	// A chart that is only suspected of drifting does not fail for its size.
+	// If the chart only might vary, a render that is too large to store is not an error.
 	err = r.keep(r.storeKey(inputs, len(r.lookups.answers) > 0), out, r.secretsOf(out))
 	if err != nil && (needed || !errors.Is(err, generated.ErrRenderTooLarge)) {
 		return nil, err
@@ -89,7 +90,7 @@ func (r *chartRun) keep(key string, out *chartOutput, secrets []string) error {
 	return r.store.KeepRender(key, storedRender{chartOutput: *out, Asked: r.asked()}, secrets)
 }
 
-// isSameCluster overlooks a patch release.
+// isSameCluster compares two sets of capabilities, and ignores the patch version of Kubernetes.
 func isSameCluster(a, b helm.Capabilities) bool {
 	minor := func(version string) []string {
 		parts := strings.Split(version, ".")
@@ -98,9 +99,9 @@ func isSameCluster(a, b helm.Capabilities) bool {
 	return slices.Equal(minor(a.KubeVersion), minor(b.KubeVersion)) && slices.Equal(a.APIVersions, b.APIVersions)
 }
 
-// isUnmoved reports whether the chart renders today as it would with the capabilities of before.
-// Two renders with those show which values are random, and so prove nothing.
-func (r *chartRun) isUnmoved(before helm.Capabilities) bool {
+// rendersAsBefore reports whether the chart renders the same with today's capabilities as with the stored ones. It
+// renders twice with the stored ones to learn which values are random, and ignores those.
+func (r *chartRun) rendersAsBefore(before helm.Capabilities) bool {
 	asked := r.asked()
 	unasked := slices.DeleteFunc(slices.Clone(r.cluster.APIVersions), func(entry string) bool {
 		_, found := slices.BinarySearch(asked.APIVersions, entry)
@@ -110,7 +111,7 @@ func (r *chartRun) isUnmoved(before helm.Capabilities) bool {
 	if asked.KubeVersion == "" {
 		before.KubeVersion = r.cluster.KubeVersion
 	}
-	// In this order, the clock cannot move for the middle render alone.
+	// The current capabilities go in the middle, so that a clock tick also makes the other two renders differ.
 	var renders [3][]any
 	for i, capabilities := range []helm.Capabilities{before, r.cluster, before} {
 		out, err := r.render(capabilities)
@@ -119,11 +120,11 @@ func (r *chartRun) isUnmoved(before helm.Capabilities) bool {
 		}
 		renders[i] = out.objects()
 	}
-	return agrees(renders[1], renders[0], renders[2])
+	return matchesStableParts(renders[1], renders[0], renders[2])
 }
 
-// agrees reports whether value equals first wherever first and second are equal.
-func agrees(value, first, second any) bool {
+// matchesStableParts reports whether value equals first wherever first and second are equal.
+func matchesStableParts(value, first, second any) bool {
 	if reflect.DeepEqual(first, second) {
 		return reflect.DeepEqual(value, first)
 	}
@@ -132,7 +133,7 @@ func agrees(value, first, second any) bool {
 		v, _ := value.(map[string]any)
 		b, _ := second.(map[string]any)
 		for key := range a {
-			if _, steady := b[key]; steady && !agrees(v[key], a[key], b[key]) {
+			if _, steady := b[key]; steady && !matchesStableParts(v[key], a[key], b[key]) {
 				return false
 			}
 		}
@@ -141,7 +142,7 @@ func agrees(value, first, second any) bool {
 		v, _ := value.([]any)
 		b, _ := second.([]any)
 		for i := range min(len(v), len(a), len(b)) {
-			if !agrees(v[i], a[i], b[i]) {
+			if !matchesStableParts(v[i], a[i], b[i]) {
 				return false
 			}
 		}

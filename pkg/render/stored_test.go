@@ -122,7 +122,7 @@ func TestOnlyARenderThatMayChangeIsStored(t *testing.T) {
 	}
 }
 
-func TestARecordGoesOnceTheChartIsSteady(t *testing.T) {
+func TestARecordIsDroppedOnceTheChartIsDeterministic(t *testing.T) {
 	req := chartRequest(t, false, thing(`{{ .Values.a | default (randAlpha 9) }}`))
 	req.Generated = mustRun(t, req).Generated
 	require.NotNil(t, req.Generated)
@@ -205,7 +205,7 @@ func TestADamagedRenderRotatesNothing(t *testing.T) {
 }
 
 // Clusters hold records like this one. If the test fails, an upgrade would replace their passwords:
-// fix the code, and never the file. The values in it were made for this test and guard nothing.
+// fix the code, and never the file. The values in it were made for this test and protect nothing.
 func TestAVersion2RecordStillReads(t *testing.T) {
 	record, err := os.ReadFile("testdata/record-v2.bin")
 	require.NoError(t, err)

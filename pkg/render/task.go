@@ -24,8 +24,8 @@ type task struct {
 	Chart     *chartTask    `json:"chart,omitempty"`
 }
 
-// inputs is what a template can read. Records hold its digest, so changing its JSON moves every
-// instance's clock.
+// inputs is what a template can read. Stored records hold its digest, so changing its JSON would give the function
+// now a new value in every instance.
 type inputs struct {
 	Body       string            `json:"body"`
 	Parameters value             `json:"parameters"`
@@ -83,8 +83,8 @@ func newTask(req Request) (*task, error) {
 	return t, nil
 }
 
-// slot is one recurring purpose of renders, such as an instance's objects, in which each outdates the
-// one before. The zero value is none.
+// slot identifies a series of renders in which each replaces the previous one, such as those of one instance's
+// objects. The zero value means that a render is in no series.
 type slot struct {
 	nonce, namespace, engine string
 }
@@ -96,14 +96,14 @@ func (t *task) slot() slot {
 	return slot{t.Nonce, t.Inputs.Namespace, t.engine()}
 }
 
-var programSeed = maphash.MakeSeed()
+var templateHashSeed = maphash.MakeSeed()
 
-func (t *task) program() uint64 {
+func (t *task) templateHash() uint64 {
 	parts := [2]string{t.Inputs.Body}
 	if t.Chart != nil {
 		parts[1] = t.Chart.Digest
 	}
-	return maphash.Comparable(programSeed, parts)
+	return maphash.Comparable(templateHashSeed, parts)
 }
 
 // engine names what runs the task, for metrics.

@@ -15,7 +15,7 @@ func (r *Result) weigh() (weight int64) {
 }
 
 func (d document) weigh() int64 {
-	// Even a map of one entry has slots for eight.
+	// These are bytes. Even a map of one entry allocates space for eight.
 	const perMap, perEntry = 400, 80
 	weight, quoted := int64(len(d.Object)), false
 	for i := 0; i < len(d.Object); i++ {

@@ -14,7 +14,7 @@ import (
 
 const (
 	maxStack = 64 * mebibyte
-	// memoryPoll is short enough that a render can touch only a few MiB between two looks.
+	// memoryPoll is short enough that a render can touch only a few MiB between two checks.
 	memoryPoll = 5 * time.Millisecond
 	// retireAbove is the heap size past which a worker is replaced. That returns its memory at
 	// once, and keeps one template's leftovers from counting against the next.
@@ -28,15 +28,15 @@ func ServeWorker(in io.Reader, out io.Writer) error {
 	// One thread renders, and one stays free to watch memory and the pipe.
 	runtime.GOMAXPROCS(2)
 	runtime.MemProfileRate = 0
-	// Helm's warnings would crowd the runtime's last words out of what the pool keeps of stderr.
+	// The pool keeps only the start of stderr, and Helm's warnings would push a crash message out of it.
 	log.SetOutput(io.Discard)
-	w := &worker{out: out, orders: make(chan *order, 1), answers: make(chan *answer, 1)}
+	w := &worker{out: out, work: make(chan *workItem, 1), answers: make(chan *answer, 1)}
 	if err := w.send(message{Ready: true}); err != nil {
 		return fmt.Errorf("greeting the manager: %w", err)
 	}
 	closed := make(chan error, 2)
 	go func() { closed <- w.read(in) }()
-	go func() { closed <- w.serveOrders() }()
+	go func() { closed <- w.serveWork() }()
 	if err := <-closed; !errors.Is(err, io.EOF) {
 		return err
 	}
@@ -45,9 +45,10 @@ func ServeWorker(in io.Reader, out io.Writer) error {
 
 // worker is a process's end of its pipes to the pool.
 type worker struct {
-	orders  chan *order
+	work    chan *workItem
 	answers chan *answer
-	// sending keeps a reply about memory out of the middle of a question.
+	// sending keeps two messages from interleaving, since the memory check may reply while the render asks a
+	// question.
 	sending sync.Mutex
 	out     io.Writer
 }
@@ -75,22 +76,22 @@ func (w *worker) read(in io.Reader) error {
 		if err != nil {
 			return fmt.Errorf("reading from the manager: %w", err)
 		}
-		if m.Order != nil {
-			w.orders <- m.Order
+		if m.Work != nil {
+			w.work <- m.Work
 		} else if m.Answer != nil {
 			w.answers <- m.Answer
 		}
 	}
 }
 
-func (w *worker) serveOrders() error {
+func (w *worker) serveWork() error {
 	for first := true; ; first = false {
-		o := <-w.orders
+		o := <-w.work
 		if first {
 			debug.SetMaxStack(int(min(maxStack, o.Limits.MemoryBytes/4)))
 			// Collect garbage well before the cap, so that only live data can reach it.
 			debug.SetMemoryLimit(o.Limits.MemoryBytes / 4 * 3)
-			confine(o.Limits.MemoryBytes)
+			limitMemory(o.Limits.MemoryBytes)
 		}
 		if err := w.send(message{Reply: o.serve(w.ask)}); err != nil {
 			return fmt.Errorf("writing to the manager: %w", err)
@@ -98,9 +99,9 @@ func (w *worker) serveOrders() error {
 	}
 }
 
-// serve renders while it watches memory. The watch works on every system; confine adds the kernel's
+// serve renders while it polls the memory in use. Polling works on every system, and limitMemory adds the kernel's
 // limits where there are any.
-func (o *order) serve(ask asker) *reply {
+func (o *workItem) serve(ask asker) *reply {
 	done := make(chan *reply, 1)
 	go func() { done <- newReply(o.Task.run(o.Limits, ask)) }()
 	ticker := time.NewTicker(memoryPoll)

@@ -33,11 +33,12 @@ var ErrNotServed = errors.New("the cluster does not serve it")
 const (
 	// retryAfter is the pause after a discovery that failed.
 	retryAfter = 5 * time.Second
-	// freshFor spaces out the discovery requests that misses cause.
+	// freshFor is the least time between two discovery requests that are caused by unknown kinds.
 	freshFor = 200 * time.Millisecond
-	// Discovery usually shows a CRD after settle. A busy API server, or one of several, may need until lag.
-	settle = 300 * time.Millisecond
-	lag    = 3 * time.Second
+	// Discovery usually shows a new CRD after usualLag. A busy API server, or one of several, may need up to
+	// maxLag.
+	usualLag = 300 * time.Millisecond
+	maxLag   = 3 * time.Second
 )
 
 // Catalog maps kinds to resources.
@@ -83,20 +84,21 @@ func (c *Catalog) Invalidate() {
 // NeedLeaderElection is false, since admission needs kinds on every replica.
 func (c *Catalog) NeedLeaderElection() bool { return false }
 
-// Start serves Invalidate until ctx ends.
+// Start reads the kinds again after each call of Invalidate, until ctx ends.
 func (c *Catalog) Start(ctx context.Context) error {
-	for again := (<-chan time.Time)(nil); ; {
+	var again <-chan time.Time
+	for {
 		select {
 		case <-ctx.Done():
 			return nil
 		case <-c.stale:
-			again = time.After(lag)
+			again = time.After(maxLag)
 		case <-again:
 		}
 		select {
 		case <-ctx.Done():
 			return nil
-		case <-time.After(settle):
+		case <-time.After(usualLag):
 		}
 		if err := c.refresh(0); err != nil {
 			log.FromContext(ctx).Error(err, "Discovery failed; keeping the kinds last seen")
@@ -190,7 +192,7 @@ func newSnapshot(groups []*metav1.APIGroup, lists []*metav1.APIResourceList, fai
 		preferred: map[schema.GroupKind]Kind{},
 		failed:    failed,
 	}
-	// A group that fails to answer keeps its kinds, so that a blip looks like no removal.
+	// A group that fails to answer keeps its kinds, so that a short outage is not taken for their removal.
 	for gvk, kind := range last.kinds {
 		if failed[gvk.GroupVersion()] != nil {
 			s.kinds[gvk] = kind

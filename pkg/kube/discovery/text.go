@@ -11,7 +11,7 @@ func FormatGVK(gvk schema.GroupVersionKind) string {
 	return gvk.Group + "/" + gvk.Version + "/" + gvk.Kind
 }
 
-// ParseGVKs reads what FormatGVK writes, and passes over anything else.
+// ParseGVKs reads what FormatGVK writes, and skips anything else.
 func ParseGVKs(texts []string) []schema.GroupVersionKind {
 	var found []schema.GroupVersionKind
 	for _, text := range texts {

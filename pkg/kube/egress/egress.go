@@ -1,4 +1,4 @@
-// Package egress guards the connections that the operator opens to hosts that its users name.
+// Package egress restricts the connections that the operator opens to hosts that its users name.
 package egress
 
 import (
@@ -14,7 +14,7 @@ import (
 var ErrRefused = errors.New("the operator does not connect to it; use a routable address")
 
 // Check refuses link-local addresses, where cloud metadata services answer, and the unspecified
-// address. Private and loopback addresses pass, since repositories often run inside the cluster.
+// address. Private and loopback addresses are allowed, since repositories often run inside the cluster.
 func Check(ip netip.Addr) error {
 	ip = ip.WithZone("").Unmap()
 	switch {

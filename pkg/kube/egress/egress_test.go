@@ -7,8 +7,8 @@ import (
 	"github.com/stretchr/testify/assert"
 )
 
-// The guard is called as a function: nothing here opens a socket.
-func TestGuard(t *testing.T) {
+// The check is called as a function: nothing here opens a socket.
+func TestCheck(t *testing.T) {
 	for _, c := range []struct{ reason, ip, refusal string }{
 		{"public hosts are the usual case", "192.0.2.1", ""},
 		{"repositories run inside clusters", "10.0.0.1", ""},

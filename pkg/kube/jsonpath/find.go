@@ -12,7 +12,7 @@ import (
 // maxVisits bounds one search, since a few unions or recursions multiply into billions of values.
 const maxVisits = 5_000_000
 
-// ErrTooBroad reports a search that would take the manager's time and memory.
+// ErrTooBroad reports a search that would take too much of the manager's time and memory.
 var ErrTooBroad = fmt.Errorf("the JSONPath visits more than %d values; narrow it", maxVisits)
 
 type search struct{ visits int }
@@ -33,7 +33,8 @@ func (s *search) walk(values []any, nodes []jsonpath.Node) []any {
 		next := []any{}
 		for _, value := range values {
 			found := s.step(value, node)
-			if s.visits += len(found) + 1; s.visits > maxVisits {
+			s.visits += len(found) + 1
+			if s.visits > maxVisits {
 				return nil
 			}
 			next = append(next, found...)
@@ -59,7 +60,7 @@ func (s *search) step(value any, node jsonpath.Node) []any {
 		return slice(value, node.Params)
 	case *jsonpath.FilterNode:
 		list, _ := value.([]any)
-		return slices.DeleteFunc(slices.Clone(list), func(item any) bool { return !s.passes(item, node) })
+		return slices.DeleteFunc(slices.Clone(list), func(item any) bool { return !s.matchesFilter(item, node) })
 	case *jsonpath.UnionNode:
 		var found []any
 		for _, branch := range node.Nodes {
@@ -132,13 +133,14 @@ func slice(value any, params [3]jsonpath.ParamsEntry) []any {
 	return found
 }
 
-func (s *search) passes(item any, filter *jsonpath.FilterNode) bool {
+func (s *search) matchesFilter(item any, filter *jsonpath.FilterNode) bool {
 	lefts := s.walk([]any{item}, filter.Left.Nodes)
 	if filter.Operator == "exists" {
 		return len(lefts) > 0
 	}
 	rights := s.walk([]any{item}, filter.Right.Nodes)
-	if s.visits += len(lefts) * len(rights); s.visits > maxVisits {
+	s.visits += len(lefts) * len(rights)
+	if s.visits > maxVisits {
 		return false
 	}
 	return slices.ContainsFunc(lefts, func(left any) bool {
@@ -146,7 +148,7 @@ func (s *search) passes(item any, filter *jsonpath.FilterNode) bool {
 	})
 }
 
-// holds takes values of different types to be unequal, and neither less nor greater.
+// holds evaluates a comparison. Values of different types are unequal, and neither less nor greater.
 func holds(left any, operator string, right any) bool {
 	order, ordered := compare(left, right)
 	switch operator {

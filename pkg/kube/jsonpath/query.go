@@ -68,7 +68,7 @@ func ParseTemplate(text string) ([]Part, error) {
 
 var operators = []string{"exists", "==", "!=", "<", "<=", ">", ">="}
 
-// check refuses what the parser lets through and an evaluator could only misread.
+// check refuses expressions that the parser accepts but that have no clear meaning.
 func check(nodes []jsonpath.Node) error {
 	var errs []error
 	for _, node := range nodes {

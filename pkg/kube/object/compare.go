@@ -6,8 +6,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
-// Equal reports whether two snapshots have the same content. Their versions are no proof of that, since
-// the answer to a dry run keeps the old one.
+// Equal reports whether two snapshots have the same content. Equal resourceVersions do not prove that, since the
+// response to a dry run keeps the old one.
 func (l *Live) Equal(other *Live) bool { return reflect.DeepEqual(l.Decode(), other.Decode()) }
 
 // SameButStatus reports whether two snapshots show one object, and differ in nothing but its status.

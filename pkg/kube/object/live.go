@@ -34,8 +34,8 @@ type Live struct {
 	applied []byte
 }
 
-// Snapshot consumes u. It drops what the operator never reads: other managers' field sets and
-// kubectl's copy of the object.
+// Snapshot returns a snapshot of u, which it may modify. It drops what the operator never reads: other managers'
+// field sets and kubectl's copy of the object.
 func Snapshot(u *unstructured.Unstructured) *Live {
 	DropLastApplied(u)
 	live := &Live{
@@ -139,7 +139,7 @@ func (l *Live) Texts() []string {
 	return texts
 }
 
-// TextsOf appends every string in a decoded JSON value, but for its keys, to texts.
+// TextsOf appends every string in a decoded JSON value, except the keys, to texts.
 func TextsOf(value any, texts []string) []string {
 	switch value := value.(type) {
 	case string:

@@ -7,8 +7,8 @@ import (
 	"sync/atomic"
 )
 
-// width bounds the requests that one instance has in flight.
-const width = 8
+// maxInFlight bounds the requests that one instance has in flight.
+const maxInFlight = 8
 
 // InStages calls do for each item, several at a time, finishing each stage before the next. Stages
 // come in applying order, or its reverse.
@@ -32,7 +32,7 @@ func InStages[T any](items []T, id func(T) ID, reverse bool, do func(T)) {
 		}
 		// The caller works too, since its stack has grown already and most stages are small.
 		var others sync.WaitGroup
-		for range min(len(waiting), width) - 1 {
+		for range min(len(waiting), maxInFlight) - 1 {
 			others.Go(work)
 		}
 		work()

@@ -21,7 +21,8 @@ const (
 	keyBytes  = 32
 )
 
-// Key makes digests that can be published: without it, nobody can test guesses at a hashed password.
+// Key makes digests that are safe to publish. Without the key, nobody can test guesses against the digest of a
+// password.
 type Key []byte
 
 // Digest returns a short keyed hash of data.
@@ -54,7 +55,7 @@ func LoadKey(ctx context.Context, secrets corev1client.SecretInterface) (Key, er
 	return secret.Data[keyField], nil
 }
 
-// ReadKey is LoadKey for a process that must not make one.
+// ReadKey returns the installation's key. Unlike LoadKey, it never creates one.
 func ReadKey(ctx context.Context, secrets corev1client.SecretInterface) (Key, error) {
 	secret, err := secrets.Get(ctx, keySecret, metav1.GetOptions{})
 	if err != nil {

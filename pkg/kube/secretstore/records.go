@@ -29,8 +29,9 @@ const (
 // namespace and name, not its UID, so that an instance restored from a backup finds it.
 type Records struct {
 	secrets *Secrets
-	// unheard holds the instances for which a write failed, and so may have made a Secret that the informer lacks.
-	unheard sync.Map
+	// uncertain holds the instances for which a write failed. It may still have created a Secret that the informer
+	// does not show yet.
+	uncertain sync.Map
 }
 
 // NewRecords returns the records in the operator's namespace, once it has read them.
@@ -84,7 +85,7 @@ func (r *Records) Put(ctx context.Context, instance types.NamespacedName, record
 	return r.PutFrom(ctx, instance, record, "")
 }
 
-// PutFrom is Put for values that only the Templates of one namespace may be given.
+// PutFrom is like Put, and also records the namespace whose Templates alone may be given these values.
 func (r *Records) PutFrom(ctx context.Context, instance types.NamespacedName, record []byte, publisher string) error {
 	live, err := r.live(instance)
 	switch {
@@ -95,7 +96,7 @@ func (r *Records) PutFrom(ctx context.Context, instance types.NamespacedName, re
 	}
 	annotations := map[string]string{recordOwner: instance.String(), recordPublisher: publisher}
 	if err := r.secrets.Write(ctx, recordName(instance), record, annotations, live); err != nil {
-		r.unheard.Store(instance, true)
+		r.uncertain.Store(instance, true)
 		return fmt.Errorf("storing generated values: %w", err)
 	}
 	return nil
@@ -105,13 +106,14 @@ func (r *Records) remove(ctx context.Context, instance types.NamespacedName, liv
 	var options metav1.DeleteOptions
 	if live != nil {
 		options.Preconditions = &metav1.Preconditions{UID: &live.UID}
-	} else if _, unheard := r.unheard.Load(instance); !unheard {
+	} else if _, uncertain := r.uncertain.Load(instance); !uncertain {
 		return nil
 	}
 	if err := r.secrets.Client.Delete(ctx, recordName(instance), options); err != nil && !apierrors.IsNotFound(err) {
 		return fmt.Errorf("removing generated values: %w", err)
 	}
-	if r.unheard.Delete(instance); live != nil {
+	r.uncertain.Delete(instance)
+	if live != nil {
 		r.secrets.Informer.Drop(live)
 	}
 	return nil

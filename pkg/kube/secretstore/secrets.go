@@ -23,7 +23,7 @@ type Secrets struct {
 	kind, field string
 }
 
-// OpenSecrets returns once it has read them.
+// OpenSecrets watches the Secrets that hold one kind of state, and returns once it has listed them.
 func OpenSecrets(ctx context.Context, hub *watch.Hub, client dynamic.Interface, namespace, kind, field string) (*Secrets, error) {
 	resource := corev1.SchemeGroupVersion.WithResource("secrets")
 	informer, err := hub.Hold(ctx, watch.Target{Resource: resource, Namespace: namespace, LabelSelector: kindLabel + "=" + kind}, func() {})
@@ -44,7 +44,7 @@ func (s *Secrets) Data(secret *object.Live) ([]byte, error) {
 	return base64.StdEncoding.DecodeString(encoded)
 }
 
-// Write replaces that very version of stored or, if it is nil, creates a Secret.
+// Write updates a Secret if it is still at the version of stored. If stored is nil, it creates the Secret.
 func (s *Secrets) Write(ctx context.Context, name string, data []byte, annotations map[string]string, stored *object.Live) (err error) {
 	secret := &unstructured.Unstructured{Object: map[string]any{
 		"apiVersion": "v1", "kind": "Secret", "data": map[string]any{s.field: base64.StdEncoding.EncodeToString(data)},

@@ -15,18 +15,18 @@ import (
 	"github.com/templateoperator/template-operator/pkg/kube/object"
 )
 
-// Target says what to watch, and as whom. Equal targets share one informer.
+// Target says what to watch, and as which user. Equal targets share one informer.
 type Target struct {
 	Resource      schema.GroupVersionResource
 	Namespace     string
 	Name          string
 	LabelSelector string
-	// User is the user to impersonate, if any. Being part of the target, it keeps one identity's
-	// informer from answering for another.
+	// User is the user to impersonate, if any. It is part of the target so that one user is never served what was
+	// read as another.
 	User string
 }
 
-// pending is the error of an informer that has not had its first answer yet.
+// pending returns the error of an informer whose first list has not finished.
 func (t Target) pending() error {
 	return await.For(await.Watch, "the first list of %s", t.Resource.GroupResource())
 }
@@ -35,24 +35,27 @@ func (t Target) pending() error {
 type Subscriber struct {
 	// Key is unique within a hub.
 	Key string
-	// Enqueue reports a change. It must not block.
+	// Enqueue is called when something that the subscriber watches has changed. It must not block.
 	Enqueue func()
-	// EnqueueBulk, if set, reports instead a change that concerns many subscribers.
+	// EnqueueBulk, if set, is called instead of Enqueue for a change that concerns many subscribers.
 	EnqueueBulk func()
 }
 
-// crowd is how many are many.
-const crowd = 10
+// bulkThreshold is the number of subscribers from which a change is enqueued with EnqueueBulk.
+const bulkThreshold = 10
 
 // Options adapt a hub to its use. All but Client may be left out.
 type Options struct {
 	// Client returns a client for a target's User.
 	Client func(user string) dynamic.Interface
-	// Keys names the subscribers that an object concerns. Without it, every object concerns them all.
+	// Keys returns the keys of the subscribers that an object concerns. If it is nil, every object concerns all
+	// subscribers.
 	Keys func(*object.Live) []string
-	// Observe sees every change that the watch reports. Either snapshot may be nil.
+	// Observe is called with every change that the watch reports. before is nil for a new object, and after for
+	// one that is gone.
 	Observe func(target Target, before, after *object.Live)
-	// Pins keeps an informer without subscribers running while it holds an object for which it is true.
+	// Pins keeps an informer running without subscribers, for as long as it holds an object for which Pins returns
+	// true.
 	Pins func(*object.Live) bool
 	// PollInterval is the longest that an informer waits before it lists again, when it cannot watch.
 	PollInterval time.Duration
@@ -63,7 +66,7 @@ const DefaultPollInterval = 30 * time.Second
 
 // Hub holds the running informers.
 type Hub struct {
-	ctx     context.Context //nolint:containedctx // Feeds outlive the passes that open them.
+	ctx     context.Context //nolint:containedctx // Informers outlive the reconciles that open them.
 	options Options
 
 	mu        sync.Mutex
@@ -76,15 +79,15 @@ func NewHub(ctx context.Context, options Options) *Hub {
 	return &Hub{ctx: ctx, options: options, informers: map[Target]*Informer{}}
 }
 
-// Hold subscribes to a target for as long as the hub runs, and waits for its first answer.
-func (h *Hub) Hold(ctx context.Context, target Target, wake func()) (*Informer, error) {
-	answered := make(chan struct{}, 1)
+// Hold subscribes to a target for as long as the hub runs, and waits for its first list.
+func (h *Hub) Hold(ctx context.Context, target Target, enqueue func()) (*Informer, error) {
+	changed := make(chan struct{}, 1)
 	set := h.NewSet(Subscriber{Key: "held", Enqueue: func() {
 		select {
-		case answered <- struct{}{}:
+		case changed <- struct{}{}:
 		default:
 		}
-		wake()
+		enqueue()
 	}})
 	for {
 		if informer, err := set.Open(target); !await.Pending(err) {
@@ -93,7 +96,7 @@ func (h *Hub) Hold(ctx context.Context, target Target, wake func()) (*Informer, 
 		select {
 		case <-ctx.Done():
 			return nil, ctx.Err()
-		case <-answered:
+		case <-changed:
 		}
 	}
 }
@@ -108,12 +111,12 @@ func (h *Hub) subscribe(subscriber Subscriber, target Target) *Informer {
 		h.informers[target] = informer
 		go informer.run(ctx)
 	}
-	informer.join(subscriber)
+	informer.addSubscriber(subscriber)
 	return informer
 }
 
 func (h *Hub) unsubscribe(key string, informer *Informer) {
-	informer.leave(key)
+	informer.removeSubscriber(key)
 	h.stopIfUnused(informer)
 }
 
@@ -138,8 +141,9 @@ func (h *Hub) NewSet(subscriber Subscriber) *Set {
 	return &Set{hub: h, subscriber: subscriber}
 }
 
-// Open subscribes to a target without waiting for it. Its error is an *await.Error until the informer has
-// data or has failed, which wakes the subscriber; after that it is the reason why the informer has none.
+// Open subscribes to a target without waiting for it. Until the first list has finished, the error is an
+// *await.Error, and the subscriber is enqueued when it finishes. After that an error is the reason why the
+// informer has no data.
 func (s *Set) Open(target Target) (*Informer, error) {
 	informer := s.Follow(target)
 	return informer, informer.ready(s.subscriber.Key)
@@ -160,7 +164,7 @@ func (s *Set) Follow(target Target) *Informer {
 	return informer
 }
 
-// Retain unsubscribes from the targets that keep rejects.
+// Retain unsubscribes from the targets for which keep returns false.
 func (s *Set) Retain(keep func(Target) bool) {
 	for informer := range s.informers {
 		if !keep(informer.target) {

@@ -13,26 +13,30 @@ import (
 	"github.com/templateoperator/template-operator/pkg/kube/object"
 )
 
-// Informer is the current state of one target. Besides the watch, it takes in the server's answers to our
-// own writes, so that a pass never acts on a state older than the last pass left.
+// Informer caches the objects of one target. Besides watch events it stores the server's responses to our own
+// writes, so that a reconcile never sees a state older than the one that the previous reconcile left.
 type Informer struct {
 	hub    *Hub
 	target Target
 	stop   context.CancelFunc
-	// retry cuts short the pause after a failed list.
+	// retry shortens the back-off after a failed list.
 	retry chan struct{}
 
 	mu          sync.RWMutex
 	subscribers map[string]Subscriber
-	waiting     sets.Set[string]
-	// newcomers holds the subscribers that must not be told what an earlier list said, since they came
-	// when no watch was keeping it current. The value says that a list has begun since.
-	newcomers map[string]bool
-	entries   map[types.NamespacedName]entry
-	byKey     map[string][]types.NamespacedName
-	pins      int
-	// position is the resourceVersion up to which the watch has reported.
-	position string
+	// waiting holds the subscribers that found the informer without data.
+	waiting sets.Set[string]
+	// needFreshList holds the subscribers that subscribed while no watch was keeping the cache current. They are
+	// not served until a new list has finished. The value is true once that list has begun.
+	needFreshList map[string]bool
+	entries       map[types.NamespacedName]entry
+	// byKey indexes the entries by the result of Options.Keys.
+	byKey map[string][]types.NamespacedName
+	// pins counts the entries for which Options.Pins is true.
+	pins int
+	// lastVersion is the resourceVersion of the last watch event or list.
+	lastVersion string
+	// These are what Err, Polling and Stale return.
 	err      error
 	watchErr error
 	staleErr error
@@ -42,95 +46,97 @@ type Informer struct {
 
 type entry struct {
 	live *object.Live
-	// dropped hides an object that we removed until the watch says so too.
+	// dropped hides an object that we removed, until the watch reports its removal too.
 	dropped bool
 }
 
 func newInformer(hub *Hub, target Target, stop context.CancelFunc) *Informer {
 	return &Informer{
 		hub: hub, target: target, stop: stop, err: target.pending(),
-		retry:       make(chan struct{}, 1),
-		subscribers: map[string]Subscriber{},
-		waiting:     sets.Set[string]{},
-		newcomers:   map[string]bool{},
-		entries:     map[types.NamespacedName]entry{},
-		byKey:       map[string][]types.NamespacedName{},
+		retry:         make(chan struct{}, 1),
+		subscribers:   map[string]Subscriber{},
+		waiting:       sets.Set[string]{},
+		needFreshList: map[string]bool{},
+		entries:       map[types.NamespacedName]entry{},
+		byKey:         map[string][]types.NamespacedName{},
 	}
 }
 
-func (f *Informer) join(subscriber Subscriber) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.subscribers[subscriber.Key] = subscriber
-	if f.watchErr != nil || isFinal(f.err) {
-		f.newcomers[subscriber.Key] = false
+func (inf *Informer) addSubscriber(subscriber Subscriber) {
+	inf.mu.Lock()
+	defer inf.mu.Unlock()
+	inf.subscribers[subscriber.Key] = subscriber
+	if inf.watchErr != nil || isPermanent(inf.err) {
+		inf.needFreshList[subscriber.Key] = false
 	}
 }
 
-func (f *Informer) leave(key string) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	delete(f.subscribers, key)
-	delete(f.waiting, key)
-	delete(f.newcomers, key)
+func (inf *Informer) removeSubscriber(key string) {
+	inf.mu.Lock()
+	defer inf.mu.Unlock()
+	delete(inf.subscribers, key)
+	delete(inf.waiting, key)
+	delete(inf.needFreshList, key)
 }
 
-func (f *Informer) ready(key string) error {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	_, newcomer := f.newcomers[key]
-	if newcomer || f.staleErr != nil || (f.err != nil && !await.Pending(f.err)) {
+// ready returns the reason why a subscriber cannot read the informer yet, or nil. If the data is missing or
+// out of date, it also asks for an early list.
+func (inf *Informer) ready(key string) error {
+	inf.mu.Lock()
+	defer inf.mu.Unlock()
+	_, needsFreshList := inf.needFreshList[key]
+	if needsFreshList || inf.staleErr != nil || (inf.err != nil && !await.Pending(inf.err)) {
 		select {
-		case f.retry <- struct{}{}:
+		case inf.retry <- struct{}{}:
 		default:
 		}
 	}
-	if newcomer {
-		return f.target.pending()
+	if needsFreshList {
+		return inf.target.pending()
 	}
-	if f.err != nil {
-		f.waiting.Insert(key)
+	if inf.err != nil {
+		inf.waiting.Insert(key)
 	}
-	return f.err
+	return inf.err
 }
 
 // Target returns what the informer watches.
-func (f *Informer) Target() Target { return f.target }
+func (inf *Informer) Target() Target { return inf.target }
 
 // Err returns the reason why the informer has no data, or nil.
-func (f *Informer) Err() error {
-	f.mu.RLock()
-	defer f.mu.RUnlock()
-	return f.err
+func (inf *Informer) Err() error {
+	inf.mu.RLock()
+	defer inf.mu.RUnlock()
+	return inf.err
 }
 
 // Polling returns the reason why the informer lists at intervals instead of watching, or nil.
-func (f *Informer) Polling() error {
-	f.mu.RLock()
-	defer f.mu.RUnlock()
-	return f.watchErr
+func (inf *Informer) Polling() error {
+	inf.mu.RLock()
+	defer inf.mu.RUnlock()
+	return inf.watchErr
 }
 
 // Stale returns the reason why the informer's data may be out of date, or nil.
-func (f *Informer) Stale() error {
-	f.mu.RLock()
-	defer f.mu.RUnlock()
-	return f.staleErr
+func (inf *Informer) Stale() error {
+	inf.mu.RLock()
+	defer inf.mu.RUnlock()
+	return inf.staleErr
 }
 
 // Get returns one object, or nil.
-func (f *Informer) Get(namespace, name string) *object.Live {
-	f.mu.RLock()
-	defer f.mu.RUnlock()
-	return f.entries[types.NamespacedName{Namespace: namespace, Name: name}].visible()
+func (inf *Informer) Get(namespace, name string) *object.Live {
+	inf.mu.RLock()
+	defer inf.mu.RUnlock()
+	return inf.entries[types.NamespacedName{Namespace: namespace, Name: name}].visible()
 }
 
 // List returns every object, in order of namespace and name.
-func (f *Informer) List() []*object.Live {
-	f.mu.RLock()
-	defer f.mu.RUnlock()
-	found := make([]*object.Live, 0, len(f.entries))
-	for _, e := range f.entries {
+func (inf *Informer) List() []*object.Live {
+	inf.mu.RLock()
+	defer inf.mu.RUnlock()
+	found := make([]*object.Live, 0, len(inf.entries))
+	for _, e := range inf.entries {
 		if !e.dropped {
 			found = append(found, e.live)
 		}
@@ -140,76 +146,78 @@ func (f *Informer) List() []*object.Live {
 }
 
 // Concerning returns the objects for which Options.Keys gives this key.
-func (f *Informer) Concerning(key string) []*object.Live {
-	f.mu.RLock()
-	defer f.mu.RUnlock()
+func (inf *Informer) Concerning(key string) []*object.Live {
+	inf.mu.RLock()
+	defer inf.mu.RUnlock()
 	var found []*object.Live
-	for _, name := range f.byKey[key] {
-		if live := f.entries[name].visible(); live != nil {
+	for _, name := range inf.byKey[key] {
+		if live := inf.entries[name].visible(); live != nil {
 			found = append(found, live)
 		}
 	}
 	return found
 }
 
-// Put records the server's answer to a write. The watch's report of that write then wakes nobody.
-func (f *Informer) Put(live *object.Live) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if !atLeast(f.position, live.ResourceVersion) {
-		f.store(nameOf(live), entry{live: live})
+// Put stores the server's response to one of our writes. The watch event for that write then enqueues nobody.
+func (inf *Informer) Put(live *object.Live) {
+	inf.mu.Lock()
+	defer inf.mu.Unlock()
+	if !atLeast(inf.lastVersion, live.ResourceVersion) {
+		inf.store(nameOf(live), entry{live: live})
 	}
 }
 
-// Drop records that we removed the object from the informer's view, having last seen it as live.
-func (f *Informer) Drop(live *object.Live) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if held := f.entries[nameOf(live)].live; held != nil && held.UID == live.UID && atLeast(live.ResourceVersion, held.ResourceVersion) {
-		f.store(nameOf(live), entry{live: live, dropped: true})
+// Drop hides an object that we deleted or unlabelled. live is the last version that we saw of it. A newer version,
+// or another object of the same name, is not hidden.
+func (inf *Informer) Drop(live *object.Live) {
+	inf.mu.Lock()
+	defer inf.mu.Unlock()
+	if cached := inf.entries[nameOf(live)].live; cached != nil && cached.UID == live.UID && atLeast(live.ResourceVersion, cached.ResourceVersion) {
+		inf.store(nameOf(live), entry{live: live, dropped: true})
 	}
 }
 
-func (f *Informer) unused() bool {
-	f.mu.RLock()
-	defer f.mu.RUnlock()
-	return len(f.subscribers) == 0 && f.pins == 0
+func (inf *Informer) unused() bool {
+	inf.mu.RLock()
+	defer inf.mu.RUnlock()
+	return len(inf.subscribers) == 0 && inf.pins == 0
 }
 
-// store replaces an entry, or with the zero entry removes it, and keeps the indexes true.
-func (f *Informer) store(name types.NamespacedName, next entry) {
-	last := f.entries[name].live
-	before, after := f.keys(last), f.keys(next.live)
+// store replaces an entry, or removes it if next is the zero entry, and updates the indexes.
+func (inf *Informer) store(name types.NamespacedName, next entry) {
+	last := inf.entries[name].live
+	before, after := inf.keys(last), inf.keys(next.live)
 	for _, key := range before {
 		if slices.Contains(after, key) {
 			continue
 		}
-		if f.byKey[key] = slices.DeleteFunc(f.byKey[key], func(other types.NamespacedName) bool { return other == name }); len(f.byKey[key]) == 0 {
-			delete(f.byKey, key)
+		inf.byKey[key] = slices.DeleteFunc(inf.byKey[key], func(other types.NamespacedName) bool { return other == name })
+		if len(inf.byKey[key]) == 0 {
+			delete(inf.byKey, key)
 		}
 	}
 	for i, key := range after {
 		if !slices.Contains(before, key) && !slices.Contains(after[:i], key) {
-			f.byKey[key] = append(f.byKey[key], name)
+			inf.byKey[key] = append(inf.byKey[key], name)
 		}
 	}
-	f.pins += f.pinsOf(next.live) - f.pinsOf(last)
+	inf.pins += inf.pinsOf(next.live) - inf.pinsOf(last)
 	if next.live == nil {
-		delete(f.entries, name)
+		delete(inf.entries, name)
 	} else {
-		f.entries[name] = next
+		inf.entries[name] = next
 	}
 }
 
-func (f *Informer) keys(live *object.Live) []string {
-	if live == nil || f.hub.options.Keys == nil {
+func (inf *Informer) keys(live *object.Live) []string {
+	if live == nil || inf.hub.options.Keys == nil {
 		return nil
 	}
-	return f.hub.options.Keys(live)
+	return inf.hub.options.Keys(live)
 }
 
-func (f *Informer) pinsOf(live *object.Live) int {
-	if pins := f.hub.options.Pins; pins != nil && live != nil && pins(live) {
+func (inf *Informer) pinsOf(live *object.Live) int {
+	if pins := inf.hub.options.Pins; pins != nil && live != nil && pins(live) {
 		return 1
 	}
 	return 0
@@ -226,8 +234,8 @@ func nameOf(live *object.Live) types.NamespacedName {
 	return types.NamespacedName{Namespace: live.ID.Namespace, Name: live.ID.Name}
 }
 
-// atLeast reports whether version a is b or later. An aggregated API's versions may have no order,
-// and then only equality is known.
+// atLeast reports whether resourceVersion a is b or later. An aggregated API's versions may have no order, and
+// then it is true only for equal ones.
 func atLeast(a, b string) bool {
 	order, err := resourceversion.CompareResourceVersion(a, b)
 	return (err == nil && order >= 0) || (a == b && a != "")

@@ -11,7 +11,8 @@ import (
 	"github.com/templateoperator/template-operator/pkg/kube/object"
 )
 
-// listed carries a snapshot through the reflector, which holds every page of a list until the last.
+// listed carries a snapshot through the reflector. That holds all pages of a list until the last has arrived, and
+// snapshots take much less memory than decoded objects.
 type listed struct{ *object.Live }
 
 func (listed) GetObjectKind() schema.ObjectKind { return schema.EmptyObjectKind }

@@ -2,8 +2,8 @@ package generated
 
 import "slices"
 
-// Keep returns a record with only those generators' results of which keep accepts every part, or nil
-// if there are none.
+// Keep filters a record. It retains a generated value only if keep accepts every part of it, such as both the
+// certificate and the key. It returns nil if nothing is left.
 func Keep(stored []byte, keep func(value string) bool) []byte {
 	r, err := decode(stored)
 	if err != nil || !r.isReadable() {

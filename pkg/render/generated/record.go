@@ -17,7 +17,8 @@ import (
 // derives a Call: a change to either loses users' passwords unless the old form is still read.
 const version = 1
 
-// versionWithRender marks a record that holds a render, which an older release would drop unawares.
+// versionWithRender marks a record that holds a render, so that an earlier release refuses it instead of dropping
+// the render.
 const versionWithRender = 2
 
 // separator stands between a record's JSON, which cannot hold it, and the body of its render.
@@ -77,11 +78,11 @@ type Call struct {
 	Arguments string `json:"arguments"`
 	// Sites is the call's position in the template, after those of the calls that led to it.
 	Sites []string `json:"sites"`
-	// Item stands for the current items of the surrounding loops.
+	// Item identifies the current items of the surrounding loops.
 	Item string `json:"item,omitempty"`
 
-	// The rest recognises a call whose sites were edited: the variable or key that takes the
-	// value, the object in which it lands, and the field of that object.
+	// The remaining fields identify a call after an edit has changed its sites: the variable or key that takes the
+	// value, the object that it is written to, and the field of that object.
 	Name   string `json:"name"`
 	Object string `json:"object,omitempty"`
 	Field  string `json:"field,omitempty"`

@@ -13,10 +13,10 @@ import (
 )
 
 const (
-	// maxRecord leaves room for metadata in a Secret, which holds 1 MiB.
+	// maxRecord leaves space for metadata in a Secret, which holds 1 MiB.
 	maxRecord = 960 << 10
-	// maxDormant bounds the entries kept for calls that the template has but did not reach.
-	maxDormant = 128 << 10
+	// maxUnusedBytes bounds the entries kept for calls that the template has but did not reach.
+	maxUnusedBytes = 128 << 10
 )
 
 // Store serves one render from a record, and builds the next record.
@@ -33,8 +33,8 @@ type Store struct {
 	similar map[string][]*entry
 }
 
-// Open reads a record, which may be empty. A rotation that is set and is not the recorded one
-// discards it. inputs gives the digest of everything that should move the clock.
+// Open reads a record, which may be empty. It discards the record if rotation is set and differs from the recorded
+// one. inputs returns a digest, and Now returns a new time whenever that digest changes.
 func Open(stored []byte, rotation string, inputs func() string) (*Store, error) {
 	s := &Store{
 		record: record{Version: version}, inputs: inputs, sites: map[string]bool{},
@@ -68,7 +68,8 @@ func (e *entry) similarKey() string {
 	return fmt.Sprint(e.Function, "/", e.Arguments, "/", e.Item, "#", e.Repeat)
 }
 
-// HasValues reports whether there are entries whose fate depends on the declared sites.
+// HasValues reports whether the record has entries. If so, the template's sites must be declared, or unused
+// entries are dropped.
 func (s *Store) HasValues() bool { return len(s.Entries) > 0 }
 
 // Declare notes that the template has a site, whether or not the render reaches it.
@@ -97,7 +98,7 @@ func (s *Store) Value(call Call, generate func() (any, error)) (json.RawMessage,
 
 	e := s.exact[wanted.exactKey()]
 	if e == nil {
-		e = s.moved(&wanted)
+		e = s.findMoved(&wanted)
 	}
 	if e != nil && e.Arguments == call.Arguments {
 		wanted.Value = e.Value
@@ -120,20 +121,20 @@ func (s *Store) Value(call Call, generate func() (any, error)) (json.RawMessage,
 	return e.Value, nil
 }
 
-// moved finds the entry of a call that was edited. Only an entry whose own site is gone can match,
+// findMoved finds the entry of a call that was edited. Only an entry whose own site is gone can match,
 // so a new call never takes the value of one that is still there.
-func (s *Store) moved(wanted *entry) *entry {
+func (s *Store) findMoved(wanted *entry) *entry {
 	var best *entry
 	bestScore := 0
 	for _, e := range s.similar[wanted.similarKey()] {
-		if score := e.likeness(wanted); score > bestScore && !e.used && !s.declared(e) {
+		if score := e.similarity(wanted); score > bestScore && !e.used && !s.declared(e) {
 			best, bestScore = e, score
 		}
 	}
 	return best
 }
 
-func (e *entry) likeness(other *entry) int {
+func (e *entry) similarity(other *entry) int {
 	switch {
 	case e.Field != "" && e.Field == other.Field:
 		return 3
@@ -157,13 +158,14 @@ func (s *Store) next() record {
 		next.Clock = s.Clock
 	}
 	const entryOverhead = 256
-	dormant := 0
+	unusedBytes := 0
 	for _, e := range slices.Backward(s.Entries) {
 		if !e.used {
 			if !s.declared(e) {
 				continue
 			}
-			if dormant += len(e.Value) + entryOverhead; dormant > maxDormant {
+			unusedBytes += len(e.Value) + entryOverhead
+			if unusedBytes > maxUnusedBytes {
 				continue
 			}
 		}
@@ -187,8 +189,8 @@ func (s *Store) Record() ([]byte, error) {
 	return stored, err
 }
 
-// Mask hides generated values in an error's message. Those of a failed render are recorded
-// nowhere, so no caller could, and they would differ in every run.
+// Mask hides generated values in an error's message. A caller could not do that, because the values of a failed
+// render are not recorded. They would also make the message differ in every run.
 func (s *Store) Mask(err error) error {
 	// Shorter values would match ordinary words and numbers.
 	const shortest = 4

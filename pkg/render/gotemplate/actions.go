@@ -13,7 +13,7 @@ const actionStart = "{{"
 // checkActions fails if an untrusted string, or one decoded from it, holds the start of an action.
 // It also catches one that YAML decodes from an escape or a tag, or that two strings form together.
 func (e *execution) checkActions(output []byte) error {
-	if len(e.guard.origins) == 0 {
+	if len(e.taint.origins) == 0 {
 		return nil
 	}
 	decoded, _ := manifest.Decode(output) // The caller reports YAML that is broken.
@@ -23,16 +23,16 @@ func (e *execution) checkActions(output []byte) error {
 		return text
 	})
 	hidden := count > bytes.Count(output, []byte(actionStart))
-	return e.guard.blameActions(func(text string) bool {
+	return e.taint.actionError(func(text string) bool {
 		return strings.Contains(text, actionStart) ||
 			count > 0 && strings.HasSuffix(text, "{") || hidden && strings.ContainsAny(text, `\!`)
 	})
 }
 
-func (g *guard) blameActions(isGuilty func(text string) bool) error {
+func (t *taintTracker) actionError(isAtFault func(text string) bool) error {
 	var names []string
-	for text, origins := range g.origins {
-		if isGuilty(text) {
+	for text, origins := range t.origins {
+		if isAtFault(text) {
 			names = append(names, origins...)
 		}
 	}

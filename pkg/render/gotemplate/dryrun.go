@@ -46,8 +46,8 @@ func (e *execution) reachesLabels(args []any) bool {
 	})
 }
 
-// dryRun renders with the labels given, so that defaults take effect, and after each failure makes
-// up the labels that the template missed. A failure that no label cures is the template's own.
+// dryRun first renders with the given labels, so that defaults take effect. After each failure it makes up the
+// labels that the template looked for, and tries again. A failure that remains is the template's own.
 func dryRun(in Input, accept func(text []byte) error) error {
 	labels := map[string]string{}
 	maps.Copy(labels, in.Labels)
@@ -72,35 +72,35 @@ func dryRun(in Input, accept func(text []byte) error) error {
 		if len(labels) > known {
 			continue
 		}
-		if known > given && in.Excusable != nil && in.Excusable(err) {
+		if known > given && in.IsLabelDependent != nil && in.IsLabelDependent(err) {
 			return nil
 		}
 		if failure.inBody && failure.missingKey == "" {
-			return excuse(in, failure)
+			return tolerateIfLabelDependent(in, failure)
 		}
 		return err
 	}
 }
 
-// excuse forgives a failure on a line that depends on a label, since a made-up value proves nothing
-// there. The rest of the template never ran, so its parameters are checked by name instead.
-func excuse(in Input, failure *templateError) error {
+// tolerateIfLabelDependent ignores a failure on a line that depends on a label, since a made-up value may have
+// caused it. The rest of the template never ran, so its parameters are checked by name instead.
+func tolerateIfLabelDependent(in Input, failure *templateError) error {
 	trees, err := parseText(bodyName, in.Body)
 	if err != nil {
 		return err
 	}
 	lineOf := func(node parse.Node) int { return 1 + strings.Count(in.Body[:node.Position()], "\n") }
-	excused := false
+	dependsOnLabel := false
 	for _, tree := range trees {
 		for _, statement := range labelDependents(tree) {
 			inspect(statement, func(node parse.Node) bool {
 				_, isCommand := node.(*parse.CommandNode)
-				excused = excused || isCommand && lineOf(node) == failure.line
-				return !excused
+				dependsOnLabel = dependsOnLabel || isCommand && lineOf(node) == failure.line
+				return !dependsOnLabel
 			})
 		}
 	}
-	if !excused {
+	if !dependsOnLabel {
 		return failure
 	}
 	inspect(trees[bodyName].Root, func(node parse.Node) bool {

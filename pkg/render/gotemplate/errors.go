@@ -10,7 +10,7 @@ import (
 
 var (
 	libraryError = regexp.MustCompile(`(?s)^template: (\w+):(\d+)(?::\d+)?: (?:executing ".*?" at <(.*?)>: )?(.*)$`)
-	ownWords     = regexp.MustCompile(`^error calling (fail|required|` + hookPrefix + `\w+): `)
+	plainMessage = regexp.MustCompile(`^error calling (fail|required|` + hookPrefix + `\w+): `)
 	siteSuffix   = regexp.MustCompile(siteSeparator + `\d+`)
 	missingKey   = regexp.MustCompile(`^map has no entry for key "(.*)"$`)
 	removed      = regexp.MustCompile(`^function "(env|expandenv|getHostByName)" not defined$`)
@@ -62,8 +62,8 @@ func (e *templateError) reword(expression string) {
 	switch {
 	case removed.MatchString(e.problem):
 		e.problem += ": templates cannot read the operator's environment or network; use a parameter"
-	case ownWords.MatchString(e.problem):
-		e.problem = ownWords.ReplaceAllString(e.problem, "")
+	case plainMessage.MatchString(e.problem):
+		e.problem = plainMessage.ReplaceAllString(e.problem, "")
 	case strings.HasPrefix(e.problem, "error calling "):
 		e.problem = strings.TrimPrefix(e.problem, "error calling ")
 	case expression != "" && !strings.Contains(expression, hookPrefix):

@@ -35,7 +35,7 @@ var library = sync.OnceValue(func() map[string]any {
 	return functions
 })
 
-// functionNames tells the parser which names exist. It reads only whether a value is nil.
+// functionNames tells the parser which names exist. The parser only checks that a value is not nil.
 var functionNames = sync.OnceValue(func() map[string]any {
 	names := maps.Clone(library())
 	for name := range strings.FieldsSeq("include tpl and or not call html js urlquery print println") {
@@ -56,7 +56,7 @@ func (e *execution) lookUp(name string) function {
 	if implementation == nil {
 		return nil
 	}
-	return e.guard.wrap(name, e.withLabels(name, e.withClock(name, adapt(implementation))))
+	return e.taint.wrap(name, e.withLabels(name, e.withClock(name, adapt(implementation))))
 }
 
 // adapt converts the arguments of a call to the types that a Go function takes.
@@ -77,7 +77,8 @@ func adapt(implementation any) function {
 			if i >= fixed {
 				wanted = wanted.Elem()
 			}
-			if converted[i] = convert(arg, wanted); !converted[i].IsValid() {
+			converted[i] = convert(arg, wanted)
+			if !converted[i].IsValid() {
 				return nil, fmt.Errorf("argument %d must be %s, not %s", i+1, describe(reflect.Zero(wanted)), describe(reflect.ValueOf(arg)))
 			}
 		}

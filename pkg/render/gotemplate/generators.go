@@ -26,8 +26,8 @@ var (
 
 func isGenerator(name string) bool { return slices.Contains(generators, name) }
 
-// remembered makes a generator return what the same call returned before.
-func (e *execution) remembered(name string, generate function) function {
+// recorded makes a generator return what the same call returned before.
+func (e *execution) recorded(name string, generate function) function {
 	resultType := reflect.TypeOf(library()[name]).Out(0)
 	return func(args ...any) (any, error) {
 		stored, err := e.in.Store.Value(e.currentCall(name, args), func() (any, error) { return generate(args...) })
@@ -80,8 +80,8 @@ type loop struct {
 	keys     []string
 }
 
-// item identifies the current item by something that new neighbours leave alone. place is the text
-// that names the object and field where the value lands.
+// item identifies the current item in a way that does not change when other items are added. place is the text
+// that names the object and field that the value is written to.
 func (l *loop) item(place string) string {
 	items := reflect.ValueOf(l.items)
 	switch items.Kind() {

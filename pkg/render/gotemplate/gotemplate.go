@@ -37,10 +37,10 @@ type Input struct {
 	RootParameters bool
 	// DryRun makes up the labels that the template needs.
 	DryRun bool
-	// Excusable, if set, picks the errors of accept that a made-up label may have caused.
-	Excusable func(error) bool
-	MaxBytes  int64
-	Store     *generated.Store
+	// IsLabelDependent, if set, picks the errors of accept that a made-up label may have caused.
+	IsLabelDependent func(error) bool
+	MaxBytes         int64
+	Store            *generated.Store
 }
 
 // Check reports syntax errors and unknown functions.
@@ -68,7 +68,7 @@ type execution struct {
 	// missingLabels holds the absent labels that the template looked up.
 	missingLabels []string
 
-	guard *guard
+	taint *taintTracker
 	// sites lists the calls that lead to generators; those from index described on lack their identity.
 	sites     []*site
 	described int
@@ -78,7 +78,7 @@ type execution struct {
 
 func newExecution(in Input) *execution {
 	e := &execution{
-		in: in, set: template.New(bodyName).Option("missingkey=error"), guard: newGuard(in),
+		in: in, set: template.New(bodyName).Option("missingkey=error"), taint: newTaintTracker(in),
 		bound: map[string]bool{}, texts: map[string]*template.Template{}, labels: map[string]any{},
 	}
 	for key, value := range in.Labels {
@@ -111,7 +111,7 @@ func (e *execution) run() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	parameters := e.guard.parameters(e.in.Parameters)
+	parameters := e.taint.parameters(e.in.Parameters)
 	if e.in.RootParameters {
 		return e.execute(body, parameters)
 	}

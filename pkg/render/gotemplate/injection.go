@@ -10,10 +10,10 @@ import (
 	"github.com/templateoperator/template-operator/pkg/render/manifest"
 )
 
-// maxBlamed bounds the extra renders spent on telling which parameter is at fault.
-const maxBlamed = 8
+// maxCheckedSingly is the most parameters that get a render each, to find which of them is at fault.
+const maxCheckedSingly = 8
 
-// InjectionError reports untrusted parameters that would be more than text.
+// InjectionError reports untrusted parameters that would inject YAML or a template action.
 type InjectionError struct {
 	// Parameters names those at fault, sorted.
 	Parameters []string
@@ -39,34 +39,36 @@ func (e *InjectionError) Error() string {
 		noun, strings.Join(names, ", "))
 }
 
-// checkLineBreaks renders again with the untrusted line breaks disarmed, and compares outlines.
+// checkLineBreaks renders again with placeholders for the untrusted line breaks, and fails if the structure of the
+// output differs.
 func (e *execution) checkLineBreaks(text []byte) error {
-	suspects := slices.Sorted(maps.Keys(e.guard.suspects))
-	if len(suspects) == 0 {
+	multiline := slices.Sorted(maps.Keys(e.taint.multiline))
+	if len(multiline) == 0 {
 		return nil
 	}
 	// harmless reports whether the line breaks of some parameters make no difference.
 	var harmless func(names ...string) bool
 	if outline, err := manifest.Outline(text); err == nil {
 		harmless = func(names ...string) bool { return e.keepsOutline(outline, names) }
-	} else if e.parsesWhenCut(suspects) || isReadable(text) {
-		harmless = func(names ...string) bool { return len(names) < len(suspects) && !e.parsesWhenCut(names) }
+	} else if e.parsesWhenCut(multiline) || isReadable(text) {
+		harmless = func(names ...string) bool { return len(names) < len(multiline) && !e.parsesWhenCut(names) }
 	} else {
 		// The text is broken whatever the values are, and the caller's parser says where.
 		return nil
 	}
-	if harmless(suspects...) {
+	if harmless(multiline...) {
 		return nil
 	}
-	if len(suspects) > 1 && len(suspects) <= maxBlamed {
-		if guilty := slices.DeleteFunc(slices.Clone(suspects), func(name string) bool { return harmless(name) }); len(guilty) > 0 {
-			suspects = guilty
+	if len(multiline) > 1 && len(multiline) <= maxCheckedSingly {
+		if atFault := slices.DeleteFunc(slices.Clone(multiline), func(name string) bool { return harmless(name) }); len(atFault) > 0 {
+			multiline = atFault
 		}
 	}
-	return &InjectionError{Parameters: suspects}
+	return &InjectionError{Parameters: multiline}
 }
 
-// isReadable keeps the check closed should the caller's parser accept a text that has no outline.
+// isReadable reports whether the caller's parser accepts the text. If it accepts one that has no outline, the
+// check must fail closed.
 func isReadable(text []byte) bool {
 	_, asObjects := manifest.Parse(text, 0)
 	_, asValues := manifest.Decode(text)
@@ -74,7 +76,7 @@ func isReadable(text []byte) bool {
 }
 
 func (e *execution) keepsOutline(outline string, names []string) bool {
-	text, err := e.rerun(names, disarm)
+	text, err := e.rerun(names, hideLineBreaks)
 	if err != nil {
 		return false
 	}
@@ -106,10 +108,10 @@ func (e *execution) parsesWhenCut(names []string) bool {
 func (e *execution) rerun(names []string, change func(string) string) (string, error) {
 	in := e.in
 	in.Untrusted = names
-	// Escaping can make the stand-ins for line breaks longer than the real ones.
+	// Escaping can make the placeholders for line breaks longer than the real ones.
 	in.MaxBytes *= 2
 	again := newExecution(in)
-	again.guard.change, again.guard.results = change, maps.Clone(e.guard.results)
+	again.taint.change, again.taint.results = change, maps.Clone(e.taint.results)
 	text, err := again.run()
 	return string(text), err
 }

@@ -21,7 +21,7 @@ const (
 	siteSeparator = "_atSite"
 )
 
-// maxDepth allows any honest recursion, and stays far from the end of the stack.
+// maxDepth allows any reasonable recursion, and stays far from the end of the stack.
 const maxDepth = 1000
 
 // frame is a call or a loop that is under way.
@@ -139,12 +139,12 @@ func (e *execution) bind(name string) {
 	}
 }
 
-// bindSite gives one call a function of its own, which is how it knows where it stands.
+// bindSite gives one call a function of its own, so that the function knows from which site it is called.
 func (e *execution) bindSite(identifier *parse.IdentifierNode, number int) {
 	name, s := identifier.Ident, e.sites[number]
 	call := e.lookUp(name)
 	if isGenerator(name) {
-		call = e.guard.replayed(name, e.remembered(name, call), call)
+		call = e.taint.replayed(name, e.recorded(name, call), call)
 	}
 	identifier.Ident = name + siteSeparator + strconv.Itoa(number)
 	e.set.Funcs(template.FuncMap{identifier.Ident: func(args ...any) (any, error) {

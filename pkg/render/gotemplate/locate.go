@@ -74,7 +74,8 @@ func ancestors(lines []string, row int) []string {
 			}
 		}
 		if isItem(lines[i]) {
-			if own = 2*indent + 1; own < depth {
+			own = 2*indent + 1
+			if own < depth {
 				path = append(path, "-"+firstName(block(lines, i)))
 			}
 		}

@@ -169,7 +169,7 @@ func printf(format string, args ...any) string {
 	return fmt.Sprintf(format, args...)
 }
 
-// formatted is a scalar that also answers to the verbs for strings.
+// formatted is a scalar that also accepts the formatting verbs for strings.
 type formatted struct{ value any }
 
 func (f formatted) Format(state fmt.State, verb rune) {

@@ -27,7 +27,7 @@ type site struct {
 	variable string
 	// label is the string just before the call, as in dict "admin" (randAlpha 8).
 	label string
-	// call is the text of a template, include or tpl call, whose arguments tell it from its like.
+	// call is the text of a template, include or tpl call. Its arguments distinguish it from similar calls.
 	call string
 	// offset is where the value is first printed in the sketch, or -1.
 	offset int
@@ -157,11 +157,11 @@ func (s *sketch) print(action string, carried []*site) {
 
 // describeSites gives the sites loaded so far their identity. Templates without generators never need it.
 func (e *execution) describeSites() {
-	type twin struct {
+	type duplicate struct {
 		sketch *sketch
 		id     string
 	}
-	twins := map[twin]int{}
+	duplicates := map[duplicate]int{}
 	for _, s := range e.sites[e.described:] {
 		var key, path string
 		if s.offset >= 0 {
@@ -176,9 +176,9 @@ func (e *execution) describeSites() {
 		if identifier, ok := s.node.(*parse.IdentifierNode); ok {
 			function, _, _ = strings.Cut(identifier.Ident, siteSeparator)
 		}
-		same := twin{s.sketch, generated.Digest(function, s.name, s.field, s.call)}
-		s.id = generated.Digest(same.id, strconv.Itoa(twins[same]))
-		twins[same]++
+		same := duplicate{s.sketch, generated.Digest(function, s.name, s.field, s.call)}
+		s.id = generated.Digest(same.id, strconv.Itoa(duplicates[same]))
+		duplicates[same]++
 		e.in.Store.Declare(s.id)
 	}
 	e.described = len(e.sites)

@@ -20,7 +20,8 @@ const maxNesting = 32
 // ErrTooLarge reports an archive that unpacks to more than its limit.
 var ErrTooLarge = errors.New("the chart is too large")
 
-// Helm's own limits are global, and start afresh for each packed subchart. measure replaces them.
+// Helm's own size limits are global, and start again for each packed subchart. They are switched off here, and
+// measure enforces the limit instead.
 func init() {
 	loaderv3.MaxDecompressedChartSize, loaderv3.MaxDecompressedFileSize = math.MaxInt64, math.MaxInt64
 	loaderv4.MaxDecompressedChartSize = math.MaxInt64
@@ -35,7 +36,8 @@ func measure(archive []byte, limit int64) (int64, error) {
 	return limit - left, nil
 }
 
-// fits stops where an archive is damaged, as Helm's loader will, which can then say why.
+// fits subtracts an archive's unpacked size from left, and reports whether it fits. It accepts a damaged archive,
+// so that Helm's loader can say what is wrong with it.
 func fits(archive io.Reader, left *int64, depth int) bool {
 	const headerSize = 512
 	unzipped, err := gzip.NewReader(archive)

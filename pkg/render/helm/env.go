@@ -7,8 +7,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
-// dropRepeatedEnv keeps the last of a container's variables with one name, which is the one that
-// takes effect. Helm's create accepts them all, and server-side apply does not.
+// dropRepeatedEnv keeps only the last of a container's variables that have the same name, which is the one that
+// takes effect. Helm's create accepts duplicates, and server-side apply does not.
 func dropRepeatedEnv(object *unstructured.Unstructured) (warnings []string) {
 	eachContainer(object.Object, func(container map[string]any) {
 		env, _ := container["env"].([]any)
@@ -34,7 +34,7 @@ func dropRepeatedEnv(object *unstructured.Unstructured) (warnings []string) {
 	return slices.Compact(warnings)
 }
 
-// eachContainer looks at any depth, since custom resources hold pod templates too.
+// eachContainer visits containers at any depth, since custom resources hold pod templates too.
 func eachContainer(value any, visit func(container map[string]any)) {
 	switch v := value.(type) {
 	case []any:

@@ -15,7 +15,7 @@ import (
 // ErrTooMuchText reports output beyond Input.MaxBytes.
 var ErrTooMuchText = errors.New("the rendered text is too large")
 
-// RunError is a failure that other values or other answers to lookup might cure.
+// RunError is a failure that might not occur with other values or other results of lookup.
 type RunError struct{ error }
 
 // sdk is a chart as one release of Helm holds it.

@@ -90,7 +90,7 @@ func (r *reader) readFile(name, rest string, documents map[string]string) error 
 
 func (r *reader) readDocument(file string, line int, text string) error {
 	if strings.Contains(text, release.HookAnnotation) {
-		// The two SDKs read the annotations alike. Our own parser has the better words for an error.
+		// The two SDKs read the annotations alike. An error is left to our own parser, which explains it better.
 		hooks, others, err := releaseutil.SortManifests(map[string]string{file: text}, nil, nil)
 		if err == nil && len(hooks) > 0 {
 			return r.readHook(file, line, text, hooks[0])
@@ -118,13 +118,13 @@ func (r *reader) readHook(file string, line int, text string, hook *release.Hook
 	}
 	for _, document := range own.Documents {
 		r.Hooks = append(r.Hooks, Hook{
-			Document: document, Events: words(hook.Events), DeletePolicies: words(hook.DeletePolicies), Weight: hook.Weight,
+			Document: document, Events: toStrings(hook.Events), DeletePolicies: toStrings(hook.DeletePolicies), Weight: hook.Weight,
 		})
 	}
 	return nil
 }
 
-func words[T ~string](values []T) (all []string) {
+func toStrings[T ~string](values []T) (all []string) {
 	for _, value := range values {
 		all = append(all, string(value))
 	}

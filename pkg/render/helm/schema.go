@@ -13,8 +13,8 @@ import (
 
 const schemaURL = "file:///values.schema.json"
 
-// validate stands in for Helm's check of values.schema.json, which compiles the schema every time
-// and follows its references to files and the network. It uses the same library.
+// validate replaces Helm's check of values.schema.json, which compiles the schema every time and follows its
+// references to files and the network. It uses the same library.
 func (c *Chart) validate(chart *node, values map[string]any) error {
 	if len(chart.schema) > 0 {
 		schema, err := c.compile(chart.schema)
@@ -46,7 +46,7 @@ func (c *Chart) compile(text []byte) (*jsonschema.Schema, error) {
 		return nil, err
 	}
 	compiler := jsonschema.NewCompiler()
-	compiler.UseLoader(closedLoader{})
+	compiler.UseLoader(offlineLoader{})
 	if err := compiler.AddResource(schemaURL, document); err != nil {
 		return nil, err
 	}
@@ -57,17 +57,17 @@ func (c *Chart) compile(text []byte) (*jsonschema.Schema, error) {
 	return schema, err
 }
 
-type closedLoader struct{}
+type offlineLoader struct{}
 
-// Load takes a URN for a schema that allows everything, as Helm does.
-func (closedLoader) Load(url string) (any, error) {
+// Load treats a URN as a schema that allows everything, as Helm does, and refuses any other reference.
+func (offlineLoader) Load(url string) (any, error) {
 	if strings.HasPrefix(url, "urn:") {
 		return true, nil
 	}
 	return nil, errors.New("a schema may not refer to a file or the network; copy the definition into it")
 }
 
-// violations sorts what the library finds in the order of a map, so that a message holds still.
+// violations lists the library's findings. They come in map order, so they are sorted to keep the message stable.
 func violations(failure *jsonschema.ValidationError) []string {
 	if len(failure.Causes) == 0 {
 		if extra, ok := failure.ErrorKind.(*kind.AdditionalProperties); ok {

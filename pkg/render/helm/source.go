@@ -13,20 +13,20 @@ import (
 type Stability int
 
 const (
-	// Steady text calls no function that gives a new result each time.
-	Steady Stability = iota
+	// Deterministic text calls no function that gives a new result each time.
+	Deterministic Stability = iota
 	// Random text names a generator. If a render reaches it, a second render differs.
 	Random
-	// Drifting text reads the clock or makes a small choice, so two renders may agree by chance.
-	Drifting
+	// MayVary text reads the clock or makes a random choice among few values, so two renders may agree by chance.
+	MayVary
 )
 
 var (
 	generators = strings.Fields(`randAlpha randAscii randNumeric randBytes uuidv4 bcrypt htpasswd encryptAES
 		genPrivateKey genCA genSelfSignedCert genSignedCert`)
 	// Sprig's keys and values come in the order of a map.
-	drifting = regexp.MustCompile(`(?:^|[\s(|=])(now|ago|randInt|shuffle|keys|values)\b`)
-	notCode  = regexp.MustCompile(`(?s)/\*.*|"(?:[^"\\]|\\.)*"|` + "`[^`]*`")
+	varying = regexp.MustCompile(`(?:^|[\s(|=])(now|ago|randInt|shuffle|keys|values)\b`)
+	notCode = regexp.MustCompile(`(?s)/\*.*|"(?:[^"\\]|\\.)*"|` + "`[^`]*`")
 )
 
 // source is the text of a chart that could run as a template.
@@ -58,22 +58,23 @@ func (s *source) add(chart *node) {
 }
 
 func stabilityOf(text []byte) Stability {
-	stability := Steady
+	stability := Deterministic
 	for rest := text; ; {
 		var found bool
-		if _, rest, found = bytes.Cut(rest, []byte("{{")); !found {
+		_, rest, found = bytes.Cut(rest, []byte("{{"))
+		if !found {
 			return stability
 		}
 		action, _, _ := bytes.Cut(rest, []byte("}}"))
 		if slices.ContainsFunc(generators, func(name string) bool { return bytes.Contains(action, []byte(name)) }) {
 			stability = Random
 		}
-		if !drifting.Match(action) {
+		if !varying.Match(action) {
 			continue
 		}
-		for _, call := range drifting.FindAllSubmatch(notCode.ReplaceAll(action, nil), -1) {
+		for _, call := range varying.FindAllSubmatch(notCode.ReplaceAll(action, nil), -1) {
 			if name := string(call[1]); name != "keys" && name != "values" || !bytes.Contains(action, []byte("sortAlpha")) {
-				return Drifting
+				return MayVary
 			}
 		}
 	}
@@ -88,7 +89,7 @@ func (s *source) mentions(word string) bool {
 	return found == true
 }
 
-// Stability covers the values too, which a chart may give to tpl.
+// Stability inspects the chart and also the values, which a chart may give to tpl.
 func (c *Chart) Stability(values map[string]any) Stability {
 	return max(c.source.stability, stabilityOf(textOf(values)))
 }

@@ -48,7 +48,8 @@ func (s source) decode() (value any, line int, err error) {
 		return nil, line, errors.New("invalid YAML: " + problem)
 	}
 	var c converter
-	if value = c.convert(value); c.problem != "" {
+	value = c.convert(value)
+	if c.problem != "" {
 		return nil, s.line, errors.New(c.problem)
 	}
 	return value, s.line, nil
@@ -99,7 +100,8 @@ func (s source) explain(err error) (line int, problem string) {
 // strings instead of making that trip, so an alias costs nothing until its size has been checked.
 type converter struct{ problem string }
 
-// refuse keeps the same problem whatever the order in which maps are visited.
+// refuse records a problem. Of several it keeps the first in alphabetical order, so that the result does not
+// depend on map order.
 func (c *converter) refuse(problem string) {
 	if c.problem == "" || problem < c.problem {
 		c.problem = problem

@@ -158,7 +158,8 @@ func validate(object map[string]any) (identity, error) {
 		}
 		return id, fmt.Errorf("%s: %w", id.kind, err)
 	}
-	if id.namespace, err = optionalString("metadata.namespace", metadata["namespace"]); err == nil {
+	id.namespace, err = optionalString("metadata.namespace", metadata["namespace"])
+	if err == nil {
 		err = checkStrings(metadata, "label")
 	}
 	if err == nil {

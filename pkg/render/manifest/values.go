@@ -4,13 +4,13 @@ import "iter"
 
 // Value is one document of a stream, of any type.
 type Value struct {
-	// Line is where Text starts or, with an error, where that is.
+	// Line is the line at which Text starts, or the line of the error if there is one.
 	Line int
 	Text []byte
 	Data any
 }
 
-// Values is for a stream in which not every document need be an object.
+// Values reads a stream in which not every document need be an object.
 func Values(text []byte) iter.Seq2[Value, error] {
 	return func(yield func(Value, error) bool) {
 		for src := range split(text) {

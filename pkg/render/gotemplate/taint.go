@@ -9,18 +9,18 @@ import (
 	"github.com/templateoperator/template-operator/pkg/render/manifest"
 )
 
-// The stand-ins for line breaks are one byte long and count as white space, so len, trunc and trim
-// treat them as they treat the real ones.
+// The placeholders for line breaks are one byte long and count as white space, so len, trunc and trim treat them
+// as they treat the real ones.
 const (
 	softLF = "\f"
 	softCR = "\v"
 )
 
 var (
-	disarm = strings.NewReplacer("\n", softLF, "\r", softCR, softLF, " ", softCR, " ",
+	hideLineBreaks = strings.NewReplacer("\n", softLF, "\r", softCR, softLF, " ", softCR, " ",
 		"\u0085", "  ", "\u2028", "   ", "\u2029", "   ").Replace
-	rearm = strings.NewReplacer(softLF, "\n", softCR, "\r").Replace
-	blank = strings.NewReplacer(softLF, " ", softCR, " ").Replace
+	restoreLineBreaks = strings.NewReplacer(softLF, "\n", softCR, "\r").Replace
+	blankLineBreaks   = strings.NewReplacer(softLF, " ", softCR, " ").Replace
 
 	// readers test, hash or decode a string. They get its real line breaks in every run, so
 	// the template takes the same path, and the strings that they return are untrusted in turn.
@@ -29,39 +29,39 @@ var (
 	// splitters can turn lines into items or keys, so a rerun does not give them the line breaks back.
 	// The strings that they return are untrusted in turn.
 	splitters = strings.Fields("split splitn splitList regexSplit mustRegexSplit regexFindAll mustRegexFindAll fromYaml")
-	// echoes are the replayed functions whose result can hold a line break from their arguments.
-	echoes = []string{"shuffle", "htpasswd", "buildCustomCert"}
+	// echoingFunctions are the replayed functions whose result can hold a line break from their arguments.
+	echoingFunctions = []string{"shuffle", "htpasswd", "buildCustomCert"}
 )
 
-// guard follows untrusted strings through one execution. In the real run it only watches. In a
-// rerun it also changes them.
-type guard struct {
+// taintTracker follows untrusted strings through one execution. In the real run it only records them. In a rerun,
+// which tests whether their line breaks matter, it also changes them.
+type taintTracker struct {
 	untrusted []string
 	// change is nil in the real run.
 	change func(string) string
 	// origins gives the parameters behind each untrusted string, with white space trimmed.
 	origins map[string][]string
-	// suspects holds the parameters that have, or were decoded to, a line break.
-	suspects map[string]bool
+	// multiline holds the parameters that contain a line break, as given or after decoding.
+	multiline map[string]bool
 	// results holds by function what the real run's calls returned, for reruns to replay.
-	results map[string][]outcome
+	results map[string][]recordedCall
 }
 
-type outcome struct {
+type recordedCall struct {
 	arguments string
 	result    any
 }
 
-func newGuard(in Input) *guard {
-	return &guard{untrusted: in.Untrusted, origins: map[string][]string{}, suspects: map[string]bool{}, results: map[string][]outcome{}}
+func newTaintTracker(in Input) *taintTracker {
+	return &taintTracker{untrusted: in.Untrusted, origins: map[string][]string{}, multiline: map[string]bool{}, results: map[string][]recordedCall{}}
 }
 
 // parameters returns a copy, which the template is free to modify.
-func (g *guard) parameters(values map[string]any) map[string]any {
+func (t *taintTracker) parameters(values map[string]any) map[string]any {
 	copied := make(map[string]any, len(values))
 	for name, value := range values {
-		if slices.Contains(g.untrusted, name) {
-			copied[name] = g.admit(value, []string{name})
+		if slices.Contains(t.untrusted, name) {
+			copied[name] = t.markUntrusted(value, []string{name})
 		} else {
 			copied[name] = mapStrings(value, func(text string) string { return text })
 		}
@@ -69,50 +69,50 @@ func (g *guard) parameters(values map[string]any) map[string]any {
 	return copied
 }
 
-// admit registers the strings in a value as untrusted, and in a rerun changes them.
-func (g *guard) admit(value any, origins []string) any {
+// markUntrusted registers the strings in a value as untrusted, and in a rerun changes them.
+func (t *taintTracker) markUntrusted(value any, origins []string) any {
 	return mapStrings(value, func(text string) string {
 		if strings.ContainsAny(text, manifest.LineBreaks) {
 			for _, name := range origins {
-				g.suspects[name] = true
+				t.multiline[name] = true
 			}
-			if g.change != nil {
-				text = g.change(text)
+			if t.change != nil {
+				text = t.change(text)
 			}
 		}
 		key := strings.TrimSpace(text)
 		for _, name := range origins {
-			if key != "" && !slices.Contains(g.origins[key], name) {
-				g.origins[key] = append(g.origins[key], name)
+			if key != "" && !slices.Contains(t.origins[key], name) {
+				t.origins[key] = append(t.origins[key], name)
 			}
 		}
 		return text
 	})
 }
 
-func (g *guard) wrap(name string, call function) function {
+func (t *taintTracker) wrap(name string, call function) function {
 	if name == "buildCustomCert" {
-		return g.replayed(name, call, call)
+		return t.replayed(name, call, call)
 	}
 	// tpl is a reader for a whole untrusted value only. In a longer text, its line breaks could add
 	// keys just as they could in the final output.
 	isReader, isSplitter := slices.Contains(readers, name), slices.Contains(splitters, name)
-	if len(g.untrusted) == 0 || !isReader && !isSplitter && name != "tpl" {
+	if len(t.untrusted) == 0 || !isReader && !isSplitter && name != "tpl" {
 		return call
 	}
 	return func(args ...any) (any, error) {
 		var origins []string
 		for i, arg := range args {
 			text, _ := arg.(string)
-			from := g.origins[strings.TrimSpace(text)]
-			disarmed := g.change != nil && strings.ContainsAny(text, softLF+softCR)
-			if from == nil && disarmed && isReader {
-				from = g.untrusted
+			from := t.origins[strings.TrimSpace(text)]
+			hidden := t.change != nil && strings.ContainsAny(text, softLF+softCR)
+			if from == nil && hidden && isReader {
+				from = t.untrusted
 			}
-			if disarmed && name == "fromYaml" {
-				args[i] = blank(text)
-			} else if disarmed && from != nil && !isSplitter {
-				args[i] = rearm(text)
+			if hidden && name == "fromYaml" {
+				args[i] = blankLineBreaks(text)
+			} else if hidden && from != nil && !isSplitter {
+				args[i] = restoreLineBreaks(text)
 			}
 			origins = append(origins, from...)
 		}
@@ -120,29 +120,29 @@ func (g *guard) wrap(name string, call function) function {
 		if err != nil || origins == nil {
 			return result, err
 		}
-		return g.admit(result, origins), nil
+		return t.markUntrusted(result, origins), nil
 	}
 }
 
-// replayed has reruns repeat the real run's results in order: a key without its line breaks would
-// not parse, and a rerun must not touch the record. extra serves calls that the real run never made.
-func (g *guard) replayed(name string, call, extra function) function {
-	if len(g.untrusted) == 0 {
+// replayed makes reruns repeat the real run's results in order. A private key without its line breaks would not
+// parse, and a rerun must not change the record. extra serves the calls that the real run never made.
+func (t *taintTracker) replayed(name string, call, extra function) function {
+	if len(t.untrusted) == 0 {
 		return call
 	}
 	return func(args ...any) (any, error) {
-		if g.change == nil {
+		if t.change == nil {
 			result, err := call(args...)
-			g.results[name] = append(g.results[name], outcome{fmt.Sprint(args...), result})
+			t.results[name] = append(t.results[name], recordedCall{fmt.Sprint(args...), result})
 			return result, err
 		}
-		if len(g.results[name]) == 0 {
+		if len(t.results[name]) == 0 {
 			return extra(args...)
 		}
-		first := g.results[name][0]
-		g.results[name] = g.results[name][1:]
-		if slices.Contains(echoes, name) && first.arguments != fmt.Sprint(args...) {
-			return mapStrings(first.result, g.change), nil
+		first := t.results[name][0]
+		t.results[name] = t.results[name][1:]
+		if slices.Contains(echoingFunctions, name) && first.arguments != fmt.Sprint(args...) {
+			return mapStrings(first.result, t.change), nil
 		}
 		return first.result, nil
 	}

@@ -8,9 +8,9 @@ import (
 	"syscall"
 )
 
-// confine has the kernel refuse memory that is taken faster than the worker's own watch can see.
-// Each step is a second line of defence, so one that a sandbox denies is passed over.
-func confine(limit int64) {
+// limitMemory has the kernel refuse memory that is allocated faster than the worker's own polling can see. Each
+// step is a second line of defence, so a step that a sandbox denies is skipped.
+func limitMemory(limit int64) {
 	// If the pod runs out of memory all the same, the kernel should pick a worker, not the manager.
 	_ = os.WriteFile("/proc/self/oom_score_adj", []byte("1000"), 0)
 
@@ -25,8 +25,8 @@ func confine(limit int64) {
 	page, allowed := uint64(os.Getpagesize()), uint64(limit)
 	// The slack is for thread stacks, which count in full although little of them is touched.
 	lower(syscall.RLIMIT_DATA, data*page+allowed+64*mebibyte)
-	// RLIMIT_DATA lets through one mapping of any size over reserved addresses, which is how Go
-	// grows its heap. This stops the reservation, with room for those of the C allocator.
+	// RLIMIT_DATA allows one mapping of any size over reserved addresses, which is how Go grows its heap.
+	// RLIMIT_AS stops the reservation itself, and leaves a margin for the C allocator.
 	lower(syscall.RLIMIT_AS, size*page+2*allowed+1024*mebibyte)
 }
 

@@ -7,17 +7,18 @@ import (
 	"time"
 )
 
-// cache holds finished jobs within a byte budget, dropping the least recently used first.
-type cache struct {
+// jobCache holds finished jobs within a byte budget, dropping the least recently used first.
+type jobCache struct {
 	budget int64
 	// lifetime, unless zero, is how long an entry stays after it was put.
 	lifetime time.Duration
 
-	mu      sync.Mutex
-	used    int64
-	order   list.List
-	entries map[digest]*cacheEntry
-	// latest, unless nil, has the cache keep only the last job of each slot. It holds that job's keys.
+	mu        sync.Mutex
+	used      int64
+	byLastUse list.List
+	entries   map[digest]*cacheEntry
+	// latest maps each slot to the keys of its last job. If it is not nil, the cache keeps only that job of each
+	// slot.
 	latest map[slot][]digest
 }
 
@@ -27,23 +28,23 @@ type cacheEntry struct {
 	expiry  *time.Timer
 }
 
-func newCache(budget int64, lifetime time.Duration) *cache {
-	return &cache{budget: budget, lifetime: lifetime, entries: map[digest]*cacheEntry{}}
+func newJobCache(budget int64, lifetime time.Duration) *jobCache {
+	return &jobCache{budget: budget, lifetime: lifetime, entries: map[digest]*cacheEntry{}}
 }
 
-func (c *cache) get(key digest) *Job {
+func (c *jobCache) get(key digest) *Job {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	entry := c.entries[key]
 	if entry == nil {
 		return nil
 	}
-	c.order.MoveToBack(entry.element)
+	c.byLastUse.MoveToBack(entry.element)
 	return entry.job
 }
 
-// put reports whether the job fits.
-func (c *cache) put(key digest, job *Job) bool {
+// put adds a job, and reports whether it fits in the cache.
+func (c *jobCache) put(key digest, job *Job) bool {
 	if job.size > c.budget {
 		return false
 	}
@@ -59,7 +60,7 @@ func (c *cache) put(key digest, job *Job) bool {
 	if c.latest != nil && job.slot != (slot{}) {
 		c.latest[job.slot] = append(c.latest[job.slot], key)
 	}
-	entry := &cacheEntry{job: job, element: c.order.PushBack(key)}
+	entry := &cacheEntry{job: job, element: c.byLastUse.PushBack(key)}
 	if c.lifetime > 0 {
 		entry.expiry = time.AfterFunc(c.lifetime, func() { c.remove(key, job) })
 	}
@@ -68,8 +69,8 @@ func (c *cache) put(key digest, job *Job) bool {
 	return true
 }
 
-// remove reports whether key held this job.
-func (c *cache) remove(key digest, job *Job) bool {
+// remove drops a key if it holds this job, and reports whether it did.
+func (c *jobCache) remove(key digest, job *Job) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	entry := c.entries[key]
@@ -80,20 +81,20 @@ func (c *cache) remove(key digest, job *Job) bool {
 	return true
 }
 
-func (c *cache) clear() {
+func (c *jobCache) clear() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.shrinkTo(0)
 }
 
-func (c *cache) shrinkTo(size int64) {
+func (c *jobCache) shrinkTo(size int64) {
 	for c.used > size {
-		oldest, _ := c.order.Front().Value.(digest)
+		oldest, _ := c.byLastUse.Front().Value.(digest)
 		c.drop(oldest)
 	}
 }
 
-func (c *cache) drop(key digest) {
+func (c *jobCache) drop(key digest) {
 	entry := c.entries[key]
 	if entry == nil {
 		return
@@ -106,7 +107,7 @@ func (c *cache) drop(key digest) {
 	} else {
 		delete(c.latest, entry.job.slot)
 	}
-	c.order.Remove(entry.element)
+	c.byLastUse.Remove(entry.element)
 	c.used -= entry.job.size
 	delete(c.entries, key)
 }

@@ -14,42 +14,44 @@ func (p *Pool) Withdraw(requester string) {
 }
 
 func (p *Pool) withdraw(requester string) {
-	job := p.wanted[requester]
+	job := p.byRequester[requester]
 	if job == nil {
 		return
 	}
-	delete(p.wanted, requester)
+	delete(p.byRequester, requester)
 	job.requesters = slices.DeleteFunc(job.requesters, func(other string) bool { return other == requester })
 	p.dropIfUnwanted(job)
 }
 
 func (p *Pool) dropIfUnwanted(job *Job) {
-	if len(job.requesters) == 0 && job.waitsIn != nil {
+	if len(job.requesters) == 0 && job.queuedIn != nil {
 		p.queue.remove(job)
-		p.release(job)
-		job.settle(nil, errWithdrawn)
+		p.removeActive(job)
+		job.setOutcome(nil, errWithdrawn)
 		close(job.done)
 	}
 }
 
-// want notes who asks for a job, in place of what they asked for before. The caller holds the lock.
-func (p *Pool) want(requester string, job *Job) {
-	if p.wanted[requester] != job {
+// addRequester records that a requester wants a job, and withdraws its previous request. The caller holds the
+// lock.
+func (p *Pool) addRequester(requester string, job *Job) {
+	if p.byRequester[requester] != job {
 		p.withdraw(requester)
 	}
 	if p.active[job.key] != job || slices.Contains(job.requesters, requester) {
 		return
 	}
-	if job.requesters = append(job.requesters, requester); requester != "" {
-		p.wanted[requester] = job
+	job.requesters = append(job.requesters, requester)
+	if requester != "" {
+		p.byRequester[requester] = job
 	}
 }
 
-// release forgets a job that is over. The caller holds the lock.
-func (p *Pool) release(job *Job) {
+// removeActive removes a finished or dropped job from the pool's indexes. The caller holds the lock.
+func (p *Pool) removeActive(job *Job) {
 	delete(p.active, job.key)
 	for _, requester := range job.requesters {
-		delete(p.wanted, requester)
+		delete(p.byRequester, requester)
 	}
 	job.requesters = nil
 }
