@@ -52,10 +52,18 @@ build: ## Build bin/template-operator
 test: control-plane bin/kustomize ## Run the tests, the end-to-end ones on a real control plane
 	$(GO) test -timeout 20m $(TESTFLAGS) ./...
 
+# A package needs a control plane if its tests import the framework. tests/cli only builds the binary
+# with it, and of tests/packaging only the two tests that are skipped here start one.
+.PHONY: test-unit
+test-unit: ## Run the tests that need no control plane
+	packages=$$($(GO) list -f '{{.ImportPath}} {{.TestImports}} {{.XTestImports}}' ./...) && \
+	$(GO) test -skip '^(TestInstall|TestReleaseKeepsTheWorkloadsThroughAnUninstall)$$' $(TESTFLAGS) ./tests/cli ./tests/packaging \
+		$$(echo "$$packages" | grep -Ev '\[.*/tests/framework(/controlplane)?[] ]' | cut -d ' ' -f 1)
+
 .PHONY: test-race
-test-race: control-plane ## Run the end-to-end and the concurrent-render tests under the race detector (needs a C compiler)
+test-race: control-plane ## Run the end-to-end, v1alpha1 and concurrent-render tests under the race detector (needs a C compiler)
 	$(GO) test -race -count=1 -run 'Concurrent|NothingIsShared|Tenant|MadeWay' $(TESTFLAGS) ./pkg/render
-	$(GO) test -race -count=1 -timeout 90m -parallel 6 $(TESTFLAGS) ./tests/e2e
+	$(GO) test -race -count=1 -timeout 90m -p 1 -parallel 6 $(TESTFLAGS) ./tests/e2e ./tests/v1alpha1
 
 .PHONY: soak
 soak: soak-faults fuzz ## Run soak-faults and fuzz
@@ -70,11 +78,11 @@ fuzz: ## Fuzz each parser for FUZZTIME
 
 .PHONY: test-olm
 test-olm: control-plane ## Run the manager as OLM would install it (needs Linux with user namespaces)
-	$(GO) test -timeout 20m -count=1 -tags olm -run '^TestOLM' $(TESTFLAGS) ./tests/ship
+	$(GO) test -timeout 20m -count=1 -tags olm -run '^TestOLM' $(TESTFLAGS) ./tests/packaging
 
 .PHONY: test-dist
 test-dist: control-plane bin/kustomize ## Build and try the release archives, and go install from a fresh clone
-	$(GO) test -timeout 60m -count=1 -tags dist -run '^TestDist' $(TESTFLAGS) ./tests/ship
+	$(GO) test -timeout 60m -count=1 -tags dist -run '^TestDist' $(TESTFLAGS) ./tests/packaging
 
 .PHONY: bench
 bench: control-plane build ## Measure the operator on a fleet; BENCHFLAGS=-h lists the options

@@ -157,14 +157,14 @@ func (p *replay) update(ctx context.Context, i int) error {
 }
 
 func (p *replay) dismantle(ctx context.Context, i int) error {
-	letGo := []byte(`{"metadata":{"finalizers":null}}`)
+	removeFinalizers := []byte(`{"metadata":{"finalizers":null}}`)
 	var errs []error
 	for _, resource := range workloadResources {
 		objects := p.objects.Resource(resource).Namespace(tenant(i))
-		_, err := objects.Patch(ctx, member(i), types.MergePatchType, letGo, metav1.PatchOptions{})
+		_, err := objects.Patch(ctx, member(i), types.MergePatchType, removeFinalizers, metav1.PatchOptions{})
 		errs = append(errs, err, objects.Delete(ctx, member(i), metav1.DeleteOptions{}))
 	}
-	return errors.Join(append(errs, p.operator.Patch(ctx, instanceMetadata(i), client.RawPatch(types.MergePatchType, letGo)))...)
+	return errors.Join(append(errs, p.operator.Patch(ctx, instanceMetadata(i), client.RawPatch(types.MergePatchType, removeFinalizers)))...)
 }
 
 func (p *replay) applyOne(ctx context.Context, resource schema.GroupVersionResource, i int, greeting string) error {
@@ -180,7 +180,7 @@ func (p *replay) applyOne(ctx context.Context, resource schema.GroupVersionResou
 	return err
 }
 
-// conclude writes the status and the Event that end a pass.
+// conclude writes the status and the Event that end a reconcile.
 func (p *replay) conclude(ctx context.Context, i int, generation int64) error {
 	status := p.sample.Status.DeepCopy()
 	status.ResolvedTemplateRef.Generation = generation

@@ -113,7 +113,7 @@ func (f *fleet) create(ctx context.Context) error {
 
 func (f *fleet) rest(ctx context.Context) error {
 	// The counts of a large fleet trail it by longer than it takes the manager to fall quiet.
-	err := wait.PollUntilContextTimeout(ctx, time.Second, patience, true, func(ctx context.Context) (bool, error) {
+	err := wait.PollUntilContextTimeout(ctx, time.Second, waitTimeout, true, func(ctx context.Context) (bool, error) {
 		template := &v2alpha1.Template{}
 		err := f.Client.Get(ctx, types.NamespacedName{Namespace: platform, Name: "app"}, template)
 		return template.Status.Instances != nil && int(template.Status.Instances.Ready) == f.instances, err

@@ -56,7 +56,8 @@ func (r *rig) measureNow(ctx context.Context, phase func() error) (c cost, err e
 	done, started := make(chan error), time.Now()
 	go func() {
 		err := phase()
-		if c.elapsed = time.Since(started); err == nil {
+		c.elapsed = time.Since(started)
+		if err == nil {
 			err = r.awaitQuiet(ctx)
 		}
 		done <- err

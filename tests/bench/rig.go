@@ -23,8 +23,8 @@ const (
 	clients = 8
 	// platform holds the Templates.
 	platform = "platform"
-	// patience ends a wait for work that the operator is evidently not going to do.
-	patience = 30 * time.Minute
+	// waitTimeout ends a wait for work that the operator is evidently not going to do.
+	waitTimeout = 30 * time.Minute
 )
 
 // rig is a fresh control plane with the manager on it.
@@ -90,7 +90,7 @@ func (r *rig) apply(ctx context.Context, namespace, manifests string) error {
 
 // await returns once done says so, which it must be able to do without a request.
 func (r *rig) await(ctx context.Context, what string, done func() bool) error {
-	err := wait.PollUntilContextTimeout(ctx, 10*time.Millisecond, patience, true, func(context.Context) (bool, error) {
+	err := wait.PollUntilContextTimeout(ctx, 10*time.Millisecond, waitTimeout, true, func(context.Context) (bool, error) {
 		return done(), errors.Join(r.manager.Err(), r.tally.failure())
 	})
 	if err != nil {

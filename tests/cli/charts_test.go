@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/templateoperator/template-operator/tests/framework"
 	"github.com/templateoperator/template-operator/tests/framework/chartserver"
 )
 
@@ -18,7 +19,7 @@ const login = "{apiVersion: v1, kind: Secret, metadata: {name: login}, stringDat
 func serveChart(t *testing.T) string {
 	t.Helper()
 	hook := "{apiVersion: batch/v1, kind: Job, metadata: {name: %s, annotations: {helm.sh/hook: %[1]s}}}"
-	archive, err := chartserver.Pack("web", "1.0.0", map[string]string{
+	repository := framework.ServeChart(t, chartserver.Options{Username: "ann", Password: "open-sesame"}, "web", "1.0.0", map[string]string{
 		"values.yaml": "greeting: hello",
 		"templates/web.yaml": `{apiVersion: v1, kind: ConfigMap, metadata: {name: {{ .Release.Name }} }, data: {greeting: {{ .Values.greeting }},
   routes: "{{ .Capabilities.APIVersions.Has "route.openshift.io/v1" }}", old: "{{ semverCompare "<1.30" .Capabilities.KubeVersion.Version }}"}}`,
@@ -26,11 +27,6 @@ func serveChart(t *testing.T) string {
 		"templates/test.yaml":    fmt.Sprintf(hook, "test"),
 		"crds/carts.yaml":        "{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: carts.x.io}}",
 	})
-	require.NoError(t, err)
-	repository, err := chartserver.NewRepository(chartserver.Options{Username: "ann", Password: "open-sesame"})
-	require.NoError(t, err)
-	t.Cleanup(repository.Stop)
-	repository.Add("web", "1.0.0", archive)
 	return repository.URL()
 }
 
@@ -39,7 +35,7 @@ func TestAChartRendersWithTheLoginGiven(t *testing.T) {
 	f.write("login.yaml", login)
 	chart := fmt.Sprintf("  chart: {repository: {url: %q, name: web, version: 1.0.0, auth: {secretRef: {name: login}}}}", serveChart(t))
 	write := func(more string) {
-		f.write("a.yaml", newer("Template", "parameters: [{name: greeting, value: hi}]", "helm:", chart,
+		f.write("a.yaml", v2alpha1Object("Template", "parameters: [{name: greeting, value: hi}]", "helm:", chart,
 			"  valuesTemplate: 'greeting: {{ .parameters.greeting }}'", "  "+more))
 	}
 	const render = "render -f a.yaml -f login.yaml"
@@ -56,7 +52,7 @@ func TestAChartRendersWithTheLoginGiven(t *testing.T) {
 	assert.NotContains(t, f.objects(render), "Job default/pre-install")
 }
 
-const olderTemplate = `apiVersion: templates.stakater.com/v1alpha1
+const v1alpha1Template = `apiVersion: templates.stakater.com/v1alpha1
 kind: Template
 metadata: {name: old}
 parameters:
@@ -71,17 +67,17 @@ resources:
     data: {key: "{{ .PORT | add1 }}"}
 `
 
-func older(kind, spec string) string {
+func v1alpha1Object(kind, spec string) string {
 	return fmt.Sprintf("apiVersion: templates.stakater.com/v1alpha1\nkind: %s\nmetadata: {name: a}\nspec:\n  template: old\n  %s\n---\n", kind, spec)
 }
 
-func TestTheOlderAPIRenders(t *testing.T) {
+func TestV1alpha1Renders(t *testing.T) {
 	f := newFolder(t)
-	f.write("old.yaml", olderTemplate)
+	f.write("old.yaml", v1alpha1Template)
 	assert.Equal(t, map[string]any{"key": "80 default"}, f.data("render -f old.yaml", "ConfigMap default/listed"))
 	assert.Equal(t, map[string]any{"key": "91"}, f.data("render -f old.yaml --set PORT=90 -n b", "ConfigMap b/rendered"))
 
-	f.write("a.yaml", older("TemplateInstance", "parameters: [{name: PORT, value: '70'}]"))
+	f.write("a.yaml", v1alpha1Object("TemplateInstance", "parameters: [{name: PORT, value: '70'}]"))
 	assert.Equal(t, map[string]any{"key": "70 b"}, f.data("render -f old.yaml -f a.yaml -n b", "ConfigMap b/listed"))
 	f.fails("render -f old.yaml -f a.yaml --set PORT=x", "a.yaml:6: TemplateInstance a:", "does not match the validation pattern")
 	f.fails("render -f a.yaml", "a.yaml:5: TemplateInstance a: spec.template: Template old is not among the files")
@@ -96,12 +92,12 @@ func TestTheOlderAPIRenders(t *testing.T) {
 func TestAClusterInstanceRendersInEachNamespaceThatItSelects(t *testing.T) {
 	f := newFolder(t)
 	ref := "{name: login, namespace: default, key: %s}"
-	f.write("all.yaml", olderTemplate+fmt.Sprintf(`  resourceMappings: {secrets: [{name: login, namespace: default}]}
+	f.write("all.yaml", v1alpha1Template+fmt.Sprintf(`  resourceMappings: {secrets: [{name: login, namespace: default}]}
   helm:
     setValues: [{name: greeting, value: "${TENANT}"}]
     chart: {repository: {repoUrl: %q, name: web, username: `+ref+`, password: `+ref+`}}
 ---
-`, serveChart(t), "username", "password")+older("ClusterTemplateInstance", "selector: {matchExpressions: [{key: stakater.com/tenant, operator: Exists}]}")+login+`---
+`, serveChart(t), "username", "password")+v1alpha1Object("ClusterTemplateInstance", "selector: {matchExpressions: [{key: stakater.com/tenant, operator: Exists}]}")+login+`---
 {apiVersion: v1, kind: List, items: [
   {apiVersion: v1, kind: Namespace, metadata: {name: one, labels: {stakater.com/tenant: blue}}},
   {apiVersion: v1, kind: Namespace, metadata: {name: two, labels: {stakater.com/tenant: red}}},

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/encoding/unicode/utf32"
 
+	"github.com/templateoperator/template-operator/tests/framework"
 	"github.com/templateoperator/template-operator/tests/framework/controlplane"
 )
 
@@ -44,7 +45,7 @@ func TestFilesAsPeopleSaveThemGiveTheSameResult(t *testing.T) {
 	} {
 		f.write("saved.yaml", text)
 		assert.Equal(t, wholeOutput, f.output("render -f saved.yaml"), name)
-		assert.Equal(t, result{stdout: wholeOutput}, f.pipe(text, "render", "-f", "-"), name)
+		assert.Equal(t, framework.Output{Stdout: wholeOutput}, f.Run(text, "render", "-f", "-"), name)
 	}
 
 	f.write("saved.yaml", encode(t, charmap.Windows1252, plain))
@@ -71,7 +72,7 @@ func TestTheSamplesRender(t *testing.T) {
 	f := newFolder(t)
 	root, err := controlplane.Root()
 	require.NoError(t, err)
-	f.path = filepath.Join(root, "config", "samples")
+	f.Dir = filepath.Join(root, "config", "samples")
 	assert.Contains(t, f.objects("render -f web-app"), "Ingress storefront/shop")
 	for _, sample := range []string{"demo", "fan-out", "onboarding"} {
 		assert.NotEmpty(t, f.objects("render -f "+sample), sample)
@@ -80,7 +81,7 @@ func TestTheSamplesRender(t *testing.T) {
 
 func TestBuildInlinesIncludedFields(t *testing.T) {
 	f := newFolder(t)
-	template := newer("Template", "gotemplate: '# nothing'", "status:", "  include: ../status/fields.yaml", "  fields:", "  - {path: own, value: x}")
+	template := v2alpha1Object("Template", "gotemplate: '# nothing'", "status:", "  include: ../status/fields.yaml", "  fields:", "  - {path: own, value: x}")
 	f.write("team/a.yaml", template+"{apiVersion: v1, kind: ConfigMap, metadata: {name: beside}}")
 	built := f.objects("build -f team/a.yaml")
 	assert.Contains(t, built, "ConfigMap /beside")

@@ -12,9 +12,10 @@ import (
 
 // callAs has the folder run the binary under another name.
 func (f *folder) callAs(name string) {
-	f.t.Helper()
-	f.program = filepath.Join(f.t.TempDir(), name)
-	require.NoError(f.t, os.Symlink(binary, f.program))
+	f.T.Helper()
+	link := filepath.Join(f.T.TempDir(), name)
+	require.NoError(f.T, os.Symlink(f.Path, link))
+	f.Path = link
 }
 
 func TestEveryCommandHasHelpWithAnExample(t *testing.T) {
@@ -49,15 +50,15 @@ func TestCompletion(t *testing.T) {
 	for _, shell := range []string{"bash", "zsh", "fish", "powershell"} {
 		assert.Contains(t, f.output("completion "+shell), "__complete", shell)
 	}
-	assert.Equal(t, "yaml\njson\n:4\n", f.pipe("", "__complete", "render", "-o", "").stdout)
-	assert.Equal(t, "yaml\nyml\njson\n:8\n", f.pipe("", "__complete", "diff", "-f", "").stdout)
+	assert.Equal(t, "yaml\njson\n:4\n", f.Run("", "__complete", "render", "-o", "").Stdout)
+	assert.Equal(t, "yaml\nyml\njson\n:8\n", f.Run("", "__complete", "diff", "-f", "").Stdout)
 	f.write("config", "{apiVersion: v1, kind: Config, contexts: [{name: b}, {name: a}]}")
-	assert.Equal(t, "a\nb\n:4\n", f.pipe("", "__complete", "tree", "--kubeconfig", "config", "--context", "").stdout)
+	assert.Equal(t, "a\nb\n:4\n", f.Run("", "__complete", "tree", "--kubeconfig", "config", "--context", "").Stdout)
 }
 
 func TestDiffFailsWithTheExitCode2(t *testing.T) {
 	f := newFolder(t)
-	f.write("old.yaml", olderTemplate)
+	f.write("old.yaml", v1alpha1Template)
 	f.edit("template.yaml", "greeting | quote", "greeting | quoted")
 	for args, want := range map[string]string{
 		"diff --nonsense":                "unknown flag",
@@ -68,8 +69,8 @@ func TestDiffFailsWithTheExitCode2(t *testing.T) {
 		"diff -f old.yaml":               "diff is for templates.v2.stakater.com",
 		"diff -f template.yaml -n other": "--namespace says other",
 	} {
-		r := f.pipe("", strings.Fields(args)...)
-		assert.Equal(t, 2, r.code, args)
-		assert.Contains(t, r.stderr, want)
+		r := f.Run("", strings.Fields(args)...)
+		assert.Equal(t, 2, r.Code, args)
+		assert.Contains(t, r.Stderr, want)
 	}
 }

@@ -76,7 +76,7 @@ func TestSetGivesAParameterItsValue(t *testing.T) {
 	f.fails(whole+" --set replica=2", "--set replica: the Template has no such parameter; it declares replicas, greeting, password")
 	f.fails(whole+" --set replicas", "expected NAME=VALUE")
 
-	f.write("untyped.yaml", newer("Template", "parameters: [{name: free}, {name: text, value: x}]",
+	f.write("untyped.yaml", v2alpha1Object("Template", "parameters: [{name: free}, {name: text, value: x}]",
 		body(`{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {json: {{ list .parameters.free .parameters.text | toJson | quote }} }}`)))
 	for value, want := range map[string]string{"false": `[false,"false"]`, "3": `[3,"3"]`, "1.10": `["1.10","1.10"]`, "[1]": `[[1],"[1]"]`} {
 		assert.Equal(t, map[string]any{"json": want}, f.data("render -f untyped.yaml --set free="+value+" --set text="+value, "ConfigMap default/a"))
@@ -85,9 +85,9 @@ func TestSetGivesAParameterItsValue(t *testing.T) {
 
 func TestAListIsReadAcrossTheNamespacesGiven(t *testing.T) {
 	f := newFolder(t)
-	f.write("all.yaml", newer("Template", "parameters: [{name: names, type: array}, {name: spare}]",
+	f.write("all.yaml", v2alpha1Object("Template", "parameters: [{name: names, type: array}, {name: spare}]",
 		body(`{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {names: {{ join "," .parameters.names | quote }}, spare: {{ .parameters.spare }} }}`))+
-		newer("TemplateInstance", "templateRef: {name: a}", "parameters:",
+		v2alpha1Object("TemplateInstance", "templateRef: {name: a}", "parameters:",
 			"- {name: spare, defaultValue: fallback, valueFrom: {secretKeyRef: {name: absent, key: k}}}",
 			"- name: names",
 			"  valueFrom: {objectFieldRef: {apiVersion: v1, kind: Service, jsonPath: '.items[*].metadata.name',",
@@ -101,12 +101,12 @@ func TestAListIsReadAcrossTheNamespacesGiven(t *testing.T) {
   {apiVersion: v1, kind: ConfigMap, metadata: {name: other, namespace: one, labels: {shown: 'yes'}}},
   {apiVersion: v1, kind: Service, metadata: {name: elsewhere, namespace: two, labels: {shown: 'yes'}}}]}`)
 	assert.Equal(t, map[string]any{"names": "b,z", "spare": "fallback"}, f.data("render -f all.yaml", "ConfigMap default/a"))
-	assert.Contains(t, f.pipe("", "render", "-f", "all.yaml").stderr, `defaultValue stands in for "spare"`)
+	assert.Contains(t, f.Run("", "render", "-f", "all.yaml").Stderr, `defaultValue stands in for "spare"`)
 }
 
 func TestOnlyNamespacedKindsGetANamespace(t *testing.T) {
 	f := newFolder(t)
-	f.write("kinds.yaml", newer("Template", body(
+	f.write("kinds.yaml", v2alpha1Object("Template", body(
 		"{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: a}}",
 		"{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: a}, spec: {group: x.io, scope: Cluster, names: {kind: Wide}}}",
 		"{apiVersion: x.io/v1, kind: Wide, metadata: {name: a}}",
@@ -166,18 +166,18 @@ func TestAnErrorHidesWhatCameFromASecret(t *testing.T) {
 func TestTheManagersLimitsHold(t *testing.T) {
 	f := newFolder(t)
 	f.fails(whole+" --max-objects 1", "more than the limit of 1 objects")
-	f.write("endless.yaml", newer("Template", body("{{ range 100000 }}{{ range 100000 }}{{ end }}{{ end }}")))
+	f.write("endless.yaml", v2alpha1Object("Template", body("{{ range 100000 }}{{ range 100000 }}{{ end }}{{ end }}")))
 	f.fails("render -f endless.yaml --render-timeout 100ms", "endless.yaml:5", "exceeded the time limit")
 }
 
 func TestRBACPrintsTheOperatorsRole(t *testing.T) {
 	f := newFolder(t)
-	template := newer("Template", "parameters: [{name: host}]", body(
+	template := v2alpha1Object("Template", "parameters: [{name: host}]", body(
 		"{apiVersion: gateway.networking.k8s.io/v1, kind: Gateway, metadata: {name: a}}",
 		"{apiVersion: gateway.networking.k8s.io/v1, kind: HTTPRoute, metadata: {name: a}}",
 		"{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: a}, roleRef: {kind: ClusterRole, name: view}}"))
 	parameters := "parameters: [{name: host, defaultValue: x, valueFrom: {objectFieldRef: {apiVersion: v1, kind: Node, name: a, jsonPath: .a}}}]"
-	f.write("a.yaml", template+newer("TemplateInstance", "templateRef: {name: a}", parameters))
+	f.write("a.yaml", template+v2alpha1Object("TemplateInstance", "templateRef: {name: a}", parameters))
 	assert.YAMLEq(t, `
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -189,7 +189,7 @@ rules:
 - {apiGroups: [rbac.authorization.k8s.io], resources: [clusterroles], resourceNames: [view], verbs: [bind]}`, f.output("render --rbac -f a.yaml"))
 
 	f.write("a.yaml", strings.Replace(template, "spec:\n", "spec:\n  applyAs: InstanceServiceAccount\n", 1)+
-		newer("TemplateInstance", "templateRef: {name: a}", "serviceAccountRef: {name: deployer}", parameters))
+		v2alpha1Object("TemplateInstance", "templateRef: {name: a}", "serviceAccountRef: {name: deployer}", parameters))
 	assert.YAMLEq(t, `
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

@@ -81,8 +81,8 @@ func TestUnknownKindFailsUntilItIsInstalled(t *testing.T) {
 func TestObjectInATerminatingNamespaceIsSkipped(t *testing.T) {
 	ns := framework.Parallel(t)
 	doomed := ns.Sibling("b")
-	letGo := doomed.ConfigMap("blocker").Hold()
-	defer letGo()
+	removeFinalizer := doomed.ConfigMap("blocker").Hold()
+	defer removeFinalizer()
 	app := ns.Deploy(framework.Revert, framework.ConfigMaps("near", "far, namespace: $NS-b"))
 
 	ns.Object("Namespace", doomed.Name).Delete()
@@ -91,10 +91,11 @@ func TestObjectInATerminatingNamespaceIsSkipped(t *testing.T) {
 
 	assert.Empty(t, framework.FailedResources(app.Ready()))
 	assert.Equal(t, "second", ns.ConfigMap("near").Field(".data.key"))
+	ns.Settle()
 	assert.NotContains(t, app.Events(), "Warning/ApplyFailed")
 }
 
-func TestNameThatNoObjectCanHaveWedgesNothing(t *testing.T) {
+func TestNameThatNoObjectCanHaveBlocksNothing(t *testing.T) {
 	ns := framework.Parallel(t)
 	impossible := framework.ConfigMaps("web", "feature/login", "far, namespace: a/b")
 	ns.Publish(framework.Revert, impossible)

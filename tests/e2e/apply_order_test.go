@@ -42,6 +42,7 @@ func TestCustomResourceBeforeItsDefinition(t *testing.T) {
 
 	app := ns.Deploy(framework.Revert, framework.Manifest("Widget", "name: web", "spec: {size: 1}")+framework.CRD("Widget", ""))
 	assert.Equal(t, "1", ns.Object("Widget", "web").Field(".spec.size"))
+	ns.Settle()
 	assert.NotContains(t, app.Events(), "Warning/ApplyFailed")
 }
 
@@ -49,20 +50,20 @@ func TestWaitingForADefinitionHoldsNoWorker(t *testing.T) {
 	ns := framework.Parallel(t)
 	ns.Grant("apiextensions.k8s.io", "customresourcedefinitions")
 	ns.Grant(framework.WidgetGroup, "widgets")
-	ns.Apply(framework.CRD("Rival", ""))
-	rival := ns.Object("CustomResourceDefinition", "rivals."+framework.WidgetGroup)
-	rival.Await(framework.Established, "True")
+	ns.Apply(framework.CRD("Gadget", ""))
+	other := ns.Object("CustomResourceDefinition", "gadgets."+framework.WidgetGroup)
+	other.Await(framework.Established, "True")
 
 	ns.Publish(framework.Revert, framework.Manifest("Widget", "name: web", "")+framework.CRD("Widget", ""))
 	app := ns.Instantiate("app", "")
 	status := app.Reaches("Applied=Unknown/Waiting", framework.WidgetCRD)
 	assert.Nil(t, status.FirstAppliedAt)
 
-	// The instance could not answer an edit if its pass were still waiting.
+	// The instance could not answer an edit if its reconcile were still waiting.
 	app.Patch("spec: {templateRef: {namespace: $NS}}")
 	app.Reaches("Applied=Unknown/Waiting")
 
-	rival.Delete()
+	other.Delete()
 	app.Ready()
 	ns.Object("Widget", "web").AssertAlive()
 }

@@ -285,7 +285,7 @@ func TestNothingThatATenantWritesIsReplayedAsOutput(t *testing.T) {
 	ns.Deploy(framework.Revert+framework.Anywhere, framework.ConfigMap("web", "{{ randAlphaNum 24 | quote }}"))
 	password := ns.ConfigMap("web").Field(".data.key")
 	assert.Empty(t, asked().Writes().To("secrets").Where(func(r controlplane.Request) bool { return r.Namespace != controlplane.OperatorNamespace }),
-		"the record is kept in the operator's namespace")
+		"generated values are kept in the operator's namespace")
 
 	// These marks claim that the tenant's instance is a restored copy of the first.
 	require.NoError(t, tenant.Apply(framework.Manifest("ConfigMap", `name: web,

@@ -115,7 +115,7 @@ func TestDiffKnowsThatAFailedHookStaysFailed(t *testing.T) {
 	diffChart(ns, framework.Revert, chart+framework.ValuesTemplate("mended: true")).Exits(1, "run hook Job $NS/migrate", "create ConfigMap $NS/web").Without("fail")
 }
 
-func TestDiffForeseesObjectsThatNeedOneAnother(t *testing.T) {
+func TestDiffPreviewsObjectsThatNeedOneAnother(t *testing.T) {
 	ns := framework.Parallel(t)
 	ns.Deploy(framework.Revert, framework.ConfigMaps("settings"))
 	ns.Grant("", "namespaces")

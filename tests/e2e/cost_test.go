@@ -41,7 +41,7 @@ func TestRestartSendsNoRequestsForQuietInstances(t *testing.T) {
 	other := framework.NewNamespace(t)
 	ns.Deploy(framework.Revert, rewritten)
 	other.Deploy(framework.Frozen, rewritten)
-	// A pass over either of these sets a condition, and then overrules it.
+	// A reconcile of either of these sets a condition, and then overrules it.
 	failing, blocked := framework.NewNamespace(t), framework.NewNamespace(t)
 	failing.Publish(framework.Revert, framework.ConfigMaps("same", "same, namespace: $NS"))
 	failing.Instantiate("app", "").Reaches("Rendered=False/TemplateExecutionFailed", "duplicate")

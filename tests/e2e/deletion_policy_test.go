@@ -23,7 +23,7 @@ var disposals = map[string]func(app framework.Instance){
 	"teardown": func(app framework.Instance) { app.Remove() },
 }
 
-func TestPolicyReleasesAnObject(t *testing.T) {
+func TestPolicyOrphansAnObject(t *testing.T) {
 	t.Parallel()
 	for name, dispose := range disposals {
 		t.Run(name, func(t *testing.T) {
@@ -71,7 +71,7 @@ func TestMisspeltLivePolicyDeletesNothing(t *testing.T) {
 	web.AssertOrphaned(app)
 }
 
-func TestDefinitionsAreReleasedUnlessTheySayDelete(t *testing.T) {
+func TestDefinitionsAreOrphanedUnlessTheySayDelete(t *testing.T) {
 	t.Parallel()
 	for name, dispose := range disposals {
 		for _, policy := range []string{"", deletePolicy} {
@@ -91,7 +91,7 @@ func TestDefinitionsAreReleasedUnlessTheySayDelete(t *testing.T) {
 	}
 }
 
-func TestNamespaceIsReleasedByPruningAndDeletedByTeardown(t *testing.T) {
+func TestNamespaceIsOrphanedByPruningAndDeletedByTeardown(t *testing.T) {
 	ns := framework.Parallel(t)
 	ns.Grant("", "namespaces")
 	stays := framework.Manifest("Namespace", "name: $NS-stays", "")
@@ -118,7 +118,7 @@ func TestTeardownKeepsTheNamespaceOfAKeptObject(t *testing.T) {
 	ns.Sibling("made").ConfigMap("data").AssertOrphaned(app)
 }
 
-func TestDeletingOurDefinitionReleasesEverything(t *testing.T) {
+func TestDeletingOurDefinitionOrphansEverything(t *testing.T) {
 	ns := framework.Serial(t)
 	app := ns.Deploy(framework.Revert, framework.ConfigMaps("web", "delete, annotations: {"+deletePolicy+"}"))
 	t.Cleanup(ns.Reinstall)

@@ -8,7 +8,7 @@ import (
 	"github.com/templateoperator/template-operator/tests/framework"
 )
 
-func TestOneEventForEachPassThatDidSomething(t *testing.T) {
+func TestOneEventForEachReconcileThatDidSomething(t *testing.T) {
 	ns := framework.Parallel(t)
 	const applied, pruned, failed = "Normal/Applied", "Normal/Pruned", "Warning/TemplateExecutionFailed"
 	ns.Publish(framework.Revert, framework.ConfigMaps("a", "b", "c")).Reaches("Valid=True/ValidationSucceeded")
@@ -17,7 +17,7 @@ func TestOneEventForEachPassThatDidSomething(t *testing.T) {
 
 	app.Touch()
 	ns.Settle()
-	assert.Equal(t, []string{applied}, app.Events(), "a quiet pass has no Event")
+	assert.Equal(t, []string{applied}, app.Events(), "a quiet reconcile has no Event")
 
 	ns.ConfigMap("a").Patch("data: {key: drifted}")
 	app.AwaitEvents(applied, applied)

@@ -81,6 +81,7 @@ func TestPhaseMachineFollowsADeploymentAndACheck(t *testing.T) {
 
 			sent := ns.RecordRequests()
 			server.awaitChecks(t, 2)
+			ns.Settle()
 			assert.Empty(t, sent().Lines(), "an answer like the last costs nothing")
 
 			server.code.Store(http.StatusServiceUnavailable)
@@ -103,6 +104,7 @@ func TestCheckOfAnUnlistedHostIsRefused(t *testing.T) {
 	ns.Apply(framework.Manifest("Service", "name: localhost", "spec: {type: ExternalName, externalName: localhost, selector: {app: web}}"))
 	app.Reaches(fieldsFailed, "is an ExternalName")
 	assert.Equal(t, "false", app.Field(".status.fields.called"))
+	ns.Settle()
 	assert.Zero(t, server.hits.Load())
 
 	app.Remove()

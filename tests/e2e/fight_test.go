@@ -15,7 +15,7 @@ import (
 
 const syncedReason = `.status.conditions[?(@.type=="Synced")].reason`
 
-func setKeyAsRival(web framework.Object, value string) {
+func setKeyAsOtherManager(web framework.Object, value string) {
 	web.NS.T.Helper()
 	patch := web.RawPatch(types.MergePatchType, "data: {key: "+value+"}")
 	require.NoError(web.NS.T, framework.Cluster.Client.Patch(web.NS.T.Context(), web.Stub(), patch, client.FieldOwner("rival")))
@@ -37,14 +37,14 @@ func TestFightIsSlowedDownNamedAndRecoveredFrom(t *testing.T) {
 	ns := framework.Parallel(t)
 	app, web := ns.Deploy(framework.Revert, framework.ConfigMaps("web", "calm-0", "calm-1", "calm-2", "calm-3")), ns.ConfigMap("web")
 
-	fightUntilReported(app, func() { setKeyAsRival(web, "theirs") })
+	fightUntilReported(app, func() { setKeyAsOtherManager(web, "theirs") })
 	status := app.Reaches("Synced=False/FieldConflict", "ConfigMap $NS/web", "field manager rival keeps changing data.key", "ignoreFields")
 	assert.EqualValues(t, "Ready", status.Phase)
-	// Two repairs of other objects show that a whole pass has seen the rival's edit. These take turns, so
+	// Two repairs of other objects show that a whole reconcile has seen the other manager's edit. These take turns, so
 	// that none gets into a fight of its own.
 	drifts := 0
 	framework.Eventually(t, func() error {
-		setKeyAsRival(web, "theirs")
+		setKeyAsOtherManager(web, "theirs")
 		for range 2 {
 			calm := ns.ConfigMap(fmt.Sprint("calm-", drifts%4))
 			drifts++
@@ -61,19 +61,19 @@ func TestFightIsSlowedDownNamedAndRecoveredFrom(t *testing.T) {
 	assert.Equal(t, "rendered", web.Field(".data.key"))
 }
 
-func TestFightEndsWhenTheRivalPutsOurValueBack(t *testing.T) {
+func TestFightEndsWhenTheOtherManagerPutsOurValueBack(t *testing.T) {
 	ns := framework.Parallel(t)
 	app, web := ns.Deploy(framework.Revert, framework.ConfigMaps("web")), ns.ConfigMap("web")
-	fightUntilReported(app, func() { setKeyAsRival(web, "theirs") })
+	fightUntilReported(app, func() { setKeyAsOtherManager(web, "theirs") })
 
-	setKeyAsRival(web, "rendered")
+	setKeyAsOtherManager(web, "rendered")
 	app.Reaches("Synced=True/SyncActive")
 }
 
 func TestIgnoringTheFieldEndsAFight(t *testing.T) {
 	ns := framework.Parallel(t)
 	app, web := ns.Deploy(framework.Revert, framework.ConfigMaps("web")), ns.ConfigMap("web")
-	fightUntilReported(app, func() { setKeyAsRival(web, "theirs") })
+	fightUntilReported(app, func() { setKeyAsOtherManager(web, "theirs") })
 
 	status := ns.Deploy("sync: {mode: revert, ignoreFields: [data.key]}", framework.ConfigMaps("web")).Ready()
 	assert.Contains(t, framework.Summaries(status.Conditions), "Synced=True/SyncActive")

@@ -11,7 +11,7 @@ import (
 const dropOurLabels = "metadata: {labels: {$P/instance: null, $P/instance-name: null, $P/instance-namespace: null, $P/instance-uid: null}}"
 
 // Each case has a kind of its own, so that no other instance keeps the watch alive for it.
-func TestFinalizerWedgesNothingOfAnIdleInstance(t *testing.T) {
+func TestFinalizerBlocksNoDeletionUnderAnIdleInstance(t *testing.T) {
 	t.Parallel()
 	body := framework.Manifest("Widget", "name: deleted", "") + framework.Manifest("Widget", "name: unlabelled", "")
 	for _, tc := range []struct{ reason, template, instance, want string }{
@@ -61,14 +61,14 @@ func TestOthersFinalizersStay(t *testing.T) {
 	app := ns.Deploy(framework.Revert, framework.ConfigMaps("web"))
 	web := ns.ConfigMap("web")
 	first := web.UID()
-	letGo := web.Hold()
+	removeFinalizer := web.Hold()
 
 	web.Delete()
 	web.Await(".metadata.finalizers[*]", framework.ForeignFinalizer)
 	app.Reaches("Applied=Unknown/Waiting", "web")
 	assert.Equal(t, first, web.UID())
 
-	letGo()
+	removeFinalizer()
 	web.AwaitReplaced(first)
 	app.Ready()
 }

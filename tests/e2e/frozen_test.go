@@ -68,7 +68,7 @@ func TestFrozenInstanceSaysWhenChangesAreWaiting(t *testing.T) {
 	}
 }
 
-func TestInstanceFreezesOnlyAfterACleanPass(t *testing.T) {
+func TestInstanceFreezesOnlyAfterASuccessfulReconcile(t *testing.T) {
 	ns := framework.Parallel(t)
 	ns.Publish(framework.Frozen, framework.ConfigMaps("web", "old")+framework.RejectedConfigMap("bad"))
 	app := ns.Instantiate("app", "")

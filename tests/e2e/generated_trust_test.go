@@ -64,9 +64,9 @@ func TestCopyGeneratesNothingWhileItCannotSeeItsObjects(t *testing.T) {
 	app := ns.Instance("app")
 
 	app.Reaches("Ready=False/ApplyFailed", "widgets answer 500")
-	assert.Empty(t, generatedRecords(app))
+	assert.Empty(t, generatedSecrets(app))
 
 	api.listStatus.Store(http.StatusOK)
 	app.Ready()
-	assert.Len(t, generatedRecords(app), 1)
+	assert.Len(t, generatedSecrets(app), 1)
 }

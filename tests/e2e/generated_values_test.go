@@ -41,23 +41,23 @@ func generatedEntries(ns *framework.Namespace) map[string]string {
 	return entries
 }
 
-// generatedRecords returns the Secrets in the operator's namespace that are kept for the instance.
-func generatedRecords(i framework.Instance) []framework.Object {
+// generatedSecrets returns the Secrets in the operator's namespace that are kept for the instance.
+func generatedSecrets(i framework.Instance) []framework.Object {
 	i.NS.T.Helper()
 	var all corev1.SecretList
 	require.NoError(i.NS.T, framework.Cluster.Client.List(i.NS.T.Context(), &all, client.InNamespace(controlplane.OperatorNamespace)))
 	operator := *i.NS
 	operator.Name = controlplane.OperatorNamespace
-	var records []framework.Object
+	var secrets []framework.Object
 	for _, secret := range all.Items {
 		if secret.Annotations[framework.Prefix+"generated-for"] == i.Ref() {
-			records = append(records, operator.Object("Secret", secret.Name))
+			secrets = append(secrets, operator.Object("Secret", secret.Name))
 		}
 	}
-	return records
+	return secrets
 }
 
-func TestGeneratedValuesHoldStill(t *testing.T) {
+func TestGeneratedValuesAreStable(t *testing.T) {
 	ns := framework.Parallel(t)
 	app := ns.Deploy(generatorSpec, generatorBody(""))
 	login, clock := ns.Object("Secret", "login"), ns.ConfigMap("clock")
@@ -131,24 +131,24 @@ func TestRegenerateRotatesGeneratedValues(t *testing.T) {
 	assert.Equal(t, rotated, generatedEntries(ns), "removing the annotation rotates nothing")
 }
 
-func TestRecordOfGeneratedValuesLastsOnlyWhileNeeded(t *testing.T) {
+func TestSecretOfGeneratedValuesLastsOnlyWhileNeeded(t *testing.T) {
 	ns := framework.Parallel(t)
 	plain, random := framework.ConfigMaps("web"), framework.ConfigMap("web", "{{ uuidv4 }}")
 	app := ns.Deploy(framework.Revert, plain)
-	assert.Empty(t, generatedRecords(app))
+	assert.Empty(t, generatedSecrets(app))
 
 	for _, step := range []struct {
 		body    string
-		records int
+		secrets int
 	}{{random, 1}, {plain, 0}, {random, 1}} {
 		ns.Publish(framework.Revert, step.body)
 		app.Ready()
-		assert.Len(t, generatedRecords(app), step.records, step.body)
+		assert.Len(t, generatedSecrets(app), step.secrets, step.body)
 	}
 	assert.Empty(t, ns.Kubectl("get", "secrets", "--output=name"), "nothing is kept where a tenant could write")
 
 	app.Remove()
-	assert.Empty(t, generatedRecords(app))
+	assert.Empty(t, generatedSecrets(app))
 }
 
 // saveGenerating returns what a backup of the namespace holds of generatorBody's instance.
@@ -194,14 +194,14 @@ func TestGeneratedValuesOutlastARestartAndARestoreInPlace(t *testing.T) {
 	assert.Equal(t, first, generatedEntries(ns))
 }
 
-func TestGeneratedValuesComeBackWithTheirRecordAfterTeardown(t *testing.T) {
+func TestGeneratedValuesComeBackWithTheirSecretAfterTeardown(t *testing.T) {
 	ns := framework.Parallel(t)
 	app := ns.Deploy(generatorSpec, generatorBody(""))
-	first, saved, record := generatedEntries(ns), saveGenerating(ns), generatedRecords(app)[0]
-	savedRecord := record.Get()
+	first, saved, stored := generatedEntries(ns), saveGenerating(ns), generatedSecrets(app)[0]
+	savedSecret := stored.Get()
 	app.Remove()
 
-	record.NS.Restore(savedRecord, record.Name)
+	stored.NS.Restore(savedSecret, stored.Name)
 	ns.Settle()
 	restoreAll(ns, saved[1:])
 	app.Ready()
@@ -221,7 +221,7 @@ func TestGeneratedValuesFollowARestoreIntoAnotherNamespace(t *testing.T) {
 	original.Remove()
 	other.Instance("app").Patch("spec: {parameters: [{name: colour, value: blue}]}")
 	other.Instance("app").Ready()
-	assert.Equal(t, first, generatedEntries(other), "the copy has a record of its own")
+	assert.Equal(t, first, generatedEntries(other), "the copy has a Secret of its own")
 }
 
 func TestRestoredMarksAloneRevealNoGeneratedValue(t *testing.T) {

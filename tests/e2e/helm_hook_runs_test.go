@@ -38,7 +38,7 @@ func TestGoingBackToEarlierValuesRunsEveryHookAgain(t *testing.T) {
 
 func TestPostInstallHookRunsAfterAnInterruptedInstall(t *testing.T) {
 	ns := framework.Parallel(t)
-	// The first passes apply one object of two, and cannot report it, as if the operator had crashed.
+	// The first reconciles apply one object of two, and cannot report it, as if the operator had crashed.
 	ns.Apply(framework.Manifest("ValidatingAdmissionPolicy", "name: $NS", `
 spec:
   matchConstraints:

@@ -104,6 +104,7 @@ func TestHooksDoNotRunForDriftARestartOrALostStatus(t *testing.T) {
 	ns.ConfigMap("web").Await(".data.key", "hello")
 	app.PatchStatus("status: null")
 	app.Ready()
+	ns.Settle()
 	assert.Empty(t, asked().To("jobs").Writes().Lines())
 }
 

@@ -85,7 +85,7 @@ func TestDuplicateEnvNameKeepsTheLastWithAWarning(t *testing.T) {
 	assert.Equal(t, "b", ns.Object("Deployment", "web").Field(".spec.template.spec.containers[0].env[*].value"))
 }
 
-func TestChartsRandomValuesHoldStillUntilItsInputsChange(t *testing.T) {
+func TestChartsRandomValuesAreStableUntilItsInputsChange(t *testing.T) {
 	ns := framework.Serial(t)
 	chart := ns.ServedChart(framework.ChartFiles{
 		"templates/web.yaml": framework.ConfigMap("web", "{{ .Values.greeting | quote }}") +

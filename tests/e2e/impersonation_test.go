@@ -44,6 +44,7 @@ func TestMissingIdentityNeverFallsBack(t *testing.T) {
 	ns.Apply(framework.Manifest("ServiceAccount", "name: reader", ""))
 	app.Reaches("ParametersValid=False/ImpersonationNotPermitted", `resourceNames: ["reader"]`, `verbs: ["impersonate"]`)
 	ns.ConfigMap("app").AssertAbsent()
+	ns.Settle()
 	assert.Empty(t, framework.AllRequests(t).Where(onItsSecrets(ns)).Lines(), "both come before any read")
 
 	ns.PermitImpersonation("reader")

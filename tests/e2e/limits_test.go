@@ -49,7 +49,7 @@ func TestRenderThatHitALimitIsNotRetried(t *testing.T) {
 	const failed = "Rendered=False/TemplateExecutionFailed"
 	first := framework.Message(app.Reaches(failed, "--max-").Conditions, "Rendered")
 
-	// Two ways to name the same Template: a new generation, and so a pass, with the same inputs.
+	// Two ways to name the same Template: a new generation, and so a reconcile, with the same inputs.
 	for _, namespace := range slices.Repeat([]string{"$NS", "null"}, 4) {
 		app.Patch("spec: {templateRef: {namespace: " + namespace + "}}")
 		assert.Equal(t, first, framework.Message(app.Reaches(failed).Conditions, "Rendered"))

@@ -95,6 +95,7 @@ func TestBackupRestoredIntoAnotherNamespace(t *testing.T) {
 			other := ns.Sibling("b")
 			saved.assertNothingLost(other, saved.restoreInto(other))
 
+			ns.Settle()
 			assert.Equal(t, before, ns.ConfigMap("web").Version(), "the original is untouched")
 			ns.ConfigMap("other").AssertAlive()
 			ns.Instance("app").Ready()

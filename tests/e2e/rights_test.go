@@ -68,7 +68,7 @@ func TestForbiddenApplyNamesTheRuleToGrant(t *testing.T) {
 	ns.Instantiate("app", "").Reaches("Applied=False/ApplyFailed", "apiGroups", framework.WidgetGroup, "widgets", "create")
 }
 
-func TestKindWithNoRightsDoesNotWedgeItsInstance(t *testing.T) {
+func TestKindWithNoRightsDoesNotBlockTeardown(t *testing.T) {
 	ns := framework.Parallel(t)
 	ns.InstallWidgets()
 	ns.Publish(framework.Revert, framework.Manifest("Widget", "name: web", "")+framework.ConfigMaps("web"))

@@ -120,7 +120,7 @@ func TestHaltLiftsWhenTheBrokenRecoverAreSuspendedOrDeleted(t *testing.T) {
 	tpl.Reaches(rolloutComplete)
 }
 
-func TestFrozenInstancesAreNotStagedUntilTheyThaw(t *testing.T) {
+func TestFrozenInstancesAreNotStagedUntilSyncIsOn(t *testing.T) {
 	ns := framework.Parallel(t)
 	const paused = "rollout: {paused: true}\n"
 	ns.Publish(framework.Frozen+paused, framework.SettingsFleet("first"))
@@ -189,7 +189,7 @@ func TestPausedRolloutHoldsEveryoneOnTheirOwnGeneration(t *testing.T) {
 	tpl.AwaitCounts(framework.AllHealthy(2))
 	tpl.AwaitStoredRevisions(0)
 
-	// One edit brings the rollout, a change, and an exemption from the guard.
+	// One edit brings the rollout, a change, and an exemption from the prune limit.
 	lenient := "sync: {mode: strict, ignoreFields: [data]}\n" + framework.GreetingParameter
 	ns.Publish(framework.Anywhere+lenient+"rollout: {paused: true}", body("second")).Reaches(rolloutPaused)
 	app.Reaches(framework.RolloutPending)

@@ -33,7 +33,7 @@ func TestSourceIsFollowedFromBeforeItExists(t *testing.T) {
 	ns.Object("Secret", "late").Delete()
 	lenient.Echoes("v", `"fallback"`)
 	app.Reaches("ParametersValid=False/ParameterResolutionFailed", "late")
-	assert.Equal(t, `"second"`, ns.ConfigMap("app").Field(".data.v"), "a failed pass leaves the objects alone")
+	assert.Equal(t, `"second"`, ns.ConfigMap("app").Field(".data.v"), "a failed reconcile leaves the objects alone")
 	assert.ElementsMatch(t, []string{"list secrets/late", "watch secrets/late"}, framework.AllRequests(t).Where(onItsSecrets(ns)).Lines(),
 		"two instances share one watch, on that name alone, and nothing polls")
 }
@@ -76,7 +76,7 @@ func TestSourceWatchGoesWithItsLastUser(t *testing.T) {
 	ns.AwaitOpenWatches(0, onItsSecrets(ns))
 }
 
-func TestBlockedTeardownReleasesSourceWatches(t *testing.T) {
+func TestBlockedTeardownClosesSourceWatches(t *testing.T) {
 	ns := framework.Parallel(t)
 	ns.Apply(framework.SecretWithKey("source", "x"))
 	ns.PublishEcho(framework.Revert, "v")
@@ -90,7 +90,7 @@ func TestBlockedTeardownReleasesSourceWatches(t *testing.T) {
 	ns.AwaitOpenWatches(0, onItsSecrets(ns))
 }
 
-func TestFreezingReleasesSourceWatches(t *testing.T) {
+func TestFreezingClosesSourceWatches(t *testing.T) {
 	ns := framework.Parallel(t)
 	ns.Apply(framework.SecretWithKey("source", "first"))
 	ns.PublishEcho(framework.Frozen, "v")

@@ -53,7 +53,7 @@ status:
 	assert.Nil(t, app.Ready().Fields)
 }
 
-func TestDeclaredFieldsAfterAFailedPass(t *testing.T) {
+func TestDeclaredFieldsAfterAFailedReconcile(t *testing.T) {
 	ns := framework.Parallel(t)
 	app := ns.Deploy(framework.Revert+`parameters: [{name: version, value: "1.25"}]
 status:

@@ -25,12 +25,12 @@ func webhookConfiguration(ns *framework.Namespace, name string) framework.Object
 	return ns.Object("ValidatingWebhookConfiguration", name)
 }
 
-func guardConfiguration(ns *framework.Namespace) framework.Object {
+func strictConfiguration(ns *framework.Namespace) framework.Object {
 	return webhookConfiguration(ns, "template-operator-strict")
 }
 
-// guardedConfigMap deploys the ConfigMap "web", and returns it with an editor whom the guard stops.
-func guardedConfigMap(ns *framework.Namespace, spec string) (framework.Object, framework.Actor) {
+// protectedConfigMap deploys the ConfigMap "web", and returns it with an editor whom the guard stops.
+func protectedConfigMap(ns *framework.Namespace, spec string) (framework.Object, framework.Actor) {
 	ns.T.Helper()
 	ns.Deploy(spec, framework.ConfigMaps("web"))
 	web, tenant := ns.ConfigMap("web"), ns.Editor("$NS-tenant")
@@ -40,7 +40,7 @@ func guardedConfigMap(ns *framework.Namespace, spec string) (framework.Object, f
 
 func TestStrictDeniesEditsAndDeletion(t *testing.T) {
 	ns := framework.Parallel(t)
-	web, tenant := guardedConfigMap(ns, "sync: {mode: strict, ignoreFields: [data.free]}")
+	web, tenant := protectedConfigMap(ns, "sync: {mode: strict, ignoreFields: [data.free]}")
 	ns.Template("app").Reaches("EnforcementActive=True/WebhookActive")
 	ns.Instance("app").Reaches("Synced=True/SyncActive", "refused")
 
@@ -65,7 +65,7 @@ func TestStrictDeniesEditsAndDeletion(t *testing.T) {
 
 func TestStrictKeepsOurMarksEvenWhereMetadataIsIgnored(t *testing.T) {
 	ns := framework.Parallel(t)
-	web, tenant := guardedConfigMap(ns, "sync: {mode: strict, ignoreFields: [metadata, data.key]}")
+	web, tenant := protectedConfigMap(ns, "sync: {mode: strict, ignoreFields: [metadata, data.key]}")
 
 	for patch, field := range map[string]string{
 		"labels: {$P/strict: null}":               "$P/strict",
@@ -103,9 +103,9 @@ func TestStrictAllowsWhatIsNoEdit(t *testing.T) {
 	assert.NoError(t, tenant.TryDelete(copied))
 }
 
-func TestStrictGuardsNothingWithoutALiveOwner(t *testing.T) {
+func TestStrictProtectsNothingWithoutALiveOwner(t *testing.T) {
 	ns := framework.Parallel(t)
-	web, tenant := guardedConfigMap(ns, framework.StrictMode)
+	web, tenant := protectedConfigMap(ns, framework.StrictMode)
 	app := ns.Instance("app")
 	for name, owner := range map[string]string{"ownerless": "gone", "unwatched": "app"} {
 		ns.Apply(framework.ConfigMaps(fmt.Sprintf(`%s, labels: {$P/strict: "true"}, annotations: {$P/instance-ref: $NS/%s, $P/object: /ConfigMap/$NS/%[1]s}`, name, owner)))
@@ -121,7 +121,7 @@ func TestStrictGuardsNothingWithoutALiveOwner(t *testing.T) {
 	allow()
 }
 
-func TestStrictLetsGoInATerminatingNamespace(t *testing.T) {
+func TestStrictAllowsDeletionInATerminatingNamespace(t *testing.T) {
 	ns := framework.Parallel(t)
 	other := ns.Sibling("other")
 	ns.Deploy(framework.StrictMode, framework.ConfigMaps("web, namespace: $NS-other"))
@@ -138,7 +138,7 @@ func TestStrictLetsGoInATerminatingNamespace(t *testing.T) {
 
 func TestStrictExemptions(t *testing.T) {
 	ns := framework.Parallel(t)
-	web, _ := guardedConfigMap(ns, framework.StrictMode)
+	web, _ := protectedConfigMap(ns, framework.StrictMode)
 
 	for _, exempt := range []framework.Actor{
 		ns.Editor(controlplane.OperatorUser),
@@ -199,15 +199,15 @@ func scale(a framework.Actor, o framework.Object, replicas int) error {
 	return a.Client.SubResource("scale").Patch(a.NS.T.Context(), o.Stub(), o.RawPatch(types.MergePatchType, fmt.Sprintf("spec: {replicas: %d}", replicas)))
 }
 
-func TestGuardCoversOnlyTheKindsOfStrictInstances(t *testing.T) {
+func TestStrictWebhookCoversOnlyTheKindsOfStrictInstances(t *testing.T) {
 	ns := framework.Parallel(t)
 	ns.Apply(framework.CRD("Widget", "") + "      subresources: {scale: {specReplicasPath: .spec.size, statusReplicasPath: .status.size}}\n")
 	ns.Grant(framework.WidgetGroup, "widgets")
 	body, widget, admin := framework.Manifest("Widget", "name: web", "spec: {size: 1}"), ns.Object("Widget", "web"), ns.Actor("$NS-admin", "system:masters")
 	rules := func() (resources []string) {
-		var guard admissionv1.ValidatingWebhookConfiguration
-		require.NoError(t, guardConfiguration(ns).Read(&guard))
-		for _, webhook := range guard.Webhooks {
+		var strict admissionv1.ValidatingWebhookConfiguration
+		require.NoError(t, strictConfiguration(ns).Read(&strict))
+		for _, webhook := range strict.Webhooks {
 			for _, rule := range webhook.Rules {
 				if slices.Contains(rule.APIGroups, ns.Expand(framework.WidgetGroup)) {
 					resources = append(resources, fmt.Sprint(rule.Resources, rule.Operations, " ", *webhook.FailurePolicy, " ", *webhook.TimeoutSeconds))
@@ -218,12 +218,13 @@ func TestGuardCoversOnlyTheKindsOfStrictInstances(t *testing.T) {
 	}
 
 	ns.Deploy(framework.Revert, body)
+	ns.Settle()
 	assert.Empty(t, rules())
 	assert.Empty(t, widget.Field(strictLabel))
 
 	ns.Deploy(framework.StrictMode, body)
 	assert.Equal(t, []string{"[widgets] [UPDATE DELETE] Fail 3", "[widgets/scale] [UPDATE] Ignore 3"}, rules())
-	assert.JSONEq(t, ns.Expand(`{"matchLabels": {"$P/strict": "true"}}`), guardConfiguration(ns).Field(".webhooks[0].objectSelector"))
+	assert.JSONEq(t, ns.Expand(`{"matchLabels": {"$P/strict": "true"}}`), strictConfiguration(ns).Field(".webhooks[0].objectSelector"))
 	admin.AwaitProtected(widget)
 	ns.AssertRefused(scale(admin, widget, 2), "spec.size")
 	assert.NoError(t, admin.TryPatch(widget, "status: {size: 1}"), "status, where it is no subresource")
@@ -231,13 +232,13 @@ func TestGuardCoversOnlyTheKindsOfStrictInstances(t *testing.T) {
 	ns.Instance("app").Remove()
 	framework.Eventually(t, func() error {
 		if left := rules(); len(left) > 0 {
-			return fmt.Errorf("the guard still has %v", left)
+			return fmt.Errorf("the strict webhook still has %v", left)
 		}
 		return nil
 	})
 }
 
-func TestHeldInstanceIsGuardedAsItsOwnRevisionSays(t *testing.T) {
+func TestHeldInstanceIsProtectedAsItsOwnRevisionSays(t *testing.T) {
 	ns := framework.Parallel(t)
 	const freesReplicas = "sync: {mode: strict, ignoreFields: [spec.replicas]}\n"
 	body := framework.ConfigMaps("web") + framework.Deployment("name: web", "web", 1, framework.OneContainer)
@@ -256,11 +257,11 @@ func TestHeldInstanceIsGuardedAsItsOwnRevisionSays(t *testing.T) {
 	assert.NoError(t, scale(tenant, workload, 2))
 }
 
-func TestLeavingStrictLiftsTheGuard(t *testing.T) {
+func TestLeavingStrictEndsTheProtection(t *testing.T) {
 	for name, mode := range map[string]string{"for revert": framework.Revert, "for off": framework.Frozen} {
 		t.Run(name, func(t *testing.T) {
 			ns := framework.Parallel(t)
-			web, tenant := guardedConfigMap(ns, framework.StrictMode)
+			web, tenant := protectedConfigMap(ns, framework.StrictMode)
 
 			status := ns.Publish(mode, framework.ConfigMaps("web")).Reaches("Valid=True/ValidationSucceeded")
 			assert.Empty(t, framework.Message(status.Conditions, "EnforcementActive"))

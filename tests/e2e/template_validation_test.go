@@ -22,6 +22,7 @@ func TestValidTemplate(t *testing.T) {
 			status := tpl.Reaches("Valid=True/ValidationSucceeded")
 			assert.ElementsMatch(t, []string{"Valid=True/ValidationSucceeded", "DryRunRendered=" + tc.dryRun}, framework.Summaries(status.Conditions))
 			assert.Equal(t, []string{framework.Prefix + "finalizer"}, tpl.Get().GetFinalizers())
+			ns.Settle()
 			ns.ConfigMap("web").AssertAbsent()
 		})
 	}

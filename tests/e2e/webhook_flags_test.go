@@ -21,7 +21,7 @@ func TestWhileTheOperatorIsDown(t *testing.T) {
 	tenant.AwaitProtected(ns.Object("Deployment", "web"))
 
 	ns.CrashManager()
-	assert.ErrorContains(t, tenant.TryPatch(web, editsKey), webhookUnreachable, "the guard fails closed")
+	assert.ErrorContains(t, tenant.TryPatch(web, editsKey), webhookUnreachable, "the strict webhook fails closed")
 	assert.ErrorContains(t, tenant.Apply(framework.InstanceManifest("new", "")), webhookUnreachable, "so do the author checks")
 	assert.NoError(t, tenant.TryPatch(ns.ConfigMap("lax"), editsKey), "other modes stay editable")
 	assert.NoError(t, tenant.TryPatch(ns.Instance("app").Object, "metadata: {finalizers: null}"), "so does all but a spec")
@@ -80,11 +80,11 @@ func TestTrustedNamespacesHoldWhoeverTheAuthor(t *testing.T) {
 
 func TestWithoutWebhooksStrictActsAsRevert(t *testing.T) {
 	ns := framework.Serial(t)
-	web, tenant := guardedConfigMap(ns, framework.StrictMode)
+	web, tenant := protectedConfigMap(ns, framework.StrictMode)
 
 	ns.CrashManager()
 	ns.StartManager("--enable-webhooks=false", "--trusted-namespaces="+ns.Name)
-	guardConfiguration(ns).AssertAbsent()
+	strictConfiguration(ns).AssertAbsent()
 	webhookConfiguration(ns, "template-operator").AssertAbsent()
 	ns.Template("app").Reaches("EnforcementActive=False/WebhooksDisabled", "acts as revert", "--enable-webhooks")
 	ns.Instance("app").Reaches("Synced=False/WebhooksDisabled", "acts as revert")

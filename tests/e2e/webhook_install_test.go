@@ -94,7 +94,7 @@ func installWebhook(ns *framework.Namespace, port string) framework.Object {
 	first, service := webhookConfiguration(ns, "template-operator"), operatorNamespace(ns).Object("Service", "template-operator-webhook")
 	removeAtEnd(first)
 	removeAtEnd(service)
-	removeAtEnd(guardConfiguration(ns))
+	removeAtEnd(strictConfiguration(ns))
 	service.Patch(toLoopback)
 	routeTo(first, port)
 	return first
@@ -112,12 +112,12 @@ func caBundle(o framework.Object) []byte {
 	return data
 }
 
-// awaitBothWebhooks waits until the author checks and the guard both answer.
-func awaitBothWebhooks(a framework.Actor, guarded framework.Object) {
+// awaitBothWebhooks waits until the author checks and the strict webhook both answer.
+func awaitBothWebhooks(a framework.Actor, protected framework.Object) {
 	a.NS.T.Helper()
 	probe := a.NS.Object("Template", "app")
 	a.NS.AwaitError("escalate", func() error { return a.TryPatch(probe, "spec: {adopt: true}") })
-	a.AwaitProtected(guarded)
+	a.AwaitProtected(protected)
 }
 
 // mountCertificate issues a certificate from a new CA, as a kubelet would deliver it, and returns the CA.
@@ -139,7 +139,7 @@ func mountCertificate(t *testing.T, dir, name string, withCA bool) []byte {
 
 func TestOwnCertificateBehindAServiceUntilUninstall(t *testing.T) {
 	ns := framework.Serial(t)
-	web, tenant := guardedConfigMap(ns, framework.StrictMode)
+	web, tenant := protectedConfigMap(ns, framework.StrictMode)
 	published, secret := ns.Template("app"), operatorNamespace(ns).Object("Secret", certificateSecret)
 	ns.StopManager()
 	secret.Remove()
@@ -163,13 +163,13 @@ func TestOwnCertificateBehindAServiceUntilUninstall(t *testing.T) {
 			}
 			return err
 		})
-		guardConfiguration(ns).Await(firstCABundle, first.Field(firstCABundle))
+		strictConfiguration(ns).Await(firstCABundle, first.Field(firstCABundle))
 		awaitBothWebhooks(tenant, web)
 	}
 
 	require.NoError(t, running.Stop())
 	first.Remove()
-	guardConfiguration(ns).AwaitGone()
+	strictConfiguration(ns).AwaitGone()
 	framework.Eventually(t, func() error { return tenant.TryDelete(web) })
 }
 
@@ -186,7 +186,7 @@ func (r replica) countsDenials() error {
 
 func TestEveryReplicaServesWebhooksAndAStandbyRewritesNothing(t *testing.T) {
 	ns := framework.Serial(t)
-	web, tenant := guardedConfigMap(ns, framework.StrictMode)
+	web, tenant := protectedConfigMap(ns, framework.StrictMode)
 	ns.StopManager()
 	port := freePort(ns)
 	first := installWebhook(ns, port)
@@ -214,7 +214,7 @@ func TestEveryReplicaServesWebhooksAndAStandbyRewritesNothing(t *testing.T) {
 
 func TestMountedCertificateAndInstalledConfiguration(t *testing.T) {
 	ns := framework.Serial(t)
-	web, tenant := guardedConfigMap(ns, framework.StrictMode)
+	web, tenant := protectedConfigMap(ns, framework.StrictMode)
 	ns.StopManager()
 	dir, port := t.TempDir(), freePort(ns)
 	first, ca := installWebhook(ns, port), mountCertificate(t, dir, shippedService, true)
@@ -225,21 +225,21 @@ func TestMountedCertificateAndInstalledConfiguration(t *testing.T) {
 	assert.Empty(t, framework.AllRequests(t)[start:].Where(func(r controlplane.Request) bool { return r.Name == certificateSecret }).Lines())
 
 	ca = mountCertificate(t, dir, shippedService, true)
-	guardConfiguration(ns).Await(firstCABundle, base64.StdEncoding.EncodeToString(ca))
+	strictConfiguration(ns).Await(firstCABundle, base64.StdEncoding.EncodeToString(ca))
 	awaitBothWebhooks(tenant, web)
 
 	// A CA injector's bundle is left alone.
 	first.Patch("metadata: {annotations: {cert-manager.io/inject-ca-from: any/any}}")
 	injected := base64.StdEncoding.EncodeToString(slices.Concat(ca, ca))
 	first.JSONPatch("[{op: replace, path: /webhooks/0/clientConfig/caBundle, value: '" + injected + "'}]")
-	guardConfiguration(ns).Await(firstCABundle, injected)
+	strictConfiguration(ns).Await(firstCABundle, injected)
 	assert.Equal(t, injected, first.Field(firstCABundle))
 
 	// With webhooks off, the installer's configuration stays and must not refuse every spec.
 	require.NoError(t, running.Stop())
 	startReplica(ns, port, "--webhook-cert-dir="+dir, "--enable-webhooks=false")
 	first.AssertAlive()
-	guardConfiguration(ns).AssertAbsent()
+	strictConfiguration(ns).AssertAbsent()
 	framework.Eventually(t, func() error { return tenant.Apply(framework.TemplateManifest("unchecked", "", "# none")) })
 }
 
@@ -269,43 +269,43 @@ func generateAsOLM(ns *framework.Namespace, csv, port string, ca []byte) framewo
 	return configuration
 }
 
-func TestGuardFollowsTheConfigurationsOfOLM(t *testing.T) {
+func TestStrictWebhookFollowsTheConfigurationsOfOLM(t *testing.T) {
 	ns := framework.Serial(t)
-	web, tenant := guardedConfigMap(ns, framework.StrictMode)
+	web, tenant := protectedConfigMap(ns, framework.StrictMode)
 	ns.StopManager()
 	ns.Apply(framework.Manifest("Service", "name: template-operator-service", toLoopback))
-	dir, port, name, guard := t.TempDir(), freePort(ns), "template-operator-service."+ns.Name+".svc", guardConfiguration(ns)
-	removeAtEnd(guard)
+	dir, port, name, strict := t.TempDir(), freePort(ns), "template-operator-service."+ns.Name+".svc", strictConfiguration(ns)
+	removeAtEnd(strict)
 	start := len(framework.AllRequests(t))
 	old := generateAsOLM(ns, "template-operator.v1.0.0", port, mountCertificate(t, dir, name, false))
 	running := startReplica(ns, port, "--webhook-cert-dir="+dir)
 
 	awaitBothWebhooks(tenant, web)
-	assert.JSONEq(t, strings.Replace(old.Field(".webhooks[0].clientConfig"), "validate-authors", "validate-strict", 1), guard.Field(".webhooks[0].clientConfig"))
-	assert.Empty(t, guard.Get().GetLabels())
+	assert.JSONEq(t, strings.Replace(old.Field(".webhooks[0].clientConfig"), "validate-authors", "validate-strict", 1), strict.Field(".webhooks[0].clientConfig"))
+	assert.Empty(t, strict.Get().GetLabels())
 	assert.NoError(t, tenant.TryPatch(ns.Object("Template", "app"), "metadata: {labels: {a: b}}"), "OLM drops matchConditions, so the handler sees this")
 
 	rotated := base64.StdEncoding.EncodeToString(mountCertificate(t, dir, name, false))
 	old.JSONPatch("[{op: replace, path: /webhooks/0/clientConfig/caBundle, value: '" + rotated + "'}]")
-	guard.Await(firstCABundle, rotated)
+	strict.Await(firstCABundle, rotated)
 	awaitBothWebhooks(tenant, web)
 
 	// An upgrade brings a second configuration, whose certificate the replica does not serve yet.
-	uid, nextCA := guard.UID(), mountCertificate(t, t.TempDir(), name, false)
+	uid, nextCA := strict.UID(), mountCertificate(t, t.TempDir(), name, false)
 	next := generateAsOLM(ns, "template-operator.v1.1.0", port, nextCA)
-	guard.Await(`.metadata.ownerReferences[?(@.name=="`+next.Name+`")].uid`, string(next.UID()))
-	assert.Contains(t, string(caBundle(guard)), string(nextCA))
+	strict.Await(`.metadata.ownerReferences[?(@.name=="`+next.Name+`")].uid`, string(next.UID()))
+	assert.Contains(t, string(caBundle(strict)), string(nextCA))
 	tenant.AwaitProtected(web)
 
 	old.Remove()
-	guard.Await(firstCABundle, next.Field(firstCABundle))
-	guard.Await(".metadata.ownerReferences[*].name", next.Name)
-	assert.Equal(t, uid, guard.UID(), "the guard was never away")
+	strict.Await(firstCABundle, next.Field(firstCABundle))
+	strict.Await(".metadata.ownerReferences[*].name", next.Name)
+	assert.Equal(t, uid, strict.UID(), "the strict webhook was never away")
 	for _, request := range framework.AllRequests(t)[start:].Writes().To("validatingwebhookconfigurations") {
-		assert.Equal(t, guard.Name, request.Name, "OLM's own are never written")
+		assert.Equal(t, strict.Name, request.Name, "OLM's own are never written")
 	}
 
 	require.NoError(t, running.Stop())
 	next.Remove()
-	guard.AwaitGone()
+	strict.AwaitGone()
 }

@@ -111,6 +111,7 @@ func TestStandbyTakesOverFromAKilledLeaderAndRewritesNothing(t *testing.T) {
 
 	deleteAll(t, namespace)
 	awaitCompared(t, standby, objects)
+	standby.AwaitIdle(t)
 	assert.Equal(t, before, writes())
 	for _, s := range scenarios {
 		require.NoError(t, errors.Join(s.end(ctx, false), s.awaitInvariants(ctx)))
@@ -134,7 +135,7 @@ func TestStandbyTakesOverARolloutWithinItsBudget(t *testing.T) {
 		require.NoError(t, apply(t.Context(), namespace, member(i).withSpec(tree{"templateRef": tree{"name": "app"}})))
 		awaitCondition(t, member(i), "Healthy", "True", "")
 	}
-	framework.Cluster.RunManager(t, "--leader-elect")
+	standby := framework.Cluster.RunManager(t, "--leader-elect")
 	awaitCondition(t, template, "RolledOut", "True", "")
 
 	// No instance becomes available while the test lasts, so the first to move keep the whole budget.
@@ -147,6 +148,7 @@ func TestStandbyTakesOverARolloutWithinItsBudget(t *testing.T) {
 	for i := budget; i < size; i++ {
 		awaitRepair(t, namespace, member(i).name, "old")
 	}
+	standby.AwaitIdle(t)
 	assert.Equal(t, []string{"app-00", "app-01", "app-02"}, withValue(t, namespace, "new"))
 
 	publish("new", 0)

@@ -9,8 +9,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	authorizationv1 "k8s.io/api/authorization/v1"
-	rbacv1 "k8s.io/api/rbac/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -60,41 +58,6 @@ func (ns *Namespace) Editor(name string, groups ...string) Actor {
 	ns.BindRole(ns.Name, a.Name, "edit",
 		authorizationv1.ResourceAttributes{Verb: "create", Group: "templates.v2.stakater.com", Resource: "templates"})
 	return a
-}
-
-// BindRole binds a ClusterRole in a namespace or, for "", in all, and waits until it gives a right.
-func (ns *Namespace) BindRole(scope, user, role string, right authorizationv1.ResourceAttributes) {
-	ns.T.Helper()
-	name := metav1.ObjectMeta{Name: fmt.Sprintf("%s-binding-%d", ns.Home, NextID()), Namespace: scope}
-	ref, subjects := rbacv1.RoleRef{Kind: "ClusterRole", Name: role}, []rbacv1.Subject{{Kind: "User", Name: user}}
-	var binding client.Object = &rbacv1.RoleBinding{ObjectMeta: name, RoleRef: ref, Subjects: subjects}
-	if scope == "" {
-		binding = &rbacv1.ClusterRoleBinding{ObjectMeta: name, RoleRef: ref, Subjects: subjects}
-	}
-	require.NoError(ns.T, Cluster.Client.Create(ns.T.Context(), binding))
-	right.Namespace = scope
-	Eventually(ns.T, func() error {
-		review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{User: user, ResourceAttributes: &right}}
-		if err := Cluster.Client.Create(ns.T.Context(), review); err != nil || review.Status.Allowed {
-			return err
-		}
-		return fmt.Errorf("%s may not %s %s yet", user, right.Verb, right.Resource)
-	})
-}
-
-// Permit gives a user verbs, separated by commas, on "resource" or "resource.group", in a namespace or,
-// for "", in all. Any names narrow the grant to those objects.
-func (ns *Namespace) Permit(scope, user, verbs, resource string, names ...string) {
-	ns.T.Helper()
-	resource, group, _ := strings.Cut(ns.Expand(resource), ".")
-	rule := rbacv1.PolicyRule{APIGroups: []string{group}, Resources: []string{resource}, Verbs: strings.Split(verbs, ","), ResourceNames: names}
-	role := &rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprintf("%s-role-%d", ns.Home, NextID())}, Rules: []rbacv1.PolicyRule{rule}}
-	require.NoError(ns.T, Cluster.Client.Create(ns.T.Context(), role))
-	right := authorizationv1.ResourceAttributes{Verb: rule.Verbs[0], Group: group, Resource: resource}
-	if len(names) > 0 {
-		right.Name = names[0]
-	}
-	ns.BindRole(scope, user, role.Name, right)
 }
 
 // EditingAccount creates the ServiceAccount "deployer", which has the role edit here and which the

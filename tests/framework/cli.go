@@ -1,7 +1,6 @@
 package framework
 
 import (
-	"bytes"
 	"fmt"
 	"io"
 	"log"
@@ -11,39 +10,37 @@ import (
 	"net/url"
 	"os/exec"
 	"strings"
-	"sync"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"k8s.io/client-go/rest"
 )
 
-// Result is the outcome of a command.
+// Result is the output of a command that a test has run against Cluster.
 type Result struct {
-	ns             *Namespace
-	Stdout, Stderr string
-	code           int
+	Output
+	ns *Namespace
 }
 
-// Command splits its arguments at spaces. They come after the administrator's kubeconfig, so they override it.
+func (ns *Namespace) operator() Program {
+	program := Operator(ns.T)
+	program.Env = append(program.Env, "KUBECONFIG="+Cluster.Kubeconfig)
+	return program
+}
+
+// Command returns a command of the operator's binary that has the administrator's kubeconfig, unless
+// its arguments name another. It splits them at spaces.
 func (ns *Namespace) Command(args string) *exec.Cmd {
-	cmd := exec.CommandContext(ns.T.Context(), Cluster.Binary, strings.Fields(ns.Expand(args))...)
-	cmd.Env = []string{"HOME=" + ns.T.TempDir(), "KUBECONFIG=" + Cluster.Kubeconfig}
-	return cmd
+	return ns.operator().Command(strings.Fields(ns.Expand(args))...)
 }
 
-// StartCLI returns the function that waits for the command. Its output so far is in stdout.
+// StartCLI starts a Command, and returns the function that waits for it. Its output so far is in stdout.
 func (ns *Namespace) StartCLI(stdin, args string) (stdout *Buffer, wait func() Result) {
 	ns.T.Helper()
-	cmd, stdout, stderr := ns.Command(args), &Buffer{}, &bytes.Buffer{}
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(ns.Expand(stdin)), stdout, stderr
-	require.NoError(ns.T, cmd.Start())
+	stdout, finish := ns.operator().Start(ns.Expand(stdin), strings.Fields(ns.Expand(args))...)
 	return stdout, func() Result {
 		ns.T.Helper()
-		if err := cmd.Wait(); err != nil {
-			require.ErrorAs(ns.T, err, new(*exec.ExitError))
-		}
-		return Result{ns, stdout.String(), stderr.String(), cmd.ProcessState.ExitCode()}
+		return Result{finish(), ns}
 	}
 }
 
@@ -63,7 +60,7 @@ func (ns *Namespace) Diff(spec, body, flags string) Result {
 // Exits checks the exit code, and that the output has each fragment.
 func (r Result) Exits(code int, fragments ...string) Result {
 	r.ns.T.Helper()
-	assert.Equal(r.ns.T, code, r.code, "%s%s", r.Stdout, r.Stderr)
+	assert.Equal(r.ns.T, code, r.Code, "%s%s", r.Stdout, r.Stderr)
 	for _, fragment := range fragments {
 		if all := r.Stdout + r.Stderr; !strings.Contains(all, r.ns.Expand(fragment)) {
 			r.ns.T.Errorf("the output lacks %q:\n%s", r.ns.Expand(fragment), all)
@@ -78,24 +75,6 @@ func (r Result) Without(fragments ...string) {
 	for _, fragment := range fragments {
 		assert.NotContains(r.ns.T, r.Stdout+r.Stderr, r.ns.Expand(fragment))
 	}
-}
-
-// Buffer collects text, and can be read while it is written.
-type Buffer struct {
-	mu   sync.Mutex
-	text strings.Builder
-}
-
-func (t *Buffer) Write(data []byte) (int, error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.text.Write(data)
-}
-
-func (t *Buffer) String() string {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.text.String()
 }
 
 // ProxyAPIServer starts a proxy to the API server that acts as an administrator. It returns the flag that

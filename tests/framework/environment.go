@@ -3,10 +3,9 @@ package framework
 import (
 	"context"
 	"errors"
-	"os/exec"
 	"path/filepath"
 	"slices"
-	"strings"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -44,6 +43,10 @@ type Environment struct {
 	Flags []string
 	// Manager is the manager that the tests share. It is nil while that is stopped.
 	Manager *Manager
+
+	mu sync.Mutex
+	// started holds every manager that was ever started, shared or not.
+	started []*Manager
 }
 
 // NewEnvironment starts an environment that lasts until the test ends, for a test that cannot share Cluster.
@@ -79,7 +82,8 @@ func start(ctx context.Context, dir string, config Config) (*Environment, error)
 	if err != nil {
 		return nil, errors.Join(err, buildErr)
 	}
-	if err = buildErr; err == nil {
+	err = buildErr
+	if err == nil {
 		err = env.setUp(ctx, config)
 	}
 	if err != nil {
@@ -109,16 +113,8 @@ func (e *Environment) Apply(ctx context.Context, namespace, manifests string) er
 	return controlplane.Apply(ctx, e.Client, namespace, manifests)
 }
 
-// TryKubectl runs the real kubectl as an administrator, in the root of the checkout. It returns the
-// standard output or, if kubectl fails, all of the output.
-func (e *Environment) TryKubectl(stdin string, args ...string) (string, error) {
-	cache := filepath.Join(filepath.Dir(e.Kubeconfig), "kubectl-cache")
-	cmd := exec.Command(e.Program("kubectl"), append([]string{"--kubeconfig", e.Kubeconfig, "--cache-dir", cache}, args...)...)
-	var stderr strings.Builder
-	cmd.Dir, cmd.Stdin, cmd.Stderr = e.Root, strings.NewReader(stdin), &stderr
-	stdout, err := cmd.Output()
-	if err != nil {
-		return string(stdout) + stderr.String(), err
-	}
-	return string(stdout), nil
+// MustApply is Apply for a test, which it fails on an error.
+func (e *Environment) MustApply(t *testing.T, namespace, manifests string) {
+	t.Helper()
+	require.NoError(t, e.Apply(t.Context(), namespace, manifests))
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/templateoperator/template-operator/tests/framework/chartserver"
 )
 
-// ChartFiles maps a chart's paths to their text. In a test, the chart is always named "web".
+// ChartFiles maps a chart's paths to their text. The methods of Namespace always name the chart "web".
 type ChartFiles map[string]string
 
 // ForBothSDKs runs a test for each major version of Helm, and gives it that line of spec.helm.
@@ -28,22 +28,34 @@ func ForBothSDKs(t *testing.T, test func(ns *Namespace, sdk string)) {
 // Pack returns the archive of the chart "web".
 func (ns *Namespace) Pack(version string, files ChartFiles) []byte {
 	ns.T.Helper()
+	archive, err := chartserver.Pack("web", version, ns.expandFiles(files))
+	require.NoError(ns.T, err)
+	return archive
+}
+
+func (ns *Namespace) expandFiles(files ChartFiles) ChartFiles {
 	expanded := ChartFiles{}
 	for path, text := range files {
 		expanded[path] = ns.Expand(text)
 	}
-	archive, err := chartserver.Pack("web", version, expanded)
-	require.NoError(ns.T, err)
-	return archive
+	return expanded
 }
 
 // ChartRepository serves version 1.0.0 of a chart until the test ends.
 func (ns *Namespace) ChartRepository(options chartserver.Options, files ChartFiles) *chartserver.Repository {
 	ns.T.Helper()
+	return ServeChart(ns.T, options, "web", "1.0.0", ns.expandFiles(files))
+}
+
+// ServeChart starts a repository that holds one chart, and lasts until the test ends.
+func ServeChart(t *testing.T, options chartserver.Options, name, version string, files ChartFiles) *chartserver.Repository {
+	t.Helper()
+	archive, err := chartserver.Pack(name, version, files)
+	require.NoError(t, err)
 	repository, err := chartserver.NewRepository(options)
-	require.NoError(ns.T, err)
-	ns.T.Cleanup(repository.Stop)
-	repository.Add("web", "1.0.0", ns.Pack("1.0.0", files))
+	require.NoError(t, err)
+	t.Cleanup(repository.Stop)
+	repository.Add(name, version, archive)
 	return repository
 }
 

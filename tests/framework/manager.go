@@ -24,16 +24,28 @@ type Manager struct {
 	env        *Environment
 	flags      []string
 	metricsURL string
+	pprofURL   string
+	idle       idleProbe
 }
 
 // StartManager starts a manager with the environment's binary and flags, and then these flags, and
-// returns once it is ready. It serves its metrics without authentication.
+// returns once it is ready. Unless the flags give an address for metrics, it serves metrics and
+// profiles without authentication, for Metrics and AwaitIdle.
 func (e *Environment) StartManager(ctx context.Context, flags ...string) (*Manager, error) {
 	manager := &Manager{env: e, flags: flags}
 	if err := manager.Restart(ctx); err != nil {
 		return nil, err
 	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.started = append(e.started, manager)
 	return manager, nil
+}
+
+func (e *Environment) runningManagers() []*Manager {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(e.started), func(manager *Manager) bool { return manager.Err() != nil })
 }
 
 // RunManager starts a manager that lasts until the test ends, in an environment that has no shared one.
@@ -54,17 +66,20 @@ func (e *Environment) RunManager(t *testing.T, flags ...string) *Manager {
 
 // Restart starts a manager that has ended again, with the same flags.
 func (m *Manager) Restart(ctx context.Context) error {
-	free, err := ports.Claim(1)
+	free, err := ports.Claim(2)
 	if err != nil {
 		return err
 	}
-	address := "127.0.0.1:" + free[0]
-	metrics := []string{"--metrics-secure=false", "--metrics-bind-address=" + address}
-	process, err := m.env.ControlPlane.StartManager(ctx, m.env.Binary, slices.Concat(metrics, m.env.Flags, m.flags)...)
+	metrics, pprof := "127.0.0.1:"+free[0], "127.0.0.1:"+free[1]
+	flags := slices.Concat(m.env.Flags, m.flags)
+	if !slices.ContainsFunc(flags, func(flag string) bool { return strings.HasPrefix(flag, "--metrics-bind-address") }) {
+		flags = append([]string{"--metrics-secure=false", "--metrics-bind-address=" + metrics, "--pprof-bind-address=" + pprof}, flags...)
+	}
+	process, err := m.env.ControlPlane.StartManager(ctx, m.env.Binary, flags...)
 	if err != nil {
 		return err
 	}
-	m.Process, m.metricsURL = process, "http://"+address+"/metrics"
+	m.Process, m.metricsURL, m.pprofURL = process, "http://"+metrics+"/metrics", "http://"+pprof+"/debug/pprof/"
 	return nil
 }
 

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 )
@@ -18,17 +19,12 @@ type Metrics map[string]float64
 
 // Metrics scrapes the manager.
 func (m *Manager) Metrics() (Metrics, error) {
-	response, err := http.Get(m.metricsURL)
-	if err != nil {
-		return nil, err
-	}
-	defer response.Body.Close()
-	text, err := io.ReadAll(response.Body)
+	text, err := get(m.metricsURL)
 	if err != nil {
 		return nil, err
 	}
 	metrics := Metrics{}
-	for line := range strings.Lines(string(text)) {
+	for line := range strings.Lines(text) {
 		i := strings.LastIndex(line, " ")
 		if i <= 0 || strings.HasPrefix(line, "#") {
 			continue
@@ -38,6 +34,22 @@ func (m *Manager) Metrics() (Metrics, error) {
 		}
 	}
 	return metrics, nil
+}
+
+// plainClient spares both sides the CPU time of compression.
+var plainClient = &http.Client{Transport: &http.Transport{DisableCompression: true}, Timeout: time.Minute}
+
+func get(url string) (string, error) {
+	response, err := plainClient.Get(url)
+	if err != nil {
+		return "", err
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return "", fmt.Errorf("%s: %s", url, response.Status)
+	}
+	text, err := io.ReadAll(response.Body)
+	return string(text), err
 }
 
 // Metric returns the value of a series, which must exist.

@@ -7,9 +7,6 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
-	authorizationv1 "k8s.io/api/authorization/v1"
-	rbacv1 "k8s.io/api/rbac/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/templateoperator/template-operator/tests/framework/controlplane"
@@ -91,51 +88,6 @@ func (ns *Namespace) Apply(manifests string) {
 // TryApply is Apply, but returns the error.
 func (ns *Namespace) TryApply(manifests string) error {
 	return Cluster.Apply(ns.T.Context(), ns.Name, ns.Expand(manifests))
-}
-
-// Kubectl runs the real kubectl as an administrator, and returns its output.
-func (ns *Namespace) Kubectl(args ...string) string {
-	ns.T.Helper()
-	output, err := Cluster.TryKubectl("", append(args, "--namespace", ns.Name)...)
-	require.NoError(ns.T, err, "%s", output)
-	return output
-}
-
-// Grant lets the operator use a resource, by default with every verb that managing it takes. A
-// grant is cluster-wide and lasts, so a test of a missing right needs a kind of its own.
-func (ns *Namespace) Grant(group, resource string, verbs ...string) {
-	ns.T.Helper()
-	if len(verbs) == 0 {
-		verbs = []string{"get", "list", "watch", "create", "patch", "delete"}
-	}
-	group = ns.Expand(group)
-	name := metav1.ObjectMeta{Name: fmt.Sprintf("%s-grant-%d", ns.Home, NextID())}
-	require.NoError(ns.T, Cluster.Client.Create(ns.T.Context(), &rbacv1.ClusterRole{
-		ObjectMeta: name,
-		Rules:      []rbacv1.PolicyRule{{APIGroups: []string{group}, Resources: []string{resource}, Verbs: verbs}},
-	}))
-	require.NoError(ns.T, Cluster.Client.Create(ns.T.Context(), &rbacv1.ClusterRoleBinding{
-		ObjectMeta: name,
-		RoleRef:    rbacv1.RoleRef{Kind: "ClusterRole", Name: name.Name},
-		Subjects:   []rbacv1.Subject{{Kind: "User", Name: controlplane.OperatorUser}},
-	}))
-	Eventually(ns.T, func() error {
-		if verb := verbs[len(verbs)-1]; !ns.OperatorMay(verb, group, resource) {
-			return fmt.Errorf("the operator may not %s %s yet", verb, resource)
-		}
-		return nil
-	})
-}
-
-// OperatorMay asks the API server whether the operator has a right in all namespaces.
-func (ns *Namespace) OperatorMay(verb, group, resource string) bool {
-	ns.T.Helper()
-	review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
-		User:               controlplane.OperatorUser,
-		ResourceAttributes: &authorizationv1.ResourceAttributes{Verb: verb, Group: group, Resource: resource},
-	}}
-	require.NoError(ns.T, Cluster.Client.Create(ns.T.Context(), review))
-	return review.Status.Allowed
 }
 
 // InstallWidgets serves the kind Widget, in a group of this test's own. It grants nothing.

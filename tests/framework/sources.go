@@ -4,9 +4,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/stretchr/testify/require"
-	authorizationv1 "k8s.io/api/authorization/v1"
-
 	"github.com/templateoperator/template-operator/tests/framework/controlplane"
 )
 
@@ -81,50 +78,4 @@ func (ns *Namespace) AwaitOpenWatches(want int, pick func(controlplane.Request) 
 		return nil
 	})
 	return open
-}
-
-// ReaderAccount creates a ServiceAccount that the operator, by a grant of its own, may impersonate.
-// It returns the account's user name.
-func (ns *Namespace) ReaderAccount(name string) string {
-	ns.T.Helper()
-	ns.Apply(Manifest("ServiceAccount", "name: "+name, ""))
-	ns.PermitImpersonation(name)
-	return "system:serviceaccount:" + ns.Name + ":" + name
-}
-
-// PermitImpersonation lets the operator impersonate a ServiceAccount of this namespace.
-func (ns *Namespace) PermitImpersonation(account string) (revoke func()) {
-	ns.T.Helper()
-	return ns.PermitUser(controlplane.OperatorUser, "serviceaccounts/"+account, "impersonate")
-}
-
-// PermitUser gives a user rights on a core resource, or on one "resource/name", in this namespace
-// alone. Both it and the function that it returns wait until the API server acts on the change.
-func (ns *Namespace) PermitUser(user, target string, verbs ...string) (revoke func()) {
-	ns.T.Helper()
-	resource, name, _ := strings.Cut(target, "/")
-	role := fmt.Sprintf("permit-%d", NextID())
-	ns.Apply(Manifest("Role", "name: "+role,
-		fmt.Sprintf("rules: [{apiGroups: [''], resources: [%s], resourceNames: [%s], verbs: [%s]}]", resource, name, strings.Join(verbs, ", "))) +
-		Manifest("RoleBinding", "name: "+role, fmt.Sprintf("roleRef: {kind: Role, name: %s}\nsubjects: [{kind: User, name: '%s'}]", role, user)))
-	right := authorizationv1.ResourceAttributes{Namespace: ns.Name, Resource: resource, Name: name, Verb: verbs[0]}
-	ns.AwaitAccess(user, right, true)
-	return func() {
-		ns.T.Helper()
-		ns.Object("RoleBinding", role).Delete()
-		ns.AwaitAccess(user, right, false)
-	}
-}
-
-// AwaitAccess waits until the API server allows a user a right, or until it denies it.
-func (ns *Namespace) AwaitAccess(user string, right authorizationv1.ResourceAttributes, want bool) {
-	ns.T.Helper()
-	Eventually(ns.T, func() error {
-		review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{User: user, ResourceAttributes: &right}}
-		require.NoError(ns.T, Cluster.Client.Create(ns.T.Context(), review))
-		if review.Status.Allowed != want {
-			return fmt.Errorf("whether %s may %s %s is still %t", user, right.Verb, right.Resource, !want)
-		}
-		return nil
-	})
 }

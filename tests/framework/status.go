@@ -148,7 +148,8 @@ func (o Object) match(conditions []metav1.Condition, generation int64, want stri
 		return errors.New("no current condition " + want)
 	}
 	for _, fragment := range fragments {
-		if fragment = o.NS.Expand(fragment); !strings.Contains(got.Message, fragment) {
+		fragment = o.NS.Expand(fragment)
+		if !strings.Contains(got.Message, fragment) {
 			return fmt.Errorf("the message of %s lacks %q", want, fragment)
 		}
 	}

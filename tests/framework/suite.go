@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -27,9 +28,27 @@ var Cluster *Environment
 // isolatedBinary is the variable that hands the built manager to the process of an isolated test.
 const isolatedBinary = "TEST_ISOLATED_MANAGER"
 
+const tempPattern = "template-operator-test-"
+
 // Main is the body of a suite's TestMain. It calls Run, and exits if that fails.
 func Main(m *testing.M, config Config) {
-	if err := Run(m, config); err != nil {
+	exitOnError(Run(m, config))
+}
+
+// MainWithoutCluster is Main for a suite that only runs the operator's binary. Of Cluster, it sets only Binary.
+func MainWithoutCluster(m *testing.M) {
+	dir, err := os.MkdirTemp("", tempPattern)
+	exitOnError(err)
+	Cluster = &Environment{Binary: filepath.Join(dir, "template-operator")}
+	err = controlplane.Build(Cluster.Binary)
+	if err == nil {
+		m.Run()
+	}
+	exitOnError(errors.Join(err, os.RemoveAll(dir)))
+}
+
+func exitOnError(err error) {
+	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
@@ -42,7 +61,7 @@ func Run(m *testing.M, config Config) error {
 	if err := flag.Set("test.parallel", "12"); err != nil {
 		return err
 	}
-	dir, err := os.MkdirTemp("", "template-operator-test-")
+	dir, err := os.MkdirTemp("", tempPattern)
 	if err != nil {
 		return err
 	}

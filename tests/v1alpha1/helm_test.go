@@ -149,6 +149,7 @@ resources: {helm: {values: "word: ${WORD}", chart: {repository: {name: web, repo
 	ns.ConfigMap("web").Patch("data: {key: drifted}")
 	app.Patch("spec: {sync: true}")
 	ns.ConfigMap("web").Await(".data.key", "second")
+	ns.Settle()
 	assert.Empty(t, hooks())
 }
 

@@ -114,12 +114,13 @@ func TestAPullSecretIsCopiedTo200NamespacesAndRotated(t *testing.T) {
 
 	copies := recordRequests(ns, func(r controlplane.Request) bool { return r.Resource == "secrets" })
 	rotate("second-of-" + ns.Name)()
+	ns.Settle()
 	assert.Len(t, copies(), count, "one request for each namespace")
 
-	ns.Settle()
 	requests := recordRequests(ns, func(controlplane.Request) bool { return true })
 	member(ns, "new")
 	clusterApp.Await(ready+".status} {.status.namespaceCount", "True 202")
+	ns.Settle()
 	assert.Equal(t, []string{"patch secrets $NS-new/pull", "patch clustertemplateinstances/status /$NS"}, requests())
 	clusterApp.Patch("spec: {sync: false}")
 }

@@ -145,5 +145,6 @@ func TestBothGroupsAreServedWithoutTouchingEachOthersObjects(t *testing.T) {
 	v2App.Delete()
 	v2App.AwaitGone()
 	ofV2.AwaitGone()
+	ns.Settle()
 	ofV1.AssertField(".metadata.resourceVersion", v1Version)
 }

@@ -130,11 +130,15 @@ func TestWithoutTheFlagV1alpha1IsLeftAlone(t *testing.T) {
 	ns := framework.Serial(t)
 	var app, clusterApp framework.Object
 	restart(ns, func() {
-		plain, err := framework.Cluster.ControlPlane.StartManager(t.Context(), framework.Cluster.Binary)
+		flags := framework.Cluster.Flags
+		framework.Cluster.Flags = nil
+		plain, err := framework.Cluster.StartManager(t.Context())
+		framework.Cluster.Flags = flags
 		require.NoError(t, err)
 		defer plain.Kill()
 		awaitWebhooks(ns, false)
 		app, clusterApp = instantiate(ns, ""), instantiateInCluster(ns, "")
+		plain.AwaitIdle(t)
 		app.AssertField(".status", "")
 	})
 	awaitFailure(app, "TemplateNotFound", `Template "$NS" does not exist`)

@@ -121,6 +121,7 @@ func TestAJobWithATTLIsStartedOnce(t *testing.T) {
 	app.AwaitChange(".status.receipt", receipt)
 	job.AwaitGone()
 	awaitDeployed(app)
+	ns.Settle()
 	job.AssertAbsent()
 }
 

@@ -1,6 +1,6 @@
 //go:build olm
 
-package ship
+package packaging
 
 import (
 	"fmt"
@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 	"sigs.k8s.io/yaml"
 
+	"github.com/templateoperator/template-operator/tests/framework"
 	"github.com/templateoperator/template-operator/tests/framework/controlplane"
 )
 
@@ -42,24 +43,24 @@ type subscribed struct {
 
 func subscribe(t *testing.T) *subscribed {
 	s := &subscribed{cluster: startCluster(t, ""), csv: bundledCSV(t)}
-	s.forgetOperator(t)
+	s.removeOperator(t)
 	_, err := envtest.InstallCRDs(s.Admin, envtest.CRDInstallOptions{CRDs: []*apiextensionsv1.CustomResourceDefinition{
 		crds.CatalogSource(), crds.ClusterServiceVersion(), crds.OperatorCondition(), crds.OperatorGroup(), crds.Subscription(),
-	}, MaxTime: patience})
+	}, MaxTime: framework.Timeout})
 	require.NoError(t, err)
-	s.kubectl(t, "apply --server-side --validate=strict -f config/catalog/subscription.yaml")
-	s.kubectl(t, "apply --server-side --validate=strict -f bundle/manifests -n "+system)
-	s.kubectl(t, "wait --for=condition=Established crds --all")
+	s.Kubectl(t, "apply --server-side --validate=strict -f config/catalog/subscription.yaml")
+	s.Kubectl(t, "apply --server-side --validate=strict -f bundle/manifests -n "+system)
+	s.Kubectl(t, "wait --for=condition=Established crds --all")
 
 	strategy := s.csv.Spec.InstallStrategy.StrategySpec
 	spec := strategy.DeploymentSpecs[0].Spec.Template.Spec
 	require.Equal(t, controlplane.OperatorAccount, spec.ServiceAccountName)
-	s.kubectl(t, "create serviceaccount "+spec.ServiceAccountName+" -n "+system)
+	s.Kubectl(t, "create serviceaccount "+spec.ServiceAccountName+" -n "+system)
 	s.grant(t, "ClusterRole", "cluster-permissions", toYAML(t, strategy.ClusterPermissions[0].Rules))
 	s.grant(t, "Role", "permissions", toYAML(t, strategy.Permissions[0].Rules))
 	s.grant(t, "Role", "condition",
 		"[{apiGroups: [operators.coreos.com], resources: [operatorconditions], verbs: [get, update, patch], resourceNames: ["+s.csv.Name+"]}]")
-	s.apply(t, system, "{apiVersion: operators.coreos.com/v2, kind: OperatorCondition, metadata: {name: "+s.csv.Name+"}, spec: {}}")
+	s.MustApply(t, system, "{apiVersion: operators.coreos.com/v2, kind: OperatorCondition, metadata: {name: "+s.csv.Name+"}, spec: {}}")
 	s.flags = slices.Concat(spec.Containers[0].Args[1:], []string{"--metrics-bind-address=0", "--render-timeout=5m"})
 	return s
 }
@@ -67,15 +68,15 @@ func subscribe(t *testing.T) *subscribed {
 func (s *subscribed) grant(t *testing.T, kind, name, rules string) {
 	list, err := yaml.YAMLToJSON([]byte(rules))
 	require.NoError(t, err)
-	s.apply(t, system, fmt.Sprintf("{apiVersion: rbac.authorization.k8s.io/v1, kind: %s, metadata: {name: %s}, rules: %s}", kind, name, list))
-	s.kubectl(t, fmt.Sprintf("create %[1]sbinding %[2]s --%[1]s=%[2]s --serviceaccount=%[3]s:%[4]s -n %[3]s",
+	s.MustApply(t, system, fmt.Sprintf("{apiVersion: rbac.authorization.k8s.io/v1, kind: %s, metadata: {name: %s}, rules: %s}", kind, name, list))
+	s.Kubectl(t, fmt.Sprintf("create %[1]sbinding %[2]s --%[1]s=%[2]s --serviceaccount=%[3]s:%[4]s -n %[3]s",
 		strings.ToLower(kind), name, system, controlplane.OperatorAccount))
 }
 
 func (s *subscribed) enterPod(t *testing.T) {
 	script := filepath.Join(t.TempDir(), "pod")
-	require.NoError(t, os.WriteFile(script, fmt.Appendf(nil, pod, system, s.csv.Name, s.binary), 0o700))
-	s.binary = script
+	require.NoError(t, os.WriteFile(script, fmt.Appendf(nil, pod, system, s.csv.Name, s.Binary), 0o700))
+	s.Binary = script
 }
 
 func (s *subscribed) condition(fields string) string {
@@ -84,12 +85,12 @@ func (s *subscribed) condition(fields string) string {
 
 func (s *subscribed) awaitUpgradeable(t *testing.T, want string) {
 	t.Helper()
-	s.await(t, "Upgradeable="+want, s.condition("{type}={status}/{reason}"))
+	s.AwaitKubectl(t, "Upgradeable="+want, s.condition("{type}={status}/{reason}"))
 }
 
 // publish changes the Template. While stalling, it renders without end for the instance called slow.
 func (s *subscribed) publish(t *testing.T, edition string, stalling bool) {
-	s.apply(t, "default", fmt.Sprintf(`
+	s.MustApply(t, "default", fmt.Sprintf(`
 apiVersion: templates.v2.stakater.com/v2alpha1
 kind: Template
 metadata: {name: app}
@@ -105,45 +106,45 @@ spec:
 func TestOLM(t *testing.T) {
 	s := subscribe(t)
 
-	outside := s.startManager(t, s.flags...)
+	outside := s.RunManager(t, s.flags...)
 	s.tryExamples(t, "outside")
 	require.NoError(t, outside.Stop())
-	assert.Empty(t, s.kubectl(t, s.condition("{type}")), "without OLM's variable, the condition is left alone")
+	assert.Empty(t, s.Kubectl(t, s.condition("{type}")), "without OLM's variable, the condition is left alone")
 
 	s.enterPod(t)
-	manager := s.startManager(t, s.flags...)
+	manager := s.RunManager(t, s.flags...)
 	s.awaitUpgradeable(t, "True/Settled")
 	s.tryExamples(t, "inside")
 
 	s.publish(t, "first", false)
 	for _, name := range []string{"slow", "failing", "suspended"} {
-		s.apply(t, "default", "{apiVersion: templates.v2.stakater.com/v2alpha1, kind: TemplateInstance, metadata: {name: "+name+"}, spec: {templateRef: {name: app}}}")
+		s.MustApply(t, "default", "{apiVersion: templates.v2.stakater.com/v2alpha1, kind: TemplateInstance, metadata: {name: "+name+"}, spec: {templateRef: {name: app}}}")
 		s.ready(t, "default", name)
 	}
-	s.kubectl(t, `patch ti suspended -n default --type=merge -p {"spec":{"suspend":true}}`)
+	s.Kubectl(t, `patch ti suspended -n default --type=merge -p {"spec":{"suspend":true}}`)
 
 	s.publish(t, "second", true)
 	s.awaitUpgradeable(t, "False/TemplateChanging")
-	assert.Contains(t, s.kubectl(t, s.condition("{message}")), "default/app")
+	assert.Contains(t, s.Kubectl(t, s.condition("{message}")), "default/app")
 	s.publish(t, "third", false)
 	s.awaitUpgradeable(t, "True/Settled")
-	assert.Equal(t, "first third first", s.kubectl(t, "get configmaps failing slow suspended -n default -o jsonpath={.items[*].data.edition}"),
+	assert.Equal(t, "first third first", s.Kubectl(t, "get configmaps failing slow suspended -n default -o jsonpath={.items[*].data.edition}"),
 		"the two that stay behind do not hold up an upgrade")
 
 	// The ten minutes run out under another manager than the one that began them.
 	s.publish(t, "fourth", true)
 	s.awaitUpgradeable(t, "False/TemplateChanging")
 	require.NoError(t, manager.Stop())
-	s.kubectl(t, fmt.Sprintf(`patch operatorcondition %s -n %s --type=json -p [{"op":"replace","path":"/spec/conditions/0/lastTransitionTime","value":%q}]`,
+	s.Kubectl(t, fmt.Sprintf(`patch operatorcondition %s -n %s --type=json -p [{"op":"replace","path":"/spec/conditions/0/lastTransitionTime","value":%q}]`,
 		s.csv.Name, system, time.Now().Add(-10*time.Minute+10*time.Second).UTC().Format(time.RFC3339)))
-	s.startManager(t, s.flags...)
+	s.RunManager(t, s.flags...)
 	s.awaitUpgradeable(t, "True/WaitedLongEnough")
 
 	// The bundle has the aggregated role, so one binding makes the overlays work.
 	impersonate := right{Verb: "impersonate", Resource: "serviceaccounts"}
-	s.kubectl(t, "create clusterrolebinding template-operator-extensions --clusterrole=template-operator-extensions "+
+	s.Kubectl(t, "create clusterrolebinding template-operator-extensions --clusterrole=template-operator-extensions "+
 		"--serviceaccount="+system+":template-operator")
 	s.awaitRights(t, false, impersonate)
-	s.kubectl(t, "apply -k config/overlays/impersonation")
+	s.Kubectl(t, "apply -k config/overlays/impersonation")
 	s.awaitRights(t, true, impersonate)
 }

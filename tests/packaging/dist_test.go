@@ -1,6 +1,6 @@
 //go:build dist
 
-package ship
+package packaging
 
 import (
 	"crypto/sha256"
@@ -85,7 +85,7 @@ func operate(t *testing.T, binary string) *cluster {
 	script := filepath.Join(t.TempDir(), "elsewhere")
 	require.NoError(t, os.WriteFile(script, fmt.Appendf(nil, "#!/bin/sh\ncd %q && exec %q \"$@\"\n", filepath.Dir(binary), binary), 0o700))
 	c := startCluster(t, script)
-	c.startManager(t)
+	c.RunManager(t)
 	c.tryExamples(t, "examples")
 	return c
 }

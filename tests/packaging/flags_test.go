@@ -1,4 +1,4 @@
-package ship
+package packaging
 
 import (
 	"regexp"
@@ -24,7 +24,7 @@ func (in *installation) documentsEveryFlag(t *testing.T) {
 	}
 	// One row stands for the logger's flags.
 	delete(documented, "--zap-")
-	flags := slices.DeleteFunc(flagHelp.FindAllStringSubmatch(run(t, root, in.binary, "manager", "--help"), -1), func(flag []string) bool {
+	flags := slices.DeleteFunc(flagHelp.FindAllStringSubmatch(run(t, root, in.Binary, "manager", "--help"), -1), func(flag []string) bool {
 		return strings.HasPrefix(flag[1], "--zap-") && flag[1] != "--zap-log-level"
 	})
 	for _, flag := range flags {

@@ -1,4 +1,4 @@
-package ship
+package packaging
 
 import (
 	"context"
@@ -11,7 +11,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -23,6 +22,7 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/templateoperator/template-operator/tests/framework"
 	"github.com/templateoperator/template-operator/tests/framework/controlplane"
 	"github.com/templateoperator/template-operator/tests/framework/ports"
 )
@@ -33,7 +33,7 @@ type installation struct {
 	dist       string
 	manifests  string
 	deployment *appsv1.Deployment
-	manager    *controlplane.Process
+	manager    *framework.Manager
 	metrics    string
 }
 
@@ -63,8 +63,8 @@ func TestInstall(t *testing.T) {
 	}
 }
 
-// install also serves the older API, if that is asked for.
-func install(t *testing.T, older bool) *installation {
+// install also serves v1alpha1, if that is asked for.
+func install(t *testing.T, v1alpha1 bool) *installation {
 	in := &installation{cluster: startCluster(t, ""), dist: t.TempDir()}
 	read(t, "Makefile") // This keeps a cached result from outliving a change to it.
 	run(t, root, "make", "manifests", "DIST="+in.dist)
@@ -73,12 +73,12 @@ func install(t *testing.T, older bool) *installation {
 	in.manifests = string(manifests)
 	in.deployment = only[appsv1.Deployment](t, in.manifests, "Deployment")
 
-	in.forgetOperator(t)
-	in.kubectl(t, "apply --server-side -f "+in.dist+"/crds.yaml -f "+in.dist+"/install.yaml")
-	in.kubectl(t, "wait --for=condition=Established -f "+in.dist+"/crds.yaml")
-	if older {
-		in.kubectl(t, "apply --server-side -f "+in.dist+"/crds-v1alpha1.yaml")
-		in.kubectl(t, "wait --for=condition=Established -f "+in.dist+"/crds-v1alpha1.yaml")
+	in.removeOperator(t)
+	in.Kubectl(t, "apply --server-side -f "+in.dist+"/crds.yaml -f "+in.dist+"/install.yaml")
+	in.Kubectl(t, "wait --for=condition=Established -f "+in.dist+"/crds.yaml")
+	if v1alpha1 {
+		in.Kubectl(t, "apply --server-side -f "+in.dist+"/crds-v1alpha1.yaml")
+		in.Kubectl(t, "wait --for=condition=Established -f "+in.dist+"/crds-v1alpha1.yaml")
 	}
 
 	free, err := ports.Claim(2)
@@ -86,28 +86,28 @@ func install(t *testing.T, older bool) *installation {
 	in.metrics = "127.0.0.1:" + free[1]
 	// There is no pod network, so the Service leads to loopback. Its name is still what the
 	// certificate is checked against.
-	in.kubectl(t, "patch service template-operator-webhook -n "+system+
+	in.Kubectl(t, "patch service template-operator-webhook -n "+system+
 		` --type=merge -p {"spec":{"type":"ExternalName","externalName":"localhost"}}`)
-	in.kubectl(t, "patch validatingwebhookconfiguration template-operator --type=json -p "+
+	in.Kubectl(t, "patch validatingwebhookconfiguration template-operator --type=json -p "+
 		`[{"op":"add","path":"/webhooks/0/clientConfig/service/port","value":`+free[0]+`}]`)
 
 	pod := in.deployment.Spec.Template.Spec
 	require.Equal(t, controlplane.OperatorUser, "system:serviceaccount:"+in.deployment.Namespace+":"+pod.ServiceAccountName)
 	require.Equal(t, "manager", pod.Containers[0].Args[0])
 	require.Empty(t, pod.Containers[0].Env, "the manager below would lack these")
-	in.manager = in.startManager(t, slices.Concat(pod.Containers[0].Args[1:],
+	in.manager = in.RunManager(t, slices.Concat(pod.Containers[0].Args[1:],
 		[]string{"--webhook-url=", "--webhook-host=127.0.0.1", "--webhook-port=" + free[0], "--metrics-bind-address=" + in.metrics},
-		[]string{fmt.Sprint("--enable-v1alpha1=", older)})...)
+		[]string{fmt.Sprint("--enable-v1alpha1=", v1alpha1)})...)
 	in.awaitWebhook(t)
 	return in
 }
 
-// forgetOperator removes the CRDs and RBAC that the control plane starts with.
-func (c *cluster) forgetOperator(t *testing.T) {
+// removeOperator removes the CRDs and RBAC that the control plane starts with.
+func (c *cluster) removeOperator(t *testing.T) {
 	for _, object := range objectsIn(t, shippedRBAC(t)) {
 		require.NoError(t, c.Client.Delete(t.Context(), object))
 	}
-	c.kubectl(t, "delete -f config/crd/bases")
+	c.Kubectl(t, "delete -f config/crd/bases")
 }
 
 func shippedRBAC(t *testing.T) string {
@@ -125,26 +125,28 @@ func shippedRBAC(t *testing.T) string {
 // awaitWebhook waits for the leader to have published its CA, with no cert-manager to do it.
 func (in *installation) awaitWebhook(t *testing.T) {
 	examples := read(t, "config/manifests/examples.yaml")
-	require.EventuallyWithT(t, func(t *assert.CollectT) {
-		output, err := in.try(examples, "create", "--dry-run=server", "-f", "-")
-		assert.NoError(t, err, output)
-	}, patience, 100*time.Millisecond)
+	framework.Eventually(t, func() error {
+		if output, err := in.TryKubectl(examples, "create", "--dry-run=server", "-f", "-"); err != nil {
+			return fmt.Errorf("%w: %s", err, output)
+		}
+		return nil
+	})
 }
 
 func (in *installation) shipsEveryRole(t *testing.T) {
-	names := in.pipe(t, shippedRBAC(t), "get -o name -f -")
+	names := in.KubectlWithInput(t, shippedRBAC(t), "get -o name -f -")
 	for _, role := range []string{"viewer", "editor", "publisher", "extensions", "v1alpha1"} {
 		assert.Contains(t, strings.Fields(names), "clusterrole.rbac.authorization.k8s.io/template-operator-"+role)
 	}
 	for role, verb := range map[string]string{"viewer": "list", "editor": "create", "publisher": "escalate"} {
-		in.kubectl(t, fmt.Sprintf("create clusterrolebinding a-%[1]s --user=a-%[1]s --clusterrole=template-operator-%[1]s", role))
-		in.await(t, "yes", fmt.Sprintf("auth can-i --as=a-%s -A %s templates.templates.v2.stakater.com", role, verb))
+		in.Kubectl(t, fmt.Sprintf("create clusterrolebinding a-%[1]s --user=a-%[1]s --clusterrole=template-operator-%[1]s", role))
+		in.AwaitKubectl(t, "yes", fmt.Sprintf("auth can-i --as=a-%s -A %s templates.templates.v2.stakater.com", role, verb))
 	}
 	for role, verb := range map[string]string{"viewer": "create", "editor": "escalate"} {
-		answer, _ := in.try("", "auth", "can-i", "--as=a-"+role, "-A", verb, "templates.templates.v2.stakater.com") // "No" exits with 1.
+		answer, _ := in.TryKubectl("", "auth", "can-i", "--as=a-"+role, "-A", verb, "templates.templates.v2.stakater.com") // "No" exits with 1.
 		assert.Regexp(t, `(?m)^no\b`, answer, role)
 	}
-	assert.Contains(t, in.kubectl(t, "create --dry-run=server -o name -f "+in.dist+"/crds-v1alpha1.yaml"),
+	assert.Contains(t, in.Kubectl(t, "create --dry-run=server -o name -f "+in.dist+"/crds-v1alpha1.yaml"),
 		"/clustertemplateinstances.templates.stakater.com")
 }
 
@@ -162,14 +164,14 @@ func (in *installation) runsRestrictedPods(t *testing.T) {
 	assert.Equal(t, in.deployment.Spec.Selector, budget.Spec.Selector)
 	assert.Equal(t, 1, budget.Spec.MaxUnavailable.IntValue())
 	for _, service := range []string{"template-operator-metrics", "template-operator-webhook"} {
-		assert.YAMLEq(t, toYAML(t, template.Labels), in.kubectl(t, "get service "+service+" -o jsonpath={.spec.selector} -n "+system))
+		assert.YAMLEq(t, toYAML(t, template.Labels), in.Kubectl(t, "get service "+service+" -o jsonpath={.spec.selector} -n "+system))
 	}
 }
 
 func (in *installation) fitsTheWorkers(t *testing.T) {
 	const stacks, manager = 64 << 20, 768 << 20
 	container := in.deployment.Spec.Template.Spec.Containers[0]
-	help := run(t, root, in.binary, "manager", "--help")
+	help := run(t, root, in.Binary, "manager", "--help")
 	byDefault := func(flag string) int64 {
 		require.NotContains(t, strings.Join(container.Args, " "), flag, "a Subscription could not override this")
 		match := regexp.MustCompile(`(?m)^ +` + flag + ` .*\(default (\w+)\)$`).FindStringSubmatch(help)
@@ -182,24 +184,27 @@ func (in *installation) fitsTheWorkers(t *testing.T) {
 }
 
 func (in *installation) instrumentsTemplates(t *testing.T) {
-	in.kubectl(t, "create serviceaccount prometheus -n default")
-	in.kubectl(t, "create clusterrolebinding prometheus --clusterrole=template-operator-metrics-reader --serviceaccount=default:prometheus")
+	in.Kubectl(t, "create serviceaccount prometheus -n default")
+	in.Kubectl(t, "create clusterrolebinding prometheus --clusterrole=template-operator-metrics-reader --serviceaccount=default:prometheus")
 	account, err := in.ServiceAccount(t.Context(), "default", "prometheus")
 	require.NoError(t, err)
 	// As in the ServiceMonitor.
 	scraper, err := rest.HTTPClientFor(&rest.Config{BearerToken: account.BearerToken, TLSClientConfig: rest.TLSClientConfig{Insecure: true}})
 	require.NoError(t, err)
 	awaitSeries := func(want ...string) {
-		require.EventuallyWithT(t, func(collect *assert.CollectT) {
+		framework.Eventually(t, func() error {
 			page, err := fetch(t.Context(), scraper, "https://"+in.metrics+"/metrics")
-			require.NoError(collect, err)
-			assert.ElementsMatch(collect, want, regexp.MustCompile(`resource_created_at_seconds\{.*"counted".*\}`).FindAllString(page, -1))
-		}, patience, 100*time.Millisecond)
+			got := regexp.MustCompile(`resource_created_at_seconds\{.*"counted".*\}`).FindAllString(page, -1)
+			if err == nil && !slices.Equal(got, want) {
+				return fmt.Errorf("the series are %v, not %v", got, want)
+			}
+			return err
+		})
 	}
 
-	in.apply(t, "default", "{apiVersion: templates.v2.stakater.com/v2alpha1, kind: Template, metadata: {name: counted}, spec: {gotemplate: ' '}}")
+	in.MustApply(t, "default", "{apiVersion: templates.v2.stakater.com/v2alpha1, kind: Template, metadata: {name: counted}, spec: {gotemplate: ' '}}")
 	awaitSeries(`resource_created_at_seconds{group="templates.v2.stakater.com",kind="Template",name="counted",namespace="default",version="v2alpha1"}`)
-	in.kubectl(t, "delete tpl counted -n default")
+	in.Kubectl(t, "delete tpl counted -n default")
 	awaitSeries()
 }
 
@@ -223,14 +228,14 @@ func fetch(ctx context.Context, c *http.Client, url string) (string, error) {
 // uninstall follows the order in docs/install.md.
 func (in *installation) uninstall(t *testing.T) {
 	in.tryExamples(t, "leaving")
-	in.kubectl(t, "delete templateinstances.templates.v2.stakater.com --all -A --timeout="+patience.String())
-	in.kubectl(t, "delete templates.templates.v2.stakater.com --all -A --timeout="+patience.String())
-	assert.Empty(t, in.kubectl(t, "get configmaps,secrets,deployments,rolebindings -A -o name -l templates.v2.stakater.com/instance"))
+	in.Kubectl(t, "delete templateinstances.templates.v2.stakater.com --all -A --timeout="+framework.Timeout.String())
+	in.Kubectl(t, "delete templates.templates.v2.stakater.com --all -A --timeout="+framework.Timeout.String())
+	assert.Empty(t, in.Kubectl(t, "get configmaps,secrets,deployments,rolebindings -A -o name -l templates.v2.stakater.com/instance"))
 
 	require.NoError(t, in.manager.Stop())
-	in.kubectl(t, "delete --wait=false -f "+in.dist+"/install.yaml")
-	in.await(t, "", "get validatingwebhookconfigurations -o name")
-	assert.Len(t, strings.Fields(in.kubectl(t, "get crds -o name")), 2, "deleting install.yaml keeps the CRDs")
-	in.kubectl(t, "delete -f "+in.dist+"/crds.yaml --timeout="+patience.String())
-	assert.Empty(t, in.kubectl(t, "get crds -o name"))
+	in.Kubectl(t, "delete --wait=false -f "+in.dist+"/install.yaml")
+	in.AwaitKubectl(t, "", "get validatingwebhookconfigurations -o name")
+	assert.Len(t, strings.Fields(in.Kubectl(t, "get crds -o name")), 2, "deleting install.yaml keeps the CRDs")
+	in.Kubectl(t, "delete -f "+in.dist+"/crds.yaml --timeout="+framework.Timeout.String())
+	assert.Empty(t, in.Kubectl(t, "get crds -o name"))
 }

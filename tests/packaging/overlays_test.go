@@ -1,8 +1,7 @@
-package ship
+package packaging
 
 import (
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -18,15 +17,9 @@ type right = authorizationv1.ResourceAttributes
 // awaitRights waits until the operator has all of the rights, or none of them.
 func (c *cluster) awaitRights(t *testing.T, allowed bool, rights ...right) {
 	t.Helper()
-	require.EventuallyWithT(t, func(collect *assert.CollectT) {
-		for _, wanted := range rights {
-			review := &authorizationv1.SubjectAccessReview{
-				Spec: authorizationv1.SubjectAccessReviewSpec{User: controlplane.OperatorUser, ResourceAttributes: &wanted},
-			}
-			require.NoError(collect, c.Client.Create(t.Context(), review))
-			assert.Equal(collect, allowed, review.Status.Allowed, "%v", wanted)
-		}
-	}, patience, 20*time.Millisecond)
+	for _, wanted := range rights {
+		c.AwaitAccess(t, controlplane.OperatorUser, wanted, allowed)
+	}
 }
 
 func (in *installation) overlaysGrant(t *testing.T) {
@@ -53,7 +46,7 @@ func (in *installation) overlaysGrant(t *testing.T) {
 		}},
 	} {
 		in.awaitRights(t, false, c.granted...)
-		assert.Equal(t, "clusterrole."+rbac+"/template-operator-"+overlay, in.kubectl(t, "apply -o name -k config/overlays/"+overlay),
+		assert.Equal(t, "clusterrole."+rbac+"/template-operator-"+overlay, in.Kubectl(t, "apply -o name -k config/overlays/"+overlay),
 			"a role and no binding, so that the operator's namespace does not matter")
 		in.awaitRights(t, true, c.granted...)
 		in.awaitRights(t, false, c.withheld...)
@@ -64,27 +57,23 @@ func (in *installation) overlaysGrant(t *testing.T) {
 
 func (c *cluster) revokeExtras(t *testing.T) {
 	t.Helper()
-	c.kubectl(t, "delete clusterroles -l templates.v2.stakater.com/aggregate-to-operator")
-	require.EventuallyWithT(t, func(t *assert.CollectT) {
-		rules, err := c.try("", "get", "clusterrole", "template-operator-extensions", "-o", "jsonpath={.rules[*]}")
-		require.NoError(t, err)
-		assert.Empty(t, rules)
-	}, patience, 100*time.Millisecond)
+	c.Kubectl(t, "delete clusterroles -l templates.v2.stakater.com/aggregate-to-operator")
+	c.AwaitKubectl(t, "", "get clusterrole template-operator-extensions -o jsonpath={.rules[*]}")
 }
 
 func (in *installation) consoleSamples(t *testing.T) {
-	in.kubectl(t, "create namespace console")
-	for _, sample := range objectsIn(t, in.kubectl(t, "kustomize config/overlays/console")) {
+	in.Kubectl(t, "create namespace console")
+	for _, sample := range objectsIn(t, in.Kubectl(t, "kustomize config/overlays/console")) {
 		manifest, _, err := unstructured.NestedString(sample.Object, "spec", "yaml")
 		require.NoError(t, err)
 		target, _, err := unstructured.NestedStringMap(sample.Object, "spec", "targetResource")
 		require.NoError(t, err)
 		shown := objectsIn(t, manifest)[0]
 		assert.Equal(t, map[string]string{"apiVersion": shown.GetAPIVersion(), "kind": shown.GetKind()}, target)
-		in.pipe(t, manifest, "create -n console -f -")
+		in.KubectlWithInput(t, manifest, "create -n console -f -")
 	}
 	in.ready(t, "console", "orders-login")
-	assert.Equal(t, "orders", in.kubectl(t, "get secret orders-login -n console -o go-template={{.data.user|base64decode}}"))
+	assert.Equal(t, "orders", in.Kubectl(t, "get secret orders-login -n console -o go-template={{.data.user|base64decode}}"))
 }
 
 func TestServiceMonitorFindsTheMetricsService(t *testing.T) {

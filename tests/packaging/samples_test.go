@@ -1,4 +1,4 @@
-package ship
+package packaging
 
 import (
 	"strings"
@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/templateoperator/template-operator/tests/framework"
 	"github.com/templateoperator/template-operator/tests/framework/chartserver"
 )
 
@@ -17,9 +18,9 @@ import (
 func (in *installation) applySample(t *testing.T, name string, replacements ...string) {
 	t.Helper()
 	folder := "config/samples/" + name
-	in.pipe(t, strings.NewReplacer(replacements...).Replace(in.kubectl(t, "kustomize "+folder)), "apply -f -")
+	in.KubectlWithInput(t, strings.NewReplacer(replacements...).Replace(in.Kubectl(t, "kustomize "+folder)), "apply -f -")
 	t.Cleanup(func() {
-		in.kubectl(t, "delete -f "+folder+"/instance.yaml --timeout="+patience.String())
+		in.Kubectl(t, "delete -f "+folder+"/instance.yaml --timeout="+framework.Timeout.String())
 		in.revokeExtras(t)
 	})
 }
@@ -29,21 +30,21 @@ func (in *installation) onboardingSample(t *testing.T) {
 	in.ready(t, "tenants", "payments")
 
 	const member = " --as=developer --as-group=payments-developers"
-	in.await(t, "yes", "auth can-i create deployments -n team-payments"+member)
-	in.await(t, "no", "auth can-i create deployments -n tenants"+member)
-	assert.Equal(t, "16", in.kubectl(t, `get quota compute -n team-payments -o jsonpath={.spec.hard.requests\.cpu}`))
-	in.await(t, "SyncActive", `get ti payments -n tenants -o jsonpath={.status.conditions[?(@.type=="Synced")].reason}`)
-	refusal, err := in.try("", strings.Fields("delete networkpolicy same-namespace-only -n team-payments"+member)...)
+	in.AwaitKubectl(t, "yes", "auth can-i create deployments -n team-payments"+member)
+	in.AwaitKubectl(t, "no", "auth can-i create deployments -n tenants"+member)
+	assert.Equal(t, "16", in.Kubectl(t, `get quota compute -n team-payments -o jsonpath={.spec.hard.requests\.cpu}`))
+	in.AwaitKubectl(t, "SyncActive", `get ti payments -n tenants -o jsonpath={.status.conditions[?(@.type=="Synced")].reason}`)
+	refusal, err := in.TryKubectl("", strings.Fields("delete networkpolicy same-namespace-only -n team-payments"+member)...)
 	assert.Error(t, err)
-	assert.Contains(t, refusal, "denied the request", "the strict guard is reached through the Service")
+	assert.Contains(t, refusal, "denied the request", "the strict webhook is reached through the Service")
 }
 
 func (in *installation) webAppSample(t *testing.T) {
 	in.applySample(t, "web-app")
 	in.ready(t, "storefront", "shop")
 
-	address := in.kubectl(t, "get service shop -n storefront -o jsonpath={.spec.clusterIP}")
-	in.await(t, address+",shop.storefront.apps.example.com",
+	address := in.Kubectl(t, "get service shop -n storefront -o jsonpath={.spec.clusterIP}")
+	in.AwaitKubectl(t, address+",shop.storefront.apps.example.com",
 		"get ti shop -n storefront -o jsonpath={.status.outputs.clusterIP.shop},{.status.outputs.host.shop}")
 }
 
@@ -67,12 +68,7 @@ data:
 }
 
 func (in *installation) privateChartSample(t *testing.T) {
-	repository, err := chartserver.NewRepository(chartserver.Options{TLS: true, Username: "reader", Password: "letmein"})
-	require.NoError(t, err)
-	t.Cleanup(repository.Stop)
-	archive, err := chartserver.Pack("queue", "2.4.1", queueChart)
-	require.NoError(t, err)
-	repository.Add("queue", "2.4.1", archive)
+	repository := framework.ServeChart(t, chartserver.Options{TLS: true, Username: "reader", Password: "letmein"}, "queue", "2.4.1", queueChart)
 
 	const placeholder = "https://charts.example.com"
 	require.Contains(t, read(t, "config/samples/private-chart/template.yaml"), "url: "+placeholder+"\n")
@@ -82,16 +78,16 @@ func (in *installation) privateChartSample(t *testing.T) {
 	}))
 
 	in.ready(t, "orders", "events")
-	assert.Equal(t, "3x5Gi", in.kubectl(t, "get configmap events -n orders -o jsonpath={.data.layout}"))
-	assert.Equal(t, "1000", in.kubectl(t, "get priorityclass orders-events -o jsonpath={.value}"))
+	assert.Equal(t, "3x5Gi", in.Kubectl(t, "get configmap events -n orders -o jsonpath={.data.layout}"))
+	assert.Equal(t, "1000", in.Kubectl(t, "get priorityclass orders-events -o jsonpath={.value}"))
 }
 
 func (in *installation) fanOutSample(t *testing.T) {
 	const covered = "get networkpolicies -A --field-selector=metadata.name=deny-ingress -o jsonpath={.items[*].metadata.namespace}"
 	in.applySample(t, "fan-out")
 	in.ready(t, "fleet", "baseline-everywhere")
-	in.await(t, "billing search", covered)
+	in.AwaitKubectl(t, "billing search", covered)
 
-	in.kubectl(t, "label namespace search example.com/baseline-")
-	in.await(t, "billing", covered)
+	in.Kubectl(t, "label namespace search example.com/baseline-")
+	in.AwaitKubectl(t, "billing", covered)
 }

@@ -1,6 +1,6 @@
 //go:build dist
 
-package ship
+package packaging
 
 import (
 	"os/exec"

@@ -1,11 +1,10 @@
-package ship
+package packaging
 
 import (
 	"encoding/json"
 	"fmt"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -14,6 +13,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	"github.com/templateoperator/template-operator/tests/framework"
 )
 
 // argoHealth runs the shipped check for an object's kind with no library but Lua's base, which is
@@ -30,8 +30,8 @@ func argoHealth(t *testing.T, manifest string) (status, message string) {
 	lua.OpenBase(state)
 	state.SetGlobal("obj", toLua(state, object))
 	require.NoError(t, state.DoString(patch.Data[fmt.Sprintf("resource.customizations.health.%s_%s", v2alpha1.GroupVersion.Group, object["kind"])]))
-	verdict := state.CheckTable(-1)
-	return verdict.RawGetString("status").String(), verdict.RawGetString("message").String()
+	health := state.CheckTable(-1)
+	return health.RawGetString("status").String(), health.RawGetString("message").String()
 }
 
 func toLua(state *lua.LState, value any) lua.LValue {
@@ -118,17 +118,19 @@ func TestArgoWaitsForTheFirstStatus(t *testing.T) {
 
 func (in *installation) argoReadsLiveStatus(t *testing.T) {
 	awaitHealth := func(object, want, about string) {
-		require.EventuallyWithT(t, func(collect *assert.CollectT) {
-			status, message := argoHealth(t, in.kubectl(t, "get -n argo -o yaml "+object))
-			assert.Equal(collect, want, status)
-			assert.Contains(collect, message, about)
-		}, patience, 100*time.Millisecond)
+		framework.Eventually(t, func() error {
+			status, message := argoHealth(t, in.Kubectl(t, "get -n argo -o yaml "+object))
+			if status != want || !strings.Contains(message, about) {
+				return fmt.Errorf("%s is %s with %q, not %s with %q", object, status, message, want, about)
+			}
+			return nil
+		})
 	}
 	in.tryExamples(t, "argo")
 	awaitHealth("tpl/greeting", "Healthy", "valid")
 	awaitHealth("ti/welcome", "Healthy", "applied")
-	in.kubectl(t, `patch tpl greeting -n argo --type=merge -p {"spec":{"sync":{"mode":"off"}}}`)
+	in.Kubectl(t, `patch tpl greeting -n argo --type=merge -p {"spec":{"sync":{"mode":"off"}}}`)
 	awaitHealth("ti/welcome", "Healthy", "sync.mode is off")
-	in.kubectl(t, `patch ti welcome -n argo --type=merge -p {"spec":{"templateRef":{"name":"absent"}}}`)
+	in.Kubectl(t, `patch ti welcome -n argo --type=merge -p {"spec":{"templateRef":{"name":"absent"}}}`)
 	awaitHealth("ti/welcome", "Degraded", "argo/absent does not exist")
 }

@@ -1,0 +1,60 @@
+package framework
+
+import (
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+// TryKubectl runs the real kubectl as an administrator, in the root of the checkout. It returns the
+// standard output or, if kubectl fails, all of the output.
+func (e *Environment) TryKubectl(stdin string, args ...string) (string, error) {
+	cache := filepath.Join(filepath.Dir(e.Kubeconfig), "kubectl-cache")
+	cmd := exec.Command(e.Program("kubectl"), append([]string{"--kubeconfig", e.Kubeconfig, "--cache-dir", cache}, args...)...)
+	var stderr strings.Builder
+	cmd.Dir, cmd.Stdin, cmd.Stderr = e.Root, strings.NewReader(stdin), &stderr
+	stdout, err := cmd.Output()
+	if err != nil {
+		return string(stdout) + stderr.String(), err
+	}
+	return string(stdout), nil
+}
+
+// Kubectl runs a kubectl command that must succeed, and returns its output with the space around it
+// removed. It splits its arguments at spaces.
+func (e *Environment) Kubectl(t *testing.T, args string) string {
+	t.Helper()
+	return e.KubectlWithInput(t, "", args)
+}
+
+// KubectlWithInput is Kubectl with a standard input.
+func (e *Environment) KubectlWithInput(t *testing.T, stdin, args string) string {
+	t.Helper()
+	output, err := e.TryKubectl(stdin, strings.Fields(args)...)
+	require.NoError(t, err, "kubectl %s: %s", args, output)
+	return strings.TrimSpace(output)
+}
+
+// AwaitKubectl repeats a kubectl command until it prints want.
+func (e *Environment) AwaitKubectl(t *testing.T, want, args string) {
+	t.Helper()
+	Eventually(t, func() error {
+		output, _ := e.TryKubectl("", strings.Fields(args)...) // An error message differs from want.
+		if got := strings.TrimSpace(output); got != want {
+			return fmt.Errorf("kubectl %s prints %q, not %q", args, got, want)
+		}
+		return nil
+	})
+}
+
+// Kubectl runs the real kubectl as an administrator in this namespace, and returns its output.
+func (ns *Namespace) Kubectl(args ...string) string {
+	ns.T.Helper()
+	output, err := Cluster.TryKubectl("", append(args, "--namespace", ns.Name)...)
+	require.NoError(ns.T, err, "%s", output)
+	return output
+}

@@ -1,0 +1,110 @@
+package packaging
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/templateoperator/template-operator/tests/framework"
+)
+
+const workloads = `
+apiVersion: templates.v2.stakater.com/v2alpha1
+kind: Template
+metadata: {name: guarded}
+spec:
+  sync: {mode: strict}
+  gotemplate: "{apiVersion: v1, kind: ConfigMap, metadata: {name: guarded, labels: {own: kept}, finalizers: [example.com/hold]}}"
+---
+{apiVersion: templates.v2.stakater.com/v2alpha1, kind: TemplateInstance, metadata: {name: guarded}, spec: {templateRef: {name: guarded}}}
+---
+apiVersion: templates.stakater.com/v1alpha1
+kind: Template
+metadata: {name: v1alpha1}
+resources: {manifests: [{apiVersion: v1, kind: ConfigMap, metadata: {name: v1alpha1}}]}
+---
+{apiVersion: templates.stakater.com/v1alpha1, kind: TemplateInstance, metadata: {name: v1alpha1}, spec: {template: v1alpha1}}
+---
+{apiVersion: v1, kind: ConfigMap, metadata: {name: copied, finalizers: [templates.v2.stakater.com/template-instance-resource]}}
+`
+
+// partial lets a user see all that release needs but the rendered kinds.
+const partial = `
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: partial}
+rules: [{apiGroups: [coordination.k8s.io, admissionregistration.k8s.io, templates.v2.stakater.com], resources: ["*"], verbs: [list]}]
+`
+
+// plugin runs `kubectl template`, and returns all that it prints.
+func (c *cluster) plugin(t *testing.T, input, args string) framework.Output {
+	t.Helper()
+	path := t.TempDir()
+	require.NoError(t, os.Symlink(c.Binary, filepath.Join(path, "kubectl-template")))
+	kubectl := framework.Program{T: t, Path: c.Program("kubectl"), Env: []string{"PATH=" + path, "HOME=" + path, "KUBECONFIG=" + c.Kubeconfig}}
+	return kubectl.Run(input, strings.Fields("template "+args)...)
+}
+
+// The steps follow the order in docs/install.md.
+func TestReleaseKeepsTheWorkloadsThroughAnUninstall(t *testing.T) {
+	t.Parallel()
+	in := install(t, true)
+	in.tryExamples(t, "kept")
+	in.MustApply(t, "kept", workloads)
+	in.AwaitKubectl(t, "Ready", "get templateinstances.templates.v2.stakater.com guarded -n kept -o jsonpath={.status.phase}")
+	in.AwaitKubectl(t, "v1alpha1", "get configmap v1alpha1 -n kept -o jsonpath={.metadata.ownerReferences[0].name}")
+	const all = "get configmaps copied guarded v1alpha1 welcome -n kept -o "
+	release := func(input, flags string, succeeds bool, fragments ...string) {
+		t.Helper()
+		result := in.plugin(t, input, "release "+flags)
+		output := result.Stdout + result.Stderr
+		require.Equal(t, succeeds, result.Code == 0, output)
+		for _, fragment := range fragments {
+			assert.Contains(t, output, fragment)
+		}
+	}
+	before := in.Kubectl(t, all+"yaml")
+	release("", "--yes", false, "holds the Lease "+system+"/template-operator")
+
+	in.Kubectl(t, "-n "+system+" delete deployment template-operator --cascade=foreground")
+	require.NoError(t, in.manager.Stop())
+	release("", "--dry-run", true, "release  ConfigMap kept/guarded\n", "release  ConfigMap kept/copied\n", "release  Template kept/guarded\n",
+		"delete   ValidatingWebhookConfiguration template-operator-strict\n", "Would release 8 objects and 2 webhook configurations")
+	in.KubectlWithInput(t, partial, "apply -f -")
+	in.Kubectl(t, "create clusterrolebinding partial --clusterrole=partial --user=partial")
+	in.AwaitKubectl(t, "yes", "auth can-i list leases -A --as=partial")
+	release("", "--dry-run --as=partial", false, "release  Template kept/guarded\n", "listing ConfigMap: ", "forbidden", "could not be searched; keep the CRDs")
+	release("n\n", "", false, "[y/N]", "nothing was changed")
+	release("", "", false, "--yes")
+	assert.Equal(t, before, in.Kubectl(t, all+"yaml"))
+	assert.Len(t, strings.Fields(in.Kubectl(t, "get validatingwebhookconfigurations -o name")), 2)
+
+	// A CRD that is deleted too early waits for our finalizers, and discovery no longer says that its kind can be patched.
+	in.Kubectl(t, "delete crd templates.templates.v2.stakater.com --wait=false")
+	framework.Eventually(t, func() error {
+		output, err := in.TryKubectl("", "get", "--raw", "/apis/templates.v2.stakater.com/v2alpha1")
+		if err != nil || !strings.Contains(output, `"kind":"Template","verbs":["delete","deletecollection","get","list","watch"]`) {
+			return errors.Join(errors.New("discovery says: "+output), err)
+		}
+		return nil
+	})
+
+	// A manager that was killed leaves its name in the Lease.
+	in.Kubectl(t, "patch lease template-operator -n "+system+` --type=merge -p {"spec":{"holderIdentity":"killed","renewTime":"2020-01-01T00:00:00.000000Z"}}`)
+	release("y\n", "", true, "Released 8 objects and 2 webhook configurations")
+	release("", "", true, "Found nothing to release")
+	assert.Empty(t, in.Kubectl(t, "get validatingwebhookconfigurations -o name"))
+	assert.Empty(t, in.Kubectl(t, all+"jsonpath={.items[*].metadata.ownerReferences}"))
+	assert.JSONEq(t, `[{"own": "kept"}, ["example.com/hold"], {"templates.v2.stakater.com/instance-ref": "kept/guarded"}]`,
+		in.Kubectl(t, "get configmap guarded -n kept -o jsonpath=[{.metadata.labels},{.metadata.finalizers},{.metadata.annotations}]"))
+
+	in.Kubectl(t, "delete --ignore-not-found --wait=false -f "+in.dist+"/install.yaml")
+	in.Kubectl(t, "delete --ignore-not-found -f "+in.dist+"/crds.yaml -f "+in.dist+"/crds-v1alpha1.yaml --timeout="+framework.Timeout.String())
+	assert.Equal(t, "copied guarded v1alpha1 welcome", in.Kubectl(t, all+"jsonpath={.items[*].metadata.name}{.items[*].metadata.deletionTimestamp}"))
+	in.Kubectl(t, "delete configmaps copied v1alpha1 welcome -n kept --timeout="+framework.Timeout.String())
+}
