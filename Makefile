@@ -21,8 +21,8 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 DIST ?= dist
 export GO VERSION IMAGE
 
-# The tests that `make test` leaves to test-olm and test-dist.
-TAGS = olm,dist
+# The tests that `make test` leaves to test-olm, test-dist and test-upgrade.
+TAGS = olm,dist,upgrade
 
 .DEFAULT_GOAL := help
 .DELETE_ON_ERROR:
@@ -75,6 +75,10 @@ soak-faults: control-plane ## Run SEEDS seeds of the fault test, from SEED on
 .PHONY: fuzz
 fuzz: ## Fuzz each parser for FUZZTIME
 	hack/fuzz.sh $(FUZZTIME)
+
+.PHONY: test-upgrade
+test-upgrade: control-plane ## Upgrade from each released version, which is built from git history
+	$(GO) test -timeout 20m -count=1 -parallel 12 -tags upgrade $(TESTFLAGS) ./tests/upgrade
 
 .PHONY: test-olm
 test-olm: control-plane ## Run the manager as OLM would install it (needs Linux with user namespaces)
