@@ -18,14 +18,15 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/kube/await"
 	"github.com/templateoperator/template-operator/pkg/kube/discovery"
 	"github.com/templateoperator/template-operator/pkg/spec"
 	"github.com/templateoperator/template-operator/pkg/webhook"
 )
 
-// KeepConfigurations has the leader sync the webhook configurations whenever what they derive from
-// changes. The returned function asks for a sync too, and never blocks.
-func KeepConfigurations(mgr ctrl.Manager, keeper *webhook.Configurations) (func(), error) {
+// KeepConfigurations has the leader sync the webhook configurations whenever one of their inputs
+// changes, and at every resyncInterval. The returned function requests a sync too, and never blocks.
+func KeepConfigurations(mgr ctrl.Manager, keeper *webhook.Configurations, resyncInterval time.Duration) (func(), error) {
 	asked := make(chan event.GenericEvent, 1)
 	ask := func() {
 		select {
@@ -45,7 +46,10 @@ func KeepConfigurations(mgr ctrl.Manager, keeper *webhook.Configurations) (func(
 			RateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[ctrl.Request](100*time.Millisecond, time.Minute),
 		}).
 		Complete(reconcile.Func(func(ctx context.Context, _ ctrl.Request) (ctrl.Result, error) {
-			return ctrl.Result{}, keeper.Sync(ctx)
+			if err := keeper.Sync(ctx); err != nil {
+				return ctrl.Result{}, err
+			}
+			return ctrl.Result{RequeueAfter: await.Jitter(resyncInterval)}, nil
 		}))
 }
 

@@ -2,7 +2,6 @@ package admission
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -10,18 +9,19 @@ import (
 	"k8s.io/apimachinery/pkg/util/uuid"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/kube/await"
 	"github.com/templateoperator/template-operator/pkg/render"
 	"github.com/templateoperator/template-operator/pkg/spec"
 )
 
-// dryRunPatience is how long an author waits for a warning. A slower verdict shows in status.
-const dryRunPatience = time.Second
+// dryRunTimeout is how long an author waits for a warning. The outcome of a slower dry run shows only in status.
+const dryRunTimeout = time.Second
 
 // publishing is the right to have a Template applied with the operator's rights.
 var publishing = authorizationv1.ResourceAttributes{Verb: "escalate", Group: v2alpha1.GroupVersion.Group, Resource: "templates"}
 
 func (a *Authors) inspectTemplate(template *v2alpha1.Template) findings {
-	found := findings{foresee: func(ctx context.Context) error { return a.dryRun(ctx, template) }}
+	found := findings{foresee: func(ctx context.Context) error { return a.validateTemplate(ctx, template) }}
 	if !template.Spec.AppliesAsAccount() && !a.Trust.Vouches(template.Namespace) {
 		remedy := fmt.Sprintf("set spec.applyAs: %s", v2alpha1.ApplyAsInstanceServiceAccount)
 		if !a.Trust.Confines(template.Namespace) {
@@ -48,33 +48,33 @@ func (a *Authors) inspectTemplate(template *v2alpha1.Template) findings {
 	return found
 }
 
-func (a *Authors) dryRun(ctx context.Context, template *v2alpha1.Template) error {
-	checked, err := spec.Check(template, a.Trust)
-	if helm := template.Spec.Helm; helm != nil {
-		// Anything more than the syntax would have to wait for the chart.
-		if syntax := a.renderBriefly(ctx, template.Namespace, render.Request{Body: helm.ValuesTemplate, Mode: render.ParseOnly}); syntax != nil {
-			err = errors.Join(err, fmt.Errorf("spec.helm.valuesTemplate: %w", syntax))
-		}
-		return err
+// validateTemplate returns the fault that the Template's status is going to report, if it can be found quickly.
+// It reads neither the chart nor an included ConfigMap, which the author would have to wait for.
+func (a *Authors) validateTemplate(ctx context.Context, template *v2alpha1.Template) error {
+	ctx, cancel := context.WithTimeout(ctx, dryRunTimeout)
+	defer cancel()
+	validator := spec.Validator{Trust: a.Trust, Render: func(request render.Request) (*render.Result, error) {
+		return a.renderUntilDone(ctx, template.Namespace, request)
+	}}
+	switch validation := validator.Validate(template); {
+	case validation.Err == nil || !validation.Finished():
+		return nil
+	case validation.Step == spec.StepDryRun && template.Spec.Helm != nil:
+		return fmt.Errorf("%s: %w", spec.BodyPath(template), validation.Err)
+	default:
+		return validation.Err
 	}
-	if err != nil {
-		return err
-	}
-	request, _ := checked.DryRun(template)
-	return a.renderBriefly(ctx, template.Namespace, request)
 }
 
-func (a *Authors) renderBriefly(ctx context.Context, namespace string, request render.Request) error {
+// renderUntilDone waits for a render until ctx is done, and then withdraws it.
+func (a *Authors) renderUntilDone(ctx context.Context, namespace string, request render.Request) (*render.Result, error) {
 	request.Requester = string(uuid.NewUUID())
 	defer a.Renderers.Withdraw(request.Requester)
 	job := a.Renderers.Start(namespace, request)
 	select {
 	case <-job.Done():
-		if _, err := job.Result(); !render.IsTransient(err) {
-			return err
-		}
+		return job.Result()
 	case <-ctx.Done():
-	case <-time.After(dryRunPatience):
+		return nil, await.For(await.Render, "the dry run")
 	}
-	return nil
 }

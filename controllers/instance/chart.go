@@ -26,10 +26,10 @@ func (r *Reconciler) addChart(p *pass, request *render.Request) error {
 		return nil
 	}
 	chart, err := spec.Chart(p.template, r.Charts, p.need, p.withItsFleet())
-	downloading := errors.Is(err, spec.ErrDownloading)
+	downloading := await.CauseOf(err) == await.Chart
 	switch {
 	case downloading && p.status.ObservedGeneration == 0:
-		return &failure{condition: v2alpha1.ConditionRendered, reason: v2alpha1.ReasonWaiting, message: err.Error()}
+		return &failure{condition: v2alpha1.ConditionRendered, reason: v2alpha1.ReasonWaiting, message: spec.DownloadingMessage}
 	case downloading || await.Pending(err):
 		// A restart must not cost every instance two status writes.
 		return await.For(await.Watch, "a watch")

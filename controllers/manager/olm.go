@@ -33,5 +33,5 @@ func (w *wiring) wireOLM() error {
 	if err != nil {
 		return fmt.Errorf("%w; outside a pod, unset %s", err, conditionVariable)
 	}
-	return (&olm.Reconciler{Cache: w.mgr.GetClient(), Upgradeable: upgradeable}).Setup(w.mgr)
+	return (&olm.Reconciler{Cache: w.mgr.GetClient(), Upgradeable: upgradeable, ResyncInterval: w.options.resyncInterval}).Setup(w.mgr)
 }

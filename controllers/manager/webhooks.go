@@ -139,7 +139,7 @@ func (w *wiring) standDown(ctx context.Context, configurations *webhook.Configur
 
 // serveWebhooks adds a server with no handlers yet, and the controller of the configurations, to the manager.
 func (w *wiring) serveWebhooks(ctx context.Context, configurations *webhook.Configurations) (ctrlwebhook.Server, error) {
-	sync, err := admission.KeepConfigurations(w.mgr, configurations)
+	sync, err := admission.KeepConfigurations(w.mgr, configurations, w.options.resyncInterval)
 	if err != nil {
 		return nil, err
 	}

@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/kube/await"
 	"github.com/templateoperator/template-operator/pkg/spec"
 )
 
@@ -29,9 +30,12 @@ const coalesce = time.Second
 type Reconciler struct {
 	Cache       client.Reader
 	Upgradeable conditions.Condition
+	// ResyncInterval is how often the condition is read again, since it cannot be watched.
+	ResyncInterval time.Duration
 
 	// stored is the condition as the server has it, or nil if that is not known.
-	stored *metav1.Condition
+	stored   *metav1.Condition
+	storedAt time.Time
 	// delivered holds, for each Template, the generation that was seen to have stopped moving.
 	delivered map[types.UID]int64
 	// read is how many instances the last pass looked at.
@@ -63,9 +67,10 @@ func (r *Reconciler) Reconcile(ctx context.Context, _ ctrl.Request) (ctrl.Result
 	if err != nil {
 		return ctrl.Result{}, err
 	}
-	if r.stored == nil {
+	if r.stored == nil || time.Since(r.storedAt) >= r.ResyncInterval {
 		// The error for a condition that was never set has no type. Any other comes again from Set.
 		r.stored, _ = r.Upgradeable.Get(ctx)
+		r.storedAt = time.Now()
 	}
 	want := decide(r.stored, changing, time.Now())
 	if r.stored == nil || r.stored.Reason != want.Reason || r.stored.Message != want.Message {
@@ -74,7 +79,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, _ ctrl.Request) (ctrl.Result
 		}
 	}
 	if want.Status == metav1.ConditionTrue {
-		return ctrl.Result{}, nil
+		return ctrl.Result{RequeueAfter: await.Jitter(r.ResyncInterval)}, nil
 	}
 	return ctrl.Result{RequeueAfter: max(time.Until(deadline(r.stored)), time.Millisecond)}, nil
 }

@@ -1,16 +1,14 @@
-// Package template reconciles Templates: it validates them, sums up and paces their instances, and
-// holds their deletion while instances depend on them.
+// Package template reconciles Templates: it validates them, counts their instances, plans their rollouts, and
+// blocks their deletion while instances depend on them.
 package template
 
 import (
 	"context"
 	"errors"
-	"sync"
 	"time"
 
 	libhandler "github.com/operator-framework/operator-lib/handler"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/workqueue"
@@ -26,6 +24,7 @@ import (
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/charts"
+	"github.com/templateoperator/template-operator/pkg/kube/await"
 	"github.com/templateoperator/template-operator/pkg/kube/discovery"
 	"github.com/templateoperator/template-operator/pkg/kube/watch"
 	"github.com/templateoperator/template-operator/pkg/render"
@@ -35,6 +34,8 @@ import (
 	"github.com/templateoperator/template-operator/pkg/status/outputs"
 	"github.com/templateoperator/template-operator/pkg/webhook"
 )
+
+const controllerName = "template"
 
 // Reconciler reconciles Templates.
 type Reconciler struct {
@@ -51,28 +52,26 @@ type Reconciler struct {
 	Events         events.Recorder
 	ResyncInterval time.Duration
 
-	queue workQueue
-	pace  pacer
-
-	mu sync.Mutex
-	// secrets follows the Secret of each Template with a private chart.
-	secrets map[types.NamespacedName]*watch.Set
+	// These outlive a reconcile.
+	queue        workQueue
+	statusWrites statusThrottle
+	chartSecrets chartSecrets
 }
 
 type workQueue = workqueue.TypedRateLimitingInterface[ctrl.Request]
 
 // Setup registers the controller. The manager's cache must have spec.Index.
 func (r *Reconciler) Setup(mgr ctrl.Manager) error {
-	r.secrets = map[types.NamespacedName]*watch.Set{}
-	return ctrl.NewControllerManagedBy(mgr).Named("template").
+	r.chartSecrets = chartSecrets{hub: r.Watches, watches: map[types.NamespacedName]*watch.Set{}}
+	return ctrl.NewControllerManagedBy(mgr).Named(controllerName).
 		Watches(&v2alpha1.Template{}, &libhandler.InstrumentedEnqueueRequestForObject[client.Object]{}).
 		Watches(&v2alpha1.TemplateInstance{}, r.instanceChanged()).
-		Watches(&corev1.Namespace{}, handler.EnqueueRequestsFromMapFunc(r.terminatingTemplates),
+		Watches(&corev1.Namespace{}, handler.EnqueueRequestsFromMapFunc(r.templatesThatReadLabels),
 			builder.WithPredicates(predicate.LabelChangedPredicate{})).
 		WatchesRawSource(source.Func(func(ctx context.Context, queue workQueue) error {
 			r.queue = queue
-			r.Guard.OnChange(func() { r.enqueue(ctx, spec.Strict) })
-			r.Kinds.OnChange(func() { r.enqueue(ctx, spec.Helm) })
+			r.Guard.OnChange(func() { r.enqueueAll(ctx, spec.Strict) })
+			r.Kinds.OnChange(func() { r.enqueueAll(ctx, spec.Helm) })
 			return nil
 		})).
 		WithOptions(controller.Options{MaxConcurrentReconciles: 4}).
@@ -81,72 +80,69 @@ func (r *Reconciler) Setup(mgr ctrl.Manager) error {
 
 // Reconcile brings one Template's status and finalizer up to date.
 func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
+	// Without a priority of its own, a retry would inherit the low one of the resync that failed.
+	retry := ctrl.Result{Priority: new(await.PriorityNormal)}
 	template := &v2alpha1.Template{}
 	if err := r.Client.Get(ctx, request.NamespacedName, template); err != nil {
 		if apierrors.IsNotFound(err) {
 			err = r.forget(ctx, request.NamespacedName)
 		}
-		return ctrl.Result{}, err
+		return retry, err
 	}
-	result, err := r.reconcile(ctx, template)
-	// A conflict is no cause for alarm. Nor is it proof of a newer Template, whose event would bring a pass.
-	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
-		return ctrl.Result{RequeueAfter: progressEvery}, nil
+	retryAfter, err := r.reconcile(ctx, template)
+	switch {
+	case apierrors.IsConflict(err) || apierrors.IsNotFound(err):
+		// The cache was behind. The object may have been a revision's Secret, whose event would not enqueue the Template.
+		retry.RequeueAfter = progressInterval
+		return retry, nil
+	case err != nil:
+		return retry, err
+	case retryAfter > 0:
+		retry.RequeueAfter = await.Sooner(retryAfter, r.ResyncInterval)
+		return retry, nil
 	}
-	return result, err
+	return ctrl.Result{RequeueAfter: await.Jitter(r.ResyncInterval), Priority: new(await.PriorityResync)}, nil
 }
 
-func (r *Reconciler) reconcile(ctx context.Context, template *v2alpha1.Template) (ctrl.Result, error) {
+func (r *Reconciler) reconcile(ctx context.Context, template *v2alpha1.Template) (retryAfter time.Duration, err error) {
 	stored := template.Status.DeepCopy()
-	if template.DeletionTimestamp != nil {
-		blocked, err := r.holdDeletion(ctx, template)
-		if err != nil {
-			return ctrl.Result{}, err
-		}
-		if !blocked {
-			if err := r.forget(ctx, client.ObjectKeyFromObject(template)); err != nil {
-				return ctrl.Result{}, err
-			}
-			return ctrl.Result{}, r.editFinalizers(ctx, template, controllerutil.RemoveFinalizer)
-		}
-	} else if err := r.editFinalizers(ctx, template, controllerutil.AddFinalizer); err != nil {
-		return ctrl.Result{}, err
+	if gone, err := r.reconcileFinalizer(ctx, template); gone || err != nil {
+		return 0, err
 	}
-	r.describeEnforcement(template)
-	result, validationErr := r.validate(ctx, template)
-	plan, fleetErr := r.describeFleet(ctx, template)
+	r.setEnforcementCondition(template)
+	retryAfter, validationErr := r.validate(ctx, template)
+	plan, rolloutErr := r.reconcileInstances(ctx, template)
 	if err := r.writeStatus(ctx, template, stored); err != nil {
-		return ctrl.Result{}, err
+		return 0, err
 	}
 	if plan != nil {
 		r.Gate.Publish(template, plan)
 	}
-	if err := errors.Join(validationErr, fleetErr); err != nil {
-		return ctrl.Result{}, err
-	}
-	return result, nil
+	return retryAfter, errors.Join(validationErr, rolloutErr)
 }
 
-func (r *Reconciler) writeStatus(ctx context.Context, template *v2alpha1.Template, stored *v2alpha1.TemplateStatus) error {
-	if equality.Semantic.DeepEqual(stored, &template.Status) {
-		return nil
+// reconcileFinalizer adds the finalizer, or removes it from a deleted Template that no instance depends on.
+func (r *Reconciler) reconcileFinalizer(ctx context.Context, template *v2alpha1.Template) (gone bool, err error) {
+	if template.DeletionTimestamp == nil {
+		return false, r.editFinalizers(ctx, template, controllerutil.AddFinalizer)
 	}
-	key := client.ObjectKeyFromObject(template)
-	if delay := r.pace.delay(key, stored, &template.Status); delay > 0 {
-		r.queue.AddAfter(ctrl.Request{NamespacedName: key}, delay)
-		return nil
+	if blocked, err := r.blockDeletion(ctx, template); blocked || err != nil {
+		return false, err
 	}
-	r.pace.written.Store(key, time.Now())
-	return r.Client.Status().Update(ctx, template)
+	if err := r.forget(ctx, client.ObjectKeyFromObject(template)); err != nil {
+		return false, err
+	}
+	return true, r.editFinalizers(ctx, template, controllerutil.RemoveFinalizer)
 }
 
+// forget drops everything that is kept for a Template.
 func (r *Reconciler) forget(ctx context.Context, key types.NamespacedName) error {
-	r.releaseSecret(key)
+	r.chartSecrets.forget(key)
+	r.statusWrites.forget(key)
 	r.Renderers.Withdraw(key.String())
-	r.Renderers.Withdraw(includerKey(key))
-	r.pace.written.Delete(key)
+	r.Renderers.Withdraw(statusFieldsKey(key))
+	r.Plans.Forget(statusFieldsKey(key))
 	r.Gate.Drop(key)
-	r.Plans.Forget(includerKey(key))
 	return r.Revisions.Drop(ctx, key)
 }
 
@@ -158,7 +154,7 @@ func (r *Reconciler) editFinalizers(ctx context.Context, template *v2alpha1.Temp
 	return r.Client.Patch(ctx, template, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
 }
 
-func (r *Reconciler) enqueue(ctx context.Context, list func(context.Context, client.Reader) ([]v2alpha1.Template, error)) {
+func (r *Reconciler) enqueueAll(ctx context.Context, list func(context.Context, client.Reader) ([]v2alpha1.Template, error)) {
 	found, err := list(ctx, r.Client)
 	if err != nil {
 		log.FromContext(ctx).Error(err, "Could not list the Templates")

@@ -7,7 +7,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
@@ -15,9 +14,10 @@ import (
 	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
 
-// holdDeletion reports whether instances still depend on the Template, and names them in its status.
-// One that the Template refuses and that owns nothing does not count, or any tenant could pin any Template.
-func (r *Reconciler) holdDeletion(ctx context.Context, template *v2alpha1.Template) (bool, error) {
+// blockDeletion reports whether instances still depend on the Template, and names them in its status.
+// An instance that the Template refuses and that owns nothing does not count. Otherwise any tenant could
+// block the deletion of any Template.
+func (r *Reconciler) blockDeletion(ctx context.Context, template *v2alpha1.Template) (bool, error) {
 	instances, err := spec.Instances(ctx, r.Client, template)
 	if err != nil {
 		return false, err
@@ -48,28 +48,4 @@ func ownsObjectsOf(instance *v2alpha1.TemplateInstance, template *v2alpha1.Templ
 		return false
 	}
 	return len(instance.Status.RenderedResources) > 0
-}
-
-func (r *Reconciler) terminatingTemplateOf(ctx context.Context, obj client.Object) []ctrl.Request {
-	instance, ok := obj.(*v2alpha1.TemplateInstance)
-	if !ok {
-		return nil
-	}
-	template := &v2alpha1.Template{}
-	if r.Client.Get(ctx, instance.TemplateKey(), template, client.UnsafeDisableDeepCopy) != nil || template.DeletionTimestamp == nil {
-		return nil
-	}
-	return []ctrl.Request{{NamespacedName: instance.TemplateKey()}}
-}
-
-func (r *Reconciler) terminatingTemplates(ctx context.Context, namespace client.Object) []ctrl.Request {
-	list := &v2alpha1.TemplateInstanceList{}
-	if r.Client.List(ctx, list, client.InNamespace(namespace.GetName()), client.UnsafeDisableDeepCopy) != nil {
-		return nil
-	}
-	var requests []ctrl.Request
-	for i := range list.Items {
-		requests = append(requests, r.terminatingTemplateOf(ctx, &list.Items[i])...)
-	}
-	return requests
 }

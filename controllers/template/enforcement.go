@@ -2,7 +2,8 @@ package template
 
 import "github.com/templateoperator/template-operator/apis/v2alpha1"
 
-func (r *Reconciler) describeEnforcement(template *v2alpha1.Template) {
+// setEnforcementCondition says whether the webhook refuses edits of a strict Template's objects.
+func (r *Reconciler) setEnforcementCondition(template *v2alpha1.Template) {
 	if template.Spec.SyncMode() != v2alpha1.SyncModeStrict {
 		conditionsOf(template).Remove(v2alpha1.ConditionEnforcementActive)
 	} else if state := r.Guard.Condition(); state.Status != "" {

@@ -3,19 +3,23 @@ package template
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/charts"
 	"github.com/templateoperator/template-operator/pkg/kube/await"
+	"github.com/templateoperator/template-operator/pkg/kube/watch"
+	"github.com/templateoperator/template-operator/pkg/metrics"
 	"github.com/templateoperator/template-operator/pkg/render"
 	"github.com/templateoperator/template-operator/pkg/spec"
 	"github.com/templateoperator/template-operator/pkg/status"
+	"github.com/templateoperator/template-operator/pkg/status/fields"
 	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
 
@@ -23,57 +27,98 @@ func conditionsOf(template *v2alpha1.Template) status.Conditions {
 	return status.Conditions{List: &template.Status.Conditions, Generation: template.Generation}
 }
 
-// validate checks the spec, dry-runs it and puts the verdict in the Template's status. While the render
-// is running it leaves the status alone.
-func (r *Reconciler) validate(ctx context.Context, template *v2alpha1.Template) (ctrl.Result, error) {
-	conditions := conditionsOf(template)
-	checked, err := spec.Check(template, r.Trust)
-	if err != nil {
-		conditions.Remove(v2alpha1.ConditionDryRunRendered)
-		conditions.Remove(v2alpha1.ConditionSourceAccessible)
-		conclude(template, v2alpha1.TemplatePhaseInvalid, spec.Reason(err, v2alpha1.ReasonSpecInvalid), err.Error())
-		return ctrl.Result{}, nil
-	}
-	if sound, err := r.validateFields(ctx, template); !sound {
-		return ctrl.Result{}, err
-	}
+// statusFieldsKey names the Template as the subscriber of its included ConfigMap, and as the requester of the
+// syntax check. It differs from the dry run's requester, because a request withdraws the requester's previous one.
+func statusFieldsKey(template types.NamespacedName) string {
+	return "template-fields/" + template.String()
+}
 
-	chart, err := r.pull(template)
-	if err != nil {
-		return ctrl.Result{RequeueAfter: cmp.Or(charts.RetryAfter(err), time.Minute)}, nil
+// validate validates the Template and puts the outcome in its status. It returns when to validate again, or 0.
+func (r *Reconciler) validate(ctx context.Context, template *v2alpha1.Template) (time.Duration, error) {
+	key := client.ObjectKeyFromObject(template)
+	validation := r.validator(ctx, key).Validate(template)
+	if template.Spec.Helm == nil || template.Spec.Helm.Chart.Repository.Auth == nil {
+		r.chartSecrets.forget(key)
 	}
-	request, missing := checked.DryRun(template)
-	if chart != nil {
-		spec.UseChart(&request, chart, r.Kinds)
+	setChartStatus(template, validation)
+	switch {
+	case await.Pending(validation.Err):
+		log.FromContext(ctx).V(1).Info("Waiting", "cause", await.CauseOf(validation.Err), "detail", validation.Err.Error())
+		return 0, nil
+	case !validation.Finished():
+		return 0, validation.Err
+	case validation.Err == nil:
+		setValid(template, validation.WithoutDefault)
+		return 0, nil
 	}
-	request.Requester = client.ObjectKeyFromObject(template).String()
-	job := r.Renderers.Start(template.Namespace, request)
-	if !await.Briefly(ctx, job.Done(), r.waker(client.ObjectKeyFromObject(template))) {
-		return ctrl.Result{}, nil
+	return setNotValid(template, validation), nil
+}
+
+// validator never blocks for long: what it has to wait for enqueues the Template when it is ready.
+func (r *Reconciler) validator(ctx context.Context, key types.NamespacedName) spec.Validator {
+	enqueue := func() { r.queue.Add(ctrl.Request{NamespacedName: key}) }
+	return spec.Validator{
+		Trust: r.Trust,
+		Kinds: r.Kinds,
+		Render: func(request render.Request) (*render.Result, error) {
+			request.Requester = key.String()
+			what := "the dry run"
+			if request.Fields != nil {
+				request.Requester, what = statusFieldsKey(key), "the syntax check of spec.status"
+			}
+			job := r.Renderers.Start(key.Namespace, request)
+			if !await.Briefly(ctx, job.Done(), enqueue) {
+				return nil, await.For(await.Render, "%s", what)
+			}
+			return job.Result()
+		},
+		StatusFields: func(template *v2alpha1.Template) (*fields.Plan, error) {
+			return r.Plans.For(template, watch.Subscriber{Key: statusFieldsKey(key), Enqueue: enqueue})
+		},
+		Chart: func(template *v2alpha1.Template) (*charts.Chart, error) {
+			return spec.Chart(template, r.Charts, r.chartSecrets.reader(key, enqueue), enqueue)
+		},
 	}
-	switch _, err := job.Result(); {
-	case render.IsTransient(err):
-		return ctrl.Result{}, err
-	case err != nil:
-		conditions.Set(v2alpha1.ConditionDryRunRendered, metav1.ConditionFalse, v2alpha1.ReasonRenderFailed, err.Error())
-		conclude(template, v2alpha1.TemplatePhaseInvalid, v2alpha1.ReasonValidationFailed, err.Error())
-		return ctrl.Result{RequeueAfter: render.RetryAfter}, nil
-	case len(missing) > 0:
+}
+
+func setValid(template *v2alpha1.Template, withoutDefault []string) {
+	conditions := conditionsOf(template)
+	if len(withoutDefault) > 0 {
 		conditions.Set(v2alpha1.ConditionDryRunRendered, metav1.ConditionFalse, v2alpha1.ReasonDryRunSkipped,
-			fmt.Sprintf("only the syntax was checked, since these parameters have no default: %s", messages.List(missing, ", ")))
-	default:
+			"only the syntax was checked, since these parameters have no default: "+messages.List(withoutDefault, ", "))
+	} else {
 		conditions.Set(v2alpha1.ConditionDryRunRendered, metav1.ConditionTrue, v2alpha1.ReasonRenderSucceeded,
 			"the template renders with its defaults")
 	}
-	conclude(template, v2alpha1.TemplatePhaseValid, v2alpha1.ReasonValidationSucceeded, "the Template is ready to be instantiated")
-	return ctrl.Result{}, nil
+	setPhase(template, v2alpha1.TemplatePhaseValid, v2alpha1.ReasonValidationSucceeded, "the Template is ready to be instantiated")
 }
 
-func conclude(template *v2alpha1.Template, phase v2alpha1.TemplatePhase, reason, message string) {
-	status := metav1.ConditionFalse
-	if phase == v2alpha1.TemplatePhaseValid {
-		status = metav1.ConditionTrue
+// setNotValid reports a validation that failed. It returns when to try again, or 0 if only an edit can help.
+func setNotValid(template *v2alpha1.Template, validation spec.Validation) (retryAfter time.Duration) {
+	conditions, message := conditionsOf(template), validation.Err.Error()
+	phase, reason := v2alpha1.TemplatePhaseInvalid, v2alpha1.ReasonValidationFailed
+	switch validation.Step {
+	case spec.StepSpec, spec.StepStatusFields:
+		conditions.Remove(v2alpha1.ConditionDryRunRendered)
+		reason = spec.Reason(validation.Err, v2alpha1.ReasonSpecInvalid)
+	case spec.StepChart:
+		conditions.Remove(v2alpha1.ConditionDryRunRendered)
+		phase = v2alpha1.TemplatePhaseError
+		retryAfter = cmp.Or(charts.RetryAfter(validation.Err), await.LastRetry)
+	case spec.StepDryRun:
+		conditions.Set(v2alpha1.ConditionDryRunRendered, metav1.ConditionFalse, v2alpha1.ReasonRenderFailed, message)
+		retryAfter = render.RetryAfter
 	}
-	conditionsOf(template).Set(v2alpha1.ConditionValid, status, reason, message)
+	setPhase(template, phase, reason, message)
+	metrics.Failed(controllerName, reason)
+	return retryAfter
+}
+
+func setPhase(template *v2alpha1.Template, phase v2alpha1.TemplatePhase, reason, message string) {
+	valid := metav1.ConditionFalse
+	if phase == v2alpha1.TemplatePhaseValid {
+		valid = metav1.ConditionTrue
+	}
+	conditionsOf(template).Set(v2alpha1.ConditionValid, valid, reason, message)
 	template.Status.Phase, template.Status.ObservedGeneration = phase, template.Generation
 }

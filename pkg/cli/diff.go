@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/dynamic"
@@ -100,9 +99,9 @@ func (o *diffOptions) templates(ctx context.Context, objects []*input.Object, re
 		switch asked := o.cluster.askedNamespace(); {
 		case !file.Ours() || file.GetKind() != "Template":
 		case !file.Is(v2alpha1.GroupVersion.Group, "Template"):
-			errs = append(errs, file.Explain(errors.New("apiVersion: diff is for "+v2alpha1.GroupVersion.Group+"; compare the output of render instead")))
+			errs = append(errs, file.Explain(messages.Fieldf("apiVersion", "diff is for %s; compare the output of render instead", v2alpha1.GroupVersion.Group)))
 		case asked != "" && asked != file.GetNamespace():
-			errs = append(errs, file.Explain(fmt.Errorf("metadata.namespace: it is %s, and --namespace says %s; remove one", file.GetNamespace(), asked)))
+			errs = append(errs, file.Explain(messages.Fieldf("metadata.namespace", "it is %s, and --namespace says %s; remove one", file.GetNamespace(), asked)))
 		default:
 			files, errs = append(files, file), append(errs, o.check(renderers, file))
 		}
@@ -117,11 +116,10 @@ func (o *diffOptions) templates(ctx context.Context, objects []*input.Object, re
 }
 
 func (o *diffOptions) check(renderers *render.Pool, file *input.Object) error {
-	template, err := offline.Check(renderers, file, o.manager.Trusted)
-	if err != nil {
+	if err := offline.Validate(renderers, file, o.manager.Trusted); err != nil {
 		return err
 	}
-	if err := offline.TryDefaults(renderers, file, template); err != nil {
+	if err := offline.DryRun(renderers, file); err != nil {
 		o.differ.Notes.Warn(err.Error())
 	}
 	return nil

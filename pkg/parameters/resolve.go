@@ -29,37 +29,6 @@ type Resolved struct {
 // Any error but a *SourceError is returned by Resolve as it is.
 type Read func(from *v2alpha1.ValueFrom, asList bool) (any, error)
 
-// SourceError says why a source gave no value.
-type SourceError struct {
-	Err    error
-	Reason string
-	// Fallback is set if a defaultValue may stand in.
-	Fallback v2alpha1.FallbackReason
-	// Transient says that only trying again will help.
-	Transient bool
-}
-
-func (e *SourceError) Error() string { return e.Err.Error() }
-
-// Error lists every parameter that is wrong. Reason is that of the first.
-type Error struct {
-	Reason    string
-	Transient bool
-	problems  []string
-}
-
-func (e *Error) Error() string { return strings.Join(e.problems, "; ") }
-
-func (e *Error) add(reason, name string, err error) {
-	if source := (*SourceError)(nil); errors.As(err, &source) {
-		reason, e.Transient = source.Reason, e.Transient || source.Transient
-	}
-	if e.Reason == "" {
-		e.Reason = reason
-	}
-	e.problems = append(e.problems, fmt.Sprintf("parameter %q: %v", name, err))
-}
-
 // CheckShape returns an error unless the parameter gives exactly one of value and valueFrom. The CRD
 // cannot say so, because CEL does not see schemaless fields.
 func CheckShape(given v2alpha1.TemplateParameter) error {
@@ -108,9 +77,10 @@ func (ds Definitions) Resolve(given []v2alpha1.TemplateParameter, read Read) (*R
 	for _, d := range ds {
 		entry, supplied := entries[d.Name]
 		if d.Required && !supplied {
-			problems.add(v2alpha1.ReasonInvalidParameter, d.Name, errors.New("is required; add it to spec.parameters"))
+			problems.add(v2alpha1.ReasonInvalidParameter, d.Name, ErrRequired)
 		}
-		if entry.Name = d.Name; d.ExposeInStatus && (entry.UsedDefault || !FromSecret(entry.ValueFrom)) {
+		entry.Name = d.Name
+		if d.ExposeInStatus && (entry.UsedDefault || !FromSecret(entry.ValueFrom)) {
 			entry.Value = messages.Cut(Text(values[d.Name]), maxExposed)
 		}
 		resolved.Status = append(resolved.Status, entry)
@@ -118,7 +88,7 @@ func (ds Definitions) Resolve(given []v2alpha1.TemplateParameter, read Read) (*R
 	switch {
 	case interrupted != nil:
 		return nil, interrupted
-	case len(problems.problems) > 0:
+	case len(problems.Problems) > 0:
 		return nil, problems
 	}
 	return resolved, nil
@@ -133,7 +103,7 @@ func (r *Resolved) take(d *definition, given v2alpha1.TemplateParameter, value a
 		entry.UsedDefault, entry.FallbackReason = true, source.Fallback
 		r.Fallbacks = append(r.Fallbacks, fmt.Sprintf("%q (%s)", d.Name, source.Fallback))
 		if value, err = d.literal(given.DefaultValue); err != nil {
-			return nil, fmt.Errorf("%s, and its defaultValue %w", source.Error(), err)
+			return nil, fmt.Errorf("%w, and its defaultValue %w", source.Err, err)
 		}
 		return value, nil
 	}

@@ -28,6 +28,14 @@ func IsMalformed(err error) bool {
 	return errors.As(err, &f) && f.Malformed
 }
 
+// Line returns the line of Request.Body at which a render failed, or 0 if the failure names none.
+func Line(err error) int {
+	if f, ok := errors.AsType[*failure](err); ok {
+		return f.Line
+	}
+	return 0
+}
+
 var errMalformed = errors.New("rendered")
 
 // Transient marks an error of Request.Lookup that should fail the render as IsTransient.
@@ -45,6 +53,7 @@ type failure struct {
 	Limit     bool            `json:"limit,omitempty"`
 	Transient bool            `json:"transient,omitempty"`
 	Malformed bool            `json:"malformed,omitempty"`
+	Line int `json:"line,omitempty"`
 	Injection *InjectionError `json:"injection,omitempty"`
 }
 
@@ -71,6 +80,7 @@ func asFailure(err error) *failure {
 		return f
 	}
 	errors.As(err, &f.Injection)
+	f.Line = gotemplate.Line(err)
 	f.Malformed = errors.Is(err, errMalformed)
 	f.Message = err.Error()
 	if len(f.Message) > maxMessage {

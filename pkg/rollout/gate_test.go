@@ -21,3 +21,16 @@ func TestInstanceThatStartsDuringAHaltIsWokenWhenItLifts(t *testing.T) {
 	})
 	assert.True(t, woken)
 }
+
+// The Template's controller may call Drop for a generation without a rollout after instances have seen the next one.
+func TestDropEnqueuesTheInstancesThatWait(t *testing.T) {
+	gate, template := &Gate{}, &v2alpha1.Template{}
+	var enqueued []string
+	assert.Nil(t, gate.Turn(template, "held", func() { enqueued = append(enqueued, "held") }))
+	assert.Empty(t, gate.Start(template, "new", func() { enqueued = append(enqueued, "new") }))
+
+	gate.Drop(types.NamespacedName{})
+	assert.ElementsMatch(t, []string{"held", "new"}, enqueued)
+	gate.Drop(types.NamespacedName{})
+	assert.Len(t, enqueued, 2, "each is enqueued once")
+}

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
 
 // Policy is a parsed spec.rollout.
@@ -41,7 +42,7 @@ func ParsePolicy(spec *v2alpha1.RolloutSpec) (Policy, error) {
 	for i := range spec.Waves {
 		selector, err := metav1.LabelSelectorAsSelector(&spec.Waves[i])
 		if err != nil {
-			errs = append(errs, fmt.Errorf("waves[%d]: %w", i, err))
+			errs = append(errs, messages.Fieldf(fmt.Sprintf("waves[%d]", i), "%w", err))
 		}
 		policy.waves = append(policy.waves, selector)
 	}

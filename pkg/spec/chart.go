@@ -14,8 +14,8 @@ import (
 	"github.com/templateoperator/template-operator/pkg/kube/watch"
 )
 
-// ErrDownloading means that a Template's chart is on its way.
-var ErrDownloading = errors.New("the chart is being downloaded")
+// DownloadingMessage is the message of a condition that waits for a chart.
+const DownloadingMessage = "the chart is being downloaded"
 
 // ReadFunc returns one named object, or nil if there is none.
 type ReadFunc func(watch.Target) (*object.Live, error)
@@ -35,14 +35,15 @@ func Download(template *v2alpha1.Template, fetcher *charts.Fetcher, read ReadFun
 	return fetcher.Start(ChartSource(template), credentials), nil
 }
 
-// Chart returns a Helm Template's chart without waiting for it. After ErrDownloading, wake is called.
-func Chart(template *v2alpha1.Template, fetcher *charts.Fetcher, read ReadFunc, wake func()) (*charts.Chart, error) {
+// Chart returns a Helm Template's chart without waiting for it. While the download runs, it returns
+// an *await.Error with the cause await.Chart, and calls enqueue when the download ends.
+func Chart(template *v2alpha1.Template, fetcher *charts.Fetcher, read ReadFunc, enqueue func()) (*charts.Chart, error) {
 	download, err := Download(template, fetcher, read)
 	if err != nil {
 		return nil, err
 	}
-	if !await.Already(download.Done(), wake) {
-		return nil, ErrDownloading
+	if !await.Already(download.Done(), enqueue) {
+		return nil, await.For(await.Chart, "the download of chart %s", template.Spec.Helm.Chart.Repository.Name)
 	}
 	return download.Result()
 }

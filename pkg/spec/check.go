@@ -1,4 +1,4 @@
-// Package spec interprets a Template's spec: whether it is sound, and whom it serves.
+// Package spec interprets a Template's spec: whether it is valid, which namespaces it serves, and what it renders.
 package spec
 
 import (
@@ -11,10 +11,9 @@ import (
 	"github.com/templateoperator/template-operator/pkg/parameters"
 	"github.com/templateoperator/template-operator/pkg/rollout"
 	"github.com/templateoperator/template-operator/pkg/status/messages"
-	"github.com/templateoperator/template-operator/pkg/status/outputs"
 )
 
-// Reason returns the condition reason for an error from Check: its own, or else the one given.
+// Reason returns the condition reason for an error from CheckRender or a Validator. Most have none of their own, and get the one given.
 func Reason(err error, otherwise string) string {
 	if errors.Is(err, errNotTrusted) {
 		return v2alpha1.ReasonNotTrusted
@@ -22,19 +21,14 @@ func Reason(err error, otherwise string) string {
 	return otherwise
 }
 
-// Checked holds the parsed parts of a sound spec.
+// Checked holds the parsed parts of a valid spec.
 type Checked struct {
 	Parameters parameters.Definitions
 	Ignore     drift.Ignore
 }
 
-// Check reports every fault in a spec that the CRD's schema cannot see and that needs no render.
-func Check(template *v2alpha1.Template, trust Trust) (Checked, error) {
-	checked, err := CheckRender(template, trust)
-	return checked, errors.Join(err, outputs.Check(&template.Spec))
-}
-
-// CheckRender leaves out the faults in outputs and declared status, which stop no instance from applying.
+// CheckRender reports every fault in a spec that stops its instances from rendering, and that neither the CRD's
+// schema nor a render would find. Faults in outputs and declared status stop no instance, so only a Validator reports them.
 func CheckRender(template *v2alpha1.Template, trust Trust) (Checked, error) {
 	spec := &template.Spec
 	var checked Checked

@@ -8,19 +8,7 @@ import (
 	"github.com/templateoperator/template-operator/pkg/render"
 )
 
-// DryRun returns the render that checks a Template with its defaults. If some parameters have none, it
-// names them, and the render checks only the syntax. A Helm Template's request needs UseChart, as does
-// that of Request.
-func (c Checked) DryRun(template *v2alpha1.Template) (request render.Request, missing []string) {
-	request = source(template)
-	request.Instance, request.Mode = render.Instance{Name: "dry-run", Namespace: template.Namespace}, render.DryRun
-	if request.Parameters, missing = c.Parameters.Defaults(); len(missing) > 0 {
-		request.Mode = render.ParseOnly
-	}
-	return request, missing
-}
-
-// Request returns the render for one instance.
+// Request returns the render for one instance. A Helm Template's request also needs UseChart.
 func Request(template *v2alpha1.Template, instance *v2alpha1.TemplateInstance, resolved *parameters.Resolved) render.Request {
 	request := source(template)
 	request.Parameters, request.Untrusted = resolved.Values, resolved.Untrusted

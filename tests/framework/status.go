@@ -258,13 +258,13 @@ func FailedResources(status v2alpha1.TemplateInstanceStatus) []string {
 	return ListedResources(status)
 }
 
-// Events returns the sorted type and reason, as in "Normal/Applied", of each Event on the instance,
+// Events returns the sorted type and reason, as in "Normal/Applied", of each Event on the object,
 // once for each time that it occurred.
-func (i Instance) Events() []string {
-	i.NS.T.Helper()
+func (o Object) Events() []string {
+	o.NS.T.Helper()
 	var list eventsv1.EventList
-	require.NoError(i.NS.T, Cluster.Client.List(i.NS.T.Context(), &list, client.InNamespace(i.NS.Name),
-		client.MatchingFields{"regarding.kind": i.Kind, "regarding.name": i.Name}))
+	require.NoError(o.NS.T, Cluster.Client.List(o.NS.T.Context(), &list, client.InNamespace(o.NS.Name),
+		client.MatchingFields{"regarding.kind": o.Kind, "regarding.name": o.Name}))
 	var events []string
 	for _, event := range list.Items {
 		count := 1
@@ -277,13 +277,13 @@ func (i Instance) Events() []string {
 	return events
 }
 
-// AwaitEvents waits until the instance has had exactly these Events, in any order.
-func (i Instance) AwaitEvents(want ...string) {
-	i.NS.T.Helper()
+// AwaitEvents waits until the object has had exactly these Events, in any order.
+func (o Object) AwaitEvents(want ...string) {
+	o.NS.T.Helper()
 	slices.Sort(want)
-	Eventually(i.NS.T, func() error {
-		if got := i.Events(); !slices.Equal(got, want) {
-			return fmt.Errorf("%s has the Events %v, not %v", i, got, want)
+	Eventually(o.NS.T, func() error {
+		if got := o.Events(); !slices.Equal(got, want) {
+			return fmt.Errorf("%s has the Events %v, not %v", o, got, want)
 		}
 		return nil
 	})

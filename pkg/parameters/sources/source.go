@@ -24,6 +24,13 @@ import (
 
 var namespaceResource = corev1.SchemeGroupVersion.WithResource("namespaces")
 
+// NotFoundError says that the object that a source names does not exist.
+type NotFoundError struct{ ID object.ID }
+
+func (e *NotFoundError) Error() string {
+	return fmt.Sprintf("%s does not exist; create it, or give a defaultValue", e.ID)
+}
+
 // Source is a checked valueFrom with its defaults filled in. Admission and reading share it, so that
 // what an author is checked for is exactly what is read.
 type Source struct {
@@ -131,7 +138,7 @@ func (s *Source) value(objects []*object.Live, kind discovery.Kind, asList bool)
 		id.Namespace = s.Namespace
 	}
 	if len(objects) == 0 {
-		return nil, missing(v2alpha1.FallbackReasonSourceNotFound, fmt.Errorf("%s does not exist; create it, or give a defaultValue", id))
+		return nil, missing(v2alpha1.FallbackReasonSourceNotFound, &NotFoundError{ID: id})
 	}
 	if s.path == nil {
 		return s.keyOf(objects[0].Decode(), id)

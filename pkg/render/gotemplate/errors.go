@@ -32,6 +32,14 @@ func (e *templateError) Error() string {
 	return fmt.Sprintf("line %d of the text given to tpl: %s", e.line, e.problem)
 }
 
+// Line returns the line of the body at which a render failed, or 0 if the error names none.
+func Line(err error) int {
+	if failure, ok := errors.AsType[*templateError](err); ok && failure.inBody {
+		return failure.line
+	}
+	return 0
+}
+
 // explain rewords an error of text/template. Of nested calls it keeps the innermost line of the body.
 func explain(err error) error {
 	if errors.Is(err, ErrTooLarge) {

@@ -10,6 +10,7 @@ import (
 	"github.com/templateoperator/template-operator/pkg/kube/object"
 	"github.com/templateoperator/template-operator/pkg/render"
 	"github.com/templateoperator/template-operator/pkg/render/manifest"
+	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
 
 // Chart is a chart to fetch and render.
@@ -32,7 +33,7 @@ var (
 func (s *substitution) chart(template string, helm *v1alpha1.Helm) (*Chart, error) {
 	tree, err := manifest.Decode([]byte(placeholder.ReplaceAllStringFunc(helm.Values, hideBraces.Replace)))
 	if err != nil {
-		return nil, &Error{v1alpha1.ReasonRenderingHelmChart, fmt.Errorf("resources.helm.values, %w", err)}
+		return nil, &Error{v1alpha1.ReasonRenderingHelmChart, messages.At("resources.helm.values", fmt.Errorf("resources.helm.values, %w", err))}
 	}
 	// Aliases share their strings until they are encoded, so measure first.
 	if err = s.charge(weight(tree)); err == nil {
@@ -42,13 +43,13 @@ func (s *substitution) chart(template string, helm *v1alpha1.Helm) (*Chart, erro
 		tree, err = s.walk(tree, false)
 	}
 	if err != nil {
-		return nil, &Error{v1alpha1.ReasonReplaceParameters, fmt.Errorf("resources.helm.values: %w", err)}
+		return nil, &Error{v1alpha1.ReasonReplaceParameters, messages.Fieldf("resources.helm.values", "%w", err)}
 	}
 	settings := &render.Helm{ReleaseName: helm.ReleaseName, Values: string(object.Encode(tree))}
 	for i, set := range helm.SetValues {
 		value, err := s.escapedText(set.Value, escapeSet.Replace)
 		if err != nil {
-			return nil, &Error{v1alpha1.ReasonReplaceParameters, fmt.Errorf("resources.helm.setValues[%d]: %w", i, err)}
+			return nil, &Error{v1alpha1.ReasonReplaceParameters, messages.Fieldf(fmt.Sprintf("resources.helm.setValues[%d]", i), "%w", err)}
 		}
 		settings.Set = append(settings.Set, render.SetValue{Name: set.Name, Value: value, ForceString: set.ForceString})
 	}

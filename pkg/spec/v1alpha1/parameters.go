@@ -11,8 +11,20 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/templateoperator/template-operator/apis/v1alpha1"
+	"github.com/templateoperator/template-operator/pkg/parameters"
 	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
+
+// ParametersError lists the parameters that are wrong. Any other failure of New is in the Template's resources.
+type ParametersError struct{ Problems []parameters.Problem }
+
+func (e *ParametersError) Error() string {
+	lines := make([]string, len(e.Problems))
+	for i, problem := range e.Problems {
+		lines[i] = problem.Error()
+	}
+	return messages.List(lines, "\n")
+}
 
 // values is what the names in a Template stand for.
 type values struct {
@@ -28,24 +40,25 @@ func resolve(template *v1alpha1.Template, given []v1alpha1.Parameter, namespace 
 		set[parameter.Name] = parameter.Value
 	}
 	v := &values{declared: map[string]string{}, given: slices.Sorted(maps.Keys(set)), namespace: namespace}
-	var problems []string
+	var problems []parameters.Problem
 	for _, parameter := range template.Parameters {
 		value, isSet := set[parameter.Name]
 		if !isSet {
 			value = parameter.Value
 		}
 		if err := check(parameter, value, isSet); err != nil {
-			problems = append(problems, fmt.Sprintf("parameter %q: %v", parameter.Name, err))
+			problems = append(problems, parameters.Problem{Parameter: parameter.Name, Err: err})
 		}
 		v.declared[parameter.Name] = value
 	}
 	for _, name := range v.given {
 		if _, ok := v.declared[name]; !ok {
-			problems = append(problems, fmt.Sprintf("parameter %q: Template %s does not declare it; remove it, or correct its name", name, template.Name))
+			err := fmt.Errorf("Template %s does not declare it; remove it, or correct its name", template.Name) //nolint:staticcheck // Template is a kind.
+			problems = append(problems, parameters.Problem{Parameter: name, Err: err})
 		}
 	}
 	if len(problems) > 0 {
-		return nil, errors.New(messages.List(problems, "\n"))
+		return nil, &ParametersError{Problems: problems}
 	}
 	return v, nil
 }

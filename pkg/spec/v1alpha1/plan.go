@@ -14,6 +14,7 @@ import (
 	"github.com/templateoperator/template-operator/pkg/kube/object"
 	"github.com/templateoperator/template-operator/pkg/render"
 	"github.com/templateoperator/template-operator/pkg/render/manifest"
+	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
 
 // Error is a failure with the reason that an instance reports for it.
@@ -48,7 +49,7 @@ func New(template *v1alpha1.Template, given []v1alpha1.Parameter, namespace meta
 	for i, raw := range resources.Manifests {
 		documents, err := s.manifest(raw.Raw)
 		if err != nil {
-			err.Err = fmt.Errorf("resources.manifests[%d]: %w", i, err.Err)
+			err.Err = messages.Fieldf(fmt.Sprintf("resources.manifests[%d]", i), "%w", err.Err)
 			return nil, err
 		}
 		for _, document := range documents {

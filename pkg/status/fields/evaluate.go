@@ -44,6 +44,8 @@ type Output struct {
 	Checks []probe.Check `json:"checks,omitempty"`
 	// Problems is empty if every field and check could be evaluated.
 	Problems []string `json:"problems,omitempty"`
+	// ProblemPath is set by a syntax check whose first problem is in a field. It is relative to spec.status.
+	ProblemPath string `json:"problemPath,omitempty"`
 	// Awaiting says that a check has yet to answer, so that Problems may be incomplete.
 	Awaiting bool `json:"awaiting,omitempty"`
 }
@@ -51,7 +53,7 @@ type Output struct {
 // Evaluate computes status.fields. It bounds neither its time nor its memory.
 func Evaluate(in Input) Output {
 	if in.SyntaxOnly {
-		return Output{Problems: syntaxProblems(in)}
+		return checkSyntax(in)
 	}
 	e := &evaluation{Input: in, checks: map[string]any{}}
 	var err error

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
 
 // The CRD has the same limits, but does not see included fields.
@@ -61,8 +62,10 @@ func Compile(spec *v2alpha1.StatusSpec, included []v2alpha1.StatusField) (*Plan,
 		c.field(fmt.Sprintf("included fields[%d] (%s)", i, clip(field.Path)), field)
 	}
 	for i, field := range spec.Fields {
-		c.field(fmt.Sprintf("fields[%d] (%s)", i, clip(field.Path)), field)
+		c.entry = fmt.Sprintf("fields[%d]", i)
+		c.field(fmt.Sprintf("%s (%s)", c.entry, clip(field.Path)), field)
 	}
+	c.entry = ""
 	c.leavesAndParents()
 	for i := range spec.External {
 		c.external(i)
@@ -84,12 +87,14 @@ func (p *Plan) SyntaxCheck() *Input {
 
 type compiler struct {
 	Plan
-	errs []error
+	// entry is the path of the list entry that is being checked, relative to spec.status, or "" for none.
+	entry string
+	errs  []error
 }
 
 func (c *compiler) fault(place string, err error) {
 	if err != nil {
-		c.errs = append(c.errs, fmt.Errorf("%s: %w", place, err))
+		c.errs = append(c.errs, messages.At(c.entry, fmt.Errorf("%s: %w", place, err)))
 	}
 }
 
@@ -168,7 +173,8 @@ func pathsOf(fields []v2alpha1.StatusField) []string {
 
 func (c *compiler) external(i int) {
 	check := c.External[i]
-	place := fmt.Sprintf("external[%d] (%s)", i, clip(check.Name))
+	c.entry = fmt.Sprintf("external[%d]", i)
+	place := fmt.Sprintf("%s (%s)", c.entry, clip(check.Name))
 	if !checkName.MatchString(check.Name) {
 		c.fault(place, errors.New("name must be a letter followed by letters, digits, _ and -"))
 	}

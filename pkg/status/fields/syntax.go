@@ -9,20 +9,24 @@ import (
 // syntax collects the templates that do not parse or that name an unknown function.
 type syntax []string
 
-func syntaxProblems(in Input) []string {
+func checkSyntax(in Input) Output {
 	var s syntax
+	var path string
 	for _, field := range in.Fields {
 		place := fmt.Sprintf("field %q: ", field.Path)
 		s.text(place+"value", field.Value)
 		s.conditions(place+"when", field.When)
 		s.conditions(place+"or", field.Or)
+		if len(s) > 0 && path == "" {
+			path = "fields[" + field.Path + "]"
+		}
 	}
 	for _, check := range in.External {
 		place := fmt.Sprintf("check %q: ", check.Name)
 		s.text(place+"url", check.URL)
 		s.conditions(place+"when", check.When)
 	}
-	return s
+	return Output{Problems: s, ProblemPath: path}
 }
 
 func (s *syntax) text(place, text string) {

@@ -41,14 +41,6 @@ func Count(n int, noun string) string {
 	return fmt.Sprintf("%d %ss", n, noun)
 }
 
-// Under puts a list of faults on one line, after the field that has them.
-func Under(field string, err error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("%s: %s", field, strings.ReplaceAll(err.Error(), "\n", "; "))
-}
-
 // Size writes a number of bytes in the largest unit that gives a whole number.
 func Size(bytes int64) string {
 	switch {

@@ -64,7 +64,7 @@ type checker struct {
 
 func (c *checker) fault(place string, err error) {
 	if err != nil {
-		c.errs = append(c.errs, fmt.Errorf("output %q: %s: %w", c.entry, place, err))
+		c.errs = append(c.errs, messages.At("["+c.entry+"]", fmt.Errorf("output %q: %s: %w", c.entry, place, err)))
 	}
 }
 

@@ -15,7 +15,9 @@ import (
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/cli/internal/crds"
 	"github.com/templateoperator/template-operator/pkg/kube/object"
+	"github.com/templateoperator/template-operator/pkg/render"
 	"github.com/templateoperator/template-operator/pkg/render/manifest"
+	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
 
 // Object is an object that knows where it was written.
@@ -59,7 +61,7 @@ func Admit(ctx context.Context, objects []*Object, namespace string) ([]*Object,
 		if o.Ours() {
 			o.SetNamespace(cmp.Or(o.GetNamespace(), namespace))
 			for _, fault := range rules.Admit(ctx, o.Unstructured) {
-				errs = append(errs, o.Explain(fmt.Errorf("%s: %s", fault.Path, fault.Problem)))
+				errs = append(errs, o.Explain(messages.Fieldf(fault.Path, "%s", fault.Problem)))
 			}
 		}
 		id := object.IDOf(o.Unstructured)
@@ -73,21 +75,23 @@ func Admit(ctx context.Context, objects []*Object, namespace string) ([]*Object,
 	return distinct, errors.Join(errs...)
 }
 
-// Explain puts the file, the line and the object before each line of an error. The line is that of the
-// field that the error starts with, if any.
+// Explain puts the file, the line number and the object before each line of an error, or of several joined
+// errors. The number is that of the field that messages.PathOf gives, or else that of the object.
 func (o *Object) Explain(err error) error {
 	var errs []error
-	for line := range strings.Lines(err.Error()) {
-		line = strings.TrimSuffix(line, "\n")
-		errs = append(errs, o.explain(o.position(pathIn(line)), line))
+	for _, part := range messages.Split(err) {
+		position := o.position(messages.PathOf(part))
+		for line := range strings.Lines(part.Error()) {
+			errs = append(errs, o.explain(position, strings.TrimSuffix(line, "\n")))
+		}
 	}
 	return errors.Join(errs...)
 }
 
-// ExplainAt is Explain for an error that concerns the field at a path. If it names a line of the
-// template in that field, so does the result.
+// ExplainAt puts the position of a field, and the object, before an error. If the field holds a template whose
+// render failed at some line, the position is that line's.
 func (o *Object) ExplainAt(path string, err error) error {
-	return o.explain(o.positionInText(path, err.Error()), err.Error())
+	return o.explain(o.positionInText(path, render.Line(err)), err.Error())
 }
 
 func (o *Object) explain(position, problem string) error {

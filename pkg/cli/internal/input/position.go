@@ -10,34 +10,18 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// pathIn returns the path that a message starts with, in forms such as
-// `spec.status: fields[2] (phase): ...` and `spec.parameters: parameter "size": ...`.
-func pathIn(message string) string {
-	match := regexp.MustCompile(`^([\w.\[\]/-]+): (?:(\w+\[\d+\])|(parameter|output|field) "([^"]+)")?`).FindStringSubmatch(message)
-	switch {
-	case match == nil:
-		return ""
-	case match[3] == "field" && match[1] == "spec.status":
-		return "spec.status.fields[" + match[4] + "]"
-	case match[3] != "":
-		return match[1] + "[" + match[4] + "]"
-	}
-	return match[1] + "." + match[2]
-}
-
 // position returns FILE:LINE for a field or, if that was not written, for its nearest parent.
 func (o *Object) position(path string) string {
 	line, _ := o.locate(path)
 	return fmt.Sprintf("%s:%d", o.file, line)
 }
 
-// positionInText goes on into a block of text, whose lines are the file's only in literal style.
-func (o *Object) positionInText(path, message string) string {
+// positionInText returns FILE:LINE for a line of the text in a field, or for the field if textLine is 0.
+// Only a text in literal style has the same lines as the file.
+func (o *Object) positionInText(path string, textLine int) string {
 	line, value := o.locate(path)
-	inner := 0
-	if _, after, named := strings.Cut(message, "template line "); named && value != nil && value.Style&yaml.LiteralStyle != 0 {
-		_, _ = fmt.Sscanf(after, "%d", &inner) // Without a number, the field's own line stands.
-		line = o.source.Line + value.Line - 1 + inner
+	if textLine > 0 && value != nil && value.Style&yaml.LiteralStyle != 0 {
+		line = o.source.Line + value.Line - 1 + textLine
 	}
 	return fmt.Sprintf("%s:%d", o.file, line)
 }

@@ -29,7 +29,7 @@ type draft struct {
 	crds, documents, hooks []manifest.Document
 }
 
-func (d *draft) mask(err error) error { return errors.New(mask.Apply(err.Error(), d.secrets)) }
+func (d *draft) mask(err error) error { return mask.Reworded(mask.Apply(err.Error(), d.secrets), err) }
 
 // useChart waits for a download, and completes a request with it.
 func (r *Renderer) useChart(ctx context.Context, request *render.Request, download *charts.Download) error {

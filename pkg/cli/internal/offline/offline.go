@@ -24,6 +24,7 @@ import (
 	"github.com/templateoperator/template-operator/pkg/parameters/sources"
 	"github.com/templateoperator/template-operator/pkg/render"
 	"github.com/templateoperator/template-operator/pkg/render/manifest"
+	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
 
 // Renderer renders one set of files.
@@ -79,14 +80,14 @@ func (r *Renderer) Render(ctx context.Context, objects []*input.Object) (outputs
 	if len(subjects) == 0 {
 		return nil, errors.New("the files hold no Template; name its file with -f")
 	}
-	if err := r.checkTemplates(); err != nil {
+	if err := r.validateTemplates(); err != nil {
 		return nil, err
 	}
 	var errs []error
 	for _, subject := range subjects {
-		run := r.renderNewer
+		run := r.renderV2alpha1
 		if subject.GroupVersionKind().Group == v1alpha1.GroupVersion.Group {
-			run = r.renderOlder
+			run = r.renderV1alpha1
 		}
 		rendered, err := run(ctx, subject)
 		outputs, errs = append(outputs, rendered...), append(errs, err)
@@ -109,7 +110,7 @@ func (r *Renderer) load(ctx context.Context, objects []*input.Object) (err error
 	for _, o := range slices.Concat(r.where(isInstance), r.where(isTemplate)) {
 		namespace := o.GetNamespace()
 		if o.GetKind() == "TemplateInstance" && namespace != "" && r.Namespace != "" && namespace != r.Namespace {
-			return o.Explain(fmt.Errorf("metadata.namespace: it is %s, and --namespace says %s; remove one", namespace, r.Namespace))
+			return o.Explain(messages.Fieldf("metadata.namespace", "it is %s, and --namespace says %s; remove one", namespace, r.Namespace))
 		}
 		r.home, r.placed[o] = cmp.Or(r.home, namespace), namespace != ""
 	}
@@ -187,4 +188,4 @@ func (r *Renderer) namespace(name string) (*corev1.Namespace, bool) {
 	return namespace, live != nil
 }
 
-func newerTemplate(o *input.Object) bool { return o.Is(v2alpha1.GroupVersion.Group, "Template") }
+func isV2alpha1Template(o *input.Object) bool { return o.Is(v2alpha1.GroupVersion.Group, "Template") }

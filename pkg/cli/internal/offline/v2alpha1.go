@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
@@ -16,79 +15,17 @@ import (
 	"github.com/templateoperator/template-operator/pkg/parameters/sources"
 	"github.com/templateoperator/template-operator/pkg/render"
 	"github.com/templateoperator/template-operator/pkg/spec"
-	"github.com/templateoperator/template-operator/pkg/status/fields"
 	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
 
-// Check decodes an admitted Template, and reports what would make it invalid whatever its parameters.
-func Check(pool *render.Pool, file *input.Object, trust spec.Trust) (*v2alpha1.Template, error) {
-	template := &v2alpha1.Template{}
-	if err := file.Into(template); err != nil {
-		return nil, err
-	}
-	checked, err := spec.Check(template, trust)
-	if err != nil {
-		return nil, file.Explain(err)
-	}
-	request, _ := checked.DryRun(template)
-	request.Mode = render.ParseOnly
-	if _, err := pool.Start(template.Namespace, request).Result(); err != nil {
-		return nil, file.ExplainAt(bodyPath(template), err)
-	}
-	if template.Spec.Status == nil {
-		return template, nil
-	}
-	plan, err := fields.Compile(template.Spec.Status, nil)
-	var result *render.Result
-	if err == nil {
-		result, err = pool.Start(template.Namespace, render.Request{Fields: plan.SyntaxCheck()}).Result()
-	}
-	if err == nil && len(result.Fields.Problems) > 0 {
-		err = errors.New(messages.List(result.Fields.Problems, "; "))
-	}
-	if err != nil {
-		return nil, file.Explain(fmt.Errorf("spec.status: %w", err))
-	}
-	return template, nil
-}
-
-// TryDefaults returns the error for which a sound Go Template would be Invalid, though its instances may render.
-func TryDefaults(pool *render.Pool, file *input.Object, template *v2alpha1.Template) error {
-	checked, err := spec.CheckRender(template, nil)
-	if err != nil || template.Spec.Helm != nil {
-		return err
-	}
-	request, _ := checked.DryRun(template)
-	if _, err := pool.Start(template.Namespace, request).Result(); err != nil {
-		return file.ExplainAt(bodyPath(template), fmt.Errorf("it would be Invalid, since it does not render with its defaults: %w", err))
-	}
-	return nil
-}
-
-func bodyPath(template *v2alpha1.Template) string {
-	if template.Spec.Helm != nil {
-		return "spec.helm.valuesTemplate"
-	}
-	return "spec.gotemplate"
-}
-
-func (r *Renderer) checkTemplates() error {
-	var errs []error
-	for _, file := range r.where(newerTemplate) {
-		_, err := Check(r.Pool, file, nil)
-		errs = append(errs, err)
-	}
-	return errors.Join(errs...)
-}
-
-// pairing is an instance with its Template. For a Template alone, both files are the same.
-type pairing struct {
+// v2alpha1Pair is an instance with its Template. For a Template alone, both files are the same.
+type v2alpha1Pair struct {
 	instanceFile, templateFile *input.Object
 	instance                   v2alpha1.TemplateInstance
 	template                   v2alpha1.Template
 }
 
-func (r *Renderer) renderNewer(ctx context.Context, subject *input.Object) ([]*Output, error) {
+func (r *Renderer) renderV2alpha1(ctx context.Context, subject *input.Object) ([]*Output, error) {
 	p, err := r.pair(subject)
 	if err != nil {
 		return nil, err
@@ -110,7 +47,7 @@ func (r *Renderer) renderNewer(ctx context.Context, subject *input.Object) ([]*O
 			err = r.useChart(ctx, &request, download)
 		}
 		if err != nil {
-			return nil, p.templateFile.ExplainAt("spec.helm.chart", err)
+			return nil, p.templateFile.ExplainAt(spec.ChartPath, err)
 		}
 	}
 	if err = r.run(d, request); err == nil {
@@ -119,7 +56,7 @@ func (r *Renderer) renderNewer(ctx context.Context, subject *input.Object) ([]*O
 	if injection := (*render.InjectionError)(nil); errors.As(err, &injection) && len(injection.Parameters) > 0 {
 		return nil, p.instanceFile.ExplainAt("spec.parameters["+injection.Parameters[0]+"]", d.mask(err))
 	} else if err != nil {
-		return nil, p.templateFile.ExplainAt(bodyPath(&p.template), whileRendering(subject, d.mask(err)))
+		return nil, p.templateFile.ExplainAt(spec.BodyPath(&p.template), whileRendering(subject, d.mask(err)))
 	}
 	return []*Output{out}, nil
 }
@@ -132,8 +69,8 @@ func whileRendering(subject *input.Object, err error) error {
 	return fmt.Errorf("for %s: %w", object.IDOf(subject.Unstructured), err)
 }
 
-func (r *Renderer) pair(subject *input.Object) (*pairing, error) {
-	p := &pairing{instanceFile: subject, templateFile: subject}
+func (r *Renderer) pair(subject *input.Object) (*v2alpha1Pair, error) {
+	p := &v2alpha1Pair{instanceFile: subject, templateFile: subject}
 	if isTemplate(subject) {
 		p.instance.Name, p.instance.Namespace = subject.GetName(), r.home
 		err := subject.Into(&p.template)
@@ -148,10 +85,10 @@ func (r *Renderer) pair(subject *input.Object) (*pairing, error) {
 	key := p.instance.TemplateKey()
 	// A Template that names no namespace may be meant for any.
 	found := r.where(func(o *input.Object) bool {
-		return newerTemplate(o) && o.GetName() == key.Name && (o.GetNamespace() == key.Namespace || !r.placed[o])
+		return isV2alpha1Template(o) && o.GetName() == key.Name && (o.GetNamespace() == key.Namespace || !r.placed[o])
 	})
 	if len(found) == 0 {
-		return nil, subject.Explain(fmt.Errorf("spec.templateRef: Template %s is not among the files; give it with -f, or correct the name or namespace", key))
+		return nil, subject.Explain(messages.Fieldf("spec.templateRef", "Template %s is not among the files; give it with -f, or correct the name or namespace", key))
 	}
 	p.templateFile = found[0]
 	if err := p.templateFile.Into(&p.template); err != nil {
@@ -161,23 +98,23 @@ func (r *Renderer) pair(subject *input.Object) (*pairing, error) {
 	return p, r.checkServed(p)
 }
 
-func (r *Renderer) checkServed(p *pairing) error {
+func (r *Renderer) checkServed(p *v2alpha1Pair) error {
 	namespace, known := r.namespace(p.instance.Namespace)
 	target := p.template.Spec.TargetNamespaces
 	switch {
 	case !spec.Admits(&p.template, namespace) && (known || target == nil || target.Selector == nil):
-		return p.instanceFile.Explain(fmt.Errorf("metadata.namespace: Template %s does not serve namespace %s; admit it in spec.targetNamespaces",
+		return p.instanceFile.Explain(messages.Fieldf("metadata.namespace", "Template %s does not serve namespace %s; admit it in spec.targetNamespaces",
 			p.instance.TemplateKey(), namespace.Name))
 	case p.template.Spec.AppliesAsAccount() && p.instance.Spec.ServiceAccountRef == nil:
-		return p.instanceFile.Explain(errors.New("spec.serviceAccountRef: the Template applies its objects as the instance's ServiceAccount; name one"))
+		return p.instanceFile.Explain(messages.Fieldf("spec.serviceAccountRef", "the Template applies its objects as the instance's ServiceAccount; name one"))
 	}
 	return nil
 }
 
-func (r *Renderer) resolve(ctx context.Context, p *pairing, out *Output) (*parameters.Resolved, error) {
+func (r *Renderer) resolve(ctx context.Context, p *v2alpha1Pair, out *Output) (*parameters.Resolved, error) {
 	definitions, err := parameters.Define(p.template.Spec.Parameters)
 	if err != nil {
-		return nil, p.templateFile.Explain(err)
+		return nil, p.templateFile.Explain(messages.Under("spec.parameters", err))
 	}
 	given := p.instance.Spec.Parameters
 	for _, definition := range p.template.Spec.Parameters {
@@ -192,16 +129,42 @@ func (r *Renderer) resolve(ctx context.Context, p *pairing, out *Output) (*param
 		if source, err := sources.Parse(from, p.instance.Namespace); err == nil && out.account == "" {
 			out.reads = append(out.reads, source.GVK)
 		}
-		return reader.Read(ctx, from, asList)
+		value, err := reader.Read(ctx, from, asList)
+		return value, adviseOnFiles(err)
 	})
 	if err != nil {
-		// The advice is worded for a cluster.
-		advice := strings.NewReplacer("does not exist; create it", "is not among the files; give it with -f",
-			"add it to spec.parameters", "give it in an instance's spec.parameters, or with --set", "; parameter \"", "\nspec.parameters: parameter \"")
-		return nil, p.instanceFile.Explain(errors.New("spec.parameters: " + advice.Replace(err.Error())))
+		return nil, p.instanceFile.Explain(parameterErrors(err))
 	}
 	if len(resolved.Fallbacks) > 0 {
 		r.Warn(fmt.Sprintf("instance %s: defaultValue stands in for %s", p.instance.Name, messages.List(resolved.Fallbacks, ", ")))
 	}
 	return resolved, nil
+}
+
+// adviseOnFiles replaces the advice to create a missing source, which is meant for a cluster.
+func adviseOnFiles(err error) error {
+	source, ok := errors.AsType[*parameters.SourceError](err)
+	if !ok {
+		return err
+	}
+	if missing, ok := errors.AsType[*sources.NotFoundError](source.Err); ok {
+		source.Err = fmt.Errorf("%s is not among the files; give it with -f, or give a defaultValue", missing.ID)
+	}
+	return source
+}
+
+// parameterErrors returns one error for each parameter that is wrong, with the path of its entry.
+func parameterErrors(err error) error {
+	wrong, ok := errors.AsType[*parameters.Error](err)
+	if !ok {
+		return messages.Under("spec.parameters", err)
+	}
+	var errs []error
+	for _, problem := range wrong.Problems {
+		if errors.Is(problem, parameters.ErrRequired) {
+			problem.Err = errors.New("is required; give it in an instance's spec.parameters, or with --set")
+		}
+		errs = append(errs, messages.Under("spec.parameters", problem.WithPath()))
+	}
+	return errors.Join(errs...)
 }

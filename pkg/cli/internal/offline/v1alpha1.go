@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -16,18 +15,19 @@ import (
 	"github.com/templateoperator/template-operator/pkg/kube/object"
 	"github.com/templateoperator/template-operator/pkg/render/manifest"
 	v1spec "github.com/templateoperator/template-operator/pkg/spec/v1alpha1"
+	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
 
-// olderPairing is an instance of the older API with its Template.
-type olderPairing struct {
+// v1alpha1Pair is an instance of the older API with its Template.
+type v1alpha1Pair struct {
 	instanceFile, templateFile *input.Object
 	// instance also holds a TemplateInstance, whose spec lacks only the selector.
 	instance v1alpha1.ClusterTemplateInstance
 	template v1alpha1.Template
 }
 
-func (r *Renderer) renderOlder(ctx context.Context, subject *input.Object) ([]*Output, error) {
-	p, err := r.pairOlder(subject)
+func (r *Renderer) renderV1alpha1(ctx context.Context, subject *input.Object) ([]*Output, error) {
+	p, err := r.pairV1alpha1(subject)
 	if err != nil {
 		return nil, err
 	}
@@ -39,7 +39,7 @@ func (r *Renderer) renderOlder(ctx context.Context, subject *input.Object) ([]*O
 	}
 	namespaces, err := r.targets(p)
 	if err != nil {
-		return nil, subject.Explain(fmt.Errorf("spec.selector: %w", err))
+		return nil, subject.Explain(messages.Fieldf("spec.selector", "%w", err))
 	}
 	var outputs []*Output
 	for _, namespace := range namespaces {
@@ -52,8 +52,8 @@ func (r *Renderer) renderOlder(ctx context.Context, subject *input.Object) ([]*O
 	return outputs, nil
 }
 
-func (r *Renderer) pairOlder(subject *input.Object) (*olderPairing, error) {
-	p := &olderPairing{instanceFile: subject, templateFile: subject}
+func (r *Renderer) pairV1alpha1(subject *input.Object) (*v1alpha1Pair, error) {
+	p := &v1alpha1Pair{instanceFile: subject, templateFile: subject}
 	if isInstance(subject) {
 		if err := subject.Into(&p.instance); err != nil {
 			return nil, err
@@ -63,7 +63,7 @@ func (r *Renderer) pairOlder(subject *input.Object) (*olderPairing, error) {
 			return o.Is(v1alpha1.GroupVersion.Group, v1alpha1.KindTemplate) && o.GetName() == name
 		})
 		if len(found) == 0 {
-			return nil, subject.Explain(fmt.Errorf("spec.template: Template %s is not among the files; give it with -f, or correct the name", name))
+			return nil, subject.Explain(messages.Fieldf("spec.template", "Template %s is not among the files; give it with -f, or correct the name", name))
 		}
 		p.templateFile = found[0]
 	}
@@ -72,7 +72,7 @@ func (r *Renderer) pairOlder(subject *input.Object) (*olderPairing, error) {
 
 // targets returns the namespaces to deploy to. A ClusterTemplateInstance chooses among those given,
 // unless the user asked for one or gave none.
-func (r *Renderer) targets(p *olderPairing) (namespaces []*corev1.Namespace, err error) {
+func (r *Renderer) targets(p *v1alpha1Pair) (namespaces []*corev1.Namespace, err error) {
 	given := r.where(func(o *input.Object) bool { return o.Is("", object.Namespace.Kind) })
 	if p.instance.Kind != v1alpha1.KindClusterInstance || r.Namespace != "" || len(given) == 0 {
 		namespace, _ := r.namespace(cmp.Or(p.instance.Namespace, r.home))
@@ -93,7 +93,7 @@ func (r *Renderer) targets(p *olderPairing) (namespaces []*corev1.Namespace, err
 	return namespaces, nil
 }
 
-func (r *Renderer) deploy(ctx context.Context, p *olderPairing, namespace *corev1.Namespace) (*Output, error) {
+func (r *Renderer) deploy(ctx context.Context, p *v1alpha1Pair, namespace *corev1.Namespace) (*Output, error) {
 	plan, err := v1spec.New(&p.template, p.instance.Spec.Parameters, namespace, r.Limits)
 	if err != nil {
 		return nil, p.explainPlan(err)
@@ -129,15 +129,20 @@ func (r *Renderer) deploy(ctx context.Context, p *olderPairing, namespace *corev
 }
 
 // explainPlan blames the Template for its resources, and the instance for its parameters.
-func (p *olderPairing) explainPlan(err error) error {
-	if strings.HasPrefix(err.Error(), "resources.") {
+func (p *v1alpha1Pair) explainPlan(err error) error {
+	wrong, ok := errors.AsType[*v1spec.ParametersError](err)
+	if !ok {
 		return p.templateFile.Explain(err)
 	}
-	path := "spec.parameters: "
+	field := "spec.parameters"
 	if isTemplate(p.instanceFile) {
-		path = "parameters: "
+		field = "parameters"
 	}
-	return p.instanceFile.Explain(errors.New(path + strings.ReplaceAll(err.Error(), "\n", "\n"+path)))
+	var errs []error
+	for _, problem := range wrong.Problems {
+		errs = append(errs, messages.Under(field, problem.WithPath()))
+	}
+	return p.instanceFile.Explain(errors.Join(errs...))
 }
 
 func (r *Renderer) runChart(ctx context.Context, d *draft, chart *v1spec.Chart) error {

@@ -1,0 +1,63 @@
+package template
+
+import (
+	"context"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/status"
+)
+
+// transition is a change of a Template's state that gets an Event.
+type transition struct {
+	warning         bool
+	reason, message string
+}
+
+// recordTransitions logs a change of status and records its Events. Call it only once the status is written.
+// That write fails unless the server still had before, so no restart or retry reports a transition twice.
+func (r *Reconciler) recordTransitions(ctx context.Context, template *v2alpha1.Template, before *v2alpha1.TemplateStatus) {
+	status.LogChanges(ctx, before.Conditions, template.Status.Conditions)
+	for _, t := range transitions(before, &template.Status) {
+		if t.warning {
+			r.Events.Warning(ctx, template, t.reason, t.message)
+		} else {
+			r.Events.Normal(ctx, template, t.reason, t.message)
+		}
+	}
+}
+
+func transitions(before, after *v2alpha1.TemplateStatus) []transition {
+	var found []transition
+	valid := condition(after, v2alpha1.ConditionValid)
+	if valid.Status == metav1.ConditionFalse && (before.Phase != after.Phase || condition(before, v2alpha1.ConditionValid).Reason != valid.Reason) {
+		found = append(found, transition{warning: true, reason: valid.Reason, message: valid.Message})
+	}
+	switch rolledOut := condition(after, v2alpha1.ConditionRolledOut); {
+	case rolledOut.Reason == v2alpha1.ReasonHalted && condition(before, v2alpha1.ConditionRolledOut).Reason != v2alpha1.ReasonHalted:
+		found = append(found, transition{warning: true, reason: rolledOut.Reason, message: rolledOut.Message})
+	case rolledOut.Reason == v2alpha1.ReasonComplete && rolloutUnderWay(before):
+		found = append(found, transition{reason: rolledOut.Reason, message: rolledOut.Message})
+	}
+	return found
+}
+
+// rolloutUnderWay reports whether a status shows a rollout that has work left.
+func rolloutUnderWay(s *v2alpha1.TemplateStatus) bool {
+	switch condition(s, v2alpha1.ConditionRolledOut).Reason {
+	case v2alpha1.ReasonProgressing, v2alpha1.ReasonHalted:
+		return true
+	case v2alpha1.ReasonPaused:
+		// An invalid spec.rollout reads Paused even if no instance has to move.
+		return condition(s, v2alpha1.ConditionValid).Reason != v2alpha1.ReasonSpecInvalid
+	}
+	return false
+}
+
+// condition returns the zero value for a condition that is not set.
+func condition(s *v2alpha1.TemplateStatus, conditionType string) metav1.Condition {
+	return ptr.Deref(meta.FindStatusCondition(s.Conditions, conditionType), metav1.Condition{})
+}

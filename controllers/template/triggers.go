@@ -1,0 +1,62 @@
+package template
+
+import (
+	"context"
+	"time"
+
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+
+	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/rollout"
+)
+
+// rolloutInterval is how long changes of instances are collected before a rollout lets the next ones move.
+const rolloutInterval = 50 * time.Millisecond
+
+// instanceChanged enqueues a Template after a delay, so that one reconcile covers the changes of many instances.
+func (r *Reconciler) instanceChanged() handler.EventHandler {
+	enqueue := func(ctx context.Context, queue workQueue, obj client.Object) {
+		instance, ok := obj.(*v2alpha1.TemplateInstance)
+		template := &v2alpha1.Template{}
+		if !ok || r.Client.Get(ctx, instance.TemplateKey(), template, client.UnsafeDisableDeepCopy) != nil {
+			return
+		}
+		delay := progressInterval
+		if rollout.Staged(template) || template.DeletionTimestamp != nil {
+			delay = rolloutInterval
+		}
+		queue.AddAfter(ctrl.Request{NamespacedName: instance.TemplateKey()}, scaledToFleet(delay, &template.Status))
+	}
+	return handler.Funcs{
+		CreateFunc: func(ctx context.Context, e event.CreateEvent, queue workQueue) { enqueue(ctx, queue, e.Object) },
+		DeleteFunc: func(ctx context.Context, e event.DeleteEvent, queue workQueue) { enqueue(ctx, queue, e.Object) },
+		UpdateFunc: func(ctx context.Context, e event.UpdateEvent, queue workQueue) {
+			enqueue(ctx, queue, e.ObjectOld)
+			enqueue(ctx, queue, e.ObjectNew)
+		},
+	}
+}
+
+// templatesThatReadLabels returns the Templates that a change of a namespace's labels concerns: those with an
+// instance there that may block their deletion, or may change its wave.
+func (r *Reconciler) templatesThatReadLabels(ctx context.Context, namespace client.Object) []ctrl.Request {
+	list := &v2alpha1.TemplateInstanceList{}
+	if r.Client.List(ctx, list, client.InNamespace(namespace.GetName()), client.UnsafeDisableDeepCopy) != nil {
+		return nil
+	}
+	var requests []ctrl.Request
+	for i := range list.Items {
+		key, template := list.Items[i].TemplateKey(), &v2alpha1.Template{}
+		if r.Client.Get(ctx, key, template, client.UnsafeDisableDeepCopy) != nil {
+			continue
+		}
+		inWaves := rollout.Staged(template) && len(template.Spec.Rollout.Waves) > 0 && rolloutUnderWay(&template.Status)
+		if inWaves || template.DeletionTimestamp != nil {
+			requests = append(requests, ctrl.Request{NamespacedName: key})
+		}
+	}
+	return requests
+}

@@ -1,0 +1,56 @@
+package offline
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/cli/internal/input"
+	"github.com/templateoperator/template-operator/pkg/render"
+	"github.com/templateoperator/template-operator/pkg/spec"
+	"github.com/templateoperator/template-operator/pkg/status/messages"
+)
+
+// Validate reports what would make a v2alpha1 Template invalid, whatever its parameters are.
+func Validate(pool *render.Pool, file *input.Object, trust spec.Trust) error {
+	validation, err := validate(pool, file, spec.Validator{Trust: trust, ParseOnly: true})
+	switch {
+	case err != nil || validation.Err == nil:
+		return err
+	case validation.Step == spec.StepDryRun:
+		return file.ExplainAt(messages.PathOf(validation.Err), validation.Err)
+	}
+	return file.Explain(validation.Err)
+}
+
+// DryRun is for a Template that passes Validate. It reports a failure to render with the defaults, which makes
+// the Template Invalid although its instances may render.
+func DryRun(pool *render.Pool, file *input.Object) error {
+	validation, err := validate(pool, file, spec.Validator{})
+	if err != nil || validation.Err == nil {
+		return err
+	}
+	return file.ExplainAt(messages.PathOf(validation.Err),
+		fmt.Errorf("it would be Invalid, since it does not render with its defaults: %w", validation.Err))
+}
+
+// validate completes a validator for a command, which waits for each render and reads nothing but the file.
+func validate(pool *render.Pool, file *input.Object, validator spec.Validator) (spec.Validation, error) {
+	template := &v2alpha1.Template{}
+	if err := file.Into(template); err != nil {
+		return spec.Validation{}, err
+	}
+	validator.StatusFields = spec.OwnStatusFields
+	validator.Render = func(request render.Request) (*render.Result, error) {
+		return pool.Start(template.Namespace, request).Result()
+	}
+	return validator.Validate(template), nil
+}
+
+func (r *Renderer) validateTemplates() error {
+	var errs []error
+	for _, file := range r.where(isV2alpha1Template) {
+		errs = append(errs, Validate(r.Pool, file, nil))
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,72 @@
+package parameters
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/status/messages"
+)
+
+// ErrRequired is the cause of a Problem with a required parameter that the instance does not give.
+var ErrRequired = errors.New("is required; add it to spec.parameters")
+
+// SourceError says why a source gave no value.
+type SourceError struct {
+	Err    error
+	Reason string
+	// Fallback is set if a defaultValue may be used instead.
+	Fallback v2alpha1.FallbackReason
+	// Transient says that only trying again will help.
+	Transient bool
+}
+
+func (e *SourceError) Error() string { return e.Err.Error() }
+func (e *SourceError) Unwrap() error { return e.Err }
+
+// Problem is what is wrong with one parameter.
+type Problem struct {
+	Parameter string
+	Err       error
+}
+
+func (p Problem) Error() string { return fmt.Sprintf("parameter %q: %v", p.Parameter, p.Err) }
+func (p Problem) Unwrap() error { return p.Err }
+
+// WithPath returns the problem with the path of the parameter's entry, relative to spec.parameters.
+func (p Problem) WithPath() error { return messages.At("["+p.Parameter+"]", p) }
+
+// Error lists every parameter that is wrong. Reason is that of the first.
+type Error struct {
+	Reason    string
+	Transient bool
+	Problems  []Problem
+}
+
+func (e *Error) Error() string {
+	texts := make([]string, len(e.Problems))
+	for i, problem := range e.Problems {
+		texts[i] = problem.Error()
+	}
+	return strings.Join(texts, "; ")
+}
+
+func (e *Error) Unwrap() []error {
+	errs := make([]error, len(e.Problems))
+	for i, problem := range e.Problems {
+		errs[i] = problem
+	}
+	return errs
+}
+
+func (e *Error) add(reason, name string, err error) {
+	if source, ok := errors.AsType[*SourceError](err); ok {
+		reason = source.Reason
+		e.Transient = e.Transient || source.Transient
+	}
+	if e.Reason == "" {
+		e.Reason = reason
+	}
+	e.Problems = append(e.Problems, Problem{Parameter: name, Err: err})
+}
