@@ -11,26 +11,27 @@ import (
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 )
 
-// Gate carries each Template's plan to its instances. The zero value holds no plans, and so lets nobody
-// move.
+// Gate passes each Template's plan from the Template's controller to its instances. The zero value has no plans,
+// and so lets no instance move.
 type Gate struct {
 	mu        sync.Mutex
-	templates map[types.NamespacedName]*queue
+	templates map[types.NamespacedName]*gateState
 }
 
-type queue struct {
+// gateState is what the Gate knows of one Template.
+type gateState struct {
 	plan *Plan
-	// wakes holds the instances that have asked and been told to wait.
-	wakes map[types.UID]func()
+	// waiting holds the function that enqueues each instance that was told to wait.
+	waiting map[types.UID]func()
 }
 
-func (g *Gate) queue(template *v2alpha1.Template) *queue {
+func (g *Gate) stateFor(template *v2alpha1.Template) *gateState {
 	key := client.ObjectKeyFromObject(template)
 	if g.templates == nil {
-		g.templates = map[types.NamespacedName]*queue{}
+		g.templates = map[types.NamespacedName]*gateState{}
 	}
 	if g.templates[key] == nil {
-		g.templates[key] = &queue{wakes: map[types.UID]func(){}}
+		g.templates[key] = &gateState{waiting: map[types.UID]func(){}}
 	}
 	return g.templates[key]
 }
@@ -39,39 +40,45 @@ func (g *Gate) queue(template *v2alpha1.Template) *queue {
 func (g *Gate) Last(template *v2alpha1.Template) *Plan {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	return g.queue(template).plan
+	return g.stateFor(template).plan
 }
 
-// Publish puts a plan in force, and wakes the instances for which it has news. The plan's Status and
-// revisions must be stored first.
+// Publish puts a plan into effect, and enqueues the waiting instances that it no longer holds back. The plan's
+// Status and revisions must be stored first.
 func (g *Gate) Publish(template *v2alpha1.Template, plan *Plan) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	q := g.queue(template)
-	q.plan = plan
-	for uid, wake := range q.wakes {
-		if plan.lets(uid) || !plan.waiting.Has(uid) {
-			delete(q.wakes, uid)
-			wake()
+	state := g.stateFor(template)
+	state.plan = plan
+	for uid, enqueue := range state.waiting {
+		if plan.allows(uid) || !plan.waiting.Has(uid) {
+			delete(state.waiting, uid)
+			enqueue()
 		}
 	}
 }
 
-// Drop forgets a Template that is gone, or no longer staged.
+// Drop forgets a Template that is gone or has no staged rollout, and enqueues the instances that wait. They may have
+// seen a later generation than the caller has, and no later Publish would know of them.
 func (g *Gate) Drop(template types.NamespacedName) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
+	if state := g.templates[template]; state != nil {
+		for _, enqueue := range state.waiting {
+			enqueue()
+		}
+	}
 	delete(g.templates, template)
 }
 
-func (p *Plan) lets(instance types.UID) bool {
+func (p *Plan) allows(instance types.UID) bool {
 	return p.Reason == v2alpha1.ReasonProgressing && p.turns[instance] != ""
 }
 
-// Turn returns the standing with which an instance moves to the current revision. If its turn has not
-// come, Turn returns nil, and wake is called when it may have.
-func (g *Gate) Turn(template *v2alpha1.Template, instance types.UID, wake func()) *v2alpha1.InstanceRevision {
-	plan := g.ask(template, instance, wake, func(plan *Plan) bool { return plan.lets(instance) })
+// Turn returns the status.revision with which an instance moves to the current revision. If its turn has not
+// come, Turn returns nil, and enqueue is called when it may have.
+func (g *Gate) Turn(template *v2alpha1.Template, instance types.UID, enqueue func()) *v2alpha1.InstanceRevision {
+	plan := g.planOrWait(template, instance, enqueue, func(plan *Plan) bool { return plan.allows(instance) })
 	if plan == nil {
 		return nil
 	}
@@ -82,15 +89,15 @@ func (g *Gate) Turn(template *v2alpha1.Template, instance types.UID, wake func()
 }
 
 // Start returns the name of the revision that a new instance starts on. If this generation has no plan
-// yet, Start returns "", and wake is called when it has.
-func (g *Gate) Start(template *v2alpha1.Template, instance types.UID, wake func()) string {
-	switch plan := g.ask(template, instance, wake, func(*Plan) bool { return true }); {
+// yet, Start returns "", and enqueue is called when it has.
+func (g *Gate) Start(template *v2alpha1.Template, instance types.UID, enqueue func()) string {
+	switch plan := g.planOrWait(template, instance, enqueue, func(*Plan) bool { return true }); {
 	case plan == nil:
 		return ""
 	case plan.Status.CompleteRevision != "" && (plan.Reason == v2alpha1.ReasonHalted || plan.Reason == v2alpha1.ReasonPaused):
-		// It joins the line at once, since a halt can lift with no edit to bring it another pass.
-		if g.Turn(template, instance, wake) != nil {
-			wake()
+		// The instance asks for its turn at once, because a halt can end without any edit that would enqueue it.
+		if g.Turn(template, instance, enqueue) != nil {
+			enqueue()
 		}
 		return plan.Status.CompleteRevision
 	default:
@@ -98,13 +105,14 @@ func (g *Gate) Start(template *v2alpha1.Template, instance types.UID, wake func(
 	}
 }
 
-func (g *Gate) ask(template *v2alpha1.Template, instance types.UID, wake func(), enough func(*Plan) bool) *Plan {
+// planOrWait returns the plan for this generation if there is one and it suffices. Otherwise the instance waits.
+func (g *Gate) planOrWait(template *v2alpha1.Template, instance types.UID, enqueue func(), suffices func(*Plan) bool) *Plan {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	q := g.queue(template)
-	if q.plan != nil && q.plan.uid == template.UID && q.plan.generation == template.Generation && enough(q.plan) {
-		return q.plan
+	state := g.stateFor(template)
+	if state.plan != nil && state.plan.uid == template.UID && state.plan.generation == template.Generation && suffices(state.plan) {
+		return state.plan
 	}
-	q.wakes[instance] = wake
+	state.waiting[instance] = enqueue
 	return nil
 }

@@ -9,17 +9,17 @@ import (
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 )
 
-func TestInstanceThatStartsDuringAHaltIsWokenWhenItLifts(t *testing.T) {
-	gate, template, woken := &Gate{}, &v2alpha1.Template{}, false
+func TestInstanceThatStartsDuringAHaltIsEnqueuedWhenItLifts(t *testing.T) {
+	gate, template, enqueued := &Gate{}, &v2alpha1.Template{}, false
 	status := v2alpha1.RolloutStatus{Revision: "new", CompleteRevision: "old"}
 	gate.Publish(template, &Plan{Status: status, Reason: v2alpha1.ReasonHalted})
-	assert.Equal(t, "old", gate.Start(template, "newcomer", func() { woken = true }))
-	assert.False(t, woken)
+	assert.Equal(t, "old", gate.Start(template, "newcomer", func() { enqueued = true }))
+	assert.False(t, enqueued)
 
 	gate.Publish(template, &Plan{
 		Status: status, Reason: v2alpha1.ReasonProgressing, turns: map[types.UID]v2alpha1.RevisionState{"newcomer": v2alpha1.RevisionPending},
 	})
-	assert.True(t, woken)
+	assert.True(t, enqueued)
 }
 
 // The Template's controller may call Drop for a generation without a rollout after instances have seen the next one.
