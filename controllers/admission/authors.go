@@ -1,4 +1,5 @@
-// Package admission serves the webhooks: the checks on authors, and the strict guard.
+// Package admission serves the webhooks: one checks the RBAC of whoever writes a spec, and one refuses
+// edits of the objects of strict instances.
 package admission
 
 import (
@@ -26,7 +27,7 @@ import (
 // maxRefusals ends the checks of a request that is refused anyway.
 const maxRefusals = 10
 
-// Authors admits a spec only if its author holds the rights that the operator would use for it.
+// Authors admits a spec only if its author has the rights that the operator would use for it.
 type Authors struct {
 	Cache     client.Reader
 	Reviews   authorizationclient.SubjectAccessReviewInterface
@@ -35,24 +36,24 @@ type Authors struct {
 	Trust     spec.Trust
 	// Check is false when --check-authors is.
 	Check bool
-	// Operator is the operator's own user name. What it writes, an admitted Template has rendered.
+	// Operator is the operator's own user name. Whatever it writes was rendered by a Template that was already admitted.
 	Operator string
 }
 
-// need is a right that an author must hold, with what asks for it and what to do without it.
-type need struct {
-	right         authorizationv1.ResourceAttributes
+// permission is a right that an author must have, with the cause that requires it and the remedy for its lack.
+type permission struct {
+	attributes    authorizationv1.ResourceAttributes
 	cause, remedy string
-	// waivedForPublishers says that the right to publish does as well.
+	// waivedForPublishers says that the right to publish is enough too.
 	waivedForPublishers bool
 }
 
 // findings are what a spec asks of its author, and what is wrong with it.
 type findings struct {
-	needs  []need
-	faults []string
-	// foresee returns what status is going to report as invalid. Only an admitted author is told.
-	foresee func(context.Context) error
+	permissions []permission
+	faults      []string
+	// preview returns what status is going to report as invalid. Only an admitted author is told.
+	preview func(context.Context) error
 }
 
 // Handle checks a new or changed spec.
@@ -66,7 +67,7 @@ func (a *Authors) Handle(ctx context.Context, request admission.Request) admissi
 	}
 	rendered := request.UserInfo.Username == a.Operator
 	if len(found.faults) == 0 && a.Check && !rendered {
-		if found.faults, err = a.unmet(ctx, request.UserInfo, found.needs); err != nil {
+		if found.faults, err = a.missingPermissions(ctx, request.UserInfo, found.permissions); err != nil {
 			return admission.Errored(http.StatusInternalServerError, fmt.Errorf("checking your rights: %w", err))
 		}
 	}
@@ -76,7 +77,7 @@ func (a *Authors) Handle(ctx context.Context, request admission.Request) admissi
 	case rendered:
 		return admission.Allowed("")
 	}
-	return admission.Allowed("").WithWarnings(warnings(found.foresee(ctx))...)
+	return admission.Allowed("").WithWarnings(warnings(found.preview(ctx))...)
 }
 
 func (a *Authors) inspect(request admission.Request) (findings, error) {
@@ -101,29 +102,29 @@ func sameSpec(before, after []byte) bool {
 	return json.Unmarshal(before, &old) == nil && json.Unmarshal(after, &next) == nil && reflect.DeepEqual(old, next)
 }
 
-func (a *Authors) unmet(ctx context.Context, user authenticationv1.UserInfo, needs []need) ([]string, error) {
+func (a *Authors) missingPermissions(ctx context.Context, user authenticationv1.UserInfo, permissions []permission) ([]string, error) {
 	var refusals []string
 	asked := sets.Set[authorizationv1.ResourceAttributes]{}
-	for _, n := range needs {
-		if len(refusals) == maxRefusals || asked.Has(n.right) {
+	for _, p := range permissions {
+		if len(refusals) == maxRefusals || asked.Has(p.attributes) {
 			continue
 		}
-		asked.Insert(n.right)
-		met, err := a.holds(ctx, user, n.right)
-		if err == nil && !met && n.waivedForPublishers {
-			met, err = a.holds(ctx, user, publishing)
+		asked.Insert(p.attributes)
+		met, err := a.isAllowed(ctx, user, p.attributes)
+		if err == nil && !met && p.waivedForPublishers {
+			met, err = a.isAllowed(ctx, user, publishPermission)
 		}
 		if err != nil {
 			return nil, err
 		}
 		if !met {
-			refusals = append(refusals, fmt.Sprintf("%s, but user %q may not %s: %s", n.cause, user.Username, describe(n.right), n.remedy))
+			refusals = append(refusals, fmt.Sprintf("%s, but user %q may not %s: %s", p.cause, user.Username, describe(p.attributes), p.remedy))
 		}
 	}
 	return refusals, nil
 }
 
-func (a *Authors) holds(ctx context.Context, user authenticationv1.UserInfo, right authorizationv1.ResourceAttributes) (bool, error) {
+func (a *Authors) isAllowed(ctx context.Context, user authenticationv1.UserInfo, right authorizationv1.ResourceAttributes) (bool, error) {
 	// OpenShift keeps a token's scopes here.
 	extra := map[string]authorizationv1.ExtraValue{}
 	for key, values := range user.Extra {

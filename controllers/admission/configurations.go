@@ -24,60 +24,60 @@ import (
 	"github.com/templateoperator/template-operator/pkg/webhook"
 )
 
-// KeepConfigurations has the leader sync the webhook configurations whenever one of their inputs
+// SetupConfigurations has the leader sync the webhook configurations whenever one of their inputs
 // changes, and at every resyncInterval. The returned function requests a sync too, and never blocks.
-func KeepConfigurations(mgr ctrl.Manager, keeper *webhook.Configurations, resyncInterval time.Duration) (func(), error) {
-	asked := make(chan event.GenericEvent, 1)
-	ask := func() {
+func SetupConfigurations(mgr ctrl.Manager, configurations *webhook.Configurations, resyncInterval time.Duration) (func(), error) {
+	requests := make(chan event.GenericEvent, 1)
+	requestSync := func() {
 		select {
-		case asked <- event.GenericEvent{Object: &admissionv1.ValidatingWebhookConfiguration{}}:
+		case requests <- event.GenericEvent{Object: &admissionv1.ValidatingWebhookConfiguration{}}:
 		default:
 		}
 	}
-	ask()
-	one := handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []ctrl.Request { return []ctrl.Request{{}} })
-	return ask, ctrl.NewControllerManagedBy(mgr).
+	requestSync()
+	enqueueSync := handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []ctrl.Request { return []ctrl.Request{{}} })
+	return requestSync, ctrl.NewControllerManagedBy(mgr).
 		Named("webhook-configurations").
-		WatchesRawSource(source.Channel(asked, one)).
-		Watches(&admissionv1.ValidatingWebhookConfiguration{}, one).
-		Watches(&v2alpha1.Template{}, one, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
-		Watches(&v2alpha1.TemplateInstance{}, strictKinds(mgr.GetCache(), keeper)).
+		WatchesRawSource(source.Channel(requests, enqueueSync)).
+		Watches(&admissionv1.ValidatingWebhookConfiguration{}, enqueueSync).
+		Watches(&v2alpha1.Template{}, enqueueSync, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		Watches(&v2alpha1.TemplateInstance{}, strictKinds(mgr.GetCache(), configurations)).
 		WithOptions(controller.Options{
 			RateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[ctrl.Request](100*time.Millisecond, time.Minute),
 		}).
 		Complete(reconcile.Func(func(ctx context.Context, _ ctrl.Request) (ctrl.Result, error) {
-			if err := keeper.Sync(ctx); err != nil {
+			if err := configurations.Sync(ctx); err != nil {
 				return ctrl.Result{}, err
 			}
 			return ctrl.Result{RequeueAfter: await.Jitter(resyncInterval)}, nil
 		}))
 }
 
-// strictKinds follows the kinds that strict instances render. A sync reads all of those instances, so
-// only one that the guard does not cover yet gets it at once.
-func strictKinds(cache client.Reader, keeper *webhook.Configurations) handler.EventHandler {
+// strictKinds enqueues a sync when the kinds that strict instances render change. A sync reads all of those
+// instances, so it runs at once only for a kind that the strict webhook does not cover yet.
+func strictKinds(cache client.Reader, configurations *webhook.Configurations) handler.EventHandler {
 	type workQueue = workqueue.TypedRateLimitingInterface[ctrl.Request]
-	note := func(ctx context.Context, queue workQueue, obj client.Object) {
+	enqueue := func(ctx context.Context, queue workQueue, obj client.Object) {
 		instance, ok := obj.(*v2alpha1.TemplateInstance)
 		template := &v2alpha1.Template{}
 		switch {
 		case !ok || cache.Get(ctx, instance.TemplateKey(), template, client.UnsafeDisableDeepCopy) != nil:
 		case template.Spec.SyncMode() != v2alpha1.SyncModeStrict:
-		case keeper.Pending(discovery.ParseGVKs(instance.Status.TrackedGVKs)) != nil:
+		case configurations.Pending(discovery.ParseGVKs(instance.Status.TrackedGVKs)) != nil:
 			queue.Add(ctrl.Request{})
 		default:
-			queue.AddAfter(ctrl.Request{}, spec.Spaced(250*time.Millisecond, keeper.Read()))
+			queue.AddAfter(ctrl.Request{}, spec.ScaleInterval(250*time.Millisecond, configurations.InstanceCount()))
 		}
 	}
 	return handler.Funcs{
-		CreateFunc: func(ctx context.Context, e event.CreateEvent, queue workQueue) { note(ctx, queue, e.Object) },
-		DeleteFunc: func(ctx context.Context, e event.DeleteEvent, queue workQueue) { note(ctx, queue, e.Object) },
+		CreateFunc: func(ctx context.Context, e event.CreateEvent, queue workQueue) { enqueue(ctx, queue, e.Object) },
+		DeleteFunc: func(ctx context.Context, e event.DeleteEvent, queue workQueue) { enqueue(ctx, queue, e.Object) },
 		UpdateFunc: func(ctx context.Context, e event.UpdateEvent, queue workQueue) {
 			before, _ := e.ObjectOld.(*v2alpha1.TemplateInstance)
 			after, _ := e.ObjectNew.(*v2alpha1.TemplateInstance)
 			if before.TemplateKey() != after.TemplateKey() || !slices.Equal(before.Status.TrackedGVKs, after.Status.TrackedGVKs) {
-				note(ctx, queue, before)
-				note(ctx, queue, after)
+				enqueue(ctx, queue, before)
+				enqueue(ctx, queue, after)
 			}
 		},
 	}

@@ -22,10 +22,10 @@ func (a *Authors) inspectInstance(instance *v2alpha1.TemplateInstance) findings 
 	var unparsed []error
 	account := instance.Spec.ServiceAccountRef
 	if account != nil {
-		found.needs = append(found.needs, need{
-			right:  rbac.Impersonate(instance.Namespace, account.Name),
-			cause:  "spec.serviceAccountRef acts as that account",
-			remedy: "name an account that you may impersonate, as the role edit allows in its namespace",
+		found.permissions = append(found.permissions, permission{
+			attributes: rbac.Impersonate(instance.Namespace, account.Name),
+			cause:      "spec.serviceAccountRef acts as that account",
+			remedy:     "name an account that you may impersonate, as the role edit allows in its namespace",
 		})
 	}
 	for _, parameter := range instance.Spec.Parameters {
@@ -39,39 +39,39 @@ func (a *Authors) inspectInstance(instance *v2alpha1.TemplateInstance) findings 
 		if source, err := sources.Parse(parameter.ValueFrom, instance.Namespace); err != nil {
 			unparsed = append(unparsed, fmt.Errorf("parameter %q: %w", parameter.Name, err))
 		} else if account == nil {
-			found.needs = append(found.needs, a.readingNeeds(parameter.Name, source)...)
+			found.permissions = append(found.permissions, a.permissionsToRead(parameter.Name, source)...)
 		}
 	}
-	found.foresee = func(ctx context.Context) error { return errors.Join(append(unparsed, a.foresee(ctx, instance))...) }
+	found.preview = func(ctx context.Context) error { return errors.Join(append(unparsed, a.preview(ctx, instance))...) }
 	return found
 }
 
-func (a *Authors) readingNeeds(parameter string, source *sources.Source) []need {
-	n := need{
-		right:  authorizationv1.ResourceAttributes{Verb: "get", Group: source.GVK.Group, Resource: "*", Name: source.Name},
-		cause:  fmt.Sprintf("parameter %q would be read with the operator's rights", parameter),
-		remedy: "read a source that you can read yourself, or name an account that can in spec.serviceAccountRef",
+func (a *Authors) permissionsToRead(parameter string, source *sources.Source) []permission {
+	p := permission{
+		attributes: authorizationv1.ResourceAttributes{Verb: "get", Group: source.GVK.Group, Resource: "*", Name: source.Name},
+		cause:      fmt.Sprintf("parameter %q would be read with the operator's rights", parameter),
+		remedy:     "read a source that you can read yourself, or name an account that can in spec.serviceAccountRef",
 	}
 	if source.Name == "" {
-		n.right.Verb = "list"
+		p.attributes.Verb = "list"
 	}
 	if kind, err := a.Kinds.Find(source.GVK); err == nil {
-		n.right.Resource, n.right.Namespace = kind.Resource.Resource, source.Reach(kind)
+		p.attributes.Resource, p.attributes.Namespace = kind.Resource.Resource, source.Reach(kind)
 	} else {
 		// It could yet turn out to be any resource of its group, in any scope.
-		n.cause += fmt.Sprintf(" from %s, a kind that the cluster does not serve yet", source.GVK.Kind)
+		p.cause += fmt.Sprintf(" from %s, a kind that the cluster does not serve yet", source.GVK.Kind)
 	}
 	if source.NamespaceSelector == nil {
-		return []need{n}
+		return []permission{p}
 	}
-	namespaces := n
-	namespaces.right = authorizationv1.ResourceAttributes{Verb: "list", Resource: "namespaces"}
-	return []need{n, namespaces}
+	namespaces := p
+	namespaces.attributes = authorizationv1.ResourceAttributes{Verb: "list", Resource: "namespaces"}
+	return []permission{p, namespaces}
 }
 
-// foresee returns what the instance's status would report at once. A Template that does not serve the
-// namespace gives away nothing else about itself.
-func (a *Authors) foresee(ctx context.Context, instance *v2alpha1.TemplateInstance) error {
+// preview returns what the instance's status would report at once. A Template that does not serve the
+// namespace reveals nothing else about itself.
+func (a *Authors) preview(ctx context.Context, instance *v2alpha1.TemplateInstance) error {
 	template, namespace := &v2alpha1.Template{}, &corev1.Namespace{}
 	err := a.Cache.Get(ctx, instance.TemplateKey(), template, client.UnsafeDisableDeepCopy)
 	if apierrors.IsNotFound(err) {

@@ -18,8 +18,8 @@ import (
 	"github.com/templateoperator/template-operator/pkg/kube/object"
 )
 
-// HandleScale judges a write to the scale subresource as a change to the object's replicas. It sees
-// everybody's objects, so it allows whatever it cannot judge.
+// HandleScale reviews a write to the scale subresource as a change to the object's replicas. It sees
+// everybody's objects, so it allows whatever it cannot check.
 func (s *Strict) HandleScale(ctx context.Context, request admission.Request) admission.Response {
 	var before, after autoscalingv1.Scale
 	if err := errors.Join(json.Unmarshal(request.OldObject.Raw, &before), json.Unmarshal(request.Object.Raw, &after)); err != nil {
@@ -30,21 +30,21 @@ func (s *Strict) HandleScale(ctx context.Context, request admission.Request) adm
 	}
 	resource := schema.GroupVersionResource(request.Resource)
 	scaled, err := s.Dynamic.Resource(resource).Namespace(request.Namespace).Get(ctx, request.Name, metav1.GetOptions{})
-	var guard *protection
+	var protected *protection
 	if err == nil {
-		guard, err = s.protectionOf(ctx, scaled, request.UserInfo.Username)
+		protected, err = s.protectionOf(ctx, scaled, request.UserInfo.Username)
 	}
 	if err != nil {
-		log.FromContext(ctx).Error(err, "Allowing a scale that could not be judged")
+		log.FromContext(ctx).Error(err, "Allowing a scale that could not be checked")
 	}
-	if guard == nil {
+	if protected == nil {
 		return admission.Allowed("")
 	}
 	path := s.replicasPath(ctx, resource)
-	if guard.ignore.Covers(path...) {
+	if protected.ignore.Covers(path...) {
 		return admission.Allowed("")
 	}
-	return guard.judge([]string{drift.Path(path...).String()})
+	return protected.reviewChange([]string{drift.Path(path...).String()})
 }
 
 // replicasPath asks a custom resource's definition. Built-in kinds have none, and all use spec.replicas.

@@ -34,38 +34,38 @@ type Strict struct {
 	Revisions *rollout.Store
 }
 
-// protection is the guard over one object.
+// protection is what strict mode enforces for one object.
 type protection struct {
 	id       object.ID
 	instance *v2alpha1.TemplateInstance
 	ignore   drift.Ignore
 }
 
-// Handle judges an update or a deletion.
+// Handle reviews an update or a deletion.
 func (s *Strict) Handle(ctx context.Context, request admission.Request) admission.Response {
 	before, after := &unstructured.Unstructured{}, &unstructured.Unstructured{}
 	if err := before.UnmarshalJSON(request.OldObject.Raw); err != nil {
 		return admission.Errored(http.StatusBadRequest, err)
 	}
-	guard, err := s.protectionOf(ctx, before, request.UserInfo.Username)
+	protected, err := s.protectionOf(ctx, before, request.UserInfo.Username)
 	switch {
 	case err != nil:
 		return admission.Errored(http.StatusInternalServerError, err)
-	case guard == nil:
+	case protected == nil:
 		return admission.Allowed("")
 	case request.Operation == admissionv1.Delete:
-		return guard.deny("it cannot be deleted; delete the instance, or take the object out of its Template")
+		return protected.deny("it cannot be deleted; delete the instance, or take the object out of its Template")
 	}
 	if err := after.UnmarshalJSON(request.Object.Raw); err != nil {
 		return admission.Errored(http.StatusBadRequest, err)
 	}
-	changed := slices.Concat(drift.Changed(before.Object, after.Object, guard.ignore.And(unguarded)), strippedMarks(before, after))
+	changed := slices.Concat(drift.Changed(before.Object, after.Object, protected.ignore.And(alwaysEditable)), strippedMarks(before, after))
 	slices.Sort(changed)
-	return guard.judge(slices.Compact(changed))
+	return protected.reviewChange(slices.Compact(changed))
 }
 
-// unguarded is free to change, but for the marks in it.
-var unguarded = drift.Bookkeeping.And(drift.Path("metadata", "finalizers"))
+// alwaysEditable holds the fields that anybody may change, except for the operator's marks in them.
+var alwaysEditable = drift.Bookkeeping.And(drift.Path("metadata", "finalizers"))
 
 // strippedMarks returns the operator's own fields that an update changes, which ignoreFields never covers.
 func strippedMarks(before, after *unstructured.Unstructured) []string {
@@ -88,7 +88,7 @@ func strippedMarks(before, after *unstructured.Unstructured) []string {
 	}
 	// Our field set rightly shrinks when somebody else changes an ignored field, and at no other time.
 	was, is := object.AppliedFields(before), object.AppliedFields(after)
-	if was != nil && !reflect.DeepEqual(was, is) && (is == nil || len(drift.Changed(before.Object, after.Object, unguarded)) == 0) {
+	if was != nil && !reflect.DeepEqual(was, is) && (is == nil || len(drift.Changed(before.Object, after.Object, alwaysEditable)) == 0) {
 		stripped = append(stripped, "metadata.managedFields")
 	}
 	return stripped
@@ -102,7 +102,7 @@ func (s *Strict) protectionOf(ctx context.Context, u *unstructured.Unstructured,
 		return nil, nil
 	}
 	instance, namespace := &v2alpha1.TemplateInstance{}, &corev1.Namespace{}
-	if err := s.Cache.Get(ctx, owner, instance, client.UnsafeDisableDeepCopy); err != nil || !looksAfter(instance, live) {
+	if err := s.Cache.Get(ctx, owner, instance, client.UnsafeDisableDeepCopy); err != nil || !manages(instance, live) {
 		return nil, client.IgnoreNotFound(err)
 	}
 	spec, err := s.specInForce(ctx, instance)
@@ -121,17 +121,17 @@ func (s *Strict) protectionOf(ctx context.Context, u *unstructured.Unstructured,
 	return &protection{id: live.ID, instance: instance, ignore: ignore}, nil
 }
 
-// looksAfter reports whether the instance watches the object. Marks can be written by hand, and an
-// object that only names an instance would be locked for good, since no pass would ever prune it.
-func looksAfter(instance *v2alpha1.TemplateInstance, live *object.Live) bool {
+// manages reports whether the instance watches the object. Marks can be written by hand, and an
+// object that only names an instance would be locked for good, since no reconcile would ever prune it.
+func manages(instance *v2alpha1.TemplateInstance, live *object.Live) bool {
 	return instance.DeletionTimestamp == nil && live.Labels[inventory.LabelUID] == string(instance.UID) &&
 		slices.ContainsFunc(discovery.ParseGVKs(instance.Status.TrackedGVKs), func(gvk schema.GroupVersionKind) bool {
 			return gvk.GroupKind() == live.ID.GroupKind()
 		})
 }
 
-// specInForce returns the Template's spec as it holds for one instance, which a rollout may be keeping
-// on an older revision. It is the cache's own: do not change it.
+// specInForce returns the Template's spec as it applies to one instance, which a rollout may be keeping
+// on an earlier revision. It is the cache's own: do not change it.
 func (s *Strict) specInForce(ctx context.Context, instance *v2alpha1.TemplateInstance) (*v2alpha1.TemplateSpec, error) {
 	template := &v2alpha1.Template{}
 	if err := s.Cache.Get(ctx, instance.TemplateKey(), template, client.UnsafeDisableDeepCopy); err != nil {
@@ -140,7 +140,7 @@ func (s *Strict) specInForce(ctx context.Context, instance *v2alpha1.TemplateIns
 	return &s.Revisions.InForce(template, instance).Spec, nil
 }
 
-func (p *protection) judge(changed []string) admission.Response {
+func (p *protection) reviewChange(changed []string) admission.Response {
 	if len(changed) == 0 {
 		return admission.Allowed("")
 	}

@@ -17,23 +17,23 @@ import (
 // dryRunTimeout is how long an author waits for a warning. The outcome of a slower dry run shows only in status.
 const dryRunTimeout = time.Second
 
-// publishing is the right to have a Template applied with the operator's rights.
-var publishing = authorizationv1.ResourceAttributes{Verb: "escalate", Group: v2alpha1.GroupVersion.Group, Resource: "templates"}
+// publishPermission is the right to have a Template applied with the operator's rights.
+var publishPermission = authorizationv1.ResourceAttributes{Verb: "escalate", Group: v2alpha1.GroupVersion.Group, Resource: "templates"}
 
 func (a *Authors) inspectTemplate(template *v2alpha1.Template) findings {
-	found := findings{foresee: func(ctx context.Context) error { return a.validateTemplate(ctx, template) }}
-	if !template.Spec.AppliesAsAccount() && !a.Trust.Vouches(template.Namespace) {
+	found := findings{preview: func(ctx context.Context) error { return a.validateTemplate(ctx, template) }}
+	if !template.Spec.AppliesAsAccount() && !a.Trust.Includes(template.Namespace) {
 		remedy := fmt.Sprintf("set spec.applyAs: %s", v2alpha1.ApplyAsInstanceServiceAccount)
 		if !a.Trust.Confines(template.Namespace) {
 			remedy += ", or ask for the ClusterRole template-operator-publisher"
 		}
-		found.needs = append(found.needs, need{
-			right: publishing, cause: "this Template would be applied with the operator's rights", remedy: remedy,
+		found.permissions = append(found.permissions, permission{
+			attributes: publishPermission, cause: "this Template would be applied with the operator's rights", remedy: remedy,
 		})
 	}
 	reads := func(field, resource, name string) {
-		found.needs = append(found.needs, need{
-			right:               authorizationv1.ResourceAttributes{Verb: "get", Resource: resource, Namespace: template.Namespace, Name: name},
+		found.permissions = append(found.permissions, permission{
+			attributes:          authorizationv1.ResourceAttributes{Verb: "get", Resource: resource, Namespace: template.Namespace, Name: name},
 			cause:               field + " would be read with the operator's rights",
 			remedy:              "name one that you can read yourself",
 			waivedForPublishers: true,

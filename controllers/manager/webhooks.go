@@ -112,7 +112,7 @@ func (w *wiring) wireWebhooks(ctx context.Context) (*webhook.Configurations, err
 	server.Register(webhook.StrictPath, admission.Counted("strict", strict.Handle))
 	server.Register(webhook.ScalePath, admission.Counted("scale", strict.HandleScale))
 	if w.options.v1alpha1 {
-		configurations.Further = v1controller.ServeWebhooks(server, w.mgr.GetAPIReader())
+		configurations.Additional = v1controller.ServeWebhooks(server, w.mgr.GetAPIReader())
 	}
 	return configurations, nil
 }
@@ -121,7 +121,7 @@ func (w *wiring) wireWebhooks(ctx context.Context) (*webhook.Configurations, err
 // (OLM would put it back), and would refuse every Template if nobody answered, so that one gets a yes.
 func (w *wiring) standDown(ctx context.Context, configurations *webhook.Configurations) error {
 	ctrl.Log.Info("Webhooks are disabled: strict acts as revert, and authors go unchecked")
-	installed, err := configurations.Withdraw(ctx)
+	installed, err := configurations.DeleteOwn(ctx)
 	if err != nil {
 		ctrl.Log.Error(err, "Could not remove the webhook configurations of an earlier run")
 	}
@@ -139,7 +139,7 @@ func (w *wiring) standDown(ctx context.Context, configurations *webhook.Configur
 
 // serveWebhooks adds a server with no handlers yet, and the controller of the configurations, to the manager.
 func (w *wiring) serveWebhooks(ctx context.Context, configurations *webhook.Configurations) (ctrlwebhook.Server, error) {
-	sync, err := admission.KeepConfigurations(w.mgr, configurations, w.options.resyncInterval)
+	sync, err := admission.SetupConfigurations(w.mgr, configurations, w.options.resyncInterval)
 	if err != nil {
 		return nil, err
 	}

@@ -23,10 +23,10 @@ import (
 	"github.com/templateoperator/template-operator/pkg/spec"
 )
 
-// coalesce is how long events gather. A change that is over sooner costs no request.
-const coalesce = time.Second
+// batchDelay is how long events are collected before a reconcile. A change that is over sooner costs no request.
+const batchDelay = time.Second
 
-// Reconciler keeps the Upgradeable condition. Every event leads to the one, empty, request.
+// Reconciler keeps the Upgradeable condition. Every event enqueues the same empty request.
 type Reconciler struct {
 	Cache       client.Reader
 	Upgradeable conditions.Condition
@@ -36,24 +36,24 @@ type Reconciler struct {
 	// stored is the condition as the server has it, or nil if that is not known.
 	stored   *metav1.Condition
 	storedAt time.Time
-	// delivered holds, for each Template, the generation that was seen to have stopped moving.
+	// delivered holds, for each Template, the generation that no instance is still receiving.
 	delivered map[types.UID]int64
-	// read is how many instances the last pass looked at.
-	read atomic.Int64
+	// instanceCount is how many instances the last reconcile read.
+	instanceCount atomic.Int64
 }
 
 type queue = workqueue.TypedRateLimitingInterface[ctrl.Request]
 
 // Setup registers the controller. The manager's cache must have spec.Index.
 func (r *Reconciler) Setup(mgr ctrl.Manager) error {
-	enqueue := func(q queue) { q.AddAfter(ctrl.Request{}, spec.Spaced(coalesce, int(r.read.Load()))) }
-	soon := handler.Funcs{
+	enqueue := func(q queue) { q.AddAfter(ctrl.Request{}, spec.ScaleInterval(batchDelay, int(r.instanceCount.Load()))) }
+	enqueueSoon := handler.Funcs{
 		UpdateFunc: func(_ context.Context, _ event.UpdateEvent, q queue) { enqueue(q) },
 		DeleteFunc: func(_ context.Context, _ event.DeleteEvent, q queue) { enqueue(q) },
 	}
 	return ctrl.NewControllerManagedBy(mgr).Named("upgrade").
-		Watches(&v2alpha1.Template{}, soon).
-		Watches(&v2alpha1.TemplateInstance{}, soon).
+		Watches(&v2alpha1.Template{}, enqueueSoon).
+		Watches(&v2alpha1.TemplateInstance{}, enqueueSoon).
 		WatchesRawSource(source.Func(func(_ context.Context, q queue) error {
 			q.Add(ctrl.Request{})
 			return nil

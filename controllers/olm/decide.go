@@ -16,15 +16,15 @@ import (
 )
 
 const (
-	patience = 10 * time.Minute
+	maxUpgradeDelay = 10 * time.Minute
 
 	reasonSettled  = "Settled"
 	reasonChanging = "TemplateChanging"
 	reasonOverdue  = "WaitedLongEnough"
 )
 
-// decide keeps its clock in the stored condition, so that neither a restart nor a tenant who edits
-// one Template after another can prolong the wait.
+// decide returns the condition to store. The wait is timed from the stored condition, so that neither a restart
+// nor a tenant who edits one Template after another can prolong the wait.
 func decide(stored *metav1.Condition, changing []string, now time.Time) metav1.Condition {
 	switch {
 	case len(changing) == 0:
@@ -39,10 +39,12 @@ func decide(stored *metav1.Condition, changing []string, now time.Time) metav1.C
 	}
 }
 
-func deadline(blocked *metav1.Condition) time.Time { return blocked.LastTransitionTime.Add(patience) }
+func deadline(blocked *metav1.Condition) time.Time {
+	return blocked.LastTransitionTime.Add(maxUpgradeDelay)
+}
 
-// changing names the Templates whose latest change is still reaching instances. Once it has stopped
-// moving, what the instances do is their own affair until the next change.
+// changing names the Templates whose latest change is still reaching instances. Once no instance is
+// receiving a change, the Template is not looked at again until its next one.
 func (r *Reconciler) changing(ctx context.Context) ([]string, error) {
 	all := &v2alpha1.TemplateList{}
 	if err := r.Cache.List(ctx, all, client.UnsafeDisableDeepCopy); err != nil {
@@ -66,7 +68,7 @@ func (r *Reconciler) changing(ctx context.Context) ([]string, error) {
 		delivered[template.UID] = template.Generation
 	}
 	r.delivered = delivered
-	r.read.Store(int64(read))
+	r.instanceCount.Store(int64(read))
 	slices.Sort(names)
 	return names, nil
 }

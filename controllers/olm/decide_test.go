@@ -20,7 +20,7 @@ func TestReceiving(t *testing.T) {
 		change string
 		want   bool
 	}{
-		{"it is on an older generation", "revert", "{}", true},
+		{"it is on an earlier generation", "revert", "{}", true},
 		{"it has the change", "revert", "status: {resolvedTemplateRef: {generation: 2}}", false},
 		{"it is midway, as when hooks run", "revert", "status: {phase: '', resolvedTemplateRef: {generation: 2}}", true},
 		{"it is new", "revert", "status: {phase: '', firstAppliedAt: null}", false},

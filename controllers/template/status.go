@@ -68,5 +68,5 @@ func scaledToFleet(interval time.Duration, status *v2alpha1.TemplateStatus) time
 	if status.Instances == nil {
 		return interval
 	}
-	return spec.Spaced(interval, int(status.Instances.Total))
+	return spec.ScaleInterval(interval, int(status.Instances.Total))
 }

@@ -61,7 +61,7 @@ func (o *releaseOptions) run(command *cobra.Command, target *release.Cluster, ho
 	} else if err != nil {
 		return err
 	}
-	plan, err := target.Survey(ctx)
+	plan, err := target.Scan(ctx)
 	if err != nil {
 		return err
 	}
@@ -84,13 +84,14 @@ func (o *releaseOptions) run(command *cobra.Command, target *release.Cluster, ho
 		if err := o.confirm(command, fmt.Sprintf("Release %s on %s?", work, host)); err != nil {
 			return err
 		}
-		// A manager may have started while the question stood.
+		// A manager may have started while the user was being asked.
 		if err := target.CheckLease(ctx, o.namespace, settings.LeaseName); err != nil {
 			return err
 		}
 		var released atomic.Int64
 		err := target.Release(ctx, plan, func() { notes.Count("Releasing", int(released.Add(1)), len(plan.Objects)) })
-		if notes.EndProgress(); err != nil {
+		notes.EndProgress()
+		if err != nil {
 			return fmt.Errorf("%w\nthe release is incomplete; keep the CRDs, and run it again", err)
 		}
 		out.Linef("Released %s.", work)

@@ -85,7 +85,7 @@ func rootCommand(plugin bool, args []string, managerCommand func() *cobra.Comman
 	return root
 }
 
-// nameExamples spells each example's "$0" as the user calls this program.
+// nameExamples replaces "$0" in each example with the name by which the user calls this program.
 func nameExamples(command *cobra.Command) {
 	command.Example = strings.ReplaceAll(command.Example, "$0", command.Root().DisplayName())
 	for _, child := range command.Commands() {

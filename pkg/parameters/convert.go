@@ -30,7 +30,7 @@ func decode(raw *apiextensionsv1.JSON) (any, error) {
 	return value, err
 }
 
-// Text spells a scalar as a template would print it, and anything else as JSON.
+// Text formats a scalar as a template would print it, and anything else as JSON.
 func Text(value any) string {
 	switch value := value.(type) {
 	case string:
@@ -139,9 +139,11 @@ func parse(text string) (any, error) {
 	return value, nil
 }
 
-// fits spends budget on node with its aliases expanded. depth stops an alias that contains itself.
+// fits subtracts a node's size, with its aliases expanded, from budget, and reports whether any is left.
+// depth stops an alias that contains itself.
 func fits(node *goyaml.Node, budget *int, depth int) bool {
-	if *budget -= len(node.Value) + 1; *budget < 0 || depth > 1000 {
+	*budget -= len(node.Value) + 1
+	if *budget < 0 || depth > 1000 {
 		return false
 	}
 	if node.Alias != nil {

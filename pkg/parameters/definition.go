@@ -1,5 +1,5 @@
-// Package parameters merges a Template's parameter definitions with an instance's values, and types
-// the result.
+// Package parameters merges a Template's parameter definitions with an instance's values, and converts
+// each to its declared type.
 package parameters
 
 import (
@@ -137,7 +137,7 @@ func scalars(value any) []string {
 	return []string{Text(value)}
 }
 
-// show spells a value for a message.
+// show formats a value for a message.
 func show(value any) string {
 	const most = 60
 	if text, ok := value.(string); ok {

@@ -43,7 +43,7 @@ func FromSecret(from *v2alpha1.ValueFrom) bool {
 	return from != nil && (from.SecretKeyRef != nil || (from.ObjectFieldRef != nil && from.ObjectFieldRef.Kind == "Secret"))
 }
 
-// Resolve lays an instance's parameters over the defaults, and reports what is wrong with them as an
+// Resolve merges an instance's parameters with the defaults, and reports what is wrong with them as an
 // *Error. It reads every source whatever the others give. With a nil read, it checks only what needs none.
 func (ds Definitions) Resolve(given []v2alpha1.TemplateParameter, read Read) (*Resolved, error) {
 	values, _ := ds.Defaults()
@@ -65,7 +65,7 @@ func (ds Definitions) Resolve(given []v2alpha1.TemplateParameter, read Read) (*R
 				interrupted = readErr
 				break
 			}
-			values[d.Name], err = resolved.take(d, parameter, value, readErr, &entry)
+			values[d.Name], err = resolved.fromSource(d, parameter, value, readErr, &entry)
 		}
 		if err != nil {
 			problems.add(reason, parameter.Name, err)
@@ -94,8 +94,8 @@ func (ds Definitions) Resolve(given []v2alpha1.TemplateParameter, read Read) (*R
 	return resolved, nil
 }
 
-// take turns what a source gave, or failed to give, into the parameter's value.
-func (r *Resolved) take(d *definition, given v2alpha1.TemplateParameter, value any, err error, entry *v2alpha1.ResolvedParameter) (any, error) {
+// fromSource turns what a source gave, or failed to give, into the parameter's value.
+func (r *Resolved) fromSource(d *definition, given v2alpha1.TemplateParameter, value any, err error, entry *v2alpha1.ResolvedParameter) (any, error) {
 	if source := (*SourceError)(nil); errors.As(err, &source) {
 		if source.Fallback == "" || given.DefaultValue == nil {
 			return nil, err

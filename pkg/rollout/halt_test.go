@@ -9,10 +9,10 @@ import (
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 )
 
-func TestAHaltOutlastsADetourAndALostStatus(t *testing.T) {
+func TestAHaltSurvivesARevertedEditAndALostStatus(t *testing.T) {
 	for name, disturb := range map[string]func(*simulation){
 		"an edit that is taken back before anybody moves": func(s *simulation) {
-			s.template.Spec.GoTemplate = "detour"
+			s.template.Spec.GoTemplate = "reverted"
 			s.plan()
 			s.template.Spec.GoTemplate = "new"
 		},

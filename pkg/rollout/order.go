@@ -2,10 +2,10 @@ package rollout
 
 import "k8s.io/apimachinery/pkg/types"
 
-// Wave holds, in their order, instances that move before those of the next wave do.
+// Wave holds instances, in order, that all move before those of the next wave.
 type Wave struct {
-	// Index is the place in spec.rollout.waves, or one past the last for the unmatched. It is -1 for
-	// those that an unfinished rollout has left unwell.
+	// Index is the place in spec.rollout.waves, or one past the last for instances that match none. It is
+	// -1 for those that an unfinished rollout has left unavailable.
 	Index     int
 	Instances []types.NamespacedName
 }
@@ -16,7 +16,7 @@ func Order(fleet Fleet) (waves []Wave, budget int, err error) {
 	if err != nil {
 		return nil, 0, err
 	}
-	behind, moved := newPlan(fleet).sort(fleet, policy)
+	behind, moved := newPlan(fleet).partition(fleet, policy)
 	for _, m := range behind {
 		if len(waves) == 0 || waves[len(waves)-1].Index != m.wave {
 			waves = append(waves, Wave{Index: m.wave})

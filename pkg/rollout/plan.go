@@ -13,7 +13,7 @@ import (
 	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
 
-// Fleet is what a plan is made from.
+// Fleet is a Template with its instances, from which a plan is made.
 type Fleet struct {
 	// Template must be Staged.
 	Template  *v2alpha1.Template
@@ -35,7 +35,7 @@ type Plan struct {
 
 	uid        types.UID
 	generation int64
-	// turns holds the instances that were let move and are not yet seen to have, with the state to begin in.
+	// turns holds the instances that may move and have not been seen to, with the state that each begins in.
 	turns map[types.UID]v2alpha1.RevisionState
 	// waiting holds every instance that has yet to move.
 	waiting sets.Set[types.UID]
@@ -44,7 +44,7 @@ type Plan struct {
 // member is an instance that takes part in rollouts.
 type member struct {
 	*v2alpha1.TemplateInstance
-	// wave is -1 for one that an unfinished rollout has left unwell, since the new edit may be its cure.
+	// wave is -1 for an instance that an unfinished rollout has left unavailable. It moves first, since the edit may fix it.
 	wave int
 }
 
@@ -60,25 +60,26 @@ func Decide(fleet Fleet) *Plan {
 		policy = Policy{paused: true}
 	}
 	plan := newPlan(fleet)
-	behind, moved := plan.sort(fleet, policy)
-	plan.number(fleet.Current, behind)
+	behind, moved := plan.partition(fleet, policy)
+	plan.assignNumber(fleet.Current, behind)
 
-	var trying []member
+	var unavailable []member
 	var broken []string
 	for _, m := range moved {
-		if plan.unsettled(m) {
-			if trying = append(trying, m); m.Status.Revision.State == v2alpha1.RevisionBroken {
+		if plan.unavailableSinceMove(m) {
+			unavailable = append(unavailable, m)
+			if m.Status.Revision.State == v2alpha1.RevisionBroken {
 				broken = append(broken, fmt.Sprintf("%s/%s %s", m.Namespace, m.Name, whyBroken(&m.Status)))
 			}
 		}
 	}
-	trying = append(trying, plan.inherit(fleet.Last, behind)...)
+	unavailable = append(unavailable, plan.keepTurns(fleet.Last, behind)...)
 
 	progress := fmt.Sprintf("%d of %s moved", len(moved), messages.Count(len(moved)+len(behind), "instance"))
 	switch {
 	case invalid != nil:
 		plan.Reason, plan.Message = v2alpha1.ReasonPaused, "every instance is held until spec.rollout is corrected"
-	case len(behind) == 0 && len(trying) == 0:
+	case len(behind) == 0 && len(unavailable) == 0:
 		plan.Status.CompleteRevision, plan.Status.CompleteNumber = plan.Status.Revision, plan.Status.Number
 		plan.Reason, plan.Message = v2alpha1.ReasonComplete, "every instance that follows changes is on the Template as it is now"
 	case policy.paused:
@@ -87,8 +88,8 @@ func Decide(fleet Fleet) *Plan {
 		plan.Reason = v2alpha1.ReasonHalted
 		plan.Message = fmt.Sprintf("%s, and then: %s; correct or revert the spec, or mend, suspend or delete those instances", progress, messages.List(broken, "; "))
 	default:
-		trying = plan.release(behind, trying, policy.Budget(len(moved)+len(behind)))
-		plan.Reason, plan.Message = v2alpha1.ReasonProgressing, progress+waitingFor(trying)
+		unavailable = plan.grantTurns(behind, unavailable, policy.Budget(len(moved)+len(behind)))
+		plan.Reason, plan.Message = v2alpha1.ReasonProgressing, progress+waitingFor(unavailable)
 	}
 	plan.Needed.Insert(plan.Status.CompleteRevision)
 	return plan
@@ -105,8 +106,8 @@ func newPlan(fleet Fleet) *Plan {
 	return plan
 }
 
-// sort returns, in order, the members that have yet to move and those that are on the current revision.
-func (p *Plan) sort(fleet Fleet, policy Policy) (behind, moved []member) {
+// partition returns, in order, the members that have yet to move and those that are on the current revision.
+func (p *Plan) partition(fleet Fleet, policy Policy) (behind, moved []member) {
 	for i := range fleet.Instances {
 		m := member{TemplateInstance: &fleet.Instances[i]}
 		on, known := On(m.TemplateInstance, fleet.Current)
@@ -125,7 +126,7 @@ func (p *Plan) sort(fleet Fleet, policy Policy) (behind, moved []member) {
 			moved = append(moved, m)
 			continue
 		}
-		if p.unsettled(m) {
+		if p.unavailableSinceMove(m) {
 			m.wave = -1
 		}
 		behind = append(behind, m)
@@ -136,9 +137,9 @@ func (p *Plan) sort(fleet Fleet, policy Policy) (behind, moved []member) {
 	return behind, moved
 }
 
-// unsettled reports whether any rollout since the last complete one has left a member unwell. An edit
+// unavailableSinceMove reports whether any rollout since the last complete one has left a member unavailable. An edit
 // may come back to a revision that an earlier rollout stopped on.
-func (p *Plan) unsettled(m member) bool {
+func (p *Plan) unavailableSinceMove(m member) bool {
 	revision := m.Status.Revision
 	return revision != nil && revision.Rollout > p.Status.CompleteNumber &&
 		(revision.State == v2alpha1.RevisionPending || revision.State == v2alpha1.RevisionBroken)
@@ -146,8 +147,8 @@ func (p *Plan) unsettled(m member) bool {
 
 func (p *Plan) complete() bool { return p.Status.CompleteNumber == p.Status.Number }
 
-// number begins a rollout for a new revision, or for instances that sat the last one out.
-func (p *Plan) number(current *Revision, behind []member) {
+// assignNumber begins a new rollout for a new revision, or for instances that missed the last one.
+func (p *Plan) assignNumber(current *Revision, behind []member) {
 	status := &p.Status
 	if status.Revision != current.Name || (p.complete() && len(behind) > 0) {
 		status.Revision = current.Name
@@ -159,25 +160,26 @@ func (p *Plan) number(current *Revision, behind []member) {
 	}
 }
 
-// inherit keeps the turns that were given and do not show yet, and returns those that use the budget.
-func (p *Plan) inherit(last *Plan, behind []member) (trying []member) {
+// keepTurns keeps the turns that the last plan gave and the cache does not show yet, and returns those that use the budget.
+func (p *Plan) keepTurns(last *Plan, behind []member) (unavailable []member) {
 	if last == nil || last.uid != p.uid || last.Status.Number != p.Status.Number {
 		return nil
 	}
 	for _, m := range behind {
 		if state, given := last.turns[m.UID]; given {
-			if p.turns[m.UID] = state; state == v2alpha1.RevisionPending {
-				trying = append(trying, m)
+			p.turns[m.UID] = state
+			if state == v2alpha1.RevisionPending {
+				unavailable = append(unavailable, m)
 			}
 		}
 	}
-	return trying
+	return unavailable
 }
 
-// release gives turns until the budget is used up or a wave ends.
-func (p *Plan) release(behind, trying []member, budget int) []member {
+// grantTurns gives turns until the budget is used up or a wave ends.
+func (p *Plan) grantTurns(behind, unavailable []member, budget int) []member {
 	earliest := math.MaxInt
-	for _, m := range trying {
+	for _, m := range unavailable {
 		earliest = min(earliest, m.wave)
 	}
 	for _, m := range behind {
@@ -187,28 +189,30 @@ func (p *Plan) release(behind, trying []member, budget int) []member {
 		if earliest < m.wave {
 			break
 		}
-		if _, well := wellSince(&m.Status); !well && m.wave >= 0 {
+		if _, healthy := healthySince(&m.Status); !healthy && m.wave >= 0 {
 			p.turns[m.UID] = v2alpha1.RevisionExcused
 			continue
 		}
-		if len(trying) >= budget {
+		if len(unavailable) >= budget {
 			break
 		}
-		p.turns[m.UID], trying, earliest = v2alpha1.RevisionPending, append(trying, m), min(earliest, m.wave)
+		p.turns[m.UID] = v2alpha1.RevisionPending
+		unavailable = append(unavailable, m)
+		earliest = min(earliest, m.wave)
 	}
-	return trying
+	return unavailable
 }
 
-func waitingFor(trying []member) string {
-	if len(trying) == 0 {
+func waitingFor(unavailable []member) string {
+	if len(unavailable) == 0 {
 		return ""
 	}
-	names := make([]string, len(trying))
-	for i, m := range trying {
+	names := make([]string, len(unavailable))
+	for i, m := range unavailable {
 		names[i] = m.Namespace + "/" + m.Name
 	}
 	slices.Sort(names)
 	return "; waiting for " + messages.List(names, ", ")
 }
 
-func brief(message string) string { return messages.Cut(message, 300) }
+func shorten(message string) string { return messages.Cut(message, 300) }

@@ -162,7 +162,7 @@ func TestBudgetHoldsThroughLagAndRestarts(t *testing.T) {
 			"": func(t *rapid.T) {
 				unavailable := 0
 				for i := range s.stored {
-					if _, well := wellSince(&s.stored[i].Status); !well {
+					if _, healthy := healthySince(&s.stored[i].Status); !healthy {
 						unavailable++
 					}
 				}

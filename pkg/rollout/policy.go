@@ -49,7 +49,7 @@ func ParsePolicy(spec *v2alpha1.RolloutSpec) (Policy, error) {
 	return policy, errors.Join(errs...)
 }
 
-// Budget returns how many of so many instances may be unavailable at once.
+// Budget returns how many instances may be unavailable at once, out of this total.
 func (p Policy) Budget(instances int) int {
 	switch {
 	case p.limit == 0:
@@ -60,7 +60,7 @@ func (p Policy) Budget(instances int) int {
 	return p.limit
 }
 
-// Wave returns the wave, from 0, of a namespace with these labels. The unmatched come last.
+// Wave returns the wave, from 0, of a namespace with these labels. One that matches no wave comes last.
 func (p Policy) Wave(namespace map[string]string) int {
 	if i := slices.IndexFunc(p.waves, func(wave labels.Selector) bool { return wave.Matches(labels.Set(namespace)) }); i >= 0 {
 		return i

@@ -1,5 +1,5 @@
 // Package rollout takes a change of a Template to its instances a few at a time: it names and keeps
-// the Template's revisions, decides whose turn it is, and sums up how the instances are doing.
+// the Template's revisions, decides whose turn it is, and counts the instances by their state.
 package rollout
 
 import (
@@ -17,7 +17,7 @@ type Revision struct {
 	Generation int64                 `json:"generation"`
 	Spec       v2alpha1.TemplateSpec `json:"spec"`
 	// asAccount says that its last author had it applied as the instance's account, and so needed no
-	// right to publish. It is no part of the name.
+	// right to publish. It is not part of the name.
 	asAccount bool
 }
 
@@ -33,13 +33,13 @@ func RevisionOf(template *v2alpha1.Template) *Revision {
 }
 
 // Over returns the Template as an instance on this revision sees it: the fields that take effect at
-// once are today's. It has no spec.rollout, whose faults are no instance's concern.
+// once are today's. It has no spec.rollout, so a fault in that fails no instance.
 func (r *Revision) Over(template *v2alpha1.Template) *v2alpha1.Template {
 	seen := &v2alpha1.Template{TypeMeta: template.TypeMeta, ObjectMeta: template.ObjectMeta, Spec: r.Spec}
 	seen.Generation = r.Generation
 	seen.Spec.TargetNamespaces, seen.Spec.ApplyAs, seen.Spec.Prune = template.Spec.TargetNamespaces, template.Spec.ApplyAs, template.Spec.Prune
 	if r.asAccount && !template.Spec.AppliesAsAccount() && r.Name != RevisionOf(template).Name {
-		// The publisher who wrote today's spec has not vouched for this one.
+		// The publisher who wrote today's spec has not approved this revision.
 		seen.Spec.ApplyAs = v2alpha1.ApplyAsInstanceServiceAccount
 	}
 	seen.Spec.Sync = &v2alpha1.SyncConfig{Mode: template.Spec.SyncMode()}
@@ -49,7 +49,7 @@ func (r *Revision) Over(template *v2alpha1.Template) *v2alpha1.Template {
 	return seen
 }
 
-// Staged reports whether a Template's changes go by turns. Under sync.mode off they go nowhere.
+// Staged reports whether a Template's changes reach its instances in a rollout. Under sync.mode off they reach none.
 func Staged(template *v2alpha1.Template) bool {
 	return template.Spec.Rollout != nil && template.Spec.SyncMode() != v2alpha1.SyncModeOff
 }

@@ -42,9 +42,9 @@ type Store struct {
 
 	mu    sync.Mutex
 	known map[types.NamespacedName]*history
-	// unheard holds, by the name of its Secret, the Template of each revision whose write failed. The write
+	// uncertainWrites holds, by the name of its Secret, the Template of each revision whose write failed. The write
 	// may have happened all the same, and the informer may not show it yet.
-	unheard map[string]types.NamespacedName
+	uncertainWrites map[string]types.NamespacedName
 }
 
 type history struct {
@@ -56,7 +56,7 @@ type history struct {
 // NewStore returns the revisions in the operator's namespace, once it has read them.
 func NewStore(ctx context.Context, hub *watch.Hub, client dynamic.Interface, namespace string) (*Store, error) {
 	secrets, err := secretstore.OpenSecrets(ctx, hub, client, namespace, stateKind, dataKey)
-	return &Store{secrets: secrets, known: map[types.NamespacedName]*history{}, unheard: map[string]types.NamespacedName{}}, err
+	return &Store{secrets: secrets, known: map[types.NamespacedName]*history{}, uncertainWrites: map[string]types.NamespacedName{}}, err
 }
 
 // Current returns a Template's revision.
@@ -104,7 +104,7 @@ func (s *Store) InForce(template *v2alpha1.Template, instance *v2alpha1.Template
 	return template
 }
 
-// Keep stores the named revisions of a Template that has a rollout, as far as they are known.
+// Keep stores those of the named revisions that are known. It is for a Template that has a rollout.
 func (s *Store) Keep(ctx context.Context, template *v2alpha1.Template, names sets.Set[string]) error {
 	for name := range names {
 		revision, stored := s.Get(template, name), s.secret(template, name)
@@ -138,7 +138,7 @@ func (s *Store) Drop(ctx context.Context, template types.NamespacedName) error {
 }
 
 func (s *Store) remove(ctx context.Context, template types.NamespacedName, keep func(secret string) bool) error {
-	errs := []error{s.removeUnheard(ctx, template, keep)}
+	errs := []error{s.removeUncertainWrites(ctx, template, keep)}
 	for _, live := range s.secrets.Informer.List() {
 		if live.Annotations[ownerAnnotation] != template.String() || keep(live.ID.Name) {
 			continue
@@ -152,11 +152,11 @@ func (s *Store) remove(ctx context.Context, template types.NamespacedName, keep 
 	return errors.Join(errs...)
 }
 
-func (s *Store) removeUnheard(ctx context.Context, template types.NamespacedName, keep func(secret string) bool) error {
+func (s *Store) removeUncertainWrites(ctx context.Context, template types.NamespacedName, keep func(secret string) bool) error {
 	s.mu.Lock()
-	unheard := maps.Clone(s.unheard)
+	uncertainWrites := maps.Clone(s.uncertainWrites)
 	s.mu.Unlock()
-	for name, owner := range unheard {
+	for name, owner := range uncertainWrites {
 		if owner != template || keep(name) {
 			continue
 		}
@@ -164,13 +164,13 @@ func (s *Store) removeUnheard(ctx context.Context, template types.NamespacedName
 			return fmt.Errorf("removing an unused revision: %w", err)
 		}
 		s.mu.Lock()
-		delete(s.unheard, name)
+		delete(s.uncertainWrites, name)
 		s.mu.Unlock()
 	}
 	return nil
 }
 
-// secretName takes in the UID, so that nothing is replayed for a later Template of the same name.
+// secretName includes the UID, so that nothing is replayed for a later Template of the same name.
 func secretName(template *v2alpha1.Template, revision string) string {
 	sum := sha256.Sum256([]byte(template.UID))
 	return fmt.Sprintf("%s-%x-%s", stateKind, sum[:8], revision)
@@ -214,6 +214,6 @@ func (s *Store) write(ctx context.Context, template *v2alpha1.Template, revision
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.unheard[secretName(template, revision.Name)] = client.ObjectKeyFromObject(template)
+	s.uncertainWrites[secretName(template, revision.Name)] = client.ObjectKeyFromObject(template)
 	return err
 }

@@ -21,14 +21,14 @@ func Admits(template *v2alpha1.Template, namespace *corev1.Namespace) bool {
 		}
 	}
 	switch {
-	case names(deny, namespace.Name):
+	case containsNamespace(deny, namespace.Name):
 		return false
-	case selector == nil && allow == nil && !empty(deny):
+	case selector == nil && allow == nil && !isEmpty(deny):
 		return true
-	case selector == nil && empty(allow):
+	case selector == nil && isEmpty(allow):
 		// An allow list that came out empty must not open the Template to everyone.
 		return namespace.Name == template.Namespace
-	case names(allow, namespace.Name):
+	case containsNamespace(allow, namespace.Name):
 		return true
 	}
 	// A nil selector converts to one that matches nothing, and an invalid one admits nobody.
@@ -36,8 +36,8 @@ func Admits(template *v2alpha1.Template, namespace *corev1.Namespace) bool {
 	return err == nil && matcher.Matches(labels.Set(namespace.Labels))
 }
 
-func empty(set *v2alpha1.NamespaceNames) bool { return set == nil || len(set.Literal) == 0 }
+func isEmpty(set *v2alpha1.NamespaceNames) bool { return set == nil || len(set.Literal) == 0 }
 
-func names(set *v2alpha1.NamespaceNames, namespace string) bool {
+func containsNamespace(set *v2alpha1.NamespaceNames, namespace string) bool {
 	return set != nil && (slices.Contains(set.Literal, namespace) || slices.Contains(set.Literal, "*"))
 }

@@ -13,7 +13,7 @@ import (
 
 const (
 	byTemplate = "template"
-	// terminating stands beside the Template's key in that index, and cannot be one, having no slash.
+	// terminating is a second value in that index. It has no slash, so it cannot be a Template's key.
 	terminating = "terminating"
 )
 
@@ -51,15 +51,15 @@ func Instances(ctx context.Context, cache client.Reader, template client.Object)
 
 // Strict returns the Templates whose sync mode is strict. They are the cache's own: do not change them.
 func Strict(ctx context.Context, cache client.Reader) ([]v2alpha1.Template, error) {
-	return where(ctx, cache, func(spec *v2alpha1.TemplateSpec) bool { return spec.SyncMode() == v2alpha1.SyncModeStrict })
+	return listTemplates(ctx, cache, func(spec *v2alpha1.TemplateSpec) bool { return spec.SyncMode() == v2alpha1.SyncModeStrict })
 }
 
 // Helm returns the Templates that render a chart. They are the cache's own: do not change them.
 func Helm(ctx context.Context, cache client.Reader) ([]v2alpha1.Template, error) {
-	return where(ctx, cache, func(spec *v2alpha1.TemplateSpec) bool { return spec.Helm != nil })
+	return listTemplates(ctx, cache, func(spec *v2alpha1.TemplateSpec) bool { return spec.Helm != nil })
 }
 
-func where(ctx context.Context, cache client.Reader, keep func(*v2alpha1.TemplateSpec) bool) ([]v2alpha1.Template, error) {
+func listTemplates(ctx context.Context, cache client.Reader, keep func(*v2alpha1.TemplateSpec) bool) ([]v2alpha1.Template, error) {
 	list := &v2alpha1.TemplateList{}
 	err := cache.List(ctx, list, client.UnsafeDisableDeepCopy)
 	return slices.DeleteFunc(list.Items, func(t v2alpha1.Template) bool { return !keep(&t.Spec) }), err

@@ -23,9 +23,9 @@ type Configurations struct {
 	Cache  client.Reader
 	Writer admissionclient.ValidatingWebhookConfigurationInterface
 	Kinds  *discovery.Catalog
-	// Disabled says that the manager neither checks authors nor guards objects.
+	// Disabled says that the manager neither checks authors nor protects objects.
 	Disabled bool
-	// URL is where the manager is reached. Without one, the first configuration is the installer's to create.
+	// URL is where the manager is reached. Without one, the installer must create the authors configuration.
 	URL string
 	// CABundle returns the roots of the serving certificate, or nothing if they are not known.
 	CABundle func() []byte
@@ -33,74 +33,74 @@ type Configurations struct {
 	Operator string
 	Exempt   []string
 	FailOpen bool
-	// Further holds more webhooks, by the path that serves each, which are kept beside the strict guard's.
-	Further map[string]*apply.ValidatingWebhookApplyConfiguration
+	// Additional holds more webhooks, by the path that serves each, which are kept beside the strict webhook.
+	Additional map[string]*apply.ValidatingWebhookApplyConfiguration
 
 	mu        sync.Mutex
 	condition metav1.Condition
 	covered   resources
 	// next is closed when the next Sync ends.
-	next      chan struct{}
-	listeners []func()
-	read      atomic.Int64
+	next          chan struct{}
+	listeners     []func()
+	instanceCount atomic.Int64
 }
 
 // Enabled reports whether the manager serves webhooks.
-func (k *Configurations) Enabled() bool { return !k.Disabled }
+func (c *Configurations) Enabled() bool { return !c.Disabled }
 
 // Condition says whether strict mode is enforced. Its status is empty until the first Sync has ended.
-func (k *Configurations) Condition() metav1.Condition {
-	if k.Disabled {
+func (c *Configurations) Condition() metav1.Condition {
+	if c.Disabled {
 		return metav1.Condition{Status: metav1.ConditionFalse, Reason: v2alpha1.ReasonWebhooksDisabled,
 			Message: "strict acts as revert, because the operator runs with --enable-webhooks=false"}
 	}
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	return k.condition
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.condition
 }
 
-// Read returns how many instances the last Sync looked at.
-func (k *Configurations) Read() int { return int(k.read.Load()) }
+// InstanceCount returns how many instances the last Sync looked at.
+func (c *Configurations) InstanceCount() int { return int(c.instanceCount.Load()) }
 
 // OnChange registers a function to call when Condition changes.
-func (k *Configurations) OnChange(listener func()) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	k.listeners = append(k.listeners, listener)
+func (c *Configurations) OnChange(listener func()) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.listeners = append(c.listeners, listener)
 }
 
-// Pending returns nil if the guard covers these kinds, or cannot. Otherwise it returns a channel that
-// closes when it is worth asking again.
-func (k *Configurations) Pending(gvks []schema.GroupVersionKind) <-chan struct{} {
-	wanted := k.resolve(gvks)
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	covered := k.condition.Status == metav1.ConditionTrue
+// Pending returns nil if the strict webhook covers these kinds, or is unavailable. Otherwise it returns a channel
+// that closes when it is worth asking again.
+func (c *Configurations) Pending(gvks []schema.GroupVersionKind) <-chan struct{} {
+	wanted := c.resolve(gvks)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	covered := c.condition.Status == metav1.ConditionTrue
 	for resource := range wanted {
-		_, has := k.covered[resource]
+		_, has := c.covered[resource]
 		covered = covered && has
 	}
-	if covered || k.condition.Status == metav1.ConditionFalse {
+	if covered || c.condition.Status == metav1.ConditionFalse {
 		return nil
 	}
-	if k.next == nil {
-		k.next = make(chan struct{})
+	if c.next == nil {
+		c.next = make(chan struct{})
 	}
-	return k.next
+	return c.next
 }
 
 // Sync brings the configurations up to date, and sends nothing if they are.
-func (k *Configurations) Sync(ctx context.Context) error {
-	firsts, err := k.syncFirst(ctx)
-	if k.Disabled {
+func (c *Configurations) Sync(ctx context.Context) error {
+	authorsConfigs, err := c.syncAuthors(ctx)
+	if c.Disabled {
 		return err
 	}
-	var guarded resources
+	var protected resources
 	if err == nil {
-		guarded, err = k.guarded(ctx)
+		protected, err = c.protectedResources(ctx)
 	}
 	if err == nil {
-		_, err = k.apply(ctx, k.strict(firsts, guarded))
+		_, err = c.apply(ctx, c.strict(authorsConfigs, protected))
 	}
 	condition := metav1.Condition{Status: metav1.ConditionTrue, Reason: v2alpha1.ReasonWebhookActive,
 		Message: "edits and deletions of rendered objects are refused at admission"}
@@ -109,31 +109,32 @@ func (k *Configurations) Sync(ctx context.Context) error {
 			Message: "strict acts as revert: " + err.Error()}
 	}
 
-	k.mu.Lock()
-	changed, listeners := condition != k.condition, k.listeners
-	k.condition, k.covered = condition, guarded
-	if k.next != nil {
-		close(k.next)
-		k.next = nil
+	c.mu.Lock()
+	changed, listeners := condition != c.condition, c.listeners
+	c.condition, c.covered = condition, protected
+	if c.next != nil {
+		close(c.next)
+		c.next = nil
 	}
-	k.mu.Unlock()
-	for _, listener := range listeners {
-		if changed {
+	c.mu.Unlock()
+	if changed {
+		for _, listener := range listeners {
 			listener()
 		}
 	}
 	return err
 }
 
-// guarded derives the rules from stored status, so that a restart never narrows them.
-func (k *Configurations) guarded(ctx context.Context) (resources, error) {
-	strict, err := spec.Strict(ctx, k.Cache)
+// protectedResources returns what strict instances render. It reads their stored status, so that a restart never
+// narrows the rules.
+func (c *Configurations) protectedResources(ctx context.Context) (resources, error) {
+	strict, err := spec.Strict(ctx, c.Cache)
 	if err != nil {
 		return nil, err
 	}
 	tracked, read := sets.Set[string]{}, 0
 	for i := range strict {
-		instances, err := spec.Instances(ctx, k.Cache, &strict[i])
+		instances, err := spec.Instances(ctx, c.Cache, &strict[i])
 		if err != nil {
 			return nil, err
 		}
@@ -142,15 +143,15 @@ func (k *Configurations) guarded(ctx context.Context) (resources, error) {
 			tracked.Insert(instances[j].Status.TrackedGVKs...)
 		}
 	}
-	k.read.Store(int64(read))
-	return k.resolve(discovery.ParseGVKs(sets.List(tracked))), nil
+	c.instanceCount.Store(int64(read))
+	return c.resolve(discovery.ParseGVKs(sets.List(tracked))), nil
 }
 
 // resolve picks the most mature of the versions in which a kind is rendered.
-func (k *Configurations) resolve(gvks []schema.GroupVersionKind) resources {
+func (c *Configurations) resolve(gvks []schema.GroupVersionKind) resources {
 	found := resources{}
 	for _, gvk := range gvks {
-		kind, err := k.Kinds.Nearest(gvk)
+		kind, err := c.Kinds.Nearest(gvk)
 		other, seen := found[kind.Resource.GroupResource()]
 		if err == nil && (!seen || version.CompareKubeAwareVersionStrings(kind.GVK.Version, other.GVK.Version) > 0) {
 			found[kind.Resource.GroupResource()] = kind

@@ -10,7 +10,7 @@ import (
 	"github.com/templateoperator/template-operator/pkg/inventory"
 )
 
-// operatorAnnotation names the operator's user on the second configuration, for commands that act as it.
+// operatorAnnotation names the operator's user on the strict configuration, for commands that act as it.
 const operatorAnnotation = inventory.Prefix + "operator"
 
 // Installed is what the webhook configurations tell of an installation.
@@ -19,7 +19,7 @@ type Installed struct {
 	Configurations []string
 	// Namespace is the operator's, if a Service leads to it.
 	Namespace string
-	// Operator is its user name, and Strict says that the strict guard is in place.
+	// Operator is its user name, and Strict says that the strict configuration exists.
 	Operator string
 	Strict   bool
 }
@@ -31,13 +31,13 @@ func Find(ctx context.Context, client admissionclient.ValidatingWebhookConfigura
 		return found, fmt.Errorf("looking for the operator's webhook configurations: %w", err)
 	}
 	for _, c := range all.Items {
-		switch reach := reachOf(&c); {
+		switch target := clientConfigOf(&c); {
 		case c.Name == strictConfiguration:
 			found.Operator, found.Strict = c.Annotations[operatorAnnotation], true
-		case reach == nil:
+		case target == nil:
 			continue
-		case reach.Service != nil:
-			found.Namespace = reach.Service.Namespace
+		case target.Service != nil:
+			found.Namespace = target.Service.Namespace
 		}
 		found.Configurations = append(found.Configurations, c.Name)
 	}

@@ -24,7 +24,7 @@ import (
 	"github.com/templateoperator/template-operator/pkg/parameters"
 )
 
-// Scope says for whom a pass reads.
+// Scope says on whose behalf a reconcile reads.
 type Scope struct {
 	Namespace string
 	// User is the account to impersonate, or "" for the operator's own.
@@ -41,8 +41,8 @@ type Reader struct {
 	kinds   *discovery.Catalog
 	// given, if set, takes the place of watches.
 	given *Given
-	// vouched holds the state in which each impersonated source was last seen to be readable.
-	vouched map[watch.Target][sha256.Size]byte
+	// confirmed holds the state in which each impersonated source was last seen to be readable.
+	confirmed map[watch.Target][sha256.Size]byte
 
 	scope   Scope
 	used    sets.Set[watch.Target]
@@ -55,30 +55,30 @@ func NewReader(watches *watch.Set, catalog *discovery.Catalog) *Reader {
 	return &Reader{watches: watches, kinds: catalog}
 }
 
-// Begin starts a pass.
+// Begin starts the reads of one reconcile.
 func (r *Reader) Begin(scope Scope) {
 	if scope != r.scope {
-		r.vouched = nil
+		r.confirmed = nil
 	}
 	r.scope, r.used, r.polled, r.matched = scope, sets.Set[watch.Target]{}, sets.Set[string]{}, sets.Set[string]{}
 }
 
-// Finish releases the watches that this pass did not use.
+// Finish releases the watches that this reconcile did not use.
 func (r *Reader) Finish() {
 	r.watches.Retain(r.used.Has)
-	maps.DeleteFunc(r.vouched, func(target watch.Target, _ [sha256.Size]byte) bool { return !r.used.Has(target) })
+	maps.DeleteFunc(r.confirmed, func(target watch.Target, _ [sha256.Size]byte) bool { return !r.used.Has(target) })
 }
 
 // Close releases every watch. The reader can be used again.
 func (r *Reader) Close() {
 	r.watches.Close()
-	r.vouched = nil
+	r.confirmed = nil
 }
 
-// Polled says, for each source of this pass that no watch covers, why not.
+// Polled says, for each source of this reconcile that no watch covers, why not.
 func (r *Reader) Polled() []string { return sets.List(r.polled) }
 
-// Matched returns the namespaces that this pass's selectors matched.
+// Matched returns the namespaces that this reconcile's selectors matched.
 func (r *Reader) Matched() []string { return sets.List(r.matched) }
 
 // Read returns a source's value. With asList, a path that may match several values gives a list even
@@ -106,7 +106,7 @@ func (r *Reader) Read(ctx context.Context, from *v2alpha1.ValueFrom, asList bool
 		found, err := r.objects(ctx, target)
 		objects, errs = append(objects, found...), append(errs, err)
 	}
-	if err := gravest(errs); err != nil {
+	if err := mostSerious(errs); err != nil {
 		return nil, err
 	}
 	return source.value(objects, kind, asList)
@@ -160,11 +160,11 @@ func (r *Reader) objects(ctx context.Context, target watch.Target) ([]*object.Li
 	var objects []*object.Live
 	if err == nil {
 		objects = informer.List()
-		err = r.vouch(ctx, informer, target, objects)
+		err = r.confirmAccess(ctx, informer, target, objects)
 	}
 	resource := target.Resource.GroupResource()
 	if cause := cmp.Or(err, informer.Polling()); cause != nil && !await.Pending(err) {
-		r.polled.Insert(fmt.Sprintf("%s cannot be watched (%s)", resource, answer(cause)))
+		r.polled.Insert(fmt.Sprintf("%s cannot be watched (%s)", resource, summarize(cause)))
 	}
 	switch {
 	case err == nil || await.Pending(err):
@@ -179,17 +179,17 @@ func (r *Reader) objects(ctx context.Context, target watch.Target) ([]*object.Li
 	return nil, transient(fmt.Errorf("reading %s: %w", resource, err))
 }
 
-// answer sums up an error in words that stay the same from one try to the next.
-func answer(err error) string {
+// summarize describes an error in words that stay the same from one try to the next.
+func summarize(err error) string {
 	if status := (*apierrors.StatusError)(nil); errors.As(err, &status) {
 		return http.StatusText(int(status.ErrStatus.Code))
 	}
 	return "no answer"
 }
 
-// vouch has an impersonated account prove its right again before it is told anything new. A watch
-// that is already open goes on for minutes after the right is withdrawn.
-func (r *Reader) vouch(ctx context.Context, informer *watch.Informer, target watch.Target, objects []*object.Live) error {
+// confirmAccess checks again that an impersonated account may read a source, whenever the source has changed. A
+// watch that is already open goes on for minutes after the permission is withdrawn.
+func (r *Reader) confirmAccess(ctx context.Context, informer *watch.Informer, target watch.Target, objects []*object.Live) error {
 	if target.User == "" {
 		return nil
 	}
@@ -198,21 +198,21 @@ func (r *Reader) vouch(ctx context.Context, informer *watch.Informer, target wat
 		versions.WriteString(string(live.UID) + live.ResourceVersion + ",")
 	}
 	state := sha256.Sum256([]byte(versions.String()))
-	if last, ok := r.vouched[target]; ok && last == state {
+	if last, ok := r.confirmed[target]; ok && last == state {
 		return nil
 	}
 	if err := informer.Confirm(ctx); err != nil {
 		return err
 	}
-	if r.vouched == nil {
-		r.vouched = map[watch.Target][sha256.Size]byte{}
+	if r.confirmed == nil {
+		r.confirmed = map[watch.Target][sha256.Size]byte{}
 	}
-	r.vouched[target] = state
+	r.confirmed[target] = state
 	return nil
 }
 
-// gravest picks one error, so that a default never covers for a namespace that merely failed to answer.
-func gravest(errs []error) error {
+// mostSerious picks one error, so that a default is never used for a namespace that merely failed to answer.
+func mostSerious(errs []error) error {
 	errs = slices.DeleteFunc(errs, func(err error) bool { return err == nil })
 	for _, err := range errs {
 		if failure := (*parameters.SourceError)(nil); !errors.As(err, &failure) || failure.Fallback == "" {

@@ -9,7 +9,7 @@ import (
 	"github.com/templateoperator/template-operator/pkg/status/internal/values"
 )
 
-// unknownError says that a result depends on something that this pass cannot know. It is no fault.
+// unknownError says that a result depends on something that this reconcile cannot know. It is no fault.
 type unknownError struct {
 	// parameter is empty if the cause is a check that has yet to answer.
 	parameter string
@@ -28,11 +28,11 @@ func isUnknown(err error) bool { return errors.As(err, new(*unknownError)) }
 // known returns an *unknownError if any of these reads would give a made-up answer.
 func (e *evaluation) known(r reads) error {
 	for _, name := range e.Unrecorded {
-		if r.touch("parameters", name) {
+		if r.overlaps("parameters", name) {
 			return &unknownError{parameter: name}
 		}
 	}
-	if slices.ContainsFunc(e.awaited, func(name string) bool { return r.touch("external", name) }) {
+	if slices.ContainsFunc(e.awaited, func(name string) bool { return r.overlaps("external", name) }) {
 		return &unknownError{}
 	}
 	return nil
@@ -96,7 +96,7 @@ func (e *evaluation) holds(condition v2alpha1.FieldCondition) (bool, error) {
 }
 
 // find reports whether some condition has the wanted outcome. One that cannot be known matters only if
-// no other settles the question.
+// no other decides the result.
 func (e *evaluation) find(block string, conditions []v2alpha1.FieldCondition, wanted bool) (bool, error) {
 	var unknown error
 	for i, condition := range conditions {

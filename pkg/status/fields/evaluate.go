@@ -38,7 +38,7 @@ type Input struct {
 
 // Output is the outcome of an evaluation.
 type Output struct {
-	// Fields is the next status.fields, spelt as the API server spells it, or empty if there are none.
+	// Fields is the next status.fields, formatted as the API server formats it, or empty if there are none.
 	Fields json.RawMessage `json:"fields,omitempty"`
 	// Checks lists the external checks that should be running.
 	Checks []probe.Check `json:"checks,omitempty"`
@@ -133,7 +133,8 @@ func (e *evaluation) runChecks() {
 			}
 		} else if err != nil {
 			e.problem("check", spec.Name, err)
-			if result.Error = err.Error(); unknown != nil {
+			result.Error = err.Error()
+			if unknown != nil {
 				// The fields that read this check need the unrecorded parameter too.
 				e.awaited = append(e.awaited, spec.Name)
 			}
@@ -199,7 +200,7 @@ func (e *evaluation) runFields() {
 }
 
 // valueAt returns the value of the first entry for a path that matches. keep says that an entry was
-// skipped because the pass failed, and that no other took its place.
+// skipped because the reconcile failed, and that no other took its place.
 func (e *evaluation) valueAt(path string) (value any, keep bool, err error) {
 	for _, field := range e.Fields {
 		if field.Path != path {

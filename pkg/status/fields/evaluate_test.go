@@ -20,7 +20,7 @@ func specOf(t *testing.T, text string) *v2alpha1.StatusSpec {
 	return spec
 }
 
-// inputOf returns the input of a successful pass. Both arguments are YAML.
+// inputOf returns the input of a successful reconcile. Both arguments are YAML.
 func inputOf(t *testing.T, spec, context string) Input {
 	t.Helper()
 	plan, err := Compile(specOf(t, spec), nil)

@@ -24,6 +24,6 @@ func FuzzCondition(f *testing.F) {
 			input.Fields = plan.Fields
 		}
 		first := Evaluate(input)
-		require.Equal(t, first, Evaluate(input), "a second pass would write status again")
+		require.Equal(t, first, Evaluate(input), "a second reconcile would write status again")
 	})
 }

@@ -52,7 +52,7 @@ func ParseInclude(text []byte) ([]v2alpha1.StatusField, error) {
 	return file.Fields, nil
 }
 
-// mistyped words a decoding error without Go's type names.
+// mistyped rewrites a decoding error without Go's type names.
 func mistyped(err error) error {
 	var wrong *json.UnmarshalTypeError
 	if !errors.As(err, &wrong) {

@@ -78,7 +78,7 @@ func Compile(spec *v2alpha1.StatusSpec, included []v2alpha1.StatusField) (*Plan,
 
 // Reads reports whether a field or check may read the context at or below a path. .spec counts as
 // .parameters.
-func (p *Plan) Reads(path ...string) bool { return p.reads.touch(path...) }
+func (p *Plan) Reads(path ...string) bool { return p.reads.overlaps(path...) }
 
 // SyntaxCheck returns the input for which Evaluate reports only templates that do not parse.
 func (p *Plan) SyntaxCheck() *Input {
@@ -131,7 +131,8 @@ func (c *compiler) conditions(place string, conditions []v2alpha1.FieldCondition
 		c.text(place+".field", condition.Field)
 		if !isTemplate(condition.Field) && len(condition.Field) <= maxText {
 			path, err := parsePath(condition.Field)
-			if c.fault(place+".field", err); err == nil {
+			c.fault(place+".field", err)
+			if err == nil {
 				c.reads.add(path.Fields())
 			}
 		}
@@ -196,7 +197,7 @@ func (c *compiler) external(i int) {
 	c.text(place+": url", check.URL)
 	c.conditions(place+": when", check.When)
 	for _, later := range c.External[i:] {
-		if c.reads[start:].name("external", later.Name) {
+		if c.reads[start:].mentions("external", later.Name) {
 			c.fault(place, fmt.Errorf("it reads external.%s, and a check can read only those listed before it", later.Name))
 		}
 	}

@@ -12,28 +12,29 @@ import (
 type reads [][]string
 
 func (r *reads) add(path []string) {
-	if path = slices.Clone(path); len(path) > 0 && path[0] == "spec" {
+	path = slices.Clone(path)
+	if len(path) > 0 && path[0] == "spec" {
 		path[0] = "parameters"
 	}
 	*r = append(*r, path)
 }
 
-// touch reports whether something at or below a path may be read.
-func (r reads) touch(path ...string) bool {
+// overlaps reports whether something at or below a path may be read.
+func (r reads) overlaps(path ...string) bool {
 	return slices.ContainsFunc(r, func(read []string) bool {
 		shared := min(len(read), len(path))
 		return slices.Equal(read[:shared], path[:shared])
 	})
 }
 
-// name reports whether a path is spelt out, not merely covered.
-func (r reads) name(path ...string) bool {
+// mentions reports whether a path is read by name, and not only as part of a parent.
+func (r reads) mentions(path ...string) bool {
 	return slices.ContainsFunc(r, func(read []string) bool { return len(read) >= len(path) && slices.Equal(read[:len(path)], path) })
 }
 
 func isTemplate(text string) bool { return strings.Contains(text, "{{") }
 
-// templateReads errs towards too much. A template that does not parse reads nothing, since it never runs.
+// templateReads may return more than a template reads. A template that does not parse reads nothing, since it never runs.
 func templateReads(text string) reads {
 	if !isTemplate(text) {
 		return nil
@@ -81,7 +82,7 @@ func (r *reads) walk(node parse.Node, atRoot bool) {
 	}
 }
 
-// command sees through index with literal keys, which is how a name with a hyphen is read.
+// command follows index with literal keys, which is how a name with a hyphen is read.
 func (r *reads) command(args []parse.Node, atRoot bool) {
 	if function, ok := args[0].(*parse.IdentifierNode); ok && function.Ident == "index" && len(args) > 1 {
 		if path, ok := rootPath(args[1], atRoot); ok {

@@ -26,8 +26,8 @@ const (
 )
 
 var (
-	// unsteady functions can give another result for the same input, and so cause a write on every pass.
-	unsteady = strings.Fields(`env expandenv getHostByName now ago date dateInZone date_in_zone htmlDate htmlDateInZone
+	// nondeterministic functions can give another result for the same input, and so cause a write on every reconcile.
+	nondeterministic = strings.Fields(`env expandenv getHostByName now ago date dateInZone date_in_zone htmlDate htmlDateInZone
 		durationRound randAlphaNum randAlpha randAscii randNumeric randBytes randInt uuidv4 shuffle bcrypt htpasswd
 		encryptAES genPrivateKey genCA genCAWithKey genSelfSignedCert genSelfSignedCertWithKey genSignedCert
 		genSignedCertWithKey`)
@@ -40,7 +40,7 @@ var (
 
 var functions = sync.OnceValue(func() template.FuncMap {
 	all := sprig.TxtFuncMap()
-	for _, name := range unsteady {
+	for _, name := range nondeterministic {
 		delete(all, name)
 	}
 	maps.Copy(all, helpers)
@@ -116,7 +116,7 @@ func explain(err error) error {
 		return errTooLarge
 	}
 	problem := position.ReplaceAllString(err.Error(), "")
-	if name := undefined.FindStringSubmatch(problem); name != nil && slices.Contains(unsteady, name[1]) {
+	if name := undefined.FindStringSubmatch(problem); name != nil && slices.Contains(nondeterministic, name[1]) {
 		problem += ": a status field cannot use the clock, chance or the environment, or it would never settle"
 	}
 	return errors.New(messages.Cut(problem, maxProblem))

@@ -1,4 +1,4 @@
-// Package health sums up whether an instance's live objects work.
+// Package health reports whether an instance's live objects work.
 package health
 
 import (
@@ -37,24 +37,33 @@ type Summary struct {
 	RecheckAt time.Time
 }
 
-// Memo remembers one instance's verdicts, so that an object is decoded once for each of its versions.
-// The zero value is ready for use, by one pass at a time.
+// Memo caches the health of one instance's objects, so that an object is decoded once for each of its versions.
+// The zero value is ready for use, by one reconcile at a time.
 type Memo struct {
-	// verdicts is in order of UID.
-	verdicts []remembered
+	// cached is in order of UID.
+	cached []cacheEntry
 }
 
-type remembered struct {
+type cacheEntry struct {
 	uid     types.UID
 	version string
-	verdict
+	objectHealth
 }
 
-func byUID(a, b remembered) int { return cmp.Compare(a.uid, b.uid) }
+// Of returns one object's health as a reason of the Healthy condition, and a message unless it is healthy.
+func Of(live *object.Live) (reason, message string) {
+	health, decided := assessMetadata(live)
+	if !decided {
+		health = assessObject(live.Decode())
+	}
+	return reasons[health.state], health.message
+}
+
+func byUID(a, b cacheEntry) int { return cmp.Compare(a.uid, b.uid) }
 
 type finding struct {
 	subject string
-	verdict
+	objectHealth
 }
 
 // Objects are the ones that an instance rendered.
@@ -65,30 +74,30 @@ type Objects struct {
 	Unnamed int
 	// Behind says that the latest spec has yet to be applied, in which case healthy objects prove nothing.
 	Behind bool
-	// Terse keeps the objects' own words out of the summary.
+	// Terse keeps the objects' own status messages out of the summary.
 	Terse bool
 }
 
-// Assess sums up an instance's objects, worst first.
+// Assess summarizes an instance's objects, worst first.
 func (m *Memo) Assess(objects Objects) Summary {
 	var findings []finding
 	var recheckAt time.Time
-	known, now := m.verdicts, time.Now()
-	m.verdicts = make([]remembered, 0, len(known))
+	known, now := m.cached, time.Now()
+	m.cached = make([]cacheEntry, 0, len(known))
 	for _, live := range objects.Live {
-		v, settled := glance(live)
-		if !settled {
-			next := remembered{uid: live.UID, version: live.ResourceVersion}
+		v, decided := assessMetadata(live)
+		if !decided {
+			next := cacheEntry{uid: live.UID, version: live.ResourceVersion}
 			if i, found := slices.BinarySearchFunc(known, next, byUID); found && known[i].version == next.version && !known[i].expired(now) {
 				next = known[i]
 			} else {
-				next.verdict = judge(live.Decode())
+				next.objectHealth = assessObject(live.Decode())
 			}
-			v, m.verdicts = next.verdict, append(m.verdicts, next)
+			v, m.cached = next.objectHealth, append(m.cached, next)
 		}
 		if v.state != healthy {
 			if objects.Terse {
-				v.why = "see its own status"
+				v.message = "see its own status"
 			}
 			findings = append(findings, finding{live.ID.String(), v})
 		}
@@ -96,7 +105,7 @@ func (m *Memo) Assess(objects Objects) Summary {
 			recheckAt = v.until
 		}
 	}
-	slices.SortFunc(m.verdicts, byUID)
+	slices.SortFunc(m.cached, byUID)
 	for _, id := range objects.Absent {
 		findings = append(findings, finding{id.String(), unhealthy(missing, "does not exist, or is not the instance's")})
 	}
@@ -105,7 +114,7 @@ func (m *Memo) Assess(objects Objects) Summary {
 	}
 	switch {
 	case len(findings) > 0:
-		return summarise(findings, recheckAt)
+		return summarize(findings, recheckAt)
 	case objects.Behind:
 		return Summary{Status: metav1.ConditionFalse, Reason: v2alpha1.ReasonProgressing,
 			Message: "the latest spec has not been applied; the Ready and Synced conditions say why"}
@@ -113,13 +122,13 @@ func (m *Memo) Assess(objects Objects) Summary {
 	return Summary{Status: metav1.ConditionTrue, Reason: v2alpha1.ReasonHealthy, Message: "every object is healthy"}
 }
 
-func summarise(findings []finding, recheckAt time.Time) Summary {
+func summarize(findings []finding, recheckAt time.Time) Summary {
 	slices.SortFunc(findings, func(a, b finding) int {
 		return cmp.Or(cmp.Compare(b.state, a.state), cmp.Compare(a.subject, b.subject))
 	})
 	lines := make([]string, len(findings))
 	for i, f := range findings {
-		lines[i] = f.subject + ": " + f.why
+		lines[i] = f.subject + ": " + f.message
 	}
 	return Summary{Status: metav1.ConditionFalse, Reason: reasons[findings[0].state], Message: messages.List(lines, "; "), RecheckAt: recheckAt}
 }

@@ -24,7 +24,7 @@ func live(t *testing.T, apiVersion, kind, metadata, rest string) *object.Live {
 	return object.Snapshot(u)
 }
 
-func TestVerdicts(t *testing.T) {
+func TestHealthOfOneObject(t *testing.T) {
 	const (
 		ours      = "templates.v2.stakater.com/v2alpha1"
 		rolledOut = `replicas: 1, updatedReplicas: 1, readyReplicas: 1, availableReplicas: 1, conditions: [{type: Available, status: "True"}]`
@@ -66,7 +66,7 @@ func TestWorstComesFirst(t *testing.T) {
 	assert.Equal(t, "Progressing", new(Memo).Assess(Objects{Behind: true}).Reason)
 }
 
-func TestEachVersionIsJudgedOnce(t *testing.T) {
+func TestEachVersionIsAssessedOnce(t *testing.T) {
 	var memo Memo
 	reason := func(version, phase string) string {
 		return memo.Assess(Objects{Live: []*object.Live{live(t, "v1", "Pod", "resourceVersion: '"+version+"'", "status: {phase: "+phase+"}")}}).Reason
@@ -74,7 +74,7 @@ func TestEachVersionIsJudgedOnce(t *testing.T) {
 	assert.Equal(t, "Degraded", reason("1", "Failed"))
 	assert.Equal(t, "Degraded", reason("1", "Succeeded"), "the body is not read again")
 	assert.Equal(t, "Healthy", reason("2", "Succeeded"))
-	assert.Len(t, memo.verdicts, 1)
+	assert.Len(t, memo.cached, 1)
 }
 
 func TestUnscheduledPodIsLookedAtAgain(t *testing.T) {

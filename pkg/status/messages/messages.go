@@ -11,7 +11,7 @@ import (
 // maxListed is how many items List names.
 const maxListed = 10
 
-// Cut shortens text to at most limit bytes, on a character boundary. It also mends invalid UTF-8, which
+// Cut shortens text to at most limit bytes, on a character boundary. It also replaces invalid UTF-8, which
 // would come back from the server changed and so look like a change on every reconcile.
 func Cut(text string, limit int) string {
 	const ellipsis = "…"
@@ -33,7 +33,7 @@ func List(items []string, separator string) string {
 	return fmt.Sprintf("%s%sand %d more", strings.Join(items[:maxListed], separator), separator, len(items)-maxListed)
 }
 
-// Count spells a number of things, such as "1 object" or "2 objects".
+// Count formats a number of things, such as "1 object" or "2 objects".
 func Count(n int, noun string) string {
 	if n == 1 {
 		return "1 " + noun

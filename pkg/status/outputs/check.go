@@ -38,10 +38,10 @@ func Check(spec *v2alpha1.TemplateSpec) error {
 	return errors.Join(messages.Under("spec.outputs", errors.Join(faults...)), messages.Under("spec.status", err))
 }
 
-// parse returns the sound entries, and the faults of the others.
+// parse returns the valid entries, and the faults of the others.
 func parse(spec *v2alpha1.TemplateSpec) ([]output, []error) {
 	c := checker{spec: spec, fieldOwners: map[string]string{}}
-	var sound []output
+	var valid []output
 	for i, entry := range spec.Outputs {
 		c.entry = entry.Name
 		faults := len(c.errs)
@@ -49,10 +49,10 @@ func parse(spec *v2alpha1.TemplateSpec) ([]output, []error) {
 			c.fault("name", errors.New("another output has it; rename one"))
 		}
 		if o := c.output(entry); len(c.errs) == faults {
-			sound = append(sound, o)
+			valid = append(valid, o)
 		}
 	}
-	return sound, c.errs
+	return valid, c.errs
 }
 
 type checker struct {

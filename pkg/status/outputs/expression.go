@@ -35,9 +35,9 @@ func parseQuery(text string) (expression, error) {
 	return e, err
 }
 
-// value spells a field. A path that may match several values always gives a JSON array.
+// value formats a field. A path that may match several values always gives a JSON array.
 func (e expression) value(data any, limit int) (string, error) {
-	return e.spell(data, limit, func(path *jsonpath.Path, found []any) (any, error) {
+	return e.format(data, limit, func(path *jsonpath.Path, found []any) (any, error) {
 		if path.Plural() {
 			return found, nil
 		}
@@ -48,10 +48,10 @@ func (e expression) value(data any, limit int) (string, error) {
 	})
 }
 
-// name spells a name or a key, in which each path must match one scalar.
+// name formats a name or a key, in which each path must match one scalar.
 func (e expression) name(data any) (string, error) {
 	const longest = 1024
-	return e.spell(data, longest, func(_ *jsonpath.Path, found []any) (any, error) {
+	return e.format(data, longest, func(_ *jsonpath.Path, found []any) (any, error) {
 		if len(found) == 0 {
 			return nil, errors.New("matches nothing")
 		}
@@ -62,7 +62,7 @@ func (e expression) name(data any) (string, error) {
 	})
 }
 
-func (e expression) spell(data any, limit int, choose func(*jsonpath.Path, []any) (any, error)) (string, error) {
+func (e expression) format(data any, limit int, choose func(*jsonpath.Path, []any) (any, error)) (string, error) {
 	var text strings.Builder
 	for _, part := range e.parts {
 		if part.Path == nil {

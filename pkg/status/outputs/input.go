@@ -24,11 +24,11 @@ func FieldsInput(plan *fields.Plan, scope Scope, results map[string]probe.Result
 		delete(parameters, name)
 	}
 	context := map[string]any{
-		"metadata":   narrow(plan, "metadata", metadata(scope.Instance)),
-		"status":     narrow(plan, "status", steady(status)),
-		"instance":   narrow(plan, "instance", scope.instance()),
-		"parameters": narrow(plan, "parameters", parameters),
-		"outputs":    narrow(plan, "outputs", status.Outputs),
+		"metadata":   onlyRead(plan, "metadata", metadata(scope.Instance)),
+		"status":     onlyRead(plan, "status", stableStatus(status)),
+		"instance":   onlyRead(plan, "instance", scope.instance()),
+		"parameters": onlyRead(plan, "parameters", parameters),
+		"outputs":    onlyRead(plan, "outputs", status.Outputs),
 		"children":   children(plan, scope),
 	}
 	in := &fields.Input{
@@ -38,7 +38,7 @@ func FieldsInput(plan *fields.Plan, scope Scope, results map[string]probe.Result
 		Resumed:   meta.FindStatusCondition(status.Conditions, v2alpha1.ConditionStatusFieldsResolved) != nil,
 	}
 	for _, name := range scope.Parameters.unrecorded {
-		// What a Secret supplied is absent in every pass, so it is no loss in this one.
+		// What a Secret supplied is absent in every reconcile, so it is no loss in this one.
 		if plan.Reads("parameters", name) && !slices.Contains(scope.Parameters.secret, name) {
 			in.Unrecorded = append(in.Unrecorded, name)
 		}
@@ -49,7 +49,8 @@ func FieldsInput(plan *fields.Plan, scope Scope, results map[string]probe.Result
 	return in
 }
 
-func narrow[V any](plan *fields.Plan, root string, all map[string]V) map[string]V {
+// onlyRead returns the entries that the plan may read.
+func onlyRead[V any](plan *fields.Plan, root string, all map[string]V) map[string]V {
 	read := map[string]V{}
 	for key, value := range all {
 		if plan.Reads(root, key) {
@@ -79,8 +80,8 @@ func orEmpty(entries map[string]string) map[string]string {
 	return entries
 }
 
-// steady returns the parts of a status that follow neither the clock nor the declared fields.
-func steady(status *v2alpha1.TemplateInstanceStatus) map[string]any {
+// stableStatus returns the parts of a status that follow neither the clock nor the declared fields.
+func stableStatus(status *v2alpha1.TemplateInstanceStatus) map[string]any {
 	conditions := []map[string]string{}
 	for _, c := range status.Conditions {
 		if c.Type != v2alpha1.ConditionStatusFieldsResolved {

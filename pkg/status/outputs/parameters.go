@@ -10,19 +10,19 @@ import (
 	"github.com/templateoperator/template-operator/pkg/parameters"
 )
 
-// Parameters is what a pass knows of an instance's parameters.
+// Parameters is what a reconcile knows of an instance's parameters.
 type Parameters struct {
 	known map[string]any
 	// secret names those that were read from Secrets, and unrecorded those whose values cannot be known.
 	secret, unrecorded []string
 }
 
-// Resolved returns the parameters of a pass that resolved them.
+// Resolved returns the parameters of a reconcile that resolved them.
 func Resolved(resolved *parameters.Resolved) Parameters {
 	return Parameters{known: resolved.Values, secret: fromSecrets(resolved.Status)}
 }
 
-// Recorded returns the parameters of a pass that resolved nothing, as on a frozen instance. It trusts
+// Recorded returns the parameters of a reconcile that resolved nothing, as on a frozen instance. It trusts
 // only status.resolvedParameters.
 func Recorded(template *v2alpha1.Template, instance *v2alpha1.TemplateInstance, status *v2alpha1.TemplateInstanceStatus) Parameters {
 	p := Parameters{known: map[string]any{}, secret: fromSecrets(status.ResolvedParameters)}

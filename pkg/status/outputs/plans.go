@@ -41,7 +41,7 @@ func NewPlans(hub *watch.Hub) *Plans {
 	return &Plans{hub: hub, compiled: lru.New(keptPlans), watches: map[string]*watch.Set{}}
 }
 
-// For returns a Template's plan, or nil if it declares no status. The subscriber is woken when the included
+// For returns a Template's plan, or nil if it declares no status. The subscriber is enqueued when the included
 // ConfigMap changes, and after an *await.Error. Any other error is for the Template's publisher.
 func (ps *Plans) For(template *v2alpha1.Template, subscriber watch.Subscriber) (*fields.Plan, error) {
 	spec := template.Spec.Status
@@ -91,7 +91,7 @@ func (ps *Plans) configMap(namespace, name string, subscriber watch.Subscriber) 
 		ps.watches[subscriber.Key] = watches
 	}
 	target := watch.Target{Resource: corev1.SchemeGroupVersion.WithResource("configmaps"), Namespace: namespace, Name: name}
-	watches.Retain(func(held watch.Target) bool { return held == target })
+	watches.Retain(func(open watch.Target) bool { return open == target })
 	if len(validation.IsDNS1123Subdomain(name)) > 0 {
 		return nil, fmt.Errorf("%q is not a ConfigMap's name", name)
 	}

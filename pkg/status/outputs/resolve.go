@@ -22,7 +22,7 @@ const problemsPerOutput = 3
 type table = map[string]map[string]string
 
 // Publish puts every output that can be read in the scope's status, and returns a problem for each entry
-// that fell short. outputsObservedAt moves only if a value differs.
+// that could not be read in full. outputsObservedAt moves only if a value differs.
 func Publish(spec *v2alpha1.TemplateSpec, scope Scope) []string {
 	resolved, problems := resolve(spec, scope)
 	if !equality.Semantic.DeepEqual(scope.Status.Outputs, resolved) {
@@ -62,7 +62,7 @@ type resolver struct {
 	values  table
 	budget  values.Budget
 
-	// These belong to the entry in hand.
+	// These belong to the entry that is being resolved.
 	keys     map[string]bool
 	problems []error
 }
@@ -185,11 +185,11 @@ func (r *resolver) publish(o output, source, key string, keyData, data map[strin
 	}
 	switch {
 	case err != nil:
-		return r.note(fmt.Errorf("%s: keyTemplate %w", source, err))
+		return r.addProblem(fmt.Errorf("%s: keyTemplate %w", source, err))
 	case key == "":
-		return r.note(fmt.Errorf("%s: keyTemplate %s gives an empty key", source, o.key.text))
+		return r.addProblem(fmt.Errorf("%s: keyTemplate %s gives an empty key", source, o.key.text))
 	case r.keys[key]:
-		return r.note(fmt.Errorf("%s: duplicate key %q; make keyTemplate unique", source, key))
+		return r.addProblem(fmt.Errorf("%s: duplicate key %q; make keyTemplate unique", source, key))
 	}
 	r.keys[key] = true
 	for _, f := range o.fields {
@@ -198,14 +198,15 @@ func (r *resolver) publish(o output, source, key string, keyData, data map[strin
 			r.budget.Refuse(f.name)
 		} else if err == nil {
 			r.store(f.name, key, value)
-		} else if err := r.note(fmt.Errorf("%s: field %q: %w", source, f.name, err)); err != nil {
+		} else if err := r.addProblem(fmt.Errorf("%s: field %q: %w", source, f.name, err)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (r *resolver) note(problem error) error {
+// addProblem records a problem, or returns it if the rest of the entry must be skipped.
+func (r *resolver) addProblem(problem error) error {
 	if errors.Is(problem, jsonpath.ErrTooBroad) {
 		return problem
 	}

@@ -48,7 +48,7 @@ var owned = []string{
 
 const fromWeb = "from: {apiVersion: v1, kind: Service, name: web}, "
 
-func TestValueSpelling(t *testing.T) {
+func TestValueFormatting(t *testing.T) {
 	for path, want := range map[string]string{
 		"{.spec.clusterIP}":   "10.0.0.1",
 		"{.spec.ready}":       "true",

@@ -1,5 +1,5 @@
 // Package outputs reads an instance's live objects for its status: it resolves a Template's outputs,
-// and gathers the input from which package declared computes status.fields.
+// and gathers the input from which package fields computes status.fields.
 package outputs
 
 import (
@@ -10,10 +10,10 @@ import (
 	"github.com/templateoperator/template-operator/pkg/kube/object"
 )
 
-// Scope is what one pass knows of an instance.
+// Scope is what one reconcile knows of an instance.
 type Scope struct {
 	Instance *v2alpha1.TemplateInstance
-	// Status is the one that the pass is about to write, still with the last outputs and fields.
+	// Status is the one that the reconcile is about to write, still with the last outputs and fields.
 	Status     *v2alpha1.TemplateInstanceStatus
 	Parameters Parameters
 	// Objects holds the live objects that the instance owns, in any order.

@@ -27,7 +27,7 @@ type Check struct {
 	URL      string        `json:"url"`
 	Interval time.Duration `json:"interval"`
 	Timeout  time.Duration `json:"timeout"`
-	// Body asks for the start of the body. Without it, a body that changes wakes nobody.
+	// Body asks for the start of the body. Without it, a change of the body does not enqueue the instance.
 	Body bool `json:"body,omitempty"`
 }
 
@@ -38,7 +38,7 @@ type Result struct {
 	Status string `json:"status,omitempty"`
 	Body   string `json:"body,omitempty"`
 	Error  string `json:"error,omitempty"`
-	// Refused says that the guard allowed no request.
+	// Refused says that the host is not allowed, so no request was made.
 	Refused bool `json:"refused,omitempty"`
 }
 
@@ -53,26 +53,26 @@ type Options struct {
 
 // Checker runs the checks of every instance. It is safe for concurrent use, and no method waits for a host.
 type Checker struct {
-	ctx     context.Context
-	options Options
-	slots   slots
+	ctx       context.Context
+	options   Options
+	semaphore semaphore
 
 	mu         sync.Mutex
 	namespaces map[string]*namespace
 }
 
-// slots is a semaphore that serves its waiters in order.
-type slots chan struct{}
+// semaphore serves its waiters in order.
+type semaphore chan struct{}
 
 type namespace struct {
-	slots     slots
+	semaphore semaphore
 	instances map[string]*instance
 }
 
 type instance struct {
-	slots slots
-	wake  func()
-	loops map[string]*loop
+	semaphore semaphore
+	enqueue   func()
+	loops     map[string]*loop
 }
 
 type loop struct {
@@ -84,12 +84,12 @@ type loop struct {
 
 // New returns a Checker that works until ctx ends.
 func New(ctx context.Context, options Options) *Checker {
-	return &Checker{ctx: ctx, options: options, slots: make(slots, options.Concurrency), namespaces: map[string]*namespace{}}
+	return &Checker{ctx: ctx, options: options, semaphore: make(semaphore, options.Concurrency), namespaces: map[string]*namespace{}}
 }
 
 // Want replaces an instance's checks; with none, the instance is forgotten. A new or changed check runs
-// at once, and wake, which must not block, is called whenever a result differs from the last.
-func (c *Checker) Want(owner types.NamespacedName, checks []Check, wake func()) {
+// at once, and enqueue, which must not block, is called whenever a result differs from the last.
+func (c *Checker) Want(owner types.NamespacedName, checks []Check, enqueue func()) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if len(checks) == 0 {
@@ -98,23 +98,23 @@ func (c *Checker) Want(owner types.NamespacedName, checks []Check, wake func()) 
 	}
 	ns := c.namespaces[owner.Namespace]
 	if ns == nil {
-		ns = &namespace{slots: make(slots, max(c.options.Concurrency/namespaceShare, 1)), instances: map[string]*instance{}}
+		ns = &namespace{semaphore: make(semaphore, max(c.options.Concurrency/namespaceShare, 1)), instances: map[string]*instance{}}
 		c.namespaces[owner.Namespace] = ns
 	}
 	in := ns.instances[owner.Name]
 	if in == nil {
-		in = &instance{slots: make(slots, perInstance)}
+		in = &instance{semaphore: make(semaphore, perInstance)}
 		ns.instances[owner.Name] = in
 	}
 	before := in.loops
-	in.wake, in.loops = wake, make(map[string]*loop, len(checks))
+	in.enqueue, in.loops = enqueue, make(map[string]*loop, len(checks))
 	for _, check := range checks {
 		if l := before[check.Name]; l != nil && l.check == check {
 			in.loops[check.Name] = l
 		} else if in.loops[check.Name] == nil {
 			ctx, stop := context.WithCancel(c.ctx)
 			in.loops[check.Name] = &loop{check: check, stop: stop}
-			go c.repeat(ctx, owner.Namespace, in, in.loops[check.Name], []slots{in.slots, ns.slots, c.slots})
+			go c.repeat(ctx, owner.Namespace, in, in.loops[check.Name], []semaphore{in.semaphore, ns.semaphore, c.semaphore})
 		}
 	}
 	for name, l := range before {
@@ -135,7 +135,8 @@ func (c *Checker) forget(owner types.NamespacedName) {
 	for _, l := range ns.instances[owner.Name].loops {
 		l.stop()
 	}
-	if delete(ns.instances, owner.Name); len(ns.instances) == 0 {
+	delete(ns.instances, owner.Name)
+	if len(ns.instances) == 0 {
 		delete(c.namespaces, owner.Namespace)
 	}
 }
@@ -155,31 +156,31 @@ func (c *Checker) Results(owner types.NamespacedName) map[string]Result {
 	return results
 }
 
-func (c *Checker) repeat(ctx context.Context, namespace string, in *instance, l *loop, needed []slots) {
+func (c *Checker) repeat(ctx context.Context, namespace string, in *instance, l *loop, needed []semaphore) {
 	services := newServices(c.options.Watches, namespace)
 	defer services.close()
-	guard := guard{hosts: c.options.Hosts, namespace: namespace, services: services.list}
+	policy := hostPolicy{hosts: c.options.Hosts, namespace: namespace, services: services.list}
 	for ctx.Err() == nil {
-		var mended <-chan struct{}
-		holding(ctx, needed, func() {
-			result := guard.get(ctx, l.check)
+		var servicesChanged <-chan struct{}
+		withSemaphores(ctx, needed, func() {
+			result := policy.get(ctx, l.check)
 			if result.Refused {
 				// The Service may be one that was applied a moment ago.
-				mended = services.changed
+				servicesChanged = services.changed
 			}
-			if wake := c.record(ctx, in, l, result); wake != nil {
-				wake()
+			if enqueue := c.record(ctx, in, l, result); enqueue != nil {
+				enqueue()
 			}
 		})
 		select {
 		case <-ctx.Done():
-		case <-mended:
+		case <-servicesChanged:
 		case <-time.After(wait.Jitter(l.check.Interval, jitter)):
 		}
 	}
 }
 
-// record returns the instance's callback if the result is news.
+// record returns the instance's callback if the result differs from the last.
 func (c *Checker) record(ctx context.Context, in *instance, l *loop, result Result) func() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -187,18 +188,18 @@ func (c *Checker) record(ctx context.Context, in *instance, l *loop, result Resu
 		return nil
 	}
 	l.result = &result
-	return in.wake
+	return in.enqueue
 }
 
-// holding calls do with one slot of each semaphore, unless ctx ends first.
-func holding(ctx context.Context, needed []slots, do func()) {
+// withSemaphores calls do with one slot of each semaphore, unless ctx ends first.
+func withSemaphores(ctx context.Context, needed []semaphore, do func()) {
 	if len(needed) == 0 {
 		do()
 		return
 	}
 	select {
 	case needed[0] <- struct{}{}:
-		holding(ctx, needed[1:], do)
+		withSemaphores(ctx, needed[1:], do)
 		<-needed[0]
 	case <-ctx.Done():
 	}

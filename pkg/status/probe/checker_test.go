@@ -59,7 +59,7 @@ func TestOneRequest(t *testing.T) {
 		want  Result
 	}{
 		{"a GET", Check{URL: url, Body: true}, Result{Status: "200", Body: "GET"}},
-		{"a body that nobody reads is no news", Check{URL: url}, Result{Status: "200"}},
+		{"a body that nobody reads is left out", Check{URL: url}, Result{Status: "200"}},
 		{"credentials in the URL are sent", Check{URL: strings.Replace(url, "//", "//a:b@", 1), Body: true}, Result{Status: "200", Body: "GETab"}},
 		{"a redirect is an answer", Check{URL: url + "/moved"}, Result{Status: "302"}},
 		{"a body is cut between characters", Check{URL: url + "/long", Body: true}, Result{Status: "200", Body: strings.Repeat("x", maxBody-1)}},
@@ -71,11 +71,11 @@ func TestOneRequest(t *testing.T) {
 		if c.want.URL = c.check.URL; c.check.Timeout == 0 {
 			c.check.Timeout = patience
 		}
-		assert.Equal(t, c.want, guard{hosts: loopback}.get(t.Context(), c.check), c.why)
+		assert.Equal(t, c.want, hostPolicy{hosts: loopback}.get(t.Context(), c.check), c.why)
 	}
 }
 
-func TestRequestGoesToTheGuardsAddressAndNoProxy(t *testing.T) {
+func TestRequestGoesToTheAllowedAddressAndNoProxy(t *testing.T) {
 	t.Setenv("HTTP_PROXY", serve(t, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "proxy") }))
 	service := serve(t, func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, r.Host) })
 	var result Result
@@ -83,8 +83,8 @@ func TestRequestGoesToTheGuardsAddressAndNoProxy(t *testing.T) {
 	assert.Equal(t, "web.invalid", result.Body)
 }
 
-func TestOnlyNewsWakesTheInstance(t *testing.T) {
-	var hits, wakes atomic.Int32
+func TestOnlyAChangedResultEnqueuesTheInstance(t *testing.T) {
+	var hits, enqueued atomic.Int32
 	url := serve(t, func(w http.ResponseWriter, _ *http.Request) {
 		if hits.Add(1) > 3 {
 			w.WriteHeader(http.StatusBadGateway)
@@ -92,9 +92,9 @@ func TestOnlyNewsWakesTheInstance(t *testing.T) {
 	})
 	checker := newChecker(t, 4)
 	checks := []Check{{Name: "ping", URL: url, Interval: tick, Timeout: patience}}
-	checker.Want(app, checks, func() { wakes.Add(1) })
+	checker.Want(app, checks, func() { enqueued.Add(1) })
 	require.Eventually(t, func() bool { return hits.Load() > 6 }, patience, tick)
-	assert.EqualValues(t, 2, wakes.Load())
+	assert.EqualValues(t, 2, enqueued.Load())
 
 	checker.Want(app, checks, func() {})
 	assert.Equal(t, map[string]Result{"ping": {URL: url, Status: "502"}}, checker.Results(app), "an unchanged check keeps its result")

@@ -21,10 +21,10 @@ const (
 )
 
 // get makes one request.
-func (g guard) get(ctx context.Context, check Check) Result {
+func (policy hostPolicy) get(ctx context.Context, check Check) Result {
 	ctx, cancel := context.WithTimeout(ctx, check.Timeout)
 	defer cancel()
-	address, err := g.address(ctx, check.URL)
+	address, err := policy.address(ctx, check.URL)
 	if err != nil {
 		return Result{URL: check.URL, Refused: true, Error: err.Error()}
 	}
@@ -75,7 +75,7 @@ func exchange(ctx context.Context, address string, check Check, result *Result) 
 	return err
 }
 
-// describe words a failure without the ports, addresses and times that would make each one news.
+// describe leaves out the ports, addresses and times that would make each failure look like a change.
 func describe(ctx context.Context, err error, check Check) string {
 	var timeout net.Error
 	switch {

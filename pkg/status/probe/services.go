@@ -12,7 +12,7 @@ import (
 )
 
 // services shows one check the Services of its namespace. They come from a shared watch, which starts
-// at the first question, so that repeating a check costs the API server nothing.
+// at the first lookup, so that repeating a check costs the API server nothing.
 type services struct {
 	target  watch.Target
 	watches *watch.Set

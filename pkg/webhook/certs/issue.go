@@ -24,8 +24,8 @@ const (
 	caField    = "ca.crt"
 	caKeyField = "ca.key"
 
-	caLife   = 10 * 365 * 24 * time.Hour
-	leafLife = 365 * 24 * time.Hour
+	caLifetime   = 10 * 365 * 24 * time.Hour
+	leafLifetime = 365 * 24 * time.Hour
 	// backdate allows for an API server whose clock is behind.
 	backdate = time.Hour
 	// handover is the time that a new CA gets to reach caBundle before it signs what we serve.
@@ -37,7 +37,7 @@ func renew(stored map[string][]byte, names []string, now time.Time) (map[string]
 	data := map[string][]byte{}
 	maps.Copy(data, stored)
 	ca, err := tls.X509KeyPair(data[caField], data[caKeyField])
-	if err != nil || ageing(ca.Leaf, now) {
+	if err != nil || dueForRenewal(ca.Leaf, now) {
 		if ca, err = newCA(data, now); err != nil {
 			return nil, err
 		}
@@ -45,7 +45,7 @@ func renew(stored map[string][]byte, names []string, now time.Time) (map[string]
 
 	if leaf, err := tls.X509KeyPair(data[corev1.TLSCertKey], data[corev1.TLSPrivateKeyKey]); err == nil {
 		handingOver := now.Before(ca.Leaf.NotBefore.Add(handover))
-		if serves(leaf.Leaf, data[caField], names, now) && (!ageing(leaf.Leaf, now) || handingOver) {
+		if serves(leaf.Leaf, data[caField], names, now) && (!dueForRenewal(leaf.Leaf, now) || handingOver) {
 			return data, nil
 		}
 		// Another replica may be reached by another name.
@@ -66,7 +66,7 @@ func renew(stored map[string][]byte, names []string, now time.Time) (map[string]
 			template.DNSNames = append(template.DNSNames, name)
 		}
 	}
-	data[corev1.TLSCertKey], data[corev1.TLSPrivateKeyKey], err = issue(template, &ca, now, leafLife)
+	data[corev1.TLSCertKey], data[corev1.TLSPrivateKeyKey], err = issue(template, &ca, now, leafLifetime)
 	return data, err
 }
 
@@ -76,7 +76,7 @@ func newCA(data map[string][]byte, now time.Time) (tls.Certificate, error) {
 		KeyUsage:              x509.KeyUsageCertSign,
 		IsCA:                  true,
 		BasicConstraintsValid: true,
-	}, nil, now, caLife)
+	}, nil, now, caLifetime)
 	if err != nil {
 		return tls.Certificate{}, err
 	}
@@ -110,7 +110,7 @@ func issue(template *x509.Certificate, signer *tls.Certificate, now time.Time, l
 	return certPEM, keyPEM, err
 }
 
-func ageing(c *x509.Certificate, now time.Time) bool {
+func dueForRenewal(c *x509.Certificate, now time.Time) bool {
 	return now.After(c.NotAfter.Add(-c.NotAfter.Sub(c.NotBefore) / 3))
 }
 

@@ -41,7 +41,7 @@ func TestTwentyYearsOfRotationLeaveNoGap(t *testing.T) {
 	assert.Equal(t, 2, cas)
 }
 
-func TestRenewMendsWhatIsUnusable(t *testing.T) {
+func TestRenewReplacesWhatIsUnusable(t *testing.T) {
 	now := time.Now()
 	first, err := renew(nil, []string{"a"}, now)
 	require.NoError(t, err)
@@ -51,7 +51,7 @@ func TestRenewMendsWhatIsUnusable(t *testing.T) {
 	assert.Equal(t, []string{"a", "b"}, leafOf(t, renamed).DNSNames, "two replicas must not take turns")
 	assert.Equal(t, first[caField], renamed[caField])
 
-	mended, err := renew(map[string][]byte{caField: []byte("junk"), "tls.crt": first["tls.crt"], "tls.key": first["tls.key"]}, []string{"a"}, now)
+	repaired, err := renew(map[string][]byte{caField: []byte("junk"), "tls.crt": first["tls.crt"], "tls.key": first["tls.key"]}, []string{"a"}, now)
 	require.NoError(t, err)
-	assert.True(t, serves(leafOf(t, mended), mended[caField], []string{"a"}, now))
+	assert.True(t, serves(leafOf(t, repaired), repaired[caField], []string{"a"}, now))
 }

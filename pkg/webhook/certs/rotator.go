@@ -20,9 +20,9 @@ import (
 )
 
 const (
-	secretName  = "template-operator-webhook-cert" //nolint:gosec // The Secret's name, not its content.
-	checkEvery  = 12 * time.Hour
-	retryFailed = 5 * time.Second
+	secretName    = "template-operator-webhook-cert" //nolint:gosec // The Secret's name, not its content.
+	checkInterval = 12 * time.Hour
+	retryInterval = 5 * time.Second
 )
 
 // Rotator serves the certificate in the Secret, and renews it there. Every replica runs one.
@@ -58,24 +58,24 @@ func (r *Rotator) NeedLeaderElection() bool { return false }
 func (r *Rotator) Start(ctx context.Context) error {
 	changed := make(chan struct{}, 1)
 	target := watch.Target{Resource: corev1.SchemeGroupVersion.WithResource("secrets"), Namespace: r.Namespace, Name: secretName}
-	// A watch that fails keeps trying, and wakes us when it succeeds.
+	// A watch that fails keeps trying, and signals a change when it succeeds.
 	_, _ = r.Watches.Hold(ctx, target, func() {
 		select {
 		case changed <- struct{}{}:
 		default:
 		}
 	})
-	for pause := checkEvery; ; {
+	for delay := checkInterval; ; {
 		select {
 		case <-ctx.Done():
 			return nil
 		case <-changed:
-		case <-time.After(pause):
+		case <-time.After(delay):
 		}
-		pause = checkEvery
+		delay = checkInterval
 		if err := r.Load(ctx); err != nil && ctx.Err() == nil {
 			log.FromContext(ctx).Error(err, "Could not renew the webhook certificate; will retry")
-			pause = retryFailed
+			delay = retryInterval
 		}
 		r.OnChange()
 	}
@@ -100,7 +100,8 @@ func (r *Rotator) load(ctx context.Context) error {
 	}
 	data, err := renew(secret.Data, r.Names, time.Now())
 	if err == nil && !maps.EqualFunc(data, secret.Data, bytes.Equal) {
-		if secret.Data = data; secret.ResourceVersion == "" {
+		secret.Data = data
+		if secret.ResourceVersion == "" {
 			_, err = secrets.Create(ctx, secret, metav1.CreateOptions{})
 		} else {
 			_, err = secrets.Update(ctx, secret, metav1.UpdateOptions{})

@@ -28,7 +28,7 @@ import (
 
 // Fault is one broken rule.
 type Fault struct {
-	// Path is spelled as in spec.parameters[0].name.
+	// Path is written as in spec.parameters[0].name.
 	Path, Problem string
 }
 

@@ -1,4 +1,4 @@
-// Package follow is a user's side of a staged rollout: watching it, pausing it and resuming it.
+// Package follow implements the rollout commands, which watch, pause and resume a staged rollout.
 package follow
 
 import (
@@ -29,7 +29,7 @@ const FieldManager = "kubectl-template"
 // Templates is the resource of the Templates that have rollouts.
 var Templates = v2alpha1.GroupVersion.WithResource("templates")
 
-// Rollout is that of one Template.
+// Rollout is the rollout of one Template.
 type Rollout struct {
 	Client dynamic.Interface
 	Key    types.NamespacedName
@@ -83,7 +83,7 @@ func (r Rollout) Status(ctx context.Context, follow bool) error {
 	if err != nil {
 		return err
 	}
-	line, over, err := r.standing(template)
+	line, over, err := r.describe(template)
 	if follow && !over {
 		line, err = r.watch(ctx, line)
 	}
@@ -93,7 +93,7 @@ func (r Rollout) Status(ctx context.Context, follow bool) error {
 	return err
 }
 
-// watch returns the last standing, and leaves it to the caller to show one that is final.
+// watch shows progress until the rollout is over. It returns the last line, which the caller shows.
 func (r Rollout) watch(ctx context.Context, line string) (string, error) {
 	r.Screen.Progress(line)
 	one := fields.OneTermEqualSelector(metav1.ObjectNameField, r.Key.Name).String()
@@ -120,7 +120,7 @@ func (r Rollout) watch(ctx context.Context, line string) (string, error) {
 		if err != nil {
 			return true, err
 		}
-		if line, over, err = r.standing(template); !over {
+		if line, over, err = r.describe(template); !over {
 			r.Screen.Progress(line)
 		}
 		return over, err
@@ -131,8 +131,8 @@ func (r Rollout) watch(ctx context.Context, line string) (string, error) {
 	return line, err
 }
 
-// standing describes the rollout, and reports whether it is over.
-func (r Rollout) standing(template *v2alpha1.Template) (line string, over bool, err error) {
+// describe returns the progress line of a rollout, and reports whether it is over.
+func (r Rollout) describe(template *v2alpha1.Template) (line string, over bool, err error) {
 	condition, counts := meta.FindStatusCondition(template.Status.Conditions, v2alpha1.ConditionRolledOut), template.Status.Instances
 	switch {
 	case template.Spec.SyncMode() == v2alpha1.SyncModeOff:

@@ -84,7 +84,7 @@ func (f Files) readPath(path string) (objects []*Object, err error) {
 	return objects, err
 }
 
-// isManifest passes over hidden files, which editors and macOS leave beside the real ones.
+// isManifest skips hidden files, which editors and macOS leave beside the real ones.
 func isManifest(name string) bool {
 	return !strings.HasPrefix(name, ".") && slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name)))
 }
@@ -180,7 +180,8 @@ func toUTF8(file string, raw []byte) ([]byte, error) {
 	}
 	number := 0
 	for line := range bytes.Lines(raw) {
-		if number++; !utf8.Valid(line) {
+		number++
+		if !utf8.Valid(line) {
 			return nil, fmt.Errorf("%s:%d: this line is not UTF-8; save the file as UTF-8", file, number)
 		}
 	}

@@ -32,8 +32,8 @@ import (
 	"github.com/templateoperator/template-operator/pkg/webhook"
 )
 
-// width bounds the requests in flight.
-const width = 8
+// maxConcurrentRequests bounds the requests in flight.
+const maxConcurrentRequests = 8
 
 // Cluster is the cluster to release.
 type Cluster struct {
@@ -69,8 +69,8 @@ type Marked struct {
 	resource schema.GroupVersionResource
 }
 
-// Survey searches every kind, by its metadata alone. No selector would do: a finalizer may outlast the labels.
-func (c *Cluster) Survey(ctx context.Context) (*Plan, error) {
+// Scan searches every kind, by its metadata alone. No selector would do: a finalizer may outlast the labels.
+func (c *Cluster) Scan(ctx context.Context) (*Plan, error) {
 	installed, err := webhook.Find(ctx, c.typed.Admission.ValidatingWebhookConfigurations())
 	if err != nil {
 		return nil, err
@@ -84,8 +84,8 @@ func (c *Cluster) Survey(ctx context.Context) (*Plan, error) {
 	}
 	var mu sync.Mutex
 	var searches errgroup.Group
-	searches.SetLimit(width)
-	for _, list := range discovery.FilteredBy(discovery.ResourcePredicateFunc(markable), lists) {
+	searches.SetLimit(maxConcurrentRequests)
+	for _, list := range discovery.FilteredBy(discovery.ResourcePredicateFunc(mayHaveMarks), lists) {
 		for _, served := range list.APIResources {
 			gvk := schema.FromAPIVersionAndKind(list.GroupVersion, served.Kind)
 			if gvk.Kind == "Event" && (gvk.Group == "" || gvk.Group == "events.k8s.io") {
@@ -95,7 +95,8 @@ func (c *Cluster) Survey(ctx context.Context) (*Plan, error) {
 				found, err := c.search(ctx, gvk.GroupKind(), gvk.GroupVersion().WithResource(served.Name))
 				mu.Lock()
 				defer mu.Unlock()
-				if plan.Objects = append(plan.Objects, found...); client.IgnoreNotFound(err) != nil {
+				plan.Objects = append(plan.Objects, found...)
+				if client.IgnoreNotFound(err) != nil {
 					plan.Unsearched = append(plan.Unsearched, fmt.Errorf("listing %s: %w", gvk.GroupKind(), err))
 				}
 				return nil
@@ -108,9 +109,9 @@ func (c *Cluster) Survey(ctx context.Context) (*Plan, error) {
 	return plan, err
 }
 
-// markable takes delete for patch, which discovery leaves out while a kind's CRD is being deleted. That
-// deletion may be waiting for our finalizers.
-func markable(_ string, resource *metav1.APIResource) bool {
+// mayHaveMarks accepts the verb delete in place of patch, which discovery leaves out while a kind's CRD is being
+// deleted. That deletion may be waiting for our finalizers.
+func mayHaveMarks(_ string, resource *metav1.APIResource) bool {
 	return slices.Contains(resource.Verbs, "list") && (slices.Contains(resource.Verbs, "patch") || slices.Contains(resource.Verbs, "delete"))
 }
 
@@ -130,7 +131,8 @@ func (c *Cluster) search(ctx context.Context, kind schema.GroupKind, resource sc
 // unmarked returns nil for an object that has nothing to take off.
 func unmarked(live *metav1.PartialObjectMetadata) *metav1.PartialObjectMetadata {
 	next := live.DeepCopy()
-	if inventory.Unmark(&next.ObjectMeta); equality.Semantic.DeepEqual(live, next) {
+	inventory.Unmark(&next.ObjectMeta)
+	if equality.Semantic.DeepEqual(live, next) {
 		return nil
 	}
 	return next
@@ -139,7 +141,7 @@ func unmarked(live *metav1.PartialObjectMetadata) *metav1.PartialObjectMetadata 
 // Release carries out a plan, and calls done, concurrently, for each object. It goes on past an object
 // that it cannot release.
 func (c *Cluster) Release(ctx context.Context, plan *Plan, done func()) error {
-	// They go first: with no manager to answer them, they refuse every change to a guarded object.
+	// They go first: with no manager to answer them, they refuse every change to an object of a strict instance.
 	for _, name := range plan.Webhooks {
 		err := c.typed.Admission.ValidatingWebhookConfigurations().Delete(ctx, name, metav1.DeleteOptions{})
 		if client.IgnoreNotFound(err) != nil {
@@ -148,7 +150,7 @@ func (c *Cluster) Release(ctx context.Context, plan *Plan, done func()) error {
 	}
 	errs := make([]error, len(plan.Objects))
 	var patches errgroup.Group
-	patches.SetLimit(width)
+	patches.SetLimit(maxConcurrentRequests)
 	for i, marked := range plan.Objects {
 		patches.Go(func() error {
 			if err := c.unmark(ctx, marked); client.IgnoreNotFound(err) != nil {
@@ -164,7 +166,7 @@ func (c *Cluster) Release(ctx context.Context, plan *Plan, done func()) error {
 
 func (c *Cluster) unmark(ctx context.Context, marked Marked) error {
 	objects := c.metadata.Resource(marked.resource).Namespace(marked.ID.Namespace)
-	return retry.OnError(wait.Backoff{Duration: 20 * time.Millisecond, Factor: 2, Steps: 10}, passing, func() error {
+	return retry.OnError(wait.Backoff{Duration: 20 * time.Millisecond, Factor: 2, Steps: 10}, isRetriable, func() error {
 		live, err := objects.Get(ctx, marked.ID.Name, metav1.GetOptions{})
 		if err != nil {
 			return err
@@ -182,8 +184,8 @@ func (c *Cluster) unmark(ctx context.Context, marked Marked) error {
 	})
 }
 
-// passing is true of a conflict, and of a call to one of our webhooks by an API server that has yet to
+// isRetriable is true of a conflict, and of a call to one of our webhooks by an API server that has yet to
 // learn that it is gone.
-func passing(err error) bool {
+func isRetriable(err error) bool {
 	return apierrors.IsConflict(err) || (apierrors.IsInternalError(err) && strings.Contains(err.Error(), ".stakater.com\""))
 }

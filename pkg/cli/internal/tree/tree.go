@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -74,12 +73,8 @@ func (r Reader) get(ctx context.Context, gvk schema.GroupVersionKind, id object.
 }
 
 func assess(live *object.Live) *Node {
-	summary := new(health.Memo).Assess(health.Objects{Live: []*object.Live{live}})
-	node := &Node{id: live.ID, health: summary.Reason, live: live}
-	if summary.Status != metav1.ConditionTrue {
-		node.note = strings.TrimPrefix(summary.Message, live.ID.String()+": ")
-	}
-	return node
+	reason, message := health.Of(live)
+	return &Node{id: live.ID, health: reason, note: message, live: live}
 }
 
 // expand gives an instance's node its children. above holds its ancestors, one of which it may render.
@@ -151,7 +146,7 @@ func (r Reader) listed(ctx context.Context, instance *v2alpha1.TemplateInstance)
 	return nodes
 }
 
-// unlisted finds the objects for which status has no room.
+// unlisted finds the objects that do not fit in status.renderedResources.
 func (r Reader) unlisted(ctx context.Context, instance *v2alpha1.TemplateInstance, listed []*Node) (nodes []*Node) {
 	seen := sets.Set[object.ID]{}
 	for _, node := range listed {

@@ -1,4 +1,4 @@
-// Package values spells and measures the unstructured values that reach an instance's status.
+// Package values formats and measures the unstructured values that reach an instance's status.
 package values
 
 import (
@@ -10,7 +10,7 @@ import (
 // MaxBytes bounds the JSON of status.outputs, and that of status.fields.
 const MaxBytes = 256 << 10
 
-// Text spells nil as nothing, a scalar as itself and anything else as JSON.
+// Text formats nil as nothing, a scalar as itself and anything else as JSON.
 func Text(value any) string {
 	switch value := value.(type) {
 	case nil:
@@ -40,22 +40,22 @@ func IsScalar(value any) bool {
 }
 
 // Exceeds reports whether a value's text is sure to be longer than limit. It stops looking at the limit,
-// so it is safe on a value whose shared parts would take gigabytes to spell.
-func Exceeds(value any, limit int) bool { return spend(value, limit) < 0 }
+// so it is safe on a value whose shared parts would take gigabytes to format.
+func Exceeds(value any, limit int) bool { return subtractSize(value, limit) < 0 }
 
-func spend(value any, budget int) int {
+func subtractSize(value any, budget int) int {
 	switch value := value.(type) {
 	case string:
 		return budget - len(value)
 	case []any:
 		for _, item := range value {
-			if budget = spend(item, budget-1); budget < 0 {
+			if budget = subtractSize(item, budget-1); budget < 0 {
 				break
 			}
 		}
 	case map[string]any:
 		for key, item := range value {
-			if budget = spend(item, budget-len(key)-1); budget < 0 {
+			if budget = subtractSize(item, budget-len(key)-1); budget < 0 {
 				break
 			}
 		}
@@ -63,7 +63,7 @@ func spend(value any, budget int) int {
 	return budget - 1
 }
 
-// Budget counts bytes against MaxBytes, and remembers what it turned away.
+// Budget counts bytes against MaxBytes, and remembers what it refused.
 type Budget struct {
 	used    int
 	refused int
@@ -73,7 +73,7 @@ type Budget struct {
 // Left returns the bytes that remain, the outermost braces aside.
 func (b *Budget) Left() int { return MaxBytes - len("{}") - b.used }
 
-// Admit reports whether there is room for a scalar under these nested keys, and takes the room.
+// Admit reports whether a scalar under these nested keys fits, and if so counts it.
 func (b *Budget) Admit(name string, value any, keys ...string) bool {
 	size := encodedSize(value)
 	for _, key := range keys {
@@ -89,7 +89,8 @@ func (b *Budget) Admit(name string, value any, keys ...string) bool {
 
 // Refuse records a value that is known to be too large.
 func (b *Budget) Refuse(name string) {
-	if b.refused++; b.refused == 1 {
+	b.refused++
+	if b.refused == 1 {
 		b.first = name
 	}
 }

@@ -11,29 +11,29 @@ import (
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 )
 
-const defaultDeadline = 600
+const defaultDeadlineSeconds = 600
 
-// Judge updates the standing of an instance that a rollout has moved, from the conditions that its pass
-// has just concluded. It returns when time alone would change the verdict, or 0.
+// Judge updates status.revision.state of an instance that a rollout has moved, from the conditions that its
+// reconcile has just set. It returns how soon the state may change with time alone, or 0.
 //
-// A broken instance stays so until it is available, or one that keeps crashing would reopen the rollout
-// between crashes.
+// A broken instance stays broken until it is available. Otherwise one that keeps crashing would let the rollout
+// continue between crashes.
 func Judge(spec *v2alpha1.RolloutSpec, status *v2alpha1.TemplateInstanceStatus, now time.Time) time.Duration {
 	revision := status.Revision
 	if revision.Since == nil || revision.State == v2alpha1.RevisionExcused {
 		return 0
 	}
-	if breakage(status) != "" {
+	if failureCause(status) != "" {
 		revision.State = v2alpha1.RevisionBroken
 	}
 	if revision.State == v2alpha1.RevisionAvailable {
 		return 0
 	}
-	if since, well := wellSince(status); well {
+	if since, healthy := healthySince(status); healthy {
 		if revision.Since.After(since) {
 			since = revision.Since.Time
 		}
-		// Stored times are cut to the second, and no instance may get less than its time.
+		// Stored times are rounded down to the second, so one more second makes sure that the whole time has passed.
 		left := since.Add(seconds(spec.MinReadySeconds + 1)).Sub(now)
 		if spec.MinReadySeconds == 0 || left <= 0 {
 			revision.State = v2alpha1.RevisionAvailable
@@ -41,7 +41,7 @@ func Judge(spec *v2alpha1.RolloutSpec, status *v2alpha1.TemplateInstanceStatus, 
 		}
 		return left
 	}
-	left := revision.Since.Add(seconds(cmp.Or(spec.ProgressDeadlineSeconds, defaultDeadline) + 1)).Sub(now)
+	left := revision.Since.Add(seconds(cmp.Or(spec.ProgressDeadlineSeconds, defaultDeadlineSeconds) + 1)).Sub(now)
 	if left <= 0 {
 		revision.State = v2alpha1.RevisionBroken
 	}
@@ -50,8 +50,8 @@ func Judge(spec *v2alpha1.RolloutSpec, status *v2alpha1.TemplateInstanceStatus, 
 
 func seconds(n int32) time.Duration { return time.Duration(n) * time.Second }
 
-// wellSince returns since when an instance has been both Ready and Healthy, if it is.
-func wellSince(status *v2alpha1.TemplateInstanceStatus) (since time.Time, well bool) {
+// healthySince returns since when an instance has been both Ready and Healthy, if it is.
+func healthySince(status *v2alpha1.TemplateInstanceStatus) (since time.Time, healthy bool) {
 	for _, name := range []string{v2alpha1.ConditionReady, v2alpha1.ConditionHealthy} {
 		c := meta.FindStatusCondition(status.Conditions, name)
 		if c == nil || c.Status != metav1.ConditionTrue {
@@ -64,33 +64,33 @@ func wellSince(status *v2alpha1.TemplateInstanceStatus) (since time.Time, well b
 	return since, true
 }
 
-// breakage says how an instance is Failed or Degraded, or is empty.
-func breakage(status *v2alpha1.TemplateInstanceStatus) string {
+// failureCause says how an instance is Failed or Degraded, or is empty.
+func failureCause(status *v2alpha1.TemplateInstanceStatus) string {
 	if ready := meta.FindStatusCondition(status.Conditions, v2alpha1.ConditionReady); ready != nil && ready.Status == metav1.ConditionFalse {
-		return fmt.Sprintf("is Failed (%s: %s)", ready.Reason, brief(ready.Message))
+		return fmt.Sprintf("is Failed (%s: %s)", ready.Reason, shorten(ready.Message))
 	}
 	if healthy := meta.FindStatusCondition(status.Conditions, v2alpha1.ConditionHealthy); healthy != nil && healthy.Reason == v2alpha1.ReasonDegraded {
-		return fmt.Sprintf("is Degraded (%s)", brief(healthy.Message))
+		return fmt.Sprintf("is Degraded (%s)", shorten(healthy.Message))
 	}
 	return ""
 }
 
 // whyBroken explains an instance whose state is Broken.
 func whyBroken(status *v2alpha1.TemplateInstanceStatus) string {
-	if cause := breakage(status); cause != "" {
+	if cause := failureCause(status); cause != "" {
 		return cause
 	}
-	if _, well := wellSince(status); well {
+	if _, healthy := healthySince(status); healthy {
 		return "is recovering, and has yet to stay Ready and Healthy for minReadySeconds"
 	}
 	cause := "is not Ready and Healthy after an earlier failure, or past progressDeadlineSeconds"
 	if healthy := meta.FindStatusCondition(status.Conditions, v2alpha1.ConditionHealthy); healthy != nil {
-		cause += " (" + brief(healthy.Message) + ")"
+		cause += " (" + shorten(healthy.Message) + ")"
 	}
 	return cause
 }
 
-// Count sums up a Template's instances.
+// Count counts a Template's instances.
 func Count(instances []v2alpha1.TemplateInstance, current *Revision) *v2alpha1.InstanceCounts {
 	counts := &v2alpha1.InstanceCounts{}
 	add := func(count *int32, holds bool) {
@@ -115,7 +115,8 @@ func Count(instances []v2alpha1.TemplateInstance, current *Revision) *v2alpha1.I
 	return counts
 }
 
-// refused keeps a tenant whom the Template does not serve out of its status and its rollouts.
+// refused reports whether the Template does not serve an instance's namespace. Such an instance has no part in the
+// Template's status or its rollouts.
 func refused(instance *v2alpha1.TemplateInstance) bool {
 	return meta.IsStatusConditionFalse(instance.Status.Conditions, v2alpha1.ConditionTargetNamespaceAllowed)
 }

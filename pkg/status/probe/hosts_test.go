@@ -12,8 +12,8 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-// teamGuard answers from a list, so that these tests resolve no name and connect to nothing.
-func teamGuard(t testing.TB, hosts ...string) guard {
+// teamPolicy answers from a list, so that these tests resolve no name and connect to nothing.
+func teamPolicy(t testing.TB, hosts ...string) hostPolicy {
 	t.Helper()
 	var services []corev1.Service
 	require.NoError(t, yaml.UnmarshalStrict([]byte(`
@@ -24,11 +24,11 @@ func teamGuard(t testing.TB, hosts ...string) guard {
 - {metadata: {namespace: other, name: theirs}, spec: {selector: {a: b}, clusterIP: 192.0.2.3, ports: [{port: 80}]}}`), &services))
 	parsed, err := ParseHosts(hosts)
 	require.NoError(t, err)
-	return guard{hosts: parsed, namespace: "team", services: func(context.Context, string) ([]corev1.Service, error) { return services, nil }}
+	return hostPolicy{hosts: parsed, namespace: "team", services: func(context.Context, string) ([]corev1.Service, error) { return services, nil }}
 }
 
-func TestGuardAllows(t *testing.T) {
-	g := teamGuard(t, "Status.example.com", "*.example.org", "198.51.100.1:8080", "[2001:db8::1]:443")
+func TestHostPolicyAllows(t *testing.T) {
+	policy := teamPolicy(t, "Status.example.com", "*.example.org", "198.51.100.1:8080", "[2001:db8::1]:443")
 	for url, want := range map[string]string{
 		"http://web/healthz":                   "192.0.2.1:80",
 		"https://web.team:8443":                "192.0.2.1:8443",
@@ -40,14 +40,14 @@ func TestGuardAllows(t *testing.T) {
 		"http://198.51.100.1:8080":             "198.51.100.1:8080",
 		"https://[2001:db8::1]":                "[2001:db8::1]:443",
 	} {
-		got, err := g.address(t.Context(), url)
+		got, err := policy.address(t.Context(), url)
 		assert.NoError(t, err, url)
 		assert.Equal(t, want, got, url)
 	}
 }
 
-func TestGuardRefuses(t *testing.T) {
-	g := teamGuard(t, "status.example.com", "*.example.org", "198.51.100.1:8080")
+func TestHostPolicyRefuses(t *testing.T) {
+	policy := teamPolicy(t, "status.example.com", "*.example.org", "198.51.100.1:8080")
 	const unlisted = "--external-hosts"
 	for url, want := range map[string]string{
 		"http://alias":                          "is an ExternalName",
@@ -71,15 +71,15 @@ func TestGuardRefuses(t *testing.T) {
 		"ftp://user:hunter2@web":                "not of the form",
 		"web":                                   "not of the form",
 	} {
-		got, err := g.address(t.Context(), url)
+		got, err := policy.address(t.Context(), url)
 		assert.Empty(t, got, url)
 		if assert.ErrorContains(t, err, want, url) {
 			assert.NotContains(t, err.Error(), "hunter2")
 		}
 	}
 
-	g.services = func(context.Context, string) ([]corev1.Service, error) { return nil, errors.New("outage") }
-	_, err := g.address(t.Context(), "http://web")
+	policy.services = func(context.Context, string) ([]corev1.Service, error) { return nil, errors.New("outage") }
+	_, err := policy.address(t.Context(), "http://web")
 	assert.ErrorIs(t, err, errLookup)
 }
 
@@ -90,15 +90,15 @@ func TestParseHostsRefuses(t *testing.T) {
 	}
 }
 
-func FuzzGuard(f *testing.F) {
+func FuzzHostPolicy(f *testing.F) {
 	f.Add("*.example.org:80", "http://web.team.svc/x")
 	f.Add("[2001:db8::1]", "https://a@[::ffff:192.0.2.1]:8443")
-	g := teamGuard(f, "status.example.com")
+	policy := teamPolicy(f, "status.example.com")
 	f.Fuzz(func(t *testing.T, entry, url string) {
 		if hosts, err := ParseHosts([]string{entry}); err == nil {
 			assert.NotEmpty(t, hosts[0].name)
 		}
-		if address, err := g.address(t.Context(), url); err == nil {
+		if address, err := policy.address(t.Context(), url); err == nil {
 			host, _, _ := net.SplitHostPort(address)
 			assert.Contains(t, []string{"192.0.2.1", "status.example.com"}, host)
 		}

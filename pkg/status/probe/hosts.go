@@ -46,7 +46,8 @@ func parseHost(entry string) (host, error) {
 	malformed := errors.New("write a name or an IP address, with or without a port, and no scheme or path")
 	h := host{name: canonical(strings.Trim(entry, "[]"))}
 	if name, port, err := net.SplitHostPort(entry); err == nil {
-		if h = (host{name: canonical(name), port: parsePort(port)}); h.port == 0 {
+		h = host{name: canonical(name), port: parsePort(port)}
+		if h.port == 0 {
 			return h, malformed
 		}
 	}
@@ -75,7 +76,7 @@ func parsePort(text string) int32 {
 	return int32(port)
 }
 
-func (hs Hosts) list(target host) bool {
+func (hs Hosts) contains(target host) bool {
 	_, notIP := netip.ParseAddr(target.name)
 	return slices.ContainsFunc(hs, func(h host) bool {
 		domain, wildcard := strings.CutPrefix(h.name, "*")
@@ -84,8 +85,8 @@ func (hs Hosts) list(target host) bool {
 	})
 }
 
-// guard decides where the checks of one namespace may connect.
-type guard struct {
+// hostPolicy decides where the checks of one namespace may connect.
+type hostPolicy struct {
 	hosts     Hosts
 	namespace string
 	// services returns the namespace's Service that has this name, or all of them if name is "".
@@ -98,7 +99,7 @@ var errLookup = errors.New("the namespace's Services cannot be read; the operato
 
 // address returns the host and port to dial for a URL, or why there is none. It resolves no name and
 // opens no connection.
-func (g guard) address(ctx context.Context, rawURL string) (string, error) {
+func (policy hostPolicy) address(ctx context.Context, rawURL string) (string, error) {
 	target, err := hostOf(rawURL)
 	if err != nil {
 		return "", err
@@ -109,8 +110,8 @@ func (g guard) address(ctx context.Context, rawURL string) (string, error) {
 			return "", err
 		}
 	}
-	if !g.hosts.list(target) {
-		if ip, err = g.clusterIP(ctx, target, ip); err != nil {
+	if !policy.hosts.contains(target) {
+		if ip, err = policy.clusterIP(ctx, target, ip); err != nil {
 			return "", err
 		}
 		target.name = ip.String()
@@ -134,8 +135,8 @@ func hostOf(rawURL string) (host, error) {
 }
 
 // clusterIP finds the Service that a host stands for. ip is valid if the host is an address.
-func (g guard) clusterIP(ctx context.Context, target host, ip netip.Addr) (netip.Addr, error) {
-	namespace := g.namespace
+func (policy hostPolicy) clusterIP(ctx context.Context, target host, ip netip.Addr) (netip.Addr, error) {
+	namespace := policy.namespace
 	refusal := fmt.Errorf("host %s is not a Service in namespace %s; name one, or have the host added to the operator's --external-hosts",
 		target.name, namespace)
 	var name string
@@ -144,7 +145,7 @@ func (g guard) clusterIP(ctx context.Context, target host, ip netip.Addr) (netip
 			return ip, refusal
 		}
 	}
-	services, err := g.services(ctx, name)
+	services, err := policy.services(ctx, name)
 	if err != nil {
 		return ip, errLookup
 	}

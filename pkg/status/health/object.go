@@ -14,15 +14,15 @@ import (
 	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
 
-// maxWhy bounds another controller's words, so that ten objects fit one message.
-const maxWhy = 300
+// maxMessage bounds another controller's message, so that ten objects fit one message.
+const maxMessage = 300
 
 var (
 	instanceKind = schema.GroupKind{Group: v2alpha1.GroupVersion.Group, Kind: "TemplateInstance"}
 	podKind      = schema.GroupKind{Kind: "Pod"}
 
-	// inert lists, by group, the kinds for which kstatus has nothing to read.
-	inert = map[string][]string{
+	// alwaysHealthy lists, by group, the kinds for which kstatus has nothing to read.
+	alwaysHealthy = map[string][]string{
 		"":                             {"ConfigMap", "Secret", "ServiceAccount", "LimitRange", "ResourceQuota", "Endpoints", "PodTemplate"},
 		"rbac.authorization.k8s.io":    {"Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding"},
 		"networking.k8s.io":            {"NetworkPolicy", "Ingress", "IngressClass"},
@@ -33,30 +33,32 @@ var (
 	}
 )
 
-// verdict is one object's health.
-type verdict struct {
-	state state
-	why   string
-	// until, unless zero, is when the clock alone overturns the verdict.
+// objectHealth is one object's health.
+type objectHealth struct {
+	state   state
+	message string
+	// until, unless zero, is when the state changes even if the object does not.
 	until time.Time
 }
 
-func (v verdict) expired(now time.Time) bool { return !v.until.IsZero() && !now.Before(v.until) }
+func (v objectHealth) expired(now time.Time) bool { return !v.until.IsZero() && !now.Before(v.until) }
 
-func unhealthy(s state, why string) verdict { return verdict{state: s, why: messages.Cut(why, maxWhy)} }
+func unhealthy(s state, message string) objectHealth {
+	return objectHealth{state: s, message: messages.Cut(message, maxMessage)}
+}
 
-// glance settles what needs no decoding.
-func glance(live *object.Live) (v verdict, settled bool) {
+// assessMetadata returns the health of an object that need not be decoded.
+func assessMetadata(live *object.Live) (v objectHealth, decided bool) {
 	if live.Terminating {
 		return unhealthy(progressing, "is being deleted"), true
 	}
-	return verdict{}, slices.Contains(inert[live.ID.Group], live.ID.Kind)
+	return objectHealth{}, slices.Contains(alwaysHealthy[live.ID.Group], live.ID.Kind)
 }
 
-func judge(u *unstructured.Unstructured) verdict {
+func assessObject(u *unstructured.Unstructured) objectHealth {
 	kind := u.GroupVersionKind().GroupKind()
 	if kind == instanceKind {
-		return judgeInstance(u)
+		return assessInstance(u)
 	}
 	if phase, _, _ := unstructured.NestedString(u.Object, "status", "phase"); kind == podKind && phase == "Failed" {
 		// kstatus calls such a Pod current, because nothing more will happen to it.
@@ -81,10 +83,10 @@ func judge(u *unstructured.Unstructured) verdict {
 		// kstatus reads only the observedGeneration at the top of a status.
 		return unhealthy(progressing, "its Ready condition describes an earlier generation")
 	}
-	return verdict{}
+	return objectHealth{}
 }
 
-func judgeInstance(u *unstructured.Unstructured) verdict {
+func assessInstance(u *unstructured.Unstructured) objectHealth {
 	observed, _, _ := unstructured.NestedInt64(u.Object, "status", "observedGeneration")
 	ready, health := conditionOf(u, v2alpha1.ConditionReady), conditionOf(u, v2alpha1.ConditionHealthy)
 	switch {
@@ -98,7 +100,7 @@ func judgeInstance(u *unstructured.Unstructured) verdict {
 		s := max(state(slices.Index(reasons, health.reason)), progressing)
 		return unhealthy(s, cmp.Or(health.message, "its health is not known yet"))
 	}
-	return verdict{}
+	return objectHealth{}
 }
 
 type condition struct {
