@@ -1,108 +1,131 @@
-// Package instance reconciles TemplateInstances: it resolves, renders, applies, prunes and reports.
+// Package instance reconciles v2alpha1 TemplateInstances. It decides when an instance is reconciled and on
+// which revision of its Template, hands it to the engine, and writes its status.
+//
+// An instanceState lives as long as its instance. A scope lives for one reconcile.
 package instance
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/sets"
-	eventsclient "k8s.io/client-go/kubernetes/typed/events/v1"
+	"k8s.io/client-go/util/workqueue"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
-	"github.com/templateoperator/template-operator/pkg/charts"
-	"github.com/templateoperator/template-operator/pkg/inventory"
+	"github.com/templateoperator/template-operator/pkg/engine"
 	"github.com/templateoperator/template-operator/pkg/kube/await"
-	"github.com/templateoperator/template-operator/pkg/kube/discovery"
-	"github.com/templateoperator/template-operator/pkg/kube/rbac"
-	"github.com/templateoperator/template-operator/pkg/kube/secretstore"
-	"github.com/templateoperator/template-operator/pkg/kube/watch"
-	"github.com/templateoperator/template-operator/pkg/render"
 	"github.com/templateoperator/template-operator/pkg/rollout"
-	"github.com/templateoperator/template-operator/pkg/spec"
+	v2spec "github.com/templateoperator/template-operator/pkg/spec/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/status/events"
 	"github.com/templateoperator/template-operator/pkg/status/outputs"
 	"github.com/templateoperator/template-operator/pkg/status/probe"
 	"github.com/templateoperator/template-operator/pkg/webhook"
 )
 
+// controllerName labels the controller's metrics and log lines.
+const controllerName = "templateinstance"
+
 // Reconciler reconciles TemplateInstances.
 type Reconciler struct {
 	Client    client.Client
 	APIReader client.Reader
-	Clients   *rbac.Clients
-	Events    eventsclient.EventsGetter
-	Kinds     *discovery.Catalog
-	Rights    *rbac.Operator
-	Objects   *inventory.Store
-	// Watches serves the objects that an instance depends on and does not own.
-	Watches   *watch.Hub
-	Renderers *render.Pool
-	Charts    *charts.Fetcher
-	Plans     *outputs.Plans
-	Checks    *probe.Checker
-	Key       secretstore.Key
-	Records   *secretstore.Records
+	Events    events.Recorder
+	Engine    *engine.Engine
+	// Inputs reads what an instance depends on and does not own.
+	Inputs    v2spec.Cluster
 	Revisions *rollout.Store
 	Gate      *rollout.Gate
-	Guard     *webhook.Configurations
-	Trust     spec.Trust
-	// PollInterval is that of Watches.
-	PollInterval time.Duration
-	HookTimeout  time.Duration
-	Workers      int
+	Webhooks  *webhook.Configurations
+	Plans     *outputs.Plans
+	Checks    *probe.Checker
+	// PollInterval is how often a source that cannot be watched is read.
+	PollInterval   time.Duration
+	ResyncInterval time.Duration
+	Workers        int
 
-	wanted wantedGone
-
-	mu       sync.Mutex
-	queue    priorityqueue.PriorityQueue[ctrl.Request]
-	memories map[types.NamespacedName]*memory
-	// blocked holds the instances that could not apply everything, with the namespaces that they render into.
-	blocked map[types.NamespacedName]sets.Set[string]
+	states   stateStore
+	backoff  workqueue.TypedRateLimiter[ctrl.Request]
+	deletion deletionCauses
 }
 
-type step func(context.Context, *pass) error
-
-// errIdle ends the steps of an instance that is frozen, suspended, or held with nothing to render.
+// errIdle ends the reconcile of an instance that is frozen, suspended, or held with nothing to render.
 var errIdle = errors.New("the instance is not applying")
 
-// Reconcile runs one pass over an instance, unless nothing has happened since the last.
+// Reconcile brings an instance's objects and status up to date, and does as little of that as it can.
 func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
 	instance := &v2alpha1.TemplateInstance{}
 	if err := r.Client.Get(ctx, request.NamespacedName, instance); err != nil {
 		if apierrors.IsNotFound(err) {
-			r.forget(request.NamespacedName)
+			r.dropState(request.NamespacedName)
 		}
 		return ctrl.Result{}, client.IgnoreNotFound(err)
 	}
-	m := r.recall(instance)
-	if !m.begin(instance.ResourceVersion) {
-		return r.refresh(ctx, instance, m), nil
-	}
-	p := newPass(instance, m)
-	m.rollout = nil
-	if instance.DeletionTimestamp != nil {
-		return r.report(ctx, p, r.tearDown(ctx, p)), nil
-	}
-
-	defer p.dropRender()
+	state := r.stateFor(instance)
 	var err error
-	for _, step := range []step{
-		r.inheritGenerated, r.noteHooks, r.findTemplate, r.checkNamespace, r.checkIdle, r.chooseRevision,
-		r.checkTemplate, r.identify, r.resolve, r.render, r.reserve, r.createCRDs, r.prepare, r.planHooks,
-		r.track, r.keepGenerated, r.awaitGuard, r.preHooks, r.apply, r.prune, r.postHooks, r.finish,
-	} {
-		if err = step(ctx, p); err != nil {
-			break
-		}
+	switch cause := state.begin(instance.ResourceVersion); cause {
+	case triggerNone:
+	case triggerStatus:
+		err = r.refreshStatus(ctx, instance, state)
+	default:
+		err = r.reconcile(ctx, newScope(instance, state, cause))
 	}
+	state.running = false
+	if err != nil {
+		return ctrl.Result{}, r.retryError(ctx, state, err)
+	}
+	return state.requeue(), nil
+}
+
+// reconcile does all of the work. Its error is a fault of the operator or the API server.
+func (r *Reconciler) reconcile(ctx context.Context, s *scope) error {
+	s.state.rollout = nil
+	if s.instance.DeletionTimestamp != nil {
+		return r.conclude(ctx, s, r.teardown(ctx, s))
+	}
+	defer s.closeDesired()
+	s.state.resolver.Begin()
+	err := v2spec.Explain(r.sync(ctx, s))
 	if !await.Pending(err) {
-		r.Renderers.Withdraw(string(p.uid))
+		s.state.engine.CancelRenders()
 	}
-	return r.report(ctx, p, r.observe(ctx, p, err)), nil
+	if hasStatus(err) {
+		err = cmp.Or(r.observe(ctx, s, err), err)
+	}
+	return r.conclude(ctx, s, err)
+}
+
+// sync takes the instance through the engine.
+func (r *Reconciler) sync(ctx context.Context, s *scope) error {
+	if err := s.state.engine.InheritGenerated(ctx, s.status.FirstAppliedAt != nil); err != nil {
+		return err
+	}
+	if err := r.chooseTemplate(ctx, s); err != nil {
+		return err
+	}
+	input, err := r.resolve(ctx, s)
+	if err != nil {
+		return err
+	}
+	if s.desired, err = r.Engine.Build(ctx, input); err != nil {
+		return s.describeBuildError(err)
+	}
+	s.describeBuild()
+	plan, err := r.Engine.Plan(ctx, s.desired, s.stored)
+	if err != nil {
+		return err
+	}
+	s.result = r.Engine.Apply(ctx, plan, func(ahead engine.State) error { return r.saveAhead(ctx, s, ahead) })
+	s.stored = s.result.State
+	r.describeApply(s)
+	return s.result.Err
+}
+
+// hasStatus reports whether a reconcile that ended so has something to say in status. One that waits for
+// background work or met an internal error does not, and leaves the last status standing.
+func hasStatus(err error) bool {
+	return err == nil || errors.Is(err, errIdle) || errors.As(err, new(*v2spec.Failure))
 }

@@ -2,100 +2,83 @@ package instance
 
 import (
 	"context"
-	"errors"
-	"slices"
+	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/templateoperator/template-operator/pkg/apply"
-	"github.com/templateoperator/template-operator/pkg/apply/hooks"
+	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/engine"
 	"github.com/templateoperator/template-operator/pkg/inventory"
 	"github.com/templateoperator/template-operator/pkg/kube/await"
-	"github.com/templateoperator/template-operator/pkg/kube/object"
+	v2spec "github.com/templateoperator/template-operator/pkg/spec/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/status/health"
 	"github.com/templateoperator/template-operator/pkg/status/outputs"
 )
 
-// observe follows the instance's live objects however the steps ended. It returns the steps' outcome,
-// unless its own work cannot be finished.
-func (r *Reconciler) observe(ctx context.Context, p *pass, outcome error) error {
-	if outcome != nil && !errors.Is(outcome, errIdle) && !errors.As(outcome, new(*failure)) {
-		return outcome
+// observation is what an instanceState keeps so that status can follow the objects without the engine.
+type observation struct {
+	// view is nil unless the last full reconcile wrote its status.
+	view   *view
+	health health.Memo
+	// parameters holds those of the last reconcile, if it resolved any and outputs or fields may read them.
+	parameters *outputs.Parameters
+
+	// evaluating is closed when a worker is done with the status fields.
+	evaluating <-chan struct{}
+	// unwritten is a finished reconcile whose status waits for those fields, until writeBy at the latest.
+	// That time is kept while they are overdue, so that they hold up no later reconcile.
+	unwritten *scope
+	writeBy   time.Time
+	// evaluated says that this process has had the fields' values at least once.
+	evaluated bool
+}
+
+// observe takes in the instance's live objects, however sync ended.
+func (r *Reconciler) observe(ctx context.Context, s *scope, outcome error) error {
+	state := s.state
+	if s.isFrozen() {
+		state.resolver.Close()
 	}
-	p.releaseInputs()
-	if !p.applied {
-		if err := r.tend(ctx, p); await.Pending(err) {
+	if readSource := state.resolver.Finish(); !readSource {
+		s.conditions.Remove(v2alpha1.ConditionParameterWatchesActive)
+	}
+	if !s.result.Applied {
+		if err := s.maintain(ctx); await.Pending(err) {
 			return err
 		} else if err != nil {
 			log.FromContext(ctx).Error(err, "Could not look after the objects of an instance that is not applying")
-			p.comeBackIn(await.LastRetry)
+			s.retryIn(await.LastRetry)
 		}
 	}
-	items, unread := p.inventory.Nominated()
-	var owned []*object.Live
-	for _, item := range items {
-		if p.inventory.Owns(item.Live) {
-			owned = append(owned, item.Live)
-		}
+	owned, readErr := state.engine.Observe(&s.stored)
+	state.view = r.newView(s, owned, outcome)
+	if !state.view.settled {
+		state.view.readErr = readErr
 	}
-	p.recordJobs(owned)
-	if p.view = r.look(p, owned, outcome); !p.view.settled {
-		p.view.unread = unread
-	}
-	p.keepValues()
-	if err := r.writeMetadata(ctx, p); err != nil {
-		return err
-	}
-	return outcome
+	s.keepParameters()
+	return r.writeMetadata(ctx, s, s.stored.Kinds)
 }
 
-func (p *pass) recordJobs(owned []*object.Live) {
-	for _, live := range owned {
-		if digest := apply.FinishedJob(live); digest != "" && !slices.Contains(p.status.FinishedJobs, digest) {
-			p.status.FinishedJobs = append(p.status.FinishedJobs, digest)
-		}
-	}
+func (s *scope) maintain(ctx context.Context) error {
+	instance, mark := s.state.engine, v2spec.ParseFrozenMark(s.frozen)
+	return instance.Maintain(ctx, &s.stored, engine.MaintainOptions{
+		Includes: func(item inventory.Item) bool { return mark.Includes(instance.Inventory, item) },
+		// Without the Template, it is not known whether the marks should be those of strict mode.
+		UpdateMarks: s.template != nil,
+	})
 }
 
-// keepValues remembers the parameters for outputs and fields. A frozen instance has them only from the
-// pass that froze it, and for as long as the fields of that pass are overdue.
-func (p *pass) keepValues() {
+// keepParameters remembers them for outputs and fields. A frozen instance has them only from the reconcile
+// that froze it, and for as long as the fields of that reconcile are overdue.
+func (s *scope) keepParameters() {
 	switch {
-	case p.resolved != nil && publishes(&p.template.Spec):
-		p.values = new(outputs.Resolved(p.resolved))
-	case !p.isFrozen() || p.holdUntil.IsZero():
-		p.values = nil
+	case s.parameters != nil && publishes(&s.template.Spec):
+		s.state.parameters = new(outputs.Resolved(s.parameters))
+	case !s.isFrozen() || s.state.writeBy.IsZero():
+		s.state.parameters = nil
 	}
 }
 
-func (p *pass) isFrozen() bool { return p.frozen != "" && p.status.FirstAppliedAt != nil }
-
-// tend looks after the objects of an instance that is not applying: it keeps their watches, renews
-// marks that a restore or a change of mode has outdated, and lists any that status has lost.
-func (r *Reconciler) tend(ctx context.Context, p *pass) error {
-	items, err := p.inventory.Survey(ctx)
-	if await.Pending(err) {
-		return err
-	}
-	items = slices.DeleteFunc(items, func(item inventory.Item) bool { return !p.inherits(item) })
-	errs := []error{err}
-	for _, item := range items {
-		if p.template != nil && p.inventory.Outdated(item.Live) {
-			errs = append(errs, p.inventory.UpdateMarks(ctx, item))
-		}
-	}
-	if int(p.status.RenderedCount) <= maxListed {
-		p.relist(items)
-	}
-	return errors.Join(errs...)
-}
-
-// relist adds the objects that status does not list. It removes none: a missing one is still rendered.
-func (p *pass) relist(items []inventory.Item) {
-	resources, listed := p.status.RenderedResources, p.stored().Generations
-	for _, item := range items {
-		if _, ok := listed[item.ID]; !ok && !item.Terminating && !hooks.IsHook(item.Live) {
-			resources = append(resources, reference(item.ID, item.APIVersion, item.Generation, false))
-		}
-	}
-	p.list(resources)
+func publishes(template *v2alpha1.TemplateSpec) bool {
+	return len(template.Outputs) > 0 || template.Status != nil
 }

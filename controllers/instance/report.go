@@ -3,143 +3,123 @@ package instance
 import (
 	"context"
 	"errors"
-	"maps"
-	"slices"
-	"time"
+	"fmt"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/api/equality"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/kube/await"
-	"github.com/templateoperator/template-operator/pkg/kube/object"
+	v2spec "github.com/templateoperator/template-operator/pkg/spec/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/status"
-	"github.com/templateoperator/template-operator/pkg/status/mask"
+	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
 
-// stepConditions are in the order of the steps that set them.
-var stepConditions = []string{
-	v2alpha1.ConditionTemplateResolved,
-	v2alpha1.ConditionTargetNamespaceAllowed,
-	v2alpha1.ConditionParametersValid,
-	v2alpha1.ConditionRendered,
-	v2alpha1.ConditionApplied,
+// logReconcile says, at debug level, why a reconcile ran and what it waits for. A timer that found the
+// instance at rest gets no line.
+func (s *scope) logReconcile(ctx context.Context, before *v2alpha1.TemplateInstanceStatus, outcome error) {
+	debug := log.FromContext(ctx).V(1)
+	if !debug.Enabled() {
+		return
+	}
+	unchanged := s.result.Writes.Applied+s.result.Writes.Pruned == 0 && equality.Semantic.DeepEqual(before, &s.instance.Status)
+	if s.cause.isTimer() && unchanged && !await.Pending(outcome) {
+		return
+	}
+	values := []any{"trigger", s.cause.String()}
+	if failure, ok := errors.AsType[*v2spec.Failure](outcome); ok && failure.Waiting() {
+		values = append(values, "waitingFor", failure.Error())
+	} else if ok {
+		values = append(values, "failure", failure.Reason)
+	} else if wait, ok := errors.AsType[*await.Error](outcome); ok {
+		values = append(values, "waitingFor", wait.What)
+	} else if s.held {
+		values = append(values, "waitingFor", "its turn in the Template's rollout")
+	}
+	debug.Info("Reconciled", values...)
 }
 
-// report ends a pass: one status write if anything changed, one Event if anything happened, and the
-// time of the next pass if no watch will bring it.
-func (r *Reconciler) report(ctx context.Context, p *pass, outcome error) ctrl.Result {
-	var failed *failure
-	if outcome == nil || errors.Is(outcome, errIdle) || errors.As(outcome, &failed) {
-		if failed != nil {
-			failed.message = mask.Apply(failed.message, p.secrets)
-		}
-		p.conclude(failed)
-		outcome = r.publish(ctx, p)
+// recordEvents records what a reconcile did, and a failure that status did not show before it. Until the
+// status is written a failure stays new, so its Event waits for that.
+func (r *Reconciler) recordEvents(ctx context.Context, s *scope, before *v2alpha1.TemplateInstanceStatus, failure *v2spec.Failure, written bool) {
+	if s.result.NewHookRun {
+		r.recordChartEvents(ctx, s)
 	}
-	p.count()
-	r.announce(ctx, p, failed)
-
+	if s.result.BlockedPrune != nil && before.PruneBase == 0 {
+		r.Events.Warning(ctx, s.instance, v2alpha1.ReasonPruneBlocked, s.blockedPruneMessage())
+	}
+	writes := s.describeWrites()
 	switch {
-	case errors.Is(outcome, errGone):
-		p.view, p.gone = nil, true
-		r.release(p.memory)
-	case await.Pending(outcome):
-		// Whatever we wait for wakes us; the timer is only a backstop.
-		p.view = nil
-		p.comeBackIn(await.LastRetry)
-	case outcome != nil:
-		p.retryAfter(ctx, outcome)
-	case failed != nil && failed.retry:
-		p.comeBackIn(p.backOff())
-	default:
-		p.failures = 0
-	}
-	r.noteBlocked(p, failed)
-	p.size.Store(p.status.RenderedCount)
-	p.version, p.retryAt = p.instance.ResourceVersion, time.Time{}
-	if p.again > 0 {
-		p.retryAt = time.Now().Add(p.again)
-	}
-	return p.result()
-}
-
-// retryAfter deals with an error that is the operator's own.
-func (p *pass) retryAfter(ctx context.Context, err error) {
-	if !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) && ctx.Err() == nil {
-		log.FromContext(ctx).Error(err, "The pass could not be completed; will retry")
-	}
-	p.view = nil
-	p.comeBackIn(p.backOff())
-}
-
-// conclude completes the conditions, and derives Ready and the phase from them.
-func (p *pass) conclude(failed *failure) {
-	p.status.ObservedGeneration = p.conditions.Generation
-	if failed != nil {
-		status := metav1.ConditionFalse
-		if failed.waiting() {
-			status = metav1.ConditionUnknown
-		}
-		p.conditions.Set(failed.condition, status, failed.reason, failed.message)
-	}
-	p.markUnreached(failed)
-
-	ready := metav1.Condition{Status: metav1.ConditionTrue, Reason: v2alpha1.ReasonReconciled, Message: "every object is applied"}
-	for _, name := range append([]string{v2alpha1.ConditionDeleting}, stepConditions...) {
-		c := p.conditions.Get(name)
-		if c != nil && c.Status != metav1.ConditionTrue && (ready.Status == metav1.ConditionTrue || ready.Reason == v2alpha1.ReasonNotReached) {
-			ready = *c
-		}
-	}
-	if synced := p.conditions.Get(v2alpha1.ConditionSynced); ready.Reason == v2alpha1.ReasonNotReached && synced != nil {
-		ready.Reason, ready.Message = synced.Reason, synced.Message
-	}
-	p.conditions.Set(v2alpha1.ConditionReady, ready.Status, ready.Reason, ready.Message)
-	p.status.Phase = map[metav1.ConditionStatus]v2alpha1.TemplateInstancePhase{
-		metav1.ConditionTrue: v2alpha1.InstancePhaseReady, metav1.ConditionFalse: v2alpha1.InstancePhaseFailed,
-	}[ready.Status]
-
-	for i := range p.status.Conditions {
-		p.status.Conditions[i].ObservedGeneration = p.conditions.Generation
+	case written && isNewFailure(failure, before.Conditions, s.cause):
+		r.Events.Warning(ctx, s.instance, failure.Reason, strings.Join(append([]string{failure.Error()}, writes...), "; "))
+	case s.result.Writes.Applied > 0:
+		r.Events.Normal(ctx, s.instance, "Applied", strings.Join(writes, "; "))
+	case s.result.Writes.Pruned > 0:
+		r.Events.Normal(ctx, s.instance, "Pruned", strings.Join(writes, "; "))
 	}
 }
 
-// markUnreached replaces what the steps after a failure said last time, which may no longer be true.
-func (p *pass) markUnreached(failed *failure) {
-	stopped := false
-	unreached := func(name string) {
-		p.conditions.Set(name, metav1.ConditionUnknown, v2alpha1.ReasonNotReached, "the last pass stopped before this step")
+// isNewFailure reports whether a failure is other than the one in the stored conditions. When only time has
+// gone by, the reason alone counts, since a server's error may be worded differently on every try.
+func isNewFailure(failure *v2spec.Failure, stored []metav1.Condition, cause trigger) bool {
+	if failure == nil || failure.Waiting() {
+		return false
 	}
-	for _, name := range stepConditions {
-		if stopped || p.conditions.Get(name) == nil {
-			unreached(name)
-		}
-		stopped = stopped || (failed != nil && failed.condition == name)
+	last := meta.FindStatusCondition(stored, failure.Condition)
+	if last == nil || last.Status != metav1.ConditionFalse || last.Reason != failure.Reason {
+		return true
 	}
-	if stopped && !p.applied && p.conditions.Get(v2alpha1.ConditionSynced) != nil {
-		unreached(v2alpha1.ConditionSynced)
-	}
+	return !cause.isTimer() && last.Message != status.FitMessage(failure.Error())
 }
 
-// writeStatus replaces the status if it differs.
-func (r *Reconciler) writeStatus(ctx context.Context, p *pass, next *v2alpha1.TemplateInstanceStatus) error {
-	if equality.Semantic.DeepEqual(&p.instance.Status, next) {
+// describeWrites names the objects that Apply wrote. A teardown has no instance left to show them on.
+func (s *scope) describeWrites() []string {
+	if !s.result.Applied {
 		return nil
 	}
-	answer := p.metadata()
-	if err := r.Client.Status().Patch(ctx, answer, status.Patch(p.instance.UID, object.Encode(next))); err != nil {
-		return err
+	names := map[string][]string{}
+	for _, o := range s.objects() {
+		if o.Repaired {
+			names["repaired"] = append(names["repaired"], o.ID.String())
+		} else if o.Written {
+			names["applied"] = append(names["applied"], o.ID.String())
+		}
 	}
-	if answer.Generation != p.instance.Generation || !maps.Equal(answer.Labels, p.instance.Labels) ||
-		!maps.Equal(answer.Annotations, p.instance.Annotations) || !slices.Equal(answer.Finalizers, p.instance.Finalizers) {
-		// The rest of this pass keeps to the spec that it began with, and the edit gets the next.
-		p.wake()
+	for _, d := range s.result.Disposals {
+		if d.Deleted {
+			names["deleted"] = append(names["deleted"], d.ID.String())
+		} else if d.Orphaned {
+			names["released"] = append(names["released"], d.ID.String())
+		}
 	}
-	p.instance.Status = *next.DeepCopy()
-	p.takeMetadata(answer)
-	return nil
+	var parts []string
+	for _, verb := range []string{"applied", "repaired", "deleted", "released"} {
+		if len(names[verb]) > 0 {
+			parts = append(parts, verb+" "+s.list(names[verb], ", "))
+		}
+	}
+	return parts
+}
+
+// recordChartEvents says, once for each change of inputs, where the result differs from Helm's.
+func (r *Reconciler) recordChartEvents(ctx context.Context, s *scope) {
+	if skipped := s.desired.Chart.Hooks.Skipped; len(skipped) > 0 {
+		r.Events.Normal(ctx, s.instance, "HooksSkipped", fmt.Sprintf("not running %s: %s", messages.Count(len(skipped), "hook"), s.list(skipped, ", ")))
+	}
+	if len(s.desired.Warnings) > 0 {
+		r.Events.Warning(ctx, s.instance, "ChartWarning", messages.List(s.desired.Warnings, "; "))
+	}
+}
+
+// reportStatusChange follows a status write.
+func (r *Reconciler) reportStatusChange(ctx context.Context, instance *v2alpha1.TemplateInstance, before, after []metav1.Condition) {
+	status.LogChanges(ctx, before, after)
+	isDegraded := func(c *metav1.Condition) bool { return c != nil && c.Reason == v2alpha1.ReasonDegraded }
+	healthy := meta.FindStatusCondition(after, v2alpha1.ConditionHealthy)
+	if isDegraded(healthy) && !isDegraded(meta.FindStatusCondition(before, v2alpha1.ConditionHealthy)) {
+		r.Events.Warning(ctx, instance, v2alpha1.ReasonDegraded, healthy.Message)
+	}
 }

@@ -2,77 +2,129 @@ package instance
 
 import (
 	"context"
+	"fmt"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/kube/await"
 	"github.com/templateoperator/template-operator/pkg/rollout"
+	v2spec "github.com/templateoperator/template-operator/pkg/spec/v2alpha1"
 )
 
-// chooseRevision settles which revision of its Template the instance renders, and puts that in
-// p.template.
-func (r *Reconciler) chooseRevision(ctx context.Context, p *pass) error {
-	latest := p.template
+// chooseTemplate puts in s.template the revision of its Template that the instance is to apply. It returns
+// errIdle if the instance is to apply nothing.
+func (r *Reconciler) chooseTemplate(ctx context.Context, s *scope) error {
+	if err := r.findTemplate(ctx, s); err != nil {
+		return err
+	}
+	if err := r.checkNamespace(ctx, s); err != nil {
+		return err
+	}
+	if err := r.checkIdle(s); err != nil {
+		return err
+	}
+	return r.chooseRevision(ctx, s)
+}
+
+func (r *Reconciler) findTemplate(ctx context.Context, s *scope) error {
+	key, template := s.instance.TemplateKey(), &v2alpha1.Template{}
+	err := r.Client.Get(ctx, key, template, client.UnsafeDisableDeepCopy)
+	if apierrors.IsNotFound(err) {
+		return &v2spec.Failure{Condition: v2alpha1.ConditionTemplateResolved, Reason: v2alpha1.ReasonTemplateNotFound,
+			Err: fmt.Errorf("Template %s does not exist; create it, or correct spec.templateRef", key)} //nolint:staticcheck // It starts with a kind.
+	}
+	if err != nil {
+		return err
+	}
+	s.template = template
+	s.state.engine.Inventory.SetStrict(template.Spec.SyncMode() == v2alpha1.SyncModeStrict && r.Webhooks.Enabled())
+	s.setTrue(v2alpha1.ConditionTemplateResolved, v2alpha1.ReasonSuccess, fmt.Sprintf("Template %s exists", key))
+	return nil
+}
+
+func (r *Reconciler) checkNamespace(ctx context.Context, s *scope) error {
+	namespace := &corev1.Namespace{}
+	err := r.Client.Get(ctx, client.ObjectKey{Name: s.instance.Namespace}, namespace, client.UnsafeDisableDeepCopy)
+	if apierrors.IsNotFound(err) {
+		// The instance proves that its namespace exists.
+		return await.For(await.Cache, "the cache to show namespace %s", s.instance.Namespace)
+	}
+	if err == nil {
+		err = v2spec.CheckNamespace(s.template, namespace)
+	}
+	if err == nil {
+		s.setTrue(v2alpha1.ConditionTargetNamespaceAllowed, v2alpha1.ReasonSuccess, "the Template serves this namespace")
+	}
+	return err
+}
+
+// chooseRevision keeps the instance on its revision until its turn in a staged rollout has come.
+func (r *Reconciler) chooseRevision(ctx context.Context, s *scope) error {
+	latest := s.template
 	current := r.Revisions.Current(latest)
-	on, known := rollout.On(p.instance, current)
+	name, known := rollout.On(s.instance, current)
 	switch {
 	case !rollout.Staged(latest):
-		on = current.Name
+		name = current.Name
 	case !known:
-		if on = r.Gate.Start(latest, p.instance.UID, p.wake); on == "" {
-			return await.For(await.Watch, "a watch")
-		} else if r.Revisions.Get(latest, on) == nil {
-			on = current.Name
+		name = r.Gate.Start(latest, s.instance.UID, s.state.enqueueForInput)
+		if name == "" {
+			return await.For(await.Rollout, "the plan of the Template's rollout")
 		}
-	case on != current.Name:
-		if turn := r.Gate.Turn(latest, p.instance.UID, p.rally); turn != nil {
-			// Stored first, so that no crash can hide a move from the budget.
-			if err := r.writeAhead(ctx, p, func(status *v2alpha1.TemplateInstanceStatus) { status.Revision = turn.DeepCopy() }); err != nil {
+		if r.Revisions.Get(latest, name) == nil {
+			name = current.Name
+		}
+	case name != current.Name:
+		if turn := r.Gate.Turn(latest, s.instance.UID, s.state.enqueueBulkForInput); turn != nil {
+			// The turn is stored first, so that no crash can hide it from the rollout's budget.
+			if err := r.writeAhead(ctx, s, func(ahead *v2alpha1.TemplateInstanceStatus) { ahead.Revision = turn.DeepCopy() }); err != nil {
 				return err
 			}
-			on, p.status.Revision = current.Name, turn
+			name, s.status.Revision = current.Name, turn
 		}
 	}
-	if on != "" && (p.status.Revision == nil || p.status.Revision.Name != on) {
-		p.status.Revision = &v2alpha1.InstanceRevision{Name: on}
+	if name != "" && (s.status.Revision == nil || s.status.Revision.Name != name) {
+		s.status.Revision = &v2alpha1.InstanceRevision{Name: name}
 	}
 	if latest.Spec.Rollout == nil {
 		return nil
 	}
-	return p.useRevision(r.Revisions.Get(latest, on), on != current.Name)
+	return s.useRevision(r.Revisions.Get(latest, name), name != current.Name)
 }
 
-func (p *pass) useRevision(revision *rollout.Revision, held bool) error {
+func (s *scope) useRevision(revision *rollout.Revision, held bool) error {
 	if revision == nil {
-		p.conditions.Set(v2alpha1.ConditionSynced, metav1.ConditionFalse, v2alpha1.ReasonRolloutPending,
+		s.setNotSynced(v2alpha1.ReasonRolloutPending,
 			"waiting for its turn in the Template's rollout; its generation is from before spec.rollout was set "+
 				"and was not kept, so nothing is applied or repaired until then")
 		return errIdle
 	}
-	latest := p.template
-	p.template, p.lagging = revision.Over(latest), held
-	if rendered := p.instance.Status.ResolvedTemplateRef; !held {
-		p.template.Generation = latest.Generation
+	latest := s.template
+	s.template, s.held = revision.Over(latest), held
+	if rendered := s.instance.Status.ResolvedTemplateRef; !held {
+		s.template.Generation = latest.Generation
 	} else if rendered != nil && rendered.Name == latest.Name && rendered.Namespace == latest.Namespace {
 		// One revision may be that of several generations.
-		p.template.Generation = rendered.Generation
+		s.template.Generation = rendered.Generation
 	}
-	// Once its rollout is over, an instance's troubles are its own.
-	over := latest.Status.Rollout != nil && latest.Status.Rollout.CompleteNumber >= p.status.Revision.Rollout
-	if !over {
-		p.rollout = latest.Spec.Rollout
+	// Once its rollout is complete, an instance's failures no longer halt it.
+	complete := latest.Status.Rollout != nil && latest.Status.Rollout.CompleteNumber >= s.status.Revision.Rollout
+	if !complete {
+		s.state.rollout = latest.Spec.Rollout
 	}
 	return nil
 }
 
-// judgeRevision follows Ready and Healthy, and goes into the same status write.
-func (p *pass) judgeRevision() {
-	if p.rollout == nil || p.status.Revision == nil {
+// updateRevisionState follows Ready and Healthy, and goes into the same status write.
+func (s *scope) updateRevisionState() {
+	if s.state.rollout == nil || s.status.Revision == nil {
 		return
 	}
-	if next := rollout.Judge(p.rollout, p.status, time.Now()); next > 0 {
-		p.comeBackIn(next)
+	if next := rollout.Judge(s.state.rollout, s.status, time.Now()); next > 0 {
+		s.retryIn(next)
 	}
 }

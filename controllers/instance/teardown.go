@@ -3,53 +3,85 @@ package instance
 import (
 	"context"
 	"errors"
+	"sync"
+	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/engine"
 	"github.com/templateoperator/template-operator/pkg/inventory"
-	"github.com/templateoperator/template-operator/pkg/kube/await"
+	"github.com/templateoperator/template-operator/pkg/kube/object"
+	"github.com/templateoperator/template-operator/pkg/spec"
+	v2spec "github.com/templateoperator/template-operator/pkg/spec/v2alpha1"
 )
 
-// errGone ends the pass over an instance that needs nothing more from us.
-var errGone = errors.New("the instance is released")
+// errGone ends the reconcile of a deleted instance that needs nothing more from us.
+var errGone = errors.New("the instance's finalizer is removed")
 
-// tearDown disposes of a deleted instance's objects. It needs only the inventory.
-func (r *Reconciler) tearDown(ctx context.Context, p *pass) error {
-	if !controllerutil.ContainsFinalizer(p.instance, v2alpha1.InstanceFinalizer) {
+// teardown disposes of a deleted instance's objects, and then removes its finalizer.
+func (r *Reconciler) teardown(ctx context.Context, s *scope) error {
+	if !controllerutil.ContainsFinalizer(s.instance, v2alpha1.InstanceFinalizer) {
 		return errGone
 	}
-	p.sources.Close()
-	items, walkErr := p.inventory.Walk(ctx, nil)
-	if await.Pending(walkErr) {
-		return walkErr
+	s.state.resolver.Close()
+	result := r.Engine.Teardown(ctx, s.state.engine, s.stored, engine.TeardownOptions{
+		Cause: func(ctx context.Context) (inventory.DeletionCause, error) {
+			return r.deletion.causeOf(ctx, s.instance.UID)
+		},
+	})
+	s.stored = result.State
+	if failure, ok := errors.AsType[*engine.Failure](result.Err); ok {
+		return &v2spec.Failure{Condition: v2alpha1.ConditionDeleting, Reason: v2alpha1.ReasonDeletionBlocked, Err: failure.Err, Retry: true}
 	}
-	key := client.ObjectKeyFromObject(p.instance)
-	record, err := r.Records.Get(key)
-	occasion := inventory.Teardown
-	if err == nil && (len(items) > 0 || record != nil) {
-		occasion, err = r.occasion(ctx, p.instance.UID)
+	if result.Err != nil {
+		return result.Err
 	}
-	if err != nil {
-		return err
-	}
-	p.disposals = p.inventory.Dispose(ctx, items, occasion)
-	if left, f := p.undisposed(nil, items, walkErr); f != nil {
-		p.list(left)
-		f.condition, f.reason = v2alpha1.ConditionDeleting, v2alpha1.ReasonDeletionBlocked
-		return f
-	}
-	// After an uninstall the objects live on, and so do their passwords for whoever takes them back.
-	if occasion == inventory.Teardown {
-		if err := r.Records.Put(ctx, key, nil); err != nil {
-			return err
-		}
-	}
-	next := p.metadata()
+	next := s.metadata()
 	controllerutil.RemoveFinalizer(next, v2alpha1.InstanceFinalizer)
-	if err := r.patchMetadata(ctx, p, next); client.IgnoreNotFound(err) != nil {
+	if err := r.patchMetadata(ctx, s, next); client.IgnoreNotFound(err) != nil {
 		return err
 	}
 	return errGone
+}
+
+// deletionCauses tells an instance that somebody deleted from one that only goes with our CRD.
+type deletionCauses struct {
+	cache, server client.Reader
+
+	mu sync.Mutex
+	// deliberate holds the instances that are known to have been deleted while our CRD was not.
+	deliberate sets.Set[types.UID]
+}
+
+// causeOf asks the server, since a cache that lagged by a moment would cost every tenant its workloads.
+// One answer serves all the instances that were deleted before the question.
+func (d *deletionCauses) causeOf(ctx context.Context, instance types.UID) (inventory.DeletionCause, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.deliberate.Has(instance) {
+		return inventory.Teardown, nil
+	}
+	deleted, err := spec.Terminating(ctx, d.cache)
+	if err != nil {
+		return inventory.Teardown, err
+	}
+	// Every teardown waits for this answer.
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	crd := &metav1.PartialObjectMetadata{}
+	crd.SetGroupVersionKind(object.CRD.WithVersion("v1"))
+	err = d.server.Get(ctx, client.ObjectKey{Name: "templateinstances." + v2alpha1.GroupVersion.Group}, crd)
+	if apierrors.IsNotFound(err) || crd.DeletionTimestamp != nil {
+		return inventory.Uninstall, nil
+	}
+	if err == nil {
+		d.deliberate = deleted
+	}
+	return inventory.Teardown, err
 }

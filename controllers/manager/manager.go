@@ -5,6 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"github.com/go-logr/logr"
+	"github.com/go-logr/zapr"
+	uberzap "go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
 	"net/http"
 	"time"
 
@@ -41,7 +45,7 @@ func Command() *cobra.Command {
 			if err := errors.Join(fromEnvironment(command.Flags()), opts.check()); err != nil {
 				return err
 			}
-			logger := zap.New(zap.UseFlagOptions(&opts.zap))
+			logger := newLogger(&opts.zap)
 			ctrl.SetLogger(logger)
 			klog.SetLogger(logger)
 			return runManager(ctrl.SetupSignalHandler(), opts)
@@ -49,6 +53,18 @@ func Command() *cobra.Command {
 	}
 	opts.bind(command.Flags())
 	return command
+}
+
+// newLogger leaves out the sampling that controller-runtime adds, which would drop the lines of most of a
+// fleet's prunes and repairs.
+func newLogger(options *zap.Options) logr.Logger {
+	var unsampled zapcore.Core
+	remember := uberzap.WrapCore(func(core zapcore.Core) zapcore.Core {
+		unsampled = core
+		return core
+	})
+	logger := zap.NewRaw(zap.UseFlagOptions(options), zap.RawZapOpts(remember))
+	return zapr.NewLogger(logger.WithOptions(uberzap.WrapCore(func(zapcore.Core) zapcore.Core { return unsampled })))
 }
 
 func runManager(ctx context.Context, opts *options) error {

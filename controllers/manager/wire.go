@@ -16,6 +16,7 @@ import (
 	"github.com/templateoperator/template-operator/controllers/instance"
 	"github.com/templateoperator/template-operator/controllers/template"
 	"github.com/templateoperator/template-operator/pkg/charts"
+	"github.com/templateoperator/template-operator/pkg/engine"
 	"github.com/templateoperator/template-operator/pkg/inventory"
 	"github.com/templateoperator/template-operator/pkg/kube/discovery"
 	"github.com/templateoperator/template-operator/pkg/kube/object"
@@ -25,6 +26,7 @@ import (
 	"github.com/templateoperator/template-operator/pkg/render"
 	"github.com/templateoperator/template-operator/pkg/rollout"
 	"github.com/templateoperator/template-operator/pkg/spec"
+	v2spec "github.com/templateoperator/template-operator/pkg/spec/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/status/events"
 	"github.com/templateoperator/template-operator/pkg/webhook"
 )
@@ -73,40 +75,56 @@ func wire(ctx context.Context, mgr ctrl.Manager, renderers *render.Pool, opts *o
 	return w.wireControllers(ctx, configurations)
 }
 
-func (w *wiring) wireControllers(ctx context.Context, configurations *webhook.Configurations) error {
+func (w *wiring) newEngine(ctx context.Context) (*engine.Engine, error) {
 	key, err := secretstore.LoadKey(ctx, w.typed.Core.Secrets(w.options.namespace))
 	if err != nil {
-		return err
+		return nil, err
 	}
 	records, err := secretstore.NewRecords(ctx, w.watches, w.clients.As(""), w.options.namespace)
 	if err != nil {
+		return nil, err
+	}
+	e := &engine.Engine{
+		Kinds:       w.catalog,
+		Renderers:   w.renderers,
+		Charts:      w.charts,
+		Clients:     w.clients,
+		Rights:      rbac.NewOperator(w.typed.Authorization.SelfSubjectAccessReviews()),
+		Objects:     inventory.NewStore(ctx, w.clients.As(""), w.catalog),
+		Records:     records,
+		Key:         key,
+		HookTimeout: w.options.hookTimeout,
+		Terminating: func(ctx context.Context, name string) bool {
+			// The server has the last word on a namespace that the cache lacks.
+			namespace := &corev1.Namespace{}
+			err := w.mgr.GetClient().Get(ctx, client.ObjectKey{Name: name}, namespace, client.UnsafeDisableDeepCopy)
+			return err == nil && namespace.DeletionTimestamp != nil
+		},
+	}
+	return e, w.mgr.Add(e.Objects)
+}
+
+func (w *wiring) wireControllers(ctx context.Context, configurations *webhook.Configurations) error {
+	e, err := w.newEngine(ctx)
+	if err != nil {
 		return err
 	}
-	objects := inventory.NewStore(ctx, w.clients.As(""), w.catalog)
+	if err := w.wireV1alpha1(ctx, e); err != nil {
+		return err
+	}
 	gate := &rollout.Gate{}
 	instances := &instance.Reconciler{
-		Client:       w.mgr.GetClient(),
-		APIReader:    w.mgr.GetAPIReader(),
-		Clients:      w.clients,
-		Events:       w.typed.Events,
-		Kinds:        w.catalog,
-		Rights:       rbac.NewOperator(w.typed.Authorization.SelfSubjectAccessReviews()),
-		Objects:      objects,
-		Watches:      w.watches,
-		Renderers:    w.renderers,
-		Charts:       w.charts,
-		HookTimeout:  w.options.hookTimeout,
-		Key:          key,
-		Revisions:    w.revisions,
-		Gate:         gate,
-		Records:      records,
-		Guard:        configurations,
-		Trust:        w.options.Trusted,
-		PollInterval: w.options.pollInterval,
-		Workers:      w.options.Workers,
-	}
-	if err := w.wireV1alpha1(ctx, instances); err != nil {
-		return err
+		Client:         w.mgr.GetClient(),
+		APIReader:      w.mgr.GetAPIReader(),
+		Events:         events.Recorder{Client: w.typed.Events, Kind: v2alpha1.GroupVersion.WithKind("TemplateInstance")},
+		Engine:         e,
+		Inputs:         v2spec.Cluster{Watches: w.watches, Kinds: w.catalog, Rights: e.Rights, Trust: w.options.Trusted},
+		Revisions:      w.revisions,
+		Gate:           gate,
+		Webhooks:       configurations,
+		PollInterval:   w.options.pollInterval,
+		ResyncInterval: w.options.resyncInterval,
+		Workers:        w.options.Workers,
 	}
 	published := &template.Reconciler{
 		Client:         w.mgr.GetClient(),
@@ -121,7 +139,7 @@ func (w *wiring) wireControllers(ctx context.Context, configurations *webhook.Co
 		Events:         events.Recorder{Client: w.typed.Events, Kind: v2alpha1.GroupVersion.WithKind("Template")},
 		ResyncInterval: w.options.resyncInterval,
 	}
-	return errors.Join(w.mgr.Add(objects), w.wireStatus(ctx, instances, published), instances.Setup(ctx, w.mgr), published.Setup(w.mgr))
+	return errors.Join(w.wireStatus(ctx, instances, published), instances.Setup(ctx, w.mgr), published.Setup(w.mgr))
 }
 
 // prepareCache starts the informers on every replica, leader or not, so that /readyz covers them.

@@ -30,7 +30,7 @@ const (
 )
 
 // ServeWebhooks registers the two refusals, and returns their configurations by path. They read from
-// the API server, since a Template and its instance are often applied, or deleted, in one breath.
+// the API server, since a Template and its instance are often applied, or deleted, together.
 func ServeWebhooks(server webhook.Server, reader client.Reader) map[string]*configure.ValidatingWebhookApplyConfiguration {
 	r := refusals{reader}
 	server.Register(instancesPath, checks.Counted("v1alpha1-instances", r.instance))
@@ -62,7 +62,7 @@ func (r refusals) instance(ctx context.Context, request admission.Request) admis
 	if len(validation.IsDNS1123Subdomain(name)) > 0 {
 		return admission.Denied(missingTemplate(name))
 	}
-	template := stub(v1alpha1.KindTemplate, &v1alpha1.Template{})
+	template := metadataOf(v1alpha1.KindTemplate, &v1alpha1.Template{})
 	switch err := r.reader.Get(ctx, client.ObjectKey{Name: name}, template); {
 	case apierrors.IsNotFound(err) || template.DeletionTimestamp != nil:
 		return admission.Denied(missingTemplate(name))

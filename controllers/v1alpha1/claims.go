@@ -6,74 +6,75 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/templateoperator/template-operator/pkg/kube/object"
+	v1spec "github.com/templateoperator/template-operator/pkg/spec/v1alpha1"
 )
 
-// claims settles who writes an object that several deployments render, such as a ClusterRole. The one
-// that its labels name keeps it for as long as it syncs and renders it, and the others leave it alone:
+// claims settles who writes an object that several placements render, such as a ClusterRole. The one
+// that its labels name writes it for as long as it syncs and renders it, and the others leave it alone:
 // otherwise each would repair it, and those with other parameters would undo each other for ever.
 type claims struct {
-	mu      sync.Mutex
-	byPlace map[place]claim
-	// waiting holds, for each keeper, how to wake those who left an object to it.
-	waiting map[place]map[place]func()
+	mu          sync.Mutex
+	byPlacement map[v1spec.Placement]claim
+	// waiting holds, for each writer, how to enqueue those who left an object to it.
+	waiting map[v1spec.Placement]map[v1spec.Placement]func()
 }
 
 type claim struct {
-	// ids is what the deployment renders, or nil if it has not rendered since the manager started. A set
+	// ids is what the placement renders, or nil if it has not rendered since the manager started. A set
 	// is never changed once it is here.
 	ids sets.Set[object.ID]
 	// syncing says that it keeps those objects up to date.
 	syncing bool
 }
 
-func (c *claims) rendered(at place) sets.Set[object.ID] {
+func (c *claims) rendered(at v1spec.Placement) sets.Set[object.ID] {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.byPlace[at].ids
+	return c.byPlacement[at].ids
 }
 
-func (c *claims) set(at place, next claim) {
+func (c *claims) set(at v1spec.Placement, updated claim) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	last, known := c.byPlace[at]
-	c.byPlace[at] = next
-	if !known || last.syncing != next.syncing || !next.ids.IsSuperset(last.ids) {
-		c.handOver(at)
+	last, known := c.byPlacement[at]
+	c.byPlacement[at] = updated
+	if !known || last.syncing != updated.syncing || !updated.ids.IsSuperset(last.ids) {
+		c.enqueueWaiting(at)
 	}
 }
 
-// suspend notes that a deployment still needs its objects, and no longer looks after them.
-func (c *claims) suspend(at place) { c.set(at, claim{ids: c.rendered(at)}) }
+// suspend notes that a placement still needs its objects, and no longer updates them.
+func (c *claims) suspend(at v1spec.Placement) { c.set(at, claim{ids: c.rendered(at)}) }
 
-func (c *claims) drop(at place) {
+func (c *claims) drop(at v1spec.Placement) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	delete(c.byPlace, at)
+	delete(c.byPlacement, at)
 	for _, waiters := range c.waiting {
 		delete(waiters, at)
 	}
-	c.handOver(at)
+	c.enqueueWaiting(at)
 }
 
-func (c *claims) handOver(keeper place) {
-	for _, wake := range c.waiting[keeper] {
-		wake()
+func (c *claims) enqueueWaiting(writer v1spec.Placement) {
+	for _, enqueue := range c.waiting[writer] {
+		enqueue()
 	}
-	delete(c.waiting, keeper)
+	delete(c.waiting, writer)
 }
 
-// leaveTo reports whether d should leave an object to its keeper, and then wakes d when that may have
-// changed. expected says whether a keeper that has had no pass since the manager started will sync.
-func (c *claims) leaveTo(keeper place, id object.ID, d *deployment, expected func() bool) bool {
+// leaveTo reports whether a placement should leave an object to its writer, and then enqueues it when that
+// may have changed. willSync answers for a writer that has not been reconciled since the manager started.
+func (c *claims) leaveTo(writer v1spec.Placement, id object.ID, state *placementState, willSync func() bool) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	held, known := c.byPlace[keeper]
-	keeps := (held.syncing && held.ids.Has(id)) || (!known && expected())
-	if keeps {
-		if c.waiting[keeper] == nil {
-			c.waiting[keeper] = map[place]func(){}
+	held, known := c.byPlacement[writer]
+	writes := (held.syncing && held.ids.Has(id)) || (!known && willSync())
+	if writes {
+		if c.waiting[writer] == nil {
+			c.waiting[writer] = map[v1spec.Placement]func(){}
 		}
-		c.waiting[keeper][d.place] = d.wake
+		c.waiting[writer][state.at] = state.enqueue
 	}
-	return keeps
+	return writes
 }

@@ -1,6 +1,7 @@
 package v1alpha1
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -21,14 +22,14 @@ import (
 const maxFleetStatus = 1 << 20
 
 // trackInFleet returns once the kinds are in status. Of several members with the same, the first writes.
-func (e *Engine) trackInFleet(ctx context.Context, f *fleet, used sets.Set[string]) error {
+func (r *Reconciler) trackInFleet(ctx context.Context, f *fleet, kinds []string) error {
 	f.writing.Lock()
 	defer f.writing.Unlock()
 	f.mu.Lock()
-	tracked, early, instance := f.tracked.Union(used), *f.status, f.brief.instance
+	tracked, ahead, instance := f.tracked.Union(sets.New(kinds...)), *f.status, f.spec.instance
 	f.mu.Unlock()
-	early.TrackedGVKs = sets.List(tracked)
-	if err := e.storeFleet(ctx, f, instance, &early); err != nil {
+	ahead.TrackedGVKs = sets.List(tracked)
+	if err := r.storeFleet(ctx, f, instance, &ahead); err != nil {
 		return err
 	}
 	f.mu.Lock()
@@ -38,11 +39,11 @@ func (e *Engine) trackInFleet(ctx context.Context, f *fleet, used sets.Set[strin
 	return nil
 }
 
-// reportFleet writes the members' outcomes, if they are news.
-func (e *Engine) reportFleet(ctx context.Context, f *fleet, selected sets.Set[string], problem *v1spec.Error) error {
+// writeFleetStatus writes the members' outcomes, if they have changed.
+func (r *Reconciler) writeFleetStatus(ctx context.Context, f *fleet, selected sets.Set[string], problem *v1spec.Error) error {
 	f.writing.Lock()
 	defer f.writing.Unlock()
-	b, members := f.current()
+	spec, members := f.current()
 	f.mu.Lock()
 	status := &v1alpha1.ClusterTemplateInstanceStatus{
 		Conditions: slices.Clone(f.status.Conditions), NamespaceCount: int32(selected.Len()),
@@ -52,39 +53,39 @@ func (e *Engine) reportFleet(ctx context.Context, f *fleet, selected sets.Set[st
 	if problem == nil && f.sweepErr != nil {
 		problem = &v1spec.Error{Reason: v1alpha1.ReasonApplyingResources, Err: f.sweepErr}
 	}
-	describeReady(status, b, members, selected, problem)
+	describeReady(status, spec, members, selected, problem)
 	describeMembers(status, members)
-	return e.storeFleet(ctx, f, b.instance, status)
+	return r.storeFleet(ctx, f, spec.instance, status)
 }
 
 // storeFleet needs f.writing.
-func (e *Engine) storeFleet(ctx context.Context, f *fleet, instance *v1alpha1.ClusterTemplateInstance, status *v1alpha1.ClusterTemplateInstanceStatus) error {
-	if equality.Semantic.DeepEqual(status, f.status) {
+func (r *Reconciler) storeFleet(ctx context.Context, f *fleet, instance *v1alpha1.ClusterTemplateInstance, updated *v1alpha1.ClusterTemplateInstanceStatus) error {
+	if equality.Semantic.DeepEqual(updated, f.status) {
 		return nil
 	}
-	err := e.writeStatus(ctx, v1alpha1.KindClusterInstance, instance, object.Encode(status))
+	err := r.writeStatus(ctx, v1alpha1.KindClusterInstance, instance, object.Encode(updated))
 	if err == nil {
-		f.status = status
+		status.LogChanges(ctx, f.status.Conditions, updated.Conditions)
+		f.status = updated
 	}
 	return err
 }
 
-// describeReady leaves the condition as it is while members catch up with a new brief, so that neither
+// describeReady leaves the condition as it is while members catch up with a new spec, so that neither
 // a restart nor an edit that changes nothing makes it flicker.
-func describeReady(next *v1alpha1.ClusterTemplateInstanceStatus, b brief, members map[string]member, selected sets.Set[string], problem *v1spec.Error) {
-	conditions := status.Conditions{List: &next.Conditions, Generation: b.instance.Generation}
+func describeReady(into *v1alpha1.ClusterTemplateInstanceStatus, spec fleetSpec, members map[string]member, selected sets.Set[string], problem *v1spec.Error) {
+	conditions := status.Conditions{List: &into.Conditions, Generation: spec.instance.Generation}
 	var failures []string
 	reason, pending, behind := "", 0, false
 	for _, name := range sets.List(selected.Union(sets.KeySet(members))) {
-		switch m, begun := members[name]; {
-		case !begun:
+		switch m, isMember := members[name]; {
+		case !isMember:
 			pending++
-		case m.version != b.version && (!b.done(m) || !selected.Has(name)):
+		case m.version != spec.version && (!spec.done(m) || !selected.Has(name)):
 			behind = true
 		case m.status == v1alpha1.Failed:
-			if failures = append(failures, name+": "+messages.Cut(m.message, 1024)); reason == "" {
-				reason = m.reason
-			}
+			failures = append(failures, name+": "+messages.Cut(m.message, 1024))
+			reason = cmp.Or(reason, m.reason)
 		case m.status == "" || !selected.Has(name):
 			pending++
 		}
@@ -108,20 +109,21 @@ func describeMembers(status *v1alpha1.ClusterTemplateInstanceStatus, members map
 	status.DeployedNamespaces = make(map[string]v1alpha1.NamespaceState, len(names))
 	for _, name := range names {
 		status.DeployedNamespaces[name] = v1alpha1.NamespaceState{Status: members[name].status}
-		status.Receipts = append(status.Receipts, members[name].life+";"+members[name].receipt)
+		status.Receipts = append(status.Receipts, members[name].namespaceUID+";"+members[name].receipt)
 	}
 	isDeployed := func(name string) bool { return members[name].status == v1alpha1.Deployed }
 	failuresFirst := slices.Concat(slices.DeleteFunc(slices.Clone(names), isDeployed),
 		slices.DeleteFunc(names, func(name string) bool { return !isDeployed(name) }))
 
-	room := maxFleetStatus - len(object.Encode(status))
+	bytesLeft := maxFleetStatus - len(object.Encode(status))
 	status.MappedSecrets, status.MappedConfigMaps = map[string]v1alpha1.MappingStates{}, map[string]v1alpha1.MappingStates{}
 	for _, name := range failuresFirst {
 		add := func(to map[string]v1alpha1.MappingStates, states v1alpha1.MappingStates) {
 			if len(states) == 0 {
 				return
 			}
-			if room -= len(`"":,`) + len(name) + len(object.Encode(states)); room >= 0 {
+			bytesLeft -= len(`"":,`) + len(name) + len(object.Encode(states))
+			if bytesLeft >= 0 {
 				to[name] = states
 			}
 		}

@@ -2,137 +2,143 @@ package v1alpha1
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/sets"
-	ctrl "sigs.k8s.io/controller-runtime"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
 	"github.com/templateoperator/template-operator/apis/v1alpha1"
+	"github.com/templateoperator/template-operator/pkg/apply"
+	"github.com/templateoperator/template-operator/pkg/engine"
 	"github.com/templateoperator/template-operator/pkg/kube/await"
 	"github.com/templateoperator/template-operator/pkg/kube/object"
-	"github.com/templateoperator/template-operator/pkg/render/manifest"
+	v1spec "github.com/templateoperator/template-operator/pkg/spec/v1alpha1"
 	"github.com/templateoperator/template-operator/pkg/status/mask"
 	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
 
+// maxManifests is the longest status.templateManifests.
 const maxManifests = 128 << 10
 
 // reconcileInstance deploys a TemplateInstance. The garbage collector removes what it has made.
-func (e *Engine) reconcileInstance(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
-	at, instance := place{v1alpha1.KindInstance, request.NamespacedName}, &v1alpha1.TemplateInstance{}
-	err := e.Client.Get(ctx, at.NamespacedName, instance)
+func (r *Reconciler) reconcileInstance(ctx context.Context, key types.NamespacedName) (next, error) {
+	at, instance := v1spec.Placement{Kind: v1alpha1.KindInstance, Namespace: key.Namespace, Name: key.Name}, &v1alpha1.TemplateInstance{}
+	err := r.Client.Get(ctx, key, instance)
 	if apierrors.IsNotFound(err) || instance.DeletionTimestamp != nil {
-		return e.next(ctx, at, e.discard(ctx, at), false, 0), nil
-	}
-	var d *deployment
-	if err == nil {
-		d, err = e.recall(ctx, at, instance.UID)
+		return next{}, r.forgetPlacement(ctx, at)
 	}
 	if err != nil {
-		return e.next(ctx, at, err, false, 0), nil
+		return next{}, err
 	}
-	if d.status == nil {
-		d.status = &instance.Status
+	state, err := r.stateFor(ctx, at, instance.UID)
+	if err != nil {
+		return next{}, err
 	}
-	done := func() bool { return !instance.Spec.Sync && d.status.Status == v1alpha1.Deployed }
-	var again time.Duration
+	if state.status == nil {
+		state.status = &instance.Status
+	}
+	done := func() bool { return !instance.Spec.Sync && state.status.Status == v1alpha1.Deployed }
+	n := next{resyncAfter: await.Jitter(r.ResyncInterval)}
 	if !done() {
-		again, err = e.deployInstance(ctx, d, instance)
+		n.retryAfter, err = r.deployInstance(ctx, state, instance)
 	}
 	if done() {
-		e.rest(d)
+		r.makeIdle(state)
 	}
-	return e.next(ctx, at, err, d.status.Status != v1alpha1.Deployed, again), nil
+	n.retry = state.status.Status != v1alpha1.Deployed
+	return n, err
 }
 
-func (e *Engine) deployInstance(ctx context.Context, d *deployment, instance *v1alpha1.TemplateInstance) (time.Duration, error) {
-	namespace, err := e.namespace(ctx, instance.Namespace)
+func (r *Reconciler) deployInstance(ctx context.Context, state *placementState, instance *v1alpha1.TemplateInstance) (time.Duration, error) {
+	namespace, err := r.namespace(ctx, instance.Namespace)
 	if err != nil {
 		return 0, err
 	}
 	if namespace == nil || namespace.DeletionTimestamp != nil {
-		e.rest(d)
-		return 0, await.For(await.Watch, "a watch")
+		r.makeIdle(state)
+		return 0, await.For(await.Cache, "namespace %s to be active, or gone", instance.Namespace)
 	}
-	status := *d.status
-	p, err := e.deploy(ctx, d, order{
+	updated := *state.status
+	s, err := r.deploy(ctx, state, request{
 		instance: instance, templateName: instance.Spec.Template, parameters: instance.Spec.Parameters, sync: instance.Spec.Sync,
-		namespace: namespace, tracked: status.TrackedGVKs, willSync: e.instanceSyncs, shares: func(object.ID) {},
-		track: func(ctx context.Context, used sets.Set[string]) error {
-			early := *d.status
-			early.TrackedGVKs = sets.List(used.Union(sets.New(early.TrackedGVKs...)))
-			status.TrackedGVKs = early.TrackedGVKs
-			return e.reportInstance(ctx, d, instance, &early)
+		namespace: namespace, kinds: updated.TrackedGVKs, willSync: r.instanceSyncs, shares: func(object.ID) {},
+		saveKinds: func(ctx context.Context, kinds []string) error {
+			ahead := *state.status
+			ahead.TrackedGVKs, updated.TrackedGVKs = kinds, kinds
+			return r.writeInstanceStatus(ctx, state, instance, &ahead)
 		},
-		save: func(ctx context.Context, receipt string) error {
-			early := *d.status
-			early.Receipt = receipt
-			return e.reportInstance(ctx, d, instance, &early)
+		saveReceipt: func(ctx context.Context, receipt string) error {
+			ahead := *state.status
+			ahead.Receipt = receipt
+			return r.writeInstanceStatus(ctx, state, instance, &ahead)
 		},
-		describe: func(documents []manifest.Document, secrets []string) { e.describeRender(&status, documents, secrets) },
-	}, outcome{status: status.Status, secrets: status.MappedSecrets, configMaps: status.MappedConfigMaps, receipt: status.Receipt})
+		rendered: func(desired *engine.Desired) { r.describeRender(&updated, desired) },
+	}, outcome{status: updated.Status, reason: updated.Reason, secrets: updated.MappedSecrets, configMaps: updated.MappedConfigMaps, receipt: updated.Receipt})
 	if err != nil {
 		return 0, err
 	}
-	o := p.outcome
-	status.Status, status.Reason, status.Message = o.status, o.reason, o.message
-	status.MappedSecrets, status.MappedConfigMaps, status.Receipt = o.secrets, o.configMaps, o.receipt
+	o := s.outcome
+	updated.Status, updated.Reason, updated.Message = o.status, o.reason, o.message
+	updated.MappedSecrets, updated.MappedConfigMaps, updated.Receipt = o.secrets, o.configMaps, o.receipt
 	if o.status == v1alpha1.Deployed {
-		status.TrackedGVKs = sets.List(p.usedKinds)
+		updated.TrackedGVKs = s.result.KindsInUse
 	}
-	if p.wrote || !equality.Semantic.DeepEqual(&status, d.status) {
-		status.ObservedAt = new(metav1.Now().Rfc3339Copy())
+	if s.result.Writes.Applied+s.result.Writes.Pruned > 0 || !equality.Semantic.DeepEqual(&updated, state.status) {
+		updated.ObservedAt = new(metav1.Now().Rfc3339Copy())
 	}
-	return p.again, e.reportInstance(ctx, d, instance, &status)
+	return s.retryAfter, r.writeInstanceStatus(ctx, state, instance, &updated)
 }
 
-func (e *Engine) reportInstance(ctx context.Context, d *deployment, instance client.Object, status *v1alpha1.TemplateInstanceStatus) error {
-	if equality.Semantic.DeepEqual(status, d.status) {
+func (r *Reconciler) writeInstanceStatus(ctx context.Context, state *placementState, instance client.Object, updated *v1alpha1.TemplateInstanceStatus) error {
+	if equality.Semantic.DeepEqual(updated, state.status) {
 		return nil
 	}
-	err := e.writeStatus(ctx, d.kind, instance, object.Encode(status))
+	err := r.writeStatus(ctx, v1alpha1.KindInstance, instance, object.Encode(updated))
 	if err == nil {
-		d.status = status
+		state.status = updated
 	}
 	return err
 }
 
-func (e *Engine) instanceSyncs(ctx context.Context, at place) bool {
+func (r *Reconciler) instanceSyncs(ctx context.Context, at v1spec.Placement) bool {
 	instance := &v1alpha1.TemplateInstance{}
-	err := e.Client.Get(ctx, at.NamespacedName, instance, client.UnsafeDisableDeepCopy)
+	err := r.Client.Get(ctx, at.Key(), instance, client.UnsafeDisableDeepCopy)
 	return err == nil && instance.Spec.Sync && instance.DeletionTimestamp == nil
 }
 
-// describeRender records a render in status, unless it is the one that is there.
-func (e *Engine) describeRender(status *v1alpha1.TemplateInstanceStatus, documents []manifest.Document, secrets []string) {
+// describeRender puts a render in status, unless it is the one that is there. Copies are no part of it.
+func (r *Reconciler) describeRender(into *v1alpha1.TemplateInstanceStatus, desired *engine.Desired) {
+	objects := slices.DeleteFunc(slices.Clone(desired.Objects), func(o *apply.Object) bool { return o.Copy })
 	var all []byte
-	for _, document := range documents {
-		all = append(all, object.Encode(document.Object.Object)...)
+	for _, o := range objects {
+		all = append(all, object.Encode(o.Body().Object)...)
 	}
-	hash := e.Key.Digest(all)
-	if hash == status.TemplateHash {
+	hash := r.Engine.Key.Digest(all)
+	if hash == into.TemplateHash {
 		return
 	}
+	// Only generated values are masked outside Secrets: a Secret may well repeat a name or a port.
+	secrets := desired.GeneratedValues()
 	var text strings.Builder
-	for _, document := range documents {
+	for _, o := range objects {
 		if text.Len() > maxManifests {
 			break
 		}
-		shown := document.Object.DeepCopy()
-		if shown.GroupVersionKind().GroupKind() == object.Secret {
+		shown := o.Body().DeepCopy()
+		if o.ID.GroupKind() == object.Secret {
 			delete(shown.Object, "data")
 		}
 		maskStrings(shown.Object, secrets)
 		encoded, _ := yaml.Marshal(shown.Object) // It is made of JSON's types.
 		text.WriteString("---\n" + string(encoded))
 	}
-	status.TemplateHash, status.TemplateManifests = hash, messages.Cut(text.String(), maxManifests)
+	into.TemplateHash, into.TemplateManifests = hash, messages.Cut(text.String(), maxManifests)
 }
 
 // maskStrings hides secrets before the YAML encoder can fold them over several lines.

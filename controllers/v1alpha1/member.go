@@ -2,155 +2,155 @@ package v1alpha1
 
 import (
 	"context"
+	"errors"
 	"reflect"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
-	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/templateoperator/template-operator/apis/v1alpha1"
-	"github.com/templateoperator/template-operator/pkg/inventory"
+	"github.com/templateoperator/template-operator/pkg/engine"
 	"github.com/templateoperator/template-operator/pkg/kube/await"
-	"github.com/templateoperator/template-operator/pkg/kube/discovery"
 	"github.com/templateoperator/template-operator/pkg/kube/object"
-	"github.com/templateoperator/template-operator/pkg/render/manifest"
+	"github.com/templateoperator/template-operator/pkg/metrics"
+	v1spec "github.com/templateoperator/template-operator/pkg/spec/v1alpha1"
 	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
 
-// turn is one member's view of its fleet, for one pass.
-type turn struct {
-	*deployment
-	brief
-	fleet   *fleet
-	last    member
-	tracked []string
+// memberScope is one member's view of its fleet, for one reconcile.
+type memberScope struct {
+	state *placementState
+	fleet *fleet
+	spec  fleetSpec
+	last  member
+	kinds []string
 }
 
-// reconcileMember deploys a ClusterTemplateInstance to one namespace, or takes it out of there.
-func (e *Engine) reconcileMember(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
-	at := place{v1alpha1.KindClusterInstance, request.NamespacedName}
+// reconcileMember deploys a ClusterTemplateInstance to one namespace, or takes it out of there. Its fleet
+// enqueues it for a resync.
+func (r *Reconciler) reconcileMember(ctx context.Context, key types.NamespacedName) (next, error) {
+	at := v1spec.Placement{Kind: v1alpha1.KindClusterInstance, Namespace: key.Namespace, Name: key.Name}
 	instance := &v1alpha1.ClusterTemplateInstance{}
-	err := e.Client.Get(ctx, client.ObjectKey{Name: at.Name}, instance, client.UnsafeDisableDeepCopy)
-	if client.IgnoreNotFound(err) != nil {
-		return e.next(ctx, at, err, false, 0), nil
+	err := r.Client.Get(ctx, client.ObjectKey{Name: at.Name}, instance, client.UnsafeDisableDeepCopy)
+	if apierrors.IsNotFound(err) || instance.DeletionTimestamp != nil {
+		return next{}, r.forgetPlacement(ctx, at)
 	}
-	if err != nil || instance.DeletionTimestamp != nil {
-		return e.next(ctx, at, e.discard(ctx, at), false, 0), nil
+	if err != nil {
+		return next{}, err
 	}
-	f := e.fleet(at.Name)
+	f := r.fleet(at.Name)
 	if f == nil || f.uid != instance.UID {
-		return e.next(ctx, at, await.For(await.Watch, "a watch"), false, 0), nil
+		return next{}, await.For(await.Controller, "the first reconcile of the ClusterTemplateInstance")
 	}
 	f.deploying.RLock()
 	defer f.deploying.RUnlock()
 	f.mu.Lock()
-	t := &turn{fleet: f, brief: f.brief, last: f.members[at.Namespace], tracked: sets.List(f.tracked)}
+	m := &memberScope{fleet: f, spec: f.spec, last: f.members[at.Namespace], kinds: sets.List(f.tracked)}
 	f.mu.Unlock()
-	if t.selector == nil || t.instance.Generation != instance.Generation {
-		// The fleet's next brief wakes us.
-		return ctrl.Result{}, nil
+	if m.spec.selector == nil || m.spec.instance.Generation != instance.Generation {
+		// The fleet enqueues its members when it takes in a new spec.
+		return next{}, nil
 	}
-	namespace, err := e.namespace(ctx, at.Namespace)
+	namespace, err := r.namespace(ctx, at.Namespace)
 	if err == nil {
-		t.deployment, err = e.recall(ctx, at, f.uid)
+		m.state, err = r.stateFor(ctx, at, f.uid)
 	}
-	var again time.Duration
+	var n next
 	switch {
 	case err != nil:
-	case namespace != nil && t.last.life != "" && t.last.life != lifeOf(namespace):
-		// It was deleted and made again unseen, so the next pass takes it for the new one that it is.
-		again, err = time.Millisecond, e.leave(ctx, t, nil)
-	case namespace == nil || !t.selects(namespace):
-		err = e.leave(ctx, t, namespace)
+	case namespace != nil && m.last.namespaceUID != "" && m.last.namespaceUID != shortUID(namespace):
+		// It was deleted and made again unseen, so the next reconcile takes it for the new one that it is.
+		n.retryAfter, err = time.Millisecond, r.removeMember(ctx, m, nil)
+	case namespace == nil || !m.spec.selects(namespace):
+		err = r.removeMember(ctx, m, namespace)
 	default:
-		again, err = e.deployMember(ctx, t, namespace)
+		n.retryAfter, err = r.deployMember(ctx, m, namespace)
 	}
-	return e.next(ctx, at, err, t.last.status != v1alpha1.Deployed && t.last.message != "", again), nil
+	n.retry = m.last.status != v1alpha1.Deployed && m.last.message != ""
+	return n, err
 }
 
-func (e *Engine) deployMember(ctx context.Context, t *turn, namespace *corev1.Namespace) (time.Duration, error) {
-	if t.done(t.last) {
-		e.rest(t.deployment)
+func (r *Reconciler) deployMember(ctx context.Context, m *memberScope, namespace *corev1.Namespace) (time.Duration, error) {
+	if m.spec.done(m.last) {
+		r.makeIdle(m.state)
 		return 0, nil
 	}
-	f, spec, before := t.fleet, &t.instance.Spec, e.claims.rendered(t.place)
-	p, err := e.deploy(ctx, t.deployment, order{
-		instance: t.instance, templateName: spec.Template, parameters: spec.Parameters, sync: spec.Sync,
-		namespace: namespace, tracked: t.tracked,
-		track: func(ctx context.Context, used sets.Set[string]) error { return e.trackInFleet(ctx, f, used) },
+	f, spec, before := m.fleet, &m.spec.instance.Spec, r.claims.rendered(m.state.at)
+	s, err := r.deploy(ctx, m.state, request{
+		instance: m.spec.instance, templateName: spec.Template, parameters: spec.Parameters, sync: spec.Sync,
+		namespace: namespace, kinds: m.kinds,
+		saveKinds: func(ctx context.Context, kinds []string) error { return r.trackInFleet(ctx, f, kinds) },
 		// To write the whole fleet's status for each hook of each member would cost too much.
-		save:     func(context.Context, string) error { return nil },
-		describe: func([]manifest.Document, []string) {},
-		willSync: func(ctx context.Context, at place) bool {
-			other, _ := e.namespace(ctx, at.Namespace) // One that cannot be read is not waited for.
-			return spec.Sync && at.Name == f.name && other != nil && t.selects(other)
+		saveReceipt: func(context.Context, string) error { return nil },
+		rendered:    func(*engine.Desired) {},
+		willSync: func(ctx context.Context, at v1spec.Placement) bool {
+			other, _ := r.namespace(ctx, at.Namespace) // One that cannot be read is not waited for.
+			return spec.Sync && at.Name == f.name && other != nil && m.spec.selects(other)
 		},
 		shares: func(id object.ID) {
 			f.mu.Lock()
 			defer f.mu.Unlock()
 			f.shared.Insert(sharedName(id))
 		},
-	}, t.last.outcome)
-	if now := e.claims.rendered(t.place); !now.IsSuperset(before) || (before == nil && t.last.hasApplied()) {
+	}, m.last.outcome)
+	if now := r.claims.rendered(m.state.at); !now.IsSuperset(before) || (before == nil && m.last.hasApplied()) {
 		f.sweepDue.Store(true)
 	}
 	if err != nil {
-		if t.last.version == "" {
-			e.wakeFleet(f)
+		if m.last.version == "" {
+			r.enqueueFleet(f)
 		}
 		return 0, err
 	}
-	e.note(t, namespace, p.outcome)
-	if t.done(t.last) {
-		e.rest(t.deployment)
+	r.setOutcome(m, namespace, s.outcome)
+	if m.spec.done(m.last) {
+		r.makeIdle(m.state)
 	}
-	return p.again, nil
+	return s.retryAfter, nil
 }
 
-// note gives a member's outcome to its fleet.
-func (e *Engine) note(t *turn, namespace *corev1.Namespace, o outcome) {
-	next := member{outcome: o, version: t.version, life: lifeOf(namespace)}
-	t.fleet.mu.Lock()
-	t.fleet.members[t.Namespace] = next
-	t.fleet.mu.Unlock()
-	if !reflect.DeepEqual(t.last, next) || t.fleet.sweepDue.Load() {
-		e.wakeFleet(t.fleet)
+// setOutcome gives a member's outcome to its fleet.
+func (r *Reconciler) setOutcome(m *memberScope, namespace *corev1.Namespace, o outcome) {
+	updated := member{outcome: o, version: m.spec.version, namespaceUID: shortUID(namespace)}
+	m.fleet.mu.Lock()
+	m.fleet.members[namespace.Name] = updated
+	m.fleet.mu.Unlock()
+	if !reflect.DeepEqual(m.last, updated) || m.fleet.sweepDue.Load() {
+		r.enqueueFleet(m.fleet)
 	}
-	t.last = next
+	m.last = updated
 }
 
-// leave cleans a namespace that is no longer selected. One that is being deleted needs no help.
-func (e *Engine) leave(ctx context.Context, t *turn, namespace *corev1.Namespace) error {
+// removeMember cleans a namespace that is no longer selected. One that is being deleted needs no help.
+func (r *Reconciler) removeMember(ctx context.Context, m *memberScope, namespace *corev1.Namespace) error {
+	at := m.state.at
 	if namespace != nil && namespace.DeletionTimestamp == nil {
-		e.open(t.deployment, t.references())
-		t.inventory.SetStored(inventory.Stored{Tracked: discovery.ParseGVKs(t.tracked)})
-		if _, err := e.removeOwn(ctx, t.deployment, nil, inventory.Teardown); await.Pending(err) {
-			return err
-		} else if err != nil {
-			e.claims.suspend(t.place)
-			e.note(t, namespace, outcome{status: v1alpha1.Failed, reason: v1alpha1.ReasonApplyingResources, message: messages.Cut(err.Error(), maxMessage)})
+		r.open(m.state, m.spec.references())
+		stored := engine.State{Kinds: m.kinds}
+		m.state.engine.Load(stored)
+		err := r.Engine.Teardown(ctx, m.state.engine, stored, engine.TeardownOptions{Spare: r.spare(at)}).Err
+		if errors.As(err, new(*engine.Failure)) {
+			r.claims.suspend(at)
+			metrics.Failed(memberController, v1alpha1.ReasonApplyingResources)
+			r.setOutcome(m, namespace, outcome{status: v1alpha1.Failed, reason: v1alpha1.ReasonApplyingResources, message: messages.Cut(err.Error(), maxMessage)})
 			return nil
 		}
+		if err != nil {
+			return err
+		}
 	}
-	if err := e.discard(ctx, t.place); err != nil {
+	if err := r.forgetPlacement(ctx, at); err != nil {
 		return err
 	}
-	t.fleet.mu.Lock()
-	delete(t.fleet.members, t.Namespace)
-	t.fleet.mu.Unlock()
-	t.last = member{}
-	t.fleet.sweepDue.Store(true)
-	e.wakeFleet(t.fleet)
+	m.fleet.mu.Lock()
+	delete(m.fleet.members, at.Namespace)
+	m.fleet.mu.Unlock()
+	m.last = member{}
+	m.fleet.sweepDue.Store(true)
+	r.enqueueFleet(m.fleet)
 	return nil
-}
-
-// namespace returns the cache's own copy, or nil if there is none.
-func (e *Engine) namespace(ctx context.Context, name string) (*corev1.Namespace, error) {
-	namespace := &corev1.Namespace{}
-	if err := e.Client.Get(ctx, client.ObjectKey{Name: name}, namespace, client.UnsafeDisableDeepCopy); err != nil {
-		return nil, client.IgnoreNotFound(err)
-	}
-	return namespace, nil
 }

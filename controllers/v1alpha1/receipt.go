@@ -8,9 +8,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/templateoperator/template-operator/pkg/apply/hooks"
+	"github.com/templateoperator/template-operator/pkg/engine"
 )
 
-// receipt is what a deployment must not forget in a restart. Its stored form is terse, since one status
+// receipt is what a placement must not forget in a restart. Its stored form is terse, since one status
 // may hold thousands.
 type receipt struct {
 	// digest is the applier's.
@@ -20,6 +21,24 @@ type receipt struct {
 	jobs []string
 	// hooks has no Inputs unless a chart has been rendered.
 	hooks hooks.Progress
+}
+
+// receiptOf returns the parts of the engine's state that a receipt has room for.
+func receiptOf(state engine.State) *receipt {
+	r := &receipt{digest: state.Digest, jobs: state.FinishedJobs}
+	if state.Hooks != nil {
+		r.hooks = *state.Hooks
+	}
+	return r
+}
+
+// state returns the engine's state, given the tracked kinds in the instance's status.
+func (r *receipt) state(kinds []string) engine.State {
+	state := engine.State{Kinds: kinds, CheckedKinds: kinds, Digest: r.digest, FinishedJobs: r.jobs}
+	if r.hooks.Inputs != "" {
+		state.Hooks = new(r.hooks)
+	}
+	return state
 }
 
 const hooksFormat = "%s %d %t %s %d %d %t %q"
@@ -36,7 +55,7 @@ func (r *receipt) String() string {
 	return strings.TrimRight(r.digest+";"+strings.Join(r.jobs, " ")+";"+hooks, ";")
 }
 
-// parseReceipt passes over what it cannot read, which costs requests and nothing else.
+// parseReceipt skips what it cannot read, which costs requests and nothing else.
 func parseReceipt(text string) *receipt {
 	digest, rest, _ := strings.Cut(text, ";")
 	jobs, progress, _ := strings.Cut(rest, ";")

@@ -26,7 +26,7 @@ func TestTheStatusOf5000NamespacesFitsWithFailuresFirst(t *testing.T) {
 				o.secrets[fmt.Sprintf("platform/pull-%d", j)] = v1alpha1.MappingState{Status: v1alpha1.Deployed}
 			}
 			last = fmt.Sprintf("%0*d", c.nameLength, i)
-			members[last] = member{outcome: o, life: "0123abcd"}
+			members[last] = member{outcome: o, namespaceUID: "0123abcd"}
 		}
 		failure := v1alpha1.MappingStates{"platform/pull": {Status: v1alpha1.Failed, Reason: "it already exists"}}
 		members[last] = member{outcome: outcome{status: v1alpha1.Failed, secrets: failure}}

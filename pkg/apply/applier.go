@@ -15,7 +15,7 @@ import (
 	"github.com/templateoperator/template-operator/pkg/kube/secretstore"
 )
 
-// Stored is what an instance's status remembers of earlier passes.
+// Stored is what an instance's status says of earlier applies.
 type Stored struct {
 	// Digest is what Apply last returned.
 	Digest      string
@@ -25,22 +25,22 @@ type Stored struct {
 	FinishedJobs []string
 }
 
-// Applier runs one pass for one instance.
+// Applier plans and applies the objects of one instance, during one reconcile.
 type Applier struct {
 	// Client does the applying. Everything else is done with the inventory's.
 	Client dynamic.Interface
 	// Inventory must be watching the kind of every object that is to be tried.
-	Inventory    *inventory.Inventory
-	AppliedCache *AppliedCache
-	Stored       Stored
-	Key          secretstore.Key
-	Ignore       drift.Ignore
-	Adopt        bool
+	Inventory *inventory.Inventory
+	Cache     *AppliedCache
+	Stored    Stored
+	Key       secretstore.Key
+	Ignore    drift.Ignore
+	Adopt     bool
 	// Terminating reports whether a namespace is being deleted.
 	Terminating func(namespace string) bool
-	// Yields, if set, picks existing objects that could be claimed, and are to be left as they are. It
+	// LeaveAlone, if set, picks existing objects that could be claimed, and are to be left as they are. It
 	// may be called concurrently.
-	Yields func(live *object.Live) bool
+	LeaveAlone func(live *object.Live) bool
 }
 
 type action int
@@ -54,41 +54,48 @@ const (
 	repair
 )
 
-// Apply sends what is needed, notes on each object what became of it, and returns the digest to store.
+// Plan decides what each object needs, from the caches alone. It may be called again, to take in what has
+// been written since.
+func (a *Applier) Plan(objects []*Object) {
+	for _, o := range objects {
+		a.findLive(o)
+	}
+	a.restoreCache(objects)
+	for _, o := range objects {
+		o.action = leave
+		if o.Err == nil && !o.Skipped {
+			o.action = a.decide(o)
+		}
+	}
+}
+
+// Apply carries out the plan, notes on each object what became of it, and returns the digest to store.
 func (a *Applier) Apply(ctx context.Context, objects []*Object) string {
 	rendered := sets.Set[object.ID]{}
-	for _, o := range objects {
-		rendered.Insert(o.ID)
-		a.look(o)
-	}
-	a.recover(objects)
-	a.AppliedCache.retain(rendered)
-
 	var writes []*Object
 	for _, o := range objects {
-		if o.Settled() && !o.Skipped {
-			o.action = a.plan(o)
-		}
-		if o.action != leave {
+		rendered.Insert(o.ID)
+		if o.Settled() && o.action != leave {
 			writes = append(writes, o)
 		}
 	}
-	a.rehearse(ctx, writes)
+	a.Cache.retain(rendered)
+	a.dryRunChanges(ctx, writes)
 	object.InStages(writes, idOf, false, func(o *Object) {
 		if o.Settled() && o.action != leave {
 			o.Err = a.write(ctx, o)
 		}
 	})
-	return a.conclude(objects)
+	return a.finish(objects)
 }
 
 func idOf(o *Object) object.ID { return o.ID }
 
-// look completes an object's desired state and finds its live one.
-func (a *Applier) look(o *Object) {
+// findLive adds our marks to an object, and finds its live version.
+func (a *Applier) findLive(o *Object) {
 	a.markJob(o)
 	a.Inventory.Owner().Mark(o.body)
-	// Other ignored paths make for other values, so they count as another desired state.
+	// The ignored paths decide which values are compared, so they are part of the desired state.
 	o.desired = sha256.Sum256(append(object.Encode(o.body.Object), a.Ignore.String()...))
 	if o.ID.Namespace != "" && a.Terminating(o.ID.Namespace) {
 		o.Err, o.Waiting, o.Skipped = nil, "", true
@@ -103,21 +110,22 @@ func (a *Applier) look(o *Object) {
 			o.live = nil
 		}
 	}
-	o.Skipped = o.Skipped || a.yields(o)
+	o.Skipped = o.Skipped || a.leavesAlone(o)
 }
 
-func (a *Applier) yields(o *Object) bool {
-	return a.Yields != nil && o.live != nil && !o.live.Terminating && a.Yields(o.live)
+func (a *Applier) leavesAlone(o *Object) bool {
+	return a.LeaveAlone != nil && o.live != nil && !o.live.Terminating && a.LeaveAlone(o.live)
 }
 
-func (a *Applier) plan(o *Object) action {
-	last, known := a.AppliedCache.get(o.ID)
+func (a *Applier) decide(o *Object) action {
+	last, known := a.Cache.get(o.ID)
 	switch {
 	case known && last.desired == o.desired:
-		if o.live != nil && !o.live.Terminating && a.holds(o, last) {
+		if o.live != nil && !o.live.Terminating && a.matchesLastApply(o, last) {
 			return leave
 		}
-		if last.fight.drifted(); last.fight.restrains() {
+		last.fight.noteDrift()
+		if last.fight.delaysRepair() {
 			return leave
 		}
 		return repair
@@ -127,20 +135,20 @@ func (a *Applier) plan(o *Object) action {
 	return change
 }
 
-// holds reports whether the live values are still those of the last apply.
-func (a *Applier) holds(o *Object, last entry) bool {
+// matchesLastApply reports whether the live values are still those of the last apply.
+func (a *Applier) matchesLastApply(o *Object, last entry) bool {
 	if last.resourceVersion != o.live.ResourceVersion && last.values != a.values(o, o.live, o.live.Decode()) {
 		return false
 	}
 	last.resourceVersion = o.live.ResourceVersion
-	a.AppliedCache.set(o.ID, last)
+	a.Cache.set(o.ID, last)
 	a.Inventory.NoteOwned(o.live)
 	return true
 }
 
-// rehearse dry-runs the changes to existing objects when there are several, and holds back a namespace
+// dryRunChanges dry-runs the changes to existing objects when there are several, and holds back a namespace
 // in which one is refused: half of an edit is worse than none. Repairs still go ahead.
-func (a *Applier) rehearse(ctx context.Context, writes []*Object) {
+func (a *Applier) dryRunChanges(ctx context.Context, writes []*Object) {
 	changes := slices.DeleteFunc(slices.Clone(writes), func(o *Object) bool { return o.action != change || o.Copy })
 	if len(changes) < 2 {
 		return
@@ -150,11 +158,16 @@ func (a *Applier) rehearse(ctx context.Context, writes []*Object) {
 		written.Insert(o.ID)
 	}
 	object.InStages(changes, idOf, false, func(o *Object) {
-		// The verdict on an object means nothing while what it depends on has yet to change.
+		// The server's answer for an object means nothing while what it depends on has yet to change.
 		if !written.Has(o.prerequisite()) {
-			o.Err = a.dryRun(ctx, o)
+			o.Err = a.dryRunChange(ctx, o)
 		}
 	})
+	holdBack(writes, changes)
+}
+
+// holdBack marks the creations and changes in each namespace where one of these changes was refused.
+func holdBack(writes, changes []*Object) {
 	refused := sets.Set[string]{}
 	for _, o := range changes {
 		if o.Err != nil {
@@ -181,13 +194,13 @@ func (o *Object) prerequisite() object.ID {
 	return role
 }
 
-func (a *Applier) conclude(objects []*Object) string {
+func (a *Applier) finish(objects []*Object) string {
 	current := map[object.ID]entry{}
 	for _, o := range objects {
 		if o.Waiting != "" && o.crd != nil && (o.crd.Err != nil || o.crd.Held) {
 			o.Waiting, o.Err = "", fmt.Errorf("its CRD %s could not be applied", o.crd.ID.Name)
 		}
-		e, known := a.AppliedCache.get(o.ID)
+		e, known := a.Cache.get(o.ID)
 		o.Generation = e.generation
 		if !known {
 			o.Generation = a.Stored.Generations[o.ID]

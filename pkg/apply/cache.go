@@ -15,45 +15,45 @@ import (
 	"github.com/templateoperator/template-operator/pkg/kube/object"
 )
 
-type sum [sha256.Size]byte
+type hash [sha256.Size]byte
 
 // entry is the last apply of one object.
 type entry struct {
-	// desired sums up what was sent, and values the server's answer for those fields.
-	desired, values sum
+	// desired is a hash of what was sent, and values the server's answer for those fields.
+	desired, values hash
 	// resourceVersion is the latest at which the values were seen to hold.
 	resourceVersion string
 	generation      int64
 	fight           *Fight
 }
 
-// AppliedCache remembers one instance's applies from pass to pass. The zero value is empty.
+// AppliedCache holds the last apply of each of an instance's objects, between reconciles. The zero value is empty.
 type AppliedCache struct {
 	mu      sync.Mutex
 	entries map[object.ID]entry
 }
 
-func (l *AppliedCache) get(id object.ID) (entry, bool) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	e, ok := l.entries[id]
+func (c *AppliedCache) get(id object.ID) (entry, bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	e, ok := c.entries[id]
 	return e, ok
 }
 
-func (l *AppliedCache) set(id object.ID, e entry) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.entries == nil {
-		l.entries = map[object.ID]entry{}
+func (c *AppliedCache) set(id object.ID, e entry) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.entries == nil {
+		c.entries = map[object.ID]entry{}
 	}
-	l.entries[id] = e
+	c.entries[id] = e
 }
 
-func (l *AppliedCache) retain(keep sets.Set[object.ID]) {
-	maps.DeleteFunc(l.entries, func(id object.ID, _ entry) bool { return !keep.Has(id) })
+func (c *AppliedCache) retain(keep sets.Set[object.ID]) {
+	maps.DeleteFunc(c.entries, func(id object.ID, _ entry) bool { return !keep.Has(id) })
 }
 
-// digest sums up entries in a form that is safe to publish.
+// digest returns a keyed hash of the entries, which is safe to publish.
 func (a *Applier) digest(entries map[object.ID]entry) string {
 	var data []byte
 	for _, id := range slices.SortedFunc(maps.Keys(entries), object.ID.Compare) {
@@ -63,9 +63,9 @@ func (a *Applier) digest(entries map[object.ID]entry) string {
 	return a.Key.Digest(data)
 }
 
-// recover refills an empty ledger, if the objects are just as the stored digest says they were left.
-func (a *Applier) recover(objects []*Object) {
-	if len(a.AppliedCache.entries) > 0 || a.Stored.Digest == "" {
+// restoreCache fills an empty cache after a restart, if the live objects still give the stored digest.
+func (a *Applier) restoreCache(objects []*Object) {
+	if len(a.Cache.entries) > 0 || a.Stored.Digest == "" {
 		return
 	}
 	entries := map[object.ID]entry{}
@@ -79,7 +79,7 @@ func (a *Applier) recover(objects []*Object) {
 		}
 	}
 	if a.digest(entries) == a.Stored.Digest {
-		a.AppliedCache.entries = entries
+		a.Cache.entries = entries
 	}
 }
 
@@ -87,9 +87,9 @@ func (a *Applier) entryFor(o *Object, live *object.Live, decoded *unstructured.U
 	return entry{desired: o.desired, values: a.values(o, live, decoded), resourceVersion: live.ResourceVersion, generation: live.Generation}
 }
 
-// values sums up the live values of the fields that we apply. Our own marks count even where they are
+// values hashes the live values of the fields that we apply. Our own marks count even where they are
 // ignored.
-func (a *Applier) values(o *Object, live *object.Live, decoded *unstructured.Unstructured) sum {
+func (a *Applier) values(o *Object, live *object.Live, decoded *unstructured.Unstructured) hash {
 	return sha256.Sum256(object.Encode([]any{
 		drift.Project(o.body.Object, decoded.Object, object.AppliedFields(decoded), a.Ignore),
 		ours(o.body.GetLabels(), live.Labels),

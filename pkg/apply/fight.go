@@ -16,26 +16,26 @@ import (
 )
 
 const (
-	// A repair that lasts for calm ends a fight.
-	calm = 5 * time.Second
+	// A repair that lasts for settleTime ends a fight.
+	settleTime = 5 * time.Second
 	// freeRepairs in a row are made at once. After those, each waits twice as long as the last.
 	freeRepairs = 5
 	firstPause  = time.Second
 	longPause   = time.Minute
 )
 
-// Fight is a run of repairs to one object, none of which lasted. A nil Fight is no run at all.
+// Fight is a run of repairs to one object, none of which lasted. A nil Fight is an object that was not repaired.
 type Fight struct {
 	repairs    int
 	lastRepair time.Time
-	// undone means that the last repair was undone before calm.
+	// undone means that the last repair was undone within settleTime.
 	undone   bool
 	paths    []string
 	managers []string
 }
 
-func (f *Fight) drifted() {
-	if f != nil && time.Since(f.lastRepair) < calm {
+func (f *Fight) noteDrift() {
+	if f != nil && time.Since(f.lastRepair) < settleTime {
 		f.undone = true
 	}
 }
@@ -48,20 +48,20 @@ func (f *Fight) pause() time.Duration {
 	return min(firstPause<<min(f.repairs-freeRepairs, 10), longPause)
 }
 
-// ongoing ends by itself, since the rival may also give up by putting our value back.
+// ongoing ends by itself, since the other writer may also give up by putting our value back.
 func (f *Fight) ongoing() bool {
-	return f != nil && (f.pause() > 0 || f.repairs > freeRepairs) && time.Since(f.lastRepair) < f.pause()+calm
+	return f != nil && (f.pause() > 0 || f.repairs > freeRepairs) && time.Since(f.lastRepair) < f.pause()+settleTime
 }
 
-// restrains reports whether the next repair must wait.
-func (f *Fight) restrains() bool { return f != nil && time.Since(f.lastRepair) < f.pause() }
+// delaysRepair reports whether the next repair must wait.
+func (f *Fight) delaysRepair() bool { return f != nil && time.Since(f.lastRepair) < f.pause() }
 
 // Next returns how long it is until the next repair or, if none is needed, until the fight is over.
 func (f *Fight) Next() time.Duration {
-	if f.restrains() {
+	if f.delaysRepair() {
 		return time.Until(f.lastRepair.Add(f.pause()))
 	}
-	return time.Until(f.lastRepair.Add(f.pause() + calm))
+	return time.Until(f.lastRepair.Add(f.pause() + settleTime))
 }
 
 // String says who keeps changing what.
@@ -76,8 +76,8 @@ func (f *Fight) String() string {
 	return fmt.Sprintf("%s keeps changing %s", who, strings.Join(f.paths[:min(len(f.paths), 5)], ", "))
 }
 
-// evidence reads an object with every manager's fields, but only when a fight is about to be reported.
-func (a *Applier) evidence(ctx context.Context, o *Object, f *Fight) *unstructured.Unstructured {
+// readForFight reads an object with every manager's fields, but only when a fight is about to be reported.
+func (a *Applier) readForFight(ctx context.Context, o *Object, f *Fight) *unstructured.Unstructured {
 	if o.action != repair || o.live == nil || f == nil || !f.undone || f.repairs < freeRepairs-1 {
 		return nil
 	}
@@ -98,7 +98,7 @@ func (f *Fight) repaired(before, after *unstructured.Unstructured) *Fight {
 	if before == nil {
 		return next
 	}
-	// The rivals are those from whom our forced apply took fields.
+	// The other writers are those from whom our forced apply took fields.
 	managers := after.GetManagedFields()
 	for _, entry := range before.GetManagedFields() {
 		kept := slices.ContainsFunc(managers, func(m metav1.ManagedFieldsEntry) bool { return reflect.DeepEqual(m, entry) })

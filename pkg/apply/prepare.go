@@ -21,6 +21,8 @@ import (
 type Object struct {
 	ID   object.ID
 	Kind discovery.Kind
+	// Rendered is the object as its template wrote it, with the namespace that it goes to.
+	Rendered *unstructured.Unstructured
 	// Copy marks the mirror of another object, which is no part of any edit: it neither holds back the
 	// others nor is held back, and is recreated when its source changes in an immutable field.
 	Copy bool
@@ -30,11 +32,11 @@ type Object struct {
 	// Waiting says what must happen before the object can be applied.
 	Waiting string
 	// Skipped means that the object is rightly not applied: its namespace is terminating, it is a
-	// Job that has had its run, or the applier yields it.
+	// Job that has had its run, or LeaveAlone picked it.
 	Skipped bool
 	// Held means that it was left as it is, because another change in its namespace was refused.
 	Held bool
-	// Written means that this pass created or changed it, and Repaired that this undid drift.
+	// Written means that this apply created or changed it, and Repaired that this undid drift.
 	Written, Repaired bool
 	// Fight is set while another writer keeps undoing our repairs.
 	Fight *Fight
@@ -47,9 +49,12 @@ type Object struct {
 	// crd is the rendered definition of the object's kind, if there is one.
 	crd     *Object
 	live    *object.Live
-	desired sum
+	desired hash
 	action  action
 }
+
+// Body returns what will be sent. Until Plan adds our marks, a caller may set its annotations.
+func (o *Object) Body() *unstructured.Unstructured { return o.body }
 
 // Served reports whether the cluster serves the object's kind.
 func (o *Object) Served() bool { return !o.Kind.Resource.Empty() }
@@ -69,7 +74,7 @@ func Prepare(documents []manifest.Document, namespace string, catalog *discovery
 	objects := make([]*Object, len(documents))
 	crds := map[schema.GroupKind]*Object{}
 	for i, document := range documents {
-		objects[i] = &Object{body: document.Object}
+		objects[i] = &Object{Rendered: document.Object, body: object.WithOwnMetadata(document.Object)}
 		if document.Object.GroupVersionKind().GroupKind() == object.CRD {
 			defined, _ := discovery.DefinedBy(document.Object)
 			crds[defined.GVK.GroupKind()] = objects[i]
@@ -85,6 +90,7 @@ func Prepare(documents []manifest.Document, namespace string, catalog *discovery
 			o.body.SetNamespace(namespace)
 		}
 		o.ID = object.IDOf(o.body)
+		o.Rendered.SetNamespace(o.ID.Namespace)
 		if first, repeated := seen[o.ID]; repeated {
 			return nil, fmt.Errorf("document %d (line %d): duplicate of %s in document %d; render each object once",
 				document.Number, document.Line, o.ID, first.Number)
@@ -103,7 +109,8 @@ func Prepare(documents []manifest.Document, namespace string, catalog *discovery
 func (o *Object) resolveKind(catalog *discovery.Catalog, crd *Object) {
 	gvk := o.body.GroupVersionKind()
 	o.crd = crd
-	if o.Kind, o.Err = catalog.Find(gvk); o.Err == nil {
+	o.Kind, o.Err = catalog.Find(gvk)
+	if o.Err == nil {
 		return
 	}
 	o.Kind = discovery.Kind{GVK: gvk, Namespaced: true}
@@ -157,16 +164,19 @@ func foldStringData(secret map[string]any) error {
 	plain, _ := secret["stringData"].(map[string]any)
 	data, _ := secret["data"].(map[string]any)
 	delete(secret, "stringData")
+	if len(plain) == 0 {
+		return nil
+	}
+	// The rendered object shares the map.
+	folded := map[string]any{}
+	maps.Copy(folded, data)
+	secret["data"] = folded
 	for _, key := range slices.Sorted(maps.Keys(plain)) {
 		value, ok := plain[key].(string)
 		if !ok && plain[key] != nil {
 			return fmt.Errorf("stringData key %q is not a string; pipe its value through quote", key)
 		}
-		if data == nil {
-			data = map[string]any{}
-			secret["data"] = data
-		}
-		data[key] = base64.StdEncoding.EncodeToString([]byte(value))
+		folded[key] = base64.StdEncoding.EncodeToString([]byte(value))
 	}
 	return nil
 }

@@ -39,11 +39,12 @@ func (a *Applier) write(ctx context.Context, o *Object) error {
 		if err != nil {
 			return err
 		}
-		if o.Skipped = a.yields(o); o.Skipped {
+		if a.leavesAlone(o) {
+			o.Skipped = true
 			return nil
 		}
 		if adopting && o.body.GetAnnotations()[inventory.AnnotationDeletionPolicy] == "" {
-			// Keep writes as the operator, so first see that the apply itself would be allowed.
+			// DefaultToOrphan writes as the operator, so first see that the apply itself would be allowed.
 			if _, err := a.send(ctx, o, true); err != nil {
 				return err
 			}
@@ -65,7 +66,7 @@ func (a *Applier) write(ctx context.Context, o *Object) error {
 	return err
 }
 
-func (a *Applier) dryRun(ctx context.Context, o *Object) error {
+func (a *Applier) dryRunChange(ctx context.Context, o *Object) error {
 	return a.untilCurrent(ctx, o, func() error {
 		if o.live == nil || o.live.Terminating {
 			return nil
@@ -80,7 +81,7 @@ func (a *Applier) dryRun(ctx context.Context, o *Object) error {
 		// Nothing would change, so nothing need be sent or held back, and from here on drift is known as such.
 		if err == nil && object.Snapshot(answer).Equal(o.live) {
 			o.action = leave
-			a.AppliedCache.set(o.ID, a.entryFor(o, o.live, o.live.Decode()))
+			a.Cache.set(o.ID, a.entryFor(o, o.live, o.live.Decode()))
 			a.Inventory.NoteOwned(o.live)
 		}
 		return err
@@ -136,8 +137,8 @@ func (a *Applier) replace(ctx context.Context, o *Object) error {
 
 // commit applies the object and takes the server's answer as the new measure of drift.
 func (a *Applier) commit(ctx context.Context, o *Object) error {
-	last, _ := a.AppliedCache.get(o.ID)
-	before := a.evidence(ctx, o, last.fight)
+	last, _ := a.Cache.get(o.ID)
+	before := a.readForFight(ctx, o, last.fight)
 	answer, err := a.send(ctx, o, false)
 	if err != nil {
 		if mayHaveHappened(err) {
@@ -147,7 +148,8 @@ func (a *Applier) commit(ctx context.Context, o *Object) error {
 	}
 	// The watch may have been quicker than the answer.
 	live := a.Inventory.Cached(o.Kind.Resource, o.ID)
-	if object.DropLastApplied(answer); live == nil || live.ResourceVersion != answer.GetResourceVersion() {
+	object.DropLastApplied(answer)
+	if live == nil || live.ResourceVersion != answer.GetResourceVersion() {
 		live = object.Snapshot(answer)
 	}
 	if live.Terminating {
@@ -157,12 +159,13 @@ func (a *Applier) commit(ctx context.Context, o *Object) error {
 	o.Written = o.live == nil || o.live.ResourceVersion != live.ResourceVersion
 	if o.action == repair {
 		o.Repaired = o.live == nil || a.values(o, o.live, o.live.Decode()) != next.values
-		if next.fight = last.fight; o.Repaired {
+		next.fight = last.fight
+		if o.Repaired {
 			next.fight = last.fight.repaired(before, answer)
 		}
 	}
 	o.live = live
-	a.AppliedCache.set(o.ID, next)
+	a.Cache.set(o.ID, next)
 	a.Inventory.Wrote(o.item())
 	return nil
 }

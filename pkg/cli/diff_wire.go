@@ -16,15 +16,16 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
-	"github.com/templateoperator/template-operator/controllers/instance"
 	"github.com/templateoperator/template-operator/pkg/charts"
 	"github.com/templateoperator/template-operator/pkg/cli/internal/diff"
+	"github.com/templateoperator/template-operator/pkg/engine"
 	"github.com/templateoperator/template-operator/pkg/inventory"
 	"github.com/templateoperator/template-operator/pkg/kube/discovery"
 	"github.com/templateoperator/template-operator/pkg/kube/rbac"
 	"github.com/templateoperator/template-operator/pkg/kube/secretstore"
 	"github.com/templateoperator/template-operator/pkg/kube/watch"
 	"github.com/templateoperator/template-operator/pkg/render"
+	v2spec "github.com/templateoperator/template-operator/pkg/spec/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/webhook"
 )
 
@@ -34,10 +35,9 @@ const (
 	usualAccount   = "template-operator"
 )
 
-// wire gives the differ the manager's own reconciler, to preview with.
+// wire gives the differ an engine like the manager's, and the cluster to preview with it.
 func (o *diffOptions) wire(ctx context.Context, config *rest.Config, renderers *render.Pool, proposals []*diff.Proposal) error {
-	r := &instance.Reconciler{Renderers: renderers, Charts: charts.NewFetcher(ctx, o.manager.Charts), Trust: o.manager.Trusted}
-	shared, err := o.actAsOperator(ctx, config, r)
+	shared, err := o.actAsOperator(ctx, config)
 	if err != nil {
 		return err
 	}
@@ -45,21 +45,24 @@ func (o *diffOptions) wire(ctx context.Context, config *rest.Config, renderers *
 	if err != nil {
 		return err
 	}
-	if r.Key, err = secretstore.ReadKey(ctx, typed.Core.Secrets(o.operatorNamespace)); apierrors.IsNotFound(err) {
+	e := &engine.Engine{
+		Renderers: renderers, Charts: charts.NewFetcher(ctx, o.manager.Charts),
+		Rights: rbac.NewOperator(typed.Authorization.SelfSubjectAccessReviews()),
+	}
+	if e.Key, err = secretstore.ReadKey(ctx, typed.Core.Secrets(o.operatorNamespace)); apierrors.IsNotFound(err) {
 		return fmt.Errorf("no operator has run in namespace %s; name its namespace with --operator-namespace", o.operatorNamespace)
 	} else if err != nil {
 		return fmt.Errorf("reading the operator's state, without which generated values would show as changes: %w", err)
 	}
-	if r.Clients, err = rbac.NewClients(config, shared); err != nil {
+	if e.Clients, err = rbac.NewClients(config, shared); err != nil {
 		return err
 	}
-	if r.Kinds, err = discovery.NewCatalog(typed.Discovery); err != nil {
+	if e.Kinds, err = discovery.NewCatalog(typed.Discovery); err != nil {
 		return err
 	}
-	r.Rights = rbac.NewOperator(typed.Authorization.SelfSubjectAccessReviews())
-	r.Objects = inventory.NewStore(ctx, r.Clients.As(""), r.Kinds)
-	r.Watches = watch.NewHub(ctx, watch.Options{Client: r.Clients.As})
-	if r.Records, err = secretstore.NewRecords(ctx, r.Watches, r.Clients.As(""), o.operatorNamespace); err != nil {
+	e.Objects = inventory.NewStore(ctx, e.Clients.As(""), e.Kinds)
+	watches := watch.NewHub(ctx, watch.Options{Client: e.Clients.As})
+	if e.Records, err = secretstore.NewRecords(ctx, watches, e.Clients.As(""), o.operatorNamespace); err != nil {
 		return err
 	}
 	scheme := runtime.NewScheme()
@@ -70,14 +73,18 @@ func (o *diffOptions) wire(ctx context.Context, config *rest.Config, renderers *
 	if err != nil {
 		return err
 	}
-	o.differ.Cluster, err = diff.Survey(ctx, live, proposals)
-	r.Client, o.differ.Preview, o.differ.Workers = o.differ.Cluster, r.Preview, o.manager.Workers
-	return err
+	if o.differ.Cluster, err = diff.ReadCluster(ctx, live, proposals); err != nil {
+		return err
+	}
+	e.Terminating = o.differ.Cluster.Terminating
+	o.differ.Engine, o.differ.Workers = e, o.manager.Workers
+	o.differ.Inputs = v2spec.Cluster{Watches: watches, Kinds: e.Kinds, Rights: e.Rights, Trust: o.manager.Trusted}
+	return nil
 }
 
 // actAsOperator finds the installation, and returns a client that impersonates its user if that is
 // allowed. Only so does a dry run meet the operator's limits, and pass the strict guard.
-func (o *diffOptions) actAsOperator(ctx context.Context, config *rest.Config, r *instance.Reconciler) (*http.Client, error) {
+func (o *diffOptions) actAsOperator(ctx context.Context, config *rest.Config) (*http.Client, error) {
 	own, err := rest.HTTPClientFor(config)
 	if err != nil {
 		return nil, err
@@ -90,7 +97,8 @@ func (o *diffOptions) actAsOperator(ctx context.Context, config *rest.Config, r 
 	if err != nil && !apierrors.IsForbidden(err) {
 		return nil, err
 	}
-	r.Guard = &webhook.Configurations{Disabled: err == nil && !installed.Strict}
+	// Without the right to look, assume the default.
+	o.differ.StrictEnforced = err != nil || installed.Strict
 	o.operatorNamespace = cmp.Or(o.operatorNamespace, installed.Namespace, usualNamespace)
 	operator := cmp.Or(o.operator, installed.Operator, rbac.AccountUser(o.operatorNamespace, usualAccount))
 
@@ -104,7 +112,8 @@ func (o *diffOptions) actAsOperator(ctx context.Context, config *rest.Config, r 
 	if may {
 		_, err = asOperator.Core.Namespaces().List(ctx, metav1.ListOptions{Limit: 1})
 	}
-	switch o.differ.AsOperator = may && err == nil; {
+	o.differ.AsOperator = may && err == nil
+	switch {
 	case o.differ.AsOperator:
 		return acting, nil
 	case err != nil && !apierrors.IsForbidden(err):

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
 	"github.com/templateoperator/template-operator/pkg/render/gotemplate"
 )
 
@@ -43,7 +45,13 @@ func Transient(err error) error {
 	if err == nil {
 		return nil
 	}
-	return transientFailure("%v", err)
+	return &failure{Message: err.Error(), Transient: true, Forbidden: apierrors.IsForbidden(err)}
+}
+
+// IsForbidden reports whether a chart failed because the API server refused one of its lookups.
+func IsForbidden(err error) bool {
+	var f *failure
+	return errors.As(err, &f) && f.Forbidden
 }
 
 // failure is an error in the form that crosses the process boundary.
@@ -52,6 +60,7 @@ type failure struct {
 	// Limit marks a failure that is too costly to repeat soon.
 	Limit     bool            `json:"limit,omitempty"`
 	Transient bool            `json:"transient,omitempty"`
+	Forbidden bool            `json:"forbidden,omitempty"`
 	Malformed bool            `json:"malformed,omitempty"`
 	Line int `json:"line,omitempty"`
 	Injection *InjectionError `json:"injection,omitempty"`

@@ -40,7 +40,7 @@ func (l *lookups) find(query Query) ([]byte, error) {
 	}
 	found, err := l.ask(question{Lookup: query})
 	if err != nil {
-		l.fatal = &failure{Message: "the chart's lookup failed: " + mask.Apply(err.Error(), l.secrets()), Transient: IsTransient(err)}
+		l.fatal = &failure{Message: "the chart's lookup failed: " + mask.Apply(err.Error(), l.secrets()), Transient: IsTransient(err), Forbidden: IsForbidden(err)}
 		return nil, err
 	}
 	l.answers[query] = found

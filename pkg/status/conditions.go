@@ -13,6 +13,9 @@ import (
 // maxMessage is the API server's limit on a condition's message.
 const maxMessage = 32768
 
+// FitMessage returns a message as a condition stores it.
+func FitMessage(message string) string { return messages.Cut(message, maxMessage) }
+
 // Conditions edits the conditions of one generation of an object.
 type Conditions struct {
 	List       *[]metav1.Condition
@@ -22,7 +25,7 @@ type Conditions struct {
 // Set adds or replaces a condition.
 func (c Conditions) Set(conditionType string, status metav1.ConditionStatus, reason, message string) {
 	meta.SetStatusCondition(c.List, metav1.Condition{
-		Type: conditionType, Status: status, Reason: reason, Message: messages.Cut(message, maxMessage), ObservedGeneration: c.Generation,
+		Type: conditionType, Status: status, Reason: reason, Message: FitMessage(message), ObservedGeneration: c.Generation,
 	})
 }
 

@@ -1,3 +1,4 @@
+// Package hooks runs a chart's install and upgrade hooks, as Helm does, without ever blocking on one.
 package hooks
 
 import (
@@ -22,13 +23,16 @@ const (
 	onFailure      = "hook-failed"
 )
 
+// events are those for which hooks run.
+var events = []string{"pre-install", "pre-upgrade", "post-install", "post-upgrade"}
+
 // hook is one object, for one event.
 type hook struct {
 	*apply.Object
-	body     *unstructured.Unstructured
 	event    string
 	policies []string
-	index    int32
+	// index is the hook's position in its run, in which the pre hooks come first.
+	index int32
 }
 
 func (h *hook) String() string { return fmt.Sprintf("%s hook %s", h.event, h.ID) }
@@ -37,23 +41,25 @@ func (h *hook) has(policy string) bool {
 	return slices.Contains(h.policies, policy) || (len(h.policies) == 0 && policy == beforeCreation)
 }
 
-// Hooks holds a chart's hooks, sorted for one run.
+// Hooks holds the hooks of one render of a chart.
 type Hooks struct {
-	// Kept holds the object of every install and upgrade hook. Pruning leaves these to their policies.
-	Kept []*apply.Object
-	// Skipped names the hooks that never run.
+	// Objects holds each install and upgrade hook, once for each of its events. Pruning leaves these to
+	// their delete policies.
+	Objects []*apply.Object
+	// Enabled holds, once each, the hooks that run on an install or on an upgrade.
+	Enabled []*apply.Object
+	// Skipped names the hooks, and their events, that never run.
 	Skipped []string
 
-	pre, post []*hook
+	byEvent map[string][]*hook
 }
 
-// Plan sorts the rendered hooks for an install or an upgrade. With skip, none runs.
-func Plan(rendered []render.Hook, upgrade, skip bool, namespace string, catalog *discovery.Catalog) (*Hooks, error) {
-	hooks := &Hooks{}
-	action := map[bool]string{false: "install", true: "upgrade"}[upgrade]
+// Prepare gives the rendered hooks their kinds and namespaces. With skip, none runs.
+func Prepare(rendered []render.Hook, skip bool, namespace string, catalog *discovery.Catalog) (*Hooks, error) {
+	hooks := &Hooks{byEvent: map[string][]*hook{}}
 	for _, r := range rendered {
-		skipped := slices.Clone(r.Events)
-		for _, event := range []string{"pre-install", "pre-upgrade", "post-install", "post-upgrade"} {
+		var enabled *apply.Object
+		for _, event := range events {
 			if !slices.Contains(r.Events, event) {
 				continue
 			}
@@ -61,57 +67,67 @@ func Plan(rendered []render.Hook, upgrade, skip bool, namespace string, catalog 
 			if err != nil {
 				return nil, err
 			}
-			if hooks.Kept = append(hooks.Kept, h.Object); skip {
-				continue
-			}
-			skipped = slices.DeleteFunc(skipped, func(e string) bool { return e == event })
-			switch event {
-			case "pre-" + action:
-				hooks.pre = append(hooks.pre, h)
-			case "post-" + action:
-				hooks.post = append(hooks.post, h)
+			hooks.Objects = append(hooks.Objects, h.Object)
+			if !skip {
+				hooks.byEvent[event] = append(hooks.byEvent[event], h)
+				enabled = h.Object
 			}
 		}
+		if enabled != nil {
+			hooks.Enabled = append(hooks.Enabled, enabled)
+		}
+		skipped := slices.DeleteFunc(slices.Clone(r.Events), func(event string) bool { return !skip && slices.Contains(events, event) })
 		if len(skipped) > 0 {
 			hooks.Skipped = append(hooks.Skipped, fmt.Sprintf("%s %s (%s)", r.Object.GetKind(), r.Object.GetName(), strings.Join(skipped, ", ")))
 		}
-	}
-	for i, h := range slices.Concat(hooks.pre, hooks.post) {
-		h.index = int32(i)
 	}
 	return hooks, nil
 }
 
 // prepare takes each hook alone, since one object may be the hook of several events.
 func prepare(r render.Hook, event, namespace string, catalog *discovery.Catalog) (*hook, error) {
-	document := r.Document
-	document.Object = document.Object.DeepCopy()
-	objects, err := apply.Prepare([]manifest.Document{document}, namespace, catalog)
+	objects, err := apply.Prepare([]manifest.Document{r.Document}, namespace, catalog)
 	if err != nil {
 		return nil, fmt.Errorf("%s hook: %w", event, err)
 	}
-	return &hook{Object: objects[0], body: document.Object, event: event, policies: r.DeletePolicies}, nil
+	return &hook{Object: objects[0], event: event, policies: r.DeletePolicies}, nil
 }
 
-// Due returns the objects that this run creates. Their kinds must be watched before it starts.
-func (h *Hooks) Due() []*apply.Object {
+// Run holds the hooks of one install or upgrade, in order.
+type Run struct{ pre, post []*hook }
+
+// Select returns the hooks of an install or of an upgrade.
+func (h *Hooks) Select(upgrade bool) Run {
+	run := Run{pre: h.byEvent["pre-install"], post: h.byEvent["post-install"]}
+	if upgrade {
+		run = Run{pre: h.byEvent["pre-upgrade"], post: h.byEvent["post-upgrade"]}
+	}
+	for i, hook := range slices.Concat(run.pre, run.post) {
+		hook.index = int32(i)
+	}
+	return run
+}
+
+// Objects returns what the run creates. Their kinds must be watched before it starts.
+func (r Run) Objects() []*apply.Object {
 	var objects []*apply.Object
-	for _, hook := range slices.Concat(h.pre, h.post) {
+	for _, hook := range slices.Concat(r.pre, r.post) {
 		objects = append(objects, hook.Object)
 	}
 	return objects
 }
 
-func (h *hook) stamp(progress *Progress) {
+// annotate marks the hook's object with its run and its index.
+func (h *hook) annotate(progress *Progress) {
 	// The items of a List that is a hook may have no annotations of their own.
 	annotations := map[string]string{}
-	maps.Copy(annotations, h.body.GetAnnotations())
+	maps.Copy(annotations, h.Body().GetAnnotations())
 	annotations[annotationRun] = progress.prefix() + strconv.Itoa(int(h.index))
-	h.body.SetAnnotations(annotations)
+	h.Body().SetAnnotations(annotations)
 }
 
 // expires reports whether the hook is a Job that removes itself once it has finished.
 func (h *hook) expires() bool {
-	ttl, _, _ := unstructured.NestedFieldNoCopy(h.body.Object, "spec", "ttlSecondsAfterFinished")
+	ttl, _, _ := unstructured.NestedFieldNoCopy(h.Body().Object, "spec", "ttlSecondsAfterFinished")
 	return ttl != nil
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/templateoperator/template-operator/pkg/kube/object"
 )
 
-// annotationRun holds, on a hook's object, the run that made it and the hook's place in that run.
+// annotationRun holds, on a hook's object, the run that made it and the hook's index in that run.
 const annotationRun = inventory.Prefix + "hook-run"
 
 var pod = schema.GroupKind{Kind: "Pod"}
@@ -49,8 +49,8 @@ func (p *Progress) prefix() string {
 	return fmt.Sprintf("%x/", sum[:8])
 }
 
-// place returns where live stands in this run, and false if another run made it.
-func (p *Progress) place(live *object.Live) (int32, bool) {
+// indexOf returns the index of live in this run, and false if another run made it.
+func (p *Progress) indexOf(live *object.Live) (int32, bool) {
 	if live == nil || !IsHook(live) {
 		return 0, false
 	}
@@ -61,7 +61,7 @@ func (p *Progress) place(live *object.Live) (int32, bool) {
 
 // Awaits reports whether live is a Job or Pod whose end this run has yet to record.
 func (p *Progress) Awaits(live *object.Live) bool {
-	index, ours := p.place(live)
+	index, ours := p.indexOf(live)
 	return ours && runs(live.ID) && index >= p.Succeeded && p.Failure == "" && !p.Complete
 }
 
@@ -70,7 +70,7 @@ func (p *Progress) Note(live *object.Live) {
 	if !p.Awaits(live) {
 		return
 	}
-	index, _ := p.place(live)
+	index, _ := p.indexOf(live)
 	switch succeeded, cause := outcome(live); {
 	case succeeded:
 		p.Succeeded, p.StartedAt = index+1, nil

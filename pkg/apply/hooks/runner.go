@@ -17,22 +17,22 @@ import (
 // DefaultHookTimeout is Helm's own.
 const DefaultHookTimeout = 5 * time.Minute
 
-// Pending says what a chart is waiting for. A watch reports its end.
-type Pending struct { //nolint:errname // It reports a wait, not a failure.
+// PendingError says which hook the run is waiting for. A watch reports the end of the wait.
+type PendingError struct {
 	Message string
 	// Deadline is when waiting turns into failure, if it ever does.
 	Deadline time.Time
 }
 
-func (p *Pending) Error() string { return p.Message }
+func (p *PendingError) Error() string { return p.Message }
 
 // ErrHookFailed marks a hook that ran and failed. It stays failed until the inputs change or a retry is
-// asked for. Any other error of a Runner may pass by itself.
+// asked for. Any other error of a Runner may go away by itself.
 var ErrHookFailed = errors.New("did not succeed")
 
 // Runner takes a run of hooks as far as it can go without waiting.
 type Runner struct {
-	Hooks    *Hooks
+	Run      Run
 	Progress *Progress
 	// Applier creates the hooks' objects. Only its Client, Inventory, Key, Adopt and Terminating are used.
 	Applier apply.Applier
@@ -45,36 +45,51 @@ type Runner struct {
 
 // Pre runs the hooks that come before the chart's objects.
 func (r *Runner) Pre(ctx context.Context) error {
-	if p := r.Progress; p.Failure != "" && p.Retry != r.Retry {
-		// The hooks before the failed one may have been deleted, so its event starts over.
-		restart := int32(len(r.Hooks.pre))
-		if p.Succeeded < restart {
-			restart = 0
-		}
-		*p = Progress{Inputs: p.Inputs, Run: p.Run + 1, Upgrade: p.Upgrade, Retry: r.Retry, Succeeded: restart}
+	*r.Progress = r.resumed()
+	return r.event(ctx, r.Run.pre)
+}
+
+// resumed returns the progress to go on from, which is set back if a failed hook is to be retried.
+func (r *Runner) resumed() Progress {
+	p := *r.Progress
+	if p.Failure == "" || p.Retry == r.Retry {
+		return p
 	}
-	return r.event(ctx, r.Hooks.pre)
+	// The hooks before the failed one may have been deleted, so its event starts over.
+	restart := int32(len(r.Run.pre))
+	if p.Succeeded < restart {
+		restart = 0
+	}
+	return Progress{Inputs: p.Inputs, Run: p.Run + 1, Upgrade: p.Upgrade, Retry: r.Retry, Succeeded: restart}
 }
 
 // Post runs the hooks that come after the chart's objects, and completes the run.
 func (r *Runner) Post(ctx context.Context) error {
-	err := r.event(ctx, r.Hooks.post)
+	err := r.event(ctx, r.Run.post)
 	r.Progress.Complete = err == nil
 	return err
 }
 
-// Failures returns what Pre and Post would for a hook that has failed and stays so. It sends no request.
-func (r *Runner) Failures() (pre, post error) {
+// Preview returns the errors that Pre and Post are known to end with: that of a hook which has failed and
+// is not to be retried, or of one which cannot be created. It sends no request.
+func (r *Runner) Preview() (pre, post error) {
+	next := r.resumed()
 	find := func(hooks []*hook) error {
 		for _, h := range hooks {
-			if p := r.Progress; h.index == p.Succeeded && p.Failure != "" && p.Retry == r.Retry {
+			switch {
+			case next.Complete || h.index < next.Succeeded:
+			case h.index == next.Succeeded && next.Failure != "":
 				return r.failure(h)
+			case h.Err != nil:
+				return notCreated(h)
 			}
 		}
 		return nil
 	}
-	return find(r.Hooks.pre), find(r.Hooks.post)
+	return find(r.Run.pre), find(r.Run.post)
 }
+
+func notCreated(h *hook) error { return fmt.Errorf("%s could not be created: %w", h, h.Err) }
 
 func (r *Runner) failure(h *hook) error {
 	return fmt.Errorf("%s %w: %s", h, ErrHookFailed, r.Progress.Failure)
@@ -117,11 +132,13 @@ func (r *Runner) advance(ctx context.Context, h *hook) error {
 		p.Failure = "it disappeared before it finished"
 		return nil
 	}
-	if live = r.current(h); live == nil || !runs(h.ID) {
+	live = r.current(h)
+	if live == nil || !runs(h.ID) {
 		p.Succeeded, p.StartedAt = h.index+1, nil
 		return nil
 	}
-	if p.Note(live); !p.Awaits(live) {
+	p.Note(live)
+	if !p.Awaits(live) {
 		return nil
 	}
 	if p.StartedAt == nil {
@@ -129,7 +146,7 @@ func (r *Runner) advance(ctx context.Context, h *hook) error {
 	}
 	// The stored start is cut to the second, and no hook may get less than its time.
 	if deadline := p.StartedAt.Add(r.Timeout + time.Second); time.Now().Before(deadline) {
-		return &Pending{Message: fmt.Sprintf("waiting for %s to finish", h), Deadline: deadline}
+		return &PendingError{Message: fmt.Sprintf("waiting for %s to finish", h), Deadline: deadline}
 	}
 	p.Failure = fmt.Sprintf("it did not finish within %s (the operator's --hook-timeout)", r.Timeout)
 	return nil
@@ -146,19 +163,22 @@ func (r *Runner) start(ctx context.Context, h *hook) error {
 		}
 	}
 	inv := r.Applier.Inventory
-	// Hooks are not kept in line, so the strict guard has nothing to protect.
+	// Hooks are not repaired, so the strict webhook has nothing to protect.
 	defer inv.SetStrict(inv.Owner().Strict)
 	inv.SetStrict(false)
-	h.stamp(r.Progress)
+	h.annotate(r.Progress)
 	applier := apply.Applier{
-		Client: r.Applier.Client, Inventory: inv, AppliedCache: &apply.AppliedCache{}, Key: r.Applier.Key,
+		Client: r.Applier.Client, Inventory: inv, Cache: &apply.AppliedCache{}, Key: r.Applier.Key,
 		Adopt: r.Applier.Adopt, Terminating: r.Applier.Terminating,
 	}
-	switch applier.Apply(ctx, []*apply.Object{h.Object}); {
+	objects := []*apply.Object{h.Object}
+	applier.Plan(objects)
+	applier.Apply(ctx, objects)
+	switch {
 	case h.Err != nil:
-		return fmt.Errorf("%s could not be created: %w", h, h.Err)
+		return notCreated(h)
 	case h.Waiting != "":
-		return &Pending{Message: fmt.Sprintf("%s: %s", h, h.Waiting)}
+		return &PendingError{Message: fmt.Sprintf("%s: %s", h, h.Waiting)}
 	}
 	return nil
 }
@@ -204,7 +224,7 @@ func (r *Runner) owned(h *hook) *object.Live {
 // current returns the object that this run made for the hook, or nil.
 func (r *Runner) current(h *hook) *object.Live {
 	live := r.owned(h)
-	if index, ours := r.Progress.place(live); ours && index == h.index {
+	if index, ours := r.Progress.indexOf(live); ours && index == h.index {
 		return live
 	}
 	return nil

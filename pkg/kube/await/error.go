@@ -3,6 +3,7 @@ package await
 import (
 	"errors"
 	"fmt"
+	"time"
 )
 
 // Cause is the kind of thing that a reconcile waits for.
@@ -35,6 +36,8 @@ type Error struct {
 	Cause Cause
 	// What completes the sentence "waiting for".
 	What string
+	// RetryAfter is set for a wait that ends at a known time, if nothing ends it before.
+	RetryAfter time.Duration
 }
 
 func (e *Error) Error() string { return "waiting for " + e.What }

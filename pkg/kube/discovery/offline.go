@@ -2,6 +2,7 @@ package discovery
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -40,6 +41,23 @@ func Offline(objects []*unstructured.Unstructured) *Catalog {
 	c := &Catalog{}
 	c.current.Store(known)
 	return c
+}
+
+// IsOffline reports whether the catalog came from Offline.
+func (c *Catalog) IsOffline() bool { return c.discovery == nil }
+
+// WithDefinitions returns a copy of an offline catalog that also knows the CRDs among these objects.
+func (c *Catalog) WithDefinitions(objects []*unstructured.Unstructured) *Catalog {
+	known := maps.Clone(c.current.Load().preferred)
+	extended := Offline(objects)
+	maps.Copy(known, extended.current.Load().preferred)
+	extended.current.Store(&snapshot{preferred: known, capabilities: c.current.Load().capabilities})
+	return extended
+}
+
+// SetCapabilities sets what an offline catalog tells a chart of the cluster. Call it before any use.
+func (c *Catalog) SetCapabilities(kubeVersion string, apiVersions []string) {
+	c.current.Load().capabilities = capabilities{kubeVersion: kubeVersion, sorted: apiVersions}
 }
 
 // DefinedBy returns, without a version, the kind of which u is the CRD.

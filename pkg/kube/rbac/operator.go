@@ -3,14 +3,12 @@ package rbac
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 	"sync"
 
 	"golang.org/x/sync/singleflight"
 	authorizationv1 "k8s.io/api/authorization/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	authorizationclient "k8s.io/client-go/kubernetes/typed/authorization/v1"
@@ -51,7 +49,7 @@ func (o *Operator) CanManage(ctx context.Context, resource schema.GroupResource,
 		}
 	}
 	if len(missing) > 0 {
-		return fmt.Errorf("the operator is forbidden to %s %s; %s", strings.Join(missing, ", "), resource, manageAdvice(resource))
+		return Denied("the operator is forbidden to %s %s; %s", strings.Join(missing, ", "), resource, manageAdvice(resource))
 	}
 	return nil
 }
@@ -75,35 +73,4 @@ func (o *Operator) ask(ctx context.Context, wanted authorizationv1.ResourceAttri
 		o.granted.Store(wanted, true)
 	}
 	return review.Status.Allowed, nil
-}
-
-// Rule spells an RBAC rule as it would stand in a Role.
-func Rule(resource schema.GroupResource, verbs ...string) string {
-	return fmt.Sprintf(`{apiGroups: [%q], resources: [%q], verbs: ["%s"]}`, resource.Group, resource.Resource, strings.Join(verbs, `", "`))
-}
-
-func manageAdvice(resource schema.GroupResource) string {
-	return "grant its ServiceAccount a ClusterRole with the rule " + Rule(resource, "get", "list", "watch", "create", "patch", "delete")
-}
-
-// Explain adds the rule to grant to a 403 from RBAC. Other errors, such as a quota's 403, pass through.
-func Explain(err error, resource schema.GroupResource) error {
-	var status *apierrors.StatusError
-	if !errors.As(err, &status) || !apierrors.IsForbidden(err) {
-		return err
-	}
-	switch message := err.Error(); {
-	case ImpersonationRefused(err) && status.ErrStatus.Details != nil:
-		return fmt.Errorf("%w; in that namespace, grant the operator's account the rule %s", err, ImpersonationRule(status.ErrStatus.Details.Name))
-	case strings.Contains(message, "attempting to grant RBAC permissions not currently held"):
-		verb, roles := "escalate", resource
-		if strings.HasSuffix(resource.Resource, "bindings") {
-			verb, roles.Resource = "bind", "roles"
-		}
-		rule := strings.Replace(Rule(roles, verb), `["roles"]`, `["roles", "clusterroles"]`, 1)
-		return fmt.Errorf("%w; grant that account those permissions, or the rule %s limited by resourceNames", err, rule)
-	case strings.Contains(message, " cannot ") && strings.Contains(message, ` resource "`+resource.Resource+`"`):
-		return fmt.Errorf("%w; grant that account the rule %s", err, Rule(resource, "get", "list", "watch", "create", "patch", "delete"))
-	}
-	return err
 }

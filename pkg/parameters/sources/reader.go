@@ -172,7 +172,7 @@ func (r *Reader) objects(ctx context.Context, target watch.Target) ([]*object.Li
 	case rbac.ImpersonationRefused(err):
 		return nil, &parameters.SourceError{Err: rbac.Explain(err, resource), Reason: v2alpha1.ReasonImpersonationNotPermitted}
 	case apierrors.IsForbidden(err):
-		return nil, denied(fmt.Errorf("%w; grant that account the rule %s", err, rbac.Rule(resource, "get", "list", "watch")))
+		return nil, denied(rbac.AdviseRule(err, resource, "get", "list", "watch"))
 	case apierrors.IsNotFound(err):
 		return nil, missing(v2alpha1.FallbackReasonSourceNotFound, fmt.Errorf("%s is no longer served", resource))
 	}

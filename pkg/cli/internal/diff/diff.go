@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
@@ -14,20 +13,24 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
-	"github.com/templateoperator/template-operator/controllers/instance"
 	"github.com/templateoperator/template-operator/pkg/cli/internal/terminal"
+	"github.com/templateoperator/template-operator/pkg/engine"
+	"github.com/templateoperator/template-operator/pkg/kube/rbac"
+	"github.com/templateoperator/template-operator/pkg/render"
+	v2spec "github.com/templateoperator/template-operator/pkg/spec/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/status/mask"
 	"github.com/templateoperator/template-operator/pkg/status/messages"
+	"github.com/templateoperator/template-operator/pkg/webhook"
 )
-
-// Outcome is what a reconcile of an instance would do.
-type Outcome = instance.Outcome
 
 // Differ compares instances with what they would become.
 type Differ struct {
 	Cluster *Cluster
-	Preview func(context.Context, *v2alpha1.TemplateInstance) (*Outcome, error)
-	// AsOperator says that Preview has the operator's rights, so that a refusal is one that it would meet.
+	Engine  *engine.Engine
+	Inputs  v2spec.Cluster
+	// StrictEnforced says that the manager serves the strict webhook.
+	StrictEnforced bool
+	// AsOperator says that Engine has the operator's rights, so that a refusal is one that it would meet.
 	AsOperator bool
 	Workers    int
 	// SummaryOnly leaves out what happens to each instance.
@@ -60,7 +63,8 @@ func (d *Differ) Run(ctx context.Context) (different bool, err error) {
 		different = different || proposal.isNew || len(proposal.edited) > 0
 		var unseen []string
 		for _, r := range results {
-			if different = different || len(r.effects) > 0 || (r.failure != "" && !r.failing); r.err != nil {
+			different = different || len(r.effects) > 0 || (r.failure != "" && !r.failing)
+			if r.err != nil {
 				unseen = append(unseen, fmt.Sprintf("%s: %v", r.key, r.err))
 			} else if !d.SummaryOnly {
 				d.printInstance(r)
@@ -93,24 +97,26 @@ func (d *Differ) compare(ctx context.Context, instances []v2alpha1.TemplateInsta
 
 func (d *Differ) compareOne(ctx context.Context, instance *v2alpha1.TemplateInstance) result {
 	r := result{key: client.ObjectKeyFromObject(instance)}
-	outcome, err := d.Preview(ctx, instance)
+	outcome, err := d.preview(ctx, instance)
 	if err != nil {
 		r.err = err
 		return r
 	}
 	secrets := withDerived(outcome.Secrets)
-	message := terminal.OneLine(mask.Apply(outcome.Message, secrets))
-	if r.err = d.ownFault(message); r.err != nil {
-		return r
-	}
-	if outcome.Reason != "" {
-		r.failure = outcome.Reason + ": " + message
+	reason := ""
+	if failure := outcome.Failure; failure != nil {
+		message := terminal.OneLine(mask.Apply(failure.Error(), secrets))
+		r.err = d.ownFault(failure, message)
+		if r.err != nil {
+			return r
+		}
+		reason, r.failure = failure.Reason, failure.Reason+": "+message
 	}
 	if ready := meta.FindStatusCondition(instance.Status.Conditions, v2alpha1.ConditionReady); ready != nil && ready.Status == metav1.ConditionFalse {
-		r.failing = ready.Reason == outcome.Reason
+		r.failing = ready.Reason == reason
 		// No deletion and no hook is tried, so one that is still due may fail again.
-		untried := len(outcome.Hooks) > 0 || (ready.Reason == v2alpha1.ReasonDisposalFailed && len(outcome.Deleted)+len(outcome.Released) > 0)
-		r.recovers = outcome.Reason == "" && !untried
+		untried := len(outcome.Hooks) > 0 || (ready.Reason == v2alpha1.ReasonDisposalFailed && len(outcome.Deleted)+len(outcome.Orphaned) > 0)
+		r.recovers = reason == "" && !untried
 	}
 	current := meta.IsStatusConditionTrue(instance.Status.Conditions, v2alpha1.ConditionReady) &&
 		meta.IsStatusConditionTrue(instance.Status.Conditions, v2alpha1.ConditionSynced)
@@ -119,16 +125,15 @@ func (d *Differ) compareOne(ctx context.Context, instance *v2alpha1.TemplateInst
 }
 
 // ownFault returns an error for a failure that says more about this command's rights than about the Template.
-func (d *Differ) ownFault(message string) error {
+func (d *Differ) ownFault(failure error, message string) error {
 	switch {
-	case strings.Contains(message, " cannot impersonate"):
+	case errors.Is(failure, rbac.ErrImpersonationRefused):
 		return errors.New("you may not impersonate its ServiceAccount")
 	case d.AsOperator:
 		return nil
-	case strings.Contains(message, "which is in strict mode"):
+	case webhook.DeniedByStrict(failure):
 		return errors.New("the strict guard refuses your dry run; you need the right to impersonate the operator")
-	case strings.Contains(message, "the operator is forbidden to") || strings.Contains(message, "the operator may not") ||
-		strings.Contains(message, "grant that account"):
+	case errors.As(failure, new(*rbac.DeniedError)) || render.IsForbidden(failure):
 		return fmt.Errorf("with your rights in place of the operator's: %s", message)
 	}
 	return nil

@@ -36,7 +36,7 @@ type effect struct {
 	unified string
 }
 
-// view words one instance's effects.
+// view describes one instance's effects.
 type view struct {
 	instance client.ObjectKey
 	secrets  []string
@@ -44,7 +44,7 @@ type view struct {
 	outdated bool
 }
 
-func (v view) effects(outcome *Outcome) (effects []effect) {
+func (v view) effects(outcome *outcome) (effects []effect) {
 	for _, change := range outcome.Changes {
 		effects = append(effects, v.applied(change))
 	}
@@ -54,7 +54,7 @@ func (v view) effects(outcome *Outcome) (effects []effect) {
 	}{
 		{"run hook", "", outcome.Hooks},
 		{"prune", "", outcome.Deleted},
-		{"release", " (it leaves the render, and is kept)", outcome.Released},
+		{"release", " (it leaves the render, and is kept)", outcome.Orphaned},
 		{"prune", " (blocked by prune.maxPercent until approved)", outcome.Blocked},
 	} {
 		for _, id := range list.ids {
@@ -79,18 +79,18 @@ func (v view) applied(change apply.Change) effect {
 	default:
 		e.summary += ": " + v.show(messages.List(paths, ", "))
 	}
-	cover := cover{secrets: v.secrets, outdated: v.outdated, secret: change.ID.GroupKind() == object.Secret}
-	was, is := cover.pair(before, after, rendered)
+	redactor := redactor{secrets: v.secrets, outdated: v.outdated, secret: change.ID.GroupKind() == object.Secret}
+	was, is := redactor.pair(before, after, rendered)
 	e.unified = unified(e.object, lines(was), lines(is))
 	if e.verb != "change" {
 		// The server gives each new object addresses and labels of its own.
-		was, is = cover.pair(nil, rendered, rendered)
+		was, is = redactor.pair(nil, rendered, rendered)
 	}
 	e.digest = sha256.Sum256(object.Encode(v.edits(was, is)))
 	return e
 }
 
-// visible leaves out what no apply decides. The marks that any object gets are news only on an existing one.
+// visible leaves out what no apply decides. The marks that any object gets are worth showing only on an existing one.
 func visible(u *unstructured.Unstructured, fresh bool) map[string]any {
 	if u == nil {
 		return nil

@@ -22,7 +22,7 @@ func (d *Differ) printInstance(r result) {
 	}
 	d.Out.Linef("%s", d.Out.Paint(terminal.Bold, "=== TemplateInstance "+r.key.String()))
 	if r.failure != "" {
-		d.Out.Linef("%s %s", d.Out.Paint(terminal.Red, r.verdict()), r.failure)
+		d.Out.Linef("%s %s", d.Out.Paint(terminal.Red, r.headline()), r.failure)
 	}
 	for _, e := range r.effects {
 		if e.verb != "change" || e.unified == "" {
@@ -39,7 +39,7 @@ func (d *Differ) printInstance(r result) {
 	d.Out.Linef("")
 }
 
-func (r result) verdict() string {
+func (r result) headline() string {
 	switch {
 	case r.err != nil:
 		return "could not be compared"
@@ -59,7 +59,8 @@ func (r result) verdict() string {
 
 // group holds the instances to which the same would happen.
 type group struct {
-	verdict   string
+	headline  string
+	fails     bool
 	lines     []string
 	instances []string
 }
@@ -68,20 +69,21 @@ func groups(results []result) []*group {
 	var all []*group
 	byContent := map[string]*group{}
 	for _, r := range results {
-		g, content := &group{verdict: r.verdict()}, r.verdict()
+		g, content := &group{headline: r.headline(), fails: r.failure != ""}, r.headline()
 		if r.failure != "" {
 			g.lines = []string{view{instance: r.key}.generalise(r.failure)}
 		}
 		for _, e := range r.effects {
 			g.lines, content = append(g.lines, e.verb+" "+e.summary), content+string(e.digest[:])
 		}
-		if content += strings.Join(g.lines, "\n"); byContent[content] == nil {
+		content += strings.Join(g.lines, "\n")
+		if byContent[content] == nil {
 			byContent[content], all = g, append(all, g)
 		}
 		byContent[content].instances = append(byContent[content].instances, r.key.String())
 	}
 	slices.SortStableFunc(all, func(a, b *group) int {
-		return cmp.Or(cmp.Compare(a.verdict, b.verdict), cmp.Compare(len(b.instances), len(a.instances)))
+		return cmp.Or(cmp.Compare(a.headline, b.headline), cmp.Compare(len(b.instances), len(a.instances)))
 	})
 	return all
 }
@@ -97,10 +99,10 @@ func (d *Differ) printSummary(p *Proposal, results []result) error {
 	d.Out.Linef("%s", d.Out.Paint(terminal.Bold, title))
 	for _, g := range groups(results) {
 		colour := terminal.Plain
-		if strings.HasSuffix(g.verdict, "fail") {
+		if g.fails {
 			colour = terminal.Red
 		}
-		d.Out.Linef("  %s: %s", d.Out.Paint(colour, fmt.Sprintf("%d %s", len(g.instances), g.verdict)), messages.List(g.instances, ", "))
+		d.Out.Linef("  %s: %s", d.Out.Paint(colour, fmt.Sprintf("%d %s", len(g.instances), g.headline)), messages.List(g.instances, ", "))
 		for _, line := range g.lines {
 			d.Out.Linef("      %s", line)
 		}

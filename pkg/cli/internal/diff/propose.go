@@ -28,12 +28,13 @@ type Proposal struct {
 	edited []string
 }
 
-// Propose has the API server judge a Template by dry run, with the rights of whoever would apply it.
+// Propose has the API server check a Template by dry run, with the rights of whoever would apply it.
 func Propose(ctx context.Context, client dynamic.Interface, written *unstructured.Unstructured) (*Proposal, error) {
 	templates, dryRun := client.Resource(follow.Templates).Namespace(written.GetNamespace()), []string{metav1.DryRunAll}
 	p, next := &Proposal{Template: &v2alpha1.Template{}}, written.DeepCopy()
 	live, err := templates.Get(ctx, written.GetName(), metav1.GetOptions{})
-	if p.isNew = apierrors.IsNotFound(err); p.isNew {
+	p.isNew = apierrors.IsNotFound(err)
+	if p.isNew {
 		next.SetResourceVersion("")
 		// Its namespace may be just as new.
 		if _, err = templates.Create(ctx, next, metav1.CreateOptions{DryRun: dryRun}); apierrors.IsNotFound(err) {

@@ -67,11 +67,11 @@ func (r *Renderer) run(d *draft, request render.Request) error {
 	}
 	d.documents, d.crds = append(d.documents, documents...), append(d.crds, crds...)
 	for _, hook := range rendered {
-		plan, err := hooks.Plan([]render.Hook{hook}, false, false, d.namespace, r.given.Kinds)
+		plan, err := hooks.Prepare([]render.Hook{hook}, false, d.namespace, r.given.Kinds)
 		if err != nil {
 			return err
 		}
-		if len(plan.Kept) > 0 && !d.skipHooks {
+		if len(plan.Objects) > 0 && !d.skipHooks {
 			d.hooks = append(d.hooks, hook.Document)
 		}
 	}

@@ -1,0 +1,61 @@
+package instance
+
+import (
+	"k8s.io/apimachinery/pkg/api/meta"
+
+	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	v2spec "github.com/templateoperator/template-operator/pkg/spec/v2alpha1"
+)
+
+// checkIdle returns errIdle for an instance that is frozen or suspended.
+func (r *Reconciler) checkIdle(s *scope) error {
+	frozen := false
+	if s.template.Spec.SyncMode() == v2alpha1.SyncModeOff {
+		var err error
+		if frozen, err = v2spec.ParseFrozenMark(s.frozen).IsFrozen(s.state.engine.Inventory, s.status, s.state.firstSeen); err != nil {
+			return err
+		}
+	} else {
+		s.frozen = ""
+	}
+	if frozen {
+		r.freeze(s)
+	}
+	suspended := s.instance.Suspended(s.template)
+	if suspended {
+		s.setNotSynced(v2alpha1.ReasonSuspended, "nothing is applied, repaired or pruned while spec.suspend is true")
+	}
+	if frozen || suspended {
+		return errIdle
+	}
+	return nil
+}
+
+func (r *Reconciler) freeze(s *scope) {
+	s.frozen = v2spec.ParseFrozenMark(s.frozen).Renew(s.instance.UID, s.status)
+	for _, step := range []struct{ condition, reason string }{
+		{v2alpha1.ConditionParametersValid, v2alpha1.ReasonAllParametersResolved},
+		{v2alpha1.ConditionRendered, v2alpha1.ReasonSuccess},
+		{v2alpha1.ConditionApplied, v2alpha1.ReasonSuccess},
+	} {
+		if !meta.IsStatusConditionTrue(s.status.Conditions, step.condition) {
+			s.setTrue(step.condition, step.reason, "as of the last complete apply; the instance is frozen")
+		}
+	}
+	message := "sync.mode is off, so the objects were applied once and are now left alone"
+	if r.hasUnappliedChanges(s) {
+		message = "changes are waiting: the Template or this instance differs from what was applied, and sync.mode is off; " +
+			"set it to revert to apply them"
+	}
+	s.setNotSynced(v2alpha1.ReasonFrozen, message)
+}
+
+func (s *scope) isFrozen() bool { return s.frozen != "" && s.status.FirstAppliedAt != nil }
+
+func (r *Reconciler) hasUnappliedChanges(s *scope) bool {
+	if s.status.InputsDigest != "" {
+		return s.status.InputsDigest != v2spec.InputsDigest(r.Engine.Key, s.template, s.instance)
+	}
+	// Stakater's operator stores no digest.
+	return s.status.ResolvedTemplateRef != nil && s.status.ResolvedTemplateRef.Generation != s.template.Generation
+}

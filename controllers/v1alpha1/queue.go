@@ -1,0 +1,99 @@
+package v1alpha1
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/util/workqueue"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/templateoperator/template-operator/pkg/kube/await"
+)
+
+// The controllers' names, which label their metrics and log lines.
+const (
+	instanceController = "v1alpha1-templateinstance"
+	fleetController    = "v1alpha1-clustertemplateinstance"
+	memberController   = "v1alpha1-clustertemplateinstance-namespace"
+)
+
+// queue is one controller's. What is added before the controller starts is kept for it.
+type queue struct {
+	name    string
+	items   priorityqueue.PriorityQueue[ctrl.Request]
+	backoff workqueue.TypedRateLimiter[ctrl.Request]
+	// triggers says, for each key that a change has enqueued, what the last such change was.
+	triggers sync.Map
+}
+
+func newQueue(name string) *queue {
+	withBackoff := func(o *priorityqueue.Opts[ctrl.Request]) { o.RateLimiter = await.NewBackoff[ctrl.Request]() }
+	return &queue{name: name, items: priorityqueue.New(name, withBackoff), backoff: await.NewBackoff[ctrl.Request]()}
+}
+
+// enqueue asks for a reconcile because of a change, which trigger describes. A resync has no trigger.
+func (q *queue) enqueue(key types.NamespacedName, priority int, trigger string) {
+	q.enqueueAfter(key, priority, 0, trigger)
+}
+
+func (q *queue) enqueueAfter(key types.NamespacedName, priority int, delay time.Duration, trigger string) {
+	if trigger != "" {
+		q.triggers.Store(key, trigger)
+	}
+	q.items.AddWithOpts(priorityqueue.AddOpts{Priority: &priority, After: delay}, ctrl.Request{NamespacedName: key})
+}
+
+// forInstance is the handler for the controller's own kind.
+func (q *queue) forInstance() handler.EventHandler {
+	return handler.EnqueueRequestsFromMapFunc(func(_ context.Context, instance client.Object) []ctrl.Request {
+		key := client.ObjectKeyFromObject(instance)
+		q.triggers.Store(key, "the instance changed")
+		return []ctrl.Request{{NamespacedName: key}}
+	})
+}
+
+// next says when a reconcile is to be repeated. Its zero value means never.
+type next struct {
+	// retry asks for that with back-off, and retryAfter after a delay.
+	retry      bool
+	retryAfter time.Duration
+	// resyncAfter asks for it at the lowest priority.
+	resyncAfter time.Duration
+}
+
+// reconciler runs do for each request, and schedules the next reconcile. An internal error goes to
+// controller-runtime, which logs it, counts it and backs off.
+func (q *queue) reconciler(do func(context.Context, types.NamespacedName) (next, error)) reconcile.Func {
+	return func(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
+		trigger, changed := q.triggers.LoadAndDelete(request.NamespacedName)
+		if changed {
+			log.FromContext(ctx).V(1).Info("Reconciling", "trigger", trigger)
+		}
+		n, err := do(ctx, request.NamespacedName)
+		wait, waiting := errors.AsType[*await.Error](err)
+		switch {
+		case waiting:
+			log.FromContext(ctx).V(1).Info("Waiting", "waitingFor", wait.What)
+			// Whatever is waited for enqueues the request, so the timer is only a backstop.
+			return ctrl.Result{RequeueAfter: await.LastRetry}, nil
+		case err != nil && !apierrors.IsNotFound(err) && ctx.Err() == nil:
+			return ctrl.Result{}, err
+		case err != nil || n.retry:
+			return ctrl.Result{RequeueAfter: await.Sooner(n.retryAfter, q.backoff.When(request))}, nil
+		}
+		q.backoff.Forget(request)
+		if delay := await.Sooner(n.retryAfter, n.resyncAfter); delay != n.resyncAfter {
+			return ctrl.Result{RequeueAfter: delay}, nil
+		}
+		return ctrl.Result{RequeueAfter: n.resyncAfter, Priority: new(await.PriorityResync)}, nil
+	}
+}

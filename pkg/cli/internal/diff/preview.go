@@ -1,0 +1,110 @@
+package diff
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/engine"
+	"github.com/templateoperator/template-operator/pkg/kube/await"
+	v2spec "github.com/templateoperator/template-operator/pkg/spec/v2alpha1"
+)
+
+// outcome is what a reconcile of an instance would do. Only its failure is masked yet.
+type outcome struct {
+	engine.Preview
+	// Idle is Frozen or Suspended for an instance that would not move.
+	Idle string
+	// Failure is what the condition Ready would report.
+	Failure *v2spec.Failure
+	// Secrets holds the values that must not be shown.
+	Secrets []string
+}
+
+// previewer takes one instance through the engine, as if its turn in any rollout had come.
+type previewer struct {
+	*Differ
+	instance  *v2alpha1.TemplateInstance
+	objects   *engine.Instance
+	resolver  *v2spec.Resolver
+	loop      await.Loop
+	firstSeen time.Time
+}
+
+// preview may be called concurrently, for different instances.
+func (d *Differ) preview(ctx context.Context, instance *v2alpha1.TemplateInstance) (*outcome, error) {
+	loop := await.NewLoop()
+	p := &previewer{
+		Differ: d, instance: instance, loop: loop, firstSeen: time.Now(),
+		objects:  v2spec.Open(d.Engine, instance, loop.Enqueue),
+		resolver: d.Inputs.NewResolver(client.ObjectKeyFromObject(instance), loop.Enqueue, nil),
+	}
+	defer p.objects.Close()
+	defer p.resolver.Close()
+
+	var out *outcome
+	err := loop.Run(ctx, func() error {
+		out = &outcome{}
+		err := v2spec.Explain(p.try(ctx, out))
+		if errors.As(err, &out.Failure) {
+			return nil
+		}
+		return err
+	})
+	out.Secrets = append(out.Secrets, p.objects.GeneratedValues()...)
+	return out, err
+}
+
+func (p *previewer) try(ctx context.Context, out *outcome) error {
+	template, stored := p.Cluster.proposed(p.instance.TemplateKey()), v2spec.StateOf(p.instance)
+	p.objects.Load(stored)
+	p.objects.Inventory.SetStrict(template.Spec.SyncMode() == v2alpha1.SyncModeStrict && p.StrictEnforced)
+	if err := v2spec.CheckNamespace(template, p.Cluster.namespaces[p.instance.Namespace]); err != nil {
+		return err
+	}
+	var err error
+	if out.Idle, err = p.idle(template); err != nil || out.Idle != "" {
+		return err
+	}
+	request, err := p.resolver.Resolve(ctx, template, p.instance)
+	if err != nil {
+		return err
+	}
+	input := request.Input()
+	input.Instance, input.Enqueue = p.objects, p.loop.Enqueue
+	out.Secrets = input.Secrets
+
+	desired, err := p.Engine.Build(ctx, input)
+	if err != nil {
+		return err
+	}
+	defer desired.Close()
+	out.Secrets = desired.Secrets
+	plan, err := p.Engine.Plan(ctx, desired, stored)
+	if err != nil {
+		return err
+	}
+	out.Preview = p.Engine.DryRun(ctx, plan)
+	return out.Err
+}
+
+// idle returns the reason why the instance would apply nothing, or "".
+func (p *previewer) idle(template *v2alpha1.Template) (string, error) {
+	if template.Spec.SyncMode() == v2alpha1.SyncModeOff {
+		mark := v2spec.ParseFrozenMark(p.instance.Annotations[v2alpha1.FrozenAnnotation])
+		frozen, err := mark.IsFrozen(p.objects.Inventory, p.instance.Status.DeepCopy(), p.firstSeen)
+		if err != nil {
+			return "", err
+		}
+		if frozen {
+			return v2alpha1.ReasonFrozen, nil
+		}
+	}
+	if p.instance.Suspended(template) {
+		return v2alpha1.ReasonSuspended, nil
+	}
+	return "", nil
+}

@@ -1,0 +1,129 @@
+package engine
+
+import (
+	"context"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/templateoperator/template-operator/pkg/apply"
+	"github.com/templateoperator/template-operator/pkg/inventory"
+	"github.com/templateoperator/template-operator/pkg/kube/discovery"
+	"github.com/templateoperator/template-operator/pkg/metrics"
+	"github.com/templateoperator/template-operator/pkg/status/mask"
+)
+
+// Result is what Apply or Teardown did.
+type Result struct {
+	// State must be stored whatever Err is.
+	State State
+	// Err is nil if the cluster now matches the render, and every hook has run.
+	Err error
+
+	// NewHookRun says that the chart's inputs have changed, and that this Apply started their hooks.
+	NewHookRun bool
+	// Applied says that Apply reached the ordinary objects, so that those of the Desired hold their
+	// outcomes. The fields below need it.
+	Applied bool
+	// Settled says that the render is complete, and that each of its objects but for copies is applied.
+	Settled      bool
+	Disposals    []*inventory.Disposal
+	BlockedPrune *BlockedPrune
+	Writes       metrics.Writes
+	// KindsInUse holds those of State.Kinds that may still have objects, if Err is nil.
+	KindsInUse []string
+}
+
+// Apply carries out a plan, as far as it can without waiting.
+//
+// It calls save ahead of the work that a State describes: with the kinds before it creates anything that
+// has our marks, and with the hooks' progress before it creates or deletes a hook. Such a State differs from
+// the stored one only in Kinds and Hooks, if at all. An error from save ends the Apply.
+func (e *Engine) Apply(ctx context.Context, p *Plan, save func(State) error) Result {
+	if err := e.createCRDs(ctx, p); err != nil {
+		return Result{State: p.stored, Err: masked(err, p.desired.Secrets)}
+	}
+	var result Result
+	result.Err = masked(e.apply(ctx, p, save, &result), p.desired.Secrets)
+	result.State = p.next
+	if result.Applied {
+		result.KindsInUse = p.kindsInUse()
+		result.Writes = report(ctx, p.desired, result.Disposals)
+	}
+	return result
+}
+
+func (e *Engine) apply(ctx context.Context, p *Plan, save func(State) error, result *Result) error {
+	ahead := p.stored
+	ahead.Kinds = p.next.Kinds
+	if err := save(ahead); err != nil {
+		return err
+	}
+	if err := e.storeGenerated(ctx, p); err != nil {
+		return err
+	}
+	result.NewHookRun = p.newHookRun
+	if err := e.runPreHooks(ctx, p, save); err != nil {
+		return err
+	}
+
+	objects := p.desired.Objects
+	p.next.Digest = p.applier.Apply(ctx, objects)
+	result.Applied = true
+	p.next.FinishedJobs = slices.DeleteFunc(p.next.FinishedJobs, func(digest string) bool {
+		return !slices.ContainsFunc(objects, func(o *apply.Object) bool { return o.JobDigest == digest })
+	})
+	if err := p.pruneAndList(ctx, result); err != nil {
+		return err
+	}
+	return e.runPostHooks(ctx, p, save)
+}
+
+// kindsInUse leaves out the tracked kinds of which nothing is rendered any more. A hook that has run keeps
+// its kind in use.
+func (p *Plan) kindsInUse() []string {
+	if p.prune.renderIncomplete {
+		return p.next.Kinds
+	}
+	rendered := sets.Set[schema.GroupKind]{}
+	for id := range p.prune.keep {
+		rendered.Insert(id.GroupKind())
+	}
+	var inUse []string
+	for _, gvk := range discovery.ParseGVKs(p.next.Kinds) {
+		if rendered.Has(gvk.GroupKind()) {
+			inUse = append(inUse, discovery.FormatGVK(gvk))
+		}
+	}
+	return inUse
+}
+
+// report logs the writes of one Apply, and adds them to the metrics. The context's logger names the instance.
+func report(ctx context.Context, d *Desired, disposals []*inventory.Disposal) metrics.Writes {
+	logger := log.FromContext(ctx)
+	for _, o := range d.Objects {
+		if o.Repaired {
+			logger.Info("Repaired an object", "object", mask.Apply(o.ID.String(), d.Secrets))
+		} else if debug := logger.V(1); o.Written && debug.Enabled() {
+			debug.Info("Applied an object", "object", mask.Apply(o.ID.String(), d.Secrets))
+		}
+	}
+	writes := apply.Count(d.Objects)
+	writes.Pruned = logPruned(ctx, disposals, d.Secrets)
+	writes.Count()
+	return writes
+}
+
+// logPruned logs a line for each object that was deleted or orphaned, and returns their number.
+func logPruned(ctx context.Context, disposals []*inventory.Disposal, secrets []string) int {
+	pruned := 0
+	for _, d := range disposals {
+		if d.Deleted || d.Orphaned {
+			pruned++
+			log.FromContext(ctx).Info("Pruned an object", "object", mask.Apply(d.ID.String(), secrets), "deleted", d.Deleted)
+		}
+	}
+	return pruned
+}

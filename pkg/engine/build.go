@@ -1,0 +1,197 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/templateoperator/template-operator/pkg/apply"
+	"github.com/templateoperator/template-operator/pkg/apply/hooks"
+	"github.com/templateoperator/template-operator/pkg/kube/await"
+	"github.com/templateoperator/template-operator/pkg/kube/discovery"
+	"github.com/templateoperator/template-operator/pkg/kube/object"
+	"github.com/templateoperator/template-operator/pkg/render"
+	"github.com/templateoperator/template-operator/pkg/render/manifest"
+	"github.com/templateoperator/template-operator/pkg/status/mask"
+)
+
+// Desired is what an instance should have. It serves one Plan. Call Close when done with it.
+type Desired struct {
+	// Objects is in the order of the Input. A problem with one object is in its Err.
+	Objects []*apply.Object
+	// Copies has an entry for each of the Input's.
+	Copies []*CopyResult
+	// Chart is nil unless one was rendered.
+	Chart *RenderedChart
+	// Warnings says what was changed in a chart's output, or left out of it.
+	Warnings []string
+	// Secrets holds the values that no message may show.
+	Secrets []string
+	// Kinds is the catalog that Objects were resolved with. Without a cluster, it knows the rendered CRDs.
+	Kinds *discovery.Catalog
+
+	input Input
+	// renders holds the result of each of the Input's templates that has rendered so far.
+	renders       []*render.Result
+	releaseMemory func()
+}
+
+// RenderedChart holds what a chart gives beside its ordinary objects.
+type RenderedChart struct {
+	// Version is the one that was downloaded.
+	Version string
+	Hooks   *hooks.Hooks
+
+	settings *Chart
+	result   *render.Result
+	// missingCRDs holds those in crds/ whose kinds the cluster does not serve.
+	missingCRDs []*unstructured.Unstructured
+}
+
+// CRDs decodes the contents of the chart's crds/ folders.
+func (c *RenderedChart) CRDs() ([]manifest.Document, error) { return c.result.CRDs() }
+
+// Build renders the Input. It writes nothing, and reads the cluster only for a chart's lookups.
+func (e *Engine) Build(ctx context.Context, input Input) (*Desired, error) {
+	d := &Desired{input: input, Secrets: slices.Clone(input.Secrets), Kinds: e.Kinds}
+	err := e.build(ctx, d)
+	if input.MaskSecretData && !await.Pending(err) {
+		d.addSecretData(err == nil)
+	}
+	if err != nil {
+		d.Close()
+		return nil, masked(err, d.Secrets)
+	}
+	for i, warning := range d.Warnings {
+		d.Warnings[i] = mask.Apply(warning, d.Secrets)
+	}
+	return d, nil
+}
+
+func (e *Engine) build(ctx context.Context, d *Desired) error {
+	for _, template := range d.input.Templates {
+		if err := e.render(ctx, d, template); err != nil {
+			return err
+		}
+	}
+	// Decoded objects take many times the memory of their text, so a large render waits for its share.
+	d.releaseMemory = e.Renderers.Reserve(d.input.Instance.requester(types.NamespacedName{}), d.input.Enqueue, d.renders...)
+	if d.releaseMemory == nil {
+		return await.For(await.Memory, "memory to decode a large render")
+	}
+	documents, err := d.documents()
+	if err != nil {
+		return &Failure{Reason: InvalidObjects, Err: err}
+	}
+	if limit := e.Renderers.Limits().Objects; len(documents)+len(d.input.Copies) > limit {
+		return &Failure{Reason: TooManyObjects, Err: fmt.Errorf("the Template gives more than the limit of %d objects; split it or raise --max-objects", limit)}
+	}
+	if err := d.findKinds(documents); err != nil {
+		return &Failure{Reason: ChartFailed, Err: err}
+	}
+	if d.Objects, err = apply.Prepare(documents, d.input.Namespace, d.Kinds); err != nil {
+		return &Failure{Reason: InvalidObjects, Err: err}
+	}
+	if err := d.prepareHooks(); err != nil {
+		return &Failure{Reason: InvalidHooks, Err: err}
+	}
+	d.awaitMissingCRDs()
+	for _, o := range d.objectsAndHooks() {
+		o.Err = cmp.Or(d.input.Policy.allow(o.ID), o.Err)
+	}
+	d.addCopies()
+	return nil
+}
+
+// Close gives back the memory that was reserved for the objects.
+func (d *Desired) Close() {
+	if d.releaseMemory != nil {
+		d.releaseMemory()
+		d.releaseMemory = nil
+	}
+}
+
+// GeneratedValues returns the passwords and keys that the templates generated, or were given again.
+func (d *Desired) GeneratedValues() []string {
+	var values []string
+	for _, result := range d.renders {
+		values = append(values, render.GeneratedValues(result.Generated)...)
+	}
+	return values
+}
+
+// IDs returns the identity of everything that must not be pruned: objects, hooks and copies.
+func (d *Desired) IDs() sets.Set[object.ID] {
+	ids := sets.Set[object.ID]{}
+	for _, o := range d.objectsAndHooks() {
+		ids.Insert(o.ID)
+	}
+	for _, c := range d.Copies {
+		ids.Insert(c.Target)
+	}
+	return ids
+}
+
+func (d *Desired) objectsAndHooks() []*apply.Object {
+	if d.Chart == nil || d.Chart.Hooks == nil {
+		return d.Objects
+	}
+	return slices.Concat(d.Objects, d.Chart.Hooks.Objects)
+}
+
+// documents decodes the ordinary objects of the renders, and puts them after the manifests.
+func (d *Desired) documents() ([]manifest.Document, error) {
+	documents := slices.Clone(d.input.Manifests)
+	for _, result := range d.renders {
+		rendered, err := result.Documents()
+		if err != nil {
+			return documents, err
+		}
+		documents = append(documents, rendered...)
+	}
+	return documents, nil
+}
+
+func (d *Desired) prepareHooks() error {
+	if d.Chart == nil {
+		return nil
+	}
+	rendered, err := d.Chart.result.Hooks()
+	if err != nil {
+		return err
+	}
+	d.Chart.Hooks, err = hooks.Prepare(rendered, d.Chart.settings.SkipHooks, d.input.Namespace, d.Kinds)
+	return err
+}
+
+// addSecretData adds the data of the rendered Secrets to what is masked. A build that failed has only the
+// documents that it got to.
+func (d *Desired) addSecretData(built bool) {
+	var objects []*unstructured.Unstructured
+	if built {
+		for _, o := range d.objectsAndHooks() {
+			objects = append(objects, o.Rendered, o.Body())
+		}
+	} else {
+		documents, _ := d.documents() // The failure that is being masked covers this error.
+		objects = objectsOf(documents)
+	}
+	for _, u := range objects {
+		if u.GroupVersionKind().GroupKind() == object.Secret {
+			d.Secrets = object.TextsOf(u.Object["stringData"], object.TextsOf(u.Object["data"], d.Secrets))
+		}
+	}
+}
+
+func objectsOf(documents []manifest.Document) []*unstructured.Unstructured {
+	objects := make([]*unstructured.Unstructured, len(documents))
+	for i, document := range documents {
+		objects[i] = document.Object
+	}
+	return objects
+}

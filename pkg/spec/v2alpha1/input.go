@@ -1,0 +1,94 @@
+// Package v2alpha1 translates between the v2alpha1 API and the engine. It turns a Template and an instance
+// into an engine.Input, status into an engine.State and back, and the engine's failures into conditions.
+// The instance controller, diff and render share it.
+package v2alpha1
+
+import (
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/charts"
+	"github.com/templateoperator/template-operator/pkg/engine"
+	"github.com/templateoperator/template-operator/pkg/inventory"
+	"github.com/templateoperator/template-operator/pkg/kube/object"
+	"github.com/templateoperator/template-operator/pkg/kube/secretstore"
+	"github.com/templateoperator/template-operator/pkg/parameters"
+	"github.com/templateoperator/template-operator/pkg/spec"
+)
+
+// Request is an instance whose Template has been checked, and whose parameters have their values.
+type Request struct {
+	Template   *v2alpha1.Template
+	Instance   *v2alpha1.TemplateInstance
+	Checked    spec.Checked
+	Parameters *parameters.Resolved
+	// User is that of the instance's ServiceAccount, if it names one.
+	User string
+	// Read reads the Secret of a private chart.
+	Read spec.ReadFunc
+}
+
+// Input returns the engine's input. The caller sets its Instance and Enqueue.
+func (r Request) Input() engine.Input {
+	template := engine.Template{
+		Request:   spec.Request(r.Template, r.Instance, r.Parameters),
+		Record:    client.ObjectKeyFromObject(r.Instance),
+		Publisher: r.Template.Namespace,
+	}
+	template.Request.First = r.Instance.Status.FirstAppliedAt == nil
+	if helm := r.Template.Spec.Helm; helm != nil {
+		template.Chart = &engine.Chart{
+			Source:      spec.ChartSource(r.Template),
+			Credentials: func() (charts.Credentials, error) { return spec.ChartCredentials(r.Template, r.Read) },
+			LookupAs:    r.User,
+			SkipHooks:   helm.Hooks == v2alpha1.HooksSkip,
+			RetryHooks:  r.Instance.Annotations[v2alpha1.RetryHooksAnnotation],
+		}
+	}
+	return engine.Input{
+		Namespace: r.Instance.Namespace,
+		Tenant:    r.Instance.Namespace,
+		Templates: []engine.Template{template},
+		Secrets:   r.Parameters.Secrets,
+		Policy:    r.policy(),
+	}
+}
+
+func (r Request) policy() engine.Policy {
+	policy := engine.Policy{
+		Ignore:        r.Checked.Ignore,
+		Adopt:         r.Template.Spec.Adopt,
+		PruneApproval: r.Instance.Annotations[v2alpha1.ApprovePruneAnnotation],
+	}
+	if r.Template.Spec.AppliesAsAccount() {
+		policy.ApplyAs = r.User
+	}
+	if prune := r.Template.Spec.Prune; prune != nil {
+		policy.MaxPrunePercent = prune.MaxPercent
+	}
+	return policy
+}
+
+// Open returns the engine's memory of an instance. objectChanged is called when one of its objects changes.
+func Open(e *engine.Engine, instance *v2alpha1.TemplateInstance, objectChanged func()) *engine.Instance {
+	owner := inventory.Owner{Namespace: instance.Namespace, Name: instance.Name, UID: instance.UID}
+	return e.Open(owner, objectChanged, client.ObjectKeyFromObject(instance))
+}
+
+// InputsDigest covers what a render depends on, sources aside. It is stored, so it takes in a fixed list
+// of fields, and a field that is added to the API changes no digest.
+func InputsDigest(key secretstore.Key, template *v2alpha1.Template, instance *v2alpha1.TemplateInstance) string {
+	defaults := map[string]any{}
+	for _, definition := range template.Spec.Parameters {
+		defaults[definition.Name] = []any{definition.Type, definition.Value}
+	}
+	var chart []any
+	if helm := template.Spec.Helm; helm != nil {
+		repository := helm.Chart.Repository
+		chart = []any{repository.URL, repository.Name, repository.Version, helm.ReleaseName, helm.Version, helm.ValuesTemplate}
+	}
+	return key.Digest(object.Encode([]any{
+		template.Spec.GoTemplate, chart, defaults, instance.Spec.Parameters, instance.Labels,
+		instance.Annotations[v2alpha1.RegenerateAnnotation],
+	}))
+}
