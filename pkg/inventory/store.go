@@ -40,10 +40,10 @@ func NewStore(ctx context.Context, client dynamic.Interface, catalog *discovery.
 		stuck:  workqueue.NewTypedRateLimitingQueue(workqueue.DefaultTypedControllerRateLimiter[stuckFinalizer]()),
 	}
 	s.hub = watch.NewHub(ctx, watch.Options{
-		Client:  func(string) dynamic.Interface { return client },
-		Keys:    candidateOwnerKeys,
-		Observe: s.observe,
-		Pins:    hasFinalizer,
+		Client:    func(string) dynamic.Interface { return client },
+		Keys:      candidateOwnerKeys,
+		Observe:   s.observe,
+		KeepAlive: hasFinalizer,
 	})
 	return s
 }

@@ -36,7 +36,7 @@ func (inv *Inventory) findCandidates() (map[object.ID]Item, map[schema.GroupKind
 		switch {
 		case err == nil:
 			searched[gvk.GroupKind()] = kind
-			for _, live := range inv.informers[kind.Resource].Concerning(inv.owner.Key()) {
+			for _, live := range inv.informers[kind.Resource].ByKey(inv.owner.Key()) {
 				found[live.ID] = Item{Live: live, Resource: kind.Resource}
 			}
 		case errors.Is(err, discovery.ErrNotServed) || apierrors.IsNotFound(err):

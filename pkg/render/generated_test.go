@@ -186,7 +186,7 @@ func TestAnUnreadableRecordRotatesNothing(t *testing.T) {
 }
 
 // Clusters hold records like this one. If the test fails, an upgrade would replace their passwords:
-// fix the code, and never the files. The key in them was made for this test and guards nothing.
+// fix the code, and never the files. The key in them was made for this test and protects nothing.
 func TestAVersion1RecordStillReads(t *testing.T) {
 	read := func(name string) []byte {
 		data, err := os.ReadFile("testdata/" + name)

@@ -68,7 +68,7 @@ func TestTheCacheNeverAnswersForALookup(t *testing.T) {
 		req.Lookup = answering(secretJSON("first"), nil)
 		job := pool.Start("a", req)
 		<-job.Done()
-		assert.Same(t, job, pool.Start("a", req), "a caller who was woken gets the outcome")
+		assert.Same(t, job, pool.Start("a", req), "a caller that was enqueued gets the outcome")
 
 		req.Lookup = answering(secretJSON("second"), nil)
 		second := pool.mustRender("a", req)

@@ -291,7 +291,7 @@ func TestAResultWaitsForItsCaller(t *testing.T) {
 			pool.mustRender("a", render.Request{Body: header, Nonce: reason + strconv.Itoa(i)})
 		}
 		assert.Same(t, job, pool.Start("a", render.Request{Body: body}), reason)
-		assert.NotSame(t, job, pool.Start("a", render.Request{Body: body}), "once collected, it takes no room: "+reason)
+		assert.NotSame(t, job, pool.Start("a", render.Request{Body: body}), "once collected, it takes no memory: "+reason)
 	}
 }
 

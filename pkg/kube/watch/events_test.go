@@ -67,7 +67,7 @@ func TestTheCacheOrdersOurWritesAgainstEventsAndLists(t *testing.T) {
 	}
 }
 
-func TestConcerningFollowsAnObjectsKeys(t *testing.T) {
+func TestByKeyFollowsAnObjectsKeys(t *testing.T) {
 	for _, c := range []struct {
 		reason     string
 		change     step
@@ -85,8 +85,8 @@ func TestConcerningFollowsAnObjectsKeys(t *testing.T) {
 		t.Run(c.reason, func(t *testing.T) {
 			f := newFixture(t, Options{Keys: ownersOf})
 			f.play(follow("x"), list("10", "a@5 x"), c.change)
-			assert.Equal(t, c.forX, describe(f.Concerning("x")...))
-			assert.Equal(t, c.forY, describe(f.Concerning("y")...))
+			assert.Equal(t, c.forX, describe(f.ByKey("x")...))
+			assert.Equal(t, c.forY, describe(f.ByKey("y")...))
 		})
 	}
 }
@@ -153,12 +153,12 @@ func TestAnInformerStopsWhenNothingNeedsIt(t *testing.T) {
 	}{
 		{"one subscriber is left", []step{unsubscribe("x")}, false},
 		{"the last subscriber leaves", []step{unsubscribe("x"), unsubscribe("y")}, true},
-		{"a pinned object keeps it running", []step{put("b@11 x"), unsubscribe("x"), unsubscribe("y")}, false},
-		{"the pinned object is deleted", []step{put("b@11 x"), unsubscribe("x"), unsubscribe("y"), deleteEvent("b@12 x")}, true},
-		{"the object is no longer pinned", []step{put("b@11 x"), unsubscribe("x"), unsubscribe("y"), updateEvent("b@12")}, true},
+		{"an object keeps it running", []step{put("b@11 x"), unsubscribe("x"), unsubscribe("y")}, false},
+		{"that object is deleted", []step{put("b@11 x"), unsubscribe("x"), unsubscribe("y"), deleteEvent("b@12 x")}, true},
+		{"KeepAlive is no longer true for it", []step{put("b@11 x"), unsubscribe("x"), unsubscribe("y"), updateEvent("b@12")}, true},
 	} {
 		t.Run(c.reason, func(t *testing.T) {
-			f := newFixture(t, Options{Pins: hasOwners})
+			f := newFixture(t, Options{KeepAlive: hasOwners})
 			f.play(follow("x", "y"), list("10", "a@5"))
 			f.play(c.steps...)
 			assert.Equal(t, c.stopped, f.stopped)

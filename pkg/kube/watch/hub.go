@@ -54,9 +54,9 @@ type Options struct {
 	// Observe is called with every change that the watch reports. before is nil for a new object, and after for
 	// one that is gone.
 	Observe func(target Target, before, after *object.Live)
-	// Pins keeps an informer running without subscribers, for as long as it holds an object for which Pins returns
+	// KeepAlive keeps an informer running without subscribers, for as long as it holds an object for which it returns
 	// true.
-	Pins func(*object.Live) bool
+	KeepAlive func(*object.Live) bool
 	// PollInterval is the longest that an informer waits before it lists again, when it cannot watch.
 	PollInterval time.Duration
 }

@@ -32,8 +32,8 @@ type Informer struct {
 	entries       map[types.NamespacedName]entry
 	// byKey indexes the entries by the result of Options.Keys.
 	byKey map[string][]types.NamespacedName
-	// pins counts the entries for which Options.Pins is true.
-	pins int
+	// keptAlive counts the entries for which Options.KeepAlive is true.
+	keptAlive int
 	// lastVersion is the resourceVersion of the last watch event or list.
 	lastVersion string
 	// These are what Err, Polling and Stale return.
@@ -145,8 +145,8 @@ func (inf *Informer) List() []*object.Live {
 	return found
 }
 
-// Concerning returns the objects for which Options.Keys gives this key.
-func (inf *Informer) Concerning(key string) []*object.Live {
+// ByKey returns the objects for which Options.Keys gives this key.
+func (inf *Informer) ByKey(key string) []*object.Live {
 	inf.mu.RLock()
 	defer inf.mu.RUnlock()
 	var found []*object.Live
@@ -180,7 +180,7 @@ func (inf *Informer) Drop(live *object.Live) {
 func (inf *Informer) unused() bool {
 	inf.mu.RLock()
 	defer inf.mu.RUnlock()
-	return len(inf.subscribers) == 0 && inf.pins == 0
+	return len(inf.subscribers) == 0 && inf.keptAlive == 0
 }
 
 // store replaces an entry, or removes it if next is the zero entry, and updates the indexes.
@@ -201,7 +201,7 @@ func (inf *Informer) store(name types.NamespacedName, next entry) {
 			inf.byKey[key] = append(inf.byKey[key], name)
 		}
 	}
-	inf.pins += inf.pinsOf(next.live) - inf.pinsOf(last)
+	inf.keptAlive += inf.keepAliveCount(next.live) - inf.keepAliveCount(last)
 	if next.live == nil {
 		delete(inf.entries, name)
 	} else {
@@ -216,8 +216,8 @@ func (inf *Informer) keys(live *object.Live) []string {
 	return inf.hub.options.Keys(live)
 }
 
-func (inf *Informer) pinsOf(live *object.Live) int {
-	if pins := inf.hub.options.Pins; pins != nil && live != nil && pins(live) {
+func (inf *Informer) keepAliveCount(live *object.Live) int {
+	if keptAlive := inf.hub.options.KeepAlive; keptAlive != nil && live != nil && keptAlive(live) {
 		return 1
 	}
 	return 0
