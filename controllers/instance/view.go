@@ -112,7 +112,7 @@ func (v *view) followStatuses(inv *inventory.Inventory) bool {
 	if v == nil || !v.settled {
 		return false
 	}
-	items, err := inv.Nominated()
+	items, err := inv.Candidates()
 	if err != nil {
 		return false
 	}

@@ -43,7 +43,7 @@ func (r *Reconciler) Setup(ctx context.Context, mgr ctrl.Manager) error {
 		r.enqueueInstancesOfAll(ctx, spec.Helm, triggerKinds)
 	})
 	r.Webhooks.OnChange(func() { r.enqueueInstancesOfAll(ctx, spec.Strict, triggerWebhook) })
-	r.Engine.Objects.Needs = func(live *object.Live) bool { return r.awaitsEndOf(ctx, live) }
+	r.Engine.Objects.IsNeeded = func(live *object.Live) bool { return r.awaitsEndOf(ctx, live) }
 
 	templateChanged := func(ctx context.Context, template client.Object) []ctrl.Request {
 		r.enqueueInstancesOf(ctx, template, triggerTemplate)
@@ -131,7 +131,7 @@ func (r *Reconciler) awaitsEndOf(ctx context.Context, live *object.Live) bool {
 		return false
 	}
 	stored := v2spec.StateOf(instance)
-	return !inventory.Unproven(live, instance.Namespace, instance.UID) && stored.Awaits(live)
+	return !inventory.IsUnverified(live, instance.Namespace, instance.UID) && stored.Awaits(live)
 }
 
 // maxConflictWatches bounds the watches that one instance's conflicts cause. The rest are found by retrying.

@@ -32,7 +32,7 @@ func (r *Reconciler) leaveAlone(ctx context.Context, s *scope, digests map[objec
 		}
 		rendered, annotated := live.Annotations[annotationRendered]
 		upToDate := rendered == digests[live.ID]
-		named := inventory.KeeperOf(live)
+		named := inventory.ReferenceOwnerOf(live)
 		if writer := (v1spec.Placement{Kind: at.Kind, Namespace: named.Namespace, Name: named.Name}); writer != at && writer.Name != "" {
 			s.shares(live.ID)
 			willSync := func() bool { return s.willSync(ctx, writer) }

@@ -35,7 +35,7 @@ func (r *Reconciler) sweep(ctx context.Context, f *fleet, selected sets.Set[stri
 	var unneeded []inventory.Item
 	shared, inUse := sets.Set[string]{}, sets.Set[schema.GroupKind]{}
 	for _, item := range items {
-		writer, name := inventory.KeeperOf(item.Live).Namespace, sharedName(item.ID)
+		writer, name := inventory.ReferenceOwnerOf(item.Live).Namespace, sharedName(item.ID)
 		_, isMember := f.members[writer]
 		switch {
 		case writer == item.ID.Namespace && !f.shared.Has(name):
@@ -80,7 +80,7 @@ func (r *Reconciler) narrow(f *fleet, inUse sets.Set[schema.GroupKind], shared s
 		}
 	}
 	f.inventory.SetStored(inventory.Stored{Tracked: discovery.ParseGVKs(sets.List(tracked))})
-	f.inventory.Narrow(watched)
+	f.inventory.RetainWatches(watched)
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.tracked, f.shared = tracked, shared

@@ -166,7 +166,7 @@ func (a *Applier) commit(ctx context.Context, o *Object) error {
 	}
 	o.live = live
 	a.Cache.set(o.ID, next)
-	a.Inventory.Wrote(o.item())
+	a.Inventory.NoteWrite(o.item())
 	return nil
 }
 

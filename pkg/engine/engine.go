@@ -99,7 +99,7 @@ func (i *Instance) Load(state State) {
 // ownedObjects returns the objects that the watches show to be the instance's. With an error, the list
 // lacks the kinds that the error names.
 func (i *Instance) ownedObjects() ([]*object.Live, error) {
-	items, err := i.Inventory.Nominated()
+	items, err := i.Inventory.Candidates()
 	var owned []*object.Live
 	for _, item := range items {
 		if i.Inventory.Owns(item.Live) {

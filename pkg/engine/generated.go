@@ -92,7 +92,7 @@ func (i *Instance) InheritGenerated(ctx context.Context, everApplied bool) error
 	if own, err := records.Get(key); own != nil || err != nil {
 		return err
 	}
-	items, err := i.Inventory.Nominated()
+	items, err := i.Inventory.Candidates()
 	if await.Pending(err) {
 		return err
 	}

@@ -54,7 +54,7 @@ func (i *Instance) installedElsewhere(state State) (bool, error) {
 	if state.Hooks != nil || state.History != HistoryUnknown {
 		return state.Hooks == nil && state.History == HistoryInstalled, nil
 	}
-	items, err := i.Inventory.Nominated()
+	items, err := i.Inventory.Candidates()
 	if await.Pending(err) {
 		return false, err
 	}

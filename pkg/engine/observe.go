@@ -31,7 +31,7 @@ type MaintainOptions struct {
 // watches open, and lists in state the objects that are missing from it. It removes no entry, since a
 // missing object is still rendered.
 func (i *Instance) Maintain(ctx context.Context, state *State, options MaintainOptions) error {
-	items, err := i.Inventory.Survey(ctx)
+	items, err := i.Inventory.CheckCandidates(ctx)
 	if await.Pending(err) {
 		return err
 	}

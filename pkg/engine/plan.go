@@ -96,7 +96,7 @@ func (e *Engine) trackKinds(ctx context.Context, p *Plan) error {
 	p.next.Kinds = sets.List(tracked)
 	instance.Load(p.next)
 	// The kinds that have left the render are needed too, for pruning.
-	if _, err := instance.Inventory.Nominated(); await.Pending(err) {
+	if _, err := instance.Inventory.Candidates(); await.Pending(err) {
 		return err
 	}
 	return pending

@@ -148,7 +148,7 @@ func (p *Plan) pruneAndList(ctx context.Context, result *Result) error {
 		for _, o := range d.objectsAndHooks() {
 			kinds.Insert(o.Kind)
 		}
-		inv.Narrow(kinds)
+		inv.RetainWatches(kinds)
 	}
 	return nil
 }

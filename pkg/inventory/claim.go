@@ -44,11 +44,11 @@ func (inv *Inventory) Owns(live *object.Live) bool {
 // its outputs.
 func (inv *Inventory) hasForgedMarks(live *object.Live) bool {
 	_, listed := inv.stored.Listed[live.ID]
-	return inv.stored.Complete && !listed && Unproven(live, inv.owner.Namespace, inv.owner.UID)
+	return inv.stored.Complete && !listed && IsUnverified(live, inv.owner.Namespace, inv.owner.UID)
 }
 
-// Unproven reports whether an object is outside an instance's namespace and lacks that instance's UID.
-func Unproven(live *object.Live, namespace string, uid types.UID) bool {
+// IsUnverified reports whether an object is outside an instance's namespace and lacks that instance's UID.
+func IsUnverified(live *object.Live, namespace string, uid types.UID) bool {
 	return live.ID.Namespace != namespace && live.Labels[LabelUID] != string(uid)
 }
 
@@ -139,7 +139,7 @@ func (inv *Inventory) UpdateMarks(ctx context.Context, item Item) error {
 		}
 		answer, err := inv.patch(ctx, item, patch)
 		if err == nil {
-			inv.Wrote(Item{Live: answer, Resource: item.Resource})
+			inv.NoteWrite(Item{Live: answer, Resource: item.Resource})
 		}
 		return err
 	})

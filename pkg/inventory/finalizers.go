@@ -118,7 +118,7 @@ func (s *Store) removeStuckFinalizer(ctx context.Context, w stuckFinalizer) erro
 		if !hasFinalizer(item.Live) || (watched && !item.Terminating) {
 			return nil
 		}
-		if watched && s.Needs(item.Live) {
+		if watched && s.IsNeeded(item.Live) {
 			return errNeeded
 		}
 		_, err := s.patch(ctx, item, metadataPatch{Finalizers: withoutFinalizer(item.Live)})

@@ -33,7 +33,7 @@ type Inventory struct {
 	informers map[schema.GroupVersionResource]*watch.Informer
 	// emptyKinds holds the tracked kinds that are known to have no objects left, and so need no watch.
 	emptyKinds sets.Set[schema.GroupKind]
-	// checked holds the listed objects that Survey has already looked for.
+	// checked holds the listed objects that CheckCandidates has already looked for.
 	checked sets.Set[object.ID]
 
 	mu sync.Mutex
@@ -76,9 +76,9 @@ func (inv *Inventory) Watch(kind discovery.Kind) error {
 	return rbac.Explain(err, kind.Resource.GroupResource())
 }
 
-// Narrow stops the watches of all kinds but the rendered ones. Call it only after a reconcile that pruned without
-// errors.
-func (inv *Inventory) Narrow(rendered sets.Set[discovery.Kind]) {
+// RetainWatches stops the watches of all kinds but the rendered ones. Call it only after a reconcile that pruned
+// without errors.
+func (inv *Inventory) RetainWatches(rendered sets.Set[discovery.Kind]) {
 	inUse, renderedKinds := sets.Set[schema.GroupVersionResource]{}, sets.Set[schema.GroupKind]{}
 	for kind := range rendered {
 		inUse.Insert(kind.Resource)
@@ -105,8 +105,8 @@ func (inv *Inventory) Cached(resource schema.GroupVersionResource, id object.ID)
 	return nil
 }
 
-// Wrote records the server's answer to a write that left an object marked as the owner's.
-func (inv *Inventory) Wrote(item Item) {
+// NoteWrite records the server's answer to a write that left an object marked as the owner's.
+func (inv *Inventory) NoteWrite(item Item) {
 	if informer := inv.informers[item.Resource]; informer != nil {
 		informer.Put(item.Live)
 	}

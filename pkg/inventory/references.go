@@ -43,9 +43,9 @@ func (r *References) of(id object.ID) metav1.OwnerReference {
 // SetReferences renews the references of an owner that has some, since what they name may be replaced.
 func (inv *Inventory) SetReferences(references References) { inv.owner.References = &references }
 
-// KeeperOf returns the namespace and name of the owner with References that live's marks name, rightly
-// or not.
-func KeeperOf(live *object.Live) types.NamespacedName {
+// ReferenceOwnerOf returns the namespace and name of the owner with References that live's marks name. The marks
+// may be copied or forged.
+func ReferenceOwnerOf(live *object.Live) types.NamespacedName {
 	_, name, _ := strings.Cut(live.Annotations[annotationReferenceOwner], "/")
 	return types.NamespacedName{Namespace: live.Labels[labelTargetNamespace], Name: name}
 }

@@ -28,8 +28,8 @@ type Store struct {
 	kinds  *discovery.Catalog
 	hub    *watch.Hub
 	stuck  workqueue.TypedRateLimitingInterface[stuckFinalizer]
-	// Needs reports whether an instance has yet to see a terminating object. It is set before Start.
-	Needs func(*object.Live) bool
+	// IsNeeded reports whether an instance has yet to see a terminating object. It is set before Start.
+	IsNeeded func(*object.Live) bool
 }
 
 // NewStore returns a store whose watches stop when ctx ends.

@@ -17,9 +17,9 @@ import (
 	"github.com/templateoperator/template-operator/pkg/kube/object"
 )
 
-// Nominated returns, in order, the objects of the tracked kinds whose marks point to the owner. Use Owns to tell
+// Candidates returns, in order, the objects of the tracked kinds whose marks point to the owner. Use Owns to tell
 // which of them are really its own. If there is an error, the list lacks the kinds that the error names.
-func (inv *Inventory) Nominated() ([]Item, error) {
+func (inv *Inventory) Candidates() ([]Item, error) {
 	found, _, err := inv.findCandidates()
 	return sorted(found), err
 }
@@ -104,9 +104,9 @@ func withholdNamespaces(found map[object.ID]Item) {
 	maps.DeleteFunc(found, func(id object.ID, _ Item) bool { return withheld.Has(id.Namespace) })
 }
 
-// Survey returns the same objects as Nominated, for an instance that is not applying. It also asks the server once
-// for each listed object that the watches do not show, in case it lost its label while the operator was down.
-func (inv *Inventory) Survey(ctx context.Context) ([]Item, error) {
+// CheckCandidates is Candidates for an instance that is not applying. It also asks the server once for each listed
+// object that the watches do not show, in case it lost its label while the operator was down.
+func (inv *Inventory) CheckCandidates(ctx context.Context) ([]Item, error) {
 	found, searched, err := inv.findCandidates()
 	items := sorted(found)
 	if err != nil {

@@ -59,7 +59,7 @@ func (m FrozenMark) IsFrozen(inv *inventory.Inventory, into *v2alpha1.TemplateIn
 	if into.FirstAppliedAt != nil || m.Since.IsZero() {
 		return into.FirstAppliedAt != nil, nil
 	}
-	items, err := inv.Nominated()
+	items, err := inv.Candidates()
 	if await.Pending(err) {
 		return false, err
 	}
