@@ -26,22 +26,14 @@ func ChartSource(template *v2alpha1.Template) charts.Source {
 	return charts.Source{URL: repository.URL, Name: repository.Name, Version: repository.Version, PlainHTTP: repository.PlainHTTP}
 }
 
-// Download starts or joins the download of a Helm Template's chart.
-func Download(template *v2alpha1.Template, fetcher *charts.Fetcher, read ReadFunc) (*charts.Download, error) {
+// Chart returns a Helm Template's chart without waiting for it. While the download runs, it returns
+// an *await.Error with the cause await.Chart, and calls enqueue when the download ends.
+func Chart(template *v2alpha1.Template, fetcher *charts.Fetcher, read ReadFunc, enqueue func()) (*charts.Chart, error) {
 	credentials, err := ChartCredentials(template, read)
 	if err != nil {
 		return nil, err
 	}
-	return fetcher.Start(ChartSource(template), credentials), nil
-}
-
-// Chart returns a Helm Template's chart without waiting for it. While the download runs, it returns
-// an *await.Error with the cause await.Chart, and calls enqueue when the download ends.
-func Chart(template *v2alpha1.Template, fetcher *charts.Fetcher, read ReadFunc, enqueue func()) (*charts.Chart, error) {
-	download, err := Download(template, fetcher, read)
-	if err != nil {
-		return nil, err
-	}
+	download := fetcher.Start(ChartSource(template), credentials)
 	if !await.Already(download.Done(), enqueue) {
 		return nil, await.For(await.Chart, "the download of chart %s", template.Spec.Helm.Chart.Repository.Name)
 	}

@@ -54,7 +54,7 @@ type Validator struct {
 	StatusFields func(*v2alpha1.Template) (*fields.Plan, error)
 	// Chart returns a Helm Template's chart. If it is not set, the values template is only parsed.
 	Chart func(*v2alpha1.Template) (*charts.Chart, error)
-	// Kinds is the cluster as a chart sees it.
+	// Kinds is the cluster as a chart sees it. It must be set if Chart is.
 	Kinds *discovery.Catalog
 	// ParseOnly is for a caller that has no use for a render with the defaults.
 	ParseOnly bool
@@ -116,7 +116,8 @@ func (v Validator) dryRun(template *v2alpha1.Template, checked Checked, chart *c
 		request.Mode = render.ParseOnly
 	}
 	if chart != nil {
-		UseChart(&request, chart, v.Kinds)
+		request.Helm.Archive, request.Helm.Digest = chart.Archive, chart.Digest
+		request.Helm.KubeVersion, request.Helm.APIVersions = v.Kinds.Capabilities()
 	}
 	_, err = v.Render(request)
 	return withoutDefault, err

@@ -1,4 +1,5 @@
-// Package offline renders Templates with no cluster: the other objects given stand in for one.
+// Package offline implements the render command. It runs the engine's Build without a cluster: the other
+// objects in the files take the place of one.
 package offline
 
 import (
@@ -18,6 +19,7 @@ import (
 	"github.com/templateoperator/template-operator/pkg/apply"
 	"github.com/templateoperator/template-operator/pkg/charts"
 	"github.com/templateoperator/template-operator/pkg/cli/internal/input"
+	"github.com/templateoperator/template-operator/pkg/engine"
 	"github.com/templateoperator/template-operator/pkg/kube/discovery"
 	"github.com/templateoperator/template-operator/pkg/kube/object"
 	"github.com/templateoperator/template-operator/pkg/kube/watch"
@@ -42,11 +44,12 @@ type Renderer struct {
 	Warn        func(string)
 
 	objects []*input.Object
-	// home is the namespace of the objects that name none, and placed holds those that do.
-	home     string
-	placed   map[*input.Object]bool
-	given    *sources.Given
-	settings *settings
+	// defaultNamespace is the namespace of the objects that name none, and hasNamespace holds those that do.
+	defaultNamespace string
+	hasNamespace     map[*input.Object]bool
+	engine           *engine.Engine
+	given            *sources.Given
+	settings         *settings
 }
 
 // Output is what one instance renders in one namespace.
@@ -106,19 +109,20 @@ func (r *Renderer) where(keep func(*input.Object) bool) []*input.Object {
 }
 
 func (r *Renderer) load(ctx context.Context, objects []*input.Object) (err error) {
-	r.objects, r.home, r.placed = objects, r.Namespace, map[*input.Object]bool{}
+	r.objects, r.defaultNamespace, r.hasNamespace = objects, r.Namespace, map[*input.Object]bool{}
 	for _, o := range slices.Concat(r.where(isInstance), r.where(isTemplate)) {
 		namespace := o.GetNamespace()
 		if o.GetKind() == "TemplateInstance" && namespace != "" && r.Namespace != "" && namespace != r.Namespace {
 			return o.Explain(messages.Fieldf("metadata.namespace", "it is %s, and --namespace says %s; remove one", namespace, r.Namespace))
 		}
-		r.home, r.placed[o] = cmp.Or(r.home, namespace), namespace != ""
+		r.defaultNamespace, r.hasNamespace[o] = cmp.Or(r.defaultNamespace, namespace), namespace != ""
 	}
-	r.home = cmp.Or(r.home, r.Fallback)
-	if r.objects, err = input.Admit(ctx, objects, r.home); err != nil {
+	r.defaultNamespace = cmp.Or(r.defaultNamespace, r.Fallback)
+	if r.objects, err = input.Admit(ctx, objects, r.defaultNamespace); err != nil {
 		return err
 	}
-	r.given = &sources.Given{Kinds: r.catalog(nil)}
+	r.engine = r.newEngine()
+	r.given = &sources.Given{Kinds: r.engine.Kinds}
 	for _, o := range r.where(func(o *input.Object) bool { return o.GetName() != "" }) {
 		live, err := r.asStored(o.Unstructured)
 		if err != nil {
@@ -130,22 +134,10 @@ func (r *Renderer) load(ctx context.Context, objects []*input.Object) (err error
 	return nil
 }
 
-// catalog knows the CRDs among the files and these documents.
-func (r *Renderer) catalog(documents []manifest.Document) *discovery.Catalog {
-	var all []*unstructured.Unstructured
-	for _, o := range r.objects {
-		all = append(all, o.Unstructured)
-	}
-	for _, document := range documents {
-		all = append(all, document.Object)
-	}
-	return discovery.Offline(all)
-}
-
 // asStored returns an object as a cluster would give it back.
 func (r *Renderer) asStored(written *unstructured.Unstructured) (*object.Live, error) {
 	u := written.DeepCopy()
-	prepared, err := apply.Prepare([]manifest.Document{{Object: u}}, r.home, r.given.Kinds)
+	prepared, err := apply.Prepare([]manifest.Document{{Object: u}}, r.defaultNamespace, r.given.Kinds)
 	if err != nil {
 		return nil, errors.Unwrap(err)
 	}
@@ -166,15 +158,16 @@ func (r *Renderer) find(id object.ID) *object.Live {
 	return nil
 }
 
-func (r *Renderer) need(id object.ID) (*object.Live, error) {
+// require is find for an object that must be among the files.
+func (r *Renderer) require(id object.ID) (*object.Live, error) {
 	if live := r.find(id); live != nil {
 		return live, nil
 	}
 	return nil, fmt.Errorf("%s is not among the files; give it with -f", id)
 }
 
-func (r *Renderer) needSecret(target watch.Target) (*object.Live, error) {
-	return r.need(object.ID{Kind: object.Secret.Kind, Namespace: target.Namespace, Name: target.Name})
+func (r *Renderer) findSecret(target watch.Target) (*object.Live, error) {
+	return r.require(object.ID{Kind: object.Secret.Kind, Namespace: target.Namespace, Name: target.Name})
 }
 
 // namespace returns a namespace as it was given or, with false, one that has only its name.

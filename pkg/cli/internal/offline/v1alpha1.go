@@ -12,13 +12,13 @@ import (
 
 	"github.com/templateoperator/template-operator/apis/v1alpha1"
 	"github.com/templateoperator/template-operator/pkg/cli/internal/input"
+	"github.com/templateoperator/template-operator/pkg/engine"
 	"github.com/templateoperator/template-operator/pkg/kube/object"
-	"github.com/templateoperator/template-operator/pkg/render/manifest"
 	v1spec "github.com/templateoperator/template-operator/pkg/spec/v1alpha1"
 	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
 
-// v1alpha1Pair is an instance of the older API with its Template.
+// v1alpha1Pair is a v1alpha1 instance with its Template.
 type v1alpha1Pair struct {
 	instanceFile, templateFile *input.Object
 	// instance also holds a TemplateInstance, whose spec lacks only the selector.
@@ -37,13 +37,13 @@ func (r *Renderer) renderV1alpha1(ctx context.Context, subject *input.Object) ([
 			p.instance.Spec.Parameters = append(p.instance.Spec.Parameters, v1alpha1.Parameter{Name: definition.Name, Value: value})
 		}
 	}
-	namespaces, err := r.targets(p)
+	namespaces, err := r.targetNamespaces(p)
 	if err != nil {
 		return nil, subject.Explain(messages.Fieldf("spec.selector", "%w", err))
 	}
 	var outputs []*Output
 	for _, namespace := range namespaces {
-		out, err := r.deploy(ctx, p, namespace)
+		out, err := r.renderInNamespace(ctx, p, namespace)
 		if err != nil {
 			return nil, err
 		}
@@ -70,12 +70,12 @@ func (r *Renderer) pairV1alpha1(subject *input.Object) (*v1alpha1Pair, error) {
 	return p, p.templateFile.Into(&p.template)
 }
 
-// targets returns the namespaces to deploy to. A ClusterTemplateInstance chooses among those given,
+// targetNamespaces returns the namespaces to deploy to. A ClusterTemplateInstance chooses among those given,
 // unless the user asked for one or gave none.
-func (r *Renderer) targets(p *v1alpha1Pair) (namespaces []*corev1.Namespace, err error) {
+func (r *Renderer) targetNamespaces(p *v1alpha1Pair) (namespaces []*corev1.Namespace, err error) {
 	given := r.where(func(o *input.Object) bool { return o.Is("", object.Namespace.Kind) })
 	if p.instance.Kind != v1alpha1.KindClusterInstance || r.Namespace != "" || len(given) == 0 {
-		namespace, _ := r.namespace(cmp.Or(p.instance.Namespace, r.home))
+		namespace, _ := r.namespace(cmp.Or(p.instance.Namespace, r.defaultNamespace))
 		return []*corev1.Namespace{namespace}, nil
 	}
 	selector, err := metav1.LabelSelectorAsSelector(&p.instance.Spec.Selector)
@@ -93,43 +93,41 @@ func (r *Renderer) targets(p *v1alpha1Pair) (namespaces []*corev1.Namespace, err
 	return namespaces, nil
 }
 
-func (r *Renderer) deploy(ctx context.Context, p *v1alpha1Pair, namespace *corev1.Namespace) (*Output, error) {
-	plan, err := v1spec.New(&p.template, p.instance.Spec.Parameters, namespace, r.Limits)
+func (r *Renderer) renderInNamespace(ctx context.Context, p *v1alpha1Pair, namespace *corev1.Namespace) (*Output, error) {
+	resources, err := v1spec.New(&p.template, p.instance.Spec.Parameters, namespace, r.Limits)
 	if err != nil {
-		return nil, p.explainPlan(err)
+		return nil, p.explainResources(err)
 	}
-	out, d := &Output{Template: p.template.Name}, &draft{namespace: namespace.Name, documents: plan.Manifests}
-	fail := func(path string, err error) (*Output, error) {
-		return nil, p.templateFile.ExplainAt(path, whileRendering(p.instanceFile, err))
+	placement := v1spec.Placement{Kind: p.instance.Kind, Namespace: namespace.Name, Name: p.instance.Name}
+	in, err := resources.Input(placement, p.instance.UID, r.require)
+	if err != nil {
+		return nil, err
 	}
-	if plan.GoTemplate != nil {
-		if err := r.run(d, *plan.GoTemplate); err != nil {
-			return fail("resources.gotemplate", v1spec.GoTemplateError(err))
-		}
-	}
-	if plan.Chart != nil {
-		if err := r.runChart(ctx, d, plan.Chart); err != nil {
-			return fail("resources.helm", err)
-		}
-	}
-	for _, mapping := range plan.Mappings {
-		if mapping.Target(namespace.Name) == mapping.Source {
-			continue
-		}
-		source, err := r.need(mapping.Source)
-		if err != nil {
-			return fail("resources.resourceMappings", err)
-		}
-		d.documents = append(d.documents, manifest.Document{Object: mapping.Copy(source.Decode(), namespace.Name)})
-	}
-	if err := r.finish(d, out, func(id object.ID) error { return v1spec.Confine(p.instance.Kind, namespace.Name, id) }); err != nil {
-		return fail("resources", err)
+	// The command prints the rendered Secrets anyway.
+	in.MaskSecretData = false
+	out := &Output{Template: p.template.Name}
+	if err := r.build(ctx, in, out); err != nil {
+		return nil, p.explainBuild(err)
 	}
 	return out, nil
 }
 
-// explainPlan blames the Template for its resources, and the instance for its parameters.
-func (p *v1alpha1Pair) explainPlan(err error) error {
+// explainBuild points to the field that caused a failure of build.
+func (p *v1alpha1Pair) explainBuild(err error) error {
+	path := "resources"
+	switch failureReason(err) {
+	case engine.TemplateFailed:
+		path, err = "resources.gotemplate", v1spec.GoTemplateError(err)
+	case engine.ChartUnavailable, engine.ChartFailed, engine.InvalidHooks:
+		path = "resources.helm"
+	case engine.CopyFailed:
+		path = "resources.resourceMappings"
+	}
+	return p.templateFile.ExplainAt(path, whileRendering(p.instanceFile, err))
+}
+
+// explainResources points to the instance for a wrong parameter, and to the Template for anything else.
+func (p *v1alpha1Pair) explainResources(err error) error {
 	wrong, ok := errors.AsType[*v1spec.ParametersError](err)
 	if !ok {
 		return p.templateFile.Explain(err)
@@ -143,15 +141,4 @@ func (p *v1alpha1Pair) explainPlan(err error) error {
 		errs = append(errs, messages.Under(field, problem.WithPath()))
 	}
 	return p.instanceFile.Explain(errors.Join(errs...))
-}
-
-func (r *Renderer) runChart(ctx context.Context, d *draft, chart *v1spec.Chart) error {
-	credentials, err := chart.Login(r.need)
-	if err != nil {
-		return fmt.Errorf("the chart's credentials: %w", err)
-	}
-	if err := r.useChart(ctx, &chart.Request, r.Charts.Start(chart.Source, credentials)); err != nil {
-		return err
-	}
-	return r.run(d, chart.Request)
 }

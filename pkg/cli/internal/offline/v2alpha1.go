@@ -10,11 +10,12 @@ import (
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/cli/internal/input"
-	"github.com/templateoperator/template-operator/pkg/kube/object"
+	"github.com/templateoperator/template-operator/pkg/engine"
 	"github.com/templateoperator/template-operator/pkg/parameters"
 	"github.com/templateoperator/template-operator/pkg/parameters/sources"
 	"github.com/templateoperator/template-operator/pkg/render"
 	"github.com/templateoperator/template-operator/pkg/spec"
+	v2spec "github.com/templateoperator/template-operator/pkg/spec/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
 
@@ -26,7 +27,7 @@ type v2alpha1Pair struct {
 }
 
 func (r *Renderer) renderV2alpha1(ctx context.Context, subject *input.Object) ([]*Output, error) {
-	p, err := r.pair(subject)
+	p, err := r.pairV2alpha1(subject)
 	if err != nil {
 		return nil, err
 	}
@@ -34,45 +35,34 @@ func (r *Renderer) renderV2alpha1(ctx context.Context, subject *input.Object) ([
 	if ref := p.instance.Spec.ServiceAccountRef; ref != nil {
 		out.account = ref.Name
 	}
-	resolved, err := r.resolve(ctx, p, out)
-	if err != nil {
+	request := v2spec.Request{Template: &p.template, Instance: &p.instance, Read: r.findSecret}
+	if request.Checked, err = spec.CheckRender(&p.template, nil); err != nil {
+		return nil, p.templateFile.Explain(err)
+	}
+	if request.Parameters, err = r.resolve(ctx, p, request.Checked.Parameters, out); err != nil {
 		return nil, err
 	}
-	d := &draft{namespace: p.instance.Namespace, secrets: resolved.Secrets}
-	request := spec.Request(&p.template, &p.instance, resolved)
-	if helm := p.template.Spec.Helm; helm != nil {
-		d.skipHooks = helm.Hooks == v2alpha1.HooksSkip
-		download, err := spec.Download(&p.template, r.Charts, r.needSecret)
-		if err == nil {
-			err = r.useChart(ctx, &request, download)
-		}
-		if err != nil {
-			return nil, p.templateFile.ExplainAt(spec.ChartPath, err)
-		}
-	}
-	if err = r.run(d, request); err == nil {
-		err = r.finish(d, out, func(object.ID) error { return nil })
-	}
-	if injection := (*render.InjectionError)(nil); errors.As(err, &injection) && len(injection.Parameters) > 0 {
-		return nil, p.instanceFile.ExplainAt("spec.parameters["+injection.Parameters[0]+"]", d.mask(err))
-	} else if err != nil {
-		return nil, p.templateFile.ExplainAt(spec.BodyPath(&p.template), whileRendering(subject, d.mask(err)))
+	if err := r.build(ctx, request.Input(), out); err != nil {
+		return nil, p.explainBuild(err)
 	}
 	return []*Output{out}, nil
 }
 
-// whileRendering names the instance in an error that points into its Template.
-func whileRendering(subject *input.Object, err error) error {
-	if isTemplate(subject) {
-		return err
+// explainBuild points to the field that caused a failure of build.
+func (p *v2alpha1Pair) explainBuild(err error) error {
+	if injection, ok := errors.AsType[*render.InjectionError](err); ok && len(injection.Parameters) > 0 {
+		return p.instanceFile.ExplainAt("spec.parameters["+injection.Parameters[0]+"]", err)
 	}
-	return fmt.Errorf("for %s: %w", object.IDOf(subject.Unstructured), err)
+	if failureReason(err) == engine.ChartUnavailable {
+		return p.templateFile.ExplainAt(spec.ChartPath, err)
+	}
+	return p.templateFile.ExplainAt(spec.BodyPath(&p.template), whileRendering(p.instanceFile, err))
 }
 
-func (r *Renderer) pair(subject *input.Object) (*v2alpha1Pair, error) {
+func (r *Renderer) pairV2alpha1(subject *input.Object) (*v2alpha1Pair, error) {
 	p := &v2alpha1Pair{instanceFile: subject, templateFile: subject}
 	if isTemplate(subject) {
-		p.instance.Name, p.instance.Namespace = subject.GetName(), r.home
+		p.instance.Name, p.instance.Namespace = subject.GetName(), r.defaultNamespace
 		err := subject.Into(&p.template)
 		for i, definition := range p.template.Spec.Parameters {
 			p.template.Spec.Parameters[i].Required = definition.Required && definition.Value == nil
@@ -85,7 +75,7 @@ func (r *Renderer) pair(subject *input.Object) (*v2alpha1Pair, error) {
 	key := p.instance.TemplateKey()
 	// A Template that names no namespace may be meant for any.
 	found := r.where(func(o *input.Object) bool {
-		return isV2alpha1Template(o) && o.GetName() == key.Name && (o.GetNamespace() == key.Namespace || !r.placed[o])
+		return isV2alpha1Template(o) && o.GetName() == key.Name && (o.GetNamespace() == key.Namespace || !r.hasNamespace[o])
 	})
 	if len(found) == 0 {
 		return nil, subject.Explain(messages.Fieldf("spec.templateRef", "Template %s is not among the files; give it with -f, or correct the name or namespace", key))
@@ -111,11 +101,8 @@ func (r *Renderer) checkServed(p *v2alpha1Pair) error {
 	return nil
 }
 
-func (r *Renderer) resolve(ctx context.Context, p *v2alpha1Pair, out *Output) (*parameters.Resolved, error) {
-	definitions, err := parameters.Define(p.template.Spec.Parameters)
-	if err != nil {
-		return nil, p.templateFile.Explain(messages.Under("spec.parameters", err))
-	}
+// resolve gives the parameters their values from the instance, from --set and from the objects in the files.
+func (r *Renderer) resolve(ctx context.Context, p *v2alpha1Pair, definitions parameters.Definitions, out *Output) (*parameters.Resolved, error) {
 	given := p.instance.Spec.Parameters
 	for _, definition := range p.template.Spec.Parameters {
 		if text, set := r.settings.lookup(definition.Name); set {
