@@ -105,7 +105,7 @@ func (s *Strict) protectionOf(ctx context.Context, u *unstructured.Unstructured,
 	if err := s.Cache.Get(ctx, owner, instance, client.UnsafeDisableDeepCopy); err != nil || !manages(instance, live) {
 		return nil, client.IgnoreNotFound(err)
 	}
-	spec, err := s.specInForce(ctx, instance)
+	spec, err := s.effectiveSpec(ctx, instance)
 	if err != nil || spec.SyncMode() != v2alpha1.SyncModeStrict {
 		return nil, client.IgnoreNotFound(err)
 	}
@@ -130,14 +130,14 @@ func manages(instance *v2alpha1.TemplateInstance, live *object.Live) bool {
 		})
 }
 
-// specInForce returns the Template's spec as it applies to one instance, which a rollout may be keeping
+// effectiveSpec returns the Template's spec as it applies to one instance, which a rollout may be keeping
 // on an earlier revision. It is the cache's own: do not change it.
-func (s *Strict) specInForce(ctx context.Context, instance *v2alpha1.TemplateInstance) (*v2alpha1.TemplateSpec, error) {
+func (s *Strict) effectiveSpec(ctx context.Context, instance *v2alpha1.TemplateInstance) (*v2alpha1.TemplateSpec, error) {
 	template := &v2alpha1.Template{}
 	if err := s.Cache.Get(ctx, instance.TemplateKey(), template, client.UnsafeDisableDeepCopy); err != nil {
 		return nil, err
 	}
-	return &s.Revisions.InForce(template, instance).Spec, nil
+	return &s.Revisions.Effective(template, instance).Spec, nil
 }
 
 func (p *protection) reviewChange(changed []string) admission.Response {

@@ -38,7 +38,7 @@ func (r *Reconciler) describeFields(ctx context.Context, s *scope, data outputs.
 	}
 	switch result, err := job.Result(); {
 	case err == nil:
-		r.Checks.Want(state.key, result.Fields.Checks, state.enqueueStatusRefresh)
+		r.Checks.Set(state.key, result.Fields.Checks, state.enqueueStatusRefresh)
 		s.setFields(result.Fields)
 	case render.IsTransient(err):
 		s.retryIn(await.LastRetry)

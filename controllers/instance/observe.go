@@ -19,7 +19,7 @@ import (
 type observation struct {
 	// view is nil unless the last full reconcile wrote its status.
 	view   *view
-	health health.Memo
+	health health.Cache
 	// parameters holds those of the last reconcile, if it resolved any and outputs or fields may read them.
 	parameters *outputs.Parameters
 

@@ -66,7 +66,7 @@ func (r *Reconciler) checkNamespace(ctx context.Context, s *scope) error {
 func (r *Reconciler) chooseRevision(ctx context.Context, s *scope) error {
 	latest := s.template
 	current := r.Revisions.Current(latest)
-	name, known := rollout.On(s.instance, current)
+	name, known := rollout.InstanceRevision(s.instance, current)
 	switch {
 	case !rollout.Staged(latest):
 		name = current.Name
@@ -104,7 +104,7 @@ func (s *scope) useRevision(revision *rollout.Revision, held bool) error {
 		return errIdle
 	}
 	latest := s.template
-	s.template, s.held = revision.Over(latest), held
+	s.template, s.held = revision.Overlay(latest), held
 	if rendered := s.instance.Status.ResolvedTemplateRef; !held {
 		s.template.Generation = latest.Generation
 	} else if rendered != nil && rendered.Name == latest.Name && rendered.Namespace == latest.Namespace {
@@ -124,7 +124,7 @@ func (s *scope) updateRevisionState() {
 	if s.state.rollout == nil || s.status.Revision == nil {
 		return
 	}
-	if next := rollout.Judge(s.state.rollout, s.status, time.Now()); next > 0 {
+	if next := rollout.UpdateState(s.state.rollout, s.status, time.Now()); next > 0 {
 		s.retryIn(next)
 	}
 }

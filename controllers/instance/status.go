@@ -110,7 +110,7 @@ func (s *scope) describeHealth(objects []*object.Live) {
 		return
 	}
 	summary := s.state.health.Assess(health.Objects{
-		Live: objects, Absent: v.absent, Unnamed: v.unnamed, Terse: v.unmaskable,
+		Live: objects, Absent: v.absent, Unnamed: v.unnamed, OmitMessages: v.unmaskable,
 		Behind: v.behind || !meta.IsStatusConditionTrue(s.status.Conditions, v2alpha1.ConditionReady),
 	})
 	if summary.Status != metav1.ConditionTrue {

@@ -129,7 +129,7 @@ func (w *wiring) wireControllers(ctx context.Context, configurations *webhook.Co
 	published := &template.Reconciler{
 		Client:         w.mgr.GetClient(),
 		Renderers:      w.renderers,
-		Guard:          configurations,
+		Webhooks:       configurations,
 		Trust:          w.options.Trusted,
 		Charts:         w.charts,
 		Kinds:          w.catalog,

@@ -42,7 +42,7 @@ type Reconciler struct {
 	Client         client.Client
 	Renderers      *render.Pool
 	Plans          *outputs.Plans
-	Guard          *webhook.Configurations
+	Webhooks       *webhook.Configurations
 	Trust          spec.Trust
 	Charts         *charts.Fetcher
 	Kinds          *discovery.Catalog
@@ -70,7 +70,7 @@ func (r *Reconciler) Setup(mgr ctrl.Manager) error {
 			builder.WithPredicates(predicate.LabelChangedPredicate{})).
 		WatchesRawSource(source.Func(func(ctx context.Context, queue workQueue) error {
 			r.queue = queue
-			r.Guard.OnChange(func() { r.enqueueAll(ctx, spec.Strict) })
+			r.Webhooks.OnChange(func() { r.enqueueAll(ctx, spec.Strict) })
 			r.Kinds.OnChange(func() { r.enqueueAll(ctx, spec.Helm) })
 			return nil
 		})).

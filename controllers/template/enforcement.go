@@ -6,7 +6,7 @@ import "github.com/templateoperator/template-operator/apis/v2alpha1"
 func (r *Reconciler) setEnforcementCondition(template *v2alpha1.Template) {
 	if template.Spec.SyncMode() != v2alpha1.SyncModeStrict {
 		conditionsOf(template).Remove(v2alpha1.ConditionEnforcementActive)
-	} else if state := r.Guard.Condition(); state.Status != "" {
+	} else if state := r.Webhooks.Condition(); state.Status != "" {
 		conditionsOf(template).Set(v2alpha1.ConditionEnforcementActive, state.Status, state.Reason, state.Message)
 	}
 }

@@ -40,7 +40,7 @@ func (r *Reconciler) clearRollout(ctx context.Context, fleet rollout.Fleet) erro
 	}
 	inUse := sets.New(fleet.Current.Name)
 	for i := range fleet.Instances {
-		revision, _ := rollout.On(&fleet.Instances[i], fleet.Current)
+		revision, _ := rollout.InstanceRevision(&fleet.Instances[i], fleet.Current)
 		inUse.Insert(revision)
 	}
 	return r.Revisions.Retain(ctx, template, inUse)

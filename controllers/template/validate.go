@@ -3,6 +3,7 @@ package template
 import (
 	"cmp"
 	"context"
+	"errors"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -41,9 +42,9 @@ func (r *Reconciler) validate(ctx context.Context, template *v2alpha1.Template) 
 		r.chartSecrets.forget(key)
 	}
 	setChartStatus(template, validation)
-	switch {
-	case await.Pending(validation.Err):
-		log.FromContext(ctx).V(1).Info("Waiting", "cause", await.CauseOf(validation.Err), "detail", validation.Err.Error())
+	switch wait, waiting := errors.AsType[*await.Error](validation.Err); {
+	case waiting:
+		log.FromContext(ctx).V(1).Info("Waiting", "waitingFor", wait.What)
 		return 0, nil
 	case !validation.Finished():
 		return 0, validation.Err

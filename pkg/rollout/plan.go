@@ -110,7 +110,7 @@ func newPlan(fleet Fleet) *Plan {
 func (p *Plan) partition(fleet Fleet, policy Policy) (behind, moved []member) {
 	for i := range fleet.Instances {
 		m := member{TemplateInstance: &fleet.Instances[i]}
-		on, known := On(m.TemplateInstance, fleet.Current)
+		on, known := InstanceRevision(m.TemplateInstance, fleet.Current)
 		p.Needed.Insert(on)
 		if !known || m.Suspended(fleet.Template) || m.DeletionTimestamp != nil || refused(m.TemplateInstance) {
 			continue
@@ -156,7 +156,7 @@ func (p *Plan) assignNumber(current *Revision, behind []member) {
 	}
 	if status.CompleteRevision == "" && len(behind) > 0 {
 		// The edit that added spec.rollout changed the rest too.
-		status.CompleteRevision, _ = On(behind[0].TemplateInstance, current)
+		status.CompleteRevision, _ = InstanceRevision(behind[0].TemplateInstance, current)
 	}
 }
 

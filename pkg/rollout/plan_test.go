@@ -49,13 +49,13 @@ func TestRevisionIsThePartThatRenders(t *testing.T) {
 	template.Spec.TargetNamespaces = &v2alpha1.TargetNamespaces{}
 	assert.Equal(t, name, RevisionOf(template).Name)
 
-	seen := (&Revision{Spec: v2alpha1.TemplateSpec{GoTemplate: "old"}}).Over(template).Spec
+	seen := (&Revision{Spec: v2alpha1.TemplateSpec{GoTemplate: "old"}}).Overlay(template).Spec
 	template.Spec.GoTemplate, template.Spec.Rollout = "old", nil
 	assert.Equal(t, template.Spec, seen, "the other fields take effect at once")
 	assert.NotEqual(t, name, RevisionOf(template).Name)
 }
 
-func TestJudge(t *testing.T) {
+func TestUpdateState(t *testing.T) {
 	spec := &v2alpha1.RolloutSpec{MinReadySeconds: 10, ProgressDeadlineSeconds: 60}
 	status := &v2alpha1.TemplateInstanceStatus{Revision: &v2alpha1.InstanceRevision{Since: &metav1.Time{Time: epoch}, State: "Pending"}}
 	for _, step := range []struct {
@@ -75,7 +75,7 @@ func TestJudge(t *testing.T) {
 	} {
 		now := epoch.Add(time.Duration(step.second) * time.Second)
 		setHealth(status, step.health, now)
-		Judge(spec, status, now)
+		UpdateState(spec, status, now)
 		assert.Equal(t, step.want, status.Revision.State, step.why)
 	}
 }
@@ -135,7 +135,7 @@ func (s *simulation) reconcile(i int, health string) {
 		return
 	}
 	setHealth(status, health, time.Now())
-	Judge(s.template.Spec.Rollout, status, time.Now())
+	UpdateState(s.template.Spec.Rollout, status, time.Now())
 }
 
 func (s *simulation) sync(i int) { s.stored[i].DeepCopyInto(&s.cached[i]) }

@@ -13,12 +13,12 @@ import (
 
 const defaultDeadlineSeconds = 600
 
-// Judge updates status.revision.state of an instance that a rollout has moved, from the conditions that its
+// UpdateState updates status.revision.state of an instance that a rollout has moved, from the conditions that its
 // reconcile has just set. It returns how soon the state may change with time alone, or 0.
 //
 // A broken instance stays broken until it is available. Otherwise one that keeps crashing would let the rollout
 // continue between crashes.
-func Judge(spec *v2alpha1.RolloutSpec, status *v2alpha1.TemplateInstanceStatus, now time.Time) time.Duration {
+func UpdateState(spec *v2alpha1.RolloutSpec, status *v2alpha1.TemplateInstanceStatus, now time.Time) time.Duration {
 	revision := status.Revision
 	if revision.Since == nil || revision.State == v2alpha1.RevisionExcused {
 		return 0
@@ -104,7 +104,7 @@ func Count(instances []v2alpha1.TemplateInstance, current *Revision) *v2alpha1.I
 			continue
 		}
 		conditions := instance.Status.Conditions
-		on, _ := On(instance, current)
+		on, _ := InstanceRevision(instance, current)
 		counts.Total++
 		add(&counts.Updated, on == current.Name)
 		add(&counts.Ready, meta.IsStatusConditionTrue(conditions, v2alpha1.ConditionReady))

@@ -32,9 +32,9 @@ func RevisionOf(template *v2alpha1.Template) *Revision {
 	return &Revision{Name: hex.EncodeToString(sum[:8]), Generation: template.Generation, Spec: spec, asAccount: template.Spec.AppliesAsAccount()}
 }
 
-// Over returns the Template as an instance on this revision sees it: the fields that take effect at
+// Overlay returns the Template as an instance on this revision sees it: the fields that take effect at
 // once are today's. It has no spec.rollout, so a fault in that fails no instance.
-func (r *Revision) Over(template *v2alpha1.Template) *v2alpha1.Template {
+func (r *Revision) Overlay(template *v2alpha1.Template) *v2alpha1.Template {
 	seen := &v2alpha1.Template{TypeMeta: template.TypeMeta, ObjectMeta: template.ObjectMeta, Spec: r.Spec}
 	seen.Generation = r.Generation
 	seen.Spec.TargetNamespaces, seen.Spec.ApplyAs, seen.Spec.Prune = template.Spec.TargetNamespaces, template.Spec.ApplyAs, template.Spec.Prune
@@ -54,9 +54,9 @@ func Staged(template *v2alpha1.Template) bool {
 	return template.Spec.Rollout != nil && template.Spec.SyncMode() != v2alpha1.SyncModeOff
 }
 
-// On returns the name of the revision that an instance is on, which is "" for one that is too old to
+// InstanceRevision returns the name of the revision that an instance is on, which is "" for one that is too old to
 // have a name. It returns false for an instance that is new to the Template.
-func On(instance *v2alpha1.TemplateInstance, current *Revision) (string, bool) {
+func InstanceRevision(instance *v2alpha1.TemplateInstance, current *Revision) (string, bool) {
 	status, key := &instance.Status, instance.TemplateKey()
 	rendered := status.ResolvedTemplateRef
 	switch {

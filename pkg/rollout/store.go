@@ -93,12 +93,12 @@ func (s *Store) Get(template *v2alpha1.Template, name string) *Revision {
 	return h.byName[name]
 }
 
-// InForce returns the Template as it holds for an instance. It remembers nothing, so it suits a replica
+// Effective returns the Template as it applies to an instance. It remembers nothing, so it suits a replica
 // that is not reconciling.
-func (s *Store) InForce(template *v2alpha1.Template, instance *v2alpha1.TemplateInstance) *v2alpha1.Template {
+func (s *Store) Effective(template *v2alpha1.Template, instance *v2alpha1.TemplateInstance) *v2alpha1.Template {
 	if on := instance.Status.Revision; on != nil && Staged(template) {
 		if stored := s.read(template, on.Name); stored != nil {
-			return stored.Over(template)
+			return stored.Overlay(template)
 		}
 	}
 	return template

@@ -105,10 +105,9 @@ func TestDebugLogSaysWhatATemplateWaitsFor(t *testing.T) {
 	framework.Isolated(t, func(ns *framework.Namespace) {
 		ns.TerminateManager()
 		ns.StartManager("--zap-log-level=debug")
-		logged := ns.RecordLog(`"controller":"template"`, `"cause":"chart"`, "$NS")
+		logged := ns.RecordLog(`"controller":"template"`, `"waitingFor":"the download of chart web"`, "$NS")
 		tpl := ns.PublishChart(framework.Revert, ns.ServedChart(framework.GreetingChart))
 		tpl.Reaches("Valid=True/ValidationSucceeded")
-		require.NotEmpty(ns.T, logged())
-		assert.Contains(ns.T, logged()[0], "the download of chart web")
+		assert.NotEmpty(ns.T, logged())
 	})
 }

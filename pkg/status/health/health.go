@@ -37,9 +37,9 @@ type Summary struct {
 	RecheckAt time.Time
 }
 
-// Memo caches the health of one instance's objects, so that an object is decoded once for each of its versions.
+// Cache holds the health of one instance's objects, so that an object is decoded once for each of its versions.
 // The zero value is ready for use, by one reconcile at a time.
-type Memo struct {
+type Cache struct {
 	// cached is in order of UID.
 	cached []cacheEntry
 }
@@ -74,16 +74,16 @@ type Objects struct {
 	Unnamed int
 	// Behind says that the latest spec has yet to be applied, in which case healthy objects prove nothing.
 	Behind bool
-	// Terse keeps the objects' own status messages out of the summary.
-	Terse bool
+	// OmitMessages keeps the objects' own status messages out of the summary.
+	OmitMessages bool
 }
 
 // Assess summarizes an instance's objects, worst first.
-func (m *Memo) Assess(objects Objects) Summary {
+func (c *Cache) Assess(objects Objects) Summary {
 	var findings []finding
 	var recheckAt time.Time
-	known, now := m.cached, time.Now()
-	m.cached = make([]cacheEntry, 0, len(known))
+	known, now := c.cached, time.Now()
+	c.cached = make([]cacheEntry, 0, len(known))
 	for _, live := range objects.Live {
 		v, decided := assessMetadata(live)
 		if !decided {
@@ -93,10 +93,10 @@ func (m *Memo) Assess(objects Objects) Summary {
 			} else {
 				next.objectHealth = assessObject(live.Decode())
 			}
-			v, m.cached = next.objectHealth, append(m.cached, next)
+			v, c.cached = next.objectHealth, append(c.cached, next)
 		}
 		if v.state != healthy {
-			if objects.Terse {
+			if objects.OmitMessages {
 				v.message = "see its own status"
 			}
 			findings = append(findings, finding{live.ID.String(), v})
@@ -105,7 +105,7 @@ func (m *Memo) Assess(objects Objects) Summary {
 			recheckAt = v.until
 		}
 	}
-	slices.SortFunc(m.cached, byUID)
+	slices.SortFunc(c.cached, byUID)
 	for _, id := range objects.Absent {
 		findings = append(findings, finding{id.String(), unhealthy(missing, "does not exist, or is not the instance's")})
 	}

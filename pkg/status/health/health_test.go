@@ -48,7 +48,7 @@ func TestHealthOfOneObject(t *testing.T) {
 		{"a child of unknown health", ours, "TemplateInstance", ready + "]", "Progressing", "not known"},
 		{"a failed child", ours, "TemplateInstance", `observedGeneration: 2, conditions: [{type: Ready, status: "False", message: typo}]`, "Degraded", "typo"},
 	} {
-		got := new(Memo).Assess(Objects{Live: []*object.Live{live(t, c.apiVersion, c.kind, "", "status: {"+c.status+"}")}})
+		got := new(Cache).Assess(Objects{Live: []*object.Live{live(t, c.apiVersion, c.kind, "", "status: {"+c.status+"}")}})
 		assert.Equal(t, c.reason, got.Reason, c.why)
 		assert.Equal(t, c.reason == "Healthy", got.Status == "True", c.why)
 		assert.Contains(t, got.Message, c.message, c.why)
@@ -62,24 +62,24 @@ func TestWorstComesFirst(t *testing.T) {
 		Behind: true,
 	}
 	assert.Equal(t, Summary{Status: "False", Reason: "Degraded",
-		Message: "Pod x: has failed; Secret x: does not exist, or is not the instance's; ConfigMap x: is being deleted"}, new(Memo).Assess(objects))
-	assert.Equal(t, "Progressing", new(Memo).Assess(Objects{Behind: true}).Reason)
+		Message: "Pod x: has failed; Secret x: does not exist, or is not the instance's; ConfigMap x: is being deleted"}, new(Cache).Assess(objects))
+	assert.Equal(t, "Progressing", new(Cache).Assess(Objects{Behind: true}).Reason)
 }
 
 func TestEachVersionIsAssessedOnce(t *testing.T) {
-	var memo Memo
+	var cache Cache
 	reason := func(version, phase string) string {
-		return memo.Assess(Objects{Live: []*object.Live{live(t, "v1", "Pod", "resourceVersion: '"+version+"'", "status: {phase: "+phase+"}")}}).Reason
+		return cache.Assess(Objects{Live: []*object.Live{live(t, "v1", "Pod", "resourceVersion: '"+version+"'", "status: {phase: "+phase+"}")}}).Reason
 	}
 	assert.Equal(t, "Degraded", reason("1", "Failed"))
 	assert.Equal(t, "Degraded", reason("1", "Succeeded"), "the body is not read again")
 	assert.Equal(t, "Healthy", reason("2", "Succeeded"))
-	assert.Len(t, memo.cached, 1)
+	assert.Len(t, cache.cached, 1)
 }
 
 func TestUnscheduledPodIsLookedAtAgain(t *testing.T) {
 	assess := func(created time.Time) Summary {
-		return new(Memo).Assess(Objects{Live: []*object.Live{live(t, "v1", "Pod", "creationTimestamp: '"+created.Format(time.RFC3339)+"'",
+		return new(Cache).Assess(Objects{Live: []*object.Live{live(t, "v1", "Pod", "creationTimestamp: '"+created.Format(time.RFC3339)+"'",
 			`status: {phase: Pending, conditions: [{type: PodScheduled, status: "False", reason: Unschedulable}]}`)}})
 	}
 	young := time.Now().Add(time.Hour)

@@ -87,9 +87,9 @@ func New(ctx context.Context, options Options) *Checker {
 	return &Checker{ctx: ctx, options: options, semaphore: make(semaphore, options.Concurrency), namespaces: map[string]*namespace{}}
 }
 
-// Want replaces an instance's checks; with none, the instance is forgotten. A new or changed check runs
+// Set replaces an instance's checks; with none, the instance is forgotten. A new or changed check runs
 // at once, and enqueue, which must not block, is called whenever a result differs from the last.
-func (c *Checker) Want(owner types.NamespacedName, checks []Check, enqueue func()) {
+func (c *Checker) Set(owner types.NamespacedName, checks []Check, enqueue func()) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if len(checks) == 0 {
@@ -125,7 +125,7 @@ func (c *Checker) Want(owner types.NamespacedName, checks []Check, enqueue func(
 }
 
 // Forget stops an instance's checks and drops their results.
-func (c *Checker) Forget(owner types.NamespacedName) { c.Want(owner, nil, nil) }
+func (c *Checker) Forget(owner types.NamespacedName) { c.Set(owner, nil, nil) }
 
 func (c *Checker) forget(owner types.NamespacedName) {
 	ns := c.namespaces[owner.Namespace]

@@ -92,11 +92,11 @@ func TestOnlyAChangedResultEnqueuesTheInstance(t *testing.T) {
 	})
 	checker := newChecker(t, 4)
 	checks := []Check{{Name: "ping", URL: url, Interval: tick, Timeout: patience}}
-	checker.Want(app, checks, func() { enqueued.Add(1) })
+	checker.Set(app, checks, func() { enqueued.Add(1) })
 	require.Eventually(t, func() bool { return hits.Load() > 6 }, patience, tick)
 	assert.EqualValues(t, 2, enqueued.Load())
 
-	checker.Want(app, checks, func() {})
+	checker.Set(app, checks, func() {})
 	assert.Equal(t, map[string]Result{"ping": {URL: url, Status: "502"}}, checker.Results(app), "an unchanged check keeps its result")
 	checker.Forget(app)
 	assert.Empty(t, checker.Results(app))
@@ -114,11 +114,11 @@ func TestSlowHostsDelayOnlyTheirOwnNamespace(t *testing.T) {
 	var owners []types.NamespacedName
 	for i := range 20 {
 		owners = append(owners, types.NamespacedName{Namespace: "slow", Name: fmt.Sprint(i)})
-		checker.Want(owners[i], []Check{{Name: "ping", URL: slow, Interval: tick, Timeout: patience}}, func() {})
+		checker.Set(owners[i], []Check{{Name: "ping", URL: slow, Interval: tick, Timeout: patience}}, func() {})
 	}
 	require.Eventually(t, func() bool { return hanging.Load() >= 2 }, patience, tick)
 
-	checker.Want(app, []Check{{Name: "ping", URL: serve(t, http.NotFound), Interval: time.Hour, Timeout: patience}}, func() {})
+	checker.Set(app, []Check{{Name: "ping", URL: serve(t, http.NotFound), Interval: time.Hour, Timeout: patience}}, func() {})
 	require.Eventually(t, func() bool { return checker.Results(app)["ping"].Status == "404" }, patience, tick)
 	assert.EqualValues(t, 2, hanging.Load(), "a namespace has a quarter of the requests")
 
