@@ -136,11 +136,11 @@ func (r *Renderer) load(ctx context.Context, objects []*input.Object) (err error
 
 // asStored returns an object as a cluster would give it back.
 func (r *Renderer) asStored(written *unstructured.Unstructured) (*object.Live, error) {
-	u := written.DeepCopy()
-	prepared, err := apply.Prepare([]manifest.Document{{Object: u}}, r.defaultNamespace, r.given.Kinds)
+	prepared, err := apply.Prepare([]manifest.Document{{Object: written.DeepCopy()}}, r.defaultNamespace, r.given.Kinds)
 	if err != nil {
 		return nil, errors.Unwrap(err)
 	}
+	u := prepared[0].Body()
 	// An exported object keeps its UID and the like.
 	u.Object["metadata"] = written.DeepCopy().Object["metadata"]
 	u.SetNamespace(prepared[0].ID.Namespace)
