@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -45,4 +46,47 @@ func TestEachRepairHasItsOwnEvent(t *testing.T) {
 	notes := ns.Kubectl("get", "events", "--output=custom-columns=:.message")
 	assert.Contains(t, notes, ns.Expand("repaired ConfigMap $NS/first"))
 	assert.Contains(t, notes, ns.Expand("repaired ConfigMap $NS/second"))
+}
+
+func TestARepeatedFailureIsCountedAndMakesNoNewEvent(t *testing.T) {
+	ns := framework.Parallel(t)
+	const failed = "Warning/ApplyFailed"
+	requests := ns.RecordRequests()
+	ns.Publish(framework.Revert, framework.RejectedConfigMap("first")).Reaches("Valid=True/ValidationSucceeded")
+	app := ns.Instance("app")
+	ns.AwaitMetricGrowth(map[string]float64{`$M_failures_total{controller="templateinstance",reason="ApplyFailed"}`: 4}, func() {
+		ns.Instantiate("app", "")
+	})
+	framework.Eventually(t, func() error {
+		if tries := len(requests().To("configmaps").Writes()); tries < 4 {
+			return fmt.Errorf("the apply was tried only %d times", tries)
+		}
+		return nil
+	})
+	app.Touch()
+	ns.Settle()
+	assert.Equal(t, []string{failed}, app.Events())
+
+	ns.Publish(framework.Revert, framework.RejectedConfigMap("second"))
+	app.AwaitEvents(failed, failed)
+}
+
+func TestAnInstanceGetsAnEventEachTimeItTurnsDegraded(t *testing.T) {
+	ns := framework.Parallel(t)
+	const applied, degraded = "Normal/Applied", "Warning/Degraded"
+	ns.Publish(framework.Revert, framework.Deployment("name: web", "web", 2, framework.OneContainer)).Reaches("Valid=True/ValidationSucceeded")
+	app, web := ns.Instantiate("app", ""), ns.Object("Deployment", "web")
+	app.Ready()
+
+	stallDeployment(web)
+	app.AwaitEvents(applied, degraded)
+	assert.Contains(t, ns.Kubectl("get", "events", "--output=custom-columns=:.message"), "Progress deadline exceeded")
+	app.Touch()
+	ns.Settle()
+	assert.Equal(t, []string{applied, degraded}, app.Events())
+
+	playDeployment(web, 2)
+	app.Reaches(isHealthy)
+	stallDeployment(web)
+	app.AwaitEvents(applied, degraded, degraded)
 }
