@@ -1,4 +1,4 @@
-// Package v1alpha1 holds the types of the older templates.stakater.com/v1alpha1 API.
+// Package v1alpha1 holds the types of the templates.stakater.com/v1alpha1 API.
 //
 // +kubebuilder:object:generate=true
 // +groupName=templates.stakater.com

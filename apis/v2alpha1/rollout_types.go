@@ -40,7 +40,7 @@ type RolloutSpec struct {
 
 // PruneSpec limits pruning.
 type PruneSpec struct {
-	// The largest share of an instance's objects that one pass may delete without approval. Past it,
+	// The largest share of an instance's objects that one reconcile may delete without approval. Past it,
 	// the rest of the change is applied, nothing is deleted, and the instance's Synced condition
 	// gives the command that approves the deletions.
 	// +kubebuilder:validation:Minimum=0

@@ -40,7 +40,7 @@ type StatusInclude struct {
 }
 
 // StatusField is one way for a path under status.fields to get its value. An entry with neither when
-// nor or is written only after a successful pass, and keeps its last value after a failed one.
+// nor or is written only after a successful reconcile, and keeps its last value after a failed one.
 type StatusField struct {
 	// Where the value goes, with dots between levels: database.host is status.fields.database.host.
 	// +kubebuilder:validation:MinLength=1

@@ -1,4 +1,4 @@
-# What --enable-v1alpha1 needs. Without the older CRDs, these rules grant nothing.
+# What --enable-v1alpha1 needs. Without its CRDs, these rules grant nothing.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
