@@ -59,6 +59,11 @@ func TestCopyGeneratesNothingWhileItCannotSeeItsObjects(t *testing.T) {
 	ns := framework.Parallel(t)
 	api := serveWidgetAPI(ns)
 	api.listStatus.Store(http.StatusInternalServerError)
+	// Until the manager has discovered the kind, it has no objects to look for.
+	ns.PublishAs("probe", framework.Revert, framework.Manifest("Widget", "name: probe", ""))
+	ns.Apply(framework.Manifest("TemplateInstance", "name: probe", "spec: {templateRef: {name: probe}}"))
+	ns.Instance("probe").Reaches("Ready=False/ApplyFailed", "forbidden to patch")
+
 	ns.Publish(framework.Revert, framework.ConfigMap("web", "{{ uuidv4 }}"))
 	ns.Apply(framework.Manifest("TemplateInstance", "name: app, annotations: {$P/tracked-gvks: "+framework.WidgetGroup+"/v1/Widget}", "spec: {templateRef: {name: app}}"))
 	app := ns.Instance("app")

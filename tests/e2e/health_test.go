@@ -56,8 +56,9 @@ func TestHealthFollowsTheWorkloadAndLeavesReadyAlone(t *testing.T) {
 			stallDeployment(web)
 			status := app.Reaches("Healthy=False/Degraded", "Deployment $NS/web: Progress deadline exceeded")
 			assert.EqualValues(t, "Ready", status.Phase)
-			assert.Equal(t, []string{"patch templateinstances/status/app", "patch templateinstances/status/app"}, sent().Lines(),
-				"one write for each change of health, and none for a replica")
+			ns.Settle()
+			assert.Equal(t, []string{"patch templateinstances/status/app", "patch templateinstances/status/app", "create events/"}, sent().Lines(),
+				"one write for each change of health, none for a replica, and an Event for Degraded")
 		})
 	}
 }

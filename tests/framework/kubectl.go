@@ -13,15 +13,21 @@ import (
 // TryKubectl runs the real kubectl as an administrator, in the root of the checkout. It returns the
 // standard output or, if kubectl fails, all of the output.
 func (e *Environment) TryKubectl(stdin string, args ...string) (string, error) {
-	cache := filepath.Join(filepath.Dir(e.Kubeconfig), "kubectl-cache")
-	cmd := exec.Command(e.Program("kubectl"), append([]string{"--kubeconfig", e.Kubeconfig, "--cache-dir", cache}, args...)...)
+	cmd := e.kubectlCommand(args...)
 	var stderr strings.Builder
-	cmd.Dir, cmd.Stdin, cmd.Stderr = e.Root, strings.NewReader(stdin), &stderr
+	cmd.Stdin, cmd.Stderr = strings.NewReader(stdin), &stderr
 	stdout, err := cmd.Output()
 	if err != nil {
 		return string(stdout) + stderr.String(), err
 	}
 	return string(stdout), nil
+}
+
+func (e *Environment) kubectlCommand(args ...string) *exec.Cmd {
+	cache := filepath.Join(filepath.Dir(e.Kubeconfig), "kubectl-cache")
+	cmd := exec.Command(e.Program("kubectl"), append([]string{"--kubeconfig", e.Kubeconfig, "--cache-dir", cache}, args...)...)
+	cmd.Dir = e.Root
+	return cmd
 }
 
 // Kubectl runs a kubectl command that must succeed, and returns its output with the space around it
@@ -51,10 +57,10 @@ func (e *Environment) AwaitKubectl(t *testing.T, want, args string) {
 	})
 }
 
-// Kubectl runs the real kubectl as an administrator in this namespace, and returns its output.
+// Kubectl runs the real kubectl as an administrator in this namespace, and returns its output and its warnings.
 func (ns *Namespace) Kubectl(args ...string) string {
 	ns.T.Helper()
-	output, err := Cluster.TryKubectl("", append(args, "--namespace", ns.Name)...)
+	output, err := Cluster.kubectlCommand(append(args, "--namespace", ns.Name)...).CombinedOutput()
 	require.NoError(ns.T, err, "%s", output)
-	return output
+	return string(output)
 }

@@ -387,7 +387,7 @@ spec:
                 properties:
                   maxPercent:
                     description: |-
-                      The largest share of an instance's objects that one pass may delete without approval. Past it,
+                      The largest share of an instance's objects that one reconcile may delete without approval. Past it,
                       the rest of the change is applied, nothing is deleted, and the instance's Synced condition
                       gives the command that approves the deletions.
                     format: int32
@@ -605,7 +605,7 @@ spec:
                     items:
                       description: |-
                         StatusField is one way for a path under status.fields to get its value. An entry with neither when
-                        nor or is written only after a successful pass, and keeps its last value after a failed one.
+                        nor or is written only after a successful reconcile, and keeps its last value after a failed one.
                       properties:
                         or:
                           description: Conditions of which at least one must hold,
