@@ -111,7 +111,8 @@ func (o *releaseOptions) confirm(command *cobra.Command, question string) error 
 	if err != nil {
 		fmt.Fprintln(command.ErrOrStderr())
 	}
-	if answer = strings.ToLower(strings.TrimSpace(answer)); answer != "y" && answer != "yes" {
+	answer = strings.ToLower(strings.TrimSpace(answer))
+	if answer != "y" && answer != "yes" {
 		return errors.New("nothing was changed; answer y, or pass --yes")
 	}
 	return nil

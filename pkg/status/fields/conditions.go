@@ -113,8 +113,8 @@ func (e *evaluation) find(block string, conditions []v2alpha1.FieldCondition, wa
 	return false, unknown
 }
 
-// passes reports whether all of when hold, and one of or if there are any.
-func (e *evaluation) passes(when, or []v2alpha1.FieldCondition) (bool, error) {
+// conditionsHold reports whether all of when hold, and one of or if there are any.
+func (e *evaluation) conditionsHold(when, or []v2alpha1.FieldCondition) (bool, error) {
 	failed, whenErr := e.find("when", when, false)
 	if failed || whenErr != nil && !isUnknown(whenErr) {
 		return false, whenErr

@@ -146,7 +146,7 @@ func (e *evaluation) runChecks() {
 }
 
 func (e *evaluation) runCheck(spec v2alpha1.ExternalCheck, body bool) (result probe.Result, called bool, err error) {
-	if wanted, err := e.passes(spec.When, nil); !wanted {
+	if wanted, err := e.conditionsHold(spec.When, nil); !wanted {
 		return result, false, err
 	}
 	url, err := e.render(spec.URL)
@@ -210,7 +210,7 @@ func (e *evaluation) valueAt(path string) (value any, keep bool, err error) {
 			keep = true
 			continue
 		}
-		matched, err := e.passes(field.When, field.Or)
+		matched, err := e.conditionsHold(field.When, field.Or)
 		if err != nil {
 			return nil, false, err
 		}

@@ -93,7 +93,8 @@ func forms(secret string) []string {
 		all = append(all, base64Forms(value)...)
 		all = append(all, base64Forms(trimmed)...)
 		for line := range strings.Lines(trimmed) {
-			if line = strings.TrimSpace(line); len(line) >= short {
+			line = strings.TrimSpace(line)
+			if len(line) >= short {
 				all = append(all, line)
 			}
 		}

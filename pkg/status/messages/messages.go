@@ -15,7 +15,8 @@ const maxListed = 10
 // would come back from the server changed and so look like a change on every reconcile.
 func Cut(text string, limit int) string {
 	const ellipsis = "…"
-	if text = strings.ToValidUTF8(text, "\uFFFD"); len(text) <= limit {
+	text = strings.ToValidUTF8(text, "\uFFFD")
+	if len(text) <= limit {
 		return text
 	}
 	end := limit - len(ellipsis)

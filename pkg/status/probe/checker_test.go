@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	patience = time.Minute
+	timeout = time.Minute
 	tick     = 5 * time.Millisecond
 )
 
@@ -68,8 +68,9 @@ func TestOneRequest(t *testing.T) {
 		{"the wrong scheme", Check{URL: strings.Replace(url, "http", "https", 1)}, Result{Error: "the server does not speak TLS; use http://"}},
 		{"an unknown CA", Check{URL: untrusted.URL}, Result{Error: "the server's certificate is not trusted, has expired or is for another name"}},
 	} {
-		if c.want.URL = c.check.URL; c.check.Timeout == 0 {
-			c.check.Timeout = patience
+		c.want.URL = c.check.URL
+		if c.check.Timeout == 0 {
+			c.check.Timeout = timeout
 		}
 		assert.Equal(t, c.want, hostPolicy{hosts: loopback}.get(t.Context(), c.check), c.why)
 	}
@@ -91,9 +92,9 @@ func TestOnlyAChangedResultEnqueuesTheInstance(t *testing.T) {
 		}
 	})
 	checker := newChecker(t, 4)
-	checks := []Check{{Name: "ping", URL: url, Interval: tick, Timeout: patience}}
+	checks := []Check{{Name: "ping", URL: url, Interval: tick, Timeout: timeout}}
 	checker.Set(app, checks, func() { enqueued.Add(1) })
-	require.Eventually(t, func() bool { return hits.Load() > 6 }, patience, tick)
+	require.Eventually(t, func() bool { return hits.Load() > 6 }, timeout, tick)
 	assert.EqualValues(t, 2, enqueued.Load())
 
 	checker.Set(app, checks, func() {})
@@ -114,16 +115,16 @@ func TestSlowHostsDelayOnlyTheirOwnNamespace(t *testing.T) {
 	var owners []types.NamespacedName
 	for i := range 20 {
 		owners = append(owners, types.NamespacedName{Namespace: "slow", Name: fmt.Sprint(i)})
-		checker.Set(owners[i], []Check{{Name: "ping", URL: slow, Interval: tick, Timeout: patience}}, func() {})
+		checker.Set(owners[i], []Check{{Name: "ping", URL: slow, Interval: tick, Timeout: timeout}}, func() {})
 	}
-	require.Eventually(t, func() bool { return hanging.Load() >= 2 }, patience, tick)
+	require.Eventually(t, func() bool { return hanging.Load() >= 2 }, timeout, tick)
 
-	checker.Set(app, []Check{{Name: "ping", URL: serve(t, http.NotFound), Interval: time.Hour, Timeout: patience}}, func() {})
-	require.Eventually(t, func() bool { return checker.Results(app)["ping"].Status == "404" }, patience, tick)
+	checker.Set(app, []Check{{Name: "ping", URL: serve(t, http.NotFound), Interval: time.Hour, Timeout: timeout}}, func() {})
+	require.Eventually(t, func() bool { return checker.Results(app)["ping"].Status == "404" }, timeout, tick)
 	assert.EqualValues(t, 2, hanging.Load(), "a namespace has a quarter of the requests")
 
 	for _, owner := range owners {
 		checker.Forget(owner)
 	}
-	assert.Eventually(t, func() bool { return hanging.Load() == 0 }, patience, tick, "a forgotten check hangs up")
+	assert.Eventually(t, func() bool { return hanging.Load() == 0 }, timeout, tick, "a forgotten check hangs up")
 }

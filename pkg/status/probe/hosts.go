@@ -127,7 +127,8 @@ func hostOf(rawURL string) (host, error) {
 	}
 	target := host{name: canonical(u.Hostname()), port: map[string]int32{"http": 80, "https": 443}[u.Scheme]}
 	if u.Port() != "" {
-		if target.port = parsePort(u.Port()); target.port == 0 {
+		target.port = parsePort(u.Port())
+		if target.port == 0 {
 			return host{}, errors.New("the URL's port is not between 1 and 65535")
 		}
 	}
@@ -141,7 +142,8 @@ func (policy hostPolicy) clusterIP(ctx context.Context, target host, ip netip.Ad
 		target.name, namespace)
 	var name string
 	if !ip.IsValid() {
-		if name = serviceName(target.name, namespace); name == "" {
+		name = serviceName(target.name, namespace)
+		if name == "" {
 			return ip, refusal
 		}
 	}

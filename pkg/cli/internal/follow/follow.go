@@ -120,7 +120,8 @@ func (r Rollout) watch(ctx context.Context, line string) (string, error) {
 		if err != nil {
 			return true, err
 		}
-		if line, over, err = r.describe(template); !over {
+		line, over, err = r.describe(template)
+		if !over {
 			r.Screen.Progress(line)
 		}
 		return over, err

@@ -40,7 +40,8 @@ func (o *Object) locate(path string) (line int, value *yaml.Node) {
 	}
 	for _, step := range o.asWritten(steps) {
 		var at *yaml.Node
-		if at, value = child(value, step); at == nil {
+		at, value = child(value, step)
+		if at == nil {
 			break
 		}
 		line = at.Line

@@ -90,7 +90,8 @@ func (r Reader) expand(ctx context.Context, node *Node, above []object.ID) error
 	node.children = r.listed(ctx, instance)
 	if more := int(instance.Status.RenderedCount) - len(node.children); more > 0 {
 		rest := r.unlisted(ctx, instance, node.children)
-		if node.children = append(node.children, rest...); len(rest) < more {
+		node.children = append(node.children, rest...)
+		if len(rest) < more {
 			node.note += fmt.Sprintf("; %s missing, or not yours to list", messages.Count(more-len(rest), "more object"))
 		}
 	}

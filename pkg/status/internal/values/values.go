@@ -49,13 +49,15 @@ func subtractSize(value any, budget int) int {
 		return budget - len(value)
 	case []any:
 		for _, item := range value {
-			if budget = subtractSize(item, budget-1); budget < 0 {
+			budget = subtractSize(item, budget-1)
+			if budget < 0 {
 				break
 			}
 		}
 	case map[string]any:
 		for key, item := range value {
-			if budget = subtractSize(item, budget-len(key)-1); budget < 0 {
+			budget = subtractSize(item, budget-len(key)-1)
+			if budget < 0 {
 				break
 			}
 		}
