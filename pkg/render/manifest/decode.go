@@ -21,20 +21,24 @@ var (
 	parserProblem = regexp.MustCompile(`^did not find expected (key|node content|'-' indicator|',' or|<document start>)`)
 )
 
-// Decode reads a text that holds at most one document, of any type. Errors give the line.
+// Decode reads a text that holds at most one document, of any type. Its error is a *PositionError.
 func Decode(text []byte) (any, error) {
 	var value any
 	for src := range split(text) {
 		if src.number > 1 {
-			return nil, fmt.Errorf("line %d: expected one document, found a second", src.line)
+			return nil, atLine(src.line, errors.New("expected one document, found a second"))
 		}
 		decoded, line, err := src.decode()
 		if err != nil {
-			return nil, fmt.Errorf("line %d: %w", line, err)
+			return nil, atLine(line, err)
 		}
 		value = decoded
 	}
 	return value, nil
+}
+
+func atLine(line int, err error) error {
+	return &PositionError{Position: fmt.Sprintf("line %d", line), Err: err}
 }
 
 // decode returns the document as JSON types, or an error and its line in the stream.

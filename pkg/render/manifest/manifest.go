@@ -35,6 +35,16 @@ func (d Document) Position() string {
 	return fmt.Sprintf("document %d, line %d", d.Number, d.Line)
 }
 
+// PositionError is a problem at one place of a text.
+type PositionError struct {
+	// Position is written as in "line 3" or "document 2, line 3".
+	Position string
+	Err      error
+}
+
+func (e *PositionError) Error() string { return e.Position + ": " + e.Err.Error() }
+func (e *PositionError) Unwrap() error { return e.Err }
+
 // Parse returns the objects of a stream, in order and with Lists flattened. Scalars are read as
 // kubectl reads them. A maxObjects of zero or less sets no limit.
 func Parse(text []byte, maxObjects int) ([]Document, error) {
@@ -73,7 +83,7 @@ func (r *Reader) Read(file string, firstLine int, text []byte) error {
 			err = r.add(at, value)
 		}
 		if err != nil {
-			return fmt.Errorf("%s: %w", at.Position(), err)
+			return &PositionError{Position: at.Position(), Err: err}
 		}
 	}
 	return nil

@@ -82,9 +82,12 @@ func (s *substitution) manifest(raw []byte) ([]manifest.Document, *Error) {
 		return nil, &Error{v1alpha1.ReasonReplaceParameters, err}
 	}
 	documents, err := manifest.Parse(object.Encode(tree), 0)
-	if err != nil {
+	if positioned, ok := errors.AsType[*manifest.PositionError](err); ok {
 		// The position is in a text that the user has never seen.
-		return nil, &Error{v1alpha1.ReasonParsingManifests, errors.New(strings.TrimPrefix(err.Error(), "document 1, line 1: "))}
+		err = positioned.Err
+	}
+	if err != nil {
+		return nil, &Error{v1alpha1.ReasonParsingManifests, err}
 	}
 	return documents, nil
 }

@@ -2,6 +2,7 @@ package v1alpha1
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"maps"
 	"regexp"
@@ -86,8 +87,11 @@ func (s *substitution) scalar(text string) (any, error) {
 	}
 	parsed, err := manifest.Decode([]byte(value))
 	if err != nil {
-		// The parser's words may quote the value.
-		line, _, _ := strings.Cut(err.Error(), ":")
+		// Only the position is shown, since the parser's message may quote the value.
+		var line string
+		if positioned, ok := errors.AsType[*manifest.PositionError](err); ok {
+			line = positioned.Position
+		}
 		return nil, fmt.Errorf("%s: the value is not one YAML document (%s); correct it, or quote it", text, line)
 	}
 	if err := s.charge(weight(parsed)); err != nil {
