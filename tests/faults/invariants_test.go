@@ -3,9 +3,7 @@ package faults
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -20,11 +18,6 @@ import (
 	"github.com/templateoperator/template-operator/tests/framework"
 	"github.com/templateoperator/template-operator/tests/framework/controlplane"
 )
-
-type expectation struct {
-	owner   id
-	content map[string]string
-}
 
 func (s *scenario) expected() map[id]expectation {
 	all := map[id]expectation{}
@@ -47,7 +40,7 @@ func (s *scenario) awaitInvariants(ctx context.Context) error {
 			err = s.checkState(ctx)
 		}
 		if err == nil {
-			err = s.checkObjects(ctx, uids)
+			err = s.checkObjects(ctx, s.expected(), func(u *unstructured.Unstructured, owner id) error { return s.checkMarks(u, uids[owner]) })
 		}
 		return err
 	})
@@ -127,74 +120,9 @@ func (s *scenario) checkState(ctx context.Context) error {
 	return nil
 }
 
-func (s *scenario) liveObjects(ctx context.Context) (map[id]*unstructured.Unstructured, error) {
-	found := map[id]*unstructured.Unstructured{}
-	for kind, shape := range shapes {
-		for _, namespace := range []string{s.home, s.guest} {
-			list := &unstructured.UnstructuredList{Object: tree{"apiVersion": shape.apiVersion, "kind": kind + "List"}}
-			if err := framework.Cluster.Client.List(ctx, list, client.InNamespace(namespace)); err != nil {
-				return nil, err
-			}
-			for _, item := range list.Items {
-				found[id{kind, namespace, item.GetName()}] = &item
-			}
-		}
-		delete(found, id{"ServiceAccount", s.home, "default"})
-		delete(found, id{"ServiceAccount", s.guest, "default"})
-	}
-	delete(found, id{"ConfigMap", s.home, "source"})
-	return found, nil
-}
-
-// checkObjects accounts for every object in the scenario's namespaces. If all is well, it remembers them.
-func (s *scenario) checkObjects(ctx context.Context, owners map[id]types.UID) error {
-	live, err := s.liveObjects(ctx)
-	if err != nil {
-		return err
-	}
-	var errs []error
-	for at, version := range s.bystanders {
-		if u := live[at]; u == nil || u.GetResourceVersion() != version {
-			errs = append(errs, fmt.Errorf("the bystander %s was touched: %v", at, u))
-		}
-		delete(live, at)
-	}
-	keptUIDs, passwords := map[id]types.UID{}, map[id]string{}
-	for at, want := range s.expected() {
-		u := live[at]
-		delete(live, at)
-		if u == nil {
-			errs = append(errs, fmt.Errorf("%s is missing", at))
-			continue
-		}
-		if got := contentOf(u)["text"]; want.content["text"] == anyPassword && len(got) == 20 {
-			passwords[want.owner] = cmp.Or(s.passwords[want.owner], got)
-			want.content["text"] = passwords[want.owner]
-		}
-		if err := s.checkObject(u, want, owners[want.owner]); err != nil {
-			errs = append(errs, fmt.Errorf("%s: %w", at, err))
-		}
-		keptUIDs[at] = u.GetUID()
-		if cmp.Or(s.keptUIDs[at], u.GetUID()) != u.GetUID() {
-			errs = append(errs, fmt.Errorf("%s was deleted and made again for no reason", at))
-		}
-	}
-	for at, u := range live {
-		errs = append(errs, fmt.Errorf("%s has leaked: %s", at, object.Encode(u.Object)))
-	}
-	if len(errs) == 0 {
-		s.keptUIDs, s.passwords = keptUIDs, passwords
-	}
-	return errors.Join(errs...)
-}
-
-func (s *scenario) checkObject(u *unstructured.Unstructured, want expectation, owner types.UID) error {
+func (s *scenario) checkMarks(u *unstructured.Unstructured, owner types.UID) error {
 	labels := u.GetLabels()
-	switch got := contentOf(u); {
-	case u.GetDeletionTimestamp() != nil:
-		return errors.New("it is still terminating")
-	case !maps.Equal(got, want.content):
-		return fmt.Errorf("it holds %v, not %v", got, want.content)
+	switch {
 	case !slices.Equal(u.GetFinalizers(), []string{prefix + "template-instance-resource"}):
 		return fmt.Errorf("it has the finalizers %v", u.GetFinalizers())
 	case labels[prefix+"instance-uid"] != string(owner) || (labels[prefix+"strict"] != "") != (s.template.mode == "strict"):

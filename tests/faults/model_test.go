@@ -78,6 +78,10 @@ func (i id) stub() *unstructured.Unstructured {
 		u.SetAPIVersion("v1")
 	}
 	u.SetKind(i.kind)
+	if kind, ok := strings.CutPrefix(i.kind, v1alpha1Kind); ok {
+		u.SetAPIVersion(v1alpha1Prefix + "v1alpha1")
+		u.SetKind(kind)
+	}
 	u.SetNamespace(i.namespace)
 	u.SetName(i.name)
 	return u
@@ -109,7 +113,9 @@ func (i id) withSpec(spec tree) string {
 // contentOf reads back what manifest wrote.
 func contentOf(u *unstructured.Unstructured) map[string]string {
 	content, _, _ := unstructured.NestedStringMap(u.Object, shapes[u.GetKind()].content...)
-	maps.DeleteFunc(content, func(key, _ string) bool { return strings.HasPrefix(key, prefix) })
+	maps.DeleteFunc(content, func(key, _ string) bool {
+		return strings.HasPrefix(key, prefix) || strings.HasPrefix(key, v1alpha1Prefix)
+	})
 	if u.GetKind() == "Secret" {
 		for key, value := range content {
 			plain, _ := base64.StdEncoding.DecodeString(value) // The server accepts nothing else.

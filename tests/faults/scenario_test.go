@@ -6,15 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"math/rand/v2"
 	"slices"
-	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -28,11 +24,9 @@ var (
 	colours = []string{"", "", "red", "blue"}
 )
 
-// scenario is one seed's Template, instances and namespaces, with what the test expects of them. Its
-// choices follow from the seed alone, never from what the cluster has answered.
+// scenario is one seed's v2alpha1 Template and instances, with what the test expects of them.
 type scenario struct {
-	seed   uint64
-	random *rand.Rand
+	*baseScenario
 	// home holds the Template, and guest only instances.
 	home, guest string
 	template    *templateModel
@@ -40,22 +34,12 @@ type scenario struct {
 	source      string
 	// ended says that the Template and every instance were deleted, and evicted that guest was too.
 	ended, evicted bool
-
-	// bystanders holds the resourceVersion of each object that the operator must leave alone.
-	bystanders map[id]string
-	// keptUIDs holds the UID of each object that has had no reason to go since the last check.
-	keptUIDs map[id]types.UID
-	// passwords holds the generated value of each instance that has not been deleted since it was seen.
-	passwords map[id]string
-	history   []string
 }
 
 func newScenario(t *testing.T, seed uint64) *scenario {
 	t.Helper()
-	s := &scenario{
-		seed: seed, random: rand.New(rand.NewPCG(seed, 0)), home: framework.NewNamespace(t).Name, guest: framework.NewNamespace(t).Name,
-		instances: map[id]instanceModel{}, bystanders: map[id]string{}, passwords: map[id]string{},
-	}
+	base := newBaseScenario(t, "v2alpha1", seed, "home", "guest")
+	s := &scenario{baseScenario: base, home: base.namespaces["home"], guest: base.namespaces["guest"], instances: map[id]instanceModel{}}
 	// Neighbouring seeds differ in these, so that a few cover them all.
 	s.template = &templateModel{
 		id: id{"Template", s.home, "app"}, mode: "revert", parts: map[string]part{},
@@ -67,13 +51,6 @@ func newScenario(t *testing.T, seed uint64) *scenario {
 	require.NoError(t, errors.Join(s.editSource(t.Context()), s.addBystander(t.Context(), s.home), s.addBystander(t.Context(), s.guest)))
 	return s
 }
-
-func (s *scenario) note(format string, args ...any) {
-	line := strings.NewReplacer(s.home, "home", s.guest, "guest").Replace(fmt.Sprintf(format, args...))
-	s.history = append(s.history, time.Now().Format("15:04:05.000 ")+line)
-}
-
-func (s *scenario) chance(outOf int) bool { return s.random.IntN(outOf) == 0 }
 
 func (s *scenario) instanceIDs() []id {
 	return []id{{"TemplateInstance", s.home, "a"}, {"TemplateInstance", s.guest, "b"}, {"TemplateInstance", s.guest, "c"}}
@@ -132,45 +109,13 @@ func (s *scenario) takeRandomSteps(ctx context.Context, steps int) error {
 	return errors.Join(errs...)
 }
 
-// awaitWrites lets the manager send a few writes, so that the next step lands in the middle of its work.
-func (s *scenario) awaitWrites(ctx context.Context) error {
-	goal := network.writesTo(s.home, s.guest) + s.random.IntN(6)
-	// A step may cause no write at all, so the wait is bounded. Nothing is asserted on it.
-	for range 12 {
-		if network.writesTo(s.home, s.guest) >= goal {
-			break
-		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(20 * time.Millisecond):
-		}
-	}
-	return nil
-}
-
 func (s *scenario) editTemplate(ctx context.Context) error {
 	b := s.template
 	b.flaw = pick(s.random, []string{"", "", "", "", "", "", failingRender, takenName})
 	if s.chance(5) {
 		b.mode = pick(s.random, []string{"revert", "strict"})
 	}
-	for range 1 + s.random.IntN(2) {
-		slot := pick(s.random, slots)
-		p, present := b.parts[slot]
-		switch edit := s.random.IntN(5); {
-		case !present || edit == 0:
-			p = s.newPart()
-		case edit == 1:
-			delete(b.parts, slot)
-			continue
-		case edit == 2:
-			p.text = pick(s.random, texts)
-		default:
-			p.extra = !p.extra
-		}
-		b.parts[slot] = p
-	}
+	s.editParts(b.parts, s.newPart)
 	return s.publish(ctx)
 }
 
@@ -210,7 +155,7 @@ func (s *scenario) remove(ctx context.Context, at id) error {
 	delete(s.passwords, at)
 	delete(s.keptUIDs, at)
 	s.forgetRemovedObjects()
-	return framework.Poll(func() error { return client.IgnoreNotFound(framework.Cluster.Client.Delete(ctx, at.stub())) })
+	return deleteObject(ctx, at)
 }
 
 func (s *scenario) editSource(ctx context.Context) error {
@@ -238,14 +183,9 @@ func (s *scenario) drift(ctx context.Context) error {
 		}
 		patch["metadata"] = tree{"labels": tree{prefix + "instance-uid": nil}}
 	default:
-		if err := unstructured.SetNestedMap(patch, tree{"text": pick(s.random, []any{"b2Zm", nil})}, shapes[at.kind].content...); err != nil {
-			return err
-		}
+		return s.editContent(ctx, at)
 	}
-	s.note("patch %s with %s", at, object.Encode(patch))
-	return framework.Poll(func() error {
-		return client.IgnoreNotFound(framework.Cluster.Client.Patch(ctx, at.stub(), client.RawPatch(types.MergePatchType, object.Encode(patch))))
-	})
+	return s.patch(ctx, at, patch)
 }
 
 // end deletes the Template and the instances, in any order. With evict, those in guest go with their namespace.
@@ -265,6 +205,10 @@ func (s *scenario) end(ctx context.Context, evict bool) error {
 		}
 	}
 	return nil
+}
+
+func deleteObject(ctx context.Context, at id) error {
+	return framework.Poll(func() error { return client.IgnoreNotFound(framework.Cluster.Client.Delete(ctx, at.stub())) })
 }
 
 func gone(ctx context.Context, at id) error {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"flag"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"regexp"
 	"slices"
@@ -25,11 +26,20 @@ var (
 
 const stepsPerRound = 6
 
+// seededScenario is what a round needs from the scenario of either API.
+type seededScenario interface {
+	base() *baseScenario
+	begin(context.Context) error
+	change(context.Context) error
+	changeAndEnd(context.Context) error
+	awaitInvariants(context.Context) error
+}
+
 // round is a storm, during which users act and a process is killed. Once the storm is over, every
 // invariant must come to hold.
 type round struct {
 	name   string
-	act    func(*scenario, context.Context) error
+	act    func(seededScenario, context.Context) error
 	outage func(context.Context, *framework.Manager) error
 }
 
@@ -44,10 +54,10 @@ func (s *scenario) changeAndEnd(ctx context.Context) error {
 }
 
 var rounds = []round{
-	{"creation, with the manager killed", (*scenario).begin, killManager},
-	{"changes, with the manager killed", (*scenario).change, killManager},
-	{"changes, with the API server restarted", (*scenario).change, restartAPIServer},
-	{"deletion, with the manager killed", (*scenario).changeAndEnd, killManager},
+	{"creation, with the manager killed", seededScenario.begin, killManager},
+	{"changes, with the manager killed", seededScenario.change, killManager},
+	{"changes, with the API server restarted", seededScenario.change, restartAPIServer},
+	{"deletion, with the manager killed", seededScenario.changeAndEnd, killManager},
 }
 
 func restartAPIServer(ctx context.Context, _ *framework.Manager) error {
@@ -83,29 +93,34 @@ func TestNothingIsLostInAStorm(t *testing.T) {
 
 func runSeeds(t *testing.T, first, count uint64) {
 	m, random := framework.Cluster.RunManager(t), rand.New(rand.NewPCG(first, count))
-	var scenarios []*scenario
+	var scenarios []seededScenario
 	for i := range count {
-		scenarios = append(scenarios, newScenario(t, first+i))
+		scenarios = append(scenarios, newScenario(t, first+i), newV1alpha1Scenario(t, first+i))
 	}
 	for _, r := range rounds {
 		errs := r.run(t, m, scenarios, random)
 		for s, err := range errs {
-			t.Errorf("seed %d, %s: %v\n\nits steps:\n%s\n\nthe manager's log:\n%s%s\n"+
+			base := s.base()
+			t.Errorf("seed %d on %s, %s: %v\n\nits steps:\n%s\n\nthe manager's log:\n%s\n"+
 				"To take the same steps again: make soak-faults SEED=%[1]d SEEDS=1; with the same neighbours: SEED=%[7]d SEEDS=%d",
-				s.seed, r.name, err, strings.Join(s.history, "\n"), logOn(m, s.home), logOn(m, s.guest), first, count)
+				base.seed, base.api, r.name, err, strings.Join(base.history, "\n"), logOn(m, base), first, count)
 		}
-		scenarios = slices.DeleteFunc(scenarios, func(s *scenario) bool { return errs[s] != nil })
+		scenarios = slices.DeleteFunc(scenarios, func(s seededScenario) bool { return errs[s] != nil })
 	}
 }
 
-func logOn(m *framework.Manager, namespace string) string {
-	return regexp.MustCompile(`,"stacktrace":.*`).ReplaceAllString(m.LogTail(namespace, 5), "}")
+func logOn(m *framework.Manager, s *baseScenario) string {
+	var log strings.Builder
+	for _, namespace := range slices.Sorted(maps.Values(s.namespaces)) {
+		log.WriteString(m.LogTail(namespace, 5))
+	}
+	return regexp.MustCompile(`,"stacktrace":.*`).ReplaceAllString(log.String(), "}")
 }
 
 // run returns the error of each scenario that has one.
-func (r round) run(t *testing.T, m *framework.Manager, scenarios []*scenario, random *rand.Rand) map[*scenario]error {
+func (r round) run(t *testing.T, m *framework.Manager, scenarios []seededScenario, random *rand.Rand) map[seededScenario]error {
 	ctx, errs := t.Context(), make([]error, len(scenarios))
-	inEach := func(do func(*scenario, context.Context) error) {
+	inEach := func(do func(seededScenario, context.Context) error) {
 		var running sync.WaitGroup
 		for i, s := range scenarios {
 			if errs[i] == nil {
@@ -115,7 +130,7 @@ func (r round) run(t *testing.T, m *framework.Manager, scenarios []*scenario, ra
 		running.Wait()
 	}
 	for _, s := range scenarios {
-		s.note("round: %s", r.name)
+		s.base().note("round: %s", r.name)
 	}
 
 	network.storm(rand.New(rand.NewPCG(random.Uint64(), 0)))
@@ -133,9 +148,9 @@ func (r round) run(t *testing.T, m *framework.Manager, scenarios []*scenario, ra
 	network.storm(nil)
 	require.NoError(t, err)
 
-	inEach((*scenario).awaitInvariants)
+	inEach(seededScenario.awaitInvariants)
 	require.NoError(t, m.Err())
-	failed := map[*scenario]error{}
+	failed := map[seededScenario]error{}
 	for i, err := range errs {
 		if err != nil {
 			failed[scenarios[i]] = err

@@ -22,6 +22,7 @@ var (
 func TestMain(m *testing.M) {
 	framework.Main(m, framework.Config{
 		NoManager: true,
+		V1alpha1:  true,
 		Setup:     setUp,
 		// The exemption lets the tests cause drift under strict mode too.
 		Flags: []string{"--strict-exempt=admin"},
