@@ -39,6 +39,8 @@ type fleet struct {
 	deploying sync.RWMutex
 	// writing is held from the making of a status until it is stored.
 	writing sync.Mutex
+	// statusInDoubt says that the last write of status failed, so the server may hold that one instead. It needs writing.
+	statusInDoubt bool
 
 	mu     sync.Mutex
 	spec   fleetSpec

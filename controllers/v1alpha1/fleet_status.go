@@ -60,10 +60,11 @@ func (r *Reconciler) writeFleetStatus(ctx context.Context, f *fleet, selected se
 
 // storeFleet needs f.writing.
 func (r *Reconciler) storeFleet(ctx context.Context, f *fleet, instance *v1alpha1.ClusterTemplateInstance, updated *v1alpha1.ClusterTemplateInstanceStatus) error {
-	if equality.Semantic.DeepEqual(updated, f.status) {
+	if !f.statusInDoubt && equality.Semantic.DeepEqual(updated, f.status) {
 		return nil
 	}
 	err := r.writeStatus(ctx, v1alpha1.KindClusterInstance, instance, object.Encode(updated))
+	f.statusInDoubt = err != nil
 	if err == nil {
 		status.LogChanges(ctx, f.status.Conditions, updated.Conditions)
 		f.status = updated

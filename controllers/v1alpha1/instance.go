@@ -43,7 +43,9 @@ func (r *Reconciler) reconcileInstance(ctx context.Context, key types.Namespaced
 	if state.status == nil {
 		state.status = &instance.Status
 	}
-	done := func() bool { return !instance.Spec.Sync && state.status.Status == v1alpha1.Deployed }
+	done := func() bool {
+		return !instance.Spec.Sync && state.status.Status == v1alpha1.Deployed && !state.statusInDoubt
+	}
 	n := next{resyncAfter: await.Jitter(r.ResyncInterval)}
 	if !done() {
 		n.retryAfter, err = r.deployInstance(ctx, state, instance)
@@ -96,10 +98,11 @@ func (r *Reconciler) deployInstance(ctx context.Context, state *placementState, 
 }
 
 func (r *Reconciler) writeInstanceStatus(ctx context.Context, state *placementState, instance client.Object, updated *v1alpha1.TemplateInstanceStatus) error {
-	if equality.Semantic.DeepEqual(updated, state.status) {
+	if !state.statusInDoubt && equality.Semantic.DeepEqual(updated, state.status) {
 		return nil
 	}
 	err := r.writeStatus(ctx, v1alpha1.KindInstance, instance, object.Encode(updated))
+	state.statusInDoubt = err != nil
 	if err == nil {
 		state.status = updated
 	}

@@ -20,6 +20,8 @@ type placementState struct {
 	enqueue func()
 	// status is a TemplateInstance's as we last wrote it, which the cache may have yet to show.
 	status *v1alpha1.TemplateInstanceStatus
+	// statusInDoubt says that the last write of status failed, so the server may hold that one instead.
+	statusInDoubt bool
 
 	// The rest is nil while the placement is idle.
 	engine *engine.Instance

@@ -129,3 +129,32 @@ func TestHeldObjectThatLostItsLabelIsStillRemoved(t *testing.T) {
 	awaitCondition(t, at, "Applied", "False", "held back")
 	require.NoError(t, errors.Join(s.end(ctx, false), s.awaitInvariants(ctx)))
 }
+
+func TestV1alpha1FailureWhoseStatusReplyWasLostIsCleared(t *testing.T) {
+	ctx := t.Context()
+	framework.Cluster.RunManager(t)
+	s := newV1alpha1Scenario(t, 3)
+	require.NoError(t, errors.Join(s.begin(ctx), s.awaitInvariants(ctx)))
+
+	followScript(t, func(r *http.Request) fault {
+		if strings.HasSuffix(r.URL.Path, "/status") {
+			return lost
+		}
+		return none
+	})
+	// When the source returns, no object needs a write, and the status is again the last whose reply arrived.
+	source := id{"ConfigMap", s.template.home, "source"}
+	require.NoError(t, deleteObject(ctx, source))
+	for _, at := range s.instanceIDs()[1:] {
+		framework.Eventually(t, func() error {
+			live := at.stub()
+			err := framework.Cluster.Client.Get(ctx, client.ObjectKeyFromObject(live), live)
+			if err == nil && s.isDeployed(at, live) {
+				return fmt.Errorf("%s does not say that its source is gone", at)
+			}
+			return err
+		})
+	}
+	require.NoError(t, apply(ctx, "", source.manifest(map[string]string{"text": s.source})))
+	require.NoError(t, s.awaitInvariants(ctx))
+}
