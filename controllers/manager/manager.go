@@ -48,6 +48,7 @@ func Command() *cobra.Command {
 			logger := newLogger(&opts.zap)
 			ctrl.SetLogger(logger)
 			klog.SetLogger(logger)
+			setGCPercent()
 			return runManager(ctrl.SetupSignalHandler(), opts)
 		},
 	}
