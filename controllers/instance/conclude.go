@@ -38,9 +38,11 @@ func (r *Reconciler) conclude(ctx context.Context, s *scope, outcome error) erro
 		state.view, state.gone = nil, true
 		r.closeState(state)
 	case waiting:
-		// Whatever is waited for enqueues the instance, so the timer is only a backstop.
+		// Whatever is waited for enqueues the instance, so the timer is only a backstop. A resync has the next one.
 		state.view = nil
-		s.retryIn(cmp.Or(wait.RetryAfter, await.LastRetry))
+		if s.cause != triggerResync {
+			s.retryIn(cmp.Or(wait.RetryAfter, await.LastRetry))
+		}
 	default:
 		err = outcome
 	}
@@ -60,6 +62,9 @@ func (r *Reconciler) scheduleNext(s *scope, failure *v2spec.Failure, concluded b
 	state.version, state.retryAt = s.instance.ResourceVersion, time.Time{}
 	state.resyncAt = time.Now().Add(await.Jitter(r.ResyncInterval))
 	state.objectCount.Store(int32(s.stored.ObjectCount))
+	if concluded {
+		state.templateGeneration = s.templateGeneration()
+	}
 	state.retryIn(s.retryAfter)
 	if failure != nil {
 		state.retryIn(failure.RetryAfter)

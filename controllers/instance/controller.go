@@ -66,7 +66,8 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 	}
 	state := r.stateFor(instance)
 	var err error
-	switch cause := state.begin(instance.ResourceVersion); cause {
+	cause := state.begin(instance.ResourceVersion)
+	switch cause {
 	case triggerNone:
 	case triggerStatus:
 		err = r.refreshStatus(ctx, instance, state)
@@ -75,9 +76,9 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 	}
 	state.running = false
 	if err != nil {
-		return ctrl.Result{}, r.retryError(ctx, state, err)
+		return ctrl.Result{Priority: new(await.PriorityBulk)}, r.retryError(ctx, state, err)
 	}
-	return state.requeue(), nil
+	return state.requeue(cause), nil
 }
 
 // reconcile does all of the work. Its error is a fault of the operator or the API server.

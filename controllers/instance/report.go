@@ -26,7 +26,7 @@ func (s *scope) logReconcile(ctx context.Context, before *v2alpha1.TemplateInsta
 		return
 	}
 	unchanged := s.result.Writes.Applied+s.result.Writes.Pruned == 0 && equality.Semantic.DeepEqual(before, &s.instance.Status)
-	if s.cause.isTimer() && unchanged && !await.Pending(outcome) {
+	if unchanged && (s.cause == triggerResync || (s.cause == triggerRetry && !await.Pending(outcome))) {
 		return
 	}
 	values := []any{"trigger", s.cause.String()}
@@ -52,8 +52,9 @@ func (r *Reconciler) recordEvents(ctx context.Context, s *scope, before *v2alpha
 		r.Events.Warning(ctx, s.instance, v2alpha1.ReasonPruneBlocked, s.blockedPruneMessage())
 	}
 	writes := s.describeWrites()
+	edited := before.ObservedGeneration != s.instance.Generation || s.state.templateGeneration != s.templateGeneration()
 	switch {
-	case written && isNewFailure(failure, before.Conditions, s.cause):
+	case written && isNewFailure(failure, before.Conditions, edited):
 		r.Events.Warning(ctx, s.instance, failure.Reason, strings.Join(append([]string{failure.Error()}, writes...), "; "))
 	case s.result.Writes.Applied > 0:
 		r.Events.Normal(ctx, s.instance, "Applied", strings.Join(writes, "; "))
@@ -62,9 +63,9 @@ func (r *Reconciler) recordEvents(ctx context.Context, s *scope, before *v2alpha
 	}
 }
 
-// isNewFailure reports whether a failure is other than the one in the stored conditions. When only time has
-// gone by, the reason alone counts, since a server's error may be worded differently on every try.
-func isNewFailure(failure *v2spec.Failure, stored []metav1.Condition, cause trigger) bool {
+// isNewFailure reports whether a failure is other than the one in the stored conditions. Unless the instance or
+// its Template was edited, the reason alone counts, since a server's error may be worded differently on every try.
+func isNewFailure(failure *v2spec.Failure, stored []metav1.Condition, edited bool) bool {
 	if failure == nil || failure.Waiting() {
 		return false
 	}
@@ -72,7 +73,7 @@ func isNewFailure(failure *v2spec.Failure, stored []metav1.Condition, cause trig
 	if last == nil || last.Status != metav1.ConditionFalse || last.Reason != failure.Reason {
 		return true
 	}
-	return !cause.isTimer() && last.Message != status.FitMessage(failure.Error())
+	return edited && last.Message != status.FitMessage(failure.Error())
 }
 
 // describeWrites names the objects that Apply wrote. A teardown has no instance left to show them on.

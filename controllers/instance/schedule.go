@@ -78,7 +78,11 @@ type schedule struct {
 }
 
 func (st *instanceState) enqueue(cause trigger, priority int) {
-	st.pending.Store(int32(cause))
+	if cause == triggerResync {
+		st.pending.CompareAndSwap(int32(triggerNone), int32(cause))
+	} else {
+		st.pending.Store(int32(cause))
+	}
 	st.queue.AddWithOpts(priorityqueue.AddOpts{Priority: &priority}, ctrl.Request{NamespacedName: st.key})
 }
 
@@ -144,7 +148,7 @@ func (sc *schedule) retryIn(delay time.Duration) {
 
 // requeue sets the timer for whatever is due next. Watches make the controller fast, and the resync makes
 // it right: no instance is ever left without a timer.
-func (st *instanceState) requeue() ctrl.Result {
+func (st *instanceState) requeue(last trigger) ctrl.Result {
 	if st.gone {
 		return ctrl.Result{}
 	}
@@ -155,8 +159,9 @@ func (st *instanceState) requeue() ctrl.Result {
 	}
 	if st.unwritten != nil || (!retryAt.IsZero() && retryAt.Before(next)) {
 		next, priority = retryAt, nil
-		if time.Until(next) > urgentWithin {
-			// The queue keeps the higher of two priorities, so a change before then would inherit this one's.
+		// Without a priority of its own, a retry keeps that of the last reconcile. The queue keeps the higher
+		// of two, so a change before a late retry would inherit it.
+		if last == triggerResync || time.Until(next) > urgentWithin {
 			priority = new(await.PriorityBulk)
 		}
 	}

@@ -73,8 +73,11 @@ func TestEveryInstanceHasATimerAndOnlyAnEarlyRetryKeepsItsPriority(t *testing.T)
 		} {
 			state := atRest()
 			state.retryIn(c.retry)
-			assert.Equal(t, c.want, state.requeue(), "with a retry in %s", c.retry)
+			assert.Equal(t, c.want, state.requeue(triggerInstance), "with a retry in %s", c.retry)
 		}
+		failedInResync := atRest()
+		failedInResync.retryIn(time.Second)
+		assert.Equal(t, new(await.PriorityBulk), failedInResync.requeue(triggerResync).Priority)
 	})
 }
 
@@ -83,18 +86,18 @@ func TestWhichFailuresAreNew(t *testing.T) {
 	for _, c := range []struct {
 		why                        string
 		condition, reason, message string
-		cause                      trigger
+		edited                     bool
 		want                       bool
 	}{
-		{"the same failure again", "Applied", "ApplyFailed", "refused", triggerTemplate, false},
-		{"a restart finds it in status", "Applied", "ApplyFailed", "refused", triggerFirst, false},
-		{"a retry that the server words differently", "Applied", "ApplyFailed", "refused from port 4711", triggerRetry, false},
-		{"an edit fails in another way", "Applied", "ApplyFailed", "too long", triggerTemplate, true},
-		{"a retry fails for another reason", "Applied", "OwnershipConflict", "refused", triggerRetry, true},
-		{"another step fails", "Rendered", "ApplyFailed", "refused", triggerRetry, true},
-		{"a wait is no failure", "Applied", "Waiting", "a hook", triggerTemplate, false},
+		{"the same failure again", "Applied", "ApplyFailed", "refused", true, false},
+		{"a restart finds it in status", "Applied", "ApplyFailed", "refused", true, false},
+		{"a retry that the server words differently", "Applied", "ApplyFailed", "refused from port 4711", false, false},
+		{"an edit fails in another way", "Applied", "ApplyFailed", "too long", true, true},
+		{"a retry fails for another reason", "Applied", "OwnershipConflict", "refused", false, true},
+		{"another step fails", "Rendered", "ApplyFailed", "refused", false, true},
+		{"a wait is no failure", "Applied", "Waiting", "a hook", true, false},
 	} {
 		failure := &v2spec.Failure{Condition: c.condition, Reason: c.reason, Err: errors.New(c.message)}
-		assert.Equal(t, c.want, isNewFailure(failure, stored, c.cause), c.why)
+		assert.Equal(t, c.want, isNewFailure(failure, stored, c.edited), c.why)
 	}
 }

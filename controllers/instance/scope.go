@@ -71,6 +71,13 @@ func (s *scope) objects() []*apply.Object {
 	return s.desired.Objects
 }
 
+func (s *scope) templateGeneration() int64 {
+	if s.template == nil {
+		return 0
+	}
+	return s.template.Generation
+}
+
 func (s *scope) setTrue(condition, reason, message string) {
 	s.conditions.Set(condition, metav1.ConditionTrue, reason, message)
 }

@@ -27,6 +27,8 @@ type instanceState struct {
 	resolver *v2spec.Resolver
 	// rollout is set while a staged rollout depends on how the instance fares.
 	rollout *v2alpha1.RolloutSpec
+	// templateGeneration is that of the Template from which the status was last written.
+	templateGeneration int64
 
 	schedule
 	observation

@@ -45,7 +45,10 @@ func (r *Reconciler) resolve(ctx context.Context, s *scope) (engine.Input, error
 
 	input := request.Input()
 	input.Instance, input.Enqueue = s.state.engine, s.state.enqueueForInput
-	if chart := input.Templates[0].Chart; chart != nil {
+	if s.cause == triggerResync {
+		// A resync that has to wait for a render or a chart is still a resync when it goes on.
+		input.Enqueue = func() { s.state.enqueue(triggerResync, await.PriorityResync) }
+	} else if chart := input.Templates[0].Chart; chart != nil {
 		chart.Enqueue = s.enqueueWithFleet()
 	}
 	return input, nil
@@ -85,10 +88,12 @@ func (s *scope) describeBuild() {
 		message += "; " + messages.List(s.desired.Warnings, "; ")
 	}
 	s.setTrue(v2alpha1.ConditionRendered, v2alpha1.ReasonSuccess, message)
-	s.status.ResolvedTemplateRef = &v2alpha1.ResolvedTemplateRef{Name: s.template.Name, Namespace: s.template.Namespace, Generation: s.template.Generation}
 }
 
 func (r *Reconciler) describeApply(s *scope) {
+	if s.result.Started {
+		s.status.ResolvedTemplateRef = &v2alpha1.ResolvedTemplateRef{Name: s.template.Name, Namespace: s.template.Namespace, Generation: s.template.Generation}
+	}
 	if !s.result.Applied {
 		return
 	}

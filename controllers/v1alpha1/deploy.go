@@ -60,8 +60,7 @@ type scope struct {
 	resources *v1spec.Resources
 	// needed holds the inputs that were read.
 	needed sets.Set[watch.Target]
-	// built says that the Template rendered, and secrets holds what no message may show.
-	built   bool
+	// secrets holds what no message may show.
 	secrets []string
 	result  engine.Result
 	// retryAfter asks for another reconcile after this long, whatever the outcome.
@@ -74,6 +73,9 @@ func (r *Reconciler) deploy(ctx context.Context, state *placementState, req requ
 	s := &scope{request: req, state: state, outcome: last, needed: sets.Set[watch.Target]{}}
 	if state.receipt == nil {
 		state.receipt = parseReceipt(last.receipt)
+		if last.status == v1alpha1.Deployed && last.receipt == "" {
+			state.receipt.digest = installedElsewhere
+		}
 	}
 	err := r.sync(ctx, s)
 	if failure, ok := errors.AsType[*engine.Failure](err); ok {
@@ -88,7 +90,7 @@ func (r *Reconciler) deploy(ctx context.Context, state *placementState, req requ
 	if s.outcome.status == v1alpha1.Failed {
 		metrics.Failed(r.queueOf(state.at).name, s.outcome.reason)
 	}
-	if !s.built {
+	if !s.result.Started {
 		r.claims.suspend(state.at)
 	}
 	if state.engine != nil {
@@ -103,10 +105,6 @@ func (r *Reconciler) deploy(ctx context.Context, state *placementState, req requ
 // sync takes the placement through the engine.
 func (r *Reconciler) sync(ctx context.Context, s *scope) error {
 	stored := s.state.receipt.state(s.kinds)
-	// What Stakater's operator deployed has no receipt, and is not installed again.
-	if s.outcome.status == v1alpha1.Deployed && s.outcome.receipt == "" {
-		stored.History = engine.HistoryInstalled
-	}
 	digests := map[object.ID]string{}
 	input, err := r.resolve(ctx, s, digests)
 	if err != nil {
@@ -190,7 +188,7 @@ func (r *Reconciler) read(s *scope, id object.ID) (*object.Live, error) {
 
 // takeRender reports a render, and gives each object its annotationRendered.
 func (r *Reconciler) takeRender(s *scope, desired *engine.Desired, digests map[object.ID]string) {
-	s.built, s.secrets = true, desired.Secrets
+	s.secrets = desired.Secrets
 	s.rendered(desired)
 	if desired.Chart != nil && desired.Chart.Version != s.resources.Chart.Source.Version {
 		// The version is a range, which may come to mean another chart.

@@ -126,8 +126,13 @@ func (r *Reconciler) describeRender(into *v1alpha1.TemplateInstanceStatus, desir
 	if hash == into.TemplateHash {
 		return
 	}
-	// Only generated values are masked outside Secrets: a Secret may well repeat a name or a port.
+	// An ordinary Secret's values are not masked elsewhere, since it may well repeat a name or a port.
 	secrets := desired.GeneratedValues()
+	if desired.Chart != nil {
+		for _, hook := range desired.Chart.Hooks.Objects {
+			secrets = append(secrets, engine.SecretData(hook.Rendered)...)
+		}
+	}
 	var text strings.Builder
 	for _, o := range objects {
 		if text.Len() > maxManifests {

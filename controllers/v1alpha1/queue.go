@@ -79,20 +79,25 @@ func (q *queue) reconciler(do func(context.Context, types.NamespacedName) (next,
 			log.FromContext(ctx).V(1).Info("Reconciling", "trigger", trigger)
 		}
 		n, err := do(ctx, request.NamespacedName)
+		// A request keeps its priority unless one is set, and a retry must not keep that of a resync.
+		var priority *int
+		if !changed {
+			priority = new(await.PriorityBulk)
+		}
 		wait, waiting := errors.AsType[*await.Error](err)
 		switch {
 		case waiting:
 			log.FromContext(ctx).V(1).Info("Waiting", "waitingFor", wait.What)
 			// Whatever is waited for enqueues the request, so the timer is only a backstop.
-			return ctrl.Result{RequeueAfter: await.LastRetry}, nil
+			return ctrl.Result{RequeueAfter: await.LastRetry, Priority: priority}, nil
 		case err != nil && !apierrors.IsNotFound(err) && ctx.Err() == nil:
-			return ctrl.Result{}, err
+			return ctrl.Result{Priority: priority}, err
 		case err != nil || n.retry:
-			return ctrl.Result{RequeueAfter: await.Sooner(n.retryAfter, q.backoff.When(request))}, nil
+			return ctrl.Result{RequeueAfter: await.Sooner(n.retryAfter, q.backoff.When(request)), Priority: priority}, nil
 		}
 		q.backoff.Forget(request)
 		if delay := await.Sooner(n.retryAfter, n.resyncAfter); delay != n.resyncAfter {
-			return ctrl.Result{RequeueAfter: delay}, nil
+			return ctrl.Result{RequeueAfter: delay, Priority: priority}, nil
 		}
 		return ctrl.Result{RequeueAfter: n.resyncAfter, Priority: new(await.PriorityResync)}, nil
 	}

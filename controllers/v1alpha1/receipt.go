@@ -23,6 +23,10 @@ type receipt struct {
 	hooks hooks.Progress
 }
 
+// installedElsewhere takes the place of the digest for what Stakater's operator deployed, which leaves no
+// receipt. It lasts through failures until the first apply, so that no chart is installed a second time.
+const installedElsewhere = "installed"
+
 // receiptOf returns the parts of the engine's state that a receipt has room for.
 func receiptOf(state engine.State) *receipt {
 	r := &receipt{digest: state.Digest, jobs: state.FinishedJobs}
@@ -35,6 +39,9 @@ func receiptOf(state engine.State) *receipt {
 // state returns the engine's state, given the tracked kinds in the instance's status.
 func (r *receipt) state(kinds []string) engine.State {
 	state := engine.State{Kinds: kinds, CheckedKinds: kinds, Digest: r.digest, FinishedJobs: r.jobs}
+	if r.digest == installedElsewhere {
+		state.History = engine.HistoryInstalled
+	}
 	if r.hooks.Inputs != "" {
 		state.Hooks = new(r.hooks)
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/templateoperator/template-operator/pkg/apply"
 	"github.com/templateoperator/template-operator/pkg/inventory"
 	"github.com/templateoperator/template-operator/pkg/kube/discovery"
+	"github.com/templateoperator/template-operator/pkg/kube/object"
 	"github.com/templateoperator/template-operator/pkg/metrics"
 	"github.com/templateoperator/template-operator/pkg/status/mask"
 )
@@ -22,6 +23,8 @@ type Result struct {
 	// Err is nil if the cluster now matches the render, and every hook has run.
 	Err error
 
+	// Started is false if Apply stopped at a chart's crds/, before anything that is the instance's own.
+	Started bool
 	// NewHookRun says that the chart's inputs have changed, and that this Apply started their hooks.
 	NewHookRun bool
 	// Applied says that Apply reached the ordinary objects, so that those of the Desired hold their
@@ -45,7 +48,7 @@ func (e *Engine) Apply(ctx context.Context, p *Plan, save func(State) error) Res
 	if err := e.createCRDs(ctx, p); err != nil {
 		return Result{State: p.stored, Err: masked(err, p.desired.Secrets)}
 	}
-	var result Result
+	result := Result{Started: true}
 	result.Err = masked(e.apply(ctx, p, save, &result), p.desired.Secrets)
 	result.State = p.next
 	if result.Applied {
@@ -111,18 +114,18 @@ func report(ctx context.Context, d *Desired, disposals []*inventory.Disposal) me
 		}
 	}
 	writes := apply.Count(d.Objects)
-	writes.Pruned = logPruned(ctx, disposals, d.Secrets)
+	writes.Pruned = logPruned(ctx, disposals, func(live *object.Live) string { return mask.Apply(live.ID.String(), d.Secrets) })
 	writes.Count()
 	return writes
 }
 
 // logPruned logs a line for each object that was deleted or orphaned, and returns their number.
-func logPruned(ctx context.Context, disposals []*inventory.Disposal, secrets []string) int {
+func logPruned(ctx context.Context, disposals []*inventory.Disposal, name func(*object.Live) string) int {
 	pruned := 0
 	for _, d := range disposals {
 		if d.Deleted || d.Orphaned {
 			pruned++
-			log.FromContext(ctx).Info("Pruned an object", "object", mask.Apply(d.ID.String(), secrets), "deleted", d.Deleted)
+			log.FromContext(ctx).Info("Pruned an object", "object", name(d.Live), "deleted", d.Deleted)
 		}
 	}
 	return pruned

@@ -57,14 +57,19 @@ type RenderedChart struct {
 func (c *RenderedChart) CRDs() ([]manifest.Document, error) { return c.result.CRDs() }
 
 // Build renders the Input. It writes nothing, and reads the cluster only for a chart's lookups.
-func (e *Engine) Build(ctx context.Context, input Input) (*Desired, error) {
+func (e *Engine) Build(ctx context.Context, input Input) (built *Desired, err error) {
 	d := &Desired{input: input, Secrets: slices.Clone(input.Secrets), Kinds: e.Kinds}
-	err := e.build(ctx, d)
+	// Deferred, so that not even a panic keeps the reserved memory.
+	defer func() {
+		if built == nil {
+			d.Close()
+		}
+	}()
+	err = e.build(ctx, d)
 	if input.MaskSecretData && !await.Pending(err) {
 		d.addSecretData(err == nil)
 	}
 	if err != nil {
-		d.Close()
 		return nil, masked(err, d.Secrets)
 	}
 	for i, warning := range d.Warnings {
@@ -182,10 +187,16 @@ func (d *Desired) addSecretData(built bool) {
 		objects = objectsOf(documents)
 	}
 	for _, u := range objects {
-		if u.GroupVersionKind().GroupKind() == object.Secret {
-			d.Secrets = object.TextsOf(u.Object["stringData"], object.TextsOf(u.Object["data"], d.Secrets))
-		}
+		d.Secrets = append(d.Secrets, SecretData(u)...)
 	}
+}
+
+// SecretData returns the values of a Secret, in plain or base64 form, and nothing for another kind.
+func SecretData(u *unstructured.Unstructured) []string {
+	if u.GroupVersionKind().GroupKind() != object.Secret {
+		return nil
+	}
+	return object.TextsOf(u.Object["stringData"], object.TextsOf(u.Object["data"], nil))
 }
 
 func objectsOf(documents []manifest.Document) []*unstructured.Unstructured {

@@ -156,7 +156,8 @@ func (p *Plan) pruneAndList(ctx context.Context, result *Result) error {
 // Prune disposes of objects that no single instance's plan covers, such as those that several have shared.
 func Prune(ctx context.Context, inv *inventory.Inventory, items []inventory.Item) error {
 	disposals := inv.Dispose(ctx, items, inventory.Prune)
-	logPruned(ctx, disposals, nil)
+	// Without a render, it is not known which names hold a Secret's value.
+	logPruned(ctx, disposals, func(live *object.Live) string { return fmt.Sprintf("%s with UID %s", live.ID.Kind, live.UID) })
 	_, causes := undisposed(disposals)
 	return summarise(nil, nil, causes)
 }

@@ -163,3 +163,35 @@ func TestAChartsHookStaysInTheInstancesNamespace(t *testing.T) {
 	awaitFailure(instantiate(ns, ""), "ErrorApplyingResources", "another namespace")
 	other.ConfigMap("hook").AssertAbsent()
 }
+
+func TestAHookSecretsValueIsMaskedInTheManifests(t *testing.T) {
+	ns := framework.Parallel(t)
+	repository := serve(ns, chartserver.Options{}, map[string]string{
+		"templates/web.yaml":  configMap("web", "hunter2-hunter2"),
+		"templates/hook.yaml": "{apiVersion: v1, kind: Secret, metadata: {name: login, annotations: {helm.sh/hook: pre-install}}, stringData: {key: hunter2-hunter2}}",
+	})
+	publish(ns, `resources: {helm: {chart: {repository: {name: web, repoUrl: "`+repository.URL()+`"}}}}`)
+	app := instantiate(ns, "")
+	awaitDeployed(app)
+	assert.Contains(t, app.Field(".status.templateManifests"), "[redacted]")
+	assert.NotContains(t, app.Field(".status"), "hunter2")
+}
+
+func TestAChartThatAnotherOperatorInstalledRunsNoHookAfterAFailure(t *testing.T) {
+	ns := framework.Serial(t)
+	repository := serve(ns, chartserver.Options{}, map[string]string{
+		"templates/web.yaml":  configMap("web", "x"),
+		"templates/hook.yaml": "{apiVersion: v1, kind: ConfigMap, metadata: {name: hook, annotations: {helm.sh/hook: pre-install}}}",
+	})
+	chart := `  helm: {chart: {repository: {name: web, repoUrl: "` + repository.URL() + `"}}}`
+	publish(ns, manifests(configMap("web", "a duplicate"))+chart)
+	app := instantiate(ns, "sync: true")
+	awaitFailure(app, "ErrorParsingManifests", "duplicate")
+
+	restart(ns, func() { app.PatchStatus("status: {status: Deployed, reason: null, message: null, receipt: null}") })
+	awaitFailure(app, "ErrorParsingManifests", "duplicate")
+	restart(ns, func() { publish(ns, "resources:\n"+chart) })
+	awaitDeployed(app)
+	ns.ConfigMap("web").AssertAlive()
+	ns.ConfigMap("hook").AssertAbsent()
+}
