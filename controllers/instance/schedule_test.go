@@ -38,7 +38,7 @@ func TestWhatAReconcileHasToDo(t *testing.T) {
 		{"a stale cache would undo our own write", "9", func(s *instanceState) { s.resyncAt = past }, triggerNone},
 		{"without a view, any change of an object may be drift", "10", func(s *instanceState) { s.objectsChanged.Store(true) }, triggerObject},
 		{"a retry is due", "10", func(s *instanceState) { s.retryAt = past }, triggerRetry},
-		{"a resync heals a lost wake-up, though nothing is known to have changed", "10", func(s *instanceState) { s.resyncAt = past }, triggerResync},
+		{"a resync makes up for a lost event, though nothing is known to have changed", "10", func(s *instanceState) { s.resyncAt = past }, triggerResync},
 		{"a status that waits for its fields is written first", "11", func(s *instanceState) { s.unwritten = &scope{} }, triggerStatus},
 		{"a torn-down instance is left alone", "11", func(s *instanceState) { s.gone = true }, triggerNone},
 	} {
