@@ -65,6 +65,11 @@ linters:
             - github.com/templateoperator/template-operator/pkg/status/fields
           deny:
             - {pkg: github.com/templateoperator/template-operator/, desc: a part of the engine knows neither the engine nor an API}
+        status-fields:
+          list-mode: lax
+          files: ["**/pkg/apply/**", "**/pkg/charts/**", "**/pkg/inventory/**"]
+          deny:
+            - {pkg: github.com/templateoperator/template-operator/pkg/status/fields, desc: only the render workers run status fields}
         engine:
           list-mode: lax
           files: ["**/pkg/engine/**"]

@@ -62,7 +62,7 @@ test-unit: ## Run the tests that need no control plane
 
 .PHONY: test-race
 test-race: control-plane ## Run the end-to-end, v1alpha1 and concurrent-render tests under the race detector (needs a C compiler)
-	$(GO) test -race -count=1 -run 'Concurrent|NothingIsShared|Tenant|MadeWay' $(TESTFLAGS) ./pkg/render
+	$(GO) test -race -count=1 -run 'Concurrent|NothingIsShared|Tenant|Preempted' $(TESTFLAGS) ./pkg/render
 	$(GO) test -race -count=1 -timeout 90m -p 1 -parallel 6 $(TESTFLAGS) ./tests/e2e ./tests/v1alpha1
 
 .PHONY: soak

@@ -65,18 +65,24 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 		return ctrl.Result{}, client.IgnoreNotFound(err)
 	}
 	state := r.stateFor(instance)
-	var err error
+	var err, maintainErr error
 	cause := state.begin(instance.ResourceVersion)
 	switch cause {
 	case triggerNone:
 	case triggerStatus:
 		err = r.refreshStatus(ctx, instance, state)
 	default:
-		err = r.reconcile(ctx, newScope(instance, state, cause))
+		s := newScope(instance, state, cause)
+		err = r.reconcile(ctx, s)
+		maintainErr = s.maintainErr
 	}
 	state.running = false
 	if err != nil {
 		return ctrl.Result{Priority: new(await.PriorityBulk)}, r.retryError(ctx, state, err)
+	}
+	if maintainErr != nil {
+		// controller-runtime logs and counts it. Its own retry finds nothing due, and sets the timer for ours.
+		return ctrl.Result{}, maintainErr
 	}
 	return state.requeue(cause), nil
 }

@@ -2,9 +2,8 @@ package instance
 
 import (
 	"context"
+	"fmt"
 	"time"
-
-	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/engine"
@@ -46,7 +45,7 @@ func (r *Reconciler) observe(ctx context.Context, s *scope, outcome error) error
 		if err := s.maintain(ctx); await.Pending(err) {
 			return err
 		} else if err != nil {
-			log.FromContext(ctx).Error(err, "Could not look after the objects of an instance that is not applying")
+			s.maintainErr = fmt.Errorf("looking after the objects of an instance that is not applying: %w", err)
 			s.retryIn(await.LastRetry)
 		}
 	}

@@ -39,6 +39,8 @@ type scope struct {
 	// secrets holds what no message may show.
 	secrets []string
 
+	// maintainErr is an internal error that did not keep the reconcile from writing its status.
+	maintainErr error
 	// polls says that a source cannot be watched, perhaps because its kind is not served yet.
 	polls bool
 	// retryAfter asks for another reconcile after this long, whatever the outcome.

@@ -45,7 +45,7 @@ func (o *webhookOptions) bind(flags *pflag.FlagSet) {
 	flags.StringVar(&o.service, "webhook-service", "template-operator-webhook", "the Service to make a certificate for, when none is mounted")
 	flags.StringVar(&o.certDir, "webhook-cert-dir", "/tmp/k8s-webhook-server/serving-certs", "`folder` in which tls.crt and tls.key may be mounted")
 	flags.BoolVar(&o.checkAuthors, "check-authors", true, "admit a spec only if its author holds the rights that it would use")
-	flags.StringSliceVar(&o.exempt, "strict-exempt", nil, "users and groups that the strict guard lets through")
+	flags.StringSliceVar(&o.exempt, "strict-exempt", nil, "users and groups that the strict webhook lets through")
 	flags.BoolVar(&o.failOpen, "strict-fail-open", false, "allow edits of strict objects while the operator is down")
 }
 

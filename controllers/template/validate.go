@@ -44,7 +44,10 @@ func (r *Reconciler) validate(ctx context.Context, template *v2alpha1.Template) 
 	setChartStatus(template, validation)
 	switch wait, waiting := errors.AsType[*await.Error](validation.Err); {
 	case waiting:
-		log.FromContext(ctx).V(1).Info("Waiting", "waitingFor", wait.What)
+		// A resync that waits for its dry run is no news.
+		if template.Generation != template.Status.ObservedGeneration {
+			log.FromContext(ctx).V(1).Info("Waiting", "waitingFor", wait.What)
+		}
 		return 0, nil
 	case !validation.Finished():
 		return 0, validation.Err

@@ -37,6 +37,8 @@ type request struct {
 	parameters   []v1alpha1.Parameter
 	sync         bool
 	namespace    *corev1.Namespace
+	// resume is called when a render or a download that the reconcile waited for is ready.
+	resume func()
 	// kinds holds the tracked kinds in the instance's status.
 	kinds []string
 	// saveKinds adds to those, and saveReceipt stores a receipt before the reconcile is over.
@@ -150,7 +152,7 @@ func (r *Reconciler) resolve(ctx context.Context, s *scope, digests map[object.I
 		return engine.Input{}, err
 	}
 	input, err := s.resources.Input(at, s.state.uid, func(id object.ID) (*object.Live, error) { return r.read(s, id) })
-	input.Instance, input.Enqueue = s.state.engine, s.state.enqueue
+	input.Instance, input.Enqueue = s.state.engine, s.resume
 	input.Policy.LeaveAlone, input.Policy.Spare = r.leaveAlone(ctx, s, digests), r.spare(at)
 	for _, t := range input.Templates {
 		if t.Chart != nil {

@@ -116,14 +116,14 @@ func (r *Reconciler) enqueueFleet(f *fleet) {
 	r.fleetQueue.enqueueAfter(types.NamespacedName{Name: f.name}, await.PriorityNormal, delay, "one of its namespaces or objects changed")
 }
 
-func (r *Reconciler) reconcileFleet(ctx context.Context, key types.NamespacedName) (next, error) {
+func (r *Reconciler) reconcileFleet(ctx context.Context, w work) (next, error) {
 	instance := &v1alpha1.ClusterTemplateInstance{}
-	err := r.Client.Get(ctx, key, instance, client.UnsafeDisableDeepCopy)
+	err := r.Client.Get(ctx, w.key, instance, client.UnsafeDisableDeepCopy)
 	if client.IgnoreNotFound(err) != nil {
 		return next{}, err
 	}
 	gone := err != nil || instance.DeletionTimestamp != nil
-	f := r.fleet(key.Name)
+	f := r.fleet(w.key.Name)
 	if f != nil && (gone || f.uid != instance.UID) {
 		r.dropState(f)
 		f = nil

@@ -13,6 +13,7 @@ import (
 
 	"github.com/templateoperator/template-operator/apis/v1alpha1"
 	"github.com/templateoperator/template-operator/pkg/kube/object"
+	"github.com/templateoperator/template-operator/pkg/metrics"
 	v1spec "github.com/templateoperator/template-operator/pkg/spec/v1alpha1"
 	"github.com/templateoperator/template-operator/pkg/status"
 	"github.com/templateoperator/template-operator/pkg/status/messages"
@@ -52,6 +53,9 @@ func (r *Reconciler) writeFleetStatus(ctx context.Context, f *fleet, selected se
 	f.mu.Unlock()
 	if problem == nil && f.sweepErr != nil {
 		problem = &v1spec.Error{Reason: v1alpha1.ReasonApplyingResources, Err: f.sweepErr}
+	}
+	if problem != nil {
+		metrics.Failed(fleetController, problem.Reason)
 	}
 	describeReady(status, spec, members, selected, problem)
 	describeMembers(status, members)

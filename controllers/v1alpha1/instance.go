@@ -9,7 +9,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
@@ -27,9 +26,9 @@ import (
 const maxManifests = 128 << 10
 
 // reconcileInstance deploys a TemplateInstance. The garbage collector removes what it has made.
-func (r *Reconciler) reconcileInstance(ctx context.Context, key types.NamespacedName) (next, error) {
-	at, instance := v1spec.Placement{Kind: v1alpha1.KindInstance, Namespace: key.Namespace, Name: key.Name}, &v1alpha1.TemplateInstance{}
-	err := r.Client.Get(ctx, key, instance)
+func (r *Reconciler) reconcileInstance(ctx context.Context, w work) (next, error) {
+	at, instance := v1spec.Placement{Kind: v1alpha1.KindInstance, Namespace: w.key.Namespace, Name: w.key.Name}, &v1alpha1.TemplateInstance{}
+	err := r.Client.Get(ctx, w.key, instance)
 	if apierrors.IsNotFound(err) || instance.DeletionTimestamp != nil {
 		return next{}, r.forgetPlacement(ctx, at)
 	}
@@ -48,7 +47,7 @@ func (r *Reconciler) reconcileInstance(ctx context.Context, key types.Namespaced
 	}
 	n := next{resyncAfter: await.Jitter(r.ResyncInterval)}
 	if !done() {
-		n.retryAfter, err = r.deployInstance(ctx, state, instance)
+		n.retryAfter, err = r.deployInstance(ctx, state, instance, w.resume)
 	}
 	if done() {
 		r.makeIdle(state)
@@ -57,7 +56,7 @@ func (r *Reconciler) reconcileInstance(ctx context.Context, key types.Namespaced
 	return n, err
 }
 
-func (r *Reconciler) deployInstance(ctx context.Context, state *placementState, instance *v1alpha1.TemplateInstance) (time.Duration, error) {
+func (r *Reconciler) deployInstance(ctx context.Context, state *placementState, instance *v1alpha1.TemplateInstance, resume func()) (time.Duration, error) {
 	namespace, err := r.namespace(ctx, instance.Namespace)
 	if err != nil {
 		return 0, err
@@ -69,7 +68,7 @@ func (r *Reconciler) deployInstance(ctx context.Context, state *placementState, 
 	updated := *state.status
 	s, err := r.deploy(ctx, state, request{
 		instance: instance, templateName: instance.Spec.Template, parameters: instance.Spec.Parameters, sync: instance.Spec.Sync,
-		namespace: namespace, kinds: updated.TrackedGVKs, willSync: r.instanceSyncs, shares: func(object.ID) {},
+		namespace: namespace, kinds: updated.TrackedGVKs, resume: resume, willSync: r.instanceSyncs, shares: func(object.ID) {},
 		saveKinds: func(ctx context.Context, kinds []string) error {
 			ahead := *state.status
 			ahead.TrackedGVKs, updated.TrackedGVKs = kinds, kinds

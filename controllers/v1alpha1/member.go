@@ -8,7 +8,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -32,8 +31,8 @@ type memberScope struct {
 
 // reconcileMember deploys a ClusterTemplateInstance to one namespace, or takes it out of there. Its fleet
 // enqueues it for a resync.
-func (r *Reconciler) reconcileMember(ctx context.Context, key types.NamespacedName) (next, error) {
-	at := v1spec.Placement{Kind: v1alpha1.KindClusterInstance, Namespace: key.Namespace, Name: key.Name}
+func (r *Reconciler) reconcileMember(ctx context.Context, w work) (next, error) {
+	at := v1spec.Placement{Kind: v1alpha1.KindClusterInstance, Namespace: w.key.Namespace, Name: w.key.Name}
 	instance := &v1alpha1.ClusterTemplateInstance{}
 	err := r.Client.Get(ctx, client.ObjectKey{Name: at.Name}, instance, client.UnsafeDisableDeepCopy)
 	if apierrors.IsNotFound(err) || instance.DeletionTimestamp != nil {
@@ -68,13 +67,13 @@ func (r *Reconciler) reconcileMember(ctx context.Context, key types.NamespacedNa
 	case namespace == nil || !m.spec.selects(namespace):
 		err = r.removeMember(ctx, m, namespace)
 	default:
-		n.retryAfter, err = r.deployMember(ctx, m, namespace)
+		n.retryAfter, err = r.deployMember(ctx, m, namespace, w.resume)
 	}
 	n.retry = m.last.status != v1alpha1.Deployed && m.last.message != ""
 	return n, err
 }
 
-func (r *Reconciler) deployMember(ctx context.Context, m *memberScope, namespace *corev1.Namespace) (time.Duration, error) {
+func (r *Reconciler) deployMember(ctx context.Context, m *memberScope, namespace *corev1.Namespace, resume func()) (time.Duration, error) {
 	if m.spec.done(m.last) {
 		r.makeIdle(m.state)
 		return 0, nil
@@ -82,7 +81,7 @@ func (r *Reconciler) deployMember(ctx context.Context, m *memberScope, namespace
 	f, spec, before := m.fleet, &m.spec.instance.Spec, r.claims.rendered(m.state.at)
 	s, err := r.deploy(ctx, m.state, request{
 		instance: m.spec.instance, templateName: spec.Template, parameters: spec.Parameters, sync: spec.Sync,
-		namespace: namespace, kinds: m.kinds,
+		namespace: namespace, kinds: m.kinds, resume: resume,
 		saveKinds: func(ctx context.Context, kinds []string) error { return r.trackInFleet(ctx, f, kinds) },
 		// To write the whole fleet's status for each hook of each member would cost too much.
 		saveReceipt: func(context.Context, string) error { return nil },

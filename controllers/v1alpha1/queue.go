@@ -70,15 +70,27 @@ type next struct {
 	resyncAfter time.Duration
 }
 
+// work is one item from a queue.
+type work struct {
+	key types.NamespacedName
+	// resume asks for the same work again, once something that it waits for is ready.
+	resume func()
+}
+
 // reconciler runs do for each request, and schedules the next reconcile. An internal error goes to
 // controller-runtime, which logs it, counts it and backs off.
-func (q *queue) reconciler(do func(context.Context, types.NamespacedName) (next, error)) reconcile.Func {
+func (q *queue) reconciler(do func(context.Context, work) (next, error)) reconcile.Func {
 	return func(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
 		trigger, changed := q.triggers.LoadAndDelete(request.NamespacedName)
+		// A resync that had to wait is still a resync: it stays at the lowest priority, and out of the log.
+		w := work{key: request.NamespacedName, resume: func() { q.enqueue(request.NamespacedName, await.PriorityResync, "") }}
 		if changed {
 			log.FromContext(ctx).V(1).Info("Reconciling", "trigger", trigger)
+			w.resume = func() {
+				q.enqueue(request.NamespacedName, await.PriorityNormal, "something that it waits for is ready")
+			}
 		}
-		n, err := do(ctx, request.NamespacedName)
+		n, err := do(ctx, w)
 		// A request keeps its priority unless one is set, and a retry must not keep that of a resync.
 		var priority *int
 		if !changed {
@@ -87,7 +99,9 @@ func (q *queue) reconciler(do func(context.Context, types.NamespacedName) (next,
 		wait, waiting := errors.AsType[*await.Error](err)
 		switch {
 		case waiting:
-			log.FromContext(ctx).V(1).Info("Waiting", "waitingFor", wait.What)
+			if changed {
+				log.FromContext(ctx).V(1).Info("Waiting", "waitingFor", wait.What)
+			}
 			// Whatever is waited for enqueues the request, so the timer is only a backstop.
 			return ctrl.Result{RequeueAfter: await.LastRetry, Priority: priority}, nil
 		case err != nil && !apierrors.IsNotFound(err) && ctx.Err() == nil:

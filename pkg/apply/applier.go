@@ -175,7 +175,7 @@ func holdBack(writes, changes []*Object) {
 		}
 	}
 	for _, o := range writes {
-		o.Held = o.Err == nil && (o.action == create || o.action == change) && !o.Copy && refused.Has(o.ID.Namespace)
+		o.Withheld = o.Err == nil && (o.action == create || o.action == change) && !o.Copy && refused.Has(o.ID.Namespace)
 	}
 }
 
@@ -197,7 +197,7 @@ func (o *Object) prerequisite() object.ID {
 func (a *Applier) finish(objects []*Object) string {
 	current := map[object.ID]entry{}
 	for _, o := range objects {
-		if o.Waiting != "" && o.crd != nil && (o.crd.Err != nil || o.crd.Held) {
+		if o.Waiting != "" && o.crd != nil && (o.crd.Err != nil || o.crd.Withheld) {
 			o.Waiting, o.Err = "", fmt.Errorf("its CRD %s could not be applied", o.crd.ID.Name)
 		}
 		e, known := a.Cache.get(o.ID)

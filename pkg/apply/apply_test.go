@@ -190,11 +190,11 @@ func TestARefusedChangeHoldsBackOnlyTheEditInItsNamespace(t *testing.T) {
 	writes := []*Object{refused, in("a", change), in("a", create), in("a", repair), mirror, in("b", change)}
 	holdBack(writes, writes[:2])
 
-	var held []bool
+	var withheld []bool
 	for _, o := range writes {
-		held = append(held, o.Held)
+		withheld = append(withheld, o.Withheld)
 	}
-	assert.Equal(t, []bool{false, true, true, false, false, false}, held)
+	assert.Equal(t, []bool{false, true, true, false, false, false}, withheld)
 }
 
 func TestOnlyARefusalOfImmutableFieldsAloneAllowsARecreation(t *testing.T) {

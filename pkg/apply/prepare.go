@@ -34,10 +34,12 @@ type Object struct {
 	// Skipped means that the object is rightly not applied: its namespace is terminating, it is a
 	// Job that has had its run, or LeaveAlone picked it.
 	Skipped bool
-	// Held means that it was left as it is, because another change in its namespace was refused.
-	Held bool
+	// Withheld means that it was left as it is, because another change in its namespace was refused.
+	Withheld bool
 	// Written means that this apply created or changed it, and Repaired that this undid drift.
 	Written, Repaired bool
+	// Recreated means that this apply deleted it, to change an immutable field.
+	Recreated bool
 	// Fight is set while another writer keeps undoing our repairs.
 	Fight *Fight
 	// Generation is the object's own, as of its last apply.
@@ -66,7 +68,7 @@ func (o *Object) Exists() bool { return o.live != nil }
 func (o *Object) Live() *object.Live { return o.live }
 
 // Settled reports whether the object needs nothing more.
-func (o *Object) Settled() bool { return o.Err == nil && o.Waiting == "" && !o.Held }
+func (o *Object) Settled() bool { return o.Err == nil && o.Waiting == "" && !o.Withheld }
 
 // Prepare gives each document its kind, namespace and final form. A problem with one object goes to
 // its Err; the error is for what makes the render as a whole unusable.

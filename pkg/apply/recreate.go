@@ -60,6 +60,6 @@ func (a *Applier) recreate(ctx context.Context, o *Object, refusal error) error 
 	if err := a.Inventory.Delete(ctx, o.item()); err != nil {
 		return err
 	}
-	o.live = nil
+	o.live, o.Recreated = nil, true
 	return a.commit(ctx, o)
 }

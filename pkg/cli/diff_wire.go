@@ -83,7 +83,7 @@ func (o *diffOptions) wire(ctx context.Context, config *rest.Config, renderers *
 }
 
 // actAsOperator finds the installation, and returns a client that impersonates its user if that is
-// allowed. Only so does a dry run meet the operator's limits, and pass the strict guard.
+// allowed. Only so does a dry run meet the operator's limits, and pass the strict webhook.
 func (o *diffOptions) actAsOperator(ctx context.Context, config *rest.Config) (*http.Client, error) {
 	own, err := rest.HTTPClientFor(config)
 	if err != nil {

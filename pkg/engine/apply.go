@@ -48,12 +48,17 @@ func (e *Engine) Apply(ctx context.Context, p *Plan, save func(State) error) Res
 	if err := e.createCRDs(ctx, p); err != nil {
 		return Result{State: p.stored, Err: masked(err, p.desired.Secrets)}
 	}
+	instance := p.desired.input.Instance
+	instance.secrets = sets.New(instance.secrets...).Insert(p.desired.Secrets...).UnsortedList()
 	result := Result{Started: true}
-	result.Err = masked(e.apply(ctx, p, save, &result), p.desired.Secrets)
+	result.Err = masked(e.apply(ctx, p, save, &result), instance.secrets)
 	result.State = p.next
 	if result.Applied {
 		result.KindsInUse = p.kindsInUse()
-		result.Writes = report(ctx, p.desired, result.Disposals)
+		result.Writes = report(ctx, p.desired.Objects, result.Disposals, instance.secrets)
+	}
+	if result.Settled && result.Err == nil {
+		instance.secrets = p.desired.Secrets
 	}
 	return result
 }
@@ -104,17 +109,21 @@ func (p *Plan) kindsInUse() []string {
 }
 
 // report logs the writes of one Apply, and adds them to the metrics. The context's logger names the instance.
-func report(ctx context.Context, d *Desired, disposals []*inventory.Disposal) metrics.Writes {
+func report(ctx context.Context, objects []*apply.Object, disposals []*inventory.Disposal, secrets []string) metrics.Writes {
 	logger := log.FromContext(ctx)
-	for _, o := range d.Objects {
-		if o.Repaired {
-			logger.Info("Repaired an object", "object", mask.Apply(o.ID.String(), d.Secrets))
-		} else if debug := logger.V(1); o.Written && debug.Enabled() {
-			debug.Info("Applied an object", "object", mask.Apply(o.ID.String(), d.Secrets))
+	name := func(id object.ID) string { return mask.Apply(id.String(), secrets) }
+	for _, o := range objects {
+		switch {
+		case o.Recreated:
+			logger.Info("Deleted an object to create it again", "object", name(o.ID))
+		case o.Repaired:
+			logger.Info("Repaired an object", "object", name(o.ID))
+		case o.Written && logger.V(1).Enabled():
+			logger.V(1).Info("Applied an object", "object", name(o.ID))
 		}
 	}
-	writes := apply.Count(d.Objects)
-	writes.Pruned = logPruned(ctx, disposals, func(live *object.Live) string { return mask.Apply(live.ID.String(), d.Secrets) })
+	writes := apply.Count(objects)
+	writes.Pruned = logPruned(ctx, disposals, func(live *object.Live) string { return name(live.ID) })
 	writes.Count()
 	return writes
 }

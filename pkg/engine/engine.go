@@ -51,6 +51,8 @@ type Instance struct {
 	engine  *Engine
 	applied apply.AppliedCache
 	records []types.NamespacedName
+	// secrets holds those of the renders whose objects may still be live, since they may be named after one.
+	secrets []string
 }
 
 // Open returns the Instance for an owner. objectChanged is called when one of its objects changes, and

@@ -30,7 +30,7 @@ func TestTheGravestOutcomeIsReported(t *testing.T) {
 	failed := &apply.Object{ID: configMapID("a", "failed"), Err: errors.New("refused")}
 	foreign := &apply.Object{ID: configMapID("a", "foreign"), Err: &inventory.ConflictError{}}
 	waiting := &apply.Object{ID: configMapID("a", "waiting"), Waiting: "its CRD"}
-	held := &apply.Object{ID: configMapID("a", "held"), Held: true}
+	withheld := &apply.Object{ID: configMapID("a", "withheld"), Withheld: true}
 	noSource, stuck := []*CopyResult{{err: errors.New("no source")}}, errorList{errors.New("stuck")}
 	for _, c := range []struct {
 		why        string
@@ -39,15 +39,15 @@ func TestTheGravestOutcomeIsReported(t *testing.T) {
 		undisposed errorList
 		want       string
 	}{
-		{"a failure comes before a wait and a disposal", []*apply.Object{waiting, failed, held}, nil, stuck, "ApplyFailed, 1 held: ConfigMap a/failed: refused"},
-		{"the first failure gives the reason", []*apply.Object{foreign, failed}, nil, nil, "OwnershipConflict, 0 held: ConfigMap a/foreign: \nConfigMap a/failed: refused"},
-		{"a wait comes before a disposal", []*apply.Object{waiting}, nil, stuck, "Waiting, 0 held: ConfigMap a/waiting: its CRD"},
-		{"a failed copy is added to another failure", nil, noSource, stuck, "DisposalFailed, 0 held: stuck\nno source"},
-		{"and comes before a wait", []*apply.Object{waiting}, noSource, nil, "CopyFailed, 0 held: no source"},
+		{"a failure comes before a wait and a disposal", []*apply.Object{waiting, failed, withheld}, nil, stuck, "ApplyFailed, 1 withheld: ConfigMap a/failed: refused"},
+		{"the first failure gives the reason", []*apply.Object{foreign, failed}, nil, nil, "OwnershipConflict, 0 withheld: ConfigMap a/foreign: \nConfigMap a/failed: refused"},
+		{"a wait comes before a disposal", []*apply.Object{waiting}, nil, stuck, "Waiting, 0 withheld: ConfigMap a/waiting: its CRD"},
+		{"a failed copy is added to another failure", nil, noSource, stuck, "DisposalFailed, 0 withheld: stuck\nno source"},
+		{"and comes before a wait", []*apply.Object{waiting}, noSource, nil, "CopyFailed, 0 withheld: no source"},
 	} {
 		failure, ok := errors.AsType[*Failure](summarise(c.objects, c.copies, c.undisposed))
 		require.True(t, ok, c.why)
-		assert.Equal(t, c.want, fmt.Sprintf("%s, %d held: %v", failure.Reason, failure.Held, failure), c.why)
+		assert.Equal(t, c.want, fmt.Sprintf("%s, %d withheld: %v", failure.Reason, failure.Withheld, failure), c.why)
 	}
 	assert.NoError(t, summarise([]*apply.Object{{Written: true}, {Skipped: true}}, []*CopyResult{{}}, nil))
 }

@@ -58,8 +58,8 @@ type Failure struct {
 	Retry bool
 	// RetryAfter, if set, asks for another try after this long at the latest.
 	RetryAfter time.Duration
-	// Held counts the changes that were held back because of the failed ones.
-	Held int
+	// Withheld counts the changes that were held back because of the failed ones.
+	Withheld int
 }
 
 func (f *Failure) Error() string { return f.Err.Error() }
@@ -107,15 +107,15 @@ func reasonFor(err error, otherwise Reason) Reason {
 // failure, and otherwise are one of their own.
 func summarise(objects []*apply.Object, copies []*CopyResult, undisposed errorList) error {
 	var failed, waiting, failedCopies errorList
-	held := 0
+	withheld := 0
 	for _, o := range objects {
 		switch {
 		case o.Err != nil && !o.Copy:
 			failed = append(failed, fmt.Errorf("%s: %w", o.ID, o.Err))
 		case o.Err == nil && o.Waiting != "":
 			waiting = append(waiting, fmt.Errorf("%s: %s", o.ID, o.Waiting))
-		case o.Held:
-			held++
+		case o.Withheld:
+			withheld++
 		}
 	}
 	for _, c := range copies {
@@ -125,7 +125,7 @@ func summarise(objects []*apply.Object, copies []*CopyResult, undisposed errorLi
 	}
 	switch {
 	case len(failed) > 0:
-		return &Failure{Reason: reasonFor(failed[0], ApplyFailed), Err: slices.Concat(failed, failedCopies), Retry: true, Held: held}
+		return &Failure{Reason: reasonFor(failed[0], ApplyFailed), Err: slices.Concat(failed, failedCopies), Retry: true, Withheld: withheld}
 	case len(undisposed) > 0 && len(waiting) == 0:
 		return &Failure{Reason: reasonFor(undisposed[0], DisposalFailed), Err: slices.Concat(undisposed, failedCopies), Retry: true}
 	case len(failedCopies) > 0:

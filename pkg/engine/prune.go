@@ -167,7 +167,7 @@ func Prune(ctx context.Context, inv *inventory.Inventory, items []inventory.Item
 func (p *Plan) untried() []Reference {
 	postponed := sets.Set[object.ID]{}
 	for _, o := range p.desired.Objects {
-		if o.Err == nil && !o.Exists() && (o.Held || o.Fight != nil) {
+		if o.Err == nil && !o.Exists() && (o.Withheld || o.Fight != nil) {
 			postponed.Insert(o.ID)
 		}
 	}

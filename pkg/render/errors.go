@@ -62,7 +62,7 @@ type failure struct {
 	Transient bool            `json:"transient,omitempty"`
 	Forbidden bool            `json:"forbidden,omitempty"`
 	Malformed bool            `json:"malformed,omitempty"`
-	Line int `json:"line,omitempty"`
+	Line      int             `json:"line,omitempty"`
 	Injection *InjectionError `json:"injection,omitempty"`
 }
 

@@ -14,7 +14,7 @@ import (
 
 const edits = 500
 
-// strictLatency times edits of a ConfigMap, one after the other, with and without the guard in the way.
+// strictLatency times edits of a ConfigMap, one after the other, with and without the strict webhook in the way.
 func strictLatency(ctx context.Context, r *rig) error {
 	for _, mode := range []v2alpha1.SyncMode{v2alpha1.SyncModeRevert, v2alpha1.SyncModeStrict} {
 		spec := configMap("value\n  free: value")
@@ -30,9 +30,9 @@ func strictLatency(ctx context.Context, r *rig) error {
 		measure, name, key string
 		denied             bool
 	}{
-		{"Edit with no guard", "revert", "free", false},
-		{"Edit that the guard allows", "strict", "free", false},
-		{"Edit that the guard denies", "strict", "key", true},
+		{"Edit with no webhook", "revert", "free", false},
+		{"Edit that the webhook allows", "strict", "free", false},
+		{"Edit that the webhook denies", "strict", "key", true},
 	} {
 		if err := r.awaitQuiet(ctx); err != nil {
 			return err
@@ -46,7 +46,7 @@ func strictLatency(ctx context.Context, r *rig) error {
 			case apierrors.IsForbidden(err):
 				return started, nil
 			}
-			return started, fmt.Errorf("the guard did not deny an edit: %w", err)
+			return started, fmt.Errorf("the webhook did not deny an edit: %w", err)
 		})
 		if err != nil {
 			return err

@@ -22,10 +22,12 @@ func TestImmutableFieldFailsClearly(t *testing.T) {
 	assert.Equal(t, first, web.UID())
 
 	// Following the message's advice is enough.
+	deletions := ns.RecordLog("Deleted an object to create it again", "Deployment $NS/web")
 	ns.Publish(framework.Revert, framework.Deployment(recreatable, "second", 1, framework.OneContainer))
 	app.Ready()
 	assert.NotEqual(t, first, web.UID())
 	assert.Equal(t, "second", web.Field(".spec.selector.matchLabels.app"))
+	assert.Len(t, deletions(), 1)
 }
 
 func TestRecreateBesideOtherChanges(t *testing.T) {

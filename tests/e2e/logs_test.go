@@ -67,7 +67,7 @@ func TestNoLineOfALargePruneIsDropped(t *testing.T) {
 
 func TestTheDebugLogSaysWhyAndWhatForAndShowsNoSecret(t *testing.T) {
 	framework.Isolated(t, func(ns *framework.Namespace) {
-		const secret = "hunter2-hunter2"
+		const secret, rotated = "hunter2-hunter2", "swordfish-swordfish"
 		ns.TerminateManager()
 		ns.StartManager("--zap-log-level=debug")
 		all, reconciles := ns.RecordLog(), ns.RecordLog(instanceLines, `"namespace":"$NS"`, `"msg":"Reconciled"`)
@@ -84,6 +84,8 @@ func TestTheDebugLogSaysWhyAndWhatForAndShowsNoSecret(t *testing.T) {
 		ns.Instantiate("app", framework.Sourced(framework.FromSecretKey("text", "login"))).Ready()
 		ns.ConfigMap(secret).Patch("data: {key: drifted}")
 		ns.ConfigMap(secret).Await(".data.key", "x")
+		ns.Apply(framework.SecretWithKey("login", rotated))
+		ns.ConfigMap(secret).AwaitGone()
 		ns.Publish(framework.Revert+takesText, "{{ fail .parameters.text }}")
 		app.Reaches("Ready=False/TemplateExecutionFailed")
 		ns.Publish(framework.Revert+takesText, framework.ConfigMaps("web"))
@@ -96,30 +98,61 @@ func TestTheDebugLogSaysWhyAndWhatForAndShowsNoSecret(t *testing.T) {
 		})
 		log := strings.Join(all(), "\n")
 		assert.Contains(ns.T, log, ns.Expand(`"object":"ConfigMap $NS/[redacted]"`))
-		assert.NotContains(ns.T, log, secret)
-		assert.NotContains(ns.T, log, framework.Base64(secret))
+		for _, value := range []string{secret, rotated} {
+			assert.NotContains(ns.T, log, value)
+			assert.NotContains(ns.T, log, framework.Base64(value))
+		}
 	})
+}
+
+const internalErrors = `controller_runtime_reconcile_errors_total{controller="templateinstance"}`
+
+// refuseUpdates has a policy refuse updates of a resource in the namespace, and returns the policy's binding.
+// It waits until probe, which must be a dry run of such an update, is refused.
+func refuseUpdates(ns *framework.Namespace, resource string, probe func() error) framework.Object {
+	ns.T.Helper()
+	ns.Apply(framework.Manifest("ValidatingAdmissionPolicy", "name: $NS", `
+spec:
+  matchConstraints:
+    namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: $NS}}
+    resourceRules: [{apiGroups: ['*'], apiVersions: ['*'], resources: [`+resource+`], operations: [UPDATE]}]
+  validations: [{expression: "false", message: refused by policy}]`) +
+		framework.Manifest("ValidatingAdmissionPolicyBinding", "name: $NS", "spec: {policyName: $NS, validationActions: [Deny]}"))
+	ns.AwaitError("refused by policy", probe)
+	return ns.Object("ValidatingAdmissionPolicyBinding", "$NS")
 }
 
 func TestAnInternalErrorIsCountedAndRetried(t *testing.T) {
 	ns := framework.Parallel(t)
 	app := ns.Deploy(framework.Revert, framework.ConfigMaps("web"))
-	ns.Apply(framework.Manifest("ValidatingAdmissionPolicy", "name: $NS", `
-spec:
-  matchConstraints:
-    namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: $NS}}
-    resourceRules: [{apiGroups: [templates.v2.stakater.com], apiVersions: ['*'], resources: [templateinstances/status], operations: [UPDATE]}]
-  validations: [{expression: "false", message: refused by policy}]`) +
-		framework.Manifest("ValidatingAdmissionPolicyBinding", "name: $NS", "spec: {policyName: $NS, validationActions: [Deny]}"))
-	ns.AwaitError("refused by policy", func() error {
+	binding := refuseUpdates(ns, "templateinstances/status", func() error {
 		return framework.Cluster.Client.Status().Patch(t.Context(), app.Stub(), app.RawPatch(types.MergePatchType, "status: {renderedCount: 7}"), client.DryRunAll)
 	})
 
 	errorLines := ns.RecordLog(`"namespace":"$NS"`, `"level":"error"`, "refused by policy")
-	ns.AwaitMetricGrowth(map[string]float64{`controller_runtime_reconcile_errors_total{controller="templateinstance"}`: 2}, func() {
+	ns.AwaitMetricGrowth(map[string]float64{internalErrors: 2}, func() {
 		ns.Publish(framework.Revert, framework.ConfigMap("web", "edited"))
 	})
 	assert.NotEmpty(t, errorLines())
-	ns.Object("ValidatingAdmissionPolicyBinding", "$NS").Delete()
+	binding.Delete()
 	app.Ready()
+}
+
+func TestAnInternalErrorOfASuspendedInstanceIsCounted(t *testing.T) {
+	ns := framework.Parallel(t)
+	ns.Deploy(framework.Revert, framework.ConfigMaps("web"))
+	app, web := ns.Instantiate("app", "suspend: true"), ns.ConfigMap("web")
+	app.Reaches("Synced=False/Suspended")
+	refuseUpdates(ns, "configmaps", func() error {
+		return framework.Cluster.Client.Patch(t.Context(), web.Stub(), web.RawPatch(types.MergePatchType, "data: {key: edited}"), client.DryRunAll)
+	})
+
+	errorLines := ns.RecordLog(`"namespace":"$NS"`, `"msg":"Reconciler error"`, "refused by policy")
+	// Strict objects have another mark, which even a suspended instance brings up to date.
+	ns.AwaitMetricGrowth(map[string]float64{internalErrors: 1}, func() {
+		ns.Publish(framework.StrictMode, framework.ConfigMaps("web"))
+	})
+	ns.Settle()
+	assert.NotEmpty(t, errorLines())
+	app.Reaches("Synced=False/Suspended")
 }

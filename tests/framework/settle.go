@@ -3,14 +3,20 @@ package framework
 import (
 	"fmt"
 	"strings"
+	"time"
 )
+
+// gatherDelay is longer than the delays by which the manager lets changes gather before it reconciles a
+// rollout, a ClusterTemplateInstance or a large instance. No metric shows a reconcile during that time.
+const gatherDelay = 200 * time.Millisecond
 
 // Settle returns once the manager has dealt with what happened before the call, so that a test can
 // check that something did not happen.
 //
 // It first sends a change through each of the manager's main watches, in another namespace. A watch keeps
 // its order, so by then the earlier events are in the queues. The queues do not keep that order: they
-// have priorities, and several workers. So Settle then waits until the manager is idle.
+// have priorities, and several workers. So Settle then waits until the manager is idle, and still or again
+// idle after gatherDelay.
 func (ns *Namespace) Settle() {
 	ns.T.Helper()
 	barrier := NewNamespace(ns.T)
@@ -20,6 +26,8 @@ func (ns *Namespace) Settle() {
 	barrier.Deploy(Revert, ConfigMaps("barrier"))
 	barrier.ConfigMap("barrier").awaitRepair()
 	for _, manager := range Cluster.runningManagers() {
+		manager.AwaitIdle(ns.T)
+		time.Sleep(gatherDelay)
 		manager.AwaitIdle(ns.T)
 	}
 }

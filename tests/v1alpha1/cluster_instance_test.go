@@ -142,7 +142,9 @@ func TestAnInvalidSelectorRemovesNothing(t *testing.T) {
 	publish(ns, manifests(configMap("web", "x")))
 	clusterApp := instantiateInCluster(ns, "sync: true")
 	clusterApp.Await(ready+".status", "True")
-	clusterApp.Patch("spec: {selector: {matchExpressions: [{key: fleet, operator: Near}]}}")
+	ns.AwaitMetricGrowth(map[string]float64{`$M_failures_total{controller="v1alpha1-clustertemplateinstance",reason="InvalidSelector"}`: 1}, func() {
+		clusterApp.Patch("spec: {selector: {matchExpressions: [{key: fleet, operator: Near}]}}")
+	})
 	clusterApp.Await(ready+".reason", "InvalidSelector")
 	ns.Settle()
 	a.ConfigMap("web").AssertField(".data.key", "x")

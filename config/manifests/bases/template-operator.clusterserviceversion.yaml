@@ -30,7 +30,7 @@ spec:
   displayName: Template Operator
   version: 0.0.0
   maturity: alpha
-  # The strict guard relies on matchConditions, which are stable from this version on.
+  # The strict webhook relies on matchConditions, which are stable from this version on.
   minKubeVersion: 1.30.0
   provider:
     name: The Template Operator project

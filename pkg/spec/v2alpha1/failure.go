@@ -60,8 +60,8 @@ func Explain(err error) error {
 	case cause.Reason == engine.HookFailed:
 		failure.Err = fmt.Errorf("%w; it runs again when the chart or its values change, or when this instance's annotation %s gets a new value",
 			cause.Err, v2alpha1.RetryHooksAnnotation)
-	case cause.Held > 0:
-		failure.Err = fmt.Errorf("%w\nheld back until that is fixed: %s", cause.Err, messages.Count(cause.Held, "other change"))
+	case cause.Withheld > 0:
+		failure.Err = fmt.Errorf("%w\nheld back until that is fixed: %s", cause.Err, messages.Count(cause.Withheld, "other change"))
 	}
 	return failure
 }

@@ -18,7 +18,7 @@ import (
 
 const (
 	timeout = time.Minute
-	tick     = 5 * time.Millisecond
+	tick    = 5 * time.Millisecond
 )
 
 var (
