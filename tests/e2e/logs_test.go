@@ -140,19 +140,19 @@ func TestAnInternalErrorIsCountedAndRetried(t *testing.T) {
 
 func TestAnInternalErrorOfASuspendedInstanceIsCounted(t *testing.T) {
 	ns := framework.Parallel(t)
-	ns.Deploy(framework.Revert, framework.ConfigMaps("web"))
+	ns.Deploy(framework.StrictMode, framework.ConfigMaps("web"))
 	app, web := ns.Instantiate("app", "suspend: true"), ns.ConfigMap("web")
-	app.Reaches("Synced=False/Suspended")
+	app.Ready()
 	refuseUpdates(ns, "configmaps", func() error {
 		return framework.Cluster.Client.Patch(t.Context(), web.Stub(), web.RawPatch(types.MergePatchType, "data: {key: edited}"), client.DryRunAll)
 	})
 
 	errorLines := ns.RecordLog(`"namespace":"$NS"`, `"msg":"Reconciler error"`, "refused by policy")
-	// Strict objects have another mark, which even a suspended instance brings up to date.
+	// Suspension starts when strict mode ends, and even a suspended instance takes the strict mark off its objects.
 	ns.AwaitMetricGrowth(map[string]float64{internalErrors: 1}, func() {
-		ns.Publish(framework.StrictMode, framework.ConfigMaps("web"))
+		ns.Publish(framework.Revert, framework.ConfigMaps("web"))
+		app.Reaches("Synced=False/Suspended")
 	})
 	ns.Settle()
 	assert.NotEmpty(t, errorLines())
-	app.Reaches("Synced=False/Suspended")
 }
