@@ -51,7 +51,7 @@ const (
 
 // Failure is an outcome that the instance's users must be told of. Its message shows no secret. Any other
 // error of the engine is an *await.Error, or a fault of the operator or the API server.
-type Failure struct {
+type Failure struct { //nolint:errname // A failure is an outcome for users, unlike the errors that go to the log.
 	Reason Reason
 	Err    error
 	// Retry asks for another try with back-off, since no watch would report the end of the cause.

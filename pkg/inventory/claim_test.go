@@ -21,7 +21,7 @@ func TestOwns(t *testing.T) {
 		{"the annotations are enough", configMap(app.Mark, without("labels"), without("finalizers")), unlisted, true},
 		{"a restored instance has a new UID", configMap(earlierApp.Mark), unlisted, true},
 		{"a label only nominates", configMap(app.Mark, without("annotations")), unlisted, false},
-		{"a copy's stamp names the original", configMap(app.Mark, named("copy")), unlisted, false},
+		{"a copy's stamp names the original", configMap(app.Mark, copied), unlisted, false},
 		{"so does that of a copy in another namespace", configMap(app.Mark, inNamespace("other")), unlisted, false},
 		{"another instance has taken it since it was listed", configMap(neighbour.Mark), listed, false},
 		{"being listed is not enough", configMap(), listed, false},

@@ -111,7 +111,7 @@ func TestDispose(t *testing.T) {
 		{reason: "one failure does not stop the others", cause: Prune, cached: objects{ours("Pod"), ours("Secret")}, refused: "pod",
 			writes: "delete secret", failed: "pod"},
 		{reason: "what is terminating is not deleted again", cause: Teardown, cached: objects{ours("Pod", terminating)}},
-		{reason: "a copy of the marks is left alone", cause: Teardown, cached: objects{ours("Pod", named("copy"))}},
+		{reason: "a copy of the marks is left alone", cause: Teardown, cached: objects{ours("Pod", copied)}},
 
 		{reason: "a policy newer than the cache keeps the object and its Namespace", cause: Teardown,
 			cached: objects{ours("Namespace"), ours("Secret")}, live: objects{ours("Namespace"), ours("Secret", keep, changed)},

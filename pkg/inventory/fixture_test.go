@@ -50,7 +50,7 @@ func inNamespace(namespace string) edit {
 	return func(u *unstructured.Unstructured) { u.SetNamespace(namespace) }
 }
 
-func named(name string) edit { return func(u *unstructured.Unstructured) { u.SetName(name) } }
+func copied(u *unstructured.Unstructured) { u.SetName("copy") }
 
 func label(key, value string) edit {
 	return func(u *unstructured.Unstructured) {

@@ -38,7 +38,7 @@ func Define(declared []v2alpha1.TemplateParameterDefinition) (Definitions, error
 			err = errors.New("is declared twice")
 		}
 		if err != nil {
-			errs = append(errs, Problem{Parameter: spec.Name, Err: err}.WithPath())
+			errs = append(errs, EntryError{Parameter: spec.Name, Err: err}.WithPath())
 		}
 		definitions = append(definitions, d)
 	}

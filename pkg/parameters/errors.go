@@ -9,7 +9,7 @@ import (
 	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
 
-// ErrRequired is the cause of a Problem with a required parameter that the instance does not give.
+// ErrRequired is the cause of an EntryError for a required parameter that the instance does not give.
 var ErrRequired = errors.New("is required; add it to spec.parameters")
 
 // SourceError says why a source gave no value.
@@ -25,23 +25,23 @@ type SourceError struct {
 func (e *SourceError) Error() string { return e.Err.Error() }
 func (e *SourceError) Unwrap() error { return e.Err }
 
-// Problem is what is wrong with one parameter.
-type Problem struct {
+// EntryError is what is wrong with one parameter.
+type EntryError struct {
 	Parameter string
 	Err       error
 }
 
-func (p Problem) Error() string { return fmt.Sprintf("parameter %q: %v", p.Parameter, p.Err) }
-func (p Problem) Unwrap() error { return p.Err }
+func (e EntryError) Error() string { return fmt.Sprintf("parameter %q: %v", e.Parameter, e.Err) }
+func (e EntryError) Unwrap() error { return e.Err }
 
-// WithPath returns the problem with the path of the parameter's entry, relative to spec.parameters.
-func (p Problem) WithPath() error { return messages.At("["+p.Parameter+"]", p) }
+// WithPath returns the error with the path of the parameter's entry, relative to spec.parameters.
+func (e EntryError) WithPath() error { return messages.At("["+e.Parameter+"]", e) }
 
 // Error lists every parameter that is wrong. Reason is that of the first.
 type Error struct {
 	Reason    string
 	Transient bool
-	Problems  []Problem
+	Problems  []EntryError
 }
 
 func (e *Error) Error() string {
@@ -68,5 +68,5 @@ func (e *Error) add(reason, name string, err error) {
 	if e.Reason == "" {
 		e.Reason = reason
 	}
-	e.Problems = append(e.Problems, Problem{Parameter: name, Err: err})
+	e.Problems = append(e.Problems, EntryError{Parameter: name, Err: err})
 }

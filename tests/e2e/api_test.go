@@ -1,9 +1,10 @@
 package e2e
 
 import (
-	"github.com/templateoperator/template-operator/tests/framework"
 	"strings"
 	"testing"
+
+	"github.com/templateoperator/template-operator/tests/framework"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"

@@ -20,8 +20,9 @@ import (
 )
 
 const (
-	// BadImage never starts, and its Deployment says so. StuckImage never starts either, and says nothing.
-	BadImage   = "web:bad"
+	// BadImage never starts, and its Deployment says so.
+	BadImage = "web:bad"
+	// StuckImage never starts either, and its Deployment says nothing.
 	StuckImage = "web:stuck"
 
 	// RolloutPending is the condition of an instance that waits for its turn in a rollout.

@@ -16,7 +16,7 @@ import (
 )
 
 // ParametersError lists the parameters that are wrong. Any other failure of New is in the Template's resources.
-type ParametersError struct{ Problems []parameters.Problem }
+type ParametersError struct{ Problems []parameters.EntryError }
 
 func (e *ParametersError) Error() string {
 	lines := make([]string, len(e.Problems))
@@ -40,21 +40,21 @@ func resolve(template *v1alpha1.Template, given []v1alpha1.Parameter, namespace 
 		set[parameter.Name] = parameter.Value
 	}
 	v := &values{declared: map[string]string{}, given: slices.Sorted(maps.Keys(set)), namespace: namespace}
-	var problems []parameters.Problem
+	var problems []parameters.EntryError
 	for _, parameter := range template.Parameters {
 		value, isSet := set[parameter.Name]
 		if !isSet {
 			value = parameter.Value
 		}
 		if err := check(parameter, value, isSet); err != nil {
-			problems = append(problems, parameters.Problem{Parameter: parameter.Name, Err: err})
+			problems = append(problems, parameters.EntryError{Parameter: parameter.Name, Err: err})
 		}
 		v.declared[parameter.Name] = value
 	}
 	for _, name := range v.given {
 		if _, ok := v.declared[name]; !ok {
 			err := fmt.Errorf("Template %s does not declare it; remove it, or correct its name", template.Name) //nolint:staticcheck // Template is a kind.
-			problems = append(problems, parameters.Problem{Parameter: name, Err: err})
+			problems = append(problems, parameters.EntryError{Parameter: name, Err: err})
 		}
 	}
 	if len(problems) > 0 {

@@ -12,7 +12,7 @@ import (
 )
 
 // Failure is an outcome that one of an instance's conditions reports.
-type Failure struct {
+type Failure struct { //nolint:errname // A failure is an outcome for users, unlike the errors that go to the log.
 	Condition, Reason string
 	Err               error
 	// Retry and RetryAfter are as in engine.Failure.
