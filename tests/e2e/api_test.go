@@ -4,14 +4,14 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/templateoperator/template-operator/tests/framework"
-
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
+
+	"github.com/templateoperator/template-operator/tests/framework"
 )
 
 func helmSpec(url, version, more string) string {
