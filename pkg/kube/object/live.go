@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"unique"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -30,8 +31,8 @@ type Live struct {
 
 	// body is the object without its labels, annotations and managedFields.
 	body []byte
-	// applied is the operator's own entry in managedFields, if there is one.
-	applied []byte
+	// applied is the operator's own entry in managedFields, if there is one. The objects of a fleet share it.
+	applied unique.Handle[string]
 }
 
 // Snapshot returns a snapshot of u, which it may modify. It drops what the operator never reads: other managers'
@@ -54,7 +55,7 @@ func Snapshot(u *unstructured.Unstructured) *Live {
 	}
 	if entry := maps.Clone(ourEntry(u)); entry != nil {
 		delete(entry, "time")
-		live.applied = Encode(entry)
+		live.applied = unique.Make(string(Encode(entry)))
 	}
 	body := WithOwnMetadata(u).Object
 	for _, key := range []string{"labels", "annotations", "managedFields"} {
@@ -81,8 +82,8 @@ func WithOwnMetadata(u *unstructured.Unstructured) *unstructured.Unstructured {
 // Decode returns a fresh copy of the object.
 func (l *Live) Decode() *unstructured.Unstructured {
 	u := &unstructured.Unstructured{Object: l.parse(l.body)}
-	if metadata, ok := u.Object["metadata"].(map[string]any); ok && l.applied != nil {
-		metadata["managedFields"] = []any{l.parse(l.applied)}
+	if metadata, ok := u.Object["metadata"].(map[string]any); ok && l.applied != (unique.Handle[string]{}) {
+		metadata["managedFields"] = []any{l.parse([]byte(l.applied.Value()))}
 	}
 	u.SetLabels(l.Labels)
 	u.SetAnnotations(l.Annotations)
