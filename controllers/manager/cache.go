@@ -1,11 +1,32 @@
 package manager
 
 import (
+	"time"
+
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/rest"
+	toolscache "k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/kube/codec"
 )
+
+// cacheOptions keeps the manager's cache small, and makes the instances' watch, its busiest, a cheap one.
+func cacheOptions(config *rest.Config, scheme *runtime.Scheme) (cache.Options, error) {
+	instances, err := codec.NewWatch(config, scheme, v2alpha1.GroupVersion.WithResource("templateinstances"), "TemplateInstance")
+	newInformer := func(source toolscache.ListerWatcher, kind runtime.Object, resync time.Duration, indexers toolscache.Indexers) toolscache.SharedIndexInformer {
+		if _, ok := kind.(*v2alpha1.TemplateInstance); ok {
+			source = &toolscache.ListWatch{
+				ListWithContextFunc: toolscache.ToListerWithContext(source).ListWithContext, WatchFuncWithContext: instances,
+			}
+		}
+		return toolscache.NewSharedIndexInformer(source, kind, resync, indexers)
+	}
+	return cache.Options{DefaultTransform: trim, NewInformer: newInformer}, err
+}
 
 // trim is the transform of the manager's cache. It drops what the manager never reads.
 func trim(obj any) (any, error) {

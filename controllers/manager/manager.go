@@ -118,13 +118,17 @@ func newManager(config *rest.Config, opts *options) (ctrl.Manager, error) {
 	if err := errors.Join(corev1.AddToScheme(scheme), admissionv1.AddToScheme(scheme), v2alpha1.AddToScheme(scheme)); err != nil {
 		return nil, err
 	}
+	cached, err := cacheOptions(config, scheme)
+	if err != nil {
+		return nil, err
+	}
 	metrics := metricsserver.Options{BindAddress: opts.metricsAddress, SecureServing: opts.metricsSecure}
 	if opts.metricsSecure {
 		metrics.FilterProvider = filters.WithAuthenticationAndAuthorization
 	}
 	return ctrl.NewManager(config, ctrl.Options{
 		Scheme:                        scheme,
-		Cache:                         cache.Options{DefaultTransform: trim},
+		Cache:                         cached,
 		Client:                        client.Options{FieldOwner: object.FieldManager},
 		Metrics:                       metrics,
 		HealthProbeBindAddress:        opts.probeAddress,

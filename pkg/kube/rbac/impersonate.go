@@ -11,6 +11,8 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/transport"
+
+	"github.com/templateoperator/template-operator/pkg/kube/codec"
 )
 
 // AccountUser returns a ServiceAccount's user name.
@@ -27,7 +29,7 @@ type Clients struct {
 
 // NewClients returns clients for the cluster and identity of config.
 func NewClients(config *rest.Config, shared *http.Client) (*Clients, error) {
-	own, err := dynamic.NewForConfigAndClient(config, shared)
+	own, err := codec.NewDynamic(config, shared)
 	return &Clients{config: config, transport: shared.Transport, own: own}, err
 }
 
@@ -38,7 +40,7 @@ func (c *Clients) As(user string) dynamic.Interface {
 		return c.own
 	}
 	impersonating := transport.NewImpersonatingRoundTripper(transport.ImpersonationConfig{UserName: user}, c.transport)
-	client, err := dynamic.NewForConfigAndClient(c.config, &http.Client{Transport: impersonating})
+	client, err := codec.NewDynamic(c.config, &http.Client{Transport: impersonating})
 	if err != nil {
 		panic(fmt.Sprintf("a configuration that NewClients accepted is now refused: %v", err))
 	}
