@@ -5,7 +5,7 @@ import (
 	"runtime/debug"
 )
 
-// gcPercent trades a little CPU for memory. With Go's default of 100, `make bench` peaks at 141 MiB and
+// gcPercent trades a little CPU for memory. With Go's default of 100, `make bench` peaks at 140 MiB and
 // misses its target of 130 MiB.
 const gcPercent = 60
 
