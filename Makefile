@@ -52,13 +52,9 @@ build: ## Build bin/template-operator
 test: control-plane bin/kustomize ## Run the tests, the end-to-end ones on a real control plane
 	$(GO) test -timeout 20m $(TESTFLAGS) ./...
 
-# A package needs a control plane if its tests import the framework. tests/cli only builds the binary
-# with it, and of tests/packaging only the two tests that are skipped here start one.
 .PHONY: test-unit
-test-unit: ## Run the tests that need no control plane
-	packages=$$($(GO) list -f '{{.ImportPath}} {{.TestImports}} {{.XTestImports}}' ./...) && \
-	$(GO) test -skip '^(TestInstall|TestReleaseKeepsTheWorkloadsThroughAnUninstall)$$' $(TESTFLAGS) ./tests/cli ./tests/packaging \
-		$$(echo "$$packages" | grep -Ev '\[.*/tests/framework(/controlplane)?[] ]' | cut -d ' ' -f 1)
+test-unit: ## Run the unit tests, which need no control plane
+	$(GO) test $(TESTFLAGS) ./apis/... ./controllers/... ./pkg/...
 
 .PHONY: test-race
 test-race: control-plane ## Run the end-to-end, v1alpha1 and concurrent-render tests under the race detector (needs a C compiler)
