@@ -14,9 +14,12 @@ import (
 	"github.com/templateoperator/template-operator/pkg/kube/codec"
 )
 
-// cacheOptions keeps the manager's cache small, and makes the instances' watch, its busiest, a cheap one.
+// cacheOptions trims what the manager caches, and decodes its busiest watch, that of instances, with package codec.
 func cacheOptions(config *rest.Config, scheme *runtime.Scheme) (cache.Options, error) {
 	instances, err := codec.NewWatch(config, scheme, v2alpha1.GroupVersion.WithResource("templateinstances"), "TemplateInstance")
+	if err != nil {
+		return cache.Options{}, err
+	}
 	newInformer := func(source toolscache.ListerWatcher, kind runtime.Object, resync time.Duration, indexers toolscache.Indexers) toolscache.SharedIndexInformer {
 		if _, ok := kind.(*v2alpha1.TemplateInstance); ok {
 			source = &toolscache.ListWatch{
@@ -25,7 +28,7 @@ func cacheOptions(config *rest.Config, scheme *runtime.Scheme) (cache.Options, e
 		}
 		return toolscache.NewSharedIndexInformer(source, kind, resync, indexers)
 	}
-	return cache.Options{DefaultTransform: trim, NewInformer: newInformer}, err
+	return cache.Options{DefaultTransform: trim, NewInformer: newInformer}, nil
 }
 
 // trim is the transform of the manager's cache. It drops what the manager never reads.

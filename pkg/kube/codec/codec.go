@@ -1,6 +1,6 @@
 // Package codec makes clients that read the server's JSON in few passes. The standard ones parse each
-// object several times only to find its end and learn its kind, which is most of what a watch costs. With
-// them, `make bench` takes up to 1.4 times the floor in CPU to create a fleet, and misses its target of 1.2.
+// object several times only to find its end and learn its kind, which is most of what a watch costs.
+// Without this package, `make bench` misses its CPU target on a quiet machine, by up to 15%.
 package codec
 
 import (

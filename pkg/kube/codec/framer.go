@@ -26,7 +26,7 @@ type frames struct {
 func (f *frames) Read(into []byte) (n int, err error) {
 	if len(f.rest) == 0 {
 		if f.rest, err = f.decoder.ReadValue(); err != nil {
-			return 0, bare(err)
+			return 0, rootCause(err)
 		}
 	}
 	n = copy(into, f.rest)
@@ -36,8 +36,8 @@ func (f *frames) Read(into []byte) (n int, err error) {
 	return n, nil
 }
 
-// bare takes off the decoder's wrapping, since a watch tells a broken connection from bad data by comparison.
-func bare(err error) error {
+// rootCause takes off the decoder's wrapping, since a watch tells a broken connection from bad data by comparison.
+func rootCause(err error) error {
 	for cause := errors.Unwrap(err); cause != nil; cause = errors.Unwrap(err) {
 		err = cause
 	}

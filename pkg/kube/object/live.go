@@ -31,7 +31,7 @@ type Live struct {
 
 	// body is the object without its labels, annotations and managedFields.
 	body []byte
-	// applied is the operator's own entry in managedFields, if there is one. The objects of a fleet share it.
+	// applied is the operator's own entry in managedFields, if there is one. Equal entries share one copy.
 	applied unique.Handle[string]
 }
 
