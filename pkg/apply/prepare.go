@@ -1,5 +1,3 @@
-// Package apply brings live objects in line with rendered ones, by server-side apply, and sends
-// nothing for those that already are.
 package apply
 
 import (
@@ -16,59 +14,6 @@ import (
 	"github.com/templateoperator/template-operator/pkg/kube/object"
 	"github.com/templateoperator/template-operator/pkg/render/manifest"
 )
-
-// Object is one rendered object and, once Apply has run, what became of it.
-type Object struct {
-	ID   object.ID
-	Kind discovery.Kind
-	// Rendered is the object as its template wrote it, with the namespace that it goes to.
-	Rendered *unstructured.Unstructured
-	// Copy marks the mirror of another object, which is no part of any edit: it neither holds back the
-	// others nor is held back, and is recreated when its source changes in an immutable field.
-	Copy bool
-
-	// Err says why the object could not be applied. An object that has one on entry is not tried.
-	Err error
-	// Waiting says what must happen before the object can be applied.
-	Waiting string
-	// Skipped means that the object is rightly not applied: its namespace is terminating, it is a
-	// Job that has had its run, or LeaveAlone picked it.
-	Skipped bool
-	// Withheld means that it was left as it is, because another change in its namespace was refused.
-	Withheld bool
-	// Written means that this apply created or changed it, and Repaired that this undid drift.
-	Written, Repaired bool
-	// Recreated means that this apply deleted it, to change an immutable field.
-	Recreated bool
-	// Fight is set while another writer keeps undoing our repairs.
-	Fight *Fight
-	// Generation is the object's own, as of its last apply.
-	Generation int64
-	// JobDigest identifies this form of a Job that has a TTL.
-	JobDigest string
-
-	body *unstructured.Unstructured
-	// crd is the rendered definition of the object's kind, if there is one.
-	crd     *Object
-	live    *object.Live
-	desired hash
-	action  action
-}
-
-// Body returns what will be sent. Until Plan adds our marks, a caller may set its annotations.
-func (o *Object) Body() *unstructured.Unstructured { return o.body }
-
-// Served reports whether the cluster serves the object's kind.
-func (o *Object) Served() bool { return !o.Kind.Resource.Empty() }
-
-// Exists reports whether the object was last seen in the cluster.
-func (o *Object) Exists() bool { return o.live != nil }
-
-// Live returns the version of the object that Apply last compared or wrote, or nil.
-func (o *Object) Live() *object.Live { return o.live }
-
-// Settled reports whether the object needs nothing more.
-func (o *Object) Settled() bool { return o.Err == nil && o.Waiting == "" && !o.Withheld }
 
 // Prepare gives each document its kind, namespace and final form. A problem with one object goes to
 // its Err; the error is for what makes the render as a whole unusable.

@@ -17,7 +17,6 @@ import (
 	"github.com/templateoperator/template-operator/pkg/apply/drift"
 	"github.com/templateoperator/template-operator/pkg/inventory"
 	"github.com/templateoperator/template-operator/pkg/kube/object"
-	"github.com/templateoperator/template-operator/pkg/kube/rbac"
 )
 
 // createOnly is a resourceVersion that no object has. The server ignores it for an absent object and
@@ -171,12 +170,7 @@ func (a *Applier) commit(ctx context.Context, o *Object) error {
 }
 
 func (a *Applier) send(ctx context.Context, o *Object, dryRun bool) (*unstructured.Unstructured, error) {
-	options := metav1.ApplyOptions{FieldManager: object.FieldManager, Force: true}
-	if dryRun {
-		options.DryRun = []string{metav1.DryRunAll}
-	}
-	answer, err := a.Client.Resource(o.Kind.Resource).Namespace(o.ID.Namespace).Apply(ctx, o.ID.Name, a.request(o), options)
-	return answer, rbac.Explain(err, o.Kind.Resource.GroupResource())
+	return a.applyBody(ctx, o, a.request(o), dryRun)
 }
 
 // request returns the body to send, with the preconditions under which it is right.
