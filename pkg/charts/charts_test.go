@@ -161,3 +161,21 @@ func TestARegistryWithoutTLSNeedsPlainHTTP(t *testing.T) {
 	source.PlainHTTP = true
 	assertFetches(t, "1.0.0", source, credentials)
 }
+
+// Some APIs describe an asset in JSON unless the request asks for its content.
+func TestAnArchiveIsAskedForAsHelmDoes(t *testing.T) {
+	server := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		switch accept := r.Header.Get("Accept"); {
+		case r.URL.Path == "/index.yaml":
+			assert.Empty(t, accept)
+			fmt.Fprint(w, "entries: {app: [{version: 1.0.0, urls: [moved]}]}")
+		case accept != "application/gzip,application/octet-stream":
+			fmt.Fprint(w, `{"name": "app-1.0.0.tgz"}`)
+		case r.URL.Path == "/moved":
+			http.Redirect(w, r, "/assets/1", http.StatusFound)
+		default:
+			_, _ = w.Write(archiveOf(t, "1.0.0"))
+		}
+	})
+	assertFetches(t, "1.0.0", app(server.URL, "1.0.0"), anonymous)
+}

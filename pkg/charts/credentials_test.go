@@ -153,6 +153,8 @@ func TestABadSecretSaysWhatIsWrong(t *testing.T) {
 		"ca.crt holds no certificate":    {"ca.crt": "hunter2"},
 		"is not a Docker config":         {".dockerconfigjson": "hunter2"},
 		"not USERNAME:PASSWORD":          {".dockerconfigjson": dockerConfig("a", `{"auth": "hunter2"}`)},
+		".dockercfg is not a Docker":     {".dockercfg": "hunter2"},
+		".dockercfg has no login":        {".dockercfg": dockerConfig("a", `{"password": "hunter2"}`)},
 		"credential helpers are not run": {".dockerconfigjson": `{"credsStore": "hunter2"}`},
 	} {
 		_, err := CredentialsFrom(dataOf(values))

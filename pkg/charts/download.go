@@ -52,7 +52,7 @@ func (d *Download) heldFor() time.Duration {
 	if collected := d.collected.Load(); collected != nil {
 		return d.hold - d.clock.Since(*collected)
 	}
-	return maxBackOff - d.clock.Since(d.finished)
+	return max(maxBackOff, d.hold) - d.clock.Since(d.finished)
 }
 
 type downloadError struct{ download *Download }

@@ -124,13 +124,13 @@ func (f *Fetcher) finish(r *cacheEntry, d *Download, source Source) {
 		}
 	} else {
 		r.backOff = min(max(2*r.backOff, firstBackOff), maxBackOff)
-		d.hold = r.backOff
+		d.hold = max(r.backOff, pauseOf(d.err))
 		if r.download != d {
 			log.Error(d.err, "Could not look for a newer chart; keeping the cached one")
 		}
 	}
 	if r.download.chart != nil && !isExact(source.Version) {
-		r.refreshAt = d.finished.Add(f.options.Refresh)
+		r.refreshAt = d.finished.Add(max(f.options.Refresh, pauseOf(d.err)))
 	}
 	close(d.done)
 	f.evict()

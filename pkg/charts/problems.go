@@ -39,36 +39,49 @@ const (
 )
 
 // explain finds the problem behind the error of an attempt.
-func (a *attempt) explain(ctx context.Context, err error) problem {
+func (a *attempt) explain(ctx context.Context, err error) error {
 	var known problem
-	var response *errcode.ErrorResponse
+	var paused *pauseError
 	switch {
 	case errors.Is(ctx.Err(), context.DeadlineExceeded):
 		return problemf("the download did not finish within the limit of %s; check that the server answers, or raise --chart-timeout",
 			a.options.Timeout)
 	case ctx.Err() != nil:
-		return "the download was cancelled because the operator is stopping"
+		return problem("the download was cancelled because the operator is stopping")
+	case errors.As(err, &paused):
+		return paused
 	case errors.As(err, &known):
 		return known
-	case errors.As(err, &response):
-		return a.statusProblem(response.StatusCode)
+	case statusOf(err) != 0:
+		return a.statusProblem(statusOf(err))
 	case errors.Is(err, auth.ErrBasicCredentialNotFound):
 		return a.statusProblem(http.StatusUnauthorized)
 	case errors.Is(err, content.ErrMismatchedDigest), errors.Is(err, content.ErrTrailingData):
 		return errBadDigest
 	}
-	return "the server's answer breaks the protocol, or names a token service that is not safe to use; " +
-		"check the repository URL, and try it with `helm pull`"
+	return problem("the server's answer breaks the protocol, or names a token service that is not safe to use; " +
+		"check the repository URL, and try it with `helm pull`")
 }
+
+// statusOf returns the HTTP status with which a registry caused err, or 0.
+func statusOf(err error) int {
+	var response *errcode.ErrorResponse
+	if errors.As(err, &response) {
+		return response.StatusCode
+	}
+	return 0
+}
+
+func isRefusal(code int) bool { return code == http.StatusUnauthorized || code == http.StatusForbidden }
 
 func (a *attempt) statusProblem(code int) problem {
 	status := fmt.Sprintf("HTTP %d", code)
-	refused := code == http.StatusUnauthorized || code == http.StatusForbidden
+	refused := isRefusal(code)
 	switch {
 	case refused && a.login != (login{}):
 		return problemf("the login was refused (%s); check the credentials in the Secret, and that they may read a chart of that name", status)
 	case refused && len(a.credentials.registries) > 0:
-		return problemf("a login is required (%s) and .dockerconfigjson, which serves oci:// URLs only, has none for this address; "+
+		return problemf("a login is required (%s) and the Secret's Docker config, which serves oci:// URLs only, has none for this address; "+
 			"add one, or add username and password to the Secret", status)
 	case refused:
 		return problemf("a login is required (%s); check the chart's name, and name a Secret with username and password, or token", status)

@@ -1,38 +1,31 @@
 package charts
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"net/http"
 	"net/url"
 	"path"
 	"strings"
 
-	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
-	"oras.land/oras-go/v2/content"
-	"oras.land/oras-go/v2/errdef"
 	"oras.land/oras-go/v2/registry/remote"
 	"oras.land/oras-go/v2/registry/remote/auth"
-	"oras.land/oras-go/v2/registry/remote/errcode"
-)
-
-const (
-	chartLayer      = "application/vnd.cncf.helm.chart.content.v1.tar+gzip"
-	plainChartLayer = "application/tar+gzip"
-	// maxManifest is the size that the OCI distribution specification asks clients to accept.
-	maxManifest = 4 * mebibyte
-
-	errNotAChart problem = "the registry holds something there that is not a Helm chart; check the name, or push the chart with `helm push`"
 )
 
 // fromRegistry downloads the chart that an oci URL names.
-func (a *attempt) fromRegistry(ctx context.Context) (*Chart, error) {
+func (a *attempt) fromRegistry(ctx context.Context) (chart *Chart, err error) {
+	reference := a.location.Host + path.Join("/", a.location.Path, a.source.Name)
+	err = a.withRegistry(ctx, reference, func(repository *remote.Repository) (err error) {
+		chart, err = a.pullBest(ctx, repository)
+		return err
+	})
+	return chart, err
+}
+
+// pullBest downloads the version that suits the source best.
+func (a *attempt) pullBest(ctx context.Context, repository *remote.Repository) (*Chart, error) {
 	versions, err := newVersionSelector(a.source.Version)
-	if err != nil {
-		return nil, err
-	}
-	repository, err := a.openRegistry(a.location.Host + path.Join("/", a.location.Path, a.source.Name))
 	if err != nil {
 		return nil, err
 	}
@@ -50,11 +43,10 @@ func (a *attempt) fromRegistry(ctx context.Context) (*Chart, error) {
 		}
 		return nil
 	})
-	var response *errcode.ErrorResponse
-	switch answered := errors.As(err, &response); {
-	case answered && response.StatusCode == http.StatusNotFound:
+	switch status := statusOf(err); {
+	case status == http.StatusNotFound:
 		return nil, errNoChart
-	case answered && isExact(a.source.Version):
+	case status != 0 && !isBusy(status) && isExact(a.source.Version):
 		return nil, problem("the registry has no such chart or version; check the name and the version")
 	case err != nil:
 		return nil, err
@@ -68,36 +60,57 @@ func (a *attempt) fromRegistry(ctx context.Context) (*Chart, error) {
 
 // listedInRegistry downloads an archive that an index lists with an oci URL.
 func (a *attempt) listedInRegistry(ctx context.Context, address *url.URL, version string) (archive []byte, manifestDigest string, err error) {
-	repository, err := a.openRegistry(address.Host + strings.ReplaceAll(address.Path, "+", "_"))
-	if err != nil {
-		return nil, "", err
-	}
-	if repository.Reference.Reference != "" {
-		version = repository.Reference.Reference
-	}
-	return a.pull(ctx, repository, version)
+	err = a.withRegistry(ctx, address.Host+strings.ReplaceAll(address.Path, "+", "_"), func(repository *remote.Repository) (err error) {
+		archive, manifestDigest, err = a.pull(ctx, repository, cmp.Or(repository.Reference.Reference, version))
+		return err
+	})
+	return archive, manifestDigest, err
 }
 
-// openRegistry also narrows a.login to the one that this registry gets.
-func (a *attempt) openRegistry(reference string) (*remote.Repository, error) {
+// withRegistry calls use with each login that the registry may get, until one works, as the kubelet does.
+// It leaves the last of them in a.login.
+func (a *attempt) withRegistry(ctx context.Context, reference string, use func(*remote.Repository) error) error {
 	repository, err := remote.NewRepository(reference)
 	if err != nil || a.location.Scheme == "oci" && repository.Reference.Reference != "" {
-		return nil, problem("the URL and the name do not form an OCI repository; use lower case, and no tag or digest")
+		return problem("the URL and the name do not form an OCI repository; use lower case, and no tag or digest")
 	}
 	registry := &url.URL{Scheme: "https", Host: repository.Reference.Host(), Path: "/" + repository.Reference.Repository}
 	if a.source.PlainHTTP {
 		registry.Scheme = "http"
 	}
-	if a.login == (login{}) || a.location.Scheme != "oci" && !sameOrigin(registry, a.location) {
-		a.login = a.credentials.forRegistry(registry)
-	}
 	repository.PlainHTTP = a.source.PlainHTTP
-	repository.Client = &auth.Client{
-		Client:     &http.Client{Transport: &registryTransport{a.transport, registry, a.login.AccessToken}, CheckRedirect: checkRedirect},
-		Credential: auth.StaticCredential(registry.Host, a.login),
-		Cache:      auth.NewCache(),
+
+	var failure error
+	for _, a.login = range a.loginsFor(registry) {
+		repository.Client = &auth.Client{
+			Client: &http.Client{
+				Transport: &registryTransport{withPauses(a.transport), registry, a.login.AccessToken}, CheckRedirect: checkRedirect,
+			},
+			Credential: auth.StaticCredential(registry.Host, a.login),
+			Cache:      auth.NewCache(),
+		}
+		err := use(repository)
+		var paused *pauseError
+		if err == nil || ctx.Err() != nil || errors.As(err, &paused) {
+			return err
+		}
+		// What went wrong after a login was accepted says more than the refusal of another.
+		if failure == nil || isRefusal(statusOf(failure)) {
+			failure = err
+		}
 	}
-	return repository, nil
+	return failure
+}
+
+// loginsFor returns at least one login, which may be the anonymous one.
+func (a *attempt) loginsFor(registry *url.URL) []login {
+	if a.login != (login{}) && (a.location.Scheme == "oci" || sameOrigin(registry, a.location)) {
+		return []login{a.login}
+	}
+	if matching := a.credentials.registries.lookUp(registry); len(matching) > 0 {
+		return matching
+	}
+	return []login{{}}
 }
 
 // registryTransport decides where a registry's credentials may go.
@@ -137,46 +150,4 @@ func (a *attempt) pullVersion(ctx context.Context, repository *remote.Repository
 		return nil, err
 	}
 	return newChart(archive, version)
-}
-
-// pull downloads the chart layer. Both it and the manifest are checked against their digests.
-func (a *attempt) pull(ctx context.Context, repository *remote.Repository, version string) (archive []byte, manifestDigest string, err error) {
-	descriptor, reader, err := repository.FetchReference(ctx, strings.ReplaceAll(version, "+", "_"))
-	if errors.Is(err, errdef.ErrNotFound) {
-		return nil, "", errNoVersion
-	} else if err != nil {
-		return nil, "", err
-	}
-	defer reader.Close()
-	if descriptor.Size > maxManifest {
-		return nil, "", errNotAChart
-	}
-	manifest, err := content.ReadAll(reader, descriptor)
-	if err != nil {
-		return nil, "", err
-	}
-	layer, err := findChartLayer(manifest)
-	if err != nil {
-		return nil, "", err
-	}
-	if most := a.options.archiveLimit(); layer.Size > most.bytes {
-		return nil, "", most.exceeded
-	}
-	archive, err = content.FetchAll(ctx, repository.Blobs(), layer)
-	if errors.Is(err, errdef.ErrNotFound) {
-		err = problem("the registry lists that version, but its archive is missing; push the chart again")
-	}
-	return archive, descriptor.Digest.String(), err
-}
-
-func findChartLayer(text []byte) (ocispec.Descriptor, error) {
-	var manifest ocispec.Manifest
-	if json.Unmarshal(text, &manifest) == nil {
-		for _, layer := range manifest.Layers {
-			if (layer.MediaType == chartLayer || layer.MediaType == plainChartLayer) && layer.Digest.Validate() == nil {
-				return layer, nil
-			}
-		}
-	}
-	return ocispec.Descriptor{}, errNotAChart
 }

@@ -73,8 +73,12 @@ func resolve(repository *url.URL, listed string) (*url.URL, error) {
 }
 
 func (a *attempt) getArchive(ctx context.Context, address *url.URL) ([]byte, error) {
-	// Some servers label a .tgz as gzip-encoded, and net/http would then unpack it.
-	header := http.Header{"Accept-Encoding": {"identity"}}
+	header := http.Header{
+		// Helm sends this, because some APIs would otherwise answer with a description of the file.
+		"Accept": {"application/gzip,application/octet-stream"},
+		// Some servers label a .tgz as gzip-encoded, and net/http would then unpack it.
+		"Accept-Encoding": {"identity"},
+	}
 	archive, err := a.get(ctx, address, header, a.options.archiveLimit(), errNoArchive)
 	if err != nil {
 		return nil, err
@@ -96,7 +100,7 @@ func (a *attempt) get(ctx context.Context, address *url.URL, header http.Header,
 			request.SetBasicAuth(a.login.Username, a.login.Password)
 		}
 	}
-	response, err := (&http.Client{Transport: a.transport, CheckRedirect: checkRedirect}).Do(request)
+	response, err := (&http.Client{Transport: withPauses(a.transport), CheckRedirect: checkRedirect}).Do(request)
 	if err != nil {
 		return nil, err
 	}
@@ -104,7 +108,7 @@ func (a *attempt) get(ctx context.Context, address *url.URL, header http.Header,
 	switch {
 	case code == http.StatusNotFound:
 		err = missing
-	case (code == http.StatusUnauthorized || code == http.StatusForbidden) && !sameOrigin(responder, a.location):
+	case isRefusal(code) && !sameOrigin(responder, a.location):
 		err = otherOriginProblem(responder)
 	case code != http.StatusOK:
 		err = a.statusProblem(code)

@@ -93,11 +93,15 @@ func checkRedirect(request *http.Request, via []*http.Request) error {
 
 // sameOrigin compares scheme, host and port.
 func sameOrigin(a, b *url.URL) bool {
-	usual := "443"
-	if a.Scheme == "http" {
-		usual = "80"
-	}
+	usual := usualPort(a.Scheme)
 	return a.Scheme == b.Scheme && strings.EqualFold(a.Hostname(), b.Hostname()) && cmp.Or(a.Port(), usual) == cmp.Or(b.Port(), usual)
+}
+
+func usualPort(scheme string) string {
+	if scheme == "http" {
+		return "80"
+	}
+	return "443"
 }
 
 // limitedReader returns an error at its limit, where io.LimitedReader would report the end of the content.

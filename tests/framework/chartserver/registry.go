@@ -77,14 +77,21 @@ func (r *Registry) Close() {
 // URL is the address to put in a Template, with plainHTTP unless the registry has TLS.
 func (r *Registry) URL() string { return "oci://" + r.Host() + "/charts" }
 
+func (r *Registry) open(name string) (*remote.Repository, error) {
+	repository, err := remote.NewRepository(r.Host() + "/charts/" + name)
+	if err != nil {
+		return nil, err
+	}
+	repository.PlainHTTP, repository.Client = true, inProcess{r}
+	return repository, nil
+}
+
 // Push stores an archive below URL in the form that `helm push` gives it.
 func (r *Registry) Push(ctx context.Context, name, version string, archive []byte) error {
-	repository, err := remote.NewRepository(r.Host() + "/charts/" + name)
+	repository, err := r.open(name)
 	if err != nil {
 		return err
 	}
-	repository.PlainHTTP, repository.Client = true, inProcess{r}
-
 	metadata := fmt.Appendf(nil, `{"apiVersion":"v2","name":%q,"version":%q}`, name, version)
 	config, err := oras.PushBytes(ctx, repository, "application/vnd.cncf.helm.config.v1+json", metadata)
 	if err != nil {
