@@ -10,13 +10,13 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/yaml"
 
 	"github.com/templateoperator/template-operator/apis/v1alpha1"
 	"github.com/templateoperator/template-operator/pkg/apply"
 	"github.com/templateoperator/template-operator/pkg/engine"
 	"github.com/templateoperator/template-operator/pkg/kube/await"
 	"github.com/templateoperator/template-operator/pkg/kube/object"
+	"github.com/templateoperator/template-operator/pkg/kube/yamltext"
 	v1spec "github.com/templateoperator/template-operator/pkg/spec/v1alpha1"
 	"github.com/templateoperator/template-operator/pkg/status/mask"
 	"github.com/templateoperator/template-operator/pkg/status/messages"
@@ -142,7 +142,7 @@ func (r *Reconciler) describeRender(into *v1alpha1.TemplateInstanceStatus, desir
 			delete(shown.Object, "data")
 		}
 		maskStrings(shown.Object, secrets)
-		encoded, _ := yaml.Marshal(shown.Object) // It is made of JSON's types.
+		encoded, _ := yamltext.Marshal(shown.Object) // It is made of JSON's types.
 		text.WriteString("---\n" + string(encoded))
 	}
 	into.TemplateHash, into.TemplateManifests = hash, messages.Cut(text.String(), maxManifests)

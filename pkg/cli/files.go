@@ -9,10 +9,10 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"sigs.k8s.io/yaml"
 
 	"github.com/templateoperator/template-operator/pkg/cli/internal/input"
 	"github.com/templateoperator/template-operator/pkg/cli/settings"
+	"github.com/templateoperator/template-operator/pkg/kube/yamltext"
 )
 
 // bindFiles returns the function that reads what -f names.
@@ -79,7 +79,7 @@ func (f *format) print(out io.Writer, objects []*unstructured.Unstructured) erro
 		return encoder.Encode(map[string]any{"apiVersion": "v1", "kind": "List", "items": items})
 	}
 	for _, item := range items {
-		text, err := yaml.Marshal(item)
+		text, err := yamltext.Marshal(item)
 		if err == nil {
 			_, err = fmt.Fprintf(out, "---\n%s", text)
 		}

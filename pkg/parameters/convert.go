@@ -1,6 +1,7 @@
 package parameters
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"math"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/kube/object"
+	"github.com/templateoperator/template-operator/pkg/kube/yamltext"
 )
 
 // maxExpanded bounds YAML text once its aliases are expanded, since it is parsed in the manager.
@@ -121,8 +123,9 @@ func parse(text string) (any, error) {
 	if json.Unmarshal([]byte(text), &value) == nil {
 		return value, nil
 	}
+	shielded, restore := yamltext.Shield([]byte(text))
 	var root, second goyaml.Node
-	decoder := goyaml.NewDecoder(strings.NewReader(text))
+	decoder := goyaml.NewDecoder(bytes.NewReader(shielded))
 	if decoder.Decode(&root) != nil {
 		return nil, errSyntax
 	}
@@ -132,7 +135,10 @@ func parse(text string) (any, error) {
 	if budget := maxExpanded; !fits(&root, &budget, 0) {
 		return nil, fmt.Errorf("its YAML aliases expand it past %d MiB", maxExpanded>>20)
 	}
-	data, err := yaml.YAMLToJSON([]byte(text))
+	data, err := yaml.YAMLToJSON(shielded)
+	if restore != nil {
+		data = []byte(restore(string(data)))
+	}
 	if err != nil || json.Unmarshal(data, &value) != nil {
 		return nil, errSyntax
 	}

@@ -10,8 +10,8 @@ import (
 
 	"github.com/Masterminds/sprig/v3"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
-	"sigs.k8s.io/yaml"
 
+	"github.com/templateoperator/template-operator/pkg/kube/yamltext"
 	"github.com/templateoperator/template-operator/pkg/render/gotext"
 	"github.com/templateoperator/template-operator/pkg/render/manifest"
 )
@@ -93,7 +93,7 @@ func adapt(implementation any) function {
 }
 
 func toYAML(value any) (string, error) {
-	text, err := yaml.Marshal(value)
+	text, err := yamltext.Marshal(value)
 	return strings.TrimSuffix(string(text), "\n"), err
 }
 

@@ -12,6 +12,8 @@ import (
 
 	yaml "go.yaml.in/yaml/v2"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/templateoperator/template-operator/pkg/kube/yamltext"
 )
 
 var (
@@ -43,15 +45,18 @@ func atLine(line int, err error) error {
 
 // decode returns the document as JSON types, or an error and its line in the stream.
 func (s source) decode() (value any, line int, err error) {
+	var c converter
 	if s.isJSON {
 		if err := utiljson.Unmarshal(s.text, &value); err != nil {
 			return nil, s.line, fmt.Errorf("invalid JSON: %w", err)
 		}
-	} else if value, err = decodeYAML(s.text); err != nil {
-		line, problem := s.explain(err)
-		return nil, line, errors.New("invalid YAML: " + problem)
+	} else {
+		s.text, c.restore = yamltext.Shield(s.text)
+		if value, err = decodeYAML(s.text); err != nil {
+			line, problem := s.explain(err)
+			return nil, line, errors.New("invalid YAML: " + problem)
+		}
 	}
-	var c converter
 	value = c.convert(value)
 	if c.problem != "" {
 		return nil, s.line, errors.New(c.problem)
@@ -102,7 +107,18 @@ func (s source) explain(err error) (line int, problem string) {
 
 // converter gives decoded YAML the types that it would have after a trip through JSON. It shares
 // strings instead of making that trip, so an alias costs nothing until its size has been checked.
-type converter struct{ problem string }
+type converter struct {
+	// restore, if set, undoes the shielding of the text.
+	restore func(string) string
+	problem string
+}
+
+func (c *converter) text(parsed string) string {
+	if c.restore == nil {
+		return parsed
+	}
+	return c.restore(parsed)
+}
 
 // refuse records a problem. Of several it keeps the first in alphabetical order, so that the result does not
 // depend on map order.
@@ -131,6 +147,8 @@ func (c *converter) convert(value any) any {
 		for i, item := range v {
 			v[i] = c.convert(item)
 		}
+	case string:
+		return c.text(v)
 	case int:
 		return int64(v)
 	case uint64:
@@ -148,7 +166,7 @@ func (c *converter) convert(value any) any {
 func (c *converter) key(key any) string {
 	switch k := key.(type) {
 	case string:
-		return k
+		return c.text(k)
 	case float64:
 		return strconv.FormatFloat(k, 'g', -1, 32)
 	case nil:

@@ -8,6 +8,8 @@ import (
 	"unicode"
 
 	yaml "go.yaml.in/yaml/v3"
+
+	"github.com/templateoperator/template-operator/pkg/kube/yamltext"
 )
 
 // Outline reduces a stream to its documents, keys and list items, so that two streams that differ
@@ -23,7 +25,7 @@ func Outline(text []byte) (string, error) {
 			err = outlineJSON(&out, decoder)
 		} else {
 			var root yaml.Node
-			err = yaml.Unmarshal(src.text, &root)
+			err = yaml.Unmarshal(bytes.Map(asPlainText, src.text), &root)
 			for _, node := range root.Content {
 				outlineYAML(&out, node)
 			}
@@ -34,6 +36,14 @@ func Outline(text []byte) (string, error) {
 		out.WriteByte('\n')
 	}
 	return out.String(), nil
+}
+
+// asPlainText gives the characters that decode shields the part that they have there: none in the structure.
+func asPlainText(r rune) rune {
+	if yamltext.IsFragile(r) {
+		return '_'
+	}
+	return r
 }
 
 func outlineYAML(out *strings.Builder, node *yaml.Node) {

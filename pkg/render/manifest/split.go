@@ -9,7 +9,7 @@ import (
 	"unicode/utf8"
 )
 
-// LineBreaks holds every character that ends a line in YAML.
+// LineBreaks holds every character that ends a line in YAML 1.1. This package reads U+0085 as text.
 const LineBreaks = "\n\r\u0085\u2028\u2029"
 
 // source is the text of one document, from its first line of content.
@@ -65,7 +65,7 @@ func sections(text []byte) iter.Seq2[int, []byte] {
 // firstLine returns a line without its break, and its length with it.
 func firstLine(text []byte) (line []byte, length int) {
 	for i, b := range text {
-		if b != '\n' && b != '\r' && b != 0xC2 && b != 0xE2 {
+		if b != '\n' && b != '\r' && b != 0xE2 {
 			continue
 		}
 		if bytes.HasPrefix(text[i:], []byte("\r\n")) {

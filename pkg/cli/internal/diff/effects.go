@@ -14,13 +14,13 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/yaml"
 
 	"github.com/templateoperator/template-operator/pkg/apply"
 	"github.com/templateoperator/template-operator/pkg/apply/drift"
 	"github.com/templateoperator/template-operator/pkg/cli/internal/terminal"
 	"github.com/templateoperator/template-operator/pkg/inventory"
 	"github.com/templateoperator/template-operator/pkg/kube/object"
+	"github.com/templateoperator/template-operator/pkg/kube/yamltext"
 	"github.com/templateoperator/template-operator/pkg/status/mask"
 	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
@@ -122,7 +122,7 @@ func lines(tree any) []string {
 	if tree == nil {
 		return nil
 	}
-	text, _ := yaml.Marshal(tree) // It is made of JSON's types.
+	text, _ := yamltext.Marshal(tree) // It is made of JSON's types.
 	return slices.Collect(strings.Lines(string(text)))
 }
 
