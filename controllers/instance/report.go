@@ -48,6 +48,11 @@ func (r *Reconciler) recordEvents(ctx context.Context, s *scope, before *v2alpha
 	if s.result.NewHookRun {
 		r.recordChartEvents(ctx, s)
 	}
+	if s.result.Started {
+		if _, dropped := s.desired.Dropped(); len(dropped) > 0 {
+			r.Events.Warning(ctx, s.instance, "ChartWarning", s.list(dropped, "; "))
+		}
+	}
 	if s.result.BlockedPrune != nil && before.PruneBase == 0 {
 		r.Events.Warning(ctx, s.instance, v2alpha1.ReasonPruneBlocked, s.blockedPruneMessage())
 	}

@@ -102,7 +102,11 @@ func (r *Reconciler) describeApply(s *scope) {
 	if s.result.Err != nil {
 		return
 	}
-	s.setTrue(v2alpha1.ConditionApplied, v2alpha1.ReasonSuccess, "every object is applied")
+	message := "every object is applied"
+	if dropped, _ := s.desired.Dropped(); len(dropped) > 0 {
+		message += "; " + s.list(dropped, "; ")
+	}
+	s.setTrue(v2alpha1.ConditionApplied, v2alpha1.ReasonSuccess, message)
 	if s.result.BlockedPrune != nil {
 		return
 	}

@@ -39,6 +39,7 @@ type Object struct {
 	// JobDigest identifies this form of a Job that has a TTL.
 	JobDigest string
 
+	fitting
 	body *unstructured.Unstructured
 	// crd is the rendered definition of the object's kind, if there is one.
 	crd     *Object

@@ -30,6 +30,7 @@ func Prepare(documents []manifest.Document, namespace string, catalog *discovery
 	seen := map[object.ID]manifest.Document{}
 	for i, o := range objects {
 		document := documents[i]
+		o.schemas = catalog.Schemas()
 		o.resolveKind(catalog, crds[o.body.GroupVersionKind().GroupKind()])
 		if !o.Kind.Namespaced {
 			o.body.SetNamespace("")
@@ -47,7 +48,7 @@ func Prepare(documents []manifest.Document, namespace string, catalog *discovery
 			return nil, fmt.Errorf("document %d (line %d): %s: %w", document.Number, document.Line, o.ID, err)
 		}
 		if o.Err == nil {
-			o.Err = inventory.CheckPolicy(o.body.GetLabels(), o.body.GetAnnotations())
+			o.Err = inventory.CheckPolicy(stated(o.Rendered, "labels"), stated(o.Rendered, "annotations"))
 		}
 	}
 	return objects, nil
@@ -89,6 +90,13 @@ func normalise(u *unstructured.Unstructured) error {
 	} {
 		unstructured.RemoveNestedField(u.Object, "metadata", field)
 	}
+	// The getters read null as "", which is the form that stored digests are made from.
+	if labels := u.GetLabels(); len(labels) > 0 {
+		u.SetLabels(labels)
+	}
+	if annotations := u.GetAnnotations(); len(annotations) > 0 {
+		u.SetAnnotations(annotations)
+	}
 	switch u.GroupVersionKind().GroupKind() {
 	case object.Secret:
 		return foldStringData(u.Object)
@@ -126,6 +134,17 @@ func foldStringData(secret map[string]any) error {
 		folded[key] = base64.StdEncoding.EncodeToString([]byte(value))
 	}
 	return nil
+}
+
+// stated returns an object's labels or annotations, less those that are null.
+func stated(u *unstructured.Unstructured, field string) map[string]string {
+	entries := map[string]string{}
+	for key, value := range mapAt(mapAt(u.Object, "metadata"), field) {
+		if text, ok := value.(string); ok {
+			entries[key] = text
+		}
+	}
+	return entries
 }
 
 func text(u *unstructured.Unstructured, path ...string) string {

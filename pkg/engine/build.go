@@ -109,8 +109,35 @@ func (e *Engine) build(ctx context.Context, d *Desired) error {
 	for _, o := range d.objectsAndHooks() {
 		o.Err = cmp.Or(d.input.Policy.allow(o.ID), o.Err)
 	}
+	d.markLenient(documents)
 	d.addCopies()
 	return nil
+}
+
+// markLenient lets the objects and hooks of a Helm 3 chart lose what Helm 3 would pass over.
+func (d *Desired) markLenient(documents []manifest.Document) {
+	if !slices.ContainsFunc(d.input.Templates, func(t Template) bool { return t.Request.Helm != nil && !t.Request.Helm.V4 }) {
+		return
+	}
+	for i, o := range d.objectsAndHooks() {
+		isHook := i >= len(documents)
+		o.Lenient = isHook || documents[i].File != ""
+	}
+}
+
+// Dropped says, after an Apply, what is left out of the chart's live objects. fresh is the same for the objects and
+// hooks that this Apply created or changed.
+func (d *Desired) Dropped() (standing, fresh []string) {
+	for i, o := range d.objectsAndHooks() {
+		warning := o.Warning()
+		if warning != "" && i < len(d.Objects) {
+			standing = append(standing, warning)
+		}
+		if warning != "" && o.Written && !o.Repaired {
+			fresh = append(fresh, warning)
+		}
+	}
+	return standing, fresh
 }
 
 // Close gives back the memory that was reserved for the objects.

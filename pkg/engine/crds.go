@@ -13,6 +13,7 @@ import (
 	"github.com/templateoperator/template-operator/pkg/apply"
 	"github.com/templateoperator/template-operator/pkg/kube/discovery"
 	"github.com/templateoperator/template-operator/pkg/kube/object"
+	"github.com/templateoperator/template-operator/pkg/kube/openapi"
 	"github.com/templateoperator/template-operator/pkg/kube/rbac"
 	"github.com/templateoperator/template-operator/pkg/render/manifest"
 )
@@ -127,6 +128,13 @@ func (e *Engine) createShared(ctx context.Context, input Input, u *unstructured.
 		u.SetNamespace("")
 	} else if u.GetNamespace() == "" {
 		u.SetNamespace(input.Namespace)
+	}
+	if openapi.HasNull(u.Object) {
+		shape, err := e.Kinds.Schemas().Find(ctx, kind.Resource, kind.GVK.Kind)
+		if err != nil {
+			return err
+		}
+		u = &unstructured.Unstructured{Object: shape.DropNulls(u.Object)}
 	}
 	resource := e.Clients.As(input.Policy.ApplyAs).Resource(kind.Resource).Namespace(u.GetNamespace())
 	_, err = resource.Create(ctx, u, metav1.CreateOptions{FieldManager: object.FieldManager})

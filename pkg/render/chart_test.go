@@ -177,7 +177,7 @@ func TestWhatHelmAcceptsIsMadeFitToApply(t *testing.T) {
 		})
 		result := mustRun(t, req)
 		assert.Equal(t, []values{{
-			"apiVersion": "v1", "kind": "Pod", "metadata": values{"name": "p", "labels": values{"version": ""}},
+			"apiVersion": "v1", "kind": "Pod", "metadata": values{"name": "p", "labels": values{"version": nil}},
 			"spec": values{
 				"containers":     []any{values{"name": "c", "env": []any{values{"name": "B"}, values{"name": "A", "value": "2"}}}},
 				"initContainers": []any{values{"env": []any{values{"name": "A"}}}},

@@ -16,6 +16,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
 	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/templateoperator/template-operator/pkg/kube/openapi"
 )
 
 // Kind is one served version of a kind.
@@ -44,6 +46,7 @@ const (
 // Catalog maps kinds to resources.
 type Catalog struct {
 	discovery discovery.DiscoveryInterface
+	schemas   *openapi.Store
 	current   atomic.Pointer[snapshot]
 	stale     chan struct{}
 
@@ -61,10 +64,13 @@ type snapshot struct {
 
 // NewCatalog reads the served kinds.
 func NewCatalog(client discovery.DiscoveryInterface) (*Catalog, error) {
-	c := &Catalog{discovery: client, stale: make(chan struct{}, 1)}
+	c := &Catalog{discovery: client, schemas: openapi.NewStore(client.RESTClient()), stale: make(chan struct{}, 1)}
 	c.current.Store(&snapshot{})
 	return c, c.refresh(0)
 }
+
+// Schemas returns the store of the kinds' schemas, which is nil for an offline catalog.
+func (c *Catalog) Schemas() *openapi.Store { return c.schemas }
 
 // OnChange registers a function to call after kinds appear or go.
 func (c *Catalog) OnChange(listener func()) {

@@ -12,6 +12,7 @@ import (
 	release "helm.sh/helm/v4/pkg/release/v1"
 	releaseutil "helm.sh/helm/v4/pkg/release/v1/util"
 
+	"github.com/templateoperator/template-operator/pkg/kube/yamltext"
 	"github.com/templateoperator/template-operator/pkg/render/manifest"
 )
 
@@ -46,7 +47,7 @@ func read(chart sdk, files map[string]string, in Input) (*Output, error) {
 	if int64(size) > in.MaxBytes {
 		return nil, ErrTooMuchText
 	}
-	r := &reader{objects: manifest.Reader{MaxObjects: in.MaxObjects, Repair: blankNulls}}
+	r := &reader{objects: manifest.Reader{MaxObjects: in.MaxObjects}}
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		if err := r.readFile(name, files[name], chart.split(files[name])); err != nil {
 			return nil, fmt.Errorf("rendered %w", err)
@@ -91,7 +92,8 @@ func (r *reader) readFile(name, rest string, documents map[string]string) error 
 func (r *reader) readDocument(file string, line int, text string) error {
 	if strings.Contains(text, release.HookAnnotation) {
 		// The two SDKs read the annotations alike. An error is left to our own parser, which explains it better.
-		hooks, others, err := releaseutil.SortManifests(map[string]string{file: text}, nil, nil)
+		shielded, _ := yamltext.Shield([]byte(text))
+		hooks, others, err := releaseutil.SortManifests(map[string]string{file: string(shielded)}, nil, nil)
 		if err == nil && len(hooks) > 0 {
 			return r.readHook(file, line, text, hooks[0])
 		} else if err == nil && len(others) == 0 {
@@ -106,7 +108,6 @@ func (r *reader) readDocument(file string, line int, text string) error {
 func (r *reader) readHook(file string, line int, text string, hook *release.Hook) error {
 	// A reader of its own lets a hook share its name with an object, or with a hook for another event.
 	own := manifest.Reader{Repair: func(metadata map[string]any) {
-		blankNulls(metadata)
 		// The name must stay the same, or nothing could find the hook again.
 		if prefix, ok := metadata["generateName"].(string); ok && metadata["name"] == nil {
 			metadata["name"] = fmt.Sprintf("%s%.3x", prefix, sha256.Sum256(fmt.Append(nil, file, line)))
@@ -131,18 +132,6 @@ func toStrings[T ~string](values []T) (all []string) {
 	return all
 }
 
-// blankNulls reads a label or an annotation with no value as the API server does. Charts have many.
-func blankNulls(metadata map[string]any) {
-	for _, field := range []string{"labels", "annotations"} {
-		entries, _ := metadata[field].(map[string]any)
-		for key, value := range entries {
-			if value == nil {
-				entries[key] = ""
-			}
-		}
-	}
-}
-
 func (o *Output) sort(order []string) {
 	rank := func(kind string) int {
 		if i := slices.Index(order, kind); i >= 0 {
@@ -162,7 +151,7 @@ func (o *Output) sort(order []string) {
 
 // ReadCRDs returns the objects in a file of a crds/ folder.
 func ReadCRDs(file File) ([]manifest.Document, error) {
-	r := manifest.Reader{Repair: blankNulls}
+	var r manifest.Reader
 	err := r.Read(file.Name, 1, file.Data)
 	return r.Documents, err
 }

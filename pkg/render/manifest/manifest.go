@@ -197,7 +197,7 @@ func optionalString(field string, value any) (string, error) {
 	return text, nil
 }
 
-// checkStrings checks the labels or the annotations of an object.
+// checkStrings checks the labels or the annotations of an object. One that is null counts as absent.
 func checkStrings(metadata map[string]any, noun string) error {
 	value := metadata[noun+"s"]
 	entries, ok := value.(map[string]any)
@@ -205,7 +205,7 @@ func checkStrings(metadata map[string]any, noun string) error {
 		return fmt.Errorf("metadata.%ss must be a map, not %s", noun, describe(value))
 	}
 	for _, key := range slices.Sorted(maps.Keys(entries)) {
-		if _, ok := entries[key].(string); !ok {
+		if _, ok := entries[key].(string); !ok && entries[key] != nil {
 			return fmt.Errorf("%s %q must be a string, not %s; quote it", noun, key, describe(entries[key]))
 		}
 	}

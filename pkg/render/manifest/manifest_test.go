@@ -71,7 +71,7 @@ func TestParseRefuses(t *testing.T) {
 		{"a name is a string", configMap("12"), "metadata.name must be a string, not a number"},
 		{"a namespace is a string", a + "  namespace: no", "metadata.namespace must be a string, not a boolean"},
 		{"a label is a string", a + "  labels: {v: 1.0}", `ConfigMap "a": label "v" must be a string, not a number; quote it`},
-		{"an annotation is a string", a + "  annotations: {k: }", `annotation "k" must be a string, not null`},
+		{"an annotation is a string", a + "  annotations: {k: yes}", `annotation "k" must be a string, not a boolean`},
 		{"labels are a map", a + "  labels: [x]", "metadata.labels must be a map"},
 		{"a version does not tell objects apart", strings.Replace(configMap("first"), "v1", "v2", 1), "duplicate of the object in document 1, line 1"},
 		{"an item is named by position", "kind: List\nitems: [" + jsonConfigMap("a") + ", 3]", "item 2: expected an object"},
