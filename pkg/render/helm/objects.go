@@ -59,7 +59,11 @@ func read(chart sdk, files map[string]string, in Input) (*Output, error) {
 	r.Objects = r.objects.Documents
 	r.sort(chart.installOrder())
 	for _, document := range r.Documents() {
-		r.Warnings = append(r.Warnings, dropRepeatedEnv(document.Object)...)
+		warnings, err := dropRepeatedEnv(document.Object)
+		if err != nil {
+			return nil, RunError{fmt.Errorf("rendered %s: %w", document.Position(), err)}
+		}
+		r.Warnings = append(r.Warnings, warnings...)
 	}
 	return &r.Output, nil
 }
