@@ -3,6 +3,7 @@ package inventory
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
 	"github.com/templateoperator/template-operator/pkg/kube/object"
 )
@@ -46,7 +47,7 @@ func statedPolicy(labels, annotations map[string]string) (policy, error) {
 			stated = policy(value)
 		}
 	}
-	if annotations[helmResourcePolicy] == "keep" {
+	if strings.EqualFold(strings.TrimSpace(annotations[helmResourcePolicy]), "keep") {
 		return policyOrphan, nil
 	}
 	return stated, nil

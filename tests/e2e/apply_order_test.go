@@ -1,12 +1,14 @@
 package e2e
 
 import (
+	"fmt"
 	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 
 	"github.com/templateoperator/template-operator/tests/framework"
+	"github.com/templateoperator/template-operator/tests/framework/controlplane"
 )
 
 func TestApplyGoesInStages(t *testing.T) {
@@ -33,6 +35,24 @@ func TestApplyGoesInStages(t *testing.T) {
 	}
 	assert.Equal(t, stages, order, "one write each, so nothing failed at first")
 	ns.Sibling("made").ConfigMap("inner").AssertAlive()
+}
+
+func TestNetworkPoliciesAndServicesComeBeforeWorkloads(t *testing.T) {
+	ns := framework.Parallel(t)
+	ns.Grant("networking.k8s.io", "networkpolicies")
+	// A stage has eight requests in flight, so with no stage between them the last two would come last.
+	var workloads string
+	for i := range 10 {
+		workloads += framework.Deployment(fmt.Sprintf("name: web-%d", i), "web", 1, framework.OneContainer)
+	}
+	sent := ns.RecordRequests()
+	ns.Deploy("", workloads+framework.Manifest("Service", "name: web", "spec: {ports: [{port: 80}]}")+
+		"---\n{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: web}, spec: {podSelector: {}}}")
+
+	order := sent().Writes().Where(func(r controlplane.Request) bool {
+		return slices.Contains([]string{"deployments", "services", "networkpolicies"}, r.Resource)
+	}).Lines()
+	assert.ElementsMatch(t, []string{"patch services/web", "patch networkpolicies/web"}, order[:2])
 }
 
 func TestCustomResourceBeforeItsDefinition(t *testing.T) {

@@ -46,6 +46,10 @@ var stages = map[schema.GroupKind]Stage{
 	{Kind: "ResourceQuota"}:          stageConfig,
 	{Kind: "LimitRange"}:             stageConfig,
 
+	// A pod must not start unprotected, and it is told only of the Services that exist by then.
+	{Group: "networking.k8s.io", Kind: "NetworkPolicy"}: stageConfig,
+	{Kind: "Service"}: stageConfig,
+
 	{Group: "scheduling.k8s.io", Kind: "PriorityClass"}: stageConfig,
 	{Group: "storage.k8s.io", Kind: "StorageClass"}:     stageConfig,
 
