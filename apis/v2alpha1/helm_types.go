@@ -119,6 +119,10 @@ type HookStatus struct {
 	// +optional
 	Upgrade bool `json:"upgrade,omitempty"`
 
+	// The revision of the Helm release: 1 until an install completes, and one more for each change of inputs after that.
+	// +optional
+	Revision int32 `json:"revision,omitempty"`
+
 	// The value of the retry-hooks annotation that this run answers.
 	// +optional
 	Retry string `json:"retry,omitempty"`

@@ -397,6 +397,11 @@ spec:
                     description: The value of the retry-hooks annotation that this
                       run answers.
                     type: string
+                  revision:
+                    description: 'The revision of the Helm release: 1 until an install
+                      completes, and one more for each change of inputs after that.'
+                    format: int32
+                    type: integer
                   run:
                     description: The number of this run, retries included.
                     format: int32

@@ -78,6 +78,8 @@ func (r *Reconciler) deploy(ctx context.Context, state *placementState, req requ
 		if last.status == v1alpha1.Deployed && last.receipt == "" {
 			state.receipt.digest = installedElsewhere
 		}
+		// A fleet stores its receipts late, so a member without one may be in the middle of its install.
+		state.receipt.blank = state.at.Kind == v1alpha1.KindInstance && last.status == "" && last.receipt == ""
 	}
 	err := r.sync(ctx, s)
 	if failure, ok := errors.AsType[*engine.Failure](err); ok {
@@ -112,6 +114,7 @@ func (r *Reconciler) sync(ctx context.Context, s *scope) error {
 	if err != nil {
 		return err
 	}
+	input.Instance.Load(stored)
 	desired, err := r.Engine.Build(ctx, input)
 	if err != nil {
 		return err

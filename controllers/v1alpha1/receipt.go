@@ -21,6 +21,8 @@ type receipt struct {
 	jobs []string
 	// hooks has no Inputs unless a chart has been rendered.
 	hooks hooks.Progress
+	// blank says that the instance had no status at all, so it is new or has lost it. That is not stored.
+	blank bool
 }
 
 // installedElsewhere takes the place of the digest for what Stakater's operator deployed, which leaves no
@@ -41,6 +43,8 @@ func (r *receipt) state(kinds []string) engine.State {
 	state := engine.State{Kinds: kinds, CheckedKinds: kinds, Digest: r.digest, FinishedJobs: r.jobs}
 	if r.digest == installedElsewhere {
 		state.History = engine.HistoryInstalled
+	} else if r.blank {
+		state.History = engine.HistoryUnknown
 	}
 	if r.hooks.Inputs != "" {
 		state.Hooks = new(r.hooks)
@@ -48,7 +52,11 @@ func (r *receipt) state(kinds []string) engine.State {
 	return state
 }
 
-const hooksFormat = "%s %d %t %s %d %d %t %q"
+// The revision is absent from the receipts of earlier versions.
+const (
+	hooksFormat        = "%s %d %t %s %d %d %t %q %d"
+	requiredHookFields = 8
+)
 
 func (r *receipt) String() string {
 	hooks := ""
@@ -57,7 +65,9 @@ func (r *receipt) String() string {
 		if h.StartedAt != nil {
 			started = h.StartedAt.Unix()
 		}
-		hooks = fmt.Sprintf(hooksFormat, h.Inputs, h.Run, h.Upgrade, h.Retry, h.Succeeded, started, h.Complete, h.Failure)
+		hooks = fmt.Sprintf(hooksFormat, h.Inputs, h.Run, h.Upgrade, h.Retry, h.Succeeded, started, h.Complete, h.Failure, h.Revision)
+		// An earlier version's receipt must come out as it was, or every status would be written again.
+		hooks = strings.TrimSuffix(hooks, " 0")
 	}
 	return strings.TrimRight(r.digest+";"+strings.Join(r.jobs, " ")+";"+hooks, ";")
 }
@@ -69,7 +79,8 @@ func parseReceipt(text string) *receipt {
 	r := &receipt{digest: digest, jobs: strings.Fields(jobs)}
 	var h hooks.Progress
 	var started int64
-	if _, err := fmt.Sscanf(progress, hooksFormat, &h.Inputs, &h.Run, &h.Upgrade, &h.Retry, &h.Succeeded, &started, &h.Complete, &h.Failure); err != nil {
+	read, err := fmt.Sscanf(progress, hooksFormat, &h.Inputs, &h.Run, &h.Upgrade, &h.Retry, &h.Succeeded, &started, &h.Complete, &h.Failure, &h.Revision)
+	if err != nil && read < requiredHookFields {
 		return r
 	}
 	if started != 0 {

@@ -42,8 +42,9 @@ func TestTheStatusOf5000NamespacesFitsWithFailuresFirst(t *testing.T) {
 
 func TestAReceiptSurvivesItsStoredForm(t *testing.T) {
 	for text, want := range map[string]receipt{
-		"":      {jobs: []string{}},
-		"d;a b": {digest: "d", jobs: []string{"a", "b"}},
+		"":                             {jobs: []string{}},
+		"d;a b":                        {digest: "d", jobs: []string{"a", "b"}},
+		`;;in 3 true r 0 0 true "" 10`: {jobs: []string{}, hooks: hooks.Progress{Inputs: "in", Run: 3, Upgrade: true, Revision: 10, Retry: "r", Complete: true}},
 		`;;in 3 true r 2 100 false "it failed; (Deadline)"`: {jobs: []string{}, hooks: hooks.Progress{
 			Inputs: "in", Run: 3, Upgrade: true, Retry: "r", Succeeded: 2, StartedAt: &metav1.Time{Time: time.Unix(100, 0)}, Failure: "it failed; (Deadline)",
 		}},

@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/templateoperator/template-operator/pkg/apply/hooks"
 	"github.com/templateoperator/template-operator/pkg/engine"
 	"github.com/templateoperator/template-operator/pkg/inventory"
 	"github.com/templateoperator/template-operator/pkg/kube/await"
@@ -43,6 +44,8 @@ func (r *Reconciler) sweep(ctx context.Context, f *fleet, selected sets.Set[stri
 				r.memberQueue.enqueue(f.placement(writer).Key(), await.PriorityBulk, "a sweep found its objects")
 			}
 		case needed.Has(item.ID), unknown.HasAny(writer, item.ID.Namespace), !isMember && selected.Has(writer):
+		case isMember && hooks.IsHook(item.Live):
+			// A hook that has left the render stays for as long as the member that ran it.
 		case unknown.Len() == 0 || !f.shared.Has(name):
 			unneeded = append(unneeded, item)
 			continue

@@ -53,6 +53,8 @@ type Instance struct {
 	records []types.NamespacedName
 	// secrets holds those of the renders whose objects may still be live, since they may be named after one.
 	secrets []string
+	// loaded is from the State of this reconcile, and tells Build whether a chart is being upgraded.
+	loaded pastInstall
 }
 
 // Open returns the Instance for an owner. objectChanged is called when one of its objects changes, and
@@ -85,8 +87,9 @@ func (i *Instance) requester(record types.NamespacedName) string {
 	return string(owner.UID) + "/" + owner.Namespace + "/" + record.Name
 }
 
-// Load tells the inventory which kinds and objects the instance has stored. A reconcile calls it first.
+// Load tells the instance what it has stored. A reconcile calls it first.
 func (i *Instance) Load(state State) {
+	i.loaded = state.pastInstall()
 	stored := inventory.Stored{
 		Tracked:  discovery.ParseGVKs(state.Kinds),
 		Listed:   make(map[object.ID]bool, len(state.Objects)),

@@ -5,12 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/templateoperator/template-operator/pkg/apply"
 	"github.com/templateoperator/template-operator/pkg/apply/hooks"
-	"github.com/templateoperator/template-operator/pkg/inventory"
 	"github.com/templateoperator/template-operator/pkg/kube/await"
 )
 
@@ -32,36 +30,29 @@ func (e *Engine) planHooks(p *Plan) error {
 			last.Note(live)
 		}
 	}
-	// The digest is keyed, since the values may hold passwords.
-	inputs := e.Key.Digest([]byte(chart.result.Inputs))
-	inputs = inputs[:cmp.Or(chart.settings.DigestLength, len(inputs))]
+	inputs := e.inputsDigest(chart.settings, chart.result.Inputs)
 	p.newHookRun = inputs != last.Inputs
 	if p.newHookRun {
 		next := last.Next(inputs, chart.settings.RetryHooks)
-		var err error
-		if next.Complete, err = instance.installedElsewhere(p.stored); err != nil {
-			return err
-		}
+		next.Revision = cmp.Or(chart.result.Revision, next.Revision)
 		p.next.Hooks = &next
 	}
 	p.hooks = chart.Hooks.Select(p.next.Hooks.Upgrade)
 	return nil
 }
 
-// installedElsewhere reports whether the chart is installed although no run of hooks was stored. A restore
-// from a backup, or a move from another operator, is no reason to run hooks.
-func (i *Instance) installedElsewhere(state State) (bool, error) {
-	if state.Hooks != nil || state.History != HistoryUnknown {
-		return state.Hooks == nil && state.History == HistoryInstalled, nil
+// noteEarlierHooks takes in what the live objects show of hooks that have run. Their kinds must be watched.
+func (e *Engine) noteEarlierHooks(p *Plan) error {
+	if p.desired.Chart == nil {
+		return nil
 	}
-	items, err := i.Inventory.Candidates()
-	if await.Pending(err) {
-		return false, err
+	installed, err := p.desired.input.Instance.installedElsewhere(p.stored.pastInstall())
+	if err != nil {
+		return err
 	}
-	return slices.ContainsFunc(items, func(item inventory.Item) bool {
-		_, restored := i.Inventory.Origin(item.Live)
-		return !hooks.IsHook(item.Live) && (restored || i.Inventory.Owns(item.Live))
-	}), nil
+	p.next.Hooks.Complete = p.next.Hooks.Complete || installed
+	e.hookRunner(p, nil).Override(p.desired.Objects)
+	return nil
 }
 
 // dueHooks returns the objects of a run of hooks that is not complete.
@@ -90,22 +81,24 @@ func (e *Engine) hookRunner(p *Plan, save func(State) error) *hooks.Runner {
 }
 
 func (e *Engine) runPreHooks(ctx context.Context, p *Plan, save func(State) error) error {
-	if len(p.dueHooks()) == 0 {
+	if p.desired.Chart == nil {
 		return nil
 	}
 	runner := e.hookRunner(p, save)
-	// Objects without a stored run would look like a finished install, whose hooks never run.
-	if p.stored.Hooks == nil {
-		if err := runner.Save(ctx); err != nil {
-			return err
+	if len(p.dueHooks()) > 0 {
+		// Objects without a stored run would look like a finished install, whose hooks never run.
+		if p.stored.Hooks == nil {
+			if err := runner.Save(ctx); err != nil {
+				return err
+			}
 		}
+		if err := runner.Pre(ctx); err != nil {
+			return hookFailure(err)
+		}
+		// A hook may have the name of an ordinary object, and have created or deleted it.
+		p.applier.Plan(p.desired.Objects)
 	}
-	if err := runner.Pre(ctx); err != nil {
-		return hookFailure(err)
-	}
-	// A hook may have the name of an ordinary object, and have created or deleted it.
-	p.applier.Plan(p.desired.Objects)
-	return nil
+	return hookFailure(runner.KeepHookFields(ctx, p.desired.Objects))
 }
 
 func (e *Engine) runPostHooks(ctx context.Context, p *Plan, save func(State) error) error {

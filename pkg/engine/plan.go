@@ -28,7 +28,8 @@ type Plan struct {
 }
 
 // Plan decides which objects to create, change, repair and prune, and which hooks to run. It writes
-// nothing. It starts the watches that it needs, and waits for them.
+// nothing. It starts the watches that it needs, and waits for them. It fails only for a chart that
+// must not be installed.
 func (e *Engine) Plan(ctx context.Context, desired *Desired, state State) (*Plan, error) {
 	p := &Plan{desired: desired, stored: state, next: state.clone()}
 	if err := e.planHooks(p); err != nil {
@@ -38,6 +39,12 @@ func (e *Engine) Plan(ctx context.Context, desired *Desired, state State) (*Plan
 		return nil, err
 	}
 	p.applier = e.newApplier(ctx, desired.input, state)
+	if err := e.noteEarlierHooks(p); err != nil {
+		return nil, err
+	}
+	if err := e.checkClusterScope(ctx, p); err != nil {
+		return nil, masked(err, desired.Secrets)
+	}
 	p.applier.Plan(desired.Objects)
 	if err := e.planPrune(ctx, p); err != nil {
 		return nil, err

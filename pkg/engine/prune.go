@@ -22,9 +22,10 @@ import (
 
 // prunePlan holds the objects that have left the render.
 type prunePlan struct {
-	// keep holds everything that is still rendered.
-	keep     sets.Set[object.ID]
-	outgoing []inventory.Item
+	// keep holds everything that is still rendered, and leftHooks, which have left the render and stay.
+	keep      sets.Set[object.ID]
+	leftHooks []inventory.Item
+	outgoing  []inventory.Item
 	// searchErr says why outgoing may be incomplete.
 	searchErr error
 	// renderIncomplete says that the render may lack objects through no wish of its author.
@@ -50,8 +51,12 @@ func (e *Engine) planPrune(ctx context.Context, p *Plan) error {
 	if await.Pending(err) {
 		return err
 	}
+	outgoing, leftHooks := hooks.SplitLeftovers(outgoing)
+	for _, item := range leftHooks {
+		keep.Insert(item.ID)
+	}
 	p.prune = prunePlan{
-		keep: keep, outgoing: withoutSpared(outgoing, d.input.Policy.Spare), searchErr: err,
+		keep: keep, leftHooks: leftHooks, outgoing: withoutSpared(outgoing, d.input.Policy.Spare), searchErr: err,
 		// With the same inputs, only discovery can have taken an object out of a chart's render.
 		renderIncomplete: d.Chart != nil && !p.newHookRun && p.next.Hooks.Complete && e.Kinds.Incomplete(),
 	}
@@ -144,13 +149,21 @@ func (p *Plan) pruneAndList(ctx context.Context, result *Result) error {
 	}
 	if len(postponed) == 0 {
 		p.next.PruneBase = 0
-		kinds := sets.Set[discovery.Kind]{}
-		for _, o := range d.objectsAndHooks() {
-			kinds.Insert(o.Kind)
-		}
-		inv.RetainWatches(kinds)
+		inv.RetainWatches(p.kindsToWatch())
 	}
 	return nil
+}
+
+// kindsToWatch returns the kinds that may have objects once the prune is over.
+func (p *Plan) kindsToWatch() sets.Set[discovery.Kind] {
+	kinds := sets.Set[discovery.Kind]{}
+	for _, o := range p.desired.objectsAndHooks() {
+		kinds.Insert(o.Kind)
+	}
+	for _, item := range p.prune.leftHooks {
+		kinds.Insert(discovery.Kind{GVK: item.ID.GroupKind().WithVersion(item.Resource.Version), Resource: item.Resource})
+	}
+	return kinds
 }
 
 // Prune disposes of objects that no single instance's plan covers, such as those that several have shared.

@@ -43,7 +43,7 @@ func (e *Engine) render(ctx context.Context, d *Desired, template Template) erro
 	return nil
 }
 
-// addChart completes a request with the chart's archive and its view of the cluster.
+// addChart completes a request with the chart's archive, its history and its view of the cluster.
 func (e *Engine) addChart(d *Desired, settings *Chart, request *render.Request) error {
 	chart, err := e.download(settings, d.input.Enqueue)
 	if await.Pending(err) {
@@ -58,6 +58,9 @@ func (e *Engine) addChart(d *Desired, settings *Chart, request *render.Request) 
 	helm.Archive, helm.Digest, helm.Identity = chart.Archive, chart.Digest, settings.LookupAs
 	helm.KubeVersion, helm.APIVersions = e.Kinds.Capabilities()
 	request.Helm = &helm
+	if request.History, err = e.releaseHistory(d.input.Instance, settings); err != nil {
+		return err
+	}
 	if e.Clients == nil {
 		return nil
 	}

@@ -57,6 +57,9 @@ type chartTask struct {
 	lookup  func(context.Context, Query) ([]byte, error)
 	// usedLookup is set once the chart has called lookup.
 	usedLookup bool
+	history    func(inputs string) History
+	// readHistory is set once the worker has asked for the history.
+	readHistory *historyRead
 }
 
 func newChartTask(req Request) *chartTask {
@@ -64,6 +67,7 @@ func newChartTask(req Request) *chartTask {
 	c := &chartTask{
 		Digest: h.Digest, V4: h.V4, Release: h.ReleaseName, KubeVersion: h.KubeVersion, Identity: h.Identity,
 		Values: h.Values, Set: slices.Clone(h.Set), archive: h.Archive, apis: listAPIs(h.APIVersions), lookup: req.Lookup,
+		history: req.history,
 	}
 	c.APIDigest = c.apis.digest
 	if c.Digest == "" {
@@ -82,6 +86,9 @@ func (c *chartTask) answer(ctx context.Context, q question) ([]byte, error) {
 		return c.archive, nil
 	case q.APIVersions:
 		return json.Marshal(c.apis.sorted)
+	case q.History != "":
+		c.readHistory = &historyRead{inputs: q.History, answer: c.history(q.History)}
+		return json.Marshal(c.readHistory.answer)
 	}
 	c.usedLookup = true
 	if c.lookup == nil {

@@ -23,6 +23,8 @@ type chartRun struct {
 	cluster helm.Capabilities
 	lookups *lookups
 	values  map[string]any
+	// release is the zero value for a chart that cannot read it, which is rendered as an install.
+	release generated.Release
 	result  *Result
 }
 
@@ -66,6 +68,10 @@ func (r *chartRun) withValues(text []byte) (err error) {
 		return err
 	}
 	result := &Result{Inputs: fmt.Sprintf("%x", sha256.Sum256(encoded))}
+	if result.crds, err = r.chart.packedCRDs(r.values, r.limits); err != nil {
+		return err
+	}
+	r.cluster = r.chart.WithDefinitions(r.cluster, definitionsIn(result.crds))
 	var out *chartOutput
 	if r.Mode == DryRun {
 		out, err = r.renderDry()
@@ -76,11 +82,9 @@ func (r *chartRun) withValues(text []byte) (err error) {
 		return err
 	}
 	result.documents, result.hooks, result.Warnings = out.Documents, out.Hooks, out.Warnings
-	result.crds, err = r.chart.packedCRDs(r.values, r.limits)
-	if err == nil {
-		r.result = result
-	}
-	return err
+	result.Revision = r.release.Revision
+	r.result = result
+	return nil
 }
 
 func (r *chartRun) readValues(text []byte) (map[string]any, error) {
@@ -110,7 +114,7 @@ func (r *chartRun) renderDry() (*chartOutput, error) {
 
 func (r *chartRun) render(capabilities helm.Capabilities) (*chartOutput, error) {
 	rendered, err := r.chart.Render(helm.Input{
-		Release: r.Chart.Release, Namespace: r.Inputs.Namespace, Values: r.values, Capabilities: capabilities,
+		Release: r.Chart.Release, Namespace: r.Inputs.Namespace, Revision: r.release.Rendered(), Values: r.values, Capabilities: capabilities,
 		Lookup: r.lookups.find, MaxBytes: r.limits.TextBytes, MaxObjects: r.limits.Objects,
 	})
 	switch {

@@ -17,6 +17,9 @@ type crdFile struct {
 	Packed  []byte             `json:"packed"`
 	Defines []schema.GroupKind `json:"defines,omitempty"`
 	Weight  int64              `json:"weight"`
+
+	// definitions stays in the worker.
+	definitions []helm.Definition
 }
 
 // DefinedKinds returns the kinds that the chart's crds/ folder defines, without decoding the CRDs.
@@ -69,6 +72,13 @@ func (c *cachedChart) packedCRDs(values map[string]any, limits Limits) ([]crdFil
 	return all, nil
 }
 
+func definitionsIn(files []crdFile) (all []helm.Definition) {
+	for _, file := range files {
+		all = append(all, file.definitions...)
+	}
+	return all
+}
+
 func packCRDs(file helm.File, limits Limits) (packed crdFile, err error) {
 	parsed, err := helm.ReadCRDs(file)
 	if err != nil {
@@ -77,6 +87,7 @@ func packCRDs(file helm.File, limits Limits) (packed crdFile, err error) {
 	for _, d := range parsed {
 		if kind, isCRD := discovery.DefinedBy(d.Object); isCRD {
 			packed.Defines = append(packed.Defines, kind.GVK.GroupKind())
+			packed.definitions = append(packed.definitions, helm.DefinitionOf(d.Object))
 		}
 	}
 	documents, err := encodeDocuments(parsed, limits)

@@ -19,6 +19,8 @@ type Job struct {
 	result *Result
 	err    error
 	size   int64
+	// history is set if the outcome depends on the request's History.
+	history *historyRead
 	// collected, if set, tells the pool that a caller has the result.
 	collected func()
 }
@@ -44,6 +46,9 @@ func failedJob(err error) *Job {
 // setOutcome stores the outcome and estimates the memory that the job then holds.
 func (j *Job) setOutcome(result *Result, err error) {
 	const jobOverhead, documentOverhead = 512, 64
+	if j.task != nil && j.task.Chart != nil {
+		j.history = j.task.Chart.readHistory
+	}
 	j.task, j.result, j.err, j.size = nil, result, err, jobOverhead
 	if err != nil {
 		j.size += int64(len(err.Error()))

@@ -131,7 +131,7 @@ func (p *Pool) Start(tenant string, req Request) *Job {
 	} else {
 		job = cmp.Or(p.active[key], p.overLimit.get(key), p.recent.get(key))
 	}
-	if job == nil {
+	if job == nil || (job != p.active[key] && !job.history.holdsFor(req)) {
 		job = &Job{key: key, slot: t.slot(), templateHash: t.templateHash(), task: t, first: req.First, done: make(chan struct{})}
 		p.active[key] = job
 		p.queue.push(tenant, job)

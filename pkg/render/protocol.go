@@ -19,11 +19,13 @@ type message struct {
 	Answer   *answer   `json:"answer,omitempty"`
 }
 
-// question asks the manager for the chart's archive, for the cluster's API versions, or else for a lookup.
+// question asks the manager for the chart's archive, for the cluster's API versions, for the History of some
+// inputs, or else for a lookup.
 type question struct {
-	Archive     bool  `json:"archive,omitempty"`
-	APIVersions bool  `json:"apiVersions,omitempty"`
-	Lookup      Query `json:"lookup,omitzero"`
+	Archive     bool   `json:"archive,omitempty"`
+	APIVersions bool   `json:"apiVersions,omitempty"`
+	History     string `json:"history,omitempty"`
+	Lookup      Query  `json:"lookup,omitzero"`
 }
 
 type answer struct {
@@ -45,6 +47,7 @@ type reply struct {
 	CRDs      []crdFile      `json:"crds,omitempty"`
 	Warnings  []string       `json:"warnings,omitempty"`
 	Inputs    string         `json:"inputs,omitempty"`
+	Revision  int32          `json:"revision,omitempty"`
 	Generated []byte         `json:"generated,omitempty"`
 	Fields    *fields.Output `json:"fields,omitempty"`
 	Failure   *failure       `json:"failure,omitempty"`
@@ -58,7 +61,7 @@ func newReply(result *Result, err error) *reply {
 	}
 	return &reply{
 		Documents: result.documents, Hooks: result.hooks, CRDs: result.crds,
-		Warnings: result.Warnings, Inputs: result.Inputs, Generated: result.Generated, Fields: result.Fields,
+		Warnings: result.Warnings, Inputs: result.Inputs, Revision: result.Revision, Generated: result.Generated, Fields: result.Fields,
 	}
 }
 
@@ -68,7 +71,7 @@ func (r *reply) outcome() (*Result, error) {
 	}
 	result := &Result{
 		documents: r.Documents, hooks: r.Hooks, crds: r.CRDs,
-		Warnings: r.Warnings, Inputs: r.Inputs, Generated: r.Generated, Fields: r.Fields,
+		Warnings: r.Warnings, Inputs: r.Inputs, Revision: r.Revision, Generated: r.Generated, Fields: r.Fields,
 	}
 	result.weight = result.weigh()
 	return result, nil

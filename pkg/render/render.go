@@ -45,6 +45,9 @@ type Request struct {
 	// is none. It runs in this process, and is no part of what makes two requests equal. If it is
 	// nil, or in a dry run, lookup finds nothing.
 	Lookup func(context.Context, Query) ([]byte, error)
+	// History says which revision a chart has with these Inputs of a Result. It runs in this process, at any
+	// time, and only for a chart that may read the revision. If it is nil, the chart is rendered as an install.
+	History func(inputs string) History
 	// RootParameters gives Body the parameters as its dot, and no .instance.
 	RootParameters bool
 	// Parameters holds values of type string, bool, int64, float64, nil, []any and map[string]any.
@@ -79,6 +82,9 @@ type Result struct {
 	// Inputs is an unkeyed digest of a chart, its values, the release name and the rotation. A restart, lookups
 	// and discovery do not change it. The values may be secret, so hash it with a key before showing it.
 	Inputs string
+	// Revision is that of the chart's release, or 0 if the chart cannot read it. After a restore it may differ
+	// from what the request's History says.
+	Revision int32
 	// Warnings says what was changed in a chart's output, or left out of it.
 	Warnings []string
 

@@ -28,6 +28,9 @@ type storedRender struct {
 // renderOrReplay keeps a chart's output stable, by replaying a stored render while its inputs are unchanged. Helm
 // 3 takes no custom functions, so a chart's generators cannot be recorded one by one as a Go template's are.
 func (r *chartRun) renderOrReplay(inputs string) (*chartOutput, error) {
+	if err := r.chooseRelease(inputs); err != nil {
+		return nil, err
+	}
 	var stored storedRender
 	key := r.storeKey(inputs, false)
 	found, err := r.store.Replay(key, &stored)
@@ -49,7 +52,11 @@ func (r *chartRun) renderOrReplay(inputs string) (*chartOutput, error) {
 		return nil, r.lookups.fatal
 	}
 	r.store.DropRender()
-	return r.renderAndStore(inputs)
+	out, err := r.renderAndStore(inputs)
+	if err == nil {
+		r.recordRelease(out)
+	}
+	return out, err
 }
 
 // storeKey is the digest of the inputs for which a stored render is valid. It includes the user that reads the

@@ -34,7 +34,7 @@ func TestChartGetsParametersDriftRepairAndPruning(t *testing.T) {
 		ns.ConfigMap("web").Await(".data.key", "hi shop true 1")
 
 		ns.PublishChart(framework.Revert+framework.GreetingParameter, helm+"releaseName: fixed\n"+framework.ValuesTemplate("extra: false"))
-		ns.ConfigMap("web").Await(".data.key", "hello fixed true 1")
+		ns.ConfigMap("web").Await(".data.key", "hello fixed false 2")
 		ns.ConfigMap("extra").AwaitGone()
 
 		app.Remove()

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -94,13 +93,17 @@ func prepare(r render.Hook, event, namespace string, catalog *discovery.Catalog)
 }
 
 // Run holds the hooks of one install or upgrade, in order.
-type Run struct{ pre, post []*hook }
+type Run struct {
+	pre, post []*hook
+	// otherPost holds the post hooks of the event that this run is not for.
+	otherPost []*hook
+}
 
 // Select returns the hooks of an install or of an upgrade.
 func (h *Hooks) Select(upgrade bool) Run {
-	run := Run{pre: h.byEvent["pre-install"], post: h.byEvent["post-install"]}
+	run := Run{pre: h.byEvent["pre-install"], post: h.byEvent["post-install"], otherPost: h.byEvent["post-upgrade"]}
 	if upgrade {
-		run = Run{pre: h.byEvent["pre-upgrade"], post: h.byEvent["post-upgrade"]}
+		run = Run{pre: h.byEvent["pre-upgrade"], post: h.byEvent["post-upgrade"], otherPost: h.byEvent["post-install"]}
 	}
 	for i, hook := range slices.Concat(run.pre, run.post) {
 		hook.index = int32(i)
@@ -118,11 +121,11 @@ func (r Run) Objects() []*apply.Object {
 }
 
 // annotate marks the hook's object with its run and its index.
-func (h *hook) annotate(progress *Progress) {
+func (h *hook) annotate(mark string) {
 	// The items of a List that is a hook may have no annotations of their own.
 	annotations := map[string]string{}
 	maps.Copy(annotations, h.Body().GetAnnotations())
-	annotations[annotationRun] = progress.prefix() + strconv.Itoa(int(h.index))
+	annotations[annotationRun] = mark
 	h.Body().SetAnnotations(annotations)
 }
 

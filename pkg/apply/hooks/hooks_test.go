@@ -61,9 +61,24 @@ func TestWhichHooksRun(t *testing.T) {
 }
 
 func TestARunIsAnInstallUntilOneHasCompleted(t *testing.T) {
-	assert.Equal(t, Progress{Inputs: "b", Run: 2, Retry: "r"}, (&Progress{Inputs: "a", Run: 1, Failure: "it failed"}).Next("b", "r"))
+	assert.Equal(t, Progress{Inputs: "b", Run: 2, Revision: 1, Retry: "r"}, (&Progress{Inputs: "a", Run: 1, Failure: "it failed"}).Next("b", "r"))
 	assert.True(t, (&Progress{Complete: true}).Next("b", "").Upgrade)
 	assert.True(t, (&Progress{Upgrade: true}).Next("b", "").Upgrade)
+}
+
+func TestOnlyAChangeOfInputsAfterAnInstallHasTheNextRevision(t *testing.T) {
+	for reason, c := range map[string]struct {
+		last          Progress
+		same, changed int32
+	}{
+		"an unfinished install":           {Progress{Run: 3, Revision: 1}, 1, 1},
+		"a completed install":             {Progress{Run: 3, Revision: 1, Complete: true}, 1, 2},
+		"a failed upgrade":                {Progress{Upgrade: true, Revision: 4, Failure: "it failed"}, 4, 5},
+		"an upgrade that was not counted": {Progress{Run: 7, Upgrade: true, Complete: true}, 1, 2},
+	} {
+		c.last.Inputs = "a"
+		assert.Equal(t, []int32{c.same, c.changed}, []int32{c.last.RevisionOf("a"), c.last.RevisionOf("b")}, reason)
+	}
 }
 
 func TestHowAHooksEndIsRecorded(t *testing.T) {

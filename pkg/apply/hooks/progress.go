@@ -17,6 +17,12 @@ import (
 // annotationRun holds, on a hook's object, the run that made it and the hook's index in that run.
 const annotationRun = inventory.Prefix + "hook-run"
 
+// Helm's own annotations on a hook.
+const (
+	annotationEvents   = "helm.sh/hook"
+	annotationPolicies = "helm.sh/hook-delete-policy"
+)
+
 var pod = schema.GroupKind{Kind: "Pod"}
 
 // IsHook reports whether a live object was made as a hook.
@@ -29,6 +35,8 @@ type Progress struct {
 	// Run counts the runs, so that one never takes the objects of an earlier one with equal inputs for its own.
 	Run     int32
 	Upgrade bool
+	// Revision is Helm's. It is 0 in a run from before it was counted, when every render was an install.
+	Revision int32
 	// Retry is the last request for another try that was honoured.
 	Retry string
 	// Succeeded counts the hooks that are done, the pre hooks first.
@@ -41,8 +49,25 @@ type Progress struct {
 
 // Next returns the run for new inputs. It is an install until one has got to its end.
 func (p *Progress) Next(inputs, retry string) Progress {
-	return Progress{Inputs: inputs, Run: p.Run + 1, Retry: retry, Upgrade: p.Upgrade || p.Complete}
+	return Progress{Inputs: inputs, Run: p.Run + 1, Retry: retry, Upgrade: p.Installed(), Revision: p.RevisionOf(inputs)}
 }
+
+// Installed reports whether this run or an earlier one has got to its end.
+func (p *Progress) Installed() bool { return p.Upgrade || p.Complete }
+
+// RevisionOf returns the revision that a chart has with these inputs.
+func (p *Progress) RevisionOf(inputs string) int32 {
+	switch {
+	case inputs == p.Inputs:
+		return max(p.Revision, 1)
+	case p.Installed():
+		return max(p.Revision, 1) + 1
+	}
+	return 1
+}
+
+// mark returns the value of annotationRun for the hook with this index.
+func (p *Progress) mark(index int32) string { return p.prefix() + strconv.Itoa(int(index)) }
 
 func (p *Progress) prefix() string {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%s %d %t %s", p.Inputs, p.Run, p.Upgrade, p.Retry))

@@ -60,7 +60,7 @@ func (r *Runner) resumed() Progress {
 	if p.Succeeded < restart {
 		restart = 0
 	}
-	return Progress{Inputs: p.Inputs, Run: p.Run + 1, Upgrade: p.Upgrade, Retry: r.Retry, Succeeded: restart}
+	return Progress{Inputs: p.Inputs, Run: p.Run + 1, Upgrade: p.Upgrade, Revision: p.Revision, Retry: r.Retry, Succeeded: restart}
 }
 
 // Post runs the hooks that come after the chart's objects, and completes the run.
@@ -166,7 +166,7 @@ func (r *Runner) start(ctx context.Context, h *hook) error {
 	// Hooks are not repaired, so the strict webhook has nothing to protect.
 	defer inv.SetStrict(inv.Owner().Strict)
 	inv.SetStrict(false)
-	h.annotate(r.Progress)
+	h.annotate(r.Progress.mark(h.index))
 	applier := apply.Applier{
 		Client: r.Applier.Client, Inventory: inv, Cache: &apply.AppliedCache{}, Key: r.Applier.Key,
 		Adopt: r.Applier.Adopt, Terminating: r.Applier.Terminating,

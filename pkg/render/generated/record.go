@@ -32,6 +32,7 @@ type record struct {
 	Clock    *clock   `json:"clock,omitempty"`
 	Entries  []*entry `json:"entries,omitempty"`
 	Render   *render  `json:"render,omitempty"`
+	Release  Release  `json:"release,omitzero"`
 }
 
 func decode(stored []byte) (r record, err error) {

@@ -22,9 +22,11 @@ const (
 // Store serves one render from a record, and builds the next record.
 type Store struct {
 	record
-	inputs     func() string
-	clockUsed  bool
-	nextRender *render
+	inputs        func() string
+	clockUsed     bool
+	nextRender    *render
+	nextRelease   Release
+	rotatedRender bool
 
 	// sites holds the sites that the template has now.
 	sites   map[string]bool
@@ -47,7 +49,8 @@ func Open(stored []byte, rotation string, inputs func() string) (*Store, error) 
 		}
 	}
 	if rotation != "" && rotation != s.Rotation {
-		s.record = record{Version: version, Rotation: rotation}
+		s.rotatedRender = s.Render != nil
+		s.record = record{Version: version, Rotation: rotation, Release: s.Release}
 	}
 	if !s.isReadable() {
 		return nil, fmt.Errorf("the record of generated values has version %d and this release reads up to version %d; "+
@@ -153,7 +156,7 @@ func (s *Store) declared(e *entry) bool {
 
 // next keeps the entries in their order, so the bytes change only when an entry does.
 func (s *Store) next() record {
-	next := record{Rotation: s.Rotation, Render: s.nextRender}
+	next := record{Rotation: s.Rotation, Render: s.nextRender, Release: s.nextRelease}
 	if s.clockUsed {
 		next.Clock = s.Clock
 	}
@@ -178,7 +181,7 @@ func (s *Store) next() record {
 // Record returns the record for the next render, or nil if there is nothing to remember.
 func (s *Store) Record() ([]byte, error) {
 	next := s.next()
-	if next.Clock == nil && len(next.Entries) == 0 && next.Render == nil {
+	if next.Clock == nil && len(next.Entries) == 0 && next.Render == nil && !s.KeepsRelease() {
 		return nil, nil
 	}
 	stored, err := next.encode()

@@ -1,4 +1,4 @@
-// Package helm renders a chart into the objects that helm install would create, with the loader and
+// Package helm renders a chart into the objects that Helm would apply, with the loader and
 // the engine of either SDK, and without a cluster, files or a network.
 package helm
 
@@ -31,6 +31,8 @@ type sdk interface {
 	// split cuts a rendered file into documents, named manifest-0, manifest-1 and so on.
 	split(text string) map[string]string
 	installOrder() []string
+	// defaultAPIs returns the API versions that a chart sees without a cluster.
+	defaultAPIs() []string
 }
 
 // node is what the two SDKs' charts have in common.
@@ -71,6 +73,8 @@ type Capabilities struct {
 // Input is everything that a chart can read.
 type Input struct {
 	Release, Namespace string
+	// Revision is above 1 for an upgrade.
+	Revision int
 	// Values holds JSON types, and is not changed.
 	Values       map[string]any
 	Capabilities Capabilities
@@ -126,9 +130,9 @@ func (c *Chart) CRDFiles(values map[string]any) ([]File, error) {
 	return enabled.crds(), nil
 }
 
-// Render runs the chart's templates as for a first install.
+// Render runs the chart's templates.
 func (c *Chart) Render(in Input) (*Output, error) {
-	in.Values = runtime.DeepCopyJSON(in.Values)
+	in.Values, in.Revision = runtime.DeepCopyJSON(in.Values), max(in.Revision, 1)
 	enabled, err := c.sdk.enable(in.Values)
 	if err != nil {
 		return nil, RunError{err}

@@ -11,6 +11,7 @@ import (
 
 	release "helm.sh/helm/v4/pkg/release/v1"
 	releaseutil "helm.sh/helm/v4/pkg/release/v1/util"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/templateoperator/template-operator/pkg/kube/yamltext"
 	"github.com/templateoperator/template-operator/pkg/render/manifest"
@@ -58,7 +59,8 @@ func read(chart sdk, files map[string]string, in Input) (*Output, error) {
 	}
 	r.Objects = r.objects.Documents
 	r.sort(chart.installOrder())
-	for _, document := range r.Documents() {
+	applied := Output{Objects: r.Objects, Hooks: slices.DeleteFunc(slices.Clone(r.Hooks), func(h Hook) bool { return !canRun(h.Events) })}
+	for _, document := range applied.Documents() {
 		warnings, err := dropRepeatedEnv(document.Object)
 		if err != nil {
 			return nil, RunError{fmt.Errorf("rendered %s: %w", document.Position(), err)}
@@ -119,7 +121,12 @@ func (r *reader) readHook(file string, line int, text string, hook *release.Hook
 		}
 	}}
 	if err := own.Read(file, line, []byte(strings.TrimSuffix(text, "\n")+"\n")); err != nil {
-		return err
+		if canRun(toStrings(hook.Events)) {
+			return err
+		}
+		// Helm checks a hook only when it runs it. This one is needed only to be named among those skipped.
+		head := map[string]any{"kind": hook.Kind, "metadata": map[string]any{"name": hook.Name}}
+		own.Documents = []manifest.Document{{File: file, Line: line, Object: &unstructured.Unstructured{Object: head}}}
 	}
 	for _, document := range own.Documents {
 		r.Hooks = append(r.Hooks, Hook{
@@ -127,6 +134,13 @@ func (r *reader) readHook(file string, line int, text string, hook *release.Hook
 		})
 	}
 	return nil
+}
+
+// canRun reports whether one of a hook's events is part of an install or of an upgrade.
+func canRun(events []string) bool {
+	return slices.ContainsFunc(events, func(event string) bool {
+		return strings.HasSuffix(event, "-install") || strings.HasSuffix(event, "-upgrade")
+	})
 }
 
 func toStrings[T ~string](values []T) (all []string) {

@@ -26,13 +26,16 @@ var (
 		genPrivateKey genCA genSelfSignedCert genSignedCert`)
 	// Sprig's keys and values come in the order of a map.
 	varying = regexp.MustCompile(`(?:^|[\s(|=])(now|ago|randInt|shuffle|keys|values)\b`)
-	notCode = regexp.MustCompile(`(?s)/\*.*|"(?:[^"\\]|\\.)*"|` + "`[^`]*`")
+	// A chart reads its revision by one of the three names, or takes .Release as a whole.
+	revisionRead = regexp.MustCompile(`IsInstall|IsUpgrade|\bRevision\b|\.Release[^.\w]`)
+	notCode      = regexp.MustCompile(`(?s)/\*.*|"(?:[^"\\]|\\.)*"|` + "`[^`]*`")
 )
 
 // source is the text of a chart that could run as a template.
 type source struct {
-	texts     [][]byte
-	stability Stability
+	texts         [][]byte
+	stability     Stability
+	readsRevision bool
 	// mentioned remembers the answers of mentions.
 	mentioned sync.Map
 }
@@ -50,6 +53,7 @@ func (s *source) add(chart *node) {
 			folder != "templates" && folder != "charts" && folder != "crds" && file.Name != "README.md" {
 			s.texts = append(s.texts, file.Data)
 			s.stability = max(s.stability, stabilityOf(file.Data))
+			s.readsRevision = s.readsRevision || readsRevision(file.Data)
 		}
 	}
 	for _, subchart := range chart.subcharts {
@@ -92,6 +96,15 @@ func (s *source) mentions(word string) bool {
 // Stability inspects the chart and also the values, which a chart may give to tpl.
 func (c *Chart) Stability(values map[string]any) Stability {
 	return max(c.source.stability, stabilityOf(textOf(values)))
+}
+
+// ReadsRevision reports whether the chart or its values could tell an upgrade from an install.
+func (c *Chart) ReadsRevision(values map[string]any) bool {
+	return c.source.readsRevision || readsRevision(textOf(values))
+}
+
+func readsRevision(text []byte) bool {
+	return bytes.Contains(text, []byte("{{")) && revisionRead.Match(text)
 }
 
 // Asked returns the capabilities that the chart or its values could be asking about: the version

@@ -80,7 +80,7 @@ func (c chartV3) scope(in Input) (dot, values map[string]any, err error) {
 	if required := c.Metadata.KubeVersion; required != "" && !chartutil.IsCompatibleRange(required, capabilities.KubeVersion.String()) {
 		return nil, nil, incompatible(required, capabilities.KubeVersion.Version)
 	}
-	release := chartutil.ReleaseOptions{Name: in.Release, Namespace: in.Namespace, Revision: 1, IsInstall: true}
+	release := chartutil.ReleaseOptions{Name: in.Release, Namespace: in.Namespace, Revision: in.Revision, IsInstall: in.Revision == 1, IsUpgrade: in.Revision > 1}
 	dot, err = chartutil.ToRenderValuesWithSchemaValidation(c.Chart, in.Values, release, capabilities, true)
 	values, _ = dot["Values"].(chartutil.Values)
 	return dot, values, err
@@ -93,3 +93,5 @@ func (c chartV3) execute(dot map[string]any, lookup Lookup) (map[string]string, 
 func (chartV3) split(text string) map[string]string { return releaseutil.SplitManifests(text) }
 
 func (chartV3) installOrder() []string { return releaseutil.InstallOrder }
+
+func (chartV3) defaultAPIs() []string { return chartutil.DefaultCapabilities.APIVersions }

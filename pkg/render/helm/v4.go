@@ -87,7 +87,7 @@ func (c chartV4) scope(in Input) (dot, values map[string]any, err error) {
 	if required := c.Metadata.KubeVersion; required != "" && !chartutil.IsCompatibleRange(required, capabilities.KubeVersion.String()) {
 		return nil, nil, incompatible(required, capabilities.KubeVersion.Version)
 	}
-	release := common.ReleaseOptions{Name: in.Release, Namespace: in.Namespace, Revision: 1, IsInstall: true}
+	release := common.ReleaseOptions{Name: in.Release, Namespace: in.Namespace, Revision: in.Revision, IsInstall: in.Revision == 1, IsUpgrade: in.Revision > 1}
 	dot, err = util.ToRenderValuesWithSchemaValidation(c.Chart, in.Values, release, capabilities, true)
 	values, _ = dot["Values"].(common.Values)
 	return dot, values, err
@@ -100,3 +100,5 @@ func (c chartV4) execute(dot map[string]any, lookup Lookup) (map[string]string, 
 func (chartV4) split(text string) map[string]string { return releaseutil.SplitManifests(text) }
 
 func (chartV4) installOrder() []string { return releaseutil.InstallOrder }
+
+func (chartV4) defaultAPIs() []string { return common.DefaultCapabilities.APIVersions }

@@ -1,0 +1,44 @@
+package hooks
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/templateoperator/template-operator/pkg/inventory"
+	"github.com/templateoperator/template-operator/pkg/kube/object"
+)
+
+// SplitLeftovers takes the hooks that stay out of the objects that have left the render. As under Helm, only
+// its delete policy removes a hook, which matters when the inputs changed in the middle of its run.
+func SplitLeftovers(items []inventory.Item) (outgoing, staying []inventory.Item) {
+	// The other hooks may be a running one's account and configuration.
+	running := slices.ContainsFunc(items, func(item inventory.Item) bool { return IsHook(item.Live) && endPolicy(item.Live) == "" })
+	for _, item := range items {
+		if IsHook(item.Live) && !item.Terminating && (running || !statesPolicy(item.Live, endPolicy(item.Live))) {
+			staying = append(staying, item)
+		} else {
+			outgoing = append(outgoing, item)
+		}
+	}
+	return outgoing, staying
+}
+
+// endPolicy returns the delete policy for the way in which a hook has ended, or "" if it is running.
+func endPolicy(live *object.Live) string {
+	if !runs(live.ID) {
+		return onSuccess
+	}
+	switch succeeded, cause := outcome(live); {
+	case succeeded:
+		return onSuccess
+	case cause != "":
+		return onFailure
+	}
+	return ""
+}
+
+func statesPolicy(live *object.Live, policy string) bool {
+	return slices.ContainsFunc(strings.Split(live.Annotations[annotationPolicies], ","), func(stated string) bool {
+		return strings.EqualFold(strings.TrimSpace(stated), policy)
+	})
+}

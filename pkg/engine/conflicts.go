@@ -1,0 +1,69 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/templateoperator/template-operator/pkg/apply"
+	"github.com/templateoperator/template-operator/pkg/apply/hooks"
+	"github.com/templateoperator/template-operator/pkg/kube/object"
+)
+
+// checkClusterScope stops the install of a chart while one of its cluster-scoped objects or hooks belongs to
+// somebody else. That usually means a second copy of something of which a cluster can have only one, and its
+// hooks and controllers would work against the first.
+func (e *Engine) checkClusterScope(ctx context.Context, p *Plan) error {
+	if p.next.Hooks == nil || p.next.Hooks.Installed() {
+		return nil
+	}
+	objects := slices.DeleteFunc(slices.Concat(p.desired.Objects, p.dueHooks()), func(o *apply.Object) bool {
+		return o.ID.Namespace != "" || !o.Served() || o.Err != nil
+	})
+	if len(objects) == 0 {
+		return nil
+	}
+	// An install that has got to its objects goes on, so that those are repaired. The error is that of a kind
+	// that cannot be searched, which the prune reports.
+	owned, _ := p.desired.input.Instance.ownedObjects()
+	if slices.ContainsFunc(owned, func(live *object.Live) bool { return live.ID.Namespace != "" && !hooks.IsHook(live) }) {
+		return nil
+	}
+	object.InStages(objects, func(o *apply.Object) object.ID { return o.ID }, false, func(o *apply.Object) {
+		o.Err = e.claimable(ctx, p.desired.input, o)
+	})
+	var failed errorList
+	for _, o := range objects {
+		if o.Err != nil {
+			failed = append(failed, fmt.Errorf("%s: %w", o.ID, o.Err))
+		}
+	}
+	if len(failed) == 0 {
+		return nil
+	}
+	return &Failure{Reason: reasonFor(failed[0], ApplyFailed), Retry: true, Err: fmt.Errorf("nothing of the chart is installed, because of %w", failed)}
+}
+
+// claimable returns an error unless the object is absent, or the instance may apply over it.
+func (e *Engine) claimable(ctx context.Context, input Input, o *apply.Object) error {
+	inv := input.Instance.Inventory
+	if live := inv.Cached(o.Kind.Resource, o.ID); live != nil && inv.Owns(live) {
+		return nil
+	}
+	live, err := inv.Fetch(ctx, o.Kind.Resource, o.ID)
+	if live == nil {
+		return err
+	}
+	_, conflict := inv.Claim(live, input.Policy.Adopt)
+	if conflict != nil && input.Policy.ApplyAs != "" {
+		// The operator's read must not tell an account about an object that it may not see.
+		_, err := e.Clients.As(input.Policy.ApplyAs).Resource(o.Kind.Resource).Get(ctx, o.ID.Name, metav1.GetOptions{})
+		if apierrors.IsForbidden(err) {
+			return nil
+		}
+	}
+	return conflict
+}
