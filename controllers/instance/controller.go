@@ -123,6 +123,7 @@ func (r *Reconciler) sync(ctx context.Context, s *scope) error {
 	s.describeBuild()
 	plan, err := r.Engine.Plan(ctx, s.desired, s.stored)
 	if err != nil {
+		s.followConflictingObjects()
 		return err
 	}
 	s.result = r.Engine.Apply(ctx, plan, func(ahead engine.State) error { return r.saveAhead(ctx, s, ahead) })
