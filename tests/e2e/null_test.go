@@ -136,3 +136,21 @@ func TestNullThatWasStoredInAnImmutableFieldBlocksNoEdit(t *testing.T) {
 	ns.Object("Deployment", "web").Await(".spec.template.spec.containers[0].image", "new")
 	app.Ready()
 }
+
+func TestSchemaIsReadOnlyForANullAndOnlyOnce(t *testing.T) {
+	ns := framework.Parallel(t)
+	ns.InstallWidgets()
+	ns.Grant(framework.WidgetGroup, "widgets")
+	sent := ns.RecordRequests()
+	ns.Publish(framework.Revert+"parameters: [{name: note, value: text}]",
+		framework.Manifest("Widget", "name: '{{ .instance.name }}'", "spec: {note: {{ .parameters.note }} }"))
+	const withNull = "parameters: [{name: note, value: ''}]"
+
+	ns.Instantiate("plain", "").Ready()
+	assert.Empty(t, sent().To("customresourcedefinitions").Lines())
+	ns.Instantiate("first", withNull).Ready()
+	assert.Len(t, sent().To("customresourcedefinitions"), 2, "the CRD's generation, and then its schema")
+	ns.Instantiate("second", withNull).Ready()
+	assert.Len(t, sent().To("customresourcedefinitions"), 3, "only its generation again")
+	assert.Len(t, sent().Writes().To("widgets"), 3, "one apply for each")
+}

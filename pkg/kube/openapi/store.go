@@ -21,19 +21,18 @@ import (
 )
 
 const (
-	// maxCached is how many group versions and CRDs are kept.
-	maxCached = 64
-	// maxAge bounds how long a built-in schema is used after an upgrade of the API server.
+	// maxAge bounds how long a schema takes memory, and how long a built-in one is used after an upgrade of
+	// the API server.
 	maxAge = 10 * time.Minute
 
 	acceptJSON     = "application/json"
 	acceptMetadata = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
 )
 
-// Store reads schemas when they are first needed, and keeps the latest. It is safe for concurrent use.
+// Store reads schemas when they are first needed, and keeps them for a while. It is safe for concurrent use.
 type Store struct {
 	client  rest.Interface
-	cached  *cache.LRUExpireCache
+	cached  *cache.Expiring
 	loading singleflight.Group
 }
 
@@ -42,7 +41,7 @@ type schemas map[string]*Schema
 
 // NewStore returns an empty store for a cluster.
 func NewStore(client rest.Interface) *Store {
-	return &Store{client: client, cached: cache.NewLRUExpireCache(maxCached)}
+	return &Store{client: client, cached: cache.NewExpiring()}
 }
 
 // Find returns the schema of a kind, or nil if the cluster publishes none.
@@ -58,7 +57,7 @@ func (s *Store) Find(ctx context.Context, resource schema.GroupVersionResource, 
 }
 
 func (s *Store) find(ctx context.Context, resource schema.GroupVersionResource, kind string) (*Schema, error) {
-	// The group of a CRD has a dot.
+	// The group of a CRD has a dot. A resource that proved to have no CRD is remembered, and not asked about again.
 	if _, isBuiltIn := s.cached.Get(resource); !isBuiltIn && strings.Contains(resource.Group, ".") {
 		versions, err := s.defined(ctx, resource.GroupResource())
 		if !apierrors.IsNotFound(err) && !apierrors.IsForbidden(err) {
@@ -67,7 +66,7 @@ func (s *Store) find(ctx context.Context, resource schema.GroupVersionResource, 
 	}
 	kinds, err := s.published(ctx, resource.GroupVersion())
 	if kinds[kind] != nil {
-		s.cached.Add(resource, true, maxAge)
+		s.cached.Set(resource, true, maxAge)
 	}
 	return kinds[kind], err
 }
@@ -133,7 +132,7 @@ func (s *Store) load(key string, read func() (schemas, error)) (schemas, error) 
 		}
 		fresh, err := read()
 		if err == nil {
-			s.cached.Add(key, fresh, maxAge)
+			s.cached.Set(key, fresh, maxAge)
 		}
 		return fresh, err
 	})
