@@ -1,8 +1,8 @@
 package charts
 
 import (
-	"bytes"
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
@@ -33,57 +33,59 @@ var indexes = map[string]string{
 	"a very long line":          "entries:\n  app:\n  - icon: " + strings.Repeat("x", 70<<10) + "\n    urls: [right.tgz]\n    version: 1.0.0",
 	"JSON": `{"serverInfo": {"a": [1]}, "entries": {"a": [{"urls": ["wrong.tgz"], "version": "1.0.0"}], "b": null,
 		"app": [null, 5, {"version": 1}, {"urls": ["right.tgz"], "version": "1.0.0"}]}, "generated": "now"}`,
+	"a list that is not closed": "entries:\n  a:\n  - keywords: [x\n  app:\n  - {version: 1.0.0, urls: [right.tgz]}\n",
+	"a quote that the next entry seems to close": "entries:\n  app:\n  - description: \"open\n    urls: [wrong.tgz]\n    version: 1.0.0\n" +
+		"  - created: \"now\"\n    urls: [right.tgz]\n    version: 1.0.0\n",
+	"a field that overrides a merge": "base: &b {version: 1.0.0, urls: [wrong.tgz]}\nentries:\n  app:\n  - <<: *b\n    urls: [right.tgz]\n",
+	"a chart that is listed twice":   "entries:\n  app: [{version: 1.0.0, urls: [right.tgz]}]\n  app: [{version: 2.0.0, urls: [wrong.tgz]}]\n",
 }
 
-func urlIn(index string) (string, error) {
+func entryIn(index string) (entry, error) {
 	versions, err := newVersionSelector("1.0.0")
 	if err == nil {
 		err = readIndex(strings.NewReader(index), "app", versions)
 	}
 	found, missing := versions.result()
-	return strings.Join(found.URLs, " "), cmp.Or(err, missing)
+	return found, cmp.Or(err, missing)
 }
 
-// streamed makes an index too large to be parsed whole.
-func streamed(index string) string {
-	return index + strings.Repeat("\n"+strings.Repeat(" ", 1023), 1025)
+// padded takes an index past 1 MiB, with comments unless it is JSON.
+func padded(index string) string {
+	line := "\n#"
+	if json.Valid([]byte(index)) {
+		line = "\n "
+	}
+	return index + strings.Repeat(line+strings.Repeat(" ", 1022), 1025)
 }
 
-func TestAnIndexReadsAlikeWholeAndStreamed(t *testing.T) {
+func TestUnusualAndBrokenIndexes(t *testing.T) {
 	for reason, index := range indexes {
-		for _, text := range []string{index, streamed(index)} {
-			found, err := urlIn(text)
+		for _, text := range []string{index, padded(index)} {
+			found, err := entryIn(text)
 			assert.NoError(t, err, reason)
-			assert.Equal(t, "right.tgz", found, reason)
+			assert.Equal(t, "right.tgz", found.URL, reason)
 		}
 	}
 	for index, want := range map[string]error{
 		"entries:\n  other: []": errNoChart, "entries:\n  app: []": errNoVersion, `{"entries": {}}`: errNoChart,
 		"<html>": errBadIndex, `{"entries": {"app": [`: errBadIndex, "": errBadIndex,
 	} {
-		for _, text := range []string{index, streamed(index)} {
-			_, err := urlIn(text)
+		for _, text := range []string{index, padded(index)} {
+			_, err := entryIn(text)
 			assert.Equal(t, want, err, index)
 		}
 	}
 }
 
 func FuzzReadIndex(f *testing.F) {
-	for _, index := range indexes {
-		if len(index) < 1000 {
-			f.Add(index)
-		}
-	}
-	f.Fuzz(func(t *testing.T, index string) {
-		for _, read := range []func(io.Reader, string, *versionSelector) error{readIndex, scanYAML, scanJSON} {
-			versions, _ := newVersionSelector("")
-			if err := read(strings.NewReader(index), "app", versions); err != nil {
-				require.Equal(t, errBadIndex, err, "no other error is fit for a status")
-			} else if found, err := versions.result(); err == nil {
-				require.NotEmpty(t, found.URLs[0])
+	for _, seeds := range []map[string]string{indexes, validIndexes} {
+		for _, index := range seeds {
+			if len(index) < 1000 {
+				f.Add(index)
 			}
 		}
-	})
+	}
+	f.Fuzz(func(t *testing.T, index string) { compareWithHelmsParser(t, index) })
 }
 
 // FuzzScanWrittenIndex puts any text into an index as Helm writes it, where it may hide no entry.
@@ -96,12 +98,12 @@ func FuzzScanWrittenIndex(f *testing.F) {
 			return []map[string]any{{"description": text, "keywords": []string{text}, "urls": []string{url}, "version": "1.0.0"}}
 		}
 		index, err := yaml.Marshal(map[string]any{"entries": map[string]any{"a": listing("wrong.tgz"), "app": listing("right.tgz")}})
-		if err != nil || len(index) > maxChunk {
+		if err != nil {
 			return
 		}
-		versions, _ := newVersionSelector("1.0.0")
-		require.NoError(t, scanYAML(bytes.NewReader(index), "app", versions))
-		require.Equal(t, []string{"right.tgz"}, versions.best.URLs, "%s", index)
+		found, err := entryIn(string(index))
+		require.NoError(t, err, "%s", index)
+		require.Equal(t, "right.tgz", found.URL, "%s", index)
 	})
 }
 

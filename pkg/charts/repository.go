@@ -14,7 +14,7 @@ func (a *attempt) fromRepository(ctx context.Context) (*Chart, error) {
 	if err != nil {
 		return nil, err
 	}
-	address, err := resolve(a.location, listed.URLs[0])
+	address, err := resolve(a.location, listed.URL)
 	if err != nil {
 		return nil, err
 	}

@@ -21,7 +21,7 @@ type versionSelector struct {
 type entry struct {
 	Version string
 	Digest  string
-	URLs    []string
+	URL     string
 }
 
 func newVersionSelector(wanted string) (*versionSelector, error) {
@@ -55,16 +55,6 @@ func (c *versionSelector) offer(e entry) {
 	}
 	if c.version == nil || exactness > c.exactness || exactness == c.exactness && version.GreaterThan(c.version) {
 		c.best, c.version, c.exactness = e, version, exactness
-	}
-}
-
-// offerListed offers the index entries that have a URL.
-func (c *versionSelector) offerListed(entries ...entry) {
-	c.sawChart = true
-	for _, e := range entries {
-		if len(e.URLs) > 0 && e.URLs[0] != "" {
-			c.offer(e)
-		}
 	}
 }
 
