@@ -2,7 +2,12 @@ package e2e
 
 import (
 	"crypto/sha256"
+	"encoding/base64"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -63,6 +68,39 @@ func TestChartFromARegistry(t *testing.T) {
 			assert.Equal(t, "hello", ns.ConfigMap("web").Field(".data.key"))
 		})
 	}
+}
+
+func TestChartInAnImageIndexWithAKubeletLogin(t *testing.T) {
+	ns := framework.Parallel(t)
+	registry, err := chartserver.NewRegistry(chartserver.Options{TLS: true, Username: "deploy", Password: "correct-horse"})
+	require.NoError(t, err)
+	t.Cleanup(registry.Close)
+	require.NoError(t, registry.Push(t.Context(), "web", "chart", ns.Pack("1.0.0", framework.GreetingChart)))
+	require.NoError(t, registry.PushImage(t.Context(), "web", "image"))
+	require.NoError(t, registry.PushIndex(t.Context(), "web", "1.0.0", "image", "chart"))
+	pattern, auth := strings.Replace(registry.Host(), "127", "*", 1), base64.RawStdEncoding.EncodeToString([]byte("deploy:correct-horse"))
+	ns.StoreLogin(map[string][]byte{".dockercfg": fmt.Appendf(nil, `{%q: {"auth": %q}}`, pattern, auth), "ca.crt": registry.CA()})
+
+	ns.PublishChart(framework.Revert, framework.ChartAt(registry.URL(), "1.0.0", framework.WithLogin))
+	ns.Instantiate("app", "").Ready()
+	assert.Equal(t, "hello", ns.ConfigMap("web").Field(".data.key"))
+}
+
+func TestRepositoryThatAsksForAPauseIsLeftAlone(t *testing.T) {
+	ns := framework.Parallel(t)
+	var requests atomic.Int64
+	busy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		requests.Add(1)
+		w.Header().Set("Retry-After", "600")
+		w.WriteHeader(http.StatusTooManyRequests)
+	}))
+	t.Cleanup(busy.Close)
+	ns.PublishChart(framework.Revert, framework.ChartAt(busy.URL, "1.0.0", "")).Reaches(unreachable, "asks for a pause")
+	ns.Instantiate("app", "").Reaches("Ready=False/RepositoryUnreachable", "asks for a pause")
+
+	// Settle returns only when no worker is busy and no download runs.
+	ns.Settle()
+	assert.EqualValues(t, 1, requests.Load())
 }
 
 func TestUnreachableRepositoryIsRetried(t *testing.T) {
