@@ -70,10 +70,11 @@ func convert(value any, declared v2alpha1.ParameterType) (any, error) {
 	case v2alpha1.ParameterTypeNumber:
 		return toNumber(value)
 	case v2alpha1.ParameterTypeBool:
-		if text := strings.ToLower(strings.TrimSpace(Text(value))); text == "true" || text == "false" {
-			return text == "true", nil
+		parsed, err := strconv.ParseBool(strings.ToLower(strings.TrimSpace(Text(value))))
+		if err != nil {
+			return nil, errors.New("is not a bool (true, t or 1; false, f or 0)")
 		}
-		return nil, errors.New("is not a bool (true or false)")
+		return parsed, nil
 	case v2alpha1.ParameterTypeArray:
 		return toStructure[[]any](value, "an array")
 	case v2alpha1.ParameterTypeObject:

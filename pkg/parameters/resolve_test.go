@@ -54,6 +54,20 @@ func TestValuesArriveTyped(t *testing.T) {
 	}
 }
 
+func TestABoolTakesWhatParseBoolTakes(t *testing.T) {
+	for want, values := range map[bool][]string{
+		true:  {`"1"`, `"t"`, `"T"`, `"TRUE"`, `"true"`, `"True"`, `1`, `true`, `" tRuE "`},
+		false: {`"0"`, `"f"`, `"F"`, `"FALSE"`, `"false"`, `"False"`, `0`, `false`, `"0\n"`},
+	} {
+		for _, value := range values {
+			resolved, err := resolve(t, "{name: given, type: bool, enum: [t, f]}, {name: default, type: bool, value: "+value+"}",
+				"{name: given, value: "+value+"}")
+			require.NoError(t, err, value)
+			assert.Equal(t, map[string]any{"given": want, "default": want}, resolved.Values, value)
+		}
+	}
+}
+
 func TestOptionalParametersHaveZeroValues(t *testing.T) {
 	resolved, err := resolve(t, `{name: u}, {name: s, type: string, pattern: x}, {name: num, type: number},
 		{name: b, type: bool}, {name: a, type: array}, {name: o, type: object}`, "")
@@ -69,6 +83,8 @@ func TestBadValuesAreRefused(t *testing.T) {
 		{"type: number", `"NaN"`, `is not a number`},
 		{"type: number", `"99999999999999999999"`, `is too large`},
 		{"type: bool", `"yes"`, `"yes" is not a bool`},
+		{"type: bool", `2`, `2 is not a bool`},
+		{"type: bool", `""`, `"" is not a bool`},
 		{"type: string", `[a]`, `["a"] is not a string`},
 		{"type: array", `"a: 1"`, `is not an array`},
 		{"type: object", `"{"`, `is not an object: it is neither JSON nor one YAML document`},

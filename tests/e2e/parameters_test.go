@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/templateoperator/template-operator/tests/framework"
 )
@@ -49,6 +50,25 @@ func TestParameterValues(t *testing.T) {
 
 	for _, tc := range cases {
 		assert.Equal(t, tc.want, ns.ConfigMap("values").Field(".data."+tc.name), tc.reason)
+	}
+}
+
+func TestABoolTakesItsShortFormsFromEverywhere(t *testing.T) {
+	ns := framework.Parallel(t)
+	ns.Apply(framework.SecretWithKey("switch", "T\n"))
+	ns.PublishEcho("", "literal, type: bool, value: true", "preset, type: bool, value: '1'", "read, type: bool", "fallback, type: bool")
+	spec := framework.Sourced("name: literal, value: '0'", framework.FromSecretKey("read", "switch"),
+		framework.FromSecretKey("fallback", "missing")+", defaultValue: t")
+
+	admin := ns.Actor("$NS-admin", "system:masters")
+	ns.Settle()
+	require.NoError(t, admin.Apply(framework.InstanceManifest("app", spec)))
+	assert.Empty(t, *admin.Warnings)
+
+	app := ns.Instance("app")
+	app.Ready()
+	for parameter, want := range map[string]string{"literal": "false", "preset": "true", "read": "true", "fallback": "true"} {
+		app.Echoes(parameter, want)
 	}
 }
 
