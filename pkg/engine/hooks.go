@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/templateoperator/template-operator/pkg/apply"
@@ -97,6 +98,9 @@ func (e *Engine) runPreHooks(ctx context.Context, p *Plan, save func(State) erro
 		}
 		// A hook may have the name of an ordinary object, and have created or deleted it.
 		p.applier.Plan(p.desired.Objects)
+	}
+	if slices.ContainsFunc(p.desired.input.Templates, func(t Template) bool { return t.Chart != nil && t.Request.Helm.V4 }) {
+		return nil
 	}
 	return hookFailure(runner.KeepHookFields(ctx, p.desired.Objects))
 }

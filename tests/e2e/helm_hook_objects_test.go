@@ -85,7 +85,7 @@ func TestAPostHookWinsOverAnOrdinaryObjectOfItsName(t *testing.T) {
 		assert.Equal(t, version, both.Version())
 	}
 
-	// As under Helm, an upgrade applies the ordinary object again, and leaves what only the hook wrote.
+	// As under Helm 3, an upgrade applies the ordinary object again, and leaves what only the hook wrote.
 	for _, greeting := range []string{"second", "third"} {
 		upgradeTo(ns, greeting)
 		ns.Settle()

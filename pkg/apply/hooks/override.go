@@ -15,8 +15,8 @@ import (
 	"github.com/templateoperator/template-operator/pkg/kube/rbac"
 )
 
-// A post hook may have the name of an ordinary object. Under Helm it replaces that object, and the next upgrade
-// writes the ordinary fields over it and leaves the others.
+// A post hook may have the name of an ordinary object. Under Helm it replaces that object until the next
+// upgrade, which writes the ordinary fields again. Helm 4 then removes the hook's other fields, and Helm 3 does not.
 
 // hookManager owns what such a hook wrote, once the ordinary object has been applied again.
 const hookManager = object.FieldManager + "-hook"
@@ -62,9 +62,9 @@ func (r *Runner) markOfLastWrite(h *hook, p *Progress, live *object.Live) string
 	return ""
 }
 
-// KeepHookFields lets what a post hook of an earlier run wrote outlast the apply of the ordinary object. Both
-// are applied by one field manager, so it names a second owner of those fields. Call it after the objects are
-// planned.
+// KeepHookFields lets what a post hook of an earlier run wrote outlast the apply of the ordinary object, as
+// under Helm 3. Both are applied by one field manager, so it names a second owner of those fields. Call it after
+// the objects are planned.
 func (r *Runner) KeepHookFields(ctx context.Context, objects []*apply.Object) error {
 	if r.Progress.Complete {
 		return nil
