@@ -41,6 +41,9 @@ type request struct {
 	resume func()
 	// kinds holds the tracked kinds in the instance's status.
 	kinds []string
+	// blank says that status named no kind, so that a placement without a receipt is new or has lost it.
+	// Otherwise such a placement may be in the middle of an install, since a fleet stores its receipts late.
+	blank bool
 	// saveKinds adds to those, and saveReceipt stores a receipt before the reconcile is over.
 	saveKinds   func(context.Context, []string) error
 	saveReceipt func(context.Context, string) error
@@ -78,8 +81,7 @@ func (r *Reconciler) deploy(ctx context.Context, state *placementState, req requ
 		if last.status == v1alpha1.Deployed && last.receipt == "" {
 			state.receipt.digest = installedElsewhere
 		}
-		// A fleet stores its receipts late, so a member without one may be in the middle of its install.
-		state.receipt.blank = state.at.Kind == v1alpha1.KindInstance && last.status == "" && last.receipt == ""
+		state.receipt.blank = req.blank && last.status == "" && last.receipt == ""
 	}
 	err := r.sync(ctx, s)
 	if failure, ok := errors.AsType[*engine.Failure](err); ok {

@@ -29,6 +29,8 @@ import (
 type fleet struct {
 	name string
 	uid  types.UID
+	// blank says that status named no kind when the fleet was first seen, so it is new or has lost its status.
+	blank bool
 	// inventory sees the objects of every member, and keeps the watches open for the next to join.
 	inventory *inventory.Inventory
 	sweepDue  atomic.Bool
@@ -182,7 +184,8 @@ func (r *Reconciler) readSpec(ctx context.Context, instance *v1alpha1.ClusterTem
 func (r *Reconciler) loadState(spec fleetSpec) *fleet {
 	status := &spec.instance.Status
 	f := &fleet{
-		name: spec.instance.Name, uid: spec.instance.UID, status: status, members: map[string]member{},
+		blank: len(spec.instance.Status.TrackedGVKs) == 0,
+		name:  spec.instance.Name, uid: spec.instance.UID, status: status, members: map[string]member{},
 		spec:     fleetSpec{instance: spec.instance},
 		resyncAt: time.Now().Add(await.Jitter(r.ResyncInterval)),
 		tracked:  sets.New(status.TrackedGVKs...), shared: sets.New(status.SharedObjects...),

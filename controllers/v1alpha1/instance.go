@@ -69,6 +69,7 @@ func (r *Reconciler) deployInstance(ctx context.Context, state *placementState, 
 	s, err := r.deploy(ctx, state, request{
 		instance: instance, templateName: instance.Spec.Template, parameters: instance.Spec.Parameters, sync: instance.Spec.Sync,
 		namespace: namespace, kinds: updated.TrackedGVKs, resume: resume, willSync: r.instanceSyncs, shares: func(object.ID) {},
+		blank: len(updated.TrackedGVKs) == 0,
 		saveKinds: func(ctx context.Context, kinds []string) error {
 			ahead := *state.status
 			ahead.TrackedGVKs, updated.TrackedGVKs = kinds, kinds

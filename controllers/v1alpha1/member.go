@@ -81,7 +81,7 @@ func (r *Reconciler) deployMember(ctx context.Context, m *memberScope, namespace
 	f, spec, before := m.fleet, &m.spec.instance.Spec, r.claims.rendered(m.state.at)
 	s, err := r.deploy(ctx, m.state, request{
 		instance: m.spec.instance, templateName: spec.Template, parameters: spec.Parameters, sync: spec.Sync,
-		namespace: namespace, kinds: m.kinds, resume: resume,
+		namespace: namespace, kinds: m.kinds, blank: f.blank, resume: resume,
 		saveKinds: func(ctx context.Context, kinds []string) error { return r.trackInFleet(ctx, f, kinds) },
 		// To write the whole fleet's status for each hook of each member would cost too much.
 		saveReceipt: func(context.Context, string) error { return nil },

@@ -21,7 +21,7 @@ type receipt struct {
 	jobs []string
 	// hooks has no Inputs unless a chart has been rendered.
 	hooks hooks.Progress
-	// blank says that the instance had no status at all, so it is new or has lost it. That is not stored.
+	// blank is as in request, and is not stored.
 	blank bool
 }
 

@@ -29,7 +29,9 @@ func (e *Engine) checkClusterScope(ctx context.Context, p *Plan) error {
 	// An install that has got to its objects goes on, so that those are repaired. The error is that of a kind
 	// that cannot be searched, which the prune reports.
 	owned, _ := p.desired.input.Instance.ownedObjects()
-	if slices.ContainsFunc(owned, func(live *object.Live) bool { return live.ID.Namespace != "" && !hooks.IsHook(live) }) {
+	if slices.ContainsFunc(owned, func(live *object.Live) bool {
+		return live.ID.Namespace != "" && !live.Terminating && !hooks.IsHook(live)
+	}) {
 		return nil
 	}
 	object.InStages(objects, func(o *apply.Object) object.ID { return o.ID }, false, func(o *apply.Object) {
@@ -50,8 +52,10 @@ func (e *Engine) checkClusterScope(ctx context.Context, p *Plan) error {
 // claimable returns an error unless the object is absent, or the instance may apply over it.
 func (e *Engine) claimable(ctx context.Context, input Input, o *apply.Object) error {
 	inv := input.Instance.Inventory
-	if live := inv.Cached(o.Kind.Resource, o.ID); live != nil && inv.Owns(live) {
-		return nil
+	if live := inv.Cached(o.Kind.Resource, o.ID); live != nil {
+		if _, conflict := inv.Claim(live, input.Policy.Adopt); conflict == nil {
+			return nil
+		}
 	}
 	live, err := inv.Fetch(ctx, o.Kind.Resource, o.ID)
 	if live == nil {

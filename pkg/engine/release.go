@@ -52,9 +52,12 @@ func (i *Instance) installedElsewhere(past pastInstall) (bool, error) {
 	if await.Pending(err) {
 		return false, err
 	}
+	owner := i.Inventory.Owner()
+	// Unless its own stored kinds led to them, the objects may be those of a predecessor of the same name: ones
+	// that are still going, or that it shared with other namespaces.
+	doubtful := !past.tracked || owner.References != nil
 	return slices.ContainsFunc(items, func(item inventory.Item) bool {
-		// A deleted instance of the same name may have left objects that are still going, or that it shared.
-		leftOver := !past.tracked && (item.Terminating || item.ID.Namespace != i.Inventory.Owner().Namespace)
+		leftOver := doubtful && (item.Terminating || item.ID.Namespace != owner.Namespace)
 		_, restored := i.Inventory.Origin(item.Live)
 		return !leftOver && !hooks.IsHook(item.Live) && (restored || i.Inventory.Owns(item.Live))
 	}), nil

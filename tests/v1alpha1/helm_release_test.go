@@ -72,22 +72,36 @@ func TestAChangeOfInputsIsAnUpgradeAndARestartIsNone(t *testing.T) {
 func TestAnInstanceThatLostItsStatusKeepsItsFlagsAndRunsNoHook(t *testing.T) {
 	ns := framework.Serial(t)
 	publishWordChart(ns, upgradingChart+"\n---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: hook, annotations: {helm.sh/hook: 'pre-install,pre-upgrade'}}}")
-	app := instantiate(ns, "sync: true")
-	awaitDeployed(app)
-	setWord(app, "second")
-	ns.ConfigMap("web").Await(".data.key", "second true 2")
+	places := []*framework.Namespace{ns, member(ns, "a")}
+	owners := []framework.Object{instantiate(ns, "sync: true"), instantiateInCluster(ns, "sync: true")}
+	for i, place := range places {
+		place.ConfigMap("web").Await(".data.key", "first false 1")
+		ns.Settle()
+		setWord(owners[i], "second")
+		place.ConfigMap("web").Await(".data.key", "second true 2")
+	}
 	ns.Settle()
-	versions := func() []string {
-		return []string{ns.ConfigMap("web").Version(), ns.ConfigMap("hook").Version(), ns.Object("Secret", "login").Version()}
+	versions := func() (all []string) {
+		for _, place := range places {
+			all = append(all, place.ConfigMap("web").Version(), place.ConfigMap("hook").Version(), place.Object("Secret", "login").Version())
+		}
+		return all
 	}
 	before := versions()
 
-	restart(ns, func() { app.PatchStatus("status: null") })
-	awaitDeployed(app)
+	restart(ns, func() {
+		for _, owner := range owners {
+			owner.PatchStatus("status: null")
+		}
+	})
+	awaitDeployed(owners[0])
+	owners[1].Await(".status.deployedNamespaces.*.status", "Deployed")
 	ns.Settle()
 	assert.Equal(t, before, versions())
-	setWord(app, "third")
-	ns.ConfigMap("web").Await(".data.key", "third true 3")
+	for i, place := range places {
+		setWord(owners[i], "third")
+		place.ConfigMap("web").Await(".data.key", "third true 3")
+	}
 }
 
 func TestAChartIsNotInstalledWhileItsClusterRoleIsTaken(t *testing.T) {
