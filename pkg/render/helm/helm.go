@@ -125,7 +125,7 @@ func (c *Chart) CRDFiles(values map[string]any) ([]File, error) {
 	}
 	enabled, err := c.sdk.enable(runtime.DeepCopyJSON(values))
 	if err != nil {
-		return nil, err
+		return nil, RunError{err}
 	}
 	return enabled.crds(), nil
 }

@@ -25,9 +25,8 @@ var (
 	generators = strings.Fields(`randAlpha randAscii randNumeric randBytes uuidv4 bcrypt htpasswd encryptAES
 		genPrivateKey genCA genSelfSignedCert genSignedCert`)
 	// Sprig's keys and values come in the order of a map.
-	varying = regexp.MustCompile(`(?:^|[\s(|=])(now|ago|randInt|shuffle|keys|values)\b`)
-	// A chart reads its revision by one of the three names, or takes .Release as a whole.
-	revisionRead = regexp.MustCompile(`IsInstall|IsUpgrade|\bRevision\b|\.Release[^.\w]`)
+	varying      = regexp.MustCompile(`(?:^|[\s(|=])(now|ago|randInt|shuffle|keys|values)\b`)
+	wholeRelease = regexp.MustCompile(`\.Release[^.\w]`)
 	notCode      = regexp.MustCompile(`(?s)/\*.*|"(?:[^"\\]|\\.)*"|` + "`[^`]*`")
 )
 
@@ -103,8 +102,10 @@ func (c *Chart) ReadsRevision(values map[string]any) bool {
 	return c.source.readsRevision || readsRevision(textOf(values))
 }
 
+// readsRevision looks for one of the three fields by name, or for a use of .Release as a whole.
 func readsRevision(text []byte) bool {
-	return bytes.Contains(text, []byte("{{")) && revisionRead.Match(text)
+	has := func(word string) bool { return bytes.Contains(text, []byte(word)) }
+	return has("{{") && (has("IsInstall") || has("IsUpgrade") || has(".Revision") || has(`"Revision"`) || wholeRelease.Match(text))
 }
 
 // Asked returns the capabilities that the chart or its values could be asking about: the version
