@@ -42,6 +42,7 @@ var scenarios = map[string]func(ns *framework.Namespace) scenario{
 	"frozen instance":                  frozenInstance,
 	"chart on Helm 3":                  func(ns *framework.Namespace) scenario { return chartWithHooks(ns, "v3") },
 	"chart on Helm 4":                  func(ns *framework.Namespace) scenario { return chartWithHooks(ns, "v4") },
+	"chart that was upgraded":          upgradedChart,
 	"halted rollout":                   haltedRollout,
 	"expired Job":                      expiredJob,
 	"fan-out":                          fanOut,

@@ -181,6 +181,42 @@ func chartWithHooks(ns *framework.Namespace, helmVersion string) scenario {
 	}
 }
 
+// upgradedChart was upgraded by a release that rendered every chart as an install, and that undid a post hook
+// with the name of an ordinary object. The render of one instance is stored, and that of the other is not.
+func upgradedChart(ns *framework.Namespace) scenario {
+	chart := framework.ChartFiles{"templates/web.yaml": framework.ConfigMap("'{{ .Release.Name }}'",
+		`"{{ .Values.greeting }} {{ .Release.IsUpgrade }} {{ .Release.Revision }}"`) + `{{ if eq .Release.Name "app" }}` + "\n" +
+		framework.ConfigMap("both", "ordinary") +
+		framework.Manifest("ConfigMap", "name: both, annotations: {helm.sh/hook: post-upgrade}", "data: {key: hook}") +
+		framework.Manifest("Secret", "name: login", `data:
+  key: {{ if .Release.IsUpgrade }}{{ (lookup "v1" "Secret" .Release.Namespace "login").data.key }}{{ else }}{{ randAlphaNum 24 | b64enc }}{{ end }}`) +
+		"{{ end }}"}
+	ns.PublishChart(framework.Revert+framework.GreetingParameter, ns.ServedChart(chart)+framework.ValuesTemplate(framework.GreetingValues))
+	names := []string{"app", "plain"}
+	for _, name := range names {
+		for _, greeting := range []string{"first", "second", "third"} {
+			ns.Instantiate(name, framework.Greet(greeting)).Ready()
+		}
+		ns.ConfigMap(name).AssertField(".data.key", "third false 1")
+	}
+	ns.Instance("app").Touch()
+	ns.ConfigMap("both").Await(".data.key", "ordinary")
+	password := ns.Object("Secret", "login").Field(".data.key")
+
+	return scenario{
+		repaired: []framework.Object{ns.ConfigMap("app"), ns.ConfigMap("plain")},
+		owners:   append([]framework.Object{ns.Instance("plain").Object}, appAndTemplate(ns)...),
+		edit: func(ns *framework.Namespace) {
+			for _, name := range names {
+				ns.Instantiate(name, framework.Greet("edited")).Ready()
+				ns.ConfigMap(name).AssertField(".data.key", "edited true 2")
+			}
+			ns.Object("Secret", "login").AssertField(".data.key", password)
+			ns.ConfigMap("both").AssertField(".data.key", "hook")
+		},
+	}
+}
+
 // haltedRollout has one instance that has moved, one that the new revision broke, and two that are held.
 func haltedRollout(ns *framework.Namespace) scenario {
 	const halted, held = "RolledOut=False/Halted", "Synced=False/RolloutPending"
