@@ -70,6 +70,7 @@ const (
 	ReasonDisposalFailed               = "DisposalFailed"
 	ReasonSyncActive                   = "SyncActive"
 	ReasonFieldConflict                = "FieldConflict"
+	ReasonDriftNotRepaired             = "DriftNotRepaired"
 	ReasonFrozen                       = "Frozen"
 	ReasonHookFailed                   = "HookFailed"
 	ReasonRolloutPending               = "RolloutPending"

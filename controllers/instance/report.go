@@ -88,10 +88,14 @@ func (s *scope) describeWrites() []string {
 	}
 	names := map[string][]string{}
 	for _, o := range s.objects() {
+		name := o.ID.String()
+		if len(o.Removed) > 0 {
+			name += " (removing " + messages.List(o.Removed, ", ") + ")"
+		}
 		if o.Repaired {
-			names["repaired"] = append(names["repaired"], o.ID.String())
+			names["repaired"] = append(names["repaired"], name)
 		} else if o.Written {
-			names["applied"] = append(names["applied"], o.ID.String())
+			names["applied"] = append(names["applied"], name)
 		}
 	}
 	for _, d := range s.result.Disposals {

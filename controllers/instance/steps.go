@@ -22,6 +22,10 @@ import (
 // maxMatched is the CRD's limit on matchedNamespaces.
 const maxMatched = 100
 
+// unsyncedRetry is how often an object is applied while no watch would report its drift, or the end of what overrules
+// its repair.
+const unsyncedRetry = time.Minute
+
 // resolve returns the engine's input, and reports on the parameters.
 func (r *Reconciler) resolve(ctx context.Context, s *scope) (engine.Input, error) {
 	request, err := s.state.resolver.Resolve(ctx, s.template, s.instance)
@@ -120,8 +124,12 @@ func (r *Reconciler) describeApply(s *scope) {
 }
 
 func (r *Reconciler) describeSync(s *scope) {
-	var fights []string
+	var fights, unsynced []string
 	for _, o := range s.objects() {
+		if o.Unsynced != "" {
+			unsynced = append(unsynced, fmt.Sprintf("%s: %s", o.ID, o.Unsynced))
+			s.retryIn(unsyncedRetry)
+		}
 		if o.Fight != nil {
 			fights = append(fights, fmt.Sprintf("%s: %s", o.ID, o.Fight))
 			s.retryIn(o.Fight.Next())
@@ -133,9 +141,13 @@ func (r *Reconciler) describeSync(s *scope) {
 		s.setNotSynced(v2alpha1.ReasonPruneBlocked, s.blockedPruneMessage())
 	case mode == v2alpha1.SyncModeOff:
 		s.conditions.Remove(v2alpha1.ConditionSynced)
+	case s.held && len(unsynced) > 0:
+		s.setNotSynced(v2alpha1.ReasonRolloutPending, "waiting for its turn in the Template's rollout; "+s.list(unsynced, "; "))
 	case s.held:
 		s.setNotSynced(v2alpha1.ReasonRolloutPending,
 			"waiting for its turn in the Template's rollout (see the Template's RolledOut condition); until then it is kept in line with its own generation")
+	case len(unsynced) > 0:
+		s.setNotSynced(v2alpha1.ReasonDriftNotRepaired, s.list(unsynced, "; "))
 	case len(fights) > 0:
 		s.setNotSynced(v2alpha1.ReasonFieldConflict,
 			s.list(fights, "; ")+"; repairs are being slowed down: stop that writer, or add the field to the Template's sync.ignoreFields")

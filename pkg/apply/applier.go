@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
-	"slices"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/dynamic"
@@ -13,6 +12,7 @@ import (
 	"github.com/templateoperator/template-operator/pkg/inventory"
 	"github.com/templateoperator/template-operator/pkg/kube/object"
 	"github.com/templateoperator/template-operator/pkg/kube/secretstore"
+	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
 
 // Stored is what an instance's status says of earlier applies.
@@ -41,6 +41,10 @@ type Applier struct {
 	// LeaveAlone, if set, picks existing objects that could be claimed, and are to be left as they are. It
 	// may be called concurrently.
 	LeaveAlone func(live *object.Live) bool
+	// Outgoing holds the objects that the prune is going to delete. One that holds a port or an address which a
+	// rendered object needs is deleted ahead of the writes, and Apply lists it in Disposals.
+	Outgoing  []inventory.Item
+	Disposals []*inventory.Disposal
 }
 
 type action int
@@ -60,6 +64,7 @@ func (a *Applier) Plan(objects []*Object) {
 	for _, o := range objects {
 		a.findLive(o)
 	}
+	findAutoscaled(objects)
 	a.restoreCache(objects)
 	for _, o := range objects {
 		o.action = leave
@@ -80,7 +85,7 @@ func (a *Applier) Apply(ctx context.Context, objects []*Object) string {
 		}
 	}
 	a.Cache.retain(rendered)
-	a.dryRunChanges(ctx, writes)
+	a.makeWay(ctx, a.checkEdit(ctx, objects))
 	object.InStages(writes, idOf, false, func(o *Object) {
 		if o.Settled() && o.action != leave {
 			o.Err = a.write(ctx, o)
@@ -137,61 +142,19 @@ func (a *Applier) decide(o *Object) action {
 
 // matchesLastApply reports whether the live values are still those of the last apply.
 func (a *Applier) matchesLastApply(o *Object, last entry) bool {
-	if last.resourceVersion != o.live.ResourceVersion && last.values != a.values(o, o.live, o.live.Decode()) {
+	if last.unwatched || last.unmet != nil {
 		return false
 	}
-	last.resourceVersion = o.live.ResourceVersion
+	if last.resourceVersion != o.live.ResourceVersion {
+		now := a.entryFor(o, o.live, o.live.Decode())
+		if now.values != last.values {
+			return false
+		}
+		last.resourceVersion, last.addedItems = now.resourceVersion, now.addedItems
+	}
 	a.Cache.set(o.ID, last)
 	a.Inventory.NoteOwned(o.live)
 	return true
-}
-
-// dryRunChanges dry-runs the changes to existing objects when there are several, and holds back a namespace
-// in which one is refused: half of an edit is worse than none. Repairs still go ahead.
-func (a *Applier) dryRunChanges(ctx context.Context, writes []*Object) {
-	changes := slices.DeleteFunc(slices.Clone(writes), func(o *Object) bool { return o.action != change || o.Copy })
-	if len(changes) < 2 {
-		return
-	}
-	written := sets.Set[object.ID]{}
-	for _, o := range writes {
-		written.Insert(o.ID)
-	}
-	object.InStages(changes, idOf, false, func(o *Object) {
-		// The server's answer for an object means nothing while what it depends on has yet to change.
-		if !written.Has(o.prerequisite()) {
-			o.Err = a.dryRunChange(ctx, o)
-		}
-	})
-	holdBack(writes, changes)
-}
-
-// holdBack marks the creations and changes in each namespace where one of these changes was refused.
-func holdBack(writes, changes []*Object) {
-	refused := sets.Set[string]{}
-	for _, o := range changes {
-		if o.Err != nil {
-			refused.Insert(o.ID.Namespace)
-		}
-	}
-	for _, o := range writes {
-		o.Withheld = o.Err == nil && (o.action == create || o.action == change) && !o.Copy && refused.Has(o.ID.Namespace)
-	}
-}
-
-// prerequisite returns the object by which the server judges this one: its CRD, or a binding's role.
-func (o *Object) prerequisite() object.ID {
-	if o.crd != nil {
-		return o.crd.ID
-	}
-	if kind := o.ID.GroupKind(); kind != object.RoleBinding && kind != object.ClusterRoleBinding {
-		return object.ID{}
-	}
-	role := object.ID{Group: o.ID.Group, Kind: text(o.body, "roleRef", "kind"), Name: text(o.body, "roleRef", "name")}
-	if role.GroupKind() != object.ClusterRole {
-		role.Namespace = o.ID.Namespace
-	}
-	return role
 }
 
 func (a *Applier) finish(objects []*Object) string {
@@ -208,9 +171,24 @@ func (a *Applier) finish(objects []*Object) string {
 		if e.fight.ongoing() {
 			o.Fight = e.fight
 		}
+		o.Unsynced = a.whyUnsynced(o, e)
 		if known && o.Settled() && !o.Skipped {
 			current[o.ID] = e
 		}
 	}
 	return a.digest(current)
+}
+
+func (a *Applier) whyUnsynced(o *Object, last entry) string {
+	switch {
+	case o.Skipped:
+	case (o.Err != nil || o.Withheld) && (o.action == repair || (o.live != nil && a.Inventory.Owns(o.live))):
+		return "drift is not repaired while it cannot be applied; see the Applied condition"
+	case last.unwatched:
+		return "it is stored without the operator's labels, so drift is not seen when it happens; let them through the admission webhook or policy that removes them"
+	case last.unmet != nil:
+		return "applying it does not bring back " + messages.List(last.unmet, ", ") +
+			"; exempt it from the admission webhook or policy that overrules the operator, or add the field to the Template's sync.ignoreFields"
+	}
+	return ""
 }

@@ -171,14 +171,14 @@ func TestWhichObjectsAreSkipped(t *testing.T) {
 func TestEveryWriteCarriesItsPreconditions(t *testing.T) {
 	a, o := newApplier(), prepareOne(t, webConfigMap)
 	a.findLive(o)
-	assert.Equal(t, createOnly, a.request(o).GetResourceVersion(), "a create must not overwrite")
+	assert.Equal(t, createOnly, a.request(o).body.GetResourceVersion(), "a create must not overwrite")
 
 	o.live = liveVersion(o, "7", unedited)
-	assert.EqualValues(t, "object-uid", a.request(o).GetUID())
-	assert.Empty(t, a.request(o).GetResourceVersion(), "our own object is written whatever its version")
+	assert.EqualValues(t, "object-uid", a.request(o).body.GetUID())
+	assert.Empty(t, a.request(o).body.GetResourceVersion(), "our own object is written whatever its version")
 
 	o.live = liveVersion(o, "7", func(u *unstructured.Unstructured) { u.SetAnnotations(nil) })
-	assert.Equal(t, "7", a.request(o).GetResourceVersion(), "a takeover holds only for the version that was seen")
+	assert.Equal(t, "7", a.request(o).body.GetResourceVersion(), "a takeover holds only for the version that was seen")
 }
 
 func TestARefusedChangeHoldsBackOnlyTheEditInItsNamespace(t *testing.T) {

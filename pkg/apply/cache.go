@@ -25,6 +25,12 @@ type entry struct {
 	resourceVersion string
 	generation      int64
 	fight           *Fight
+	// addedItems identifies the list items that others had added while ours were whole.
+	addedItems []string
+	// unmet holds the fields that a repair did not bring back, and unwatched says that the object was stored without
+	// our labels. No event reports the end of either, so such an object is applied again by every reconcile.
+	unmet     []string
+	unwatched bool
 }
 
 // AppliedCache holds the last apply of each of an instance's objects, between reconciles. The zero value is empty.
@@ -84,7 +90,17 @@ func (a *Applier) restoreCache(objects []*Object) {
 }
 
 func (a *Applier) entryFor(o *Object, live *object.Live, decoded *unstructured.Unstructured) entry {
-	return entry{desired: o.desired, values: a.values(o, live, decoded), resourceVersion: live.ResourceVersion, generation: live.Generation}
+	return entry{
+		desired: o.desired, values: a.values(o, live, decoded), resourceVersion: live.ResourceVersion, generation: live.Generation,
+		addedItems: a.addedItems(o, live, decoded),
+	}
+}
+
+func (a *Applier) addedItems(o *Object, live *object.Live, decoded *unstructured.Unstructured) []string {
+	if !live.OtherWriters {
+		return nil
+	}
+	return drift.Compare(o.body.Object, decoded.Object, object.AppliedFields(decoded), a.Ignore).AddedItems()
 }
 
 // values hashes the live values of the fields that we apply. Our own marks count even where they are

@@ -2,17 +2,13 @@ package apply
 
 import (
 	"context"
-	"errors"
 	"slices"
-	"strconv"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/templateoperator/template-operator/pkg/apply/drift"
-	"github.com/templateoperator/template-operator/pkg/inventory"
 	"github.com/templateoperator/template-operator/pkg/kube/object"
 )
 
@@ -27,8 +23,8 @@ type Change struct {
 }
 
 // DryRun is Apply with dry runs alone. It notes the same failures on the objects, and returns the changes
-// that would go through.
-func (a *Applier) DryRun(ctx context.Context, objects []*Object) []Change {
+// that would go through. hooks holds the objects that would be created before these.
+func (a *Applier) DryRun(ctx context.Context, objects, hooks []*Object) []Change {
 	var writes []*Object
 	changes := map[*Object]*Change{}
 	for _, o := range objects {
@@ -42,20 +38,22 @@ func (a *Applier) DryRun(ctx context.Context, objects []*Object) []Change {
 			o.Err = a.untilCurrent(ctx, o, func() error { return a.previewChange(ctx, o, changes[o]) })
 		}
 	})
+	changed := slices.DeleteFunc(slices.Clone(writes), func(o *Object) bool { return changes[o].Same() })
 	for _, o := range writes {
-		// Whatever it waits for would happen in a real apply.
-		o.Waiting = ""
 		if apierrors.HasStatusCause(o.Err, corev1.NamespaceTerminatingCause) {
 			o.Err, o.Skipped = nil, true
-		} else if o.Err != nil && slices.ContainsFunc(writes, func(other *Object) bool { return o.dependsOn(other, changes[other]) }) {
+		} else if o.Err != nil && (o.needsFirst(slices.Concat(changed, hooks)) || a.takesExclusive(o, changed)) {
 			o.Err = nil
 		}
 	}
-	if slices.ContainsFunc(writes, func(o *Object) bool { return o.Err != nil }) {
-		a.dryRunChanges(ctx, writes)
+	// An edit that would be refused, or must delete something first, takes the checks of a real one.
+	if slices.ContainsFunc(objects, func(o *Object) bool { return o.Err != nil || a.takesExclusive(o, changed) }) {
+		a.checkEdit(ctx, objects, hooks...)
 	}
 	var accepted []Change
 	for _, o := range writes {
+		// Whatever it waits for would happen in a real apply.
+		o.Waiting = ""
 		if o.Settled() && !o.Skipped && !changes[o].Same() {
 			accepted = append(accepted, *changes[o])
 		}
@@ -65,7 +63,7 @@ func (a *Applier) DryRun(ctx context.Context, objects []*Object) []Change {
 
 func (a *Applier) previewChange(ctx context.Context, o *Object, change *Change) error {
 	if o.live != nil {
-		if _, err := a.Inventory.Claim(o.live, a.Adopt); err != nil || o.live.Terminating {
+		if _, err := a.claim(o); err != nil || o.live.Terminating {
 			return err
 		}
 		change.Before = o.live.Decode()
@@ -79,18 +77,6 @@ func (a *Applier) previewChange(ctx context.Context, o *Object, change *Change) 
 		change.After = object.Snapshot(answer).Decode()
 	}
 	return err
-}
-
-// dependsOn reports whether o was refused only because another object, which comes first, is not applied yet.
-func (o *Object) dependsOn(other *Object, change *Change) bool {
-	if other.ID.Stage() >= o.ID.Stage() || errors.As(o.Err, new(*inventory.ConflictError)) {
-		return false
-	}
-	if change.Before != nil {
-		return other.ID == o.prerequisite() && !change.Same()
-	}
-	return other.ID == o.prerequisite() || other.ID == object.ID{Kind: object.Namespace.Kind, Name: o.ID.Namespace} ||
-		(strings.Contains(o.Err.Error(), strconv.Quote(other.ID.Name)) && strings.Contains(o.Err.Error(), "not found"))
 }
 
 // Same reports whether the apply would leave the object as it is.

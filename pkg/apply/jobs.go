@@ -4,8 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
 	"github.com/templateoperator/template-operator/pkg/inventory"
 	"github.com/templateoperator/template-operator/pkg/kube/object"
 	"github.com/templateoperator/template-operator/pkg/kube/secretstore"
@@ -18,17 +16,12 @@ func (a *Applier) markJob(o *Object) {
 	if o.ID.GroupKind() != object.Job {
 		return
 	}
-	if ttl, _, _ := unstructured.NestedFieldNoCopy(o.body.Object, "spec", "ttlSecondsAfterFinished"); ttl == nil {
+	if valueAt(o.body, "spec", "ttlSecondsAfterFinished") == nil {
 		return
 	}
 	// Only the spec counts: a new label is no reason to run again.
 	o.JobDigest = jobPrefix(a.Key, o.ID) + a.Key.Digest(object.Encode(o.body.Object["spec"]))
-	annotations := o.body.GetAnnotations()
-	if annotations == nil {
-		annotations = map[string]string{}
-	}
-	annotations[annotationJob] = o.JobDigest
-	o.body.SetAnnotations(annotations)
+	annotate(o.body, annotationJob, o.JobDigest)
 }
 
 // jobPrefix starts every JobDigest of one Job, so that it can be recognised without its spec.

@@ -32,6 +32,10 @@ type Object struct {
 	Written, Repaired bool
 	// Recreated means that this apply deleted it, to change an immutable field.
 	Recreated bool
+	// Removed holds the fields that were not rendered, and that this apply removed since they were in its way.
+	Removed []string
+	// Unsynced says why drift in the object is not seen or not repaired, if it is not.
+	Unsynced string
 	// Fight is set while another writer keeps undoing our repairs.
 	Fight *Fight
 	// Generation is the object's own, as of its last apply.
@@ -46,6 +50,10 @@ type Object struct {
 	live    *object.Live
 	desired hash
 	action  action
+	// autoscaled says that a rendered autoscaler decides its replicas.
+	autoscaled bool
+	// takenOver says that the live object was another manager's until this apply.
+	takenOver bool
 }
 
 // Body returns what will be sent. Until Plan adds our marks, a caller may set its annotations.

@@ -29,10 +29,12 @@ var (
 // any other complaint, the replacement would be refused as well.
 func isImmutable(err error) bool {
 	all := causes(err)
-	return apierrors.IsInvalid(err) && len(all) > 0 && !slices.ContainsFunc(all, func(cause metav1.StatusCause) bool {
-		// Users' values are quoted, and must not pass for the server's words.
-		return !immutableWording.MatchString(quoted.ReplaceAllString(cause.Message, ""))
-	})
+	return apierrors.IsInvalid(err) && len(all) > 0 && !slices.ContainsFunc(all, func(cause metav1.StatusCause) bool { return !isImmutableCause(cause) })
+}
+
+func isImmutableCause(cause metav1.StatusCause) bool {
+	// Users' values are quoted, and must not pass for the server's words.
+	return immutableWording.MatchString(quoted.ReplaceAllString(cause.Message, ""))
 }
 
 // mayRecreate returns nil if the template allows it, and otherwise the refusal with that advice.

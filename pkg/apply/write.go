@@ -11,17 +11,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/templateoperator/template-operator/pkg/apply/drift"
 	"github.com/templateoperator/template-operator/pkg/inventory"
 	"github.com/templateoperator/template-operator/pkg/kube/object"
 )
-
-// createOnly is a resourceVersion that no object has. The server ignores it for an absent object and
-// answers 409 for an existing one, so one request creates without ever overwriting.
-const createOnly = "1"
 
 // errMoved asks for another attempt from a fresh read.
 var errMoved = errors.New("it keeps changing")
@@ -34,7 +28,7 @@ func (a *Applier) write(ctx context.Context, o *Object) error {
 		case o.live.Terminating:
 			return a.replace(ctx, o)
 		}
-		adopting, err := a.Inventory.Claim(o.live, a.Adopt)
+		adopting, err := a.claim(o)
 		if err != nil {
 			return err
 		}
@@ -62,34 +56,26 @@ func (a *Applier) write(ctx context.Context, o *Object) error {
 		o.Skipped = true
 		return nil
 	}
+	if err == nil && o.Written && o.live.Shared {
+		return a.endSharing(ctx, o)
+	}
 	return err
 }
 
-func (a *Applier) dryRunChange(ctx context.Context, o *Object) error {
-	return a.untilCurrent(ctx, o, func() error {
-		if o.live == nil || o.live.Terminating {
-			return nil
-		}
-		if _, err := a.Inventory.Claim(o.live, a.Adopt); err != nil {
-			return err
-		}
-		answer, err := a.send(ctx, o, true)
-		if isImmutable(err) {
-			return a.mayRecreate(o, err)
-		}
-		// Nothing would change, so nothing need be sent or held back, and from here on drift is known as such.
-		if err == nil && object.Snapshot(answer).Equal(o.live) {
-			o.action = leave
-			a.Cache.set(o.ID, a.entryFor(o, o.live, o.live.Decode()))
-			a.Inventory.NoteOwned(o.live)
-		}
-		return err
-	})
+// claim returns an error if the live object is not ours to write, and whether writing it adopts it.
+func (a *Applier) claim(o *Object) (adopting bool, err error) {
+	o.takenOver = !a.Inventory.Owns(o.live) && o.action != repair
+	return a.Inventory.Claim(o.live, a.Adopt)
 }
 
 // untilCurrent repeats attempt, after reading o afresh, for as long as our view of it proves stale.
 func (a *Applier) untilCurrent(ctx context.Context, o *Object, attempt func() error) error {
 	var err error
+	if last, _ := a.Cache.get(o.ID); last.unwatched {
+		if o.live, err = a.Inventory.Fetch(ctx, o.Kind.Resource, o.ID); err != nil {
+			return err
+		}
+	}
 	for range inventory.Attempts {
 		if err = attempt(); !isStale(err, o.live != nil) {
 			return err
@@ -156,61 +142,21 @@ func (a *Applier) commit(ctx context.Context, o *Object) error {
 	}
 	next := a.entryFor(o, live, answer)
 	o.Written = o.live == nil || o.live.ResourceVersion != live.ResourceVersion
+	next.unwatched = !maps.Equal(ours(o.body.GetLabels(), live.Labels), ours(o.body.GetLabels(), o.body.GetLabels()))
 	if o.action == repair {
 		o.Repaired = o.live == nil || a.values(o, o.live, o.live.Decode()) != next.values
 		next.fight = last.fight
 		if o.Repaired {
 			next.fight = last.fight.repaired(before, answer)
+		} else if next.values != last.values || last.unmet != nil {
+			// The values drifted, and the apply brought none back. Ignored fields aside, something overrules us.
+			next.unmet = drift.Unmet(a.Ignore.And(o.filledIn(answer)).And(drift.Bookkeeping).Strip(o.body.Object), answer.Object)
 		}
 	}
 	o.live = live
 	a.Cache.set(o.ID, next)
 	a.Inventory.NoteWrite(o.item())
 	return nil
-}
-
-func (a *Applier) send(ctx context.Context, o *Object, dryRun bool) (*unstructured.Unstructured, error) {
-	return a.applyBody(ctx, o, a.request(o), dryRun)
-}
-
-// request returns the body to send, with the preconditions under which it is right.
-func (a *Applier) request(o *Object) *unstructured.Unstructured {
-	body := object.WithOwnMetadata(o.body)
-	if o.live == nil {
-		body.SetResourceVersion(createOnly)
-		return body
-	}
-	if !a.Ignore.Empty() {
-		body = a.withLiveValues(o)
-	}
-	body.SetUID(o.live.UID)
-	// Carried values, and the decision to take an object over, hold only for the state that we saw.
-	if !a.Ignore.Empty() || !a.Inventory.Owns(o.live) {
-		body.SetResourceVersion(o.live.ResourceVersion)
-	}
-	return body
-}
-
-// withLiveValues gives the ignored fields their live values. The object's identity and the operator's
-// own keys are never ignored.
-func (a *Applier) withLiveValues(o *Object) *unstructured.Unstructured {
-	live := o.live.Decode()
-	body := &unstructured.Unstructured{
-		Object: runtime.DeepCopyJSON(drift.Carry(o.body.Object, live.Object, object.AppliedFields(live), a.Ignore)),
-	}
-	body.SetGroupVersionKind(o.Kind.GVK)
-	body.SetNamespace(o.ID.Namespace)
-	body.SetName(o.ID.Name)
-	withOurs := func(carried, rendered map[string]string) map[string]string {
-		maps.DeleteFunc(carried, func(key, _ string) bool { return strings.HasPrefix(key, inventory.Prefix) })
-		merged := ours(rendered, rendered)
-		maps.Copy(merged, carried)
-		return merged
-	}
-	body.SetLabels(withOurs(body.GetLabels(), o.body.GetLabels()))
-	body.SetAnnotations(withOurs(body.GetAnnotations(), o.body.GetAnnotations()))
-	a.Inventory.Owner().Mark(body)
-	return body
 }
 
 func (o *Object) item() inventory.Item {

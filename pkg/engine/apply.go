@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -78,15 +79,31 @@ func (e *Engine) apply(ctx context.Context, p *Plan, save func(State) error, res
 	}
 
 	objects := p.desired.Objects
+	p.applier.Outgoing = p.deletable()
 	p.next.Digest = p.applier.Apply(ctx, objects)
 	result.Applied = true
 	p.next.FinishedJobs = slices.DeleteFunc(p.next.FinishedJobs, func(digest string) bool {
 		return !slices.ContainsFunc(objects, func(o *apply.Object) bool { return o.JobDigest == digest })
 	})
-	if err := p.pruneAndList(ctx, result); err != nil {
+	// One whose early deletion failed is left to the prune, which reports it.
+	early := slices.DeleteFunc(p.applier.Disposals, func(d *inventory.Disposal) bool { return d.Err != nil })
+	p.prune.outgoing = slices.DeleteFunc(p.prune.outgoing, func(item inventory.Item) bool {
+		return slices.ContainsFunc(early, func(d *inventory.Disposal) bool { return d.ID == item.ID })
+	})
+	err := p.pruneAndList(ctx, result)
+	result.Disposals = append(early, result.Disposals...)
+	if err != nil {
 		return err
 	}
 	return e.runPostHooks(ctx, p, save)
+}
+
+// deletable returns the objects that the prune will delete if every object is applied.
+func (p *Plan) deletable() []inventory.Item {
+	if p.prune.blocked != nil || p.prune.renderIncomplete {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(p.prune.outgoing), func(item inventory.Item) bool { return !item.PruneDeletes() })
 }
 
 // kindsInUse leaves out the tracked kinds of which nothing is rendered any more. A hook that has run keeps
@@ -113,6 +130,9 @@ func report(ctx context.Context, objects []*apply.Object, disposals []*inventory
 	logger := log.FromContext(ctx)
 	name := func(id object.ID) string { return mask.Apply(id.String(), secrets) }
 	for _, o := range objects {
+		if len(o.Removed) > 0 {
+			logger.Info("Removed fields that were in the way", "object", name(o.ID), "fields", mask.Apply(strings.Join(o.Removed, ", "), secrets))
+		}
 		switch {
 		case o.Recreated:
 			logger.Info("Deleted an object to create it again", "object", name(o.ID))

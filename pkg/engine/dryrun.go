@@ -44,7 +44,8 @@ func (e *Engine) dryRun(ctx context.Context, p *Plan, preview *Preview) error {
 			preview.Changes = append(preview.Changes, apply.Change{ID: object.IDOf(crd), After: crd, Rendered: crd})
 		}
 	}
-	preview.Changes = append(preview.Changes, p.applier.DryRun(ctx, d.Objects)...)
+	p.applier.Outgoing = p.deletable()
+	preview.Changes = append(preview.Changes, p.applier.DryRun(ctx, d.Objects, p.dueHooks())...)
 	if !errors.Is(post, hooks.ErrHookFailed) {
 		for _, hook := range p.dueHooks() {
 			if hook.Err == nil {

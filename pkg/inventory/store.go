@@ -7,6 +7,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
@@ -56,6 +57,15 @@ type Item struct {
 
 // Fetch reads an object from the API server. It returns nil if there is none.
 func (s *Store) Fetch(ctx context.Context, resource schema.GroupVersionResource, id object.ID) (*object.Live, error) {
+	u, err := s.FetchWhole(ctx, resource, id)
+	if u == nil {
+		return nil, err
+	}
+	return object.Snapshot(u), nil
+}
+
+// FetchWhole is Fetch for a caller that needs every manager's fields.
+func (s *Store) FetchWhole(ctx context.Context, resource schema.GroupVersionResource, id object.ID) (*unstructured.Unstructured, error) {
 	// A failed render may list such a name. No object has it, and the client would refuse to ask.
 	if len(rest.IsValidPathSegmentName(id.Name))+len(rest.IsValidPathSegmentName(id.Namespace)) > 0 {
 		return nil, nil
@@ -67,7 +77,7 @@ func (s *Store) Fetch(ctx context.Context, resource schema.GroupVersionResource,
 	if err != nil {
 		return nil, rbac.Explain(err, resource.GroupResource())
 	}
-	return object.Snapshot(u), nil
+	return u, nil
 }
 
 // metadataPatch is a merge patch, in which a nil value removes its key.

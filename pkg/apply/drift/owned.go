@@ -18,6 +18,12 @@ func (o owned) hasMembers() bool {
 	return len(o) > 1 || (len(o) == 1 && !self)
 }
 
+// replacedWhole reports whether the node is that of a value which is owned as one field.
+func (o owned) replacedWhole() bool { return o != nil && !o.hasMembers() }
+
+// ownsItself reports whether the node holds its own map or list item, and not only fields inside it.
+func (o owned) ownsItself() bool { return o.replacedWhole() || o["."] != nil }
+
 func (o owned) field(key string) owned {
 	node, _ := o["f:"+key].(map[string]any)
 	return node

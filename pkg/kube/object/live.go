@@ -28,6 +28,9 @@ type Live struct {
 	Finalizers      []string
 	// Controller is the UID of the object's controlling owner, if it has one.
 	Controller types.UID
+	// OtherWriters says that another field manager has written to the object itself, and Shared that it owns a
+	// field together with the operator.
+	OtherWriters, Shared bool
 
 	// body is the object without its labels, annotations and managedFields.
 	body []byte
@@ -57,6 +60,7 @@ func Snapshot(u *unstructured.Unstructured) *Live {
 		delete(entry, "time")
 		live.applied = unique.Make(string(Encode(entry)))
 	}
+	live.OtherWriters, live.Shared = otherWriters(u)
 	body := WithOwnMetadata(u).Object
 	for _, key := range []string{"labels", "annotations", "managedFields"} {
 		unstructured.RemoveNestedField(body, "metadata", key)
@@ -96,24 +100,6 @@ func (l *Live) parse(data []byte) map[string]any {
 		panic(fmt.Sprintf("the snapshot of %s is not JSON: %v", l.ID, err))
 	}
 	return parsed
-}
-
-// AppliedFields returns the server's record, in FieldsV1 form, of the fields that the operator applied.
-func AppliedFields(u *unstructured.Unstructured) map[string]any {
-	set, _ := ourEntry(u)["fieldsV1"].(map[string]any)
-	return set
-}
-
-func ourEntry(u *unstructured.Unstructured) map[string]any {
-	value, _, _ := unstructured.NestedFieldNoCopy(u.Object, "metadata", "managedFields")
-	entries, _ := value.([]any)
-	for _, item := range entries {
-		entry, _ := item.(map[string]any)
-		if entry["manager"] == FieldManager && entry["operation"] == "Apply" && entry["subresource"] == nil {
-			return entry
-		}
-	}
-	return nil
 }
 
 // HasCondition reports whether u's status has a condition of this type that is True.
