@@ -142,15 +142,15 @@ func (a *Applier) decide(o *Object) action {
 
 // matchesLastApply reports whether the live values are still those of the last apply.
 func (a *Applier) matchesLastApply(o *Object, last entry) bool {
-	if last.unwatched || last.unmet != nil {
+	if last.unwatched || len(last.overruled) > 0 {
 		return false
 	}
 	if last.resourceVersion != o.live.ResourceVersion {
-		now := a.entryFor(o, o.live, o.live.Decode())
-		if now.values != last.values {
+		decoded := o.live.Decode()
+		if a.values(o, o.live, decoded) != last.values {
 			return false
 		}
-		last.resourceVersion, last.addedItems = now.resourceVersion, now.addedItems
+		last.resourceVersion, last.addedItems = o.live.ResourceVersion, a.addedItems(o, o.live, decoded)
 	}
 	a.Cache.set(o.ID, last)
 	a.Inventory.NoteOwned(o.live)
@@ -186,8 +186,8 @@ func (a *Applier) whyUnsynced(o *Object, last entry) string {
 		return "drift is not repaired while it cannot be applied; see the Applied condition"
 	case last.unwatched:
 		return "it is stored without the operator's labels, so drift is not seen when it happens; let them through the admission webhook or policy that removes them"
-	case last.unmet != nil:
-		return "applying it does not bring back " + messages.List(last.unmet, ", ") +
+	case len(last.overruled) > 0:
+		return "applying it does not bring back " + messages.List(last.overruled, ", ") +
 			"; exempt it from the admission webhook or policy that overrules the operator, or add the field to the Template's sync.ignoreFields"
 	}
 	return ""

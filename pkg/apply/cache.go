@@ -27,9 +27,11 @@ type entry struct {
 	fight           *Fight
 	// addedItems identifies the list items that others had added while ours were whole.
 	addedItems []string
-	// unmet holds the fields that a repair did not bring back, and unwatched says that the object was stored without
-	// our labels. No event reports the end of either, so such an object is applied again by every reconcile.
-	unmet     []string
+	// altered holds the rendered fields that admission stored otherwise from the start, which is no drift.
+	altered []string
+	// overruled holds the fields that a repair did not bring back, and unwatched says that the object was stored
+	// without our labels. No event reports the end of either, so such an object is applied again by every reconcile.
+	overruled []string
 	unwatched bool
 }
 
@@ -93,6 +95,7 @@ func (a *Applier) entryFor(o *Object, live *object.Live, decoded *unstructured.U
 	return entry{
 		desired: o.desired, values: a.values(o, live, decoded), resourceVersion: live.ResourceVersion, generation: live.Generation,
 		addedItems: a.addedItems(o, live, decoded),
+		altered:    drift.Unmet(a.Ignore.And(o.filledIn(decoded)).Strip(o.body.Object), decoded.Object),
 	}
 }
 

@@ -62,10 +62,7 @@ func (o *Object) fitted(ctx context.Context, body *unstructured.Unstructured) (*
 	}
 	fitted := &unstructured.Unstructured{Object: fields}
 	if len(notes) > 0 {
-		annotations := map[string]string{}
-		maps.Copy(annotations, fitted.GetAnnotations())
-		annotations[annotationDropped] = messages.Cut(messages.List(notes, ", "), maxDropped)
-		fitted.SetAnnotations(annotations)
+		annotate(fitted, annotationDropped, messages.Cut(messages.List(notes, ", "), maxDropped))
 	}
 	return fitted, nil
 }

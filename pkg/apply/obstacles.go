@@ -147,7 +147,11 @@ func (c *clearing) apply(ctx context.Context, err error, dryRun bool) (*unstruct
 
 // preview dry-runs the object that the apply would give if these fields were ours too.
 func (c *clearing) preview(ctx context.Context, taken []drift.Field) (*unstructured.Unstructured, error) {
-	merged := object.WithOwnMetadata(&unstructured.Unstructured{Object: c.base.take(taken...).merge(c.body, c.live)})
+	body, err := c.object.fitted(ctx, c.body)
+	if err != nil {
+		return nil, err
+	}
+	merged := object.WithOwnMetadata(&unstructured.Unstructured{Object: c.base.take(taken...).merge(body, c.live)})
 	merged.SetResourceVersion(c.live.GetResourceVersion())
 	patch, err := client.MergeFrom(c.live).Data(merged)
 	if err != nil {

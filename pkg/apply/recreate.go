@@ -53,9 +53,13 @@ func (a *Applier) recreate(ctx context.Context, o *Object, refusal error) error 
 	if err := a.mayRecreate(o, refusal); err != nil {
 		return err
 	}
+	body, err := o.fitted(ctx, o.body)
+	if err != nil {
+		return err
+	}
 	// Admission sees a create differently from an update. Only a name clash shows that it would pass.
-	_, err := a.Client.Resource(o.Kind.Resource).Namespace(o.ID.Namespace).
-		Create(ctx, o.body, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+	_, err = a.Client.Resource(o.Kind.Resource).Namespace(o.ID.Namespace).
+		Create(ctx, body, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
 	if err != nil && !apierrors.IsAlreadyExists(err) && !inUseWording.MatchString(err.Error()) {
 		return fmt.Errorf("not recreated, since its replacement would be refused: %w", err)
 	}

@@ -12,7 +12,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/templateoperator/template-operator/pkg/apply/drift"
 	"github.com/templateoperator/template-operator/pkg/inventory"
 	"github.com/templateoperator/template-operator/pkg/kube/object"
 )
@@ -148,10 +147,9 @@ func (a *Applier) commit(ctx context.Context, o *Object) error {
 		next.fight = last.fight
 		if o.Repaired {
 			next.fight = last.fight.repaired(before, answer)
-		} else if next.values != last.values || last.unmet != nil {
-			// The values drifted, and the apply brought none back. Ignored fields aside, something overrules us.
-			next.unmet = drift.Unmet(a.Ignore.And(o.filledIn(answer)).And(drift.Bookkeeping).Strip(o.body.Object), answer.Object)
 		}
+		next.overruled = slices.DeleteFunc(next.altered, func(path string) bool { return slices.Contains(last.altered, path) })
+		next.altered = last.altered
 	}
 	o.live = live
 	a.Cache.set(o.ID, next)

@@ -198,3 +198,16 @@ func TestAnObjectThatLosesOurLabelsOnAdmissionShowsInSynced(t *testing.T) {
 	app.Reaches(synced)
 	web.AssertField(framework.NameLabel, "app")
 }
+
+func TestWhatAdmissionChangesFromTheStartIsNoDrift(t *testing.T) {
+	ns := framework.Parallel(t)
+	ns.MutateConfigMaps(func(u *unstructured.Unstructured) {
+		assert.NoError(t, unstructured.SetNestedField(u.Object, "pinned", "data", "key"))
+	})
+	app, web := ns.Deploy(framework.Revert, framework.ConfigMaps("web, labels: {tier: front}")), ns.ConfigMap("web")
+
+	web.Patch("metadata: {labels: {tier: back}}")
+	web.Await(".metadata.labels.tier", "front")
+	ns.Settle()
+	app.Reaches(synced)
+}

@@ -13,7 +13,9 @@ const (
 	oneVariable  = "env: [{name: A, value: a}]"
 )
 
-func secretOf(keys string) string { return framework.Manifest("Secret", "name: web", "data: {"+keys+"}") }
+func secretOf(keys string) string {
+	return framework.Manifest("Secret", "name: web", "data: {"+keys+"}")
+}
 
 func TestAfterATakeoverWhatLeavesTheTemplateLeavesTheObject(t *testing.T) {
 	t.Parallel()

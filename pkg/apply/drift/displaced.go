@@ -69,7 +69,7 @@ func (l mergedList) resembles(i int, item addedItem) bool {
 	if name := want["name"]; name != nil {
 		return reflect.DeepEqual(name, have["name"])
 	}
-	return len(want) > 0 && len(Unmet(want, have)) == 0
+	return len(want) > 0 && isMet(want, have)
 }
 
 // inPlaceOf reports whether an item follows the same live, rendered item as the missing one would.
