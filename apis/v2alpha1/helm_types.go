@@ -87,7 +87,7 @@ type HelmRepository struct {
 // HelmAuth points to a repository's credentials.
 type HelmAuth struct {
 	// A Secret in the Template's namespace with the keys username and password, or token, or (for a
-	// registry) .dockerconfigjson. The key ca.crt adds a private certificate authority.
+	// registry) .dockerconfigjson or .dockercfg. The key ca.crt adds a private certificate authority.
 	SecretRef SecretRef `json:"secretRef"`
 }
 

@@ -113,7 +113,7 @@ spec:
                               secretRef:
                                 description: |-
                                   A Secret in the Template's namespace with the keys username and password, or token, or (for a
-                                  registry) .dockerconfigjson. The key ca.crt adds a private certificate authority.
+                                  registry) .dockerconfigjson or .dockercfg. The key ca.crt adds a private certificate authority.
                                 properties:
                                   name:
                                     description: The Secret's name.
