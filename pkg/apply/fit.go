@@ -30,7 +30,7 @@ type fitting struct {
 
 	// schemas is nil without a cluster.
 	schemas *openapi.Store
-	// hasSurplus is set once the server has refused a lenient object for its shape.
+	// hasSurplus is set once a lenient object is known, or must be assumed, to have something to lose.
 	hasSurplus bool
 }
 
@@ -42,9 +42,15 @@ func (o *Object) Warning() string {
 	return fmt.Sprintf("%s: %s", o.ID, messages.Cut(o.live.Annotations[annotationDropped], maxDropped))
 }
 
-// fitted returns a body for o as the server must get it. It does not change body, and looks for a schema only if
-// there is something to fit.
+// fitted is fittedForApply for any other kind of request, in which the server would not point out a surplus.
 func (o *Object) fitted(ctx context.Context, body *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	o.hasSurplus = o.Lenient
+	return o.fittedForApply(ctx, body)
+}
+
+// fittedForApply returns a body for o as the server must get it. It does not change body, and looks for a schema
+// only if there is something to fit.
+func (o *Object) fittedForApply(ctx context.Context, body *unstructured.Unstructured) (*unstructured.Unstructured, error) {
 	body = o.withRenderedNulls(body)
 	if o.schemas == nil || (!o.hasSurplus && !openapi.HasNull(body.Object)) {
 		return body, nil

@@ -17,7 +17,7 @@ import (
 
 // applyBody fits body to its schema, and sends it as a forced server-side apply for o. It does not change body.
 func (a *Applier) applyBody(ctx context.Context, o *Object, body *unstructured.Unstructured, dryRun bool) (*unstructured.Unstructured, error) {
-	fitted, err := o.fitted(ctx, body)
+	fitted, err := o.fittedForApply(ctx, body)
 	if err != nil {
 		return nil, err
 	}

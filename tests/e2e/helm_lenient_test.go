@@ -145,3 +145,29 @@ func TestDiffShowsWhatWouldBeDroppedAndAMendedChartHasNoWarning(t *testing.T) {
 	ns.ConfigMap("web").Await(".data.key", "x")
 	assert.Equal(t, clean, framework.Message(app.Ready().Conditions, "Applied"))
 }
+
+func TestHandEditOfARepeatedEntryIsUndone(t *testing.T) {
+	ns := framework.Parallel(t)
+	ns.PublishChart(framework.Revert, helm3+ns.ServedChart(framework.ChartFiles{"templates/web.yaml": sloppyDeployment}))
+	app, web := ns.Instantiate("app", ""), ns.Object("Deployment", "web")
+	app.Ready()
+
+	web.JSONPatch(`[{"op": "replace", "path": "/spec/template/spec/containers/0/volumeMounts/0/mountPath", "value": "/edited"}]`)
+	web.Await(".spec.template.spec.containers[0].volumeMounts", `[{"mountPath":"/v","name":"v"}]`)
+	app.Ready()
+}
+
+func TestAnEditThatRepeatsAnEntryAndRemovesTheAccountLands(t *testing.T) {
+	ns := framework.Parallel(t)
+	publishHooks(ns, framework.Revert, helm3, `{{ $first := eq .Values.greeting "first" }}`+"\n"+framework.Manifest("Deployment", "name: web", `spec:
+  selector: {matchLabels: {app: web}}
+  template:
+    metadata: {labels: {app: web}}
+    spec:
+      {{ if $first }}serviceAccountName: web{{ end }}
+      containers: [{name: web, image: web}]
+      volumes: [{name: v} {{ if not $first }}, {name: v}{{ end }}]`))
+	upgradeTo(ns, "first")
+	upgradeTo(ns, "second")
+	ns.Object("Deployment", "web").AssertField(".spec.template.spec.serviceAccountName", "")
+}
