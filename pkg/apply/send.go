@@ -32,6 +32,8 @@ func (a *Applier) applyBody(ctx context.Context, o *Object, body *unstructured.U
 		if answer, again := a.applyAsIs(ctx, o, body, dryRun); again == nil {
 			return answer, nil
 		}
+	case len(nulledFields(err)) > 0:
+		return a.applyEmptied(ctx, o, fitted, dryRun, err)
 	}
 	return answer, err
 }

@@ -154,3 +154,15 @@ func TestSchemaIsReadOnlyForANullAndOnlyOnce(t *testing.T) {
 	assert.Len(t, sent().To("customresourcedefinitions"), 3, "only its generation again")
 	assert.Len(t, sent().Writes().To("widgets"), 3, "one apply for each")
 }
+
+func TestAnEditThatEmptiesAFieldOfACustomResourceLands(t *testing.T) {
+	ns := framework.Parallel(t)
+	ns.Grant(framework.WidgetGroup, "widgets")
+	ns.Apply(widgetCRD(`limits: {type: object, properties: {cpu: {type: string}}}, tags: {type: array, items: {type: string}, x-kubernetes-list-type: set},
+        outer: {type: object, properties: {inner: {type: object, additionalProperties: {type: string}}}}`))
+	app := ns.Deploy(framework.Revert, framework.Manifest("Widget", "name: one", "spec: {limits: {cpu: a}, tags: [a], outer: {inner: {a: b}}}"))
+
+	ns.Publish(framework.Revert, framework.Manifest("Widget", "name: one", "spec: {limits: {cpu: }, tags: [], outer: {inner: {}}}"))
+	ns.Object("Widget", "one").Await(".spec", `{"limits":{},"outer":{"inner":{}},"tags":[]}`)
+	app.Ready()
+}
