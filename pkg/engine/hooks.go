@@ -37,6 +37,9 @@ func (e *Engine) planHooks(p *Plan) error {
 		next := last.Next(inputs, chart.settings.RetryHooks)
 		next.Revision = cmp.Or(chart.result.Revision, next.Revision)
 		p.next.Hooks = &next
+	} else if chart.result.Revision > max(last.Revision, 1) {
+		// The same inputs were rendered again, as an upgrade.
+		last.Revision = chart.result.Revision
 	}
 	p.hooks = chart.Hooks.Select(p.next.Hooks.Upgrade)
 	return nil

@@ -5,6 +5,7 @@ import (
 	"reflect"
 
 	"github.com/templateoperator/template-operator/pkg/render/generated"
+	"github.com/templateoperator/template-operator/pkg/render/helm"
 )
 
 // History is what an instance's status says of one set of a chart's inputs.
@@ -45,14 +46,50 @@ func (r *chartRun) chooseRelease(inputs string) error {
 		r.store.KeepRelease(last)
 		return nil
 	}
-	var history History
+	history, err := r.askHistory(inputs)
+	r.release = nextRelease(last, history, r.rotatesOwnValues())
+	r.release.Inputs = digest
+	return err
+}
+
+// rotatesOwnValues reports whether a rotation concerns random values of the chart's own. A chart that makes them
+// only on an install has no stored render after an upgrade.
+func (r *chartRun) rotatesOwnValues() bool {
+	return r.store.RotatedRender() || (r.store.RotatedRelease() && r.chart.Stability(r.values) != helm.Deterministic)
+}
+
+// otherInputs stands for inputs that no instance has, so that its History is that of the next change.
+const otherInputs = "other"
+
+// upgradeToKeepLookups is for a stored install that no longer serves although the inputs are the same, as when a
+// capability has changed. If the chart looks up more on an upgrade, it is rendered as one, since a second install
+// would replace the passwords that it finds there.
+func (r *chartRun) upgradeToKeepLookups() error {
+	if r.release.Inputs == "" || r.release.Rendered() > 1 || !r.store.HasRender() {
+		return nil
+	}
+	history, err := r.askHistory(otherInputs)
+	if err != nil || (history.Revision == 1 && !history.Restored) {
+		return err
+	}
+	if _, err := r.render(r.cluster); err != nil {
+		return err
+	}
+	upgrade, lookedUp := *r, len(r.lookups.answers)
+	upgrade.release = generated.Release{Inputs: r.release.Inputs, Revision: max(history.Revision, r.release.Revision+1)}
+	if _, err := upgrade.render(r.cluster); err == nil && len(r.lookups.answers) > lookedUp {
+		r.release = upgrade.release
+		r.store.KeepRelease(r.release)
+	}
+	return r.lookups.fatal
+}
+
+func (r *chartRun) askHistory(inputs string) (history History, err error) {
 	text, err := r.lookups.ask(question{History: inputs})
 	if err == nil {
 		err = json.Unmarshal(text, &history)
 	}
-	r.release = nextRelease(last, history, r.store.RotatedRender())
-	r.release.Inputs = digest
-	return err
+	return history, err
 }
 
 // nextRelease returns the release of inputs that are not those of the last recorded one.

@@ -52,6 +52,9 @@ func (r *chartRun) renderOrReplay(inputs string) (*chartOutput, error) {
 		return nil, r.lookups.fatal
 	}
 	r.store.DropRender()
+	if err := r.upgradeToKeepLookups(); err != nil {
+		return nil, err
+	}
 	out, err := r.renderAndStore(inputs)
 	if err == nil {
 		r.recordRelease(out)

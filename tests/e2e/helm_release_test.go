@@ -186,3 +186,51 @@ func TestDiffPreviewsTheFlagsThatTheManagerUses(t *testing.T) {
 		diffChart(ns, framework.Revert, next).Exits(0)
 	}
 }
+
+func TestAnInstallThatIsRenderedAgainKeepsThePasswordThatAnUpgradeWould(t *testing.T) {
+	ns := framework.Parallel(t)
+	chart := framework.ValuesTemplate(framework.GreetingValues) + ns.ServedChart(framework.ChartFiles{
+		"templates/web.yaml": releaseFlags + passwordKeptOnUpgrade + framework.ConfigMap("web", "{{ .Values.greeting }}") +
+			`{{ if .Capabilities.APIVersions.Has "$NS.example.com/v1" }}` + "\n" + framework.ConfigMaps("monitor") + "{{ end }}",
+	})
+	ns.PublishChart(framework.Revert+framework.GreetingParameter, chart)
+	upgradeTo(ns, "first")
+	flags, login := ns.ConfigMap("flags"), ns.Object("Secret", "login")
+	password := login.Field(".data.key")
+
+	ns.InstallWidgets()
+	framework.Eventually(t, func() error {
+		ns.Instance("app").Touch()
+		_, err := ns.ConfigMap("monitor").TryGet()
+		return err
+	})
+	ns.Settle()
+	login.AssertField(".data.key", password)
+	flags.AssertField(".data.key", "false true 2")
+	upgradeTo(ns, "second")
+	flags.AssertField(".data.key", "false true 3")
+
+	// A rotation renders as an install too, and a change of the SDK discards that render.
+	ns.Instance("app").Patch("metadata: {annotations: {$P/regenerate: once}}")
+	login.AwaitChange(".data.key", password)
+	ns.Settle()
+	password = login.Field(".data.key")
+	ns.PublishChart(framework.Revert+framework.GreetingParameter, "version: v4\n"+chart)
+	flags.Await(".data.key", "false true 5")
+	ns.Settle()
+	login.AssertField(".data.key", password)
+}
+
+func TestRegenerateRotatesAPasswordThatOnlyAnInstallRenders(t *testing.T) {
+	ns := framework.Parallel(t)
+	publishHooks(ns, framework.Revert, "", "{{ if .Release.IsInstall }}\n"+
+		framework.Manifest("Secret", "name: login, annotations: {helm.sh/resource-policy: keep}", "stringData: {key: '{{ randAlphaNum 24 }}'}")+"{{ end }}")
+	login := ns.Object("Secret", "login")
+	upgradeTo(ns, "first")
+	password := login.Field(".data.key")
+	upgradeTo(ns, "second")
+	login.AssertField(".data.key", password)
+
+	ns.Instance("app").Patch("metadata: {annotations: {$P/regenerate: once}}")
+	login.AwaitChange(".data.key", password)
+}

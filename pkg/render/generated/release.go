@@ -32,3 +32,9 @@ func (s *Store) KeepsRender() bool { return s.nextRender != nil }
 
 // RotatedRender reports whether a rotation has discarded a render, and so the chart's own random values.
 func (s *Store) RotatedRender() bool { return s.rotatedRender }
+
+// RotatedRelease reports whether a rotation has met a record with a release.
+func (s *Store) RotatedRelease() bool { return s.rotated && s.Release != Release{} }
+
+// HasRender reports whether the record that was read has a render, for whichever inputs.
+func (s *Store) HasRender() bool { return s.Render != nil }

@@ -27,6 +27,7 @@ type Store struct {
 	nextRender    *render
 	nextRelease   Release
 	rotatedRender bool
+	rotated       bool
 
 	// sites holds the sites that the template has now.
 	sites   map[string]bool
@@ -49,7 +50,7 @@ func Open(stored []byte, rotation string, inputs func() string) (*Store, error) 
 		}
 	}
 	if rotation != "" && rotation != s.Rotation {
-		s.rotatedRender = s.Render != nil
+		s.rotated, s.rotatedRender = true, s.Render != nil
 		s.record = record{Version: version, Rotation: rotation, Release: s.Release}
 	}
 	if !s.isReadable() {
