@@ -1,7 +1,7 @@
 package helm
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 	"maps"
 	"reflect"
@@ -13,38 +13,26 @@ import (
 )
 
 // envSyntax matches what the kubelet gives a meaning in a variable's value: an escaped dollar sign and a reference.
-// It also matches the start of a reference that never ends, which other text could complete.
-var envSyntax = regexp.MustCompile(`\$\$|\$\([^)]*\)|\$\(|\$$`)
+var envSyntax = regexp.MustCompile(`\$\$|\$\([^)]*\)`)
 
-// dropRepeatedEnv leaves each container one entry for each variable, and the same environment. Helm's create accepts
-// duplicates, and server-side apply does not.
-func dropRepeatedEnv(object *unstructured.Unstructured) (warnings []string, err error) {
-	var problems []string
+// dropRepeatedEnv leaves each container one entry for each variable, with the value that it had. Helm's create
+// accepts duplicates, and server-side apply does not.
+func dropRepeatedEnv(object *unstructured.Unstructured) (warnings []string) {
 	eachContainer(object.Object, func(container map[string]any) {
 		env, _ := container["env"].([]any)
-		subject := fmt.Sprintf("%s %q: container %q", object.GetKind(), object.GetName(), nameOf(container))
 		repeated := repeatedNames(env)
 		if len(repeated) == 0 {
 			return
 		}
-		kept, err := keepLast(env)
-		if err != nil {
-			kept, err = keepLast(withoutRereads(env))
-		}
-		if err != nil {
-			problems = append(problems, fmt.Sprintf("%s %v; server-side apply takes one entry for each name, "+
-				"so change the chart's values or the chart to render one", subject, err))
-		}
-		container["env"] = kept
+		list := newEnvList(env, fmt.Sprint(container))
+		container["env"] = list.keepLast()
 		for _, name := range repeated {
-			warnings = append(warnings, fmt.Sprintf("%s sets the variable %q more than once; the last entry is kept", subject, name))
+			warnings = append(warnings, fmt.Sprintf("%s %q: container %q sets the variable %q more than once; %s",
+				object.GetKind(), object.GetName(), nameOf(container), name, list.outcome(name)))
 		}
 	})
-	if len(problems) > 0 {
-		return nil, errors.New(slices.Min(problems))
-	}
 	slices.Sort(warnings)
-	return slices.Compact(warnings), nil
+	return slices.Compact(warnings)
 }
 
 func repeatedNames(env []any) (repeated []string) {
@@ -58,50 +46,22 @@ func repeatedNames(env []any) (repeated []string) {
 	return repeated
 }
 
-// withoutRereads leaves out each entry that takes a variable from the source that it already has.
-func withoutRereads(env []any) (kept []any) {
-	previous := map[string]any{}
-	for _, entry := range env {
-		if _, isText := literalOf(entry); isText || !reflect.DeepEqual(entry, previous[nameOf(entry)]) {
-			kept = append(kept, entry)
-		}
-		previous[nameOf(entry)] = entry
-	}
-	return kept
-}
-
-// keepLast keeps the last entry of each name, which is the one that takes effect. A reference to an entry that
-// goes is replaced by that entry's value.
-func keepLast(env []any) (kept []any, err error) {
-	list := envList{entries: env, positions: map[string][]int{}}
-	for i, entry := range env {
-		list.positions[nameOf(entry)] = append(list.positions[nameOf(entry)], i)
-	}
-	for i, entry := range env {
-		name := nameOf(entry)
-		if name != "" && list.last(name) != i {
-			continue
-		}
-		if isOptional(entry) && slices.ContainsFunc(list.positions[name], func(j int) bool { return !reflect.DeepEqual(env[j], entry) }) {
-			return nil, fmt.Errorf("sets the variable %q more than once, and an earlier entry counts whenever the last one's optional source is missing", name)
-		}
-		if text, _ := literalOf(entry); text != "" {
-			fields, _ := entry.(map[string]any)
-			fields = maps.Clone(fields)
-			if fields["value"], err = list.valueAt(i, i); err != nil {
-				return nil, err
-			}
-			entry = fields
-		}
-		kept = append(kept, entry)
-	}
-	return kept, nil
-}
-
 // envList is a container's variables, with the positions of each name's entries.
 type envList struct {
 	entries   []any
 	positions map[string][]int
+	// renamed holds, by position, the new names of the earlier entries that stay.
+	renamed map[int]string
+	// containerText holds every name that the container sets or refers to, so a new name must not occur in it.
+	containerText string
+}
+
+func newEnvList(env []any, containerText string) envList {
+	list := envList{entries: env, positions: map[string][]int{}, renamed: map[int]string{}, containerText: containerText}
+	for i, entry := range env {
+		list.positions[nameOf(entry)] = append(list.positions[nameOf(entry)], i)
+	}
+	return list
 }
 
 func (l envList) last(name string) int { return l.before(name, len(l.entries)) }
@@ -114,33 +74,69 @@ func (l envList) before(name string, position int) int {
 	return -1
 }
 
-// valueAt returns the text that means at position to, among the entries that are kept, what the value of the entry
-// at position from means among all of them.
-func (l envList) valueAt(from, to int) (value string, err error) {
-	text, isText := literalOf(l.entries[from])
-	if !isText {
-		return "", fmt.Errorf("sets the variable %q more than once, and %q refers to an earlier entry whose value is not in the chart",
-			nameOf(l.entries[from]), nameOf(l.entries[to]))
+// keepLast keeps the last entry of each name, which is the one that takes effect, and the earlier entries that
+// those depend on. It goes backwards, since a reference sees only the entries before it.
+func (l envList) keepLast() (kept []any) {
+	for i, entry := range slices.Backward(l.entries) {
+		name := nameOf(entry)
+		if name == "" {
+			kept = append(kept, entry)
+			continue
+		}
+		if l.last(name) != i && l.renamed[i] == "" {
+			continue
+		}
+		fields, _ := entry.(map[string]any)
+		fields = maps.Clone(fields)
+		fields["name"] = cmp.Or(l.renamed[i], name)
+		if text, _ := literalOf(entry); text != "" {
+			fields["value"] = envSyntax.ReplaceAllStringFunc(text, func(match string) string { return l.redirect(match, i) })
+		}
+		kept = append(kept, fields)
 	}
-	value = envSyntax.ReplaceAllStringFunc(text, func(match string) string {
-		if !strings.HasSuffix(match, ")") {
-			if match != "$$" && from != to {
-				return "$" + match
-			}
-			return match
-		}
-		name := match[len("$(") : len(match)-len(")")]
-		switch seen, last := l.before(name, from), l.last(name); {
-		case err != nil || name == "" || seen == last:
-		case seen >= 0:
-			match, err = l.valueAt(seen, to)
-		case last < to:
-			err = fmt.Errorf("sets the variable %q more than once, and %q refers to an earlier entry that is made before %q is set",
-				nameOf(l.entries[from]), nameOf(l.entries[to]), name)
-		}
+	slices.Reverse(kept)
+	return kept
+}
+
+// redirect returns what takes the place of a match of envSyntax in the entry at a position. A reference to an
+// entry that is not the last of its name becomes that entry's text if it is plain, and otherwise its new name.
+func (l envList) redirect(match string, position int) string {
+	name, isReference := strings.CutPrefix(strings.TrimSuffix(match, ")"), "$(")
+	seen := l.before(name, position)
+	if !isReference || name == "" || seen < 0 || seen == l.last(name) {
 		return match
-	})
-	return value, err
+	}
+	if text, isText := literalOf(l.entries[seen]); isText && !strings.Contains(text, "$") {
+		return text
+	}
+	if l.renamed[seen] == "" {
+		// The number is the entry's rank among those of its name, so that other variables do not change it.
+		fresh := fmt.Sprintf("%s_EARLIER_%d", name, slices.Index(l.positions[name], seen)+1)
+		for strings.Contains(l.containerText, fresh) {
+			fresh += "_"
+		}
+		l.renamed[seen] = fresh
+	}
+	return "$(" + l.renamed[seen] + ")"
+}
+
+// outcome says what keepLast has done with the entries of a name.
+func (l envList) outcome(name string) string {
+	text, positions := "the last entry is kept", l.positions[name]
+	losesFallback := false
+	for n, i := range positions {
+		if l.renamed[i] != "" {
+			text += fmt.Sprintf(", and an earlier one that is referred to is renamed %q", l.renamed[i])
+		}
+		if isOptional(l.entries[i]) && (l.renamed[i] != "" || i == l.last(name)) {
+			differs := func(j int) bool { return !reflect.DeepEqual(l.entries[j], l.entries[i]) }
+			losesFallback = losesFallback || slices.ContainsFunc(positions[:n], differs)
+		}
+	}
+	if losesFallback {
+		text += "; an earlier entry no longer serves as a fallback when the optional source is missing"
+	}
+	return text
 }
 
 // literalOf returns an entry's value, unless that comes from a source.

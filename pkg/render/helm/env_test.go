@@ -1,6 +1,7 @@
 package helm
 
 import (
+	"maps"
 	"strings"
 	"testing"
 
@@ -24,43 +25,43 @@ func envOf(entries ...string) (env []any) {
 	return env
 }
 
-func withoutRepeats(env []any) ([]any, error) {
+func withoutRepeats(env []any) (kept []any, warnings string) {
 	container := map[string]any{"name": "c", "env": env}
-	_, err := dropRepeatedEnv(&unstructured.Unstructured{Object: map[string]any{"containers": []any{container}}})
-	kept, _ := container["env"].([]any)
-	return kept, err
+	all := dropRepeatedEnv(&unstructured.Unstructured{Object: map[string]any{"containers": []any{container}}})
+	kept, _ = container["env"].([]any)
+	return kept, strings.Join(all, "\n")
 }
 
 func TestRepeatedEnvIsDropped(t *testing.T) {
-	for _, c := range []struct{ reason, env, want, refusal string }{
-		{"the last entry counts", "A=1 B=x A=2", "B=x A=2", ""},
-		{"a reference sees the entry before it", "A=1 B=$(A) A=2 C=$(A)", "B=1 A=2 C=$(A)", ""},
-		{"an escaped reference is text", "A=1 B=$$(A) A=2", "B=$$(A) A=2", ""},
-		{"a chain is followed", "A=1 A=$(A):x A=$(A):y", "A=1:x:y", ""},
-		{"a chain may start in envFrom", "A=$(A):x A=$(A):y", "A=$(A):x:y", ""},
-		{"two texts do not join to a reference", "C=x A=$ B=$(A)(C) A=2", "C=x B=$$(C) A=2", ""},
-		{"a source that nothing refers to goes", "A=@s A=2", "A=2", ""},
-		{"a source that is read again stays where it was first", "A=@s B=$(A) A=@s", "A=@s B=$(A)", ""},
-		{"a source's value is not known", "A=@s B=$(A) A=2", "", `"B" refers to an earlier entry whose value is not in the chart`},
-		{"a moved reference would see another value", "A=$(C) C=1 B=$(A) A=2", "", `that is made before "C" is set`},
-		{"an optional source falls back", "A=1 A=@?s", "", "optional source is missing"},
+	const plain, fallback = "the last entry is kept", "no longer serves as a fallback when the optional source is missing"
+	const renamed = `is renamed "A_EARLIER_1"`
+	for _, c := range []struct{ reason, env, want, warningEnd string }{
+		{"the last entry counts", "A=1 B=x A=2", "B=x A=2", plain},
+		{"a reference sees the entry before it", "A=1 B=$(A) A=2 C=$(A)", "B=1 A=2 C=$(A)", plain},
+		{"an escaped reference is text", "A=1 B=$$(A) A=2", "B=$$(A) A=2", plain},
+		{"a chain is followed", "A=1 A=$(A):x A=$(A):y", "A_EARLIER_2=1:x A=$(A_EARLIER_2):y", `"A_EARLIER_2"`},
+		{"a chain may start in envFrom", "A=$(A):x A=$(A):y", "A_EARLIER_1=$(A):x A=$(A_EARLIER_1):y", renamed},
+		{"two texts do not join to a reference", "A=$ B=$(A)(C) A=2", "A_EARLIER_1=$ B=$(A_EARLIER_1)(C) A=2", renamed},
+		{"a source that nothing refers to goes", "A=@s A=2", "A=2", plain},
+		{"a source that is referred to stays", "A=@s B=$(A) A=2", "A_EARLIER_1=@s B=$(A_EARLIER_1) A=2", renamed},
+		{"an entry keeps its place", "A=$(C) C=1 B=$(A) A=2", "A_EARLIER_1=$(C) C=1 B=$(A_EARLIER_1) A=2", renamed},
+		{"a new name is not in use", "A=@s A=$(A)$(A_EARLIER_1)", "A_EARLIER_1_=@s A=$(A_EARLIER_1_)$(A_EARLIER_1)", `"A_EARLIER_1_"`},
+		{"an optional source loses its fallback", "A=1 A=@?s", "A=@?s", fallback},
+		{"an optional source is no fallback for itself", "A=@?s A=@?s", "A=@?s", plain},
 	} {
-		got, err := withoutRepeats(envOf(strings.Fields(c.env)...))
-		if c.refusal != "" {
-			assert.ErrorContains(t, err, c.refusal, c.reason)
-		} else if assert.NoError(t, err, c.reason) {
-			assert.Equal(t, envOf(strings.Fields(c.want)...), got, c.reason)
-		}
+		got, warnings := withoutRepeats(envOf(strings.Fields(c.env)...))
+		assert.Equal(t, envOf(strings.Fields(c.want)...), got, c.reason)
+		assert.True(t, strings.HasSuffix(warnings, c.warningEnd), "%s: %s", c.reason, warnings)
 	}
 }
 
-// environment gives the variables that a container would get. X is also in its envFrom, and no optional Secret exists.
+// environment gives the variables that a container would get. X is also in its envFrom, and every Secret exists.
 func environment(env []any) map[string]string {
 	variables := map[string]string{"X": "from envFrom"}
 	for _, entry := range env {
 		if text, isText := literalOf(entry); isText {
 			variables[nameOf(entry)] = expand(text, variables)
-		} else if !isOptional(entry) {
+		} else {
 			variables[nameOf(entry)] = "$(A) from a Secret"
 		}
 	}
@@ -94,12 +95,10 @@ func TestDroppingRepeatedEnvNeverChangesTheEnvironment(t *testing.T) {
 	})
 	rapid.Check(t, func(t *rapid.T) {
 		env := envOf(rapid.SliceOfN(entries, 2, 7).Draw(t, "env")...)
-		kept, err := withoutRepeats(env)
-		if err != nil {
-			require.ErrorContains(t, err, "more than once")
-			return
-		}
+		kept, _ := withoutRepeats(env)
 		require.Empty(t, repeatedNames(kept))
-		require.Equal(t, environment(env), environment(kept))
+		got := environment(kept)
+		maps.DeleteFunc(got, func(name, _ string) bool { return strings.Contains(name, "_EARLIER_") })
+		require.Equal(t, environment(env), got)
 	})
 }

@@ -61,11 +61,7 @@ func read(chart sdk, files map[string]string, in Input) (*Output, error) {
 	r.sort(chart.installOrder())
 	applied := Output{Objects: r.Objects, Hooks: slices.DeleteFunc(slices.Clone(r.Hooks), func(h Hook) bool { return !canRun(h.Events) })}
 	for _, document := range applied.Documents() {
-		warnings, err := dropRepeatedEnv(document.Object)
-		if err != nil {
-			return nil, RunError{fmt.Errorf("rendered %s: %w", document.Position(), err)}
-		}
-		r.Warnings = append(r.Warnings, warnings...)
+		r.Warnings = append(r.Warnings, dropRepeatedEnv(document.Object)...)
 	}
 	return &r.Output, nil
 }
