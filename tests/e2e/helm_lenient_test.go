@@ -171,3 +171,23 @@ func TestAnEditThatRepeatsAnEntryAndRemovesTheAccountLands(t *testing.T) {
 	upgradeTo(ns, "second")
 	ns.Object("Deployment", "web").AssertField(".spec.template.spec.serviceAccountName", "")
 }
+
+func TestRepeatedHostAliasesAreMergedAndARepeatedStatusEntryIsIgnored(t *testing.T) {
+	ns := framework.Parallel(t)
+	ns.PublishChart(framework.Revert, helm3+ns.ServedChart(framework.ChartFiles{"templates/web.yaml": framework.Manifest("Deployment", "name: web", `spec:
+  selector: {matchLabels: {app: web}}
+  template:
+    metadata: {labels: {app: web}}
+    spec:
+      containers: [{name: web, image: web}]
+      hostAliases: [{ip: 10.0.0.1, hostnames: [a, b]}, {ip: 10.0.0.1, hostnames: [b, c]}]
+status:
+  conditions: [{type: Available, status: "True"}, {type: Available, status: "False"}]`)}))
+	ns.Instantiate("app", "").Reaches("Applied=True/Success", "merged the repeated entry .spec.template.spec.hostAliases[1]")
+	const merged = `[{"hostnames":["a","b","c"],"ip":"10.0.0.1"}]`
+	web := ns.Object("Deployment", "web")
+	web.AssertField(".spec.template.spec.hostAliases", merged)
+
+	web.JSONPatch(`[{"op": "remove", "path": "/spec/template/spec/hostAliases/0/hostnames/2"}]`)
+	web.Await(".spec.template.spec.hostAliases", merged)
+}

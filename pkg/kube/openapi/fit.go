@@ -32,8 +32,8 @@ func (s *Schema) DropNulls(body map[string]any) map[string]any {
 }
 
 // DropSurplus returns body without unknown fields and repeated list entries, which a create tolerates and
-// server-side apply refuses, and a note on each. It fails if two entries have the same key and differ. It does
-// not change body, and its notes and errors show no value.
+// server-side apply refuses, and a note on each. It fails if two entries outside the status have the same key
+// and cannot be merged. It does not change body, and its notes and errors show no value.
 func (s *Schema) DropSurplus(body map[string]any) (fitted map[string]any, notes []string, err error) {
 	f := &fitter{surplus: true}
 	fitted = f.fitMap(body, s, "")
@@ -100,9 +100,18 @@ func (f *fitter) fitList(entries []any, s *Schema, path string) []any {
 	return fitted
 }
 
-// either returns the one of two entries with the same key that says all that the other does.
+// additiveLists names the lists of scalars whose values add up when two entries have the same key, as the host
+// names of one IP address do. That is not so of every list: two sets of a container's args do not.
+var additiveLists = []string{"hostnames"}
+
+// either returns one entry that says all that two entries with the same key do.
 func (f *fitter) either(first, second any, s *Schema, keys []string, at string) any {
-	f.notes = append(f.notes, "dropped the repeated entry "+at)
+	first, second, merged := withAdditiveListsJoined(first, second)
+	if merged {
+		f.notes = append(f.notes, "merged the repeated entry "+at+" into an earlier one")
+	} else {
+		f.notes = append(f.notes, "dropped the repeated entry "+at)
+	}
 	a, b := s.withDefaults(first), s.withDefaults(second)
 	// An entry without a name, such as a port, is one that nothing can refer to.
 	_, isNamed := a["name"]
@@ -110,7 +119,8 @@ func (f *fitter) either(first, second any, s *Schema, keys []string, at string) 
 		delete(a, "name")
 		delete(b, "name")
 	}
-	if !reflect.DeepEqual(a, b) {
+	// The server ignores a rendered status, or the object's controller replaces it, so nothing is lost there.
+	if !reflect.DeepEqual(a, b) && !strings.HasPrefix(at, ".status.") {
 		f.err = cmp.Or(f.err, fmt.Errorf("%s has the %s of an earlier entry, and differs from it; server-side apply takes only one, "+
 			"so change the chart's values or the chart to render one", at, strings.Join(keys, " and ")))
 	}
@@ -118,6 +128,32 @@ func (f *fitter) either(first, second any, s *Schema, keys []string, at string) 
 		return first
 	}
 	return second
+}
+
+// withAdditiveListsJoined returns copies of two entries, each with the additive lists of both, and whether
+// those differed.
+func withAdditiveListsJoined(first, second any) (joinedFirst, joinedSecond any, differed bool) {
+	a, isMap := first.(map[string]any)
+	b, otherIsMap := second.(map[string]any)
+	if !isMap || !otherIsMap {
+		return first, second, false
+	}
+	a, b = maps.Clone(a), maps.Clone(b)
+	for _, field := range additiveLists {
+		values, isList := a[field].([]any)
+		more, otherIsList := b[field].([]any)
+		if (!isList && a[field] != nil) || (!otherIsList && b[field] != nil) || reflect.DeepEqual(values, more) {
+			continue
+		}
+		joined := slices.Clone(values)
+		for _, value := range more {
+			if !slices.ContainsFunc(joined, func(have any) bool { return reflect.DeepEqual(have, value) }) {
+				joined = append(joined, value)
+			}
+		}
+		a[field], b[field], differed = joined, joined, true
+	}
+	return a, b, differed
 }
 
 // identity returns what the server tells a list's entries apart by.
