@@ -87,9 +87,28 @@ func Prepare(rendered []render.Hook, skip bool, namespace string, catalog *disco
 func prepare(r render.Hook, event, namespace string, catalog *discovery.Catalog) (*hook, error) {
 	objects, err := apply.Prepare([]manifest.Document{r.Document}, namespace, catalog)
 	if err != nil {
+		objects, err = prepareInvalid(r.Document, err, namespace, catalog)
+	}
+	if err != nil {
 		return nil, fmt.Errorf("%s hook: %w", event, err)
 	}
 	return &hook{Object: objects[0], event: event, policies: r.DeletePolicies}, nil
+}
+
+// prepareInvalid returns an object that has only the document's identity, and cause as its Err. As under Helm,
+// an invalid hook fails only the run that gets to it.
+func prepareInvalid(document manifest.Document, cause error, namespace string, catalog *discovery.Catalog) ([]*apply.Object, error) {
+	rendered := document.Object
+	document.Object = &unstructured.Unstructured{}
+	document.Object.SetGroupVersionKind(rendered.GroupVersionKind())
+	document.Object.SetNamespace(rendered.GetNamespace())
+	document.Object.SetName(rendered.GetName())
+	objects, err := apply.Prepare([]manifest.Document{document}, namespace, catalog)
+	if err != nil {
+		return nil, cause
+	}
+	objects[0].Rendered, objects[0].Err = rendered, cause
+	return objects, nil
 }
 
 // Run holds the hooks of one install or upgrade, in order.

@@ -34,8 +34,8 @@ func (r *Runner) Override(objects []*apply.Object) {
 		mark := r.markOfLastWrite(h, &progress, r.Applier.Inventory.Cached(o.Kind.Resource, o.ID))
 		switch {
 		case mark == "":
-		case runs(h.ID) || h.has(onSuccess) || h.Kind != o.Kind:
-			// It must not run again, is to be gone, or is of a version that is not watched.
+		case runs(h.ID) || h.has(onSuccess) || h.Kind != o.Kind || h.Err != nil:
+			// It must not run again, is to be gone, is of a version that is not watched, or cannot be applied.
 			o.Skipped = true
 		default:
 			h.annotate(mark)

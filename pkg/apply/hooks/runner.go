@@ -156,6 +156,10 @@ func (r *Runner) start(ctx context.Context, h *hook) error {
 	if err := r.Save(ctx); err != nil {
 		return err
 	}
+	// What an earlier run left must not be deleted for a hook that cannot take its place.
+	if h.Err != nil {
+		return notCreated(h)
+	}
 	// A Job or Pod that an earlier run left cannot run again, whatever its policy says.
 	if old := r.owned(h); old != nil && (runs(h.ID) || h.has(beforeCreation)) {
 		if err := r.remove(ctx, h, old); err != nil {
