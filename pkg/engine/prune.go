@@ -51,7 +51,8 @@ func (e *Engine) planPrune(ctx context.Context, p *Plan) error {
 	if await.Pending(err) {
 		return err
 	}
-	outgoing, leftHooks := hooks.SplitLeftovers(outgoing)
+	ordinary := p.stored.ObjectIDs()
+	outgoing, leftHooks := hooks.SplitLeftovers(outgoing, ordinary)
 	for _, item := range leftHooks {
 		keep.Insert(item.ID)
 	}
@@ -62,8 +63,13 @@ func (e *Engine) planPrune(ctx context.Context, p *Plan) error {
 	}
 	// The share is of the objects from before the change, which the ones that it added must not dilute.
 	before := cmp.Or(p.stored.PruneBase, p.stored.ObjectCount, len(d.Objects)+len(p.prune.outgoing))
-	p.prune.base, p.prune.blocked = checkPruneLimit(d.input.Policy, p.prune.outgoing, before)
+	p.prune.base, p.prune.blocked = checkPruneLimit(d.input.Policy, withoutHooks(p.prune.outgoing, ordinary), before)
 	return nil
+}
+
+// withoutHooks returns the items that count as the instance's objects.
+func withoutHooks(items []inventory.Item, ordinary sets.Set[object.ID]) []inventory.Item {
+	return slices.DeleteFunc(slices.Clone(items), func(item inventory.Item) bool { return hooks.IsOnlyHook(item.Live, ordinary) })
 }
 
 func withoutSpared(items []inventory.Item, spare func(object.ID) bool) []inventory.Item {
@@ -76,7 +82,7 @@ func checkPruneLimit(policy Policy, outgoing []inventory.Item, before int) (int,
 	var deleted []object.ID
 	uids := sha256.New()
 	for _, item := range outgoing {
-		if item.PruneDeletes() && !hooks.IsHook(item.Live) {
+		if item.PruneDeletes() {
 			deleted = append(deleted, item.ID)
 			// With the UIDs, an old approval does not cover objects that came back under the same names.
 			fmt.Fprintln(uids, item.UID)
@@ -133,7 +139,7 @@ func (p *Plan) pruneAndList(ctx context.Context, result *Result) error {
 			references = append(references, Reference{ID: o.ID, APIVersion: o.Kind.GVK.GroupVersion().String(), Generation: o.Generation, Failed: o.Err != nil})
 		}
 	}
-	for _, item := range postponed {
+	for _, item := range withoutHooks(postponed, p.stored.ObjectIDs()) {
 		references = append(references, referenceTo(item.Live, false))
 	}
 	left, causes := undisposed(result.Disposals)

@@ -126,6 +126,16 @@ func TestAPostHookThatIsDeletedTakesTheOrdinaryObjectWithIt(t *testing.T) {
 	ns.ConfigMap("both").AssertField(".data.key", "ordinary")
 }
 
+func TestAnOrdinaryObjectThatAPostHookReplacedIsPrunedWhenBothLeave(t *testing.T) {
+	ns := framework.Parallel(t)
+	publishHooks(ns, framework.Revert, "", `{{ if eq .Values.greeting "first" }}`+"\n"+sameName("post-install", "")+"{{ end }}")
+	upgradeTo(ns, "first")
+	ns.ConfigMap("both").AssertField(".data.key", "hook")
+
+	upgradeTo(ns, "second")
+	ns.ConfigMap("both").AwaitGone()
+}
+
 func TestHooksThatNeverRunAreNotValidated(t *testing.T) {
 	framework.ForBothSDKs(t, func(ns *framework.Namespace, sdk string) {
 		publishHooks(ns, framework.Revert, sdk, `
