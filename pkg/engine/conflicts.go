@@ -17,25 +17,36 @@ import (
 // somebody else. That usually means a second copy of something of which a cluster can have only one, and its
 // hooks and controllers would work against the first.
 func (e *Engine) checkClusterScope(ctx context.Context, p *Plan) error {
+	instance := p.desired.input.Instance
 	if p.next.Hooks == nil || p.next.Hooks.Installed() {
+		e.reserved.release(instance)
 		return nil
 	}
 	objects := slices.DeleteFunc(slices.Concat(p.desired.Objects, p.dueHooks()), func(o *apply.Object) bool {
 		return o.ID.Namespace != "" || !o.Served() || o.Err != nil
 	})
+	unreserved := e.reserved.retain(instance, slices.DeleteFunc(slices.Clone(objects), func(o *apply.Object) bool {
+		return instance.Inventory.Cached(o.Kind.Resource, o.ID) != nil
+	}))
 	if len(objects) == 0 {
 		return nil
 	}
 	// An install that has got to its objects goes on, so that those are repaired. The error is that of a kind
 	// that cannot be searched, which the prune reports.
-	owned, _ := p.desired.input.Instance.ownedObjects()
+	owned, _ := instance.ownedObjects()
 	if slices.ContainsFunc(owned, func(live *object.Live) bool {
 		return live.ID.Namespace != "" && !live.Terminating && !hooks.IsHook(live)
 	}) {
 		return nil
 	}
+	p.unreserved = unreserved
+	return e.checkClaims(ctx, p.desired.input, objects)
+}
+
+// checkClaims stops an install, and ends its reservations, unless each of the objects is claimable.
+func (e *Engine) checkClaims(ctx context.Context, input Input, objects []*apply.Object) error {
 	object.InStages(objects, func(o *apply.Object) object.ID { return o.ID }, false, func(o *apply.Object) {
-		o.Err = e.claimable(ctx, p.desired.input, o)
+		o.Err = e.claimable(ctx, input, o)
 	})
 	var failed errorList
 	for _, o := range objects {
@@ -46,7 +57,12 @@ func (e *Engine) checkClusterScope(ctx context.Context, p *Plan) error {
 	if len(failed) == 0 {
 		return nil
 	}
-	return &Failure{Reason: reasonFor(failed[0], ApplyFailed), Retry: true, Err: fmt.Errorf("nothing of the chart is installed, because of %w", failed)}
+	e.reserved.release(input.Instance)
+	return notInstalled(reasonFor(failed[0], ApplyFailed), failed)
+}
+
+func notInstalled(reason Reason, cause error) error {
+	return &Failure{Reason: reason, Retry: true, Err: fmt.Errorf("nothing of the chart is installed, because of %w", cause)}
 }
 
 // claimable returns an error unless the object is absent, or the instance may apply over it.

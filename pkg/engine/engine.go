@@ -40,6 +40,8 @@ type Engine struct {
 	// Terminating reports whether a namespace is being deleted.
 	Terminating func(ctx context.Context, namespace string) bool
 	HookTimeout time.Duration
+
+	reserved reservations
 }
 
 // Instance is what the engine keeps in memory about one instance between reconciles. Losing it costs
@@ -49,6 +51,7 @@ type Instance struct {
 	Inventory *inventory.Inventory
 
 	engine  *Engine
+	owner   types.UID
 	applied apply.AppliedCache
 	records []types.NamespacedName
 	// secrets holds those of the renders whose objects may still be live, since they may be named after one.
@@ -60,12 +63,13 @@ type Instance struct {
 // Open returns the Instance for an owner. objectChanged is called when one of its objects changes, and
 // records are the keys under which its templates may have generated values.
 func (e *Engine) Open(owner inventory.Owner, objectChanged func(), records ...types.NamespacedName) *Instance {
-	return &Instance{Inventory: e.Objects.Open(owner, objectChanged), engine: e, records: records}
+	return &Instance{Inventory: e.Objects.Open(owner, objectChanged), engine: e, owner: owner.UID, records: records}
 }
 
-// Close ends the instance's watches and renders.
+// Close ends the instance's watches, renders and reservations.
 func (i *Instance) Close() {
 	i.CancelRenders()
+	i.engine.reserved.release(i)
 	i.Inventory.Close()
 }
 

@@ -112,7 +112,11 @@ func (e *Engine) runPostHooks(ctx context.Context, p *Plan, save func(State) err
 	if p.desired.Chart == nil {
 		return nil
 	}
-	return hookFailure(e.hookRunner(p, save).Post(ctx))
+	err := e.hookRunner(p, save).Post(ctx)
+	if err == nil {
+		e.reserved.release(p.desired.input.Instance)
+	}
+	return hookFailure(err)
 }
 
 // hookFailure gives an error of a hooks.Runner its reason.

@@ -24,6 +24,9 @@ type Plan struct {
 	hooks      hooks.Run
 	newHookRun bool
 
+	// unreserved holds the cluster-scoped objects that an install must reserve before it writes anything.
+	unreserved []*apply.Object
+
 	prune prunePlan
 }
 
