@@ -85,6 +85,7 @@ func (a *Applier) Apply(ctx context.Context, objects []*Object) string {
 		}
 	}
 	a.Cache.retain(rendered)
+	a.findDrifted(ctx, writes)
 	a.makeWay(ctx, a.checkEdit(ctx, objects))
 	object.InStages(writes, idOf, false, func(o *Object) {
 		if o.Settled() && o.action != leave {
@@ -146,11 +147,11 @@ func (a *Applier) matchesLastApply(o *Object, last entry) bool {
 		return false
 	}
 	if last.resourceVersion != o.live.ResourceVersion {
-		decoded := o.live.Decode()
-		if a.values(o, o.live, decoded) != last.values {
+		now := a.entryFor(o, o.live, o.live.Decode())
+		if !now.sameValues(last) {
 			return false
 		}
-		last.resourceVersion, last.addedItems = o.live.ResourceVersion, a.addedItems(o, o.live, decoded)
+		last.resourceVersion, last.addedItems = now.resourceVersion, now.addedItems
 	}
 	a.Cache.set(o.ID, last)
 	a.Inventory.NoteOwned(o.live)

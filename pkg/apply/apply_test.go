@@ -136,13 +136,25 @@ func TestTheStoredDigestRestoresTheCacheOnlyIfNothingHasChanged(t *testing.T) {
 
 	for want, edit := range map[action]func(*unstructured.Unstructured){
 		leave:  unedited,
-		change: func(u *unstructured.Unstructured) { delete(u.Object, "data") },
+		repair: func(u *unstructured.Unstructured) { delete(u.Object, "data") },
 	} {
 		restarted := newApplier()
 		restarted.Stored.Digest, o.live = digest, liveVersion(o, "2", edit)
 		restarted.restoreCache([]*Object{o})
 		assert.Equal(t, want, restarted.decide(o))
 	}
+
+	released, _ := before.digests(before.Cache.entries)
+	upgraded := newApplier()
+	upgraded.Stored.Digest, o.live = released, liveVersion(o, "2", unedited)
+	upgraded.restoreCache([]*Object{o})
+	assert.Equal(t, leave, upgraded.decide(o))
+	assert.Equal(t, released, upgraded.finish([]*Object{o}), "an upgrade rewrites no status")
+
+	edited := newApplier()
+	edited.Stored.Digest, o.desired = digest, hash{1}
+	edited.restoreCache([]*Object{o})
+	assert.Equal(t, change, edited.decide(o))
 }
 
 func TestWhichObjectsAreSkipped(t *testing.T) {
@@ -188,7 +200,7 @@ func TestARefusedChangeHoldsBackOnlyTheEditInItsNamespace(t *testing.T) {
 	refused, mirror := in("a", change), in("a", change)
 	refused.Err, mirror.Copy = errors.New("refused"), true
 	writes := []*Object{refused, in("a", change), in("a", create), in("a", repair), mirror, in("b", change)}
-	holdBack(writes, writes[:2])
+	holdBack(writes, writes[:2], "b")
 
 	var withheld []bool
 	for _, o := range writes {

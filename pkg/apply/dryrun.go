@@ -42,12 +42,12 @@ func (a *Applier) DryRun(ctx context.Context, objects, hooks []*Object) []Change
 	for _, o := range writes {
 		if apierrors.HasStatusCause(o.Err, corev1.NamespaceTerminatingCause) {
 			o.Err, o.Skipped = nil, true
-		} else if o.Err != nil && (o.needsFirst(slices.Concat(changed, hooks)) || a.takesExclusive(o, changed)) {
+		} else if o.Err != nil && (o.needsFirst(slices.Concat(changed, hooks)) || a.freedFor(o, changed).Len() > 0) {
 			o.Err = nil
 		}
 	}
 	// An edit that would be refused, or must delete something first, takes the checks of a real one.
-	if slices.ContainsFunc(objects, func(o *Object) bool { return o.Err != nil || a.takesExclusive(o, changed) }) {
+	if slices.ContainsFunc(objects, func(o *Object) bool { return o.Err != nil || a.freedFor(o, changed).Len() > 0 }) {
 		a.checkEdit(ctx, objects, hooks...)
 	}
 	var accepted []Change

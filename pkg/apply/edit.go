@@ -1,6 +1,7 @@
 package apply
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"regexp"
@@ -9,6 +10,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/templateoperator/template-operator/pkg/inventory"
@@ -41,11 +43,23 @@ func (a *Applier) checkEdit(ctx context.Context, objects []*Object, hooks ...*Ob
 		a.dryRunAll(ctx, additions, slices.Concat(changes, additions, with(repair), hooks))
 		checked = slices.Concat(checked, additions, unserved)
 	}
-	holdBack(writes, checked)
+	holdBack(writes, checked, a.Inventory.Owner().Namespace)
 	if slices.ContainsFunc(objects, func(o *Object) bool { return o.Err != nil && !o.Copy }) {
 		return nil
 	}
 	return holders
+}
+
+// findDrifted tells by dry runs which of several objects need no repair, when all that a restart has shown is that one does.
+func (a *Applier) findDrifted(ctx context.Context, writes []*Object) {
+	unknown := slices.DeleteFunc(slices.Clone(writes), func(o *Object) bool {
+		last, _ := a.Cache.get(o.ID)
+		return !last.onlyDesired || o.action != repair || o.live == nil
+	})
+	if len(writes) > 1 {
+		// The repair itself reports a refusal.
+		object.InStages(unknown, idOf, false, func(o *Object) { _ = a.dryRunOne(ctx, o, nil) })
+	}
 }
 
 // dryRunAll notes on each object the refusal that it would meet even after the other writes.
@@ -54,16 +68,14 @@ func (a *Applier) dryRunAll(ctx context.Context, objects, writes []*Object) {
 	for _, o := range writes {
 		written.Insert(o.ID)
 	}
-	exclusive := sets.Set[*Object]{}
+	freed := map[*Object]sets.Set[any]{}
 	for _, o := range objects {
-		if a.takesExclusive(o, writes) {
-			exclusive.Insert(o)
-		}
+		freed[o] = a.freedFor(o, writes)
 	}
 	object.InStages(objects, idOf, false, func(o *Object) {
 		// The server's answer for an object means nothing while what it depends on has yet to change.
 		if o.Settled() && !written.Has(o.prerequisite()) {
-			o.Err = a.untilCurrent(ctx, o, func() error { return a.dryRunOne(ctx, o, exclusive.Has(o)) })
+			o.Err = a.untilCurrent(ctx, o, func() error { return a.dryRunOne(ctx, o, freed[o]) })
 		}
 	})
 	for _, o := range objects {
@@ -73,22 +85,22 @@ func (a *Applier) dryRunAll(ctx context.Context, objects, writes []*Object) {
 	}
 }
 
-func (a *Applier) dryRunOne(ctx context.Context, o *Object, withoutExclusive bool) error {
+func (a *Applier) dryRunOne(ctx context.Context, o *Object, freed sets.Set[any]) error {
 	if o.live != nil {
 		if _, err := a.claim(o); err != nil || o.live.Terminating {
 			return err
 		}
 	}
 	tried := o
-	if withoutExclusive {
-		tried = o.withoutExclusive()
+	if freed.Len() > 0 {
+		tried = o.without(freed)
 	}
 	answer, err := a.send(ctx, tried, true)
 	if isImmutable(err) && o.live != nil {
 		return a.mayRecreate(o, err)
 	}
 	// Nothing would change, so nothing need be sent or held back, and from here on drift is known as such.
-	if err == nil && o.action == change && o.live != nil && !withoutExclusive && object.Snapshot(answer).Equal(o.live) {
+	if err == nil && o.action != create && o.live != nil && tried == o && object.Snapshot(answer).Equal(o.live) {
 		o.action = leave
 		a.Cache.set(o.ID, a.entryFor(o, o.live, o.live.Decode()))
 		a.Inventory.NoteOwned(o.live)
@@ -96,12 +108,13 @@ func (a *Applier) dryRunOne(ctx context.Context, o *Object, withoutExclusive boo
 	return err
 }
 
-// holdBack marks the creations and changes in each namespace where one of the checked objects was refused.
-func holdBack(writes, checked []*Object) {
+// holdBack marks the creations and changes in each namespace where one of the checked objects was refused. A
+// cluster-scoped one counts for the instance's own namespace too.
+func holdBack(writes, checked []*Object, home string) {
 	refused := sets.Set[string]{}
 	for _, o := range checked {
 		if o.Err != nil {
-			refused.Insert(o.ID.Namespace)
+			refused.Insert(o.ID.Namespace, cmp.Or(o.ID.Namespace, home))
 		}
 	}
 	for _, o := range writes {
@@ -140,14 +153,19 @@ func (o *Object) needsFirst(others []*Object) bool {
 		if other.ID.GroupKind() == object.Namespace {
 			scope = other.ID.Name
 		}
-		switch {
+		switch governs := other.traits().governs; {
 		case other == o:
 			return false
 		case other.ID == o.prerequisite():
 			return true
-		case other.traits().governs && scope == o.ID.Namespace && apierrors.IsForbidden(o.Err):
+		case governs != nil && (scope == "" || scope == o.ID.Namespace) && governs(o.Err):
 			return true
 		}
-		return other.live == nil && missingWording.MatchString(message) && slices.Contains(words, other.ID.Name)
+		return other.live == nil && !failsValidation(o.Err) && missingWording.MatchString(message) && slices.Contains(words, other.ID.Name)
 	})
+}
+
+// failsValidation reports whether the server found an object invalid in itself. A policy's refusal has no type.
+func failsValidation(err error) bool {
+	return apierrors.IsInvalid(err) && slices.ContainsFunc(causes(err), func(cause metav1.StatusCause) bool { return cause.Type != "" })
 }

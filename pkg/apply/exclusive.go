@@ -17,20 +17,23 @@ import (
 func (o *Object) exclusiveValues(u *unstructured.Unstructured) sets.Set[any] {
 	held := sets.Set[any]{}
 	o.traits().exclusive.Where(u.Object, u.Object, func(value, _ any) bool {
-		values, isList := value.([]any)
-		if !isList {
-			values = []any{value}
-		}
-		for _, value := range values {
-			switch value.(type) {
-			case string, int64:
-				held.Insert(value)
-			}
-		}
+		held.Insert(scalarsOf(value)...)
 		return false
 	})
 	// These ask for none, or for any.
 	return held.Delete("None", "", int64(0))
+}
+
+func scalarsOf(value any) (scalars []any) {
+	switch value := value.(type) {
+	case string, int64:
+		return []any{value}
+	case []any:
+		for _, item := range value {
+			scalars = append(scalars, scalarsOf(item)...)
+		}
+	}
+	return scalars
 }
 
 // needsFrom reports whether o asks for something that a live object holds.
@@ -45,19 +48,29 @@ func (a *Applier) outgoingHolders(writes []*Object) []inventory.Item {
 	})
 }
 
-// takesExclusive reports whether o needs something that the same edit frees: by a deletion, or by a change that itself
-// needs nothing of o's.
-func (a *Applier) takesExclusive(o *Object, writes []*Object) bool {
-	return !o.traits().exclusive.Empty() && (len(a.outgoingHolders([]*Object{o})) > 0 || slices.ContainsFunc(writes, func(other *Object) bool {
-		return o.needsFrom(other.live) && !other.needsFrom(o.live) && o.exclusiveValues(o.body).Intersection(o.exclusiveValues(other.body)).Len() == 0
-	}))
+// freedFor returns what o asks for and the same edit frees: by a deletion, or by a change that itself needs nothing of o's.
+func (a *Applier) freedFor(o *Object, writes []*Object) sets.Set[any] {
+	if o.traits().exclusive.Empty() {
+		return nil
+	}
+	freed := sets.Set[any]{}
+	for _, item := range a.outgoingHolders([]*Object{o}) {
+		freed = freed.Union(o.exclusiveValues(item.Decode()))
+	}
+	for _, other := range writes {
+		if o.needsFrom(other.live) && !other.needsFrom(o.live) {
+			freed = freed.Union(o.exclusiveValues(other.live.Decode()).Difference(o.exclusiveValues(other.body)))
+		}
+	}
+	return freed.Intersection(o.exclusiveValues(o.body))
 }
 
-// withoutExclusive returns a stand-in for a dry run. The server would refuse a port that is taken before it looks
-// at anything else.
-func (o *Object) withoutExclusive() *Object {
+// without returns a stand-in for a dry run, which does not ask for these values. The server would refuse a port that
+// is taken before it looks at anything else.
+func (o *Object) without(freed sets.Set[any]) *Object {
+	fields := o.traits().exclusive.Where(o.body.Object, o.body.Object, func(value, _ any) bool { return freed.HasAny(scalarsOf(value)...) })
 	standIn := *o
-	standIn.body = &unstructured.Unstructured{Object: o.traits().exclusive.Strip(o.body.Object)}
+	standIn.body = &unstructured.Unstructured{Object: fields.Strip(o.body.Object)}
 	return &standIn
 }
 

@@ -3,17 +3,25 @@ package apply
 import (
 	"bytes"
 	"encoding/base64"
+	"errors"
+	"strings"
 
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/templateoperator/template-operator/pkg/apply/drift"
 	"github.com/templateoperator/template-operator/pkg/kube/object"
+	"github.com/templateoperator/template-operator/pkg/kube/rbac"
 )
 
 // traits is what the applier must know of a kind, and can learn neither from managedFields nor from a dry run.
 type traits struct {
 	// podSpec is the path of its pod spec, in which serviceAccountName has a deprecated twin.
 	podSpec []string
+	// defaultAccount is what admission gives a pod that names none.
+	defaultAccount string
 	// filled holds rendered fields that the cluster fills in.
 	filled []filledField
 	// sharesItems says that others add items to its lists as a matter of course. sharedList is one of those that the
@@ -26,8 +34,8 @@ type traits struct {
 	exclusive drift.Ignore
 	// scales is set for an autoscaler, to the kind that its spec.scaleTargetRef means unless it names another.
 	scales string
-	// governs says that it decides what else is admitted in its namespace.
-	governs bool
+	// governs reports whether writing it may end another object's refusal, in its namespace or, if it has none, anywhere.
+	governs func(refusal error) bool
 }
 
 type filledField struct {
@@ -46,11 +54,11 @@ type stickyField struct {
 
 var (
 	podTemplate = traits{podSpec: []string{"spec", "template", "spec"}}
-	webhooks    = caBundleAt("webhooks[].clientConfig.caBundle")
+	webhooks    = traits{filled: caBundleAt("webhooks[].clientConfig.caBundle").filled, governs: isDeniedByAdmission}
 )
 
 var kinds = map[schema.GroupKind]traits{
-	{Kind: "Pod"}:                                          {podSpec: []string{"spec"}},
+	{Kind: "Pod"}:                                          {podSpec: []string{"spec"}, defaultAccount: "default"},
 	{Kind: "PodTemplate"}:                                  {podSpec: []string{"template", "spec"}},
 	{Kind: "ReplicationController"}:                        podTemplate,
 	{Group: "apps", Kind: "Deployment"}:                    podTemplate,
@@ -61,9 +69,9 @@ var kinds = map[schema.GroupKind]traits{
 	object.Job:                        podTemplate,
 	{Group: "batch", Kind: "CronJob"}: {podSpec: []string{"spec", "jobTemplate", "spec", "template", "spec"}},
 
-	{Group: "admissionregistration.k8s.io", Kind: "MutatingWebhookConfiguration"}:   webhooks,
-	{Group: "admissionregistration.k8s.io", Kind: "ValidatingWebhookConfiguration"}: webhooks,
-	{Group: "apiregistration.k8s.io", Kind: "APIService"}:                           caBundleAt("spec.caBundle"),
+	{Group: admissionv1.GroupName, Kind: "MutatingWebhookConfiguration"}:   webhooks,
+	{Group: admissionv1.GroupName, Kind: "ValidatingWebhookConfiguration"}: webhooks,
+	{Group: "apiregistration.k8s.io", Kind: "APIService"}:                  caBundleAt("spec.caBundle"),
 	object.CRD: caBundleAt("spec.conversion.webhook.clientConfig.caBundle"),
 
 	{Kind: "PersistentVolumeClaim"}: {filled: []filledField{
@@ -79,9 +87,17 @@ var kinds = map[schema.GroupKind]traits{
 	{Group: "autoscaling", Kind: "HorizontalPodAutoscaler"}: {scales: "Deployment"},
 	{Group: "keda.sh", Kind: "ScaledObject"}:                {scales: "Deployment"},
 
-	object.Namespace:        {governs: true},
-	{Kind: "ResourceQuota"}: {governs: true},
-	{Kind: "LimitRange"}:    {governs: true},
+	object.Namespace:        {governs: apierrors.IsForbidden},
+	{Kind: "ResourceQuota"}: {governs: apierrors.IsForbidden},
+	{Kind: "LimitRange"}:    {governs: apierrors.IsForbidden},
+
+	{Group: rbacv1.GroupName, Kind: "Role"}: {governs: lacksRight},
+	object.RoleBinding:                      {governs: lacksRight},
+	object.ClusterRole:                      {governs: lacksRight},
+	object.ClusterRoleBinding:               {governs: lacksRight},
+
+	{Group: admissionv1.GroupName, Kind: "ValidatingAdmissionPolicy"}:        {governs: isDeniedByAdmission},
+	{Group: admissionv1.GroupName, Kind: "ValidatingAdmissionPolicyBinding"}: {governs: isDeniedByAdmission},
 }
 
 func (o *Object) traits() traits { return kinds[o.ID.GroupKind()] }
@@ -99,4 +115,11 @@ func isBlank(value any) bool { return value == nil || value == "" }
 func hasGrown(rendered, live any) bool {
 	order, ok := drift.CompareQuantities(live, rendered)
 	return ok && order > 0
+}
+
+func lacksRight(refusal error) bool { return errors.As(refusal, new(*rbac.DeniedError)) }
+
+// isDeniedByAdmission goes by the server's wording, since a webhook or a policy may answer with any code.
+func isDeniedByAdmission(refusal error) bool {
+	return strings.Contains(refusal.Error(), "denied request") || strings.Contains(refusal.Error(), "denied the request")
 }

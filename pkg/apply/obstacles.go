@@ -77,11 +77,10 @@ func (a *Applier) displacing(o *Object, comparison *drift.Comparison, isOthers f
 }
 
 // mayBeObstructed reports whether the server found the merged object invalid in a way that removing a field could
-// rightly cure. A policy's refusal has no type, and an object that is too large is no reason to remove others' data.
+// rightly cure. That an object is too large is no reason to remove others' data.
 func mayBeObstructed(err error) bool {
-	return apierrors.IsInvalid(err) && !isImmutable(err) && !isStale(err, true) &&
-		!apierrors.HasStatusCause(err, metav1.CauseTypeTooLong) && !apierrors.HasStatusCause(err, metav1.CauseTypeTooMany) &&
-		slices.ContainsFunc(causes(err), func(cause metav1.StatusCause) bool { return cause.Type != "" })
+	return failsValidation(err) && !isImmutable(err) && !isStale(err, true) &&
+		!apierrors.HasStatusCause(err, metav1.CauseTypeTooLong) && !apierrors.HasStatusCause(err, metav1.CauseTypeTooMany)
 }
 
 // clearing is one apply that removes the obstacles in its way.
@@ -161,14 +160,21 @@ func (c *clearing) preview(ctx context.Context, taken []drift.Field) (*unstructu
 }
 
 // search asks the server which of the fields that we do not render are the cause of a refusal. It tries without those
-// near the ones that the server named, and then without any. If that is refused too, the fault is the render's.
+// beside the ones that the server named, and then further out. If all that is refused too, the fault is the render's.
 func (c *clearing) search(ctx context.Context, refusal error) ([]drift.Field, *unstructured.Unstructured, error) {
-	all := c.extrasOf(c.base.merge(c.body, c.live))
-	near := slices.DeleteFunc(slices.Clone(all), func(extra drift.Extra) bool {
-		return !slices.ContainsFunc(causes(refusal), func(cause metav1.StatusCause) bool { return extra.Near(cause.Field) })
+	// What others merely added, such as a sidecar, goes only if it has a name or a port that we render.
+	last, _ := c.Cache.get(c.object.ID)
+	collides := apierrors.HasStatusCause(refusal, metav1.CauseTypeFieldValueDuplicate)
+	remaining := c.extrasOf(c.base.merge(c.body, c.live))
+	all := slices.DeleteFunc(c.extrasOf(c.live.Object), func(extra drift.Extra) bool {
+		return !slices.ContainsFunc(remaining, func(other drift.Extra) bool { return other.ID() == extra.ID() }) ||
+			(!collides && (extra.Addition || slices.Contains(last.addedItems, extra.ID())))
 	})
 	tried := 0
-	for _, suspects := range [][]drift.Extra{near, all} {
+	for distance := range drift.MaxDistance + 1 {
+		suspects := slices.DeleteFunc(slices.Clone(all), func(extra drift.Extra) bool {
+			return !slices.ContainsFunc(causes(refusal), func(cause metav1.StatusCause) bool { return extra.Distance(cause.Field) <= distance })
+		})
 		if len(suspects) == tried {
 			continue
 		}
@@ -207,8 +213,8 @@ func (c *clearing) narrow(ctx context.Context, suspects []drift.Extra, answer *u
 	return needed, answer, nil
 }
 
-func (c *clearing) extrasOf(merged map[string]any) []drift.Extra {
-	return drift.Compare(c.body.Object, merged, c.stored.allRecords(), c.ignore).Extras
+func (c *clearing) extrasOf(version map[string]any) []drift.Extra {
+	return drift.Compare(c.body.Object, version, c.stored.allRecords(), c.ignore).Extras
 }
 
 func fieldsOf(extras []drift.Extra) []drift.Field {

@@ -39,6 +39,10 @@ func isImmutableCause(cause metav1.StatusCause) bool {
 
 // mayRecreate returns nil if the template allows it, and otherwise the refusal with that advice.
 func (a *Applier) mayRecreate(o *Object, refusal error) error {
+	// Without another writer, the difference is from a write of ours whose answer was lost.
+	if !o.Copy && o.action == repair && o.live.OtherWriters {
+		return fmt.Errorf("%w; that field is immutable, and no object is deleted to repair it: delete it to have it created again", refusal)
+	}
 	if !o.Copy && o.body.GetAnnotations()[AnnotationRecreate] != "true" {
 		return fmt.Errorf(`%w; that field is immutable: undo the change, or render the annotation %s: "true" to have the object deleted and created again`,
 			refusal, AnnotationRecreate)

@@ -162,7 +162,7 @@ func (o *Object) staleTwins(r request) []drift.Field {
 		}
 	}
 	name := append(slices.Clip(podSpec), "serviceAccountName")
-	if !isOurs || text(r.body, name...) != "" || text(live, name...) == wanted {
+	if !isOurs || text(r.body, name...) != "" || text(live, name...) == cmp.Or(wanted, o.traits().defaultAccount) {
 		return nil
 	}
 	return stale

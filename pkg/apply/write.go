@@ -143,14 +143,13 @@ func (a *Applier) commit(ctx context.Context, o *Object) error {
 	o.Written = o.live == nil || o.live.ResourceVersion != live.ResourceVersion
 	next.unwatched = !maps.Equal(ours(o.body.GetLabels(), live.Labels), ours(o.body.GetLabels(), o.body.GetLabels()))
 	if o.action == repair {
-		o.Repaired = o.live == nil || a.values(o, o.live, o.live.Decode()) != next.values
+		o.Repaired = o.live == nil || !a.entryFor(o, o.live, o.live.Decode()).sameValues(next)
 		next.fight = last.fight
 		if o.Repaired {
 			next.fight = last.fight.repaired(before, answer)
 		}
-		next.overruled = slices.DeleteFunc(next.altered, func(path string) bool { return slices.Contains(last.altered, path) })
-		next.altered = last.altered
 	}
+	next.follow(last, o.action)
 	o.live = live
 	a.Cache.set(o.ID, next)
 	a.Inventory.NoteWrite(o.item())

@@ -1,6 +1,8 @@
 package e2e
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -41,6 +43,8 @@ var displacingEdits = []struct{ name, kind, body, edit, path, want string }{
 		"{op: replace, path: /spec/ports/0/protocol, value: UDP}", ".spec.ports[*].protocol", "TCP"},
 	{"a mount path", "Deployment", mounting,
 		"{op: replace, path: " + atContainer + "/volumeMounts/0/mountPath, value: /other}", webContainer + ".volumeMounts[*].mountPath", "/data"},
+	{"an unnamed container port", "Deployment", workload("", "", "ports: [{containerPort: 80}]"),
+		"{op: replace, path: " + atContainer + "/ports/0/containerPort, value: 8080}", webContainer + ".ports[*].containerPort", "80"},
 	{"a container's name", "Deployment", mounting,
 		"{op: replace, path: " + atContainer + "/name, value: other}", podSpec + ".containers[*].name", "web"},
 	{"a variable's name", "Deployment", workload("", "", fromField),
@@ -113,9 +117,13 @@ func TestSettingAVariableOverItsSourceHoldsBackNothing(t *testing.T) {
 	body := func(value string) string { return workload("", "", fromField) + framework.ConfigMap("web", value) }
 	app, web := ns.Deploy(framework.Revert, body("first")), ns.Object("Deployment", "web")
 
-	ns.Kubectl("set", "env", "deployment/web", "A=edited", "THEIRS=added")
+	command := []string{"set", "env", "deployment/web", "A=edited"}
+	for i := range 20 {
+		command = append(command, fmt.Sprintf("THEIRS_%d=added", i))
+	}
+	ns.Kubectl(command...)
 	web.Await(webContainer+".env[0].valueFrom.fieldRef.fieldPath", "metadata.name")
-	web.AssertField(webContainer+".env[*].value", "b added")
+	web.AssertField(webContainer+".env[*].value", "b"+strings.Repeat(" added", 20))
 
 	ns.Publish(framework.Revert, body("second"))
 	app.Ready()
@@ -153,7 +161,7 @@ func TestAnIgnoredFieldIsNeverRemovedToRepairAnother(t *testing.T) {
 
 func TestDriftThatTheServerRefusesToRepairShowsInSynced(t *testing.T) {
 	ns := framework.Parallel(t)
-	app, web := ns.Deploy(framework.Revert, framework.ConfigMaps("web")), ns.ConfigMap("web")
+	app, web := ns.Deploy(framework.Revert, framework.Manifest("ConfigMap", recreatable, "data: {key: rendered}")), ns.ConfigMap("web")
 	first := web.UID()
 
 	web.Patch("{immutable: true, data: {key: edited}}")
@@ -166,15 +174,19 @@ func TestDriftThatTheServerRefusesToRepairShowsInSynced(t *testing.T) {
 }
 
 func TestDriftThatAWebhookPutsBackShowsInSynced(t *testing.T) {
-	ns := framework.Parallel(t)
+	ns := framework.Serial(t)
 	app, web := ns.Deploy(framework.Revert, framework.ConfigMaps("web")), ns.ConfigMap("web")
 	stop := ns.MutateConfigMaps(func(u *unstructured.Unstructured) { u.Object["data"] = map[string]any{"key": "pinned"} })
 
 	web.Touch()
 	app.Reaches(notRepaired, "ConfigMap $NS/web", "data.key", "ignoreFields")
-	app.Touch()
+	ns.Publish(framework.Revert, framework.ConfigMaps("web, labels: {unrelated: edit}"))
+	app.Ready()
+	app.Reaches(notRepaired, "data.key")
+	ns.StopManager()
+	ns.StartManager()
 	ns.Settle()
-	app.Reaches(notRepaired)
+	app.Reaches(notRepaired, "data.key")
 
 	stop()
 	app.Touch()
@@ -210,4 +222,51 @@ func TestWhatAdmissionChangesFromTheStartIsNoDrift(t *testing.T) {
 	web.Await(".metadata.labels.tier", "front")
 	ns.Settle()
 	app.Reaches(synced)
+}
+
+func TestAnItemThatWasAddedUnobservedSurvivesTheReturnOfAnother(t *testing.T) {
+	ns := framework.Parallel(t)
+	ns.Deploy(framework.Revert, workload("", "", fromField))
+	ns.Instantiate("app", "suspend: true").Reaches("Synced=False/Suspended")
+
+	ns.Kubectl("set", "env", "deployment/web", "THEIRS=x", "B-")
+	ns.Instantiate("app", "").Reaches(synced)
+	assert.ElementsMatch(t, []string{"A", "B", "THEIRS"}, strings.Fields(ns.Object("Deployment", "web").Field(webContainer+".env[*].name")))
+}
+
+func TestARefusedAdditionStopsNoRepairAfterARestart(t *testing.T) {
+	ns := framework.Serial(t)
+	app := ns.Deploy(framework.Revert, framework.ConfigMaps("web"))
+	ns.Publish(framework.Revert, framework.ConfigMaps("web")+framework.RejectedConfigMap("added"))
+	app.Reaches("Applied=False/ApplyFailed")
+
+	ns.StopManager()
+	ns.ConfigMap("web").Patch("data: {key: edited}")
+	ns.StartManager()
+	ns.ConfigMap("web").Await(".data.key", "rendered")
+}
+
+func TestAnEditOfANullThatIsKeptIsUndone(t *testing.T) {
+	ns := framework.Parallel(t)
+	ns.InstallWidgets()
+	ns.Grant(framework.WidgetGroup, "widgets")
+	ns.Deploy(framework.Revert, framework.Manifest("Widget", "name: web", "spec: {values: {a: null, b: 1}}"))
+	web := ns.Object("Widget", "web")
+
+	for _, edit := range []string{"spec: {values: {a: edited}}", "spec: {values: {a: null}}"} {
+		web.Patch(edit)
+		web.Await(".spec.values", `{"a":null,"b":1}`)
+	}
+}
+
+func TestAPodThatNamesNoAccountIsRepairedInPlace(t *testing.T) {
+	ns := framework.Parallel(t)
+	ns.Object("ServiceAccount", "default").Await(".metadata.name", "default")
+	ns.Deploy(framework.Revert, framework.Manifest("Pod", recreatable+", labels: {tier: front}", "spec: {serviceAccountName: '', containers: "+framework.OneContainer+"}"))
+	web := ns.Object("Pod", "web")
+	first := web.UID()
+
+	web.Patch("metadata: {labels: {tier: back}}")
+	web.Await(".metadata.labels.tier", "front")
+	assert.Equal(t, first, web.UID())
 }

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -93,6 +94,10 @@ func TestARenamedServiceKeepsItsNodePort(t *testing.T) {
 	ns.Publish(framework.Revert, body("new", "sessionAffinity: Sometimes", framework.ConfigMaps("web")))
 	app.Reaches("Applied=False/ApplyFailed", "Sometimes")
 	old.AssertAlive()
+	ns.Apply(nodePortService("name: unrelated", 30005, ""))
+	ns.Publish(framework.Revert, service("name: new", "type: NodePort, ports: [{name: a, port: 80, nodePort: 30001}, {name: b, port: 81, nodePort: 30005}]")+framework.ConfigMaps("web"))
+	app.Reaches("Applied=False/ApplyFailed", "30005")
+	old.AssertAlive()
 	ns.Publish(framework.Revert+"prune: {maxPercent: 10}", body("new", "", framework.ConfigMaps("web")))
 	app.Reaches(pruneBlocked)
 	old.AssertAlive()
@@ -125,13 +130,16 @@ func TestANodePortMovesFromAServiceThatStays(t *testing.T) {
 func TestARefusedAdditionHoldsBackTheRestOfItsEdit(t *testing.T) {
 	t.Parallel()
 	for name, addition := range map[string]string{
-		"an invalid object":  framework.RejectedConfigMap("added"),
-		"an unknown kind":    framework.Manifest("Widget", "name: added", ""),
-		"a missing account":  framework.Manifest("Pod", "name: added", "spec: {serviceAccountName: nobody, containers: "+framework.OneContainer+"}"),
-		"another's namesake": framework.ConfigMaps("taken"),
+		"an invalid object":                        framework.RejectedConfigMap("added"),
+		"an unknown kind":                          framework.Manifest("Widget", "name: added", ""),
+		"a missing account":                        framework.Manifest("Pod", "name: added", "spec: {serviceAccountName: nobody, containers: "+framework.OneContainer+"}"),
+		"a cluster-scoped one":                     framework.Manifest("ClusterRole", "name: $NS", "rules: [{verbs: []}]"),
+		"a mount that has another addition's name": workload("", "", "volumeMounts: [{name: config, mountPath: /config}]") + framework.ConfigMaps("config"),
+		"another's namesake":                       framework.ConfigMaps("taken"),
 	} {
 		t.Run(name, func(t *testing.T) {
 			ns := framework.Parallel(t)
+			ns.Grant("rbac.authorization.k8s.io", "clusterroles")
 			ns.Apply(framework.ConfigMaps("taken"))
 			app := ns.Deploy(framework.Revert, framework.ConfigMap("web", "first"))
 
@@ -173,4 +181,44 @@ func TestAnAdditionThatNeedsAnotherHoldsBackNothing(t *testing.T) {
 			ns.ConfigMap("web").AssertField(".data.key", "second")
 		})
 	}
+}
+
+func TestAnAdditionThatNeedsARightWhichItsEditGrantsHoldsBackNothing(t *testing.T) {
+	ns := framework.Parallel(t)
+	const spec = framework.Revert + "applyAs: InstanceServiceAccount\n"
+	ns.ReaderAccount("deployer")
+	role := func(name, rules string) string {
+		return framework.Manifest("Role", "name: "+name, "rules: ["+rules+"]") + framework.Manifest("RoleBinding", "name: "+name,
+			"roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: "+name+"}\nsubjects: [{kind: ServiceAccount, name: deployer, namespace: $NS}]")
+	}
+	ns.Apply(role("base", "{apiGroups: ['', rbac.authorization.k8s.io], resources: [configmaps, roles, rolebindings], verbs: ['*']}"))
+	ns.Publish(spec, framework.ConfigMap("web", "first"))
+	app := ns.Instantiate("app", asDeployer)
+	app.Ready()
+
+	ns.Publish(spec, framework.ConfigMap("web", "second")+role("quotas", "{apiGroups: [''], resources: [resourcequotas], verbs: ['*']}")+
+		framework.Manifest("ResourceQuota", "name: web", ""))
+	app.Ready()
+	ns.Object("ResourceQuota", "web").AssertAlive()
+}
+
+func TestAnEditKeepsTheItemsThatOthersAdded(t *testing.T) {
+	ns := framework.Parallel(t)
+	app, web := ns.Deploy(framework.Revert, workload("", "", "")), ns.Object("Deployment", "web")
+	ns.Kubectl("set", "env", "deployment/web", "THEIRS=true")
+	web.JSONPatch("[{op: add, path: /spec/template/spec/volumes, value: [{name: certs, secret: {secretName: certs}}]}]")
+	withVolume := func(name string) string {
+		return workload("", "volumes: [{name: "+name+", emptyDir: {}}]", "env: [{name: NEW, value: 'true'}], volumeMounts: [{name: "+name+", mountPath: /data}]")
+	}
+
+	ns.Publish(framework.Revert, withVolume("data"))
+	app.Ready()
+	assert.ElementsMatch(t, []string{"THEIRS", "NEW"}, strings.Fields(web.Field(webContainer+".env[*].name")))
+	assert.ElementsMatch(t, []string{"certs", "data"}, strings.Fields(web.Field(podSpec+".volumes[*].name")))
+
+	// Removing the sidecar would make the edit valid, and nobody asked for that.
+	web.JSONPatch("[{op: add, path: /spec/template/spec/containers/-, value: {name: side, image: side, volumeMounts: [{name: data, mountPath: /data}]}}]")
+	ns.Publish(framework.Revert, withVolume("store"))
+	app.Reaches("Applied=False/ApplyFailed", "volumeMounts", "Not found")
+	web.AssertField(podSpec+".containers[*].name", "web side")
 }

@@ -116,17 +116,25 @@ func TestHeldObjectThatLostItsLabelIsStillRemoved(t *testing.T) {
 	s, at := plainScenario(t, func(*templateModel) {})
 	require.NoError(t, errors.Join(s.applyInstance(ctx, at, instanceModel{}), s.awaitInvariants(ctx)))
 
-	m.Kill()
-	unlabel := client.RawPatch(types.MergePatchType, []byte(`{"metadata": {"labels": {"`+prefix+`instance-uid": null}}}`))
-	require.NoError(t, framework.Cluster.Client.Patch(ctx, id{"ConfigMap", at.namespace, at.name + "-p"}.stub(), unlabel))
+	var refusals atomic.Int64
 	followScript(t, func(r *http.Request) fault {
-		if r.URL.Query().Has("dryRun") {
+		if r.URL.Query().Has("dryRun") && strings.HasSuffix(r.URL.Path, "-q") {
+			refusals.Add(1)
 			return broken
 		}
 		return none
 	})
-	require.NoError(t, m.Restart(ctx))
+	s.template.parts["p"], s.template.parts["q"] = part{kind: "ConfigMap", extra: true}, part{kind: "ConfigMap", extra: true}
+	require.NoError(t, s.publish(ctx))
 	awaitCondition(t, at, "Applied", "False", "held back")
+
+	m.Kill()
+	unlabel := client.RawPatch(types.MergePatchType, []byte(`{"metadata": {"labels": {"`+prefix+`instance-uid": null}}}`))
+	require.NoError(t, framework.Cluster.Client.Patch(ctx, id{"ConfigMap", at.namespace, at.name + "-p"}.stub(), unlabel))
+	before := refusals.Load()
+	require.NoError(t, m.Restart(ctx))
+	// One may have been on its way. Two more show that the new manager has finished a reconcile.
+	awaitCount(t, &refusals, before+3)
 	require.NoError(t, errors.Join(s.end(ctx, false), s.awaitInvariants(ctx)))
 }
 

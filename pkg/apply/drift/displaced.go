@@ -1,6 +1,7 @@
 package drift
 
 import (
+	"maps"
 	"reflect"
 	"slices"
 )
@@ -34,17 +35,19 @@ func (c *Comparison) AddedItems() []string {
 // Displacing returns the live list items that are rendered ones with an edited merge key. The server takes such an
 // item for another, so an apply would leave both.
 //
-// Each missing item accounts for at most one of the suspects: one that resembles it or, if wasThere says that the
-// missing items were once live, one that stands in its place.
+// Each missing item accounts for at most one of the suspects: one that has its name or, if wasThere says that the
+// missing items were once live, one that resembles it and stands in its place.
 func (c *Comparison) Displacing(suspect func(Field) bool, wasThere bool) []Field {
 	var found []Field
 	for _, list := range c.lists {
 		suspects := slices.DeleteFunc(slices.Clone(list.added), func(item addedItem) bool { return !suspect(item.Field) })
 		twins := slices.Clone(list.twins)
 		for _, matches := range []func(int, addedItem) bool{
-			func(i int, item addedItem) bool { return list.resembles(i, item) && list.inPlaceOf(i, item) },
-			list.resembles,
-			func(i int, item addedItem) bool { return wasThere && list.inPlaceOf(i, item) },
+			func(i int, item addedItem) bool { return list.isNamesake(i, item) && list.inPlaceOf(i, item) },
+			list.isNamesake,
+			func(i int, item addedItem) bool {
+				return wasThere && list.resembles(i, item) && list.inPlaceOf(i, item)
+			},
 		} {
 			for i := range twins {
 				j := slices.IndexFunc(suspects, func(item addedItem) bool { return twins[i] == unpaired && matches(i, item) })
@@ -58,18 +61,23 @@ func (c *Comparison) Displacing(suspect func(Field) bool, wasThere bool) []Field
 	return found
 }
 
-// resembles reports whether an item has the rendered one's name or, where that is a merge key or absent, every other
-// rendered field.
+func (l mergedList) isNamesake(i int, item addedItem) bool {
+	want, _ := l.want[i].(map[string]any)
+	have, _ := item.Value.(map[string]any)
+	return !slices.Contains(l.keys, "name") && want["name"] != nil && reflect.DeepEqual(want["name"], have["name"])
+}
+
+// resembles reports whether an item has one of the rendered one's fields besides its merge keys, or there are none.
 func (l mergedList) resembles(i int, item addedItem) bool {
 	want, _ := cloneItem(l.want[i]).(map[string]any)
 	have, _ := item.Value.(map[string]any)
-	for _, key := range l.keys {
-		delete(want, key)
+	maps.DeleteFunc(want, func(key string, value any) bool { return value == nil || slices.Contains(l.keys, key) })
+	for key, value := range want {
+		if have[key] != nil && isMet(value, have[key]) {
+			return true
+		}
 	}
-	if name := want["name"]; name != nil {
-		return reflect.DeepEqual(name, have["name"])
-	}
-	return len(want) > 0 && isMet(want, have)
+	return len(want) == 0
 }
 
 // inPlaceOf reports whether an item follows the same live, rendered item as the missing one would.

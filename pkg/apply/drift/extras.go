@@ -59,9 +59,13 @@ func (f Field) Record() map[string]any {
 
 var subscript = regexp.MustCompile(`\[[^\]]*\]`)
 
-// Near reports whether the field is, holds, or stands beside the one that the API server named in a refusal. List
-// positions do not count, since the server's are those of an object that we never see.
-func (f Field) Near(refused string) bool {
+// MaxDistance is the Distance of a field that has nothing to do with a refusal.
+const MaxDistance = 2
+
+// Distance returns 0 if the field is, holds, or stands beside the one that the API server named in a refusal, 1 if it
+// is inside one of those, and otherwise MaxDistance. List positions do not count, since the server's are those of an
+// object that we never see.
+func (f Field) Distance(refused string) int {
 	scope := strings.Split(subscript.ReplaceAllString(refused, ""), ".")
 	if !strings.HasSuffix(refused, "]") {
 		scope = scope[:len(scope)-1]
@@ -72,14 +76,21 @@ func (f Field) Near(refused string) bool {
 			keys = append(keys, s.key)
 		}
 	}
-	common := min(len(keys), len(scope))
-	return slices.Equal(keys[:common], scope[:common])
+	switch common := min(len(keys), len(scope)); {
+	case !slices.Equal(keys[:common], scope[:common]):
+		return MaxDistance
+	case len(keys) > len(scope)+1:
+		return 1
+	}
+	return 0
 }
 
 // Extra is a live field or list item that the render lacks, directly inside one that the render has.
 type Extra struct {
 	Field
 	Value any
+	// Addition says that it is an item of a merged list from which no rendered one is missing, or a whole such list.
+	Addition bool
 }
 
 // Comparison is how a live object goes beyond a rendered one, outside metadata, status and the ignored paths.
@@ -115,7 +126,7 @@ func (c *Comparison) compare(want, have any, node owned, ig Ignore, at Field) {
 	switch want := want.(type) {
 	case nil:
 		if ig.Empty() {
-			c.Extras = append(c.Extras, Extra{at, have})
+			c.Extras = append(c.Extras, Extra{at, have, len(node.items()) > 0})
 		}
 	case map[string]any:
 		if had, _ := have.(map[string]any); !node.replacedWhole() {
@@ -144,8 +155,8 @@ func (c *Comparison) compareList(want, have []any, node owned, ig Ignore, at Fie
 			previous = i
 			c.compare(withKeys(cloneItem(want[i]), value, keys), value, items.find(value), ig.index(i), field)
 		} else if !ig.index(j).all() {
-			c.Extras = append(c.Extras, Extra{field, value})
-			list.added = append(list.added, addedItem{Extra{field, value}, previous})
+			extra := Extra{field, value, !slices.Contains(list.twins, unpaired)}
+			c.Extras, list.added = append(c.Extras, extra), append(list.added, addedItem{extra, previous})
 		}
 	}
 	if len(list.added) > 0 {

@@ -23,7 +23,9 @@ func TestWhichItemsHaveDisplacedRenderedOnes(t *testing.T) {
 	}{
 		{"an item beside ours is an addition", "{path: /a, name: a}", "{path: /a, name: a}, {path: /b, name: a}", true, nil},
 		{"it has our name", "{path: /a, name: a}", "{path: /b, name: a}", false, []string{"spec.mounts[0]"}},
-		{"it has our other fields", "{path: /a, size: 1}", "{path: /b, size: 1, more: x}", false, []string{"spec.mounts[0]"}},
+		{"it has a field of ours, in our place", "{path: /a, size: 1, mode: a}", "{path: /b, size: 1, more: x}", true, []string{"spec.mounts[0]"}},
+		{"a likeness means nothing if ours may be new", "{path: /a, size: 1}", "{path: /b, size: 1}", false, nil},
+		{"it has nothing of ours", "{path: /a, size: 1, emptyDir: {}}", "{path: /b, size: 2}", true, nil},
 		{"it stands where ours stood", "{path: /a}", "{path: /b}", true, []string{"spec.mounts[0]"}},
 		{"a place means nothing if ours may be new", "{path: /a}", "{path: /b}", false, nil},
 		{"it stands elsewhere", "{path: /a}, {path: /b}", "{path: /b}, {path: /c}", true, nil},

@@ -103,3 +103,29 @@ func quantityOf(value any) (resource.Quantity, bool) {
 	quantity, err := resource.ParseQuantity(text)
 	return quantity, err == nil
 }
+
+// KeptNulls counts the rendered nulls that are null in the live object too, as in a free-form field. Project leaves
+// nulls out, since most mean that a field is absent.
+func KeptNulls(want, have any) (count int) {
+	switch want := want.(type) {
+	case map[string]any:
+		had, _ := have.(map[string]any)
+		for key, value := range want {
+			if live, exists := had[key]; exists {
+				count += KeptNulls(value, live)
+			}
+		}
+	case []any:
+		had, _ := have.([]any)
+		for i, j := range pair(want, had, nil, Ignore{}) {
+			if j != unpaired {
+				count += KeptNulls(want[i], had[j])
+			}
+		}
+	case nil:
+		if have == nil {
+			return 1
+		}
+	}
+	return count
+}
