@@ -46,7 +46,11 @@ type Result struct {
 // has our marks, and with the hooks' progress before it creates or deletes a hook. Such a State differs from
 // the stored one only in Kinds and Hooks, if at all. An error from save ends the Apply.
 func (e *Engine) Apply(ctx context.Context, p *Plan, save func(State) error) Result {
-	if err := e.createCRDs(ctx, p); err != nil {
+	err := e.reserveClusterScope(ctx, p)
+	if err == nil {
+		err = e.createCRDs(ctx, p)
+	}
+	if err != nil {
 		return Result{State: p.stored, Err: masked(err, p.desired.Secrets)}
 	}
 	instance := p.desired.input.Instance

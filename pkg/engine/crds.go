@@ -70,10 +70,6 @@ func awaitKinds(objects []*apply.Object, definitions []*unstructured.Unstructure
 // createCRDs creates the missing CRDs, and then waits for their kinds. No cache knows the other objects in
 // crds/, so each of those costs a request, and is sent only when the chart's inputs have changed.
 func (e *Engine) createCRDs(ctx context.Context, p *Plan) error {
-	// These are the first writes of an install, so its reservations come before them.
-	if err := e.reserveClusterScope(ctx, p); err != nil {
-		return err
-	}
 	chart := p.desired.Chart
 	if chart == nil || (len(chart.missingCRDs) == 0 && !p.newHookRun) {
 		return nil
