@@ -51,8 +51,10 @@ func TestAChangeOfInputsRendersAsAnUpgrade(t *testing.T) {
 		login.AwaitChange(".data.key", password)
 		flags.Await(".data.key", asInstall)
 		password = login.Field(".data.key")
+		deleted := login.UID()
 		login.Delete()
-		login.Await(".data.key", password)
+		login.AwaitReplaced(deleted)
+		login.AssertField(".data.key", password)
 
 		upgradeTo(ns, "third")
 		flags.AssertField(".data.key", "false true 5")
