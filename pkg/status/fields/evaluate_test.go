@@ -99,6 +99,9 @@ func TestEntries(t *testing.T) {
 		{why: "or removed", fields: "{path: f, value: new, when: [" + fails + "]}", failed: true},
 		{why: "types", fields: "{path: i, value: ' 3', type: int}, {path: f, value: '-0.0', type: float}, {path: b, value: 'True', type: bool}, {path: e, type: int}",
 			want: `{"b":true,"f":0,"i":3}`},
+		{why: "a bool takes what ParseBool takes, in any case", want: `{"a":true,"b":false,"c":true,"d":false,"e":true}`,
+			fields: "{path: a, value: '1', type: bool}, {path: b, value: '0', type: bool}, {path: c, value: t, type: bool}, " +
+				"{path: d, value: F, type: bool}, {path: e, value: tRuE, type: bool}"},
 		{why: "collections print as JSON, in order", fields: "{path: f, value: '{{ keys .spec.map }}{{ values .spec.map }}'}", want: `{"f":"[\"a\",\"b\"][1,2]"}`},
 		{why: "index is safe on what is missing", fields: `{path: f, value: '{{ index .children.pods "a-b" "x" }}{{ index .spec.list 5 }}{{ index .spec.list 0 }}'}`, want: `{"f":"a"}`},
 		{why: "index is not silent on nonsense", fields: `{path: f, value: '{{ index .spec.list "a" }}'}`, want: `{"f":"last"}`, problem: "a list and a number"},

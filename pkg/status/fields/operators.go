@@ -174,10 +174,12 @@ func typed(text string, as v2alpha1.StatusFieldType) (any, error) {
 			return nil, fmt.Errorf("%q is not an int", clip(text))
 		}
 		return integer, nil
-	case strings.EqualFold(trimmed, "true"), strings.EqualFold(trimmed, "false"):
-		return strings.EqualFold(trimmed, "true"), nil
 	}
-	return nil, fmt.Errorf("%q is not a bool (true or false)", clip(text))
+	parsed, err := strconv.ParseBool(strings.ToLower(trimmed))
+	if err != nil {
+		return nil, fmt.Errorf("%q is not a bool (true or false)", clip(text))
+	}
+	return parsed, nil
 }
 
 // clip shortens a user's text for a message.
