@@ -134,7 +134,7 @@ func (inv *Inventory) Delete(ctx context.Context, item Item) error {
 	return rbac.Explain(err, item.Resource.GroupResource())
 }
 
-// orphanPatch removes every mark except AnnotationRef, by which the same instance can take the object back.
+// orphanPatch removes the marks of ownership except AnnotationRef, by which the same instance can take the object back.
 func (o Owner) orphanPatch(live *object.Live) metadataPatch {
 	if o.References != nil {
 		return withoutController(live)
