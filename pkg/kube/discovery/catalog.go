@@ -12,8 +12,10 @@ import (
 	"sync/atomic"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/discovery"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -35,7 +37,7 @@ var ErrNotServed = errors.New("the cluster does not serve it")
 const (
 	// retryAfter is the pause after a discovery that failed.
 	retryAfter = 5 * time.Second
-	// freshFor is the least time between two discovery requests that are caused by unknown kinds.
+	// freshFor is the least time between two discoveries of all kinds that are caused by unknown ones.
 	freshFor = 200 * time.Millisecond
 	// Discovery usually shows a new CRD after usualLag. A busy API server, or one of several, may need up to
 	// maxLag.
@@ -124,18 +126,59 @@ func (c *Catalog) Find(gvk schema.GroupVersionKind) (Kind, error) {
 	if err := c.refresh(freshFor); err != nil {
 		return Kind{}, err
 	}
-	now := c.current.Load()
-	if kind, ok := now.kinds[gvk]; ok {
+	if kind, ok := c.current.Load().kinds[gvk]; ok {
 		return kind, nil
 	}
-	name := fmt.Sprintf("kind %s of %s", gvk.Kind, gvk.GroupVersion())
-	if err := now.failed[gvk.GroupVersion()]; err != nil {
-		return Kind{}, fmt.Errorf("%s: its API is unavailable: %w", name, err)
+	kind, err := c.findUnlisted(gvk)
+	if err != nil {
+		return Kind{}, fmt.Errorf("kind %s of %s: %w", gvk.Kind, gvk.GroupVersion(), err)
 	}
-	if other, ok := now.preferred[gvk.GroupKind()]; ok {
-		return Kind{}, fmt.Errorf("%s: %w; use %s", name, ErrNotServed, other.GVK.GroupVersion())
+	return kind, nil
+}
+
+// findUnlisted looks for a kind that the last discovery did not show. That discovery may be older than the kind,
+// and the server's list lags behind its APIs. Callers fall back, prune and freeze on ErrNotServed, so only an
+// answer for the kind's own group version may lead to it.
+func (c *Catalog) findUnlisted(gvk schema.GroupVersionKind) (Kind, error) {
+	served, err := c.serves(gvk)
+	if err != nil {
+		return Kind{}, fmt.Errorf("its API is unavailable: %w", err)
 	}
-	return Kind{}, fmt.Errorf("%s: %w; check the spelling, or install its CRD", name, ErrNotServed)
+	if !served {
+		if other, ok := c.current.Load().preferred[gvk.GroupKind()]; ok {
+			return Kind{}, fmt.Errorf("%w; use %s", ErrNotServed, other.GVK.GroupVersion())
+		}
+		return Kind{}, fmt.Errorf("%w; check the spelling, or install its CRD", ErrNotServed)
+	}
+	if err := c.refresh(0); err != nil {
+		return Kind{}, err
+	}
+	if kind, ok := c.current.Load().kinds[gvk]; ok {
+		return kind, nil
+	}
+	c.Invalidate()
+	return Kind{}, errors.New("the cluster has begun to serve it, and its discovery does not list it yet")
+}
+
+// serves asks for the kinds of one group version, unless that is known to fail.
+func (c *Catalog) serves(gvk schema.GroupVersionKind) (bool, error) {
+	if err := c.current.Load().failed[gvk.GroupVersion()]; err != nil {
+		return false, err
+	}
+	// Tenants write these names, and they become a URL's path. The core group, which has no name, gains no kinds.
+	if len(validation.IsDNS1123Subdomain(gvk.Group)) > 0 || len(validation.IsDNS1123Label(gvk.Version)) > 0 {
+		return false, nil
+	}
+	list, err := c.discovery.ServerResourcesForGroupVersion(gvk.GroupVersion().String())
+	if apierrors.IsNotFound(err) {
+		return false, nil
+	}
+	if err != nil {
+		return false, err
+	}
+	return slices.ContainsFunc(list.APIResources, func(r metav1.APIResource) bool {
+		return r.Kind == gvk.Kind && !strings.Contains(r.Name, "/")
+	}), nil
 }
 
 // Nearest returns this version of a kind or, if that is no longer served, the preferred one. It sends
