@@ -128,7 +128,11 @@ func TestRequestsOverAnInstancesLife(t *testing.T) {
 
 // Other tests count what concerns their own namespace. This one has the manager to itself, and counts it all.
 func TestAFleetCostsNothingPerInstanceBesidesItsOwnRequests(t *testing.T) {
-	ns := framework.Serial(t)
+	framework.Isolated(t, assertFleetCost)
+}
+
+func assertFleetCost(ns *framework.Namespace) {
+	t := ns.T
 	const size = 20
 	elsewhere := func(act func()) framework.Requests {
 		before := len(framework.AllRequests(t))
@@ -144,7 +148,7 @@ func TestAFleetCostsNothingPerInstanceBesidesItsOwnRequests(t *testing.T) {
 		fleet = ns.InstantiateFleet(size)
 		tpl.AwaitCounts(framework.AllHealthy(size + 1))
 	})
-	assert.Less(t, len(sent), size, "what earlier tests left behind may cause a few: %s", sent.Lines())
+	assert.Less(t, len(sent), size, "fewer than one for each instance: %s", sent.Lines())
 
 	ns.StopManager()
 	for _, app := range fleet {

@@ -15,9 +15,11 @@ import (
 )
 
 func TestMetricsOfTheRunningManager(t *testing.T) {
-	ns := framework.Serial(t)
-	ns.StopManager()
-	ns.StartManager()
+	framework.Isolated(t, assertMetrics)
+}
+
+func assertMetrics(ns *framework.Namespace) {
+	t := ns.T
 	ns.Settle()
 
 	web := framework.Deployment("name: web", "web", 1, framework.OneContainer)

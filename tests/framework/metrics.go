@@ -99,9 +99,11 @@ func (ns *Namespace) AwaitMetric(series string, wanted func(float64) bool) float
 	return value
 }
 
-// AwaitMetricValue waits until a series has exactly this value.
+// AwaitMetricValue waits until a series has exactly this value. Only an isolated test may ask that of a
+// series which counts other namespaces too.
 func (ns *Namespace) AwaitMetricValue(series string, want float64) {
 	ns.T.Helper()
+	require.True(ns.T, isolated() || strings.Contains(series, "$NS"), "the instances of other tests change %s too", series)
 	ns.AwaitMetric(series, func(got float64) bool { return got == want })
 }
 

@@ -39,7 +39,8 @@ func Parallel(t *testing.T) *Namespace {
 	return NewNamespace(t)
 }
 
-// Serial opens a top-level test that runs alone, before the parallel ones.
+// Serial opens a top-level test that runs alone, before the parallel ones. The instances of earlier tests
+// are still there, and those that fail keep retrying, so a test that counts all the manager does is Isolated.
 func Serial(t *testing.T) *Namespace {
 	t.Helper()
 	ns := NewNamespace(t)

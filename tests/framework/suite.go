@@ -81,12 +81,15 @@ func Run(m *testing.M, config Config) error {
 	return errors.Join(err, Cluster.ManagerDefects())
 }
 
+// isolated reports whether this process runs one isolated test.
+func isolated() bool { return os.Getenv(isolatedBinary) != "" }
+
 // Isolated is the whole body of a top-level test that has a control plane and a manager to itself.
 // It may do all that a serial test may, yet runs beside the others, in a process of its own. Starting
 // the control plane takes seconds of CPU, so a short test is better off serial.
 func Isolated(t *testing.T, test func(ns *Namespace)) {
 	t.Helper()
-	if os.Getenv(isolatedBinary) != "" {
+	if isolated() {
 		test(Serial(t))
 		return
 	}
