@@ -9,6 +9,13 @@ import (
 	"github.com/templateoperator/template-operator/tests/framework"
 )
 
+// awaitTemplateSeen waits until the manager has the Template "app". It comes through another watch than its instances,
+// and one that overtook it would get a TemplateNotFound Event.
+func awaitTemplateSeen(ns *framework.Namespace) {
+	ns.T.Helper()
+	ns.Template("app").Reaches("Valid=True/ValidationSucceeded")
+}
+
 func TestOneEventForEachReconcileThatDidSomething(t *testing.T) {
 	ns := framework.Parallel(t)
 	const applied, pruned, failed = "Normal/Applied", "Normal/Pruned", "Warning/TemplateExecutionFailed"
@@ -36,7 +43,10 @@ func TestOneEventForEachReconcileThatDidSomething(t *testing.T) {
 // A repair leaves the instance as it was, and the recorder folds Events that differ only in their note.
 func TestEachRepairHasItsOwnEvent(t *testing.T) {
 	ns := framework.Parallel(t)
-	app := ns.Deploy(framework.Revert, framework.ConfigMaps("first", "second"))
+	ns.Publish(framework.Revert, framework.ConfigMaps("first", "second"))
+	awaitTemplateSeen(ns)
+	app := ns.Instantiate("app", "")
+	app.Ready()
 	for _, name := range []string{"first", "second"} {
 		ns.ConfigMap(name).Patch("data: {key: drifted}")
 		ns.ConfigMap(name).Await(".data.key", "rendered")

@@ -163,9 +163,7 @@ func saveGenerating(ns *framework.Namespace) []*unstructured.Unstructured {
 
 func restoreAll(ns *framework.Namespace, saved []*unstructured.Unstructured) {
 	ns.T.Helper()
-	for _, one := range saved {
-		ns.Restore(one, one.GetName())
-	}
+	backup{objects: saved}.restoreInto(ns)
 }
 
 func TestGeneratedValuesOutlastARestartAndARestoreInPlace(t *testing.T) {
@@ -202,7 +200,6 @@ func TestGeneratedValuesComeBackWithTheirSecretAfterTeardown(t *testing.T) {
 	app.Remove()
 
 	stored.NS.Restore(savedSecret, stored.Name)
-	ns.Settle()
 	restoreAll(ns, saved[1:])
 	app.Ready()
 	assert.Equal(t, first, generatedEntries(ns))

@@ -231,7 +231,10 @@ func TestAnItemThatWasAddedUnobservedSurvivesTheReturnOfAnother(t *testing.T) {
 
 	ns.Kubectl("set", "env", "deployment/web", "THEIRS=x", "B-")
 	ns.Instantiate("app", "").Reaches(synced)
-	assert.ElementsMatch(t, []string{"A", "B", "THEIRS"}, strings.Fields(ns.Object("Deployment", "web").Field(webContainer+".env[*].name")))
+	// The instance may be resumed, and look synced, before the watch on Deployments has shown the edit.
+	web := ns.Object("Deployment", "web")
+	web.Await(webContainer+".env[?(@.name=='B')].value", "b")
+	assert.ElementsMatch(t, []string{"A", "B", "THEIRS"}, strings.Fields(web.Field(webContainer+".env[*].name")))
 }
 
 func TestARefusedAdditionStopsNoRepairAfterARestart(t *testing.T) {

@@ -173,7 +173,9 @@ status: {fields: [{path: children, value: "{{ keys .children.configmaps }}{{ .ch
 
 			ns.Object("Job", "check").Remove()
 			ns.Instantiate("app", framework.Greet("hello"))
-			status := app.Reaches(isHealthy)
+			// A status does not wait long for its fields, so with busy workers they follow in a later one.
+			status := app.Reaches(fieldsResolved)
+			assert.Contains(t, framework.Summaries(status.Conditions), isHealthy)
 			assert.Equal(t, map[string]map[string]string{"key": {"web": "hello"}}, status.Outputs)
 			assert.JSONEq(t, `{"children": "[\"web\"]"}`, string(status.Fields.Raw))
 		})

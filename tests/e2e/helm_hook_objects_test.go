@@ -1,9 +1,11 @@
 package e2e
 
 import (
+	"errors"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/templateoperator/template-operator/tests/framework"
 )
@@ -45,9 +47,14 @@ func TestAHookThatLeavesTheRenderWhileItRunsGoesByItsPolicy(t *testing.T) {
 	migrate.AssertAlive()
 	account.AssertAlive()
 	finishJob(migrate)
-	ns.Settle()
-	ns.Instance("app").Touch()
-	migrate.AwaitGone()
+	// The end of such a hook starts no prune, and a reconcile may come before the watch on Jobs has shown it.
+	framework.Eventually(t, func() error {
+		ns.Instance("app").Touch()
+		if _, err := migrate.TryGet(); err != nil {
+			return client.IgnoreNotFound(err)
+		}
+		return errors.New("the finished hook is not pruned")
+	})
 	account.AwaitGone()
 }
 
@@ -144,6 +151,7 @@ func TestHooksThatNeverRunAreNotValidated(t *testing.T) {
 {kind: Pod, metadata: {name: no-version, annotations: {helm.sh/hook: test-success}}}
 ---
 {apiVersion: v1, kind: Pod, metadata: {name: numbers, labels: {version: 1}, annotations: {helm.sh/hook: "test,pre-delete"}}}`)
+		awaitTemplateSeen(ns)
 		app := ns.Instantiate("app", "")
 		app.Ready()
 		app.AwaitEvents("Normal/HooksSkipped", "Normal/Applied")

@@ -51,6 +51,7 @@ func TestHooksRunInOrderOnceForEachChange(t *testing.T) {
 		first, second, after := ns.Object("Job", "z-first"), ns.Object("Job", "second"), ns.Object("Job", "after")
 		account, web := ns.Object("ServiceAccount", "hooks"), ns.ConfigMap("web")
 
+		awaitTemplateSeen(ns)
 		app := ns.Instantiate("app", "")
 		app.Reaches(waitingForHook, "pre-install hook", "z-first")
 		preAccount := account.UID()
@@ -138,6 +139,8 @@ func TestFailedHookStaysFailedUntilItIsRetried(t *testing.T) {
 	app.Patch("metadata: {annotations: {$P/retry-hooks: '1'}}")
 	app.Reaches(waitingForHook, "migrate")
 	account.AssertAlive()
+	// The manager holds on to a deleted hook only once its cache shows the status that awaits it.
+	ns.Settle()
 	migrate.Delete()
 	app.Reaches("Ready=False/HookFailed", "deleted before it finished")
 
@@ -173,6 +176,7 @@ func TestSkippedHooksAreListedInAnEvent(t *testing.T) {
 	ns := framework.Parallel(t)
 	publishHooks(ns, framework.Revert, "hooks: Skip\n", hookJob(hookMetadata("migrate", "pre-install", 0, ""), "")+
 		hookJob(hookMetadata("cleanup", "pre-delete,post-rollback", 0, ""), ""))
+	awaitTemplateSeen(ns)
 	app := ns.Instantiate("app", "")
 	app.Ready()
 	app.AwaitEvents("Normal/HooksSkipped", "Normal/Applied")
