@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -133,7 +134,13 @@ func TestAnInternalErrorIsCountedAndRetried(t *testing.T) {
 	ns.AwaitMetricGrowth(map[string]float64{internalErrors: 2}, func() {
 		ns.Publish(framework.Revert, framework.ConfigMap("web", "edited"))
 	})
-	assert.NotEmpty(t, errorLines())
+	// The errors of other tests' instances count too, so only the log shows that this one was tried again.
+	framework.Eventually(t, func() error {
+		if tries := len(errorLines()); tries < 2 {
+			return fmt.Errorf("the error is logged %d times, and not yet for a retry", tries)
+		}
+		return nil
+	})
 	binding.Delete()
 	app.Ready()
 }

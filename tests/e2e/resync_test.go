@@ -1,9 +1,8 @@
 package e2e
 
 import (
+	"fmt"
 	"testing"
-
-	"github.com/stretchr/testify/assert"
 
 	"github.com/templateoperator/template-operator/tests/framework"
 )
@@ -19,15 +18,16 @@ func TestResyncReconcilesInFullAndLeavesNoTrace(t *testing.T) {
 		framework.NewNamespace(ns.T).Deploy(framework.Frozen, framework.ConfigMaps("web"))
 		ns.Template("app").AwaitCounts(framework.AllHealthy(1))
 
-		// Three resyncs compare both objects three times, which outlasts the Templates' last status writes.
-		awaitResyncs := func() {
-			start := ns.AwaitMetric(comparedObjects, func(float64) bool { return true })
-			ns.AwaitMetric(comparedObjects, func(now float64) bool { return now >= start+6 })
-		}
-		awaitResyncs()
-		requests, lines := framework.RecordAllRequests(ns.T), ns.RecordLog()
-		awaitResyncs()
-		assert.Empty(ns.T, requests().Lines())
-		assert.Empty(ns.T, lines())
+		// The Templates' last status writes and a new manager's second discovery come on timers of their own. They
+		// come once, whereas a trace of the resync would spoil every try.
+		framework.Eventually(ns.T, func() error {
+			requests, lines := framework.RecordAllRequests(ns.T), ns.RecordLog()
+			// Three resyncs compare both objects three times.
+			ns.AwaitMetricGrowth(map[string]float64{comparedObjects: 6}, func() {})
+			if traces := append(requests().Lines(), lines()...); len(traces) > 0 {
+				return fmt.Errorf("the manager has sent or logged %q", traces)
+			}
+			return nil
+		})
 	})
 }

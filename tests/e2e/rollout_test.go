@@ -123,12 +123,12 @@ func TestHaltLiftsWhenTheBrokenRecoverAreSuspendedOrDeleted(t *testing.T) {
 func TestFrozenInstancesAreNotStagedUntilSyncIsOn(t *testing.T) {
 	ns := framework.Parallel(t)
 	const paused = "rollout: {paused: true}\n"
-	ns.Publish(framework.Frozen+paused, framework.SettingsFleet("first"))
+	tpl := ns.Publish(framework.Frozen+paused, framework.SettingsFleet("first"))
 	early := ns.Instantiate("early", "")
-	early.Ready()
+	// The first revision outlasts the edit only if the Template's controller has seen an instance on it.
+	tpl.AwaitCounts(framework.AllHealthy(1))
 
-	tpl := ns.Publish(framework.Frozen+paused, framework.SettingsFleet("second"))
-	tpl.Reaches("Valid=True/ValidationSucceeded")
+	ns.Publish(framework.Frozen+paused, framework.SettingsFleet("second")).Reaches("Valid=True/ValidationSucceeded")
 	ns.Instantiate("late", "").Ready()
 	tpl.AwaitCounts(v2alpha1.InstanceCounts{Total: 2, Updated: 1, Ready: 2, Healthy: 2, FrozenBehind: 1})
 	assert.Empty(t, framework.Message(tpl.Reaches("Valid=True/ValidationSucceeded").Conditions, "RolledOut"))

@@ -70,21 +70,24 @@ func (api *widgetAPI) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		fmt.Fprint(w, api.ns.Expand(body))
 	}
 	const version = framework.WidgetGroup + "/v1"
-	widget := fmt.Sprintf(`{"apiVersion": %q, "kind": "Widget", "metadata": {"namespace": "$NS", "name": "source"}, "spec": {"size": %d}}`,
-		version, api.size.Load())
+	widget := func() string {
+		return fmt.Sprintf(`{"apiVersion": %q, "kind": "Widget", "metadata": {"namespace": "$NS", "name": "source"}, "spec": {"size": %d}}`,
+			version, api.size.Load())
+	}
 	switch {
 	case strings.HasSuffix(r.URL.Path, "/v1"):
 		answer(http.StatusOK, `{"apiVersion": "v1", "kind": "APIResourceList", "groupVersion": "`+version+`",
 			"resources": [{"name": "widgets", "kind": "Widget", "namespaced": true, "verbs": ["get", "list"]}]}`)
 	case strings.HasSuffix(r.URL.Path, "/widgets/source"):
-		answer(http.StatusOK, widget)
+		answer(http.StatusOK, widget())
 	case !strings.HasSuffix(r.URL.Path, "/widgets"):
 		answer(http.StatusNotFound, "")
 	case r.URL.Query().Has("watch"):
 		answer(api.watchStatus.Load(), "")
 	default:
 		api.passGate(r)
-		answer(api.listStatus.Load(), `{"apiVersion": "`+version+`", "kind": "WidgetList", "metadata": {}, "items": [`+widget+`]}`)
+		// The size is read after the status, so that the list that ends an outage never has the size from before it.
+		answer(api.listStatus.Load(), `{"apiVersion": "`+version+`", "kind": "WidgetList", "metadata": {}, "items": [`+widget()+`]}`)
 	}
 }
 

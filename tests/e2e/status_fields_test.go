@@ -16,8 +16,9 @@ const (
 	fieldsFailed   = "StatusFieldsResolved=False/FieldEvaluationFailed"
 )
 
+// It is serial, since a status that waits too long for a render worker is written to say so.
 func TestDeclaredFieldsReadTheInstanceAndItsChildren(t *testing.T) {
-	ns := framework.Parallel(t)
+	ns := framework.Serial(t)
 	ns.Apply(framework.Manifest("Secret", "name: source", "stringData: {password: hunter2}"))
 	ns.Publish(framework.Revert+`parameters: [{name: replicas, value: 2}, {name: host, value: "<db>"}, {name: password, exposeInStatus: true}]
 outputs: [{name: port, from: {apiVersion: v1, kind: Service, name: web}, fields: [{name: port, jsonPath: "{.spec.ports[0].port}"}]}]
@@ -166,8 +167,10 @@ func TestStatusPartsShareOneWrite(t *testing.T) {
 	ns := framework.Serial(t)
 	const described = framework.Revert + `outputs: [{name: key, from: {apiVersion: v1, kind: ConfigMap, name: web}, fields: [{name: key, jsonPath: "{.data.key}"}]}]
 status: {fields: [{path: key, value: "{{ .children.configmap.data.key }}"}]}`
+	// An instance that the manager saw before its Template would get one more write, to say that it has none.
+	ns.Publish(described, framework.ConfigMaps("web")).Reaches("Valid=True/ValidationSucceeded")
 	sent := ns.RecordRequests()
-	app := ns.Deploy(described, framework.ConfigMaps("web"))
+	app := ns.Instantiate("app", "")
 	app.Reaches(fieldsResolved)
 	ns.Settle()
 	assert.Len(t, sent().To("templateinstances/status"), 2, "one for the kinds before the first apply, and one for all the rest")
