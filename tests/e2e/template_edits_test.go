@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -78,14 +79,20 @@ func TestAServiceThatStopsBeingHeadlessIsAnImmutableChange(t *testing.T) {
 	assert.Contains(t, web.Field(".spec.clusterIP"), "10.96.")
 }
 
-// nodePortService has a port that no other test asks for. The server picks its own from further up the range.
-func nodePortService(metadata string, port int, more string) string {
+var nodePortsClaimed atomic.Int64
+
+// claimNodePort returns a port that no other test asks for, and that no earlier run of this one has left in use. The
+// server picks its own from further up the range.
+func claimNodePort() int64 { return 30000 + nodePortsClaimed.Add(1) }
+
+func nodePortService(metadata string, port int64, more string) string {
 	return service(metadata, fmt.Sprintf("type: NodePort, ports: [{port: 80, nodePort: %d}], %s", port, more))
 }
 
 func TestARenamedServiceKeepsItsNodePort(t *testing.T) {
 	ns := framework.Parallel(t)
-	body := func(name, more, rest string) string { return nodePortService("name: "+name, 30001, more) + rest }
+	port, taken := claimNodePort(), claimNodePort()
+	body := func(name, more, rest string) string { return nodePortService("name: "+name, port, more) + rest }
 	app, old := ns.Deploy(framework.Revert, body("old", "", framework.ConfigMaps("web"))), ns.Object("Service", "old")
 
 	ns.Publish(framework.Revert, body("new", "", framework.RejectedConfigMap("web")))
@@ -94,9 +101,10 @@ func TestARenamedServiceKeepsItsNodePort(t *testing.T) {
 	ns.Publish(framework.Revert, body("new", "sessionAffinity: Sometimes", framework.ConfigMaps("web")))
 	app.Reaches("Applied=False/ApplyFailed", "Sometimes")
 	old.AssertAlive()
-	ns.Apply(nodePortService("name: unrelated", 30005, ""))
-	ns.Publish(framework.Revert, service("name: new", "type: NodePort, ports: [{name: a, port: 80, nodePort: 30001}, {name: b, port: 81, nodePort: 30005}]")+framework.ConfigMaps("web"))
-	app.Reaches("Applied=False/ApplyFailed", "30005")
+	ns.Apply(nodePortService("name: unrelated", taken, ""))
+	both := fmt.Sprintf("type: NodePort, ports: [{name: a, port: 80, nodePort: %d}, {name: b, port: 81, nodePort: %d}]", port, taken)
+	ns.Publish(framework.Revert, service("name: new", both)+framework.ConfigMaps("web"))
+	app.Reaches("Applied=False/ApplyFailed", fmt.Sprint(taken))
 	old.AssertAlive()
 	ns.Publish(framework.Revert+"prune: {maxPercent: 10}", body("new", "", framework.ConfigMaps("web")))
 	app.Reaches(pruneBlocked)
@@ -105,26 +113,28 @@ func TestARenamedServiceKeepsItsNodePort(t *testing.T) {
 	ns.Diff(framework.Revert, body("new", "", framework.ConfigMaps("web")), "").Exits(1, "create Service", "prune Service").Without("already allocated")
 	ns.Publish(framework.Revert, body("new", "", framework.ConfigMaps("web")))
 	assert.ElementsMatch(t, []string{"Service/new", "ConfigMap/web"}, framework.ListedResources(app.Ready()))
-	ns.Object("Service", "new").AssertField(".spec.ports[0].nodePort", "30001")
+	ns.Object("Service", "new").AssertField(".spec.ports[0].nodePort", fmt.Sprint(port))
 	old.AssertAbsent()
 }
 
 func TestAServiceThatIsToBeKeptDoesNotMakeWay(t *testing.T) {
 	ns := framework.Parallel(t)
-	app := ns.Deploy(framework.Revert, nodePortService("name: old, annotations: {$P/deletion-policy: Orphan}", 30002, ""))
+	port := claimNodePort()
+	app := ns.Deploy(framework.Revert, nodePortService("name: old, annotations: {$P/deletion-policy: Orphan}", port, ""))
 
-	ns.Publish(framework.Revert, nodePortService("name: new", 30002, ""))
+	ns.Publish(framework.Revert, nodePortService("name: new", port, ""))
 	app.Reaches("Applied=False/ApplyFailed", "already allocated")
 	ns.Object("Service", "old").AssertAlive()
 }
 
 func TestANodePortMovesFromAServiceThatStays(t *testing.T) {
 	ns := framework.Parallel(t)
-	app := ns.Deploy(framework.Revert, nodePortService("name: old", 30003, ""))
+	port := claimNodePort()
+	app := ns.Deploy(framework.Revert, nodePortService("name: old", port, ""))
 
-	ns.Publish(framework.Revert, nodePortService("name: old", 30004, "")+nodePortService("name: new", 30003, ""))
+	ns.Publish(framework.Revert, nodePortService("name: old", claimNodePort(), "")+nodePortService("name: new", port, ""))
 	app.Ready()
-	ns.Object("Service", "new").AssertField(".spec.ports[0].nodePort", "30003")
+	ns.Object("Service", "new").AssertField(".spec.ports[0].nodePort", fmt.Sprint(port))
 }
 
 func TestARefusedAdditionHoldsBackTheRestOfItsEdit(t *testing.T) {
