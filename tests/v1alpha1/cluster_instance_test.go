@@ -14,7 +14,7 @@ func TestAClusterInstanceRendersForEachNamespaceAndOwnsWhatItMakes(t *testing.T)
 	publish(ns, "parameters: [{name: A, value: default}]\n"+
 		manifests(configMap("web", "${NAMESPACE} ${namespace.metadata.labels.tier} ${A}"), clusterRole("$NS", "x")))
 	clusterApp := instantiateInCluster(ns, "sync: true, parameters: [{name: A, value: given}]")
-	clusterApp.Await(ready+".status", "True")
+	awaitFleet(clusterApp, 2)
 	clusterApp.AssertField(".status.namespaceCount} {.status.deployedNamespaces", `2 {"$NS-a":{"status":"Deployed"},"$NS-b":{"status":"Deployed"}}`)
 	a.ConfigMap("web").AssertField(".data.key", "$NS-a gold given")
 	b.ConfigMap("web").AssertField(".data.key", "$NS-b iron given")
@@ -41,7 +41,7 @@ func TestWithoutSyncAClusterInstanceStillDeploysRetriesAndCleans(t *testing.T) {
 	clusterApp := instantiateInCluster(ns, "")
 	clusterApp.Await(".status.deployedNamespaces",
 		`{"$NS-early":{"status":"Deployed"},"$NS-failing":{"status":"Failed"},"$NS-leaving":{"status":"Deployed"}}`)
-	clusterApp.AssertField(ready+".status} {"+ready+".reason", "False ErrorReplaceParameters")
+	clusterApp.Await(ready+".status} {"+ready+".reason", "False ErrorReplaceParameters")
 	assert.Contains(t, clusterApp.Field(ready+".message"), ns.Expand("$NS-failing: "))
 
 	early.ConfigMap("web").Patch("data: {key: drifted}")
@@ -70,9 +70,9 @@ func TestAClusterInstanceRemovesAClusterScopedObjectWithItsLastNamespace(t *test
 			a := member(ns, "a")
 			publish(ns, manifests(clusterRole("$NS-for-all", "x"), clusterRole("${NAMESPACE}", "x")))
 			clusterApp := instantiateInCluster(ns, spec)
-			clusterApp.Await(ready+".status", "True")
+			awaitFleet(clusterApp, 1)
 			b := member(ns, "b")
-			clusterApp.Await(ready+".status} {.status.namespaceCount", "True 2")
+			awaitFleet(clusterApp, 2)
 			uid := ns.Object("ClusterRole", "$NS-for-all").Field(".metadata.uid")
 
 			a.Self().Patch("metadata: {labels: {fleet: null}}")
@@ -92,9 +92,9 @@ func TestASharedObjectOutlivesTheMembershipOfItsOwnNamespace(t *testing.T) {
 	host := member(ns, "host")
 	publish(ns, manifests(`{apiVersion: v1, kind: ConfigMap, metadata: {name: for-all, namespace: $NS-host}}`))
 	clusterApp, shared := instantiateInCluster(ns, ""), host.ConfigMap("for-all")
-	clusterApp.Await(ready+".status", "True")
+	awaitFleet(clusterApp, 1)
 	guest := member(ns, "guest")
-	clusterApp.Await(ready+".status} {.status.namespaceCount", "True 2")
+	awaitFleet(clusterApp, 2)
 
 	host.Self().Patch("metadata: {labels: {fleet: null}}")
 	clusterApp.Await(".status.deployedNamespaces", `{"$NS-guest":{"status":"Deployed"}}`)
@@ -110,7 +110,7 @@ func TestAClusterInstancePrunesWhatLeavesTheRender(t *testing.T) {
 	const elsewhere = `{apiVersion: v1, kind: ConfigMap, metadata: {name: "for-${NAMESPACE}", namespace: $NS}}`
 	publish(ns, manifests(configMap("web", "x"), secret("old", "x"), clusterRole("$NS", "x"), elsewhere))
 	clusterApp := instantiateInCluster(ns, "sync: true")
-	clusterApp.Await(ready+".status", "True")
+	awaitFleet(clusterApp, 2)
 	assertOwnedBy(ns.ConfigMap("for-$NS-a"), clusterApp)
 
 	publish(ns, manifests(configMap("web", "x")))
@@ -128,7 +128,7 @@ func TestAClusterInstanceReportsAFailedMappingByNamespace(t *testing.T) {
 	publish(ns, "resources:\n"+sourceMapping)
 	clusterApp := instantiateInCluster(ns, "")
 	clusterApp.Await(".status.mappedConfigmaps.$NS-a.$NS-sources/source.status} {.status.mappedConfigmaps.$NS-b.$NS-sources/source.status", "Deployed Failed")
-	clusterApp.AssertField(ready+".reason", "ErrorMappingResources")
+	clusterApp.Await(ready+".reason", "ErrorMappingResources")
 	a.ConfigMap("source").AssertField(".data.key", "x")
 
 	b.Self().Patch("metadata: {labels: {fleet: null}}")
@@ -141,7 +141,7 @@ func TestAnInvalidSelectorRemovesNothing(t *testing.T) {
 	a := member(ns, "a")
 	publish(ns, manifests(configMap("web", "x")))
 	clusterApp := instantiateInCluster(ns, "sync: true")
-	clusterApp.Await(ready+".status", "True")
+	awaitFleet(clusterApp, 1)
 	ns.AwaitMetricGrowth(map[string]float64{`$M_failures_total{controller="v1alpha1-clustertemplateinstance",reason="InvalidSelector"}`: 1}, func() {
 		clusterApp.Patch("spec: {selector: {matchExpressions: [{key: fleet, operator: Near}]}}")
 	})
@@ -156,7 +156,7 @@ func TestTheIgnoreLabelStopsDriftRepairForItsObject(t *testing.T) {
 	ns := framework.Parallel(t)
 	a := member(ns, "a")
 	publish(ns, manifests(configMap("ignored", "first"), configMap("repaired", "first")))
-	instantiateInCluster(ns, "sync: true").Await(ready+".status", "True")
+	awaitFleet(instantiateInCluster(ns, "sync: true"), 1)
 	ignored, repaired := a.ConfigMap("ignored"), a.ConfigMap("repaired")
 
 	ignored.Patch(ignoreUpdates)

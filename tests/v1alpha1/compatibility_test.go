@@ -10,7 +10,7 @@ func TestAnEditOfAServiceAccountIsReverted(t *testing.T) {
 	ns := framework.Parallel(t)
 	a := member(ns, "a")
 	publish(ns, manifests("{apiVersion: v1, kind: ServiceAccount, metadata: {name: robot}, automountServiceAccountToken: false}"))
-	instantiateInCluster(ns, "sync: true").Await(ready+".status", "True")
+	awaitFleet(instantiateInCluster(ns, "sync: true"), 1)
 
 	account := a.Object("ServiceAccount", "robot")
 	account.Patch("automountServiceAccountToken: true\nimagePullSecrets: [{name: added}]")
@@ -22,7 +22,7 @@ func TestAnIgnoredObjectIsResetOnlyByAChangeOfItsOwnRender(t *testing.T) {
 	ns := framework.Parallel(t)
 	a := member(ns, "a")
 	publish(ns, manifests(configMap("ignored", "first"), configMap("other", "first")))
-	instantiateInCluster(ns, "sync: true").Await(ready+".status", "True")
+	awaitFleet(instantiateInCluster(ns, "sync: true"), 1)
 	ignored := a.ConfigMap("ignored")
 	ignored.Patch(ignoreUpdates)
 

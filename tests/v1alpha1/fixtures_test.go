@@ -94,6 +94,13 @@ func awaitDeployed(o framework.Object) {
 	o.Await(".status.status", "Deployed")
 }
 
+// awaitFleet waits until a ClusterTemplateInstance has deployed to this many namespaces. Ready alone may be about
+// fewer, since the manager can learn of the instance before it learns of a namespace that was made just earlier.
+func awaitFleet(o framework.Object, namespaces int) {
+	o.NS.T.Helper()
+	o.Await(ready+".status} {.status.namespaceCount", fmt.Sprint("True ", namespaces))
+}
+
 // awaitFailure waits until a TemplateInstance has failed for a reason, with a message that holds this text.
 func awaitFailure(o framework.Object, reason, message string) {
 	o.NS.T.Helper()

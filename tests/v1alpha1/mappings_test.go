@@ -106,7 +106,7 @@ func TestAPullSecretIsCopiedTo200NamespacesAndRotated(t *testing.T) {
 	everywhere := rotate("first-of-" + ns.Name)
 	publish(ns, "resources: {resourceMappings: {secrets: [{name: pull, namespace: $NS}]}}")
 	clusterApp := instantiateInCluster(ns, "sync: true")
-	clusterApp.Await(ready+".status} {.status.namespaceCount", "True 201")
+	awaitFleet(clusterApp, 201)
 	everywhere()
 	ns.Object("Secret", "pull").AssertField(".metadata.ownerReferences}{.metadata.labels", `{"of":"source"}`)
 	clusterApp.AssertField(".status.mappedSecrets.$NS-199", `{"$NS/pull":{"status":"Deployed"}}`)
@@ -119,7 +119,7 @@ func TestAPullSecretIsCopiedTo200NamespacesAndRotated(t *testing.T) {
 
 	requests := recordRequests(ns, func(controlplane.Request) bool { return true })
 	member(ns, "new")
-	clusterApp.Await(ready+".status} {.status.namespaceCount", "True 202")
+	awaitFleet(clusterApp, 202)
 	ns.Settle()
 	assert.Equal(t, []string{"patch secrets $NS-new/pull", "patch clustertemplateinstances/status /$NS"}, requests())
 	clusterApp.Patch("spec: {sync: false}")

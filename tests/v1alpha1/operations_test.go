@@ -9,14 +9,19 @@ import (
 	"github.com/templateoperator/template-operator/tests/framework"
 )
 
+// The counters are the whole manager's, so they show the resyncs of these instances only if it has no others.
 func TestBothKindsAreResyncedAndLeaveNoTrace(t *testing.T) {
-	ns := framework.Serial(t)
+	framework.Isolated(t, checkResyncsLeaveNoTrace)
+}
+
+func checkResyncsLeaveNoTrace(ns *framework.Namespace) {
 	ns.TerminateManager()
 	ns.StartManager("--resync-interval=1s", "--zap-log-level=debug")
+	awaitWebhooks(ns, true)
 	member(ns, "a")
 	publish(ns, randomSecret)
 	awaitDeployed(instantiate(ns, "sync: true"))
-	instantiateInCluster(ns, "sync: true").Await(ready+".status", "True")
+	awaitFleet(instantiateInCluster(ns, "sync: true"), 1)
 
 	awaitResyncs := func() {
 		for _, controller := range []string{"v1alpha1-templateinstance", "v1alpha1-clustertemplateinstance-namespace"} {
@@ -27,8 +32,8 @@ func TestBothKindsAreResyncedAndLeaveNoTrace(t *testing.T) {
 	awaitResyncs()
 	requests, lines := ns.RecordRequests(), ns.RecordLog("$NS")
 	awaitResyncs()
-	assert.Empty(t, requests().Lines())
-	assert.Empty(t, lines())
+	assert.Empty(ns.T, requests().Lines())
+	assert.Empty(ns.T, lines())
 }
 
 func TestChangesOfStateRepairsAndPrunesAreLoggedAndFailuresCounted(t *testing.T) {

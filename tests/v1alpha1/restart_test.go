@@ -43,9 +43,9 @@ func TestARestartWritesNothingAndCatchesUpOnWhatItMissed(t *testing.T) {
 	first := member(busy, "first")
 	publish(busy, randomSecret+"  manifests: ["+clusterRole("$NS-for-all", "x")+", "+clusterRole("${NAMESPACE}", "x")+"]")
 	clusterApp := instantiateInCluster(busy, "")
-	clusterApp.Await(ready+".status", "True")
+	awaitFleet(clusterApp, 1)
 	member(busy, "second")
-	clusterApp.Await(ready+".status} {.status.namespaceCount", "True 2")
+	awaitFleet(clusterApp, 2)
 	busy.Apply(header("Template", "$NS-own") + randomSecret)
 	drifting, deleted := busy.Sibling("drifting"), busy.Sibling("deleted")
 	for _, in := range []*framework.Namespace{drifting, deleted} {
@@ -80,7 +80,7 @@ func TestAClusterInstanceWithoutSyncKnowsWhatHappenedWhileTheManagerWasDown(t *t
 	ns := framework.Serial(t)
 	reborn := member(ns, "reborn")
 	publish(ns, manifests(configMap("web", "x")))
-	instantiateInCluster(ns, "").Await(ready+".status", "True")
+	awaitFleet(instantiateInCluster(ns, ""), 1)
 
 	vendor := framework.Serial(t)
 	member(vendor, "old")

@@ -94,7 +94,7 @@ func TestRandomValuesAreStableAndDifferByNamespace(t *testing.T) {
 	a, b := member(ns, "a"), member(ns, "b")
 	publish(ns, randomSecret)
 	awaitDeployed(instantiate(ns, "sync: true"))
-	instantiateInCluster(ns, "sync: true").Await(ready+".status", "True")
+	awaitFleet(instantiateInCluster(ns, "sync: true"), 2)
 	values := map[string]*framework.Namespace{}
 	for _, in := range []*framework.Namespace{ns, a, b} {
 		values[in.Object("Secret", "random").Field(".data.key")] = in
@@ -130,7 +130,7 @@ func TestATemplateUpdateThatChangesNothingIsIgnored(t *testing.T) {
 	member(ns, "a")
 	publish(ns, manifests(configMap("web", "x")))
 	awaitDeployed(instantiate(ns, "sync: true"))
-	instantiateInCluster(ns, "sync: true").Await(ready+".status", "True")
+	awaitFleet(instantiateInCluster(ns, "sync: true"), 1)
 
 	writes := recordRequests(ns, controlplane.Request.Writes)
 	publish(ns, "parameters: [{name: UNUSED}]\n"+manifests(configMap("web", "x")))
