@@ -31,6 +31,19 @@ func clusterFlags(ns *framework.Namespace) *genericclioptions.ConfigFlags {
 	return flags
 }
 
+// awaitListedWidgets waits until the discovery that Helm reads has the kind Widget.
+func awaitListedWidgets(ns *framework.Namespace) {
+	ns.T.Helper()
+	kind := ns.Object("Widget", "any").Stub().GroupVersionKind()
+	framework.Eventually(ns.T, func() error {
+		mapper, err := clusterFlags(ns).ToRESTMapper()
+		if err == nil {
+			_, err = mapper.RESTMapping(kind.GroupKind(), kind.Version)
+		}
+		return err
+	})
+}
+
 type helm3 struct{ *framework.Namespace }
 
 func (h helm3) config() *actionv3.Configuration {

@@ -49,8 +49,11 @@ const (
 	password = "pw-{{ randAlphaNum 16 }}"
 )
 
+// widgetCRD has an annotation, since an empty map would make Helm 4's apply conflict with the test's.
+var widgetCRD = framework.CRD("Widget", "of: chart")
+
 var chart = framework.ChartFiles{
-	"crds/widget.yaml":      framework.CRD("Widget", ""),
+	"crds/widget.yaml":      widgetCRD,
 	"templates/widget.yaml": when(`.Capabilities.APIVersions.Has "$NS.example.com/v1/Widget"`, framework.Manifest("Widget", "name: web", "spec: {flags: "+flags+"}")),
 	"templates/web.yaml": framework.ConfigMap("flags", flags) + framework.Deployment("name: web", "web", 1, "[{name: web, image: 'web:{{ .Chart.Version }}'}]") +
 		when(".Release.IsInstall", framework.ConfigMaps("install-only")) + when(".Release.IsUpgrade", framework.ConfigMaps("upgrade-only")),
@@ -78,6 +81,9 @@ func TestInstallUpgradeAndUninstallGiveWhatHelmGives(t *testing.T) {
 			ours.installer, theirs.installer = newOperator(ours.Namespace, sdk), newHelm(theirs.Namespace)
 			ours.Grant("apiextensions.k8s.io", "customresourcedefinitions")
 			ours.Grant(framework.WidgetGroup, "widgets")
+			// Helm reads discovery as soon as its CRD is established, which may be before the kind is listed there.
+			theirs.Apply(widgetCRD)
+			awaitListedWidgets(theirs.Namespace)
 
 			for i, step := range []struct {
 				version, stage string
