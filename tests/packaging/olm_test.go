@@ -122,6 +122,8 @@ func TestOLM(t *testing.T) {
 		s.ready(t, "default", name)
 	}
 	s.Kubectl(t, `patch ti suspended -n default --type=merge -p {"spec":{"suspend":true}}`)
+	// Instances and Templates come through different watches, so the edit could otherwise overtake the suspension.
+	s.AwaitKubectl(t, "Suspended", `get ti suspended -n default -o jsonpath={.status.conditions[?(@.type=="Synced")].reason}`)
 
 	s.publish(t, "second", true)
 	s.awaitUpgradeable(t, "False/TemplateChanging")
