@@ -9,13 +9,6 @@ import (
 	"github.com/templateoperator/template-operator/tests/framework"
 )
 
-// awaitTemplateSeen waits until the manager has the Template "app". It comes through another watch than its instances,
-// and one that overtook it would get a TemplateNotFound Event.
-func awaitTemplateSeen(ns *framework.Namespace) {
-	ns.T.Helper()
-	ns.Template("app").Reaches("Valid=True/ValidationSucceeded")
-}
-
 func TestOneEventForEachReconcileThatDidSomething(t *testing.T) {
 	ns := framework.Parallel(t)
 	const applied, pruned, failed = "Normal/Applied", "Normal/Pruned", "Warning/TemplateExecutionFailed"
@@ -44,7 +37,6 @@ func TestOneEventForEachReconcileThatDidSomething(t *testing.T) {
 func TestEachRepairHasItsOwnEvent(t *testing.T) {
 	ns := framework.Parallel(t)
 	ns.Publish(framework.Revert, framework.ConfigMaps("first", "second"))
-	awaitTemplateSeen(ns)
 	app := ns.Instantiate("app", "")
 	app.Ready()
 	for _, name := range []string{"first", "second"} {

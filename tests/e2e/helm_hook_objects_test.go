@@ -151,7 +151,6 @@ func TestHooksThatNeverRunAreNotValidated(t *testing.T) {
 {kind: Pod, metadata: {name: no-version, annotations: {helm.sh/hook: test-success}}}
 ---
 {apiVersion: v1, kind: Pod, metadata: {name: numbers, labels: {version: 1}, annotations: {helm.sh/hook: "test,pre-delete"}}}`)
-		awaitTemplateSeen(ns)
 		app := ns.Instantiate("app", "")
 		app.Ready()
 		app.AwaitEvents("Normal/HooksSkipped", "Normal/Applied")

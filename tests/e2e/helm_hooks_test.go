@@ -51,7 +51,6 @@ func TestHooksRunInOrderOnceForEachChange(t *testing.T) {
 		first, second, after := ns.Object("Job", "z-first"), ns.Object("Job", "second"), ns.Object("Job", "after")
 		account, web := ns.Object("ServiceAccount", "hooks"), ns.ConfigMap("web")
 
-		awaitTemplateSeen(ns)
 		app := ns.Instantiate("app", "")
 		app.Reaches(waitingForHook, "pre-install hook", "z-first")
 		preAccount := account.UID()
@@ -176,7 +175,6 @@ func TestSkippedHooksAreListedInAnEvent(t *testing.T) {
 	ns := framework.Parallel(t)
 	publishHooks(ns, framework.Revert, "hooks: Skip\n", hookJob(hookMetadata("migrate", "pre-install", 0, ""), "")+
 		hookJob(hookMetadata("cleanup", "pre-delete,post-rollback", 0, ""), ""))
-	awaitTemplateSeen(ns)
 	app := ns.Instantiate("app", "")
 	app.Ready()
 	app.AwaitEvents("Normal/HooksSkipped", "Normal/Applied")

@@ -104,7 +104,6 @@ func TestDroppedEnvEntryKeepsItsMeaning(t *testing.T) {
 func TestFittedObjectsAreQuietAndKeepTheirWarningAcrossARestart(t *testing.T) {
 	ns := framework.Serial(t)
 	ns.PublishChart(framework.Revert, helm3+ns.ServedChart(framework.ChartFiles{"templates/web.yaml": sloppyDeployment}))
-	awaitTemplateSeen(ns)
 	app := ns.Instantiate("app", "")
 	app.Reaches("Applied=True/Success", "Deployment $NS/web", unknownFieldWarning, "dropped the repeated entry .metadata.finalizers[1]")
 	app.AwaitEvents("Normal/Applied", "Warning/ChartWarning")

@@ -78,7 +78,6 @@ func TestDuplicateEnvNameKeepsTheLastWithAWarning(t *testing.T) {
 	ns.PublishChart(framework.Revert, ns.ServedChart(framework.ChartFiles{
 		"templates/web.yaml": framework.Deployment("name: web", "web", 1, "[{name: web, image: web, env: [{name: MODE, value: a}, {name: MODE, value: b}]}]"),
 	}))
-	awaitTemplateSeen(ns)
 	app := ns.Instantiate("app", "")
 	app.Ready()
 	app.Reaches("Rendered=True/Success", "MODE")

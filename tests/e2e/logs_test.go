@@ -3,7 +3,6 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 
@@ -48,9 +47,7 @@ func TestEachChangeOfStateRepairAndPruneIsLogged(t *testing.T) {
 	app.Remove()
 	ns.Settle()
 
-	// The instance may have been quicker than its Template.
-	ready := slices.DeleteFunc(logFields(ns, states(), "Ready"), func(state string) bool { return state == "False/TemplateNotFound" })
-	assert.Equal(t, []string{"True/Reconciled", "False/TemplateExecutionFailed", "True/Reconciled"}, ready)
+	assert.Equal(t, []string{"True/Reconciled", "False/TemplateExecutionFailed", "True/Reconciled"}, logFields(ns, states(), "Ready"))
 	assert.Contains(t, strings.Join(logFields(ns, states(), "message"), "\n"), "broken")
 	assert.Equal(t, []string{ns.Expand("ConfigMap $NS/a")}, logFields(ns, repairs(), "object"))
 	assert.ElementsMatch(t, []string{ns.Expand("ConfigMap $NS/b"), ns.Expand("ConfigMap $NS/c")}, logFields(ns, prunes(), "object"))

@@ -167,10 +167,8 @@ func TestStatusPartsShareOneWrite(t *testing.T) {
 	ns := framework.Serial(t)
 	const described = framework.Revert + `outputs: [{name: key, from: {apiVersion: v1, kind: ConfigMap, name: web}, fields: [{name: key, jsonPath: "{.data.key}"}]}]
 status: {fields: [{path: key, value: "{{ .children.configmap.data.key }}"}]}`
-	// An instance that the manager saw before its Template would get one more write, to say that it has none.
-	ns.Publish(described, framework.ConfigMaps("web")).Reaches("Valid=True/ValidationSucceeded")
 	sent := ns.RecordRequests()
-	app := ns.Instantiate("app", "")
+	app := ns.Deploy(described, framework.ConfigMaps("web"))
 	app.Reaches(fieldsResolved)
 	ns.Settle()
 	assert.Len(t, sent().To("templateinstances/status"), 2, "one for the kinds before the first apply, and one for all the rest")
