@@ -86,11 +86,12 @@ func (tpl Template) Reaches(want string, fragments ...string) v2alpha1.TemplateS
 		if err := tpl.Read(&live); err != nil {
 			return err
 		}
+		// The other conditions do not wait for a slow dry run.
+		if live.DeletionTimestamp == nil && live.Status.ObservedGeneration != live.Generation {
+			return tpl.explain(fmt.Errorf("generation %d is not validated yet", live.Generation))
+		}
 		return tpl.explain(tpl.match(live.Status.Conditions, live.Generation, want, fragments))
 	})
-	if live.DeletionTimestamp == nil {
-		assert.Equal(tpl.NS.T, live.Generation, live.Status.ObservedGeneration, "observedGeneration")
-	}
 	assert.Equal(tpl.NS.T, meta.IsStatusConditionTrue(live.Status.Conditions, "Valid"), live.Status.Phase == "Valid",
 		"the phase, %q, follows the condition Valid", live.Status.Phase)
 	return live.Status
