@@ -142,13 +142,14 @@ func (r *Reconciler) reconcileFleet(ctx context.Context, w work) (next, error) {
 	if err != nil {
 		return next{}, err
 	}
-	if !time.Now().Before(f.resyncAt) {
+	// A resync leaves sweepDue alone, since each member that saw it set would enqueue the fleet again.
+	resync := !time.Now().Before(f.resyncAt)
+	if resync {
 		f.resyncAt = time.Now().Add(await.Jitter(r.ResyncInterval))
-		f.sweepDue.Store(true)
 		r.enqueueMembers(f, selected, await.PriorityResync, "")
 	}
 	pending := false
-	if spec.selector != nil && f.sweepDue.Swap(false) {
+	if spec.selector != nil && (f.sweepDue.Swap(false) || resync) {
 		err := r.sweep(ctx, f, selected)
 		pending = await.Pending(err)
 		if !pending {
