@@ -20,6 +20,7 @@ type ClusterTemplateInstance struct {
 	// Which Template to deploy, where, and with which values.
 	Spec ClusterTemplateInstanceSpec `json:"spec"`
 	// Where it was deployed, and what went wrong if anything did.
+	// +kubebuilder:default={"observedGeneration":-1}
 	// +optional
 	Status ClusterTemplateInstanceStatus `json:"status,omitzero"`
 }
@@ -60,6 +61,10 @@ type NamespaceState struct {
 
 // ClusterTemplateInstanceStatus is the outcome in each namespace.
 type ClusterTemplateInstanceStatus struct {
+	// The metadata.generation that this status describes, or -1 until the operator has looked.
+	// +kubebuilder:default=-1
+	// +optional
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 	// Ready says whether every matching namespace is deployed to, and names those that failed.
 	// +optional
 	// +listType=map

@@ -47,7 +47,7 @@ const (
 	ReasonApplyingResources   = "ErrorApplyingResources"
 )
 
-// ConditionReady says whether a ClusterTemplateInstance is deployed to every namespace that it selects.
+// ConditionReady says whether an instance is deployed to its namespace, or to every one that it selects.
 const ConditionReady = "Ready"
 
 // The reasons of ConditionReady, beside those of a failed deployment.

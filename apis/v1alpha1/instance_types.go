@@ -18,6 +18,7 @@ type TemplateInstance struct {
 	// Which Template to deploy, and with which values.
 	Spec TemplateInstanceSpec `json:"spec"`
 	// What was deployed, and what went wrong if anything did.
+	// +kubebuilder:default={"observedGeneration":-1}
 	// +optional
 	Status TemplateInstanceStatus `json:"status,omitzero"`
 }
@@ -80,6 +81,15 @@ type MappingStates map[string]MappingState
 
 // TemplateInstanceStatus is the outcome of the last deployment.
 type TemplateInstanceStatus struct {
+	// The metadata.generation that this status describes, or -1 until the operator has looked.
+	// +kubebuilder:default=-1
+	// +optional
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+	// Ready repeats status, reason and message, for tools that wait on conditions.
+	// +optional
+	// +listType=map
+	// +listMapKey=type
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
 	// Deployed, Failed or, while pending, empty.
 	// +optional
 	Status DeploymentStatus `json:"status,omitempty"`

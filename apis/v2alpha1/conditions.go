@@ -7,6 +7,9 @@ const (
 	ConditionEnforcementActive = "EnforcementActive"
 	ConditionSourceAccessible  = "SourceAccessible"
 	ConditionRolledOut         = "RolledOut"
+	// ConditionStalled and ConditionReconciling are how kstatus learns that a Template is not valid.
+	ConditionStalled     = "Stalled"
+	ConditionReconciling = "Reconciling"
 	// ConditionDeleting also appears on an instance whose teardown is blocked.
 	ConditionDeleting = "Deleting"
 )

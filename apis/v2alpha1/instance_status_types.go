@@ -9,8 +9,9 @@ import (
 //
 // +structType=atomic
 type TemplateInstanceStatus struct {
-	// The metadata.generation that this status describes. A frozen or suspended instance advances it
-	// without applying anything.
+	// The metadata.generation that this status describes, or -1 until the operator has looked. A frozen
+	// or suspended instance advances it without applying anything.
+	// +kubebuilder:default=-1
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 

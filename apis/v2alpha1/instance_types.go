@@ -24,6 +24,7 @@ type TemplateInstance struct {
 	// Which Template to render, and with which values.
 	Spec TemplateInstanceSpec `json:"spec"`
 	// What was applied, and what went wrong if anything did.
+	// +kubebuilder:default={"observedGeneration":-1}
 	// +optional
 	Status TemplateInstanceStatus `json:"status,omitzero"`
 }

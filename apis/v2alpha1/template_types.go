@@ -28,6 +28,7 @@ type Template struct {
 	// What to render, with which inputs, and for whom.
 	Spec TemplateSpec `json:"spec"`
 	// The outcome of the operator's checks.
+	// +kubebuilder:default={"observedGeneration":-1}
 	// +optional
 	Status TemplateStatus `json:"status,omitzero"`
 }
@@ -251,7 +252,8 @@ const (
 
 // TemplateStatus is the outcome of the operator's checks on a Template.
 type TemplateStatus struct {
-	// The metadata.generation that this status describes.
+	// The metadata.generation that this status describes, or -1 until the operator has looked.
+	// +kubebuilder:default=-1
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 

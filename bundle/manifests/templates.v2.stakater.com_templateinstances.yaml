@@ -295,6 +295,8 @@ spec:
             - templateRef
             type: object
           status:
+            default:
+              observedGeneration: -1
             description: What was applied, and what went wrong if anything did.
             properties:
               appliedDigest:
@@ -435,9 +437,10 @@ spec:
                 maxItems: 100
                 type: array
               observedGeneration:
+                default: -1
                 description: |-
-                  The metadata.generation that this status describes. A frozen or suspended instance advances it
-                  without applying anything.
+                  The metadata.generation that this status describes, or -1 until the operator has looked. A frozen
+                  or suspended instance advances it without applying anything.
                 format: int64
                 type: integer
               outputs:

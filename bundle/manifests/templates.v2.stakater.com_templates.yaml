@@ -923,6 +923,8 @@ spec:
             - message: set exactly one of gotemplate and helm
               rule: has(self.gotemplate) != has(self.helm)
           status:
+            default:
+              observedGeneration: -1
             description: The outcome of the operator's checks.
             properties:
               chart:
@@ -1034,7 +1036,9 @@ spec:
                 - updated
                 type: object
               observedGeneration:
-                description: The metadata.generation that this status describes.
+                default: -1
+                description: The metadata.generation that this status describes, or
+                  -1 until the operator has looked.
                 format: int64
                 type: integer
               phase:

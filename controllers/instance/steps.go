@@ -79,7 +79,7 @@ func (r *Reconciler) describeSources(ctx context.Context, s *scope) {
 // describeBuildError shows a new instance that its chart is on its way. Any other instance waits in
 // silence, or a restart would cost each of them two status writes.
 func (s *scope) describeBuildError(err error) error {
-	if await.CauseOf(err) == await.Chart && s.status.ObservedGeneration == 0 {
+	if await.CauseOf(err) == await.Chart && s.status.ObservedGeneration <= 0 {
 		return &v2spec.Failure{Condition: v2alpha1.ConditionRendered, Reason: v2alpha1.ReasonWaiting, Err: errors.New("the chart is being downloaded")}
 	}
 	return err

@@ -123,6 +123,18 @@ func setPhase(template *v2alpha1.Template, phase v2alpha1.TemplatePhase, reason,
 	if phase == v2alpha1.TemplatePhaseValid {
 		valid = metav1.ConditionTrue
 	}
-	conditionsOf(template).Set(v2alpha1.ConditionValid, valid, reason, message)
+	conditions := conditionsOf(template)
+	conditions.Set(v2alpha1.ConditionValid, valid, reason, message)
+	// kstatus does not read Valid. It fails a wait on Stalled, and goes on waiting while Reconciling is there.
+	for name, applies := range map[string]bool{
+		v2alpha1.ConditionStalled:     phase == v2alpha1.TemplatePhaseInvalid,
+		v2alpha1.ConditionReconciling: phase == v2alpha1.TemplatePhaseError,
+	} {
+		if applies {
+			conditions.Set(name, metav1.ConditionTrue, reason, message)
+		} else {
+			conditions.Remove(name)
+		}
+	}
 	template.Status.Phase, template.Status.ObservedGeneration = phase, template.Generation
 }

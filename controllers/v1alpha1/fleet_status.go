@@ -47,7 +47,8 @@ func (r *Reconciler) writeFleetStatus(ctx context.Context, f *fleet, selected se
 	spec, members := f.current()
 	f.mu.Lock()
 	status := &v1alpha1.ClusterTemplateInstanceStatus{
-		Conditions: slices.Clone(f.status.Conditions), NamespaceCount: int32(selected.Len()),
+		ObservedGeneration: f.status.ObservedGeneration,
+		Conditions:         slices.Clone(f.status.Conditions), NamespaceCount: int32(selected.Len()),
 		TrackedGVKs: sets.List(f.tracked), SharedObjects: sets.List(f.shared),
 	}
 	f.mu.Unlock()
@@ -99,6 +100,7 @@ func describeReady(into *v1alpha1.ClusterTemplateInstanceStatus, spec fleetSpec,
 	case problem != nil:
 		conditions.Set(v1alpha1.ConditionReady, metav1.ConditionFalse, problem.Reason, problem.Error())
 	case behind && pending == 0:
+		return
 	case len(failures) > 0 && !behind:
 		conditions.Set(v1alpha1.ConditionReady, metav1.ConditionFalse, reason,
 			fmt.Sprintf("%s failed:\n%s", messages.Count(len(failures), "namespace"), messages.List(failures, "\n")))
@@ -107,6 +109,7 @@ func describeReady(into *v1alpha1.ClusterTemplateInstanceStatus, spec fleetSpec,
 	default:
 		conditions.Set(v1alpha1.ConditionReady, metav1.ConditionTrue, v1alpha1.ReasonDeployed, "every matching namespace is deployed to")
 	}
+	into.ObservedGeneration = spec.instance.Generation
 }
 
 func describeMembers(status *v1alpha1.ClusterTemplateInstanceStatus, members map[string]member) {

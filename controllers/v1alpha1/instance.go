@@ -18,6 +18,7 @@ import (
 	"github.com/templateoperator/template-operator/pkg/kube/object"
 	"github.com/templateoperator/template-operator/pkg/kube/yamltext"
 	v1spec "github.com/templateoperator/template-operator/pkg/spec/v1alpha1"
+	"github.com/templateoperator/template-operator/pkg/status"
 	"github.com/templateoperator/template-operator/pkg/status/mask"
 	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
@@ -48,6 +49,8 @@ func (r *Reconciler) reconcileInstance(ctx context.Context, w work) (next, error
 	n := next{resyncAfter: await.Jitter(r.ResyncInterval)}
 	if !done() {
 		n.retryAfter, err = r.deployInstance(ctx, state, instance, w.resume)
+	} else {
+		err = r.writeInstanceStatus(ctx, state, instance, observed(*state.status, instance.Generation))
 	}
 	if done() {
 		r.makeIdle(state)
@@ -94,7 +97,22 @@ func (r *Reconciler) deployInstance(ctx context.Context, state *placementState, 
 	if s.result.Writes.Applied+s.result.Writes.Pruned > 0 || !equality.Semantic.DeepEqual(&updated, state.status) {
 		updated.ObservedAt = new(metav1.Now().Rfc3339Copy())
 	}
-	return s.retryAfter, r.writeInstanceStatus(ctx, state, instance, &updated)
+	return s.retryAfter, r.writeInstanceStatus(ctx, state, instance, observed(updated, instance.Generation))
+}
+
+// observed returns an outcome as that of a generation, with the Ready condition that kstatus reads.
+func observed(outcome v1alpha1.TemplateInstanceStatus, generation int64) *v1alpha1.TemplateInstanceStatus {
+	outcome.ObservedGeneration, outcome.Conditions = generation, slices.Clone(outcome.Conditions)
+	conditions := status.Conditions{List: &outcome.Conditions, Generation: generation}
+	switch outcome.Status {
+	case v1alpha1.Deployed:
+		conditions.Set(v1alpha1.ConditionReady, metav1.ConditionTrue, v1alpha1.ReasonDeployed, "the Template is deployed")
+	case v1alpha1.Failed:
+		conditions.Set(v1alpha1.ConditionReady, metav1.ConditionFalse, outcome.Reason, outcome.Message)
+	default:
+		conditions.Set(v1alpha1.ConditionReady, metav1.ConditionUnknown, v1alpha1.ReasonDeploying, outcome.Message)
+	}
+	return &outcome
 }
 
 func (r *Reconciler) writeInstanceStatus(ctx context.Context, state *placementState, instance client.Object, updated *v1alpha1.TemplateInstanceStatus) error {

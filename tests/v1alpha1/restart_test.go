@@ -139,7 +139,7 @@ func TestWithoutTheFlagV1alpha1IsLeftAlone(t *testing.T) {
 		awaitWebhooks(ns, false)
 		app, clusterApp = instantiate(ns, ""), instantiateInCluster(ns, "")
 		plain.AwaitIdle(t)
-		app.AssertField(".status", "")
+		app.AssertField(".status", `{"observedGeneration":-1}`)
 	})
 	awaitFailure(app, "TemplateNotFound", `Template "$NS" does not exist`)
 	clusterApp.Await(ready+".reason", "TemplateNotFound")

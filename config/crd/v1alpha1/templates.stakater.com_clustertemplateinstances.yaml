@@ -138,6 +138,8 @@ spec:
             - template
             type: object
           status:
+            default:
+              observedGeneration: -1
             description: Where it was deployed, and what went wrong if anything did.
             properties:
               conditions:
@@ -254,6 +256,12 @@ spec:
               namespaceCount:
                 description: How many namespaces match.
                 format: int32
+                type: integer
+              observedGeneration:
+                default: -1
+                description: The metadata.generation that this status describes, or
+                  -1 until the operator has looked.
+                format: int64
                 type: integer
               receipts:
                 description: |-

@@ -75,6 +75,7 @@ func (k *kindRules) admit(ctx context.Context, u *unstructured.Unstructured) (fa
 	}
 	defaulting.PruneNonNullableNullsWithoutDefaults(u.Object, k.shape)
 	defaulting.Default(u.Object, k.shape)
+	delete(u.Object, "status") // It has a default too.
 
 	errs := validation.ValidateCustomResource(nil, u.Object, k.values)
 	errs = append(errs, listtype.ValidateListSetsAndMaps(nil, k.shape, u.Object)...)
