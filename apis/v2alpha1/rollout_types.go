@@ -99,9 +99,18 @@ type InstanceRevision struct {
 	Since *metav1.Time `json:"since,omitempty"`
 
 	// How the instance fared in that rollout: Pending, Available once it was Ready and Healthy for
-	// long enough, Broken if it halts the rollout, or Excused if it was unhealthy before it moved.
+	// long enough, Broken if it halts the rollout, or Excused if it was unhealthy before it moved, or
+	// would fail on the previous revision too.
 	// +optional
 	State RevisionState `json:"state,omitempty"`
+
+	// The last revision on which the instance was Ready and Healthy before it moved.
+	// +optional
+	Previous string `json:"previous,omitempty"`
+
+	// An opaque digest of the parameters and labels with which it moved, or has been Ready and Healthy since.
+	// +optional
+	Inputs string `json:"inputs,omitempty"`
 }
 
 // RevisionState is an instance's standing in a staged rollout.

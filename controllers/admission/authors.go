@@ -21,6 +21,7 @@ import (
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/kube/discovery"
 	"github.com/templateoperator/template-operator/pkg/render"
+	"github.com/templateoperator/template-operator/pkg/rollout"
 	"github.com/templateoperator/template-operator/pkg/spec"
 )
 
@@ -33,6 +34,7 @@ type Authors struct {
 	Reviews   authorizationclient.SubjectAccessReviewInterface
 	Kinds     *discovery.Catalog
 	Renderers *render.Pool
+	Revisions *rollout.Store
 	Trust     spec.Trust
 	// Check is false when --check-authors is.
 	Check bool

@@ -93,6 +93,9 @@ func (r *Reconciler) reconcile(ctx context.Context, s *scope) error {
 	if s.instance.DeletionTimestamp != nil {
 		return r.conclude(ctx, s, r.teardown(ctx, s))
 	}
+	if err := r.resumeTrial(ctx, s); err != nil {
+		return r.conclude(ctx, s, err)
+	}
 	defer s.closeDesired()
 	s.state.resolver.Begin()
 	err := v2spec.Explain(r.sync(ctx, s))
@@ -101,6 +104,9 @@ func (r *Reconciler) reconcile(ctx context.Context, s *scope) error {
 	}
 	if hasStatus(err) {
 		err = cmp.Or(r.observe(ctx, s, err), err)
+	}
+	if hasStatus(err) {
+		r.gatherEvidence(ctx, s, err)
 	}
 	return r.conclude(ctx, s, err)
 }

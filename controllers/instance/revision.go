@@ -86,6 +86,7 @@ func (r *Reconciler) chooseRevision(ctx context.Context, s *scope) error {
 		}
 	case name != current.Name:
 		if turn := r.Gate.Turn(latest, s.instance.UID, s.state.enqueueBulkForInput); turn != nil {
+			rollout.BeginTurn(turn, s.instance, name, latest.Status.Rollout)
 			// The turn is stored first, so that no crash can hide it from the rollout's budget.
 			if err := r.writeAhead(ctx, s, func(ahead *v2alpha1.TemplateInstanceStatus) { ahead.Revision = turn.DeepCopy() }); err != nil {
 				return err
@@ -93,13 +94,18 @@ func (r *Reconciler) chooseRevision(ctx context.Context, s *scope) error {
 			name, s.status.Revision = current.Name, turn
 		}
 	}
-	if name != "" && (s.status.Revision == nil || s.status.Revision.Name != name) {
+	// A standing in another Template's rollout does not come along, even if the revisions are equal.
+	if name != "" && (!known || s.status.Revision == nil || s.status.Revision.Name != name) {
 		s.status.Revision = &v2alpha1.InstanceRevision{Name: name}
 	}
 	if latest.Spec.Rollout == nil {
 		return nil
 	}
-	return s.useRevision(r.Revisions.Get(latest, name), name != current.Name)
+	if err := s.useRevision(r.Revisions.Get(latest, name), name != current.Name); err != nil {
+		return err
+	}
+	s.state.rollout = r.standingOf(latest, s.status.Revision)
+	return nil
 }
 
 func (s *scope) useRevision(revision *rollout.Revision, held bool) error {
@@ -117,20 +123,37 @@ func (s *scope) useRevision(revision *rollout.Revision, held bool) error {
 		// One revision may be that of several generations.
 		s.template.Generation = rendered.Generation
 	}
-	// Once its rollout is complete, an instance's failures no longer halt it.
-	complete := latest.Status.Rollout != nil && latest.Status.Rollout.CompleteNumber >= s.status.Revision.Rollout
-	if !complete {
-		s.state.rollout = latest.Spec.Rollout
-	}
 	return nil
+}
+
+// standing is what it takes to judge an instance that a staged rollout depends on.
+type standing struct {
+	latest *v2alpha1.Template
+	// previous is the revision that the instance is compared with, if there is one.
+	previous *rollout.Revision
+	evidence rollout.Evidence
+}
+
+// standingOf returns nil unless an unfinished rollout has moved the instance.
+func (r *Reconciler) standingOf(latest *v2alpha1.Template, on *v2alpha1.InstanceRevision) *standing {
+	rollouts := latest.Status.Rollout
+	if on.Since == nil || (rollouts != nil && rollouts.CompleteNumber >= on.Rollout) {
+		return nil
+	}
+	moved := &standing{latest: latest}
+	if name := rollout.Previous(on, rollouts); name != "" {
+		moved.previous = r.Revisions.Get(latest, name)
+	}
+	return moved
 }
 
 // updateRevisionState follows Ready and Healthy, and goes into the same status write.
 func (s *scope) updateRevisionState() {
-	if s.state.rollout == nil || s.status.Revision == nil {
+	moved := s.state.rollout
+	if moved == nil || s.status.Revision == nil {
 		return
 	}
-	if next := rollout.UpdateState(s.state.rollout, s.status, time.Now()); next > 0 {
+	if next := rollout.Judge(moved.latest.Spec.Rollout, s.status, moved.evidence, time.Now()); next > 0 {
 		s.retryIn(next)
 	}
 }

@@ -26,7 +26,8 @@ type instanceState struct {
 	engine   *engine.Instance
 	resolver *v2spec.Resolver
 	// rollout is set while a staged rollout depends on how the instance fares.
-	rollout *v2alpha1.RolloutSpec
+	rollout *standing
+	trial   *trial
 	// templateGeneration is that of the Template from which the status was last written.
 	templateGeneration int64
 
@@ -89,6 +90,7 @@ func (r *Reconciler) closeState(state *instanceState) {
 	r.stopFields(state)
 	state.engine.Close()
 	state.resolver.Close()
+	state.dropTrial()
 }
 
 // enqueue asks for a reconcile of an instance. One without a state has its first reconcile still to come.

@@ -104,6 +104,7 @@ func (w *wiring) wireWebhooks(ctx context.Context) (*webhook.Configurations, err
 		Reviews:   w.typed.Authorization.SubjectAccessReviews(),
 		Kinds:     w.catalog,
 		Renderers: w.renderers,
+		Revisions: w.revisions,
 		Trust:     w.options.Trusted,
 		Check:     options.checkAuthors,
 		Operator:  configurations.Operator,

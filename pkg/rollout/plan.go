@@ -66,7 +66,7 @@ func Decide(fleet Fleet) *Plan {
 	var unavailable []member
 	var broken []string
 	for _, m := range moved {
-		if plan.unavailableSinceMove(m) {
+		if leftUnavailable(m.Status.Revision, &plan.Status) {
 			unavailable = append(unavailable, m)
 			if m.Status.Revision.State == v2alpha1.RevisionBroken {
 				broken = append(broken, fmt.Sprintf("%s/%s %s", m.Namespace, m.Name, whyBroken(&m.Status)))
@@ -92,6 +92,8 @@ func Decide(fleet Fleet) *Plan {
 		plan.Reason, plan.Message = v2alpha1.ReasonProgressing, progress+waitingFor(unavailable)
 	}
 	plan.Needed.Insert(plan.Status.CompleteRevision)
+	plan.keepPrevious(behind)
+	plan.keepPrevious(moved)
 	return plan
 }
 
@@ -126,7 +128,7 @@ func (p *Plan) partition(fleet Fleet, policy Policy) (behind, moved []member) {
 			moved = append(moved, m)
 			continue
 		}
-		if p.unavailableSinceMove(m) {
+		if leftUnavailable(m.Status.Revision, &p.Status) {
 			m.wave = -1
 		}
 		behind = append(behind, m)
@@ -137,12 +139,13 @@ func (p *Plan) partition(fleet Fleet, policy Policy) (behind, moved []member) {
 	return behind, moved
 }
 
-// unavailableSinceMove reports whether any rollout since the last complete one has left a member unavailable. An edit
-// may come back to a revision that an earlier rollout stopped on.
-func (p *Plan) unavailableSinceMove(m member) bool {
-	revision := m.Status.Revision
-	return revision != nil && revision.Rollout > p.Status.CompleteNumber &&
-		(revision.State == v2alpha1.RevisionPending || revision.State == v2alpha1.RevisionBroken)
+// keepPrevious keeps the revisions that the members of unfinished rollouts are compared with.
+func (p *Plan) keepPrevious(members []member) {
+	for _, m := range members {
+		if on := m.Status.Revision; on != nil && on.Previous != "" && on.Rollout > p.Status.CompleteNumber {
+			p.Needed.Insert(on.Previous)
+		}
+	}
 }
 
 func (p *Plan) complete() bool { return p.Status.CompleteNumber == p.Status.Number }

@@ -736,9 +736,17 @@ spec:
               revision:
                 description: The revision of the Template that the instance is on.
                 properties:
+                  inputs:
+                    description: An opaque digest of the parameters and labels with
+                      which it moved, or has been Ready and Healthy since.
+                    type: string
                   name:
                     description: A digest of the part of the Template's spec that
                       renders.
+                    type: string
+                  previous:
+                    description: The last revision on which the instance was Ready
+                      and Healthy before it moved.
                     type: string
                   rollout:
                     description: The number of the staged rollout that moved the instance
@@ -752,7 +760,8 @@ spec:
                   state:
                     description: |-
                       How the instance fared in that rollout: Pending, Available once it was Ready and Healthy for
-                      long enough, Broken if it halts the rollout, or Excused if it was unhealthy before it moved.
+                      long enough, Broken if it halts the rollout, or Excused if it was unhealthy before it moved, or
+                      would fail on the previous revision too.
                     enum:
                     - Pending
                     - Available

@@ -1,0 +1,100 @@
+package rollout
+
+import (
+	"time"
+
+	"github.com/templateoperator/template-operator/apis/v2alpha1"
+)
+
+// This file tells the failures that a revision has caused from those that an instance would have had anyway.
+
+// Trial is the outcome of trying a failed instance, as it is now, on its previous revision.
+type Trial int
+
+const (
+	// NotTried means that no trial could show anything, as when a hook has failed or an object is degraded.
+	NotTried Trial = iota
+	// TrialRunning means that the outcome is not known yet.
+	TrialRunning
+	// PreviousWorks means that the failure comes with the new revision.
+	PreviousWorks
+	// PreviousFails means that the instance would have failed without it.
+	PreviousFails
+)
+
+// Evidence is what a reconcile has learnt about the cause of a failure.
+type Evidence struct {
+	// Inputs is a digest of what the instance gives to its Template. It is empty if that did not resolve.
+	Inputs string
+	Trial  Trial
+}
+
+// untriedInputs stands for the digest of an edit that no revision has applied, and so equals none.
+const untriedInputs = "untried"
+
+// Previous returns the name of the revision that a moved instance is compared with, or "". The first release stored
+// none, and then the last complete revision stands in.
+func Previous(on *v2alpha1.InstanceRevision, rollouts *v2alpha1.RolloutStatus) string {
+	switch {
+	case on.Previous != "":
+		return on.Previous
+	case on.Since == nil || on.State == v2alpha1.RevisionExcused || rollouts == nil || rollouts.CompleteRevision == on.Name:
+		return ""
+	}
+	return rollouts.CompleteRevision
+}
+
+// BeginTurn completes a turn with what the instance, which is on the revision named from, will be compared with.
+func BeginTurn(turn *v2alpha1.InstanceRevision, instance *v2alpha1.TemplateInstance, from string, rollouts *v2alpha1.RolloutStatus) {
+	_, healthy := healthySince(&instance.Status)
+	switch last := instance.Status.Revision; {
+	case turn.State == v2alpha1.RevisionExcused:
+	case healthy:
+		turn.Previous = from
+		if instance.Status.ObservedGeneration != instance.Generation {
+			turn.Inputs = untriedInputs
+		}
+	case leftUnavailable(last, rollouts):
+		// Failing on one bad revision is no excuse for failing on the next.
+		turn.Previous, turn.Inputs = Previous(last, rollouts), last.Inputs
+	default:
+		// It has failed since the plan was made.
+		turn.State = v2alpha1.RevisionExcused
+	}
+}
+
+// leftUnavailable reports whether a rollout since the last complete one has left an instance unavailable. An edit may
+// come back to a revision that an earlier rollout stopped on.
+func leftUnavailable(on *v2alpha1.InstanceRevision, rollouts *v2alpha1.RolloutStatus) bool {
+	return on != nil && (rollouts == nil || on.Rollout > rollouts.CompleteNumber) &&
+		(on.State == v2alpha1.RevisionPending || on.State == v2alpha1.RevisionBroken)
+}
+
+// Judge is UpdateState, but excuses an instance whose failure is not its revision's doing.
+func Judge(spec *v2alpha1.RolloutSpec, status *v2alpha1.TemplateInstanceStatus, evidence Evidence, now time.Time) time.Duration {
+	on := status.Revision
+	before, edited := on.State, on.Inputs != "" && on.Inputs != evidence.Inputs
+	if before == v2alpha1.RevisionExcused {
+		if on.Previous == "" {
+			return 0
+		}
+		on.State = v2alpha1.RevisionPending
+	}
+	next := UpdateState(spec, status, now)
+	if _, healthy := healthySince(status); on.Previous != "" && (healthy || on.Inputs == "") {
+		on.Inputs = evidence.Inputs
+	}
+	switch {
+	case on.State == v2alpha1.RevisionAvailable || evidence.Trial == PreviousWorks:
+	case before == v2alpha1.RevisionExcused:
+		on.State = before
+	case on.State != v2alpha1.RevisionBroken:
+	case evidence.Trial == TrialRunning:
+		on.State = before
+	case before == v2alpha1.RevisionBroken && edited:
+		// The revision broke it first, and a mistake that follows does not clear the revision.
+	case evidence.Trial == PreviousFails || edited || on.Previous == on.Name:
+		on.State = v2alpha1.RevisionExcused
+	}
+	return next
+}
