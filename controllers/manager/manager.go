@@ -29,7 +29,6 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
-	"github.com/templateoperator/template-operator/pkg/cli/settings"
 	"github.com/templateoperator/template-operator/pkg/kube/object"
 )
 
@@ -126,18 +125,18 @@ func newManager(config *rest.Config, opts *options) (ctrl.Manager, error) {
 	if opts.metricsSecure {
 		metrics.FilterProvider = filters.WithAuthenticationAndAuthorization
 	}
-	return ctrl.NewManager(config, ctrl.Options{
-		Scheme:                        scheme,
-		Cache:                         cached,
-		Client:                        client.Options{FieldOwner: object.FieldManager},
-		Metrics:                       metrics,
-		HealthProbeBindAddress:        opts.probeAddress,
-		PprofBindAddress:              opts.pprofAddress,
-		LeaderElection:                opts.leaderElect,
-		LeaderElectionID:              settings.LeaseName,
-		LeaderElectionNamespace:       opts.namespace,
-		LeaderElectionReleaseOnCancel: true,
-	})
+	common := ctrl.Options{
+		Scheme:                 scheme,
+		Cache:                  cached,
+		Client:                 client.Options{FieldOwner: object.FieldManager},
+		Metrics:                metrics,
+		HealthProbeBindAddress: opts.probeAddress,
+		PprofBindAddress:       opts.pprofAddress,
+	}
+	if opts.leaderElect {
+		return newElectedManager(config, common, opts.namespace)
+	}
+	return ctrl.NewManager(config, common)
 }
 
 func synced(informers cache.Informers) healthz.Checker {
