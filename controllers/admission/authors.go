@@ -63,7 +63,7 @@ func (a *Authors) Handle(ctx context.Context, request admission.Request) admissi
 	if sameSpec(request.OldObject.Raw, request.Object.Raw) {
 		return admission.Allowed("")
 	}
-	found, err := a.inspect(request)
+	found, err := a.inspect(ctx, request)
 	if err != nil {
 		return admission.Errored(http.StatusBadRequest, err)
 	}
@@ -82,7 +82,7 @@ func (a *Authors) Handle(ctx context.Context, request admission.Request) admissi
 	return admission.Allowed("").WithWarnings(warnings(found.preview(ctx))...)
 }
 
-func (a *Authors) inspect(request admission.Request) (findings, error) {
+func (a *Authors) inspect(ctx context.Context, request admission.Request) (findings, error) {
 	if request.Kind.Kind == "Template" {
 		template := &v2alpha1.Template{}
 		if err := json.Unmarshal(request.Object.Raw, template); err != nil {
@@ -94,7 +94,7 @@ func (a *Authors) inspect(request admission.Request) (findings, error) {
 	if err := json.Unmarshal(request.Object.Raw, instance); err != nil {
 		return findings{}, err
 	}
-	return a.inspectInstance(instance), nil
+	return a.inspectInstance(ctx, instance), nil
 }
 
 func sameSpec(before, after []byte) bool {

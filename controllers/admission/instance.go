@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -12,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/kube/discovery"
 	"github.com/templateoperator/template-operator/pkg/kube/rbac"
 	"github.com/templateoperator/template-operator/pkg/parameters"
 	"github.com/templateoperator/template-operator/pkg/parameters/sources"
@@ -19,7 +21,12 @@ import (
 	"github.com/templateoperator/template-operator/pkg/spec"
 )
 
-func (a *Authors) inspectInstance(instance *v2alpha1.TemplateInstance) findings {
+// discoveryTimeout is how long an author waits in all for kinds that the manager does not know yet.
+const discoveryTimeout = 2 * time.Second
+
+func (a *Authors) inspectInstance(ctx context.Context, instance *v2alpha1.TemplateInstance) findings {
+	ctx, cancel := context.WithTimeout(ctx, discoveryTimeout)
+	defer cancel()
 	var found findings
 	var unparsed []error
 	account := instance.Spec.ServiceAccountRef
@@ -41,14 +48,14 @@ func (a *Authors) inspectInstance(instance *v2alpha1.TemplateInstance) findings 
 		if source, err := sources.Parse(parameter.ValueFrom, instance.Namespace); err != nil {
 			unparsed = append(unparsed, fmt.Errorf("parameter %q: %w", parameter.Name, err))
 		} else if account == nil {
-			found.permissions = append(found.permissions, a.permissionsToRead(parameter.Name, source)...)
+			found.permissions = append(found.permissions, a.permissionsToRead(ctx, parameter.Name, source)...)
 		}
 	}
 	found.preview = func(ctx context.Context) error { return errors.Join(append(unparsed, a.preview(ctx, instance))...) }
 	return found
 }
 
-func (a *Authors) permissionsToRead(parameter string, source *sources.Source) []permission {
+func (a *Authors) permissionsToRead(ctx context.Context, parameter string, source *sources.Source) []permission {
 	p := permission{
 		attributes: authorizationv1.ResourceAttributes{Verb: "get", Group: source.GVK.Group, Resource: "*", Name: source.Name},
 		cause:      fmt.Sprintf("parameter %q would be read with the operator's rights", parameter),
@@ -57,11 +64,14 @@ func (a *Authors) permissionsToRead(parameter string, source *sources.Source) []
 	if source.Name == "" {
 		p.attributes.Verb = "list"
 	}
-	if kind, err := a.Kinds.Find(source.GVK); err == nil {
+	// A kind that is not found could yet turn out to be any resource of its group, in any scope.
+	switch kind, err := a.Kinds.FindWithin(ctx, source.GVK); {
+	case err == nil:
 		p.attributes.Resource, p.attributes.Namespace = kind.Resource.Resource, source.Reach(kind)
-	} else {
-		// It could yet turn out to be any resource of its group, in any scope.
+	case errors.Is(err, discovery.ErrNotServed):
 		p.cause += fmt.Sprintf(" from %s, a kind that the cluster does not serve yet", source.GVK.Kind)
+	default:
+		p.cause += fmt.Sprintf(" from %s, a kind whose API is unavailable", source.GVK.Kind)
 	}
 	if source.NamespaceSelector == nil {
 		return []permission{p}

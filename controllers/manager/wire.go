@@ -158,6 +158,7 @@ func newCatalog(ctx context.Context, mgr ctrl.Manager, typed *rbac.Typed) (*disc
 	if err != nil {
 		return nil, err
 	}
+	catalog.LimitWaits()
 	invalidate := toolscache.ResourceEventHandlerFuncs{
 		AddFunc:    func(any) { catalog.Invalidate() },
 		UpdateFunc: func(_, _ any) { catalog.Invalidate() },

@@ -19,6 +19,7 @@ import (
 	"k8s.io/client-go/discovery"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/templateoperator/template-operator/pkg/kube/await"
 	"github.com/templateoperator/template-operator/pkg/kube/openapi"
 )
 
@@ -43,17 +44,26 @@ const (
 	// maxLag.
 	usualLag = 300 * time.Millisecond
 	maxLag   = 3 * time.Second
+	// patience is how long after LimitWaits a request is waited for, and briefPatience the same for one whose
+	// answer is not needed.
+	patience      = 3 * time.Second
+	briefPatience = 500 * time.Millisecond
 )
 
 // Catalog maps kinds to resources.
 type Catalog struct {
-	discovery discovery.DiscoveryInterface
+	discovery discovery.DiscoveryInterfaceWithContext
 	schemas   *openapi.Store
 	current   atomic.Pointer[snapshot]
 	stale     chan struct{}
 
-	refreshing sync.Mutex
-	listeners  []func()
+	// refreshing runs the discoveries of all kinds, and asking those of one group version.
+	refreshing              await.Shared[struct{}, struct{}]
+	asking                  await.Shared[schema.GroupVersion, *metav1.APIResourceList]
+	patience, briefPatience time.Duration
+
+	mu        sync.Mutex
+	listeners []func()
 }
 
 type snapshot struct {
@@ -65,10 +75,17 @@ type snapshot struct {
 }
 
 // NewCatalog reads the served kinds.
-func NewCatalog(client discovery.DiscoveryInterface) (*Catalog, error) {
+func NewCatalog(client discovery.DiscoveryInterfaceWithContext) (*Catalog, error) {
 	c := &Catalog{discovery: client, schemas: openapi.NewStore(client.RESTClient()), stale: make(chan struct{}, 1)}
 	c.current.Store(&snapshot{})
-	return c, c.refresh(0)
+	return c, c.refresh(context.Background(), await.Terms{})
+}
+
+// LimitWaits is for a catalog that serves many tenants: a caller then gets an error soon from an API that hangs,
+// instead of waiting for the request to time out. Call it before any use.
+func (c *Catalog) LimitWaits() {
+	c.patience, c.briefPatience = patience, briefPatience
+	c.schemas.LimitWaits()
 }
 
 // Schemas returns the store of the kinds' schemas, which is nil for an offline catalog.
@@ -76,8 +93,8 @@ func (c *Catalog) Schemas() *openapi.Store { return c.schemas }
 
 // OnChange registers a function to call after kinds appear or go.
 func (c *Catalog) OnChange(listener func()) {
-	c.refreshing.Lock()
-	defer c.refreshing.Unlock()
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	c.listeners = append(c.listeners, listener)
 }
 
@@ -108,7 +125,7 @@ func (c *Catalog) Start(ctx context.Context) error {
 			return nil
 		case <-time.After(usualLag):
 		}
-		if err := c.refresh(0); err != nil {
+		if err := c.refresh(ctx, await.Terms{Since: time.Now()}); err != nil && ctx.Err() == nil {
 			log.FromContext(ctx).Error(err, "Discovery failed; keeping the kinds last seen")
 			time.AfterFunc(retryAfter, c.Invalidate)
 		}
@@ -117,19 +134,27 @@ func (c *Catalog) Start(ctx context.Context) error {
 
 // Find returns one version of a kind. On a miss it asks the server again.
 func (c *Catalog) Find(gvk schema.GroupVersionKind) (Kind, error) {
+	return c.FindWithin(context.Background(), gvk)
+}
+
+// FindWithin is Find for a caller that stops waiting for the server when ctx ends.
+func (c *Catalog) FindWithin(ctx context.Context, gvk schema.GroupVersionKind) (Kind, error) {
 	if c.discovery == nil {
 		return c.current.Load().assume(gvk), nil
 	}
 	if kind, ok := c.current.Load().kinds[gvk]; ok {
 		return kind, nil
 	}
-	if err := c.refresh(freshFor); err != nil {
-		return Kind{}, err
+	if time.Since(c.current.Load().taken) >= freshFor {
+		// If the list of all kinds is slow, the kind's own group version may still answer.
+		if err := c.refresh(ctx, await.Terms{Patience: c.briefPatience}); err != nil && !errors.Is(err, await.ErrNoAnswer) {
+			return Kind{}, err
+		}
 	}
 	if kind, ok := c.current.Load().kinds[gvk]; ok {
 		return kind, nil
 	}
-	kind, err := c.findUnlisted(gvk)
+	kind, err := c.findUnlisted(ctx, gvk)
 	if err != nil {
 		return Kind{}, fmt.Errorf("kind %s of %s: %w", gvk.Kind, gvk.GroupVersion(), err)
 	}
@@ -139,8 +164,8 @@ func (c *Catalog) Find(gvk schema.GroupVersionKind) (Kind, error) {
 // findUnlisted looks for a kind that the last discovery did not show. That discovery may be older than the kind,
 // and the server's list lags behind its APIs. Callers fall back, prune and freeze on ErrNotServed, so only an
 // answer for the kind's own group version may lead to it.
-func (c *Catalog) findUnlisted(gvk schema.GroupVersionKind) (Kind, error) {
-	served, err := c.serves(gvk)
+func (c *Catalog) findUnlisted(ctx context.Context, gvk schema.GroupVersionKind) (Kind, error) {
+	served, err := c.serves(ctx, gvk)
 	if err != nil {
 		return Kind{}, fmt.Errorf("its API is unavailable: %w", err)
 	}
@@ -150,7 +175,7 @@ func (c *Catalog) findUnlisted(gvk schema.GroupVersionKind) (Kind, error) {
 		}
 		return Kind{}, fmt.Errorf("%w; check the spelling, or install its CRD", ErrNotServed)
 	}
-	if err := c.refresh(0); err != nil {
+	if err := c.refresh(ctx, await.Terms{Since: time.Now(), Patience: c.patience}); err != nil {
 		return Kind{}, err
 	}
 	if kind, ok := c.current.Load().kinds[gvk]; ok {
@@ -161,7 +186,7 @@ func (c *Catalog) findUnlisted(gvk schema.GroupVersionKind) (Kind, error) {
 }
 
 // serves asks for the kinds of one group version, unless that is known to fail.
-func (c *Catalog) serves(gvk schema.GroupVersionKind) (bool, error) {
+func (c *Catalog) serves(ctx context.Context, gvk schema.GroupVersionKind) (bool, error) {
 	if err := c.current.Load().failed[gvk.GroupVersion()]; err != nil {
 		return false, err
 	}
@@ -169,7 +194,10 @@ func (c *Catalog) serves(gvk schema.GroupVersionKind) (bool, error) {
 	if len(validation.IsDNS1123Subdomain(gvk.Group)) > 0 || len(validation.IsDNS1123Label(gvk.Version)) > 0 {
 		return false, nil
 	}
-	list, err := c.discovery.ServerResourcesForGroupVersion(gvk.GroupVersion().String())
+	terms := await.Terms{Since: time.Now(), Patience: c.patience}
+	list, err := c.asking.Do(ctx, gvk.GroupVersion(), terms, func(ctx context.Context) (*metav1.APIResourceList, error) {
+		return c.discovery.ServerResourcesForGroupVersionWithContext(ctx, gvk.GroupVersion().String())
+	})
 	if apierrors.IsNotFound(err) {
 		return false, nil
 	}
@@ -207,19 +235,23 @@ func (c *Catalog) ForResource(resource schema.GroupResource) (Kind, bool) {
 	return Kind{}, false
 }
 
-func (c *Catalog) refresh(maxAge time.Duration) error {
-	c.refreshing.Lock()
-	defer c.refreshing.Unlock()
-	last := c.current.Load()
-	if time.Since(last.taken) < maxAge {
-		return nil
-	}
-	groups, lists, err := c.discovery.ServerGroupsAndResources()
-	failed, partial := discovery.GroupDiscoveryFailedErrorGroups(err)
-	if err != nil && !partial {
+// refresh has all kinds read again. That goes on in the background if the caller stops waiting.
+func (c *Catalog) refresh(ctx context.Context, terms await.Terms) error {
+	_, err := c.refreshing.Do(ctx, struct{}{}, terms, func(ctx context.Context) (struct{}, error) { return struct{}{}, c.discover(ctx) })
+	if err != nil {
 		return fmt.Errorf("discovering the cluster's kinds: %w", err)
 	}
-	version, err := c.discovery.ServerVersion()
+	return nil
+}
+
+func (c *Catalog) discover(ctx context.Context) error {
+	last := c.current.Load()
+	groups, lists, err := c.discovery.ServerGroupsAndResourcesWithContext(ctx)
+	failed, partial := discovery.GroupDiscoveryFailedErrorGroups(err)
+	if err != nil && !partial {
+		return err
+	}
+	version, err := c.discovery.ServerVersionWithContext(ctx)
 	if err != nil {
 		return fmt.Errorf("asking for the cluster's version: %w", err)
 	}
@@ -227,7 +259,10 @@ func (c *Catalog) refresh(maxAge time.Duration) error {
 	next.capabilities = newCapabilities(version.GitVersion, lists, failed, last.capabilities)
 	c.current.Store(next)
 	if !maps.Equal(last.kinds, next.kinds) || !last.equal(next.capabilities) {
-		for _, listener := range c.listeners {
+		c.mu.Lock()
+		listeners := c.listeners
+		c.mu.Unlock()
+		for _, listener := range listeners {
 			listener()
 		}
 	}

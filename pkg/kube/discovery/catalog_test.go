@@ -1,6 +1,7 @@
 package discovery
 
 import (
+	"context"
 	"errors"
 	"testing"
 	"testing/synctest"
@@ -48,19 +49,19 @@ type laggingServer struct {
 	asked  []string
 }
 
-func (s *laggingServer) ServerGroupsAndResources() ([]*metav1.APIGroup, []*metav1.APIResourceList, error) {
+func (s *laggingServer) ServerGroupsAndResourcesWithContext(ctx context.Context) ([]*metav1.APIGroup, []*metav1.APIResourceList, error) {
 	if !s.listed {
 		return nil, nil, nil
 	}
-	return s.FakeDiscovery.ServerGroupsAndResources()
+	return s.FakeDiscovery.ServerGroupsAndResourcesWithContext(ctx)
 }
 
-func (s *laggingServer) ServerResourcesForGroupVersion(groupVersion string) (*metav1.APIResourceList, error) {
+func (s *laggingServer) ServerResourcesForGroupVersionWithContext(ctx context.Context, groupVersion string) (*metav1.APIResourceList, error) {
 	s.asked = append(s.asked, groupVersion)
 	if s.answer != nil {
 		return nil, s.answer
 	}
-	return s.FakeDiscovery.ServerResourcesForGroupVersion(groupVersion)
+	return s.FakeDiscovery.ServerResourcesForGroupVersionWithContext(ctx, groupVersion)
 }
 
 func TestOnlyAFreshAnswerSaysThatAKindIsNotServed(t *testing.T) {

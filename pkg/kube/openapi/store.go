@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
-	"golang.org/x/sync/singleflight"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -17,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/client-go/rest"
 
+	"github.com/templateoperator/template-operator/pkg/kube/await"
 	"github.com/templateoperator/template-operator/pkg/kube/object"
 )
 
@@ -24,6 +24,8 @@ const (
 	// maxAge bounds how long a schema takes memory, and how long a built-in one is used after an upgrade of
 	// the API server.
 	maxAge = 10 * time.Minute
+	// patience is how long after LimitWaits a read is waited for. A busy API server takes seconds to build a document.
+	patience = 10 * time.Second
 
 	acceptJSON     = "application/json"
 	acceptMetadata = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
@@ -31,9 +33,10 @@ const (
 
 // Store reads schemas when they are first needed, and keeps them for a while. It is safe for concurrent use.
 type Store struct {
-	client  rest.Interface
-	cached  *cache.Expiring
-	loading singleflight.Group
+	client   rest.Interface
+	cached   *cache.Expiring
+	loading  await.Shared[string, schemas]
+	patience time.Duration
 }
 
 // schemas holds the schemas of a group version by kind, or those of a CRD by version.
@@ -43,6 +46,9 @@ type schemas map[string]*Schema
 func NewStore(client rest.Interface) *Store {
 	return &Store{client: client, cached: cache.NewExpiring()}
 }
+
+// LimitWaits has callers get an error from a read that hangs, before it times out. Call it before any use.
+func (s *Store) LimitWaits() { s.patience = patience }
 
 // Find returns the schema of a kind, or nil if the cluster publishes none.
 //
@@ -77,7 +83,7 @@ func (s *Store) published(ctx context.Context, version schema.GroupVersion) (sch
 	if version.Group == "" {
 		url = path.Join("/openapi/v3/api", version.Version)
 	}
-	return s.load(url, func() (schemas, error) {
+	return s.load(ctx, url, func(ctx context.Context) (schemas, error) {
 		var document struct {
 			Components struct {
 				Schemas map[string]*Schema `json:"schemas"`
@@ -102,11 +108,13 @@ func (s *Store) published(ctx context.Context, version schema.GroupVersion) (sch
 // defined returns the schemas in a CRD, as it is now.
 func (s *Store) defined(ctx context.Context, resource schema.GroupResource) (schemas, error) {
 	url := path.Join("/apis", apiextensionsv1.SchemeGroupVersion.String(), "customresourcedefinitions", resource.String())
+	ctx, cancel := context.WithTimeout(ctx, await.RequestTimeout)
+	defer cancel()
 	var current metav1.PartialObjectMetadata
 	if err := s.get(ctx, url, acceptMetadata, &current); err != nil {
 		return nil, err
 	}
-	return s.load(fmt.Sprint(current.UID, "/", current.Generation), func() (schemas, error) {
+	return s.load(ctx, fmt.Sprint(current.UID, "/", current.Generation), func(ctx context.Context) (schemas, error) {
 		builtIn, err := s.published(ctx, apiextensionsv1.SchemeGroupVersion)
 		if err != nil {
 			return nil, err
@@ -125,19 +133,17 @@ func (s *Store) defined(ctx context.Context, resource schema.GroupResource) (sch
 }
 
 // load returns a cached entry, or reads it once for all who wait for it.
-func (s *Store) load(key string, read func() (schemas, error)) (schemas, error) {
-	loaded, err, _ := s.loading.Do(key, func() (any, error) {
+func (s *Store) load(ctx context.Context, key string, read func(context.Context) (schemas, error)) (schemas, error) {
+	return s.loading.Do(ctx, key, await.Terms{Patience: s.patience}, func(ctx context.Context) (schemas, error) {
 		if cached, ok := s.cached.Get(key); ok {
-			return cached, nil
+			return cached.(schemas), nil
 		}
-		fresh, err := read()
+		fresh, err := read(ctx)
 		if err == nil {
 			s.cached.Set(key, fresh, maxAge)
 		}
 		return fresh, err
 	})
-	found, _ := loaded.(schemas)
-	return found, err
 }
 
 // get decodes an answer as it arrives, since most of a document is descriptions and paths that are not kept.
