@@ -64,6 +64,7 @@ func (r *Reconciler) scheduleNext(s *scope, failure *v2spec.Failure, concluded b
 	state.objectCount.Store(int32(s.stored.ObjectCount))
 	if concluded {
 		state.templateGeneration = s.templateGeneration()
+		state.failed = failure != nil && !failure.Waiting()
 	}
 	state.retryIn(s.retryAfter)
 	if failure != nil {

@@ -54,7 +54,7 @@ func (t trigger) String() string {
 // isTimer reports whether nothing was seen to change.
 func (t trigger) isTimer() bool { return t == triggerRetry || t == triggerResync }
 
-// urgentWithin is the longest delay after which a retry keeps its priority.
+// urgentWithin is the longest delay after which a timer keeps its priority, unless it follows a failure.
 const urgentWithin = 5 * time.Second
 
 // schedule decides when an instance is reconciled, and how fully.
@@ -73,12 +73,14 @@ type schedule struct {
 	retryAt, resyncAt time.Time
 	// running is still set at the start of a reconcile if the last one panicked.
 	running bool
+	// failed says that the last reconcile which did not end in a wait has failed.
+	failed bool
 	// gone says that teardown is over, though the cache may still show the instance.
 	gone bool
 }
 
 func (st *instanceState) enqueue(cause trigger, priority int) {
-	if cause == triggerResync {
+	if cause.isTimer() {
 		st.pending.CompareAndSwap(int32(triggerNone), int32(cause))
 	} else {
 		st.pending.Store(int32(cause))
@@ -161,7 +163,10 @@ func (st *instanceState) requeue(last trigger) ctrl.Result {
 		next, priority = retryAt, nil
 		// Without a priority of its own, a retry keeps that of the last reconcile. The queue keeps the higher
 		// of two, so a change before a late retry would inherit it.
-		if last == triggerResync || time.Until(next) > urgentWithin {
+		switch {
+		case st.failed && st.unwritten == nil:
+			priority = new(await.PriorityRetry)
+		case last == triggerResync || time.Until(next) > urgentWithin:
 			priority = new(await.PriorityBulk)
 		}
 	}
@@ -173,10 +178,15 @@ func (st *instanceState) requeue(last trigger) ctrl.Result {
 func (r *Reconciler) retryError(ctx context.Context, state *instanceState, err error) error {
 	state.view = nil
 	state.pending.CompareAndSwap(int32(triggerNone), int32(triggerRetry))
-	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) || ctx.Err() != nil {
-		request := ctrl.Request{NamespacedName: state.key}
-		state.queue.AddWithOpts(priorityqueue.AddOpts{After: r.backoff.When(request)}, request)
-		return nil
+	if !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) && ctx.Err() == nil {
+		state.failed = true
+		return err
 	}
-	return err
+	request, priority := ctrl.Request{NamespacedName: state.key}, await.PriorityNormal
+	if r.backoff.NumRequeues(request) > 0 {
+		// Only the first conflict is taken for a part of the first try.
+		priority = await.PriorityRetry
+	}
+	state.queue.AddWithOpts(priorityqueue.AddOpts{After: r.backoff.When(request), Priority: &priority}, request)
+	return nil
 }

@@ -53,6 +53,8 @@ type request struct {
 	shares func(object.ID)
 	// rendered is shown each render, before the operator's marks are on it.
 	rendered func(*engine.Desired)
+	// claimed is shown the objects once they are claimed, and returns a wait if they may not be written yet.
+	claimed func(sets.Set[object.ID]) error
 }
 
 // scope holds the data of one reconcile of a placement.
@@ -127,6 +129,9 @@ func (r *Reconciler) sync(ctx context.Context, s *scope) error {
 	// Until it is pruned, what the last render had is still claimed, so that no sweep removes it.
 	at, ids := s.state.at, desired.IDs()
 	r.claims.set(at, claim{ids: ids.Union(r.claims.rendered(at)), syncing: s.sync})
+	if err := s.claimed(ids); err != nil {
+		return err
+	}
 	plan, err := r.Engine.Plan(ctx, desired, stored)
 	if err != nil {
 		return err

@@ -21,6 +21,7 @@ import (
 	"github.com/templateoperator/template-operator/apis/v1alpha1"
 	"github.com/templateoperator/template-operator/pkg/inventory"
 	"github.com/templateoperator/template-operator/pkg/kube/await"
+	"github.com/templateoperator/template-operator/pkg/kube/object"
 	v1spec "github.com/templateoperator/template-operator/pkg/spec/v1alpha1"
 )
 
@@ -37,8 +38,6 @@ type fleet struct {
 	// sweepErr is why the last sweep left something behind.
 	sweepErr error
 	resyncAt time.Time
-	// deploying is held for reading by each member's reconcile, and for writing by the sweep.
-	deploying sync.RWMutex
 	// writing is held from the making of a status until it is stored.
 	writing sync.Mutex
 	// statusInDoubt says that the last write of status failed, so the server may hold that one instead. It needs writing.
@@ -51,6 +50,12 @@ type fleet struct {
 	members map[string]member
 	tracked sets.Set[string]
 	shared  sets.Set[string]
+	// reconciling holds the namespaces whose reconcile is running, and reconciles counts those that have begun.
+	reconciling sets.Set[string]
+	reconciles  int
+	// sweeping holds the objects that the sweep is removing, and afterSweep enqueues the members that wait for that.
+	sweeping   sets.Set[object.ID]
+	afterSweep map[string]func()
 }
 
 // fleetSpec is the instance as the fleet's reconcile last read it, from which the members work.
@@ -159,7 +164,7 @@ func (r *Reconciler) reconcileFleet(ctx context.Context, w work) (next, error) {
 			f.sweepDue.Store(true)
 		}
 	}
-	n := next{retry: pending || f.sweepErr != nil, resyncAfter: max(time.Until(f.resyncAt), time.Millisecond)}
+	n := next{retry: pending || f.sweepErr != nil, failed: f.sweepErr != nil, resyncAfter: max(time.Until(f.resyncAt), time.Millisecond)}
 	return n, r.writeFleetStatus(ctx, f, selected, problem)
 }
 
@@ -190,6 +195,7 @@ func (r *Reconciler) loadState(spec fleetSpec) *fleet {
 		spec:     fleetSpec{instance: spec.instance},
 		resyncAt: time.Now().Add(await.Jitter(r.ResyncInterval)),
 		tracked:  sets.New(status.TrackedGVKs...), shared: sets.New(status.SharedObjects...),
+		reconciling: sets.Set[string]{}, afterSweep: map[string]func(){},
 	}
 	for i, name := range slices.Sorted(maps.Keys(status.DeployedNamespaces)) {
 		o := outcome{status: status.DeployedNamespaces[name].Status, secrets: status.MappedSecrets[name], configMaps: status.MappedConfigMaps[name]}

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/templateoperator/template-operator/apis/v1alpha1"
@@ -56,6 +57,7 @@ func (r *Reconciler) reconcileInstance(ctx context.Context, w work) (next, error
 		r.makeIdle(state)
 	}
 	n.retry = state.status.Status != v1alpha1.Deployed
+	n.failed = state.status.Status == v1alpha1.Failed
 	return n, err
 }
 
@@ -84,6 +86,7 @@ func (r *Reconciler) deployInstance(ctx context.Context, state *placementState, 
 			return r.writeInstanceStatus(ctx, state, instance, &ahead)
 		},
 		rendered: func(desired *engine.Desired) { r.describeRender(&updated, desired) },
+		claimed:  func(sets.Set[object.ID]) error { return nil },
 	}, outcome{status: updated.Status, reason: updated.Reason, secrets: updated.MappedSecrets, configMaps: updated.MappedConfigMaps, receipt: updated.Receipt})
 	if err != nil {
 		return 0, err

@@ -45,8 +45,7 @@ func (r *Reconciler) reconcileMember(ctx context.Context, w work) (next, error) 
 	if f == nil || f.uid != instance.UID {
 		return next{}, await.For(await.Controller, "the first reconcile of the ClusterTemplateInstance")
 	}
-	f.deploying.RLock()
-	defer f.deploying.RUnlock()
+	defer f.beginMember(at.Namespace)()
 	f.mu.Lock()
 	m := &memberScope{fleet: f, spec: f.spec, last: f.members[at.Namespace], kinds: sets.List(f.tracked)}
 	f.mu.Unlock()
@@ -70,6 +69,7 @@ func (r *Reconciler) reconcileMember(ctx context.Context, w work) (next, error) 
 		n.retryAfter, err = r.deployMember(ctx, m, namespace, w.resume)
 	}
 	n.retry = m.last.status != v1alpha1.Deployed && m.last.message != ""
+	n.failed = m.last.status == v1alpha1.Failed
 	return n, err
 }
 
@@ -86,6 +86,7 @@ func (r *Reconciler) deployMember(ctx context.Context, m *memberScope, namespace
 		// To write the whole fleet's status for each hook of each member would cost too much.
 		saveReceipt: func(context.Context, string) error { return nil },
 		rendered:    func(*engine.Desired) {},
+		claimed:     func(ids sets.Set[object.ID]) error { return f.awaitSweep(namespace.Name, ids, resume) },
 		willSync: func(ctx context.Context, at v1spec.Placement) bool {
 			other, _ := r.namespace(ctx, at.Namespace) // One that cannot be read is not waited for.
 			return spec.Sync && at.Name == f.name && other != nil && m.spec.selects(other)

@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/templateoperator/template-operator/pkg/kube/await"
+	"github.com/templateoperator/template-operator/pkg/kube/fairqueue"
 )
 
 // The controllers' names, which label their metrics and log lines.
@@ -29,15 +30,14 @@ const (
 // queue is one controller's. What is added before the controller starts is kept for it.
 type queue struct {
 	name    string
-	items   priorityqueue.PriorityQueue[ctrl.Request]
+	items   *fairqueue.Queue
 	backoff workqueue.TypedRateLimiter[ctrl.Request]
 	// triggers says, for each key that a change has enqueued, what the last such change was.
 	triggers sync.Map
 }
 
-func newQueue(name string) *queue {
-	withBackoff := func(o *priorityqueue.Opts[ctrl.Request]) { o.RateLimiter = await.NewBackoff[ctrl.Request]() }
-	return &queue{name: name, items: priorityqueue.New(name, withBackoff), backoff: await.NewBackoff[ctrl.Request]()}
+func newQueue(name string, workers int) *queue {
+	return &queue{name: name, items: fairqueue.New(name, workers, await.NewBackoff[ctrl.Request]()), backoff: await.NewBackoff[ctrl.Request]()}
 }
 
 // enqueue asks for a reconcile because of a change, which trigger describes. A resync has no trigger.
@@ -66,6 +66,8 @@ type next struct {
 	// retry asks for that with back-off, and retryAfter after a delay.
 	retry      bool
 	retryAfter time.Duration
+	// failed says that the retry is for a failure and not for a wait, so it goes behind every first try.
+	failed bool
 	// resyncAfter asks for it at the lowest priority.
 	resyncAfter time.Duration
 }
@@ -93,7 +95,10 @@ func (q *queue) reconciler(do func(context.Context, work) (next, error)) reconci
 		n, err := do(ctx, w)
 		// A request keeps its priority unless one is set, and a retry must not keep that of a resync.
 		var priority *int
-		if !changed {
+		switch {
+		case n.failed:
+			priority = new(await.PriorityRetry)
+		case !changed:
 			priority = new(await.PriorityBulk)
 		}
 		wait, waiting := errors.AsType[*await.Error](err)
@@ -105,7 +110,7 @@ func (q *queue) reconciler(do func(context.Context, work) (next, error)) reconci
 			// Whatever is waited for enqueues the request, so the timer is only a backstop.
 			return ctrl.Result{RequeueAfter: await.LastRetry, Priority: priority}, nil
 		case err != nil && !apierrors.IsNotFound(err) && ctx.Err() == nil:
-			return ctrl.Result{Priority: priority}, err
+			return ctrl.Result{Priority: new(await.PriorityRetry)}, err
 		case err != nil || n.retry:
 			return ctrl.Result{RequeueAfter: await.Sooner(n.retryAfter, q.backoff.When(request)), Priority: priority}, nil
 		}

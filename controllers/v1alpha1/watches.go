@@ -11,7 +11,6 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -47,12 +46,10 @@ func (r *Reconciler) Setup(ctx context.Context, mgr ctrl.Manager) error {
 	if err := index(ctx, mgr); err != nil {
 		return err
 	}
-	r.instanceQueue, r.fleetQueue, r.memberQueue = newQueue(instanceController), newQueue(fleetController), newQueue(memberController)
+	r.instanceQueue = newQueue(instanceController, r.Workers)
+	r.fleetQueue, r.memberQueue = newQueue(fleetController, r.Workers), newQueue(memberController, r.Workers)
 	build := func(q *queue) *builder.Builder {
-		return ctrl.NewControllerManagedBy(mgr).Named(q.name).WithOptions(controller.Options{
-			MaxConcurrentReconciles: r.Workers,
-			NewQueue:                func(string, workqueue.TypedRateLimiter[ctrl.Request]) workQueue { return q.items },
-		})
+		return ctrl.NewControllerManagedBy(mgr).Named(q.name).WithOptions(q.items.ControllerOptions())
 	}
 	instances := build(r.instanceQueue).
 		Watches(&v1alpha1.TemplateInstance{}, r.instanceQueue.forInstance(), specChanged).

@@ -14,8 +14,11 @@ const (
 	PriorityNormal = 0
 	// PriorityBulk is for a change that concerns many, such as an edit of their Template.
 	PriorityBulk = -10
-	// PriorityResync is below the priority of controller-runtime's initial list, and so the lowest.
-	PriorityResync = handler.LowPriority - 1
+	// PriorityRetry is for another try at what has failed. It is below the priority of controller-runtime's initial
+	// list, and so below every first try.
+	PriorityRetry = handler.LowPriority - 1
+	// PriorityResync is the lowest.
+	PriorityResync = PriorityRetry - 1
 )
 
 // The delay before a failed reconcile is tried again doubles from FirstRetry to LastRetry.
