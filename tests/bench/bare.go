@@ -54,11 +54,11 @@ func bare(ctx context.Context, r *rig) (err error) {
 }
 
 func (p *replay) takeSample(ctx context.Context) error {
-	if err := errors.Join(p.deploy(ctx, tenant(0), "app"), p.awaitQuiet(ctx)); err != nil {
+	if err := errors.Join(p.deploy(ctx, p.tenant(0), "app"), p.awaitQuiet(ctx)); err != nil {
 		return err
 	}
 	events := &eventsv1.EventList{}
-	key := types.NamespacedName{Namespace: tenant(0), Name: "app"}
+	key := types.NamespacedName{Namespace: p.tenant(0), Name: "app"}
 	if err := errors.Join(p.Client.Get(ctx, key, &p.sample), p.Client.List(ctx, events, client.InNamespace(key.Namespace))); err != nil {
 		return err
 	}
@@ -132,7 +132,7 @@ func (p *replay) forAll(name string, steps ...func(ctx context.Context, i int) e
 }
 
 func (p *replay) admit(ctx context.Context, i int) error {
-	instance := &v2alpha1.TemplateInstance{ObjectMeta: metav1.ObjectMeta{Namespace: tenant(i), Name: member(i)}, Spec: p.sample.Spec}
+	instance := &v2alpha1.TemplateInstance{ObjectMeta: metav1.ObjectMeta{Namespace: p.tenant(i), Name: member(i)}, Spec: p.sample.Spec}
 	err := p.Client.Create(ctx, instance)
 	p.owners[i] = inventory.Owner{Namespace: instance.Namespace, Name: instance.Name, UID: instance.UID}
 	return err
@@ -143,7 +143,7 @@ func (p *replay) establish(ctx context.Context, i int) error {
 		ObjectMeta: metav1.ObjectMeta{Annotations: p.sample.Annotations, Finalizers: p.sample.Finalizers},
 	})
 	errs := []error{
-		p.operator.Patch(ctx, instanceMetadata(i), client.RawPatch(types.MergePatchType, marks)),
+		p.operator.Patch(ctx, p.instanceMetadata(i), client.RawPatch(types.MergePatchType, marks)),
 		p.writeStatus(ctx, i, &v2alpha1.TemplateInstanceStatus{TrackedGVKs: p.sample.Status.TrackedGVKs}),
 	}
 	for _, resource := range workloadResources {
@@ -160,11 +160,11 @@ func (p *replay) dismantle(ctx context.Context, i int) error {
 	removeFinalizers := []byte(`{"metadata":{"finalizers":null}}`)
 	var errs []error
 	for _, resource := range workloadResources {
-		objects := p.objects.Resource(resource).Namespace(tenant(i))
+		objects := p.objects.Resource(resource).Namespace(p.tenant(i))
 		_, err := objects.Patch(ctx, member(i), types.MergePatchType, removeFinalizers, metav1.PatchOptions{})
 		errs = append(errs, err, objects.Delete(ctx, member(i), metav1.DeleteOptions{}))
 	}
-	return errors.Join(append(errs, p.operator.Patch(ctx, instanceMetadata(i), client.RawPatch(types.MergePatchType, removeFinalizers)))...)
+	return errors.Join(append(errs, p.operator.Patch(ctx, p.instanceMetadata(i), client.RawPatch(types.MergePatchType, removeFinalizers)))...)
 }
 
 func (p *replay) applyOne(ctx context.Context, resource schema.GroupVersionResource, i int, greeting string) error {
@@ -173,9 +173,9 @@ func (p *replay) applyOne(ctx context.Context, resource schema.GroupVersionResou
 	if err := yaml.Unmarshal([]byte(document), body); err != nil {
 		return err
 	}
-	body.SetNamespace(tenant(i))
+	body.SetNamespace(p.tenant(i))
 	p.owners[i].Mark(body)
-	_, err := p.objects.Resource(resource).Namespace(tenant(i)).
+	_, err := p.objects.Resource(resource).Namespace(p.tenant(i)).
 		Apply(ctx, member(i), body, metav1.ApplyOptions{FieldManager: object.FieldManager, Force: true})
 	return err
 }
@@ -185,20 +185,20 @@ func (p *replay) conclude(ctx context.Context, i int, generation int64) error {
 	status := p.sample.Status.DeepCopy()
 	status.ResolvedTemplateRef.Generation = generation
 	for r := range status.RenderedResources {
-		status.RenderedResources[r].Namespace, status.RenderedResources[r].Name = tenant(i), member(i)
+		status.RenderedResources[r].Namespace, status.RenderedResources[r].Name = p.tenant(i), member(i)
 	}
 	event := p.event.DeepCopy()
-	event.ObjectMeta = metav1.ObjectMeta{Namespace: tenant(i), Name: fmt.Sprintf("%s.%d", member(i), generation)}
-	event.Regarding.Namespace, event.Regarding.Name, event.Regarding.UID = tenant(i), member(i), p.owners[i].UID
+	event.ObjectMeta = metav1.ObjectMeta{Namespace: p.tenant(i), Name: fmt.Sprintf("%s.%d", member(i), generation)}
+	event.Regarding.Namespace, event.Regarding.Name, event.Regarding.UID = p.tenant(i), member(i), p.owners[i].UID
 	return errors.Join(p.writeStatus(ctx, i, status), p.operator.Create(ctx, event))
 }
 
 func (p *replay) writeStatus(ctx context.Context, i int, next *v2alpha1.TemplateInstanceStatus) error {
-	return p.operator.Status().Patch(ctx, instanceMetadata(i), status.Patch(p.owners[i].UID, object.Encode(next)))
+	return p.operator.Status().Patch(ctx, p.instanceMetadata(i), status.Patch(p.owners[i].UID, object.Encode(next)))
 }
 
-func instanceMetadata(i int) *metav1.PartialObjectMetadata {
-	part := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Namespace: tenant(i), Name: member(i)}}
+func (p *replay) instanceMetadata(i int) *metav1.PartialObjectMetadata {
+	part := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Namespace: p.tenant(i), Name: member(i)}}
 	part.SetGroupVersionKind(v2alpha1.GroupVersion.WithKind("TemplateInstance"))
 	return part
 }

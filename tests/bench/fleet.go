@@ -17,12 +17,12 @@ import (
 )
 
 const (
-	tenants = 20
 	drifts  = 100
 	restFor = 10 * time.Second
 )
 
-func tenant(i int) string { return fmt.Sprintf("tenant-%d", i%tenants) }
+func (o options) tenant(i int) string { return fmt.Sprintf("tenant-%d", i%o.tenants) }
+
 func member(i int) string { return fmt.Sprintf("app-%d", i) }
 
 // fleet takes the instances of one Template through their whole life.
@@ -60,8 +60,9 @@ func (f *fleet) expect(greeting string, want int) func(context.Context) error {
 
 func (f *fleet) prepare(ctx context.Context) error {
 	row("Instances", "%d", f.instances)
+	row("Namespaces", "%d", f.tenants)
 	return errors.Join(
-		each(ctx, tenants, func(i int) error { return f.createNamespace(ctx, tenant(i), nil) }),
+		each(ctx, f.tenants, func(i int) error { return f.createNamespace(ctx, f.tenant(i), nil) }),
 		f.publish(ctx, "app", f.spec("hello")),
 		f.publish(ctx, "newcomer", configMap("value")),
 	)
@@ -104,7 +105,7 @@ func (f *fleet) overFloor(d time.Duration) string {
 
 func (f *fleet) create(ctx context.Context) error {
 	return f.phase(ctx, "Create", func() error {
-		if err := each(ctx, f.instances, func(i int) error { return f.instantiate(ctx, "app", tenant(i), member(i)) }); err != nil {
+		if err := each(ctx, f.instances, func(i int) error { return f.instantiate(ctx, "app", f.tenant(i), member(i)) }); err != nil {
 			return err
 		}
 		return f.awaitReady(ctx, "app", 1, f.instances)
@@ -134,24 +135,29 @@ func (f *fleet) rest(ctx context.Context) error {
 // drift times repairs, from the answer to an edit to the watch event that undoes it.
 func (f *fleet) drift(ctx context.Context) error {
 	result, err := latencies(min(drifts, f.instances), func(i int) (time.Time, error) {
-		configMaps := f.typed.CoreV1().ConfigMaps(tenant(i))
-		edited, err := configMaps.Patch(ctx, member(i), types.MergePatchType, []byte(`{"data":{"greeting":"drift"}}`), metav1.PatchOptions{})
-		started := time.Now()
-		if err != nil {
-			return started, err
-		}
-		events, err := configMaps.Watch(ctx, metav1.SingleObject(edited.ObjectMeta))
-		if err != nil {
-			return started, err
-		}
-		defer events.Stop()
-		if live, ok := (<-events.ResultChan()).Object.(*corev1.ConfigMap); !ok || live.Data["greeting"] != "hello" {
-			return started, fmt.Errorf("ConfigMap %s was not repaired", member(i))
-		}
-		return started, nil
+		return f.driftOnce(ctx, f.tenant(i), member(i))
 	})
 	row("Drift repaired", "%s", result)
 	return err
+}
+
+// driftOnce edits the greeting in a ConfigMap and waits for the repair. It returns when the edit was answered.
+func (r *rig) driftOnce(ctx context.Context, namespace, name string) (time.Time, error) {
+	configMaps := r.typed.CoreV1().ConfigMaps(namespace)
+	edited, err := configMaps.Patch(ctx, name, types.MergePatchType, []byte(`{"data":{"greeting":"drift"}}`), metav1.PatchOptions{})
+	started := time.Now()
+	if err != nil {
+		return started, err
+	}
+	events, err := configMaps.Watch(ctx, metav1.SingleObject(edited.ObjectMeta))
+	if err != nil {
+		return started, err
+	}
+	defer events.Stop()
+	if live, ok := (<-events.ResultChan()).Object.(*corev1.ConfigMap); !ok || live.Data["greeting"] != "hello" {
+		return started, fmt.Errorf("ConfigMap %s was not repaired", name)
+	}
+	return started, nil
 }
 
 func (f *fleet) change(ctx context.Context) error {
@@ -170,7 +176,7 @@ func (f *fleet) overtake(ctx context.Context) error {
 			return err
 		}
 		started := time.Now()
-		if err := f.deploy(ctx, tenant(tenants-1), "newcomer"); err != nil {
+		if err := f.deploy(ctx, f.tenant(f.tenants-1), "newcomer"); err != nil {
 			return err
 		}
 		row("New instance Ready during a rollout", "%.2f s", time.Since(started).Seconds())
@@ -202,5 +208,5 @@ func (f *fleet) remove(ctx context.Context) error {
 }
 
 func (f *fleet) dismiss(ctx context.Context, i int) error {
-	return f.Client.Delete(ctx, &v2alpha1.TemplateInstance{ObjectMeta: metav1.ObjectMeta{Namespace: tenant(i), Name: member(i)}})
+	return f.Client.Delete(ctx, &v2alpha1.TemplateInstance{ObjectMeta: metav1.ObjectMeta{Namespace: f.tenant(i), Name: member(i)}})
 }

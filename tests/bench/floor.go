@@ -37,7 +37,7 @@ func (r *rig) applyDirectly(ctx context.Context, prefix string, n int) (time.Dur
 	started := time.Now()
 	err := each(ctx, len(bodies), func(b int) error {
 		i, resource := b/len(workloadResources), workloadResources[b%len(workloadResources)]
-		_, err := r.dynamic.Resource(resource).Namespace(tenant(i)).
+		_, err := r.dynamic.Resource(resource).Namespace(r.tenant(i)).
 			Patch(ctx, name(i), types.ApplyPatchType, bodies[b], metav1.PatchOptions{FieldManager: "floor", Force: new(true)})
 		return err
 	})

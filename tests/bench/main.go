@@ -26,19 +26,22 @@ var scenarios = map[string]scenario{
 	"secrets": unrelatedSecrets,
 	"strict":  strictLatency,
 	"runaway": runaways,
+	"hanging": hangingWebhook,
+	"sources": distinctSources,
 }
 
 type options struct {
-	instances, namespaces, secrets int
-	verbose                        bool
-	managerFlags                   []string
+	instances, tenants, namespaces, secrets int
+	verbose                                 bool
+	managerFlags                            []string
 }
 
 func main() {
 	names := slices.Sorted(maps.Keys(scenarios))
 	var o options
-	chosen := flag.String("run", "fleet", "scenarios, separated by commas, or all: "+strings.Join(names, ", "))
+	chosen := flag.String("run", "fleet,hanging", "scenarios, separated by commas, or all: "+strings.Join(names, ", "))
 	flag.IntVar(&o.instances, "n", 1000, "instances in a fleet")
+	flag.IntVar(&o.tenants, "tenants", 20, "namespaces that a fleet is spread over")
 	flag.IntVar(&o.namespaces, "namespaces", 5000, "namespaces in the fan-out")
 	flag.IntVar(&o.secrets, "secrets", 15000, "unrelated Secrets")
 	flag.BoolVar(&o.verbose, "v", false, "list each phase's requests by verb and resource")
@@ -58,8 +61,8 @@ func main() {
 }
 
 func runAll(names []string, o options) error {
-	if min(o.instances, o.namespaces, o.secrets) < 1 {
-		return fmt.Errorf("-n, -namespaces and -secrets must be at least 1")
+	if min(o.instances, o.tenants, o.namespaces, o.secrets) < 1 {
+		return fmt.Errorf("-n, -tenants, -namespaces and -secrets must be at least 1")
 	}
 	for _, name := range names {
 		if scenarios[name] == nil {

@@ -124,3 +124,26 @@ func unrelatedSecrets(ctx context.Context, r *rig) error {
 	row("While they are created", "%d requests, %.2f s of CPU, at most %s", c.requests, c.cpu.Seconds(), c.peak)
 	return read(fmt.Sprintf("Memory: beside %d Secrets of 2 KiB", r.secrets))
 }
+
+// sourceReaders is the number of instances that distinctSources makes.
+const sourceReaders = 200
+
+// distinctSources restarts the manager under instances that each read a Secret of their own.
+func distinctSources(ctx context.Context, r *rig) error {
+	spec := configMap("{{ len .parameters.password | quote }}")
+	spec.Parameters = []v2alpha1.TemplateParameterDefinition{{Name: "password"}}
+	err := errors.Join(r.publish(ctx, "reader", spec), each(ctx, sourceReaders, func(i int) error {
+		own := strings.NewReplacer("name: source", fmt.Sprint("name: source-", i), "metadata: {name: reader", fmt.Sprint("metadata: {name: reader-", i))
+		return r.apply(ctx, platform, own.Replace(secretReader))
+	}))
+	if err == nil {
+		err = r.awaitReady(ctx, "reader", 1, sourceReaders)
+	}
+	if err != nil {
+		return err
+	}
+	c, err := r.measure(ctx, func() error { return r.restartManager(ctx) })
+	row("Instances, each with a source of its own", "%d", sourceReaders)
+	row("Restart: requests per instance", "%.2f", float64(c.requests)/sourceReaders)
+	return err
+}
