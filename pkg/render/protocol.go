@@ -49,6 +49,8 @@ type reply struct {
 	Inputs    string         `json:"inputs,omitempty"`
 	Revision  int32          `json:"revision,omitempty"`
 	Generated []byte         `json:"generated,omitempty"`
+	Changes   Changes        `json:"changes,omitzero"`
+	Conflicts []SecretKey    `json:"conflicts,omitempty"`
 	Fields    *fields.Output `json:"fields,omitempty"`
 	Failure   *failure       `json:"failure,omitempty"`
 	// Retire asks for the worker to be replaced.
@@ -62,6 +64,7 @@ func newReply(result *Result, err error) *reply {
 	return &reply{
 		Documents: result.documents, Hooks: result.hooks, CRDs: result.crds,
 		Warnings: result.Warnings, Inputs: result.Inputs, Revision: result.Revision, Generated: result.Generated, Fields: result.Fields,
+		Changes: result.Changes, Conflicts: result.Conflicts,
 	}
 }
 
@@ -72,6 +75,7 @@ func (r *reply) outcome() (*Result, error) {
 	result := &Result{
 		documents: r.Documents, hooks: r.Hooks, crds: r.CRDs,
 		Warnings: r.Warnings, Inputs: r.Inputs, Revision: r.Revision, Generated: r.Generated, Fields: r.Fields,
+		Changes: r.Changes, Conflicts: r.Conflicts,
 	}
 	result.weight = result.weigh()
 	return result, nil

@@ -59,6 +59,8 @@ type Request struct {
 	Untrusted []string
 	// Generated is the record from an earlier Result, or nil.
 	Generated []byte
+	// Live, if set, holds the values that new ones must not overwrite. It must not be changed afterwards.
+	Live *Live
 	// Rotation discards the record when it is not empty and differs from the one recorded.
 	Rotation string
 	// Nonce keeps apart requests that are otherwise equal, so that they share no generated values.
@@ -77,6 +79,10 @@ type Result struct {
 	// Generated is the record to send with the next request: nil when there is nothing to
 	// remember, and equal to the request's when nothing changed.
 	Generated []byte
+	// Changes says how Generated differs from the request's record. It means nothing if the two are equal.
+	Changes
+	// Conflicts holds the keys of the request's Live that the documents would overwrite with a new value.
+	Conflicts []SecretKey
 	// Fields answers a request for Fields.
 	Fields *fields.Output
 	// Inputs is an unkeyed digest of a chart, its values, the release name and the rotation. A restart, lookups
@@ -92,6 +98,14 @@ type Result struct {
 	hooks     []hook
 	crds      []crdFile
 	weight    int64
+}
+
+// Changes holds what a render has done to a record that could change a live value unasked.
+type Changes struct {
+	// HasNewValues says that a call which the record did not know has got a value.
+	HasNewValues bool `json:"hasNewValues,omitempty"`
+	// Moved holds the values that went to an edited call.
+	Moved []generated.Value `json:"moved,omitempty"`
 }
 
 // document is an object as compact JSON, which takes a fraction of the memory of its maps.

@@ -49,21 +49,38 @@ func (t *task) run(limits Limits, ask asker) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	result := &Result{}
-	if t.Chart != nil {
-		result, err = t.runChart(limits, store, ask)
+	run := func(store *generated.Store) (*Result, error) { return t.runWith(store, limits, ask) }
+	last := attempt{store: store}
+	if t.Live == nil {
+		last.result, err = run(store)
 	} else {
+		store.Pin(t.Live.Pinned)
+		last, err = (&liveCheck{task: t, run: run, redrawn: map[string]map[SecretKey]string{}}).keepLiveValues(store)
+	}
+	if errors.Is(err, gotemplate.ErrTooLarge) {
+		return nil, limits.textExceeded()
+	} else if err != nil {
+		return nil, last.store.Mask(err)
+	}
+	result := last.result
+	result.Changes = Changes{HasNewValues: last.store.HasNewValues(), Moved: last.store.Moved()}
+	result.Generated, err = last.store.Record()
+	return result, err
+}
+
+// runWith runs the template, and again for as long as the store finds that it gave a value to the wrong call.
+func (t *task) runWith(store *generated.Store, limits Limits, ask asker) (result *Result, err error) {
+	for again := true; again; again = err == nil && store.Reconsider() {
+		if t.Chart != nil {
+			result, err = t.runChart(limits, store, ask)
+			continue
+		}
+		result = &Result{}
 		err = gotemplate.Render(t.templateInput(limits, store), func(text []byte) (err error) {
 			result.documents, err = readDocuments(text, limits)
 			return err
 		})
 	}
-	if errors.Is(err, gotemplate.ErrTooLarge) {
-		return nil, limits.textExceeded()
-	} else if err != nil {
-		return nil, store.Mask(err)
-	}
-	result.Generated, err = store.Record()
 	return result, err
 }
 

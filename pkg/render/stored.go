@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"reflect"
@@ -28,6 +29,7 @@ type storedRender struct {
 // renderOrReplay keeps a chart's output stable, by replaying a stored render while its inputs are unchanged. Helm
 // 3 takes no custom functions, so a chart's generators cannot be recorded one by one as a Go template's are.
 func (r *chartRun) renderOrReplay(inputs string) (*chartOutput, error) {
+	r.store.ReturnTo(r.storeKey(inputs, false), r.storeKey(inputs, true))
 	if err := r.chooseRelease(inputs); err != nil {
 		return nil, err
 	}
@@ -45,7 +47,7 @@ func (r *chartRun) renderOrReplay(inputs string) (*chartOutput, error) {
 		return &stored.chartOutput, nil
 	}
 	if found && r.rendersAsBefore(stored.Asked) {
-		return &stored.chartOutput, r.keep(key, &stored.chartOutput, r.store.RenderSecrets())
+		return &stored.chartOutput, r.keep(key, &stored.chartOutput, r.store.RenderSensitive())
 	}
 	if r.lookups.fatal != nil {
 		// A failed lookup ended the comparison, and that must not generate new passwords.
@@ -79,15 +81,16 @@ func (r *chartRun) renderAndStore(inputs string) (*chartOutput, error) {
 	}
 	stability := r.chart.Stability(r.values)
 	needed := len(r.lookups.answers) > 0
-	if !needed && stability != helm.Deterministic {
-		again, err := r.render(r.cluster)
-		needed = err != nil || !reflect.DeepEqual(out, again)
+	again := out
+	if stability != helm.Deterministic {
+		again, err = r.render(r.cluster)
+		needed = needed || err != nil || !reflect.DeepEqual(out, again)
 	}
 	if !needed && stability != helm.MayVary {
 		return out, nil
 	}
 	// If the chart only might vary, a render that is too large to store is not an error.
-	err = r.keep(r.storeKey(inputs, len(r.lookups.answers) > 0), out, r.secretsOf(out))
+	err = r.keep(r.storeKey(inputs, len(r.lookups.answers) > 0), out, generated.Sensitive{Secrets: r.secretsOf(out), Random: r.randomValues(out, again)})
 	if err != nil && (needed || !errors.Is(err, generated.ErrRenderTooLarge)) {
 		return nil, err
 	}
@@ -96,8 +99,8 @@ func (r *chartRun) renderAndStore(inputs string) (*chartOutput, error) {
 
 func (r *chartRun) asked() helm.Capabilities { return r.chart.Asked(r.values, r.cluster) }
 
-func (r *chartRun) keep(key string, out *chartOutput, secrets []string) error {
-	return r.store.KeepRender(key, storedRender{chartOutput: *out, Asked: r.asked()}, secrets)
+func (r *chartRun) keep(key string, out *chartOutput, sensitive generated.Sensitive) error {
+	return r.store.KeepRender(key, storedRender{chartOutput: *out, Asked: r.asked()}, sensitive)
 }
 
 // isSameCluster compares two sets of capabilities, and ignores the patch version of Kubernetes.
@@ -190,4 +193,22 @@ func (r *chartRun) secretsOf(out *chartOutput) (secrets []string) {
 		}
 	}
 	return append(secrets, r.lookups.secretsFor(text)...)
+}
+
+// randomValues returns the values in a render's Secrets that the chart has drawn: those that another render, if it
+// did not fail, has otherwise, and those of the stored render that it has looked up.
+func (r *chartRun) randomValues(out, again *chartOutput) (random []string) {
+	stored := r.store.RenderSensitive().Random
+	other := secretData(cmp.Or(again, out).all(), "")
+	for key, value := range secretData(out.all(), "") {
+		if value != other[key] || slices.Contains(stored, value) {
+			random = append(random, value)
+		}
+	}
+	// A URL is not drawn, but the password in it. The URL may change while the password stays.
+	return slices.DeleteFunc(slices.Clone(random), func(value string) bool {
+		return slices.ContainsFunc(random, func(part string) bool {
+			return part != value && !generated.Guessable(part) && strings.Contains(value, part)
+		})
+	})
 }

@@ -164,7 +164,7 @@ func TestGeneratorsInTheValuesOutliveAnUpgrade(t *testing.T) {
 	req := chartRequest(t, false, thing("[{{ .Values.password }}, {{ randAlpha 20 }}]"))
 	req.Body = "password: {{ randAlpha 20 }}"
 	first := mustRun(t, req)
-	req.Generated = first.Generated
+	req.Generated, first.HasNewValues = first.Generated, false
 	assert.Equal(t, first, mustRun(t, req))
 
 	req.Body, req.Helm.Digest = "tag: {{ uuidv4 }}\n"+req.Body, "upgraded"

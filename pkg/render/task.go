@@ -18,6 +18,7 @@ type task struct {
 	Mode      Mode          `json:"mode,omitempty"`
 	Untrusted []string      `json:"untrusted,omitempty"`
 	Generated []byte        `json:"generated,omitempty"`
+	Live      *Live         `json:"live,omitempty"`
 	Rotation  string        `json:"rotation,omitempty"`
 	Nonce     string        `json:"nonce,omitempty"`
 	Fields    *fields.Input `json:"fields,omitempty"`
@@ -73,6 +74,7 @@ func newTask(req Request) (*task, error) {
 		Mode:      req.Mode,
 		Untrusted: slices.Sorted(slices.Values(req.Untrusted)),
 		Generated: slices.Clone(req.Generated),
+		Live:      req.Live,
 		Rotation:  req.Rotation,
 		Nonce:     req.Nonce,
 		Fields:    req.Fields,

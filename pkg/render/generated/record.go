@@ -11,6 +11,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/templateoperator/template-operator/pkg/kube/object"
 )
 
 // version names the stored format. That covers the fields below and the way in which an engine
@@ -33,11 +35,13 @@ type record struct {
 	Entries  []*entry `json:"entries,omitempty"`
 	Render   *render  `json:"render,omitempty"`
 	Release  Release  `json:"release,omitzero"`
+	// Earlier holds the records that this one has replaced since the last clean reconcile, the latest first.
+	Earlier []Layer `json:"earlier,omitempty"`
 }
 
 func decode(stored []byte) (r record, err error) {
 	head, body, _ := bytes.Cut(stored, separator)
-	if json.Unmarshal(head, &r) != nil || slices.Contains(r.Entries, nil) {
+	if json.Unmarshal(head, &r) != nil || slices.Contains(r.Entries, nil) || slices.Contains(withSources(r.Entries), nil) {
 		return record{}, errDamaged
 	}
 	if r.Render != nil {
@@ -69,8 +73,37 @@ type entry struct {
 	// Repeat tells apart the calls of one render that are otherwise the same.
 	Repeat int             `json:"repeat,omitempty"`
 	Value  json.RawMessage `json:"value"`
+	// Type and Sources are for a value that remember has named: how to decode it, and the calls that it was made from.
+	Type    string   `json:"type,omitempty"`
+	Sources []*entry `json:"sources,omitempty"`
 
 	used bool
+	// superseded says that the next record has it only if it is used.
+	superseded bool
+	// isNew says that neither a rotation nor new arguments asked for the value: the record did not know the call.
+	isNew bool
+	// justNamed says that this render gave the value its name.
+	justNamed bool
+	// redraw asks for any other value.
+	redraw bool
+}
+
+// withSources returns entries, and after them the calls that the named ones were made from.
+func withSources(entries []*entry) []*entry {
+	all := slices.Clone(entries)
+	for _, e := range entries {
+		all = append(all, e.Sources...)
+	}
+	return all
+}
+
+// texts returns the strings in an entry's value, such as a certificate and its key.
+func (e *entry) texts() []string {
+	var value any
+	if e.Type == TypeTime || json.Unmarshal(e.Value, &value) != nil {
+		return nil
+	}
+	return distinct(object.TextsOf(value, nil))
 }
 
 // Call identifies one call of a generator. Every field but Function holds Digests.
@@ -96,31 +129,4 @@ func Digest(parts ...string) string {
 		_, _ = fmt.Fprintf(hash, "%d:%s", len(part), part) // A hash takes every write.
 	}
 	return hex.EncodeToString(hash.Sum(nil)[:8])
-}
-
-// Strings returns the distinct strings that a record's generators gave, and the secrets of its
-// render, sorted.
-func Strings(stored []byte) []string {
-	r, err := decode(stored)
-	if err != nil {
-		return nil
-	}
-	return distinct(append(stringsOf(r.Entries), r.Render.secrets()...))
-}
-
-func stringsOf(entries []*entry) []string {
-	var all []string
-	for _, e := range entries {
-		var text string
-		var pair struct{ Cert, Key string }
-		if json.Unmarshal(e.Value, &text) == nil || json.Unmarshal(e.Value, &pair) == nil {
-			all = append(all, text, pair.Cert, pair.Key)
-		}
-	}
-	return distinct(all)
-}
-
-func distinct(all []string) []string {
-	slices.Sort(all)
-	return slices.DeleteFunc(slices.Compact(all), func(s string) bool { return s == "" })
 }

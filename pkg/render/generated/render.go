@@ -2,6 +2,7 @@ package generated
 
 import (
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"encoding/json"
 	"errors"
@@ -19,6 +20,8 @@ type render struct {
 	Inputs string `json:"inputs"`
 	// Secrets is a compressed list of the values to mask.
 	Secrets []byte `json:"secrets,omitempty"`
+	// Random is a compressed list of those that differ from one render to the next.
+	Random []byte `json:"random,omitempty"`
 	// body follows the record's JSON, so that reading the rest does not cost reading it.
 	body []byte
 }
@@ -36,27 +39,31 @@ func (s *Store) Replay(inputs string, value any) (bool, error) {
 	return true, nil
 }
 
-// RenderSecrets returns the values to mask that came with the stored render.
-func (s *Store) RenderSecrets() []string { return s.Render.secrets() }
+// ReturnTo makes an earlier record's render and release the current ones, if that render and not the current one is
+// for any of these inputs. An edit that is reverted before it has landed so gets the chart's old random values back.
+func (s *Store) ReturnTo(inputs ...string) {
+	for _, r := range append([]record{s.record}, s.earlier...) {
+		if r.Render != nil && slices.Contains(inputs, r.Render.Inputs) {
+			s.Render, s.Release = r.Render, r.Release
+			return
+		}
+	}
+}
+
+// Sensitive holds the values in a render that must be masked, and those of them that the chart drew at random.
+type Sensitive struct{ Secrets, Random []string }
+
+// RenderSensitive returns what came with the stored render.
+func (s *Store) RenderSensitive() Sensitive { return Sensitive{s.Render.secrets(), s.Render.random()} }
 
 // DropRender leaves the render out of the next record.
 func (s *Store) DropRender() { s.nextRender = nil }
 
-// KeepRender puts a render into the next record, with the values in it that must be masked.
-func (s *Store) KeepRender(inputs string, value any, secrets []string) (err error) {
-	kept := &render{Inputs: inputs}
+// KeepRender puts a render into the next record.
+func (s *Store) KeepRender(inputs string, value any, sensitive Sensitive) (err error) {
+	kept := &render{Inputs: inputs, Secrets: packList(sensitive.Secrets), Random: packList(sensitive.Random)}
 	if kept.body, err = Compress(value); err != nil {
 		return err
-	}
-	// JSON would damage a binary value that it took for a string.
-	var values [][]byte
-	for _, secret := range slices.Compact(slices.Sorted(slices.Values(secrets))) {
-		values = append(values, []byte(secret))
-	}
-	if len(values) > 0 {
-		if kept.Secrets, err = Compress(values); err != nil {
-			return err
-		}
 	}
 	next := s.next()
 	next.Render = kept
@@ -70,15 +77,31 @@ func (s *Store) KeepRender(inputs string, value any, secrets []string) (err erro
 	return err
 }
 
-func (r *render) secrets() (secrets []string) {
+func (r *render) secrets() []string { return unpackList(cmp.Or(r, &render{}).Secrets) }
+func (r *render) random() []string  { return unpackList(cmp.Or(r, &render{}).Random) }
+
+func packList(texts []string) []byte {
+	if len(texts) == 0 {
+		return nil
+	}
+	// JSON would damage a binary value that it took for a string.
 	var values [][]byte
-	if r == nil || len(r.Secrets) == 0 || Decompress(r.Secrets, &values) != nil {
+	for _, text := range slices.Compact(slices.Sorted(slices.Values(texts))) {
+		values = append(values, []byte(text))
+	}
+	packed, _ := Compress(values) // Bytes always encode.
+	return packed
+}
+
+func unpackList(packed []byte) (texts []string) {
+	var values [][]byte
+	if len(packed) == 0 || Decompress(packed, &values) != nil {
 		return nil
 	}
 	for _, value := range values {
-		secrets = append(secrets, string(value))
+		texts = append(texts, string(value))
 	}
-	return secrets
+	return texts
 }
 
 // Compress returns a value as gzipped JSON.

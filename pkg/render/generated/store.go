@@ -1,6 +1,7 @@
 package generated
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/base64"
 	"encoding/json"
@@ -8,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/templateoperator/template-operator/pkg/status/mask"
 )
@@ -22,54 +25,81 @@ const (
 // Store serves one render from a record, and builds the next record.
 type Store struct {
 	record
+	// earlier holds the earlier records of the same rotation.
+	earlier       []record
 	inputs        func() string
 	clockUsed     bool
 	nextRender    *render
 	nextRelease   Release
 	rotatedRender bool
 	rotated       bool
+	// replacing says that a rotation has discarded a record, and so has asked for every value.
+	replacing bool
 
 	// sites holds the sites that the template has now.
 	sites   map[string]bool
 	repeats map[string]int
-	exact   map[string]*entry
-	similar map[string][]*entry
+	exact   map[string][]*entry
+	moves   moves
+	// naming holds, for each remember whose value is being worked out, the calls so far.
+	naming [][]*entry
 }
 
 // Open reads a record, which may be empty. It discards the record if rotation is set and differs from the recorded
 // one. inputs returns a digest, and Now returns a new time whenever that digest changes.
 func Open(stored []byte, rotation string, inputs func() string) (*Store, error) {
-	s := &Store{
-		record: record{Version: version}, inputs: inputs, sites: map[string]bool{},
-		repeats: map[string]int{}, exact: map[string]*entry{}, similar: map[string][]*entry{},
-	}
+	s := &Store{record: record{Version: version}, inputs: inputs}
 	if len(stored) > 0 {
 		var err error
 		if s.record, err = decode(stored); err != nil {
 			return nil, err
 		}
 	}
+	earlier := s.Earlier
 	if rotation != "" && rotation != s.Rotation {
-		s.rotated, s.rotatedRender = true, s.Render != nil
+		s.rotated, s.rotatedRender, s.replacing = true, s.Render != nil, len(stored) > 0
 		s.record = record{Version: version, Rotation: rotation, Release: s.Release}
 	}
 	if !s.isReadable() {
 		return nil, fmt.Errorf("the record of generated values has version %d and this release reads up to version %d; "+
 			"upgrade the operator, or regenerate the values", s.Version, versionWithRender)
 	}
-	for _, e := range s.Entries {
-		s.exact[e.exactKey()] = e
-		s.similar[e.similarKey()] = append(s.similar[e.similarKey()], e)
+	for _, layer := range earlier {
+		if r, err := decode(layer.Record); err == nil && r.Rotation == s.Rotation {
+			s.addEarlier(r)
+		}
 	}
+	s.moves.minimum = map[string]likeness{}
+	s.start()
 	return s, nil
+}
+
+func (s *Store) addEarlier(r record) {
+	s.earlier = append(s.earlier, r)
+	known := sets.Set[string]{}
+	for _, e := range s.Entries {
+		known.Insert(e.exactKey() + e.Arguments)
+	}
+	for _, e := range r.Entries {
+		if !known.Has(e.exactKey() + e.Arguments) {
+			e.superseded = true
+			s.Entries = append(s.Entries, e)
+		}
+	}
+}
+
+// start readies the store for a render from its entries, none of which is used yet.
+func (s *Store) start() {
+	s.sites, s.repeats, s.exact, s.naming = map[string]bool{}, map[string]int{}, map[string][]*entry{}, nil
+	s.clockUsed, s.nextRender, s.nextRelease = false, nil, Release{}
+	s.moves = newMoves(s.Entries, s.moves.minimum)
+	for _, e := range s.Entries {
+		s.exact[e.exactKey()] = append(s.exact[e.exactKey()], e)
+	}
 }
 
 func (e *entry) exactKey() string {
 	return fmt.Sprint(e.Function, e.Sites, e.Item, "#", e.Repeat)
-}
-
-func (e *entry) similarKey() string {
-	return fmt.Sprint(e.Function, "/", e.Arguments, "/", e.Item, "#", e.Repeat)
 }
 
 // HasValues reports whether the record has entries. If so, the template's sites must be declared, or unused
@@ -80,78 +110,94 @@ func (s *Store) HasValues() bool { return len(s.Entries) > 0 }
 func (s *Store) Declare(site string) { s.sites[site] = true }
 
 // Rewind prepares for another run of the same template, which gets the same values.
-func (s *Store) Rewind() { clear(s.repeats) }
+func (s *Store) Rewind() {
+	clear(s.repeats)
+	s.naming = nil
+}
 
 // Now returns the time at which the current inputs were first rendered.
 func (s *Store) Now() time.Time {
-	if !s.clockUsed {
-		s.clockUsed = true
-		if inputs := s.inputs(); s.Clock == nil || s.Clock.Inputs != inputs {
-			s.Clock = &clock{Inputs: inputs, Time: time.Now().UTC()}
+	if s.clockUsed {
+		return s.Clock.Time
+	}
+	s.clockUsed = true
+	inputs := s.inputs()
+	for _, r := range append([]record{s.record}, s.earlier...) {
+		if r.Clock != nil && r.Clock.Inputs == inputs {
+			s.Clock = r.Clock
+			return s.Clock.Time
 		}
 	}
+	s.Clock = &clock{Inputs: inputs, Time: time.Now().UTC()}
 	return s.Clock.Time
 }
 
 // Value returns the JSON recorded for a call, and runs generate if there is none.
 func (s *Store) Value(call Call, generate func() (any, error)) (json.RawMessage, error) {
-	wanted := entry{Call: call, used: true}
+	wanted := &entry{Call: call}
 	first := wanted.exactKey()
 	wanted.Repeat = s.repeats[first]
 	s.repeats[first]++
 
-	e := s.exact[wanted.exactKey()]
-	if e == nil {
-		e = s.findMoved(&wanted)
-	}
-	if e != nil && e.Arguments == call.Arguments {
-		wanted.Value = e.Value
-	} else {
-		value, err := generate()
-		if err != nil {
-			return nil, err
-		}
-		if wanted.Value, err = json.Marshal(value); err != nil {
+	e := s.find(wanted)
+	if e.Value == nil || e.redraw {
+		if err := e.draw(generate); err != nil {
 			return nil, err
 		}
 	}
-	if e == nil {
-		e = &entry{}
-		s.Entries = append(s.Entries, e)
+	e.used = true
+	if last := len(s.naming) - 1; last >= 0 {
+		s.naming[last] = append(s.naming[last], e)
 	}
-	delete(s.exact, e.exactKey())
-	*e = wanted
-	s.exact[e.exactKey()] = e
 	return e.Value, nil
 }
 
-// findMoved finds the entry of a call that was edited. Only an entry whose own site is gone can match,
-// so a new call never takes the value of one that is still there.
-func (s *Store) findMoved(wanted *entry) *entry {
-	var best *entry
-	bestScore := 0
-	for _, e := range s.similar[wanted.similarKey()] {
-		if score := e.similarity(wanted); score > bestScore && !e.used && !s.declared(e) {
-			best, bestScore = e, score
-		}
+// find returns the entry of a call. If there is none it adds wanted, which has no value.
+func (s *Store) find(wanted *entry) *entry {
+	key := wanted.exactKey()
+	atSite := s.exact[key]
+	for _, e := range atSite {
+		e.superseded = true
 	}
-	return best
+	var found *entry
+	if i := slices.IndexFunc(atSite, func(e *entry) bool { return e.Arguments == wanted.Arguments }); i >= 0 {
+		found = atSite[i]
+	} else if len(atSite) == 0 {
+		found = s.moves.find(wanted, func(e *entry) bool { return !e.used && !s.declared(e) })
+	}
+	if found == nil {
+		found = wanted
+		found.isNew = !s.replacing && !slices.ContainsFunc(atSite, func(e *entry) bool { return !e.isNew })
+		s.Entries = append(s.Entries, found)
+	}
+	if !slices.Contains(atSite, found) {
+		s.exact[found.exactKey()] = slices.DeleteFunc(s.exact[found.exactKey()], func(e *entry) bool { return e == found })
+		s.exact[key] = append(s.exact[key], found)
+	}
+	found.Call = wanted.Call
+	return found
 }
 
-func (e *entry) similarity(other *entry) int {
-	switch {
-	case e.Field != "" && e.Field == other.Field:
-		return 3
-	case e.Name != other.Name:
-		return 0
-	case e.Object == other.Object:
-		return 2
-	default:
-		return 1
+// draw gives an entry a value that it does not have now, if the generator has more than one.
+func (e *entry) draw(generate func() (any, error)) error {
+	const attempts = 32
+	old := e.Value
+	for range attempts {
+		value, err := generate()
+		if err != nil {
+			return err
+		}
+		if e.Value, err = json.Marshal(value); err != nil || !bytes.Equal(e.Value, old) {
+			return err
+		}
 	}
+	return nil
 }
 
 func (s *Store) declared(e *entry) bool {
+	if e.Function == remember && s.sites[anyName] {
+		return true
+	}
 	return !slices.ContainsFunc(e.Sites, func(site string) bool { return !s.sites[site] })
 }
 
@@ -165,7 +211,7 @@ func (s *Store) next() record {
 	unusedBytes := 0
 	for _, e := range slices.Backward(s.Entries) {
 		if !e.used {
-			if !s.declared(e) {
+			if e.superseded || !s.declared(e) {
 				continue
 			}
 			unusedBytes += len(e.Value) + entryOverhead

@@ -27,7 +27,7 @@ var library = sync.OnceValue(func() map[string]any {
 	delete(functions, "getHostByName")
 	maps.Copy(functions, map[string]any{
 		"toYaml": toYAML, "fromYaml": fromYAML, "fromJson": fromJSON, "mustFromJson": mustFromJSON,
-		"required": required, "keys": gotext.Keys, "values": gotext.Values, "has": has, "mustHas": has,
+		"required": required, rememberName: misusedRemember, "keys": gotext.Keys, "values": gotext.Values, "has": has, "mustHas": has,
 		"printf": printf, "len": length, "index": index,
 		"eq": equalsAny, "ne": func(a, b any) bool { return !equal(a, b) },
 		"lt": ordered(-1), "le": ordered(-1, 0), "gt": ordered(1), "ge": ordered(0, 1),

@@ -10,6 +10,8 @@ import (
 	"text/template"
 	"text/template/parse"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/templateoperator/template-operator/pkg/render/generated"
 )
 
@@ -74,12 +76,17 @@ type execution struct {
 	described int
 	stack     []frame
 	depth     int
+
+	// naming holds the names whose values remember is working out, and named those that it has given one. In a rerun,
+	// toNameAgain holds those of the real run.
+	naming             []string
+	named, toNameAgain sets.Set[string]
 }
 
 func newExecution(in Input) *execution {
 	e := &execution{
 		in: in, set: template.New(bodyName).Option("missingkey=error"), taint: newTaintTracker(in),
-		bound: map[string]bool{}, texts: map[string]*template.Template{}, labels: map[string]any{},
+		bound: map[string]bool{}, texts: map[string]*template.Template{}, labels: map[string]any{}, named: sets.Set[string]{},
 	}
 	for key, value := range in.Labels {
 		e.labels[key] = value

@@ -112,6 +112,7 @@ func (e *execution) rerun(names []string, change func(string) string) (string, e
 	in.MaxBytes *= 2
 	again := newExecution(in)
 	again.taint.change, again.taint.results = change, maps.Clone(e.taint.results)
+	again.toNameAgain = e.named.Clone()
 	text, err := again.run()
 	return string(text), err
 }

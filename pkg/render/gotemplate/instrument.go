@@ -39,8 +39,11 @@ func (e *execution) hooks() template.FuncMap {
 			e.stack = append(e.stack, frame{loop: &loop{id: id, items: items, position: -1}})
 			return items
 		},
-		hookNext: func(id int) string { e.unwindTo(id).position++; return "" },
-		hookEnd:  func(id int) string { e.unwindTo(id); e.leave(); return "" },
+		hookNext:   func(id int) string { e.unwindTo(id).position++; return "" },
+		hookRecall: adapt(e.recall),
+		hookName:   e.nameValue,
+		hookUnwrap: func(list []any) any { return list[0] },
+		hookEnd:    func(id int) string { e.unwindTo(id); e.leave(); return "" },
 	}
 }
 
@@ -83,6 +86,8 @@ func (e *execution) instrument(tree *parse.Tree) {
 		switch n := node.(type) {
 		case *parse.ListNode:
 			lists = append(lists, n)
+		case *parse.PipeNode:
+			e.rewriteRemember(n)
 		case *parse.IdentifierNode:
 			if number, isSite := numbers[n]; isSite {
 				e.bindSite(n, number)
