@@ -18,6 +18,9 @@ type Object struct {
 	// Copy marks the mirror of another object, which is no part of any edit: it neither holds back the
 	// others nor is held back, and is recreated when its source changes in an immutable field.
 	Copy bool
+	// Compared, if set, is the resourceVersion of the only live object that may be taken over, or "" for none. The
+	// render has been checked against that one, and may overwrite a password in any other.
+	Compared *string
 
 	// Err says why the object could not be applied. An object that has one on entry is not tried.
 	Err error
@@ -32,6 +35,8 @@ type Object struct {
 	Written, Repaired bool
 	// Recreated means that this apply deleted it, to change an immutable field.
 	Recreated bool
+	// Previous is the live object that this apply changed or replaced, if it did.
+	Previous *object.Live
 	// Removed holds the fields that were not rendered, and that this apply removed since they were in its way.
 	Removed []string
 	// Unsynced says why drift in the object is not seen or not repaired, if it is not.

@@ -70,6 +70,6 @@ func (a *Applier) recreate(ctx context.Context, o *Object, refusal error) error 
 	if err := a.Inventory.Delete(ctx, o.item()); err != nil {
 		return err
 	}
-	o.live, o.Recreated = nil, true
+	o.Previous, o.live, o.Recreated = o.live, nil, true
 	return a.commit(ctx, o)
 }

@@ -35,6 +35,10 @@ func (a *Applier) write(ctx context.Context, o *Object) error {
 			o.Skipped = true
 			return nil
 		}
+		if o.Compared != nil && *o.Compared != o.live.ResourceVersion && !a.Inventory.HasWritten(o.live) {
+			o.Waiting = "it has just changed, and must be compared with the generated values again"
+			return nil
+		}
 		if adopting && o.body.GetAnnotations()[inventory.AnnotationDeletionPolicy] == "" {
 			// DefaultToOrphan writes as the operator, so first see that the apply itself would be allowed.
 			if _, err := a.send(ctx, o, true); err != nil {
@@ -141,6 +145,9 @@ func (a *Applier) commit(ctx context.Context, o *Object) error {
 	}
 	next := a.entryFor(o, live, answer)
 	o.Written = o.live == nil || o.live.ResourceVersion != live.ResourceVersion
+	if o.Written && o.live != nil {
+		o.Previous = o.live
+	}
 	next.unwatched = !maps.Equal(ours(o.body.GetLabels(), live.Labels), ours(o.body.GetLabels(), o.body.GetLabels()))
 	if o.action == repair {
 		o.Repaired = o.live == nil || !a.entryFor(o, o.live, o.live.Decode()).sameValues(next)

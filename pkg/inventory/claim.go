@@ -39,6 +39,12 @@ func (inv *Inventory) Owns(live *object.Live) bool {
 	return !failed || (live.Labels[LabelNamespace] == inv.owner.Namespace && live.Labels[LabelName] == labelValue(inv.owner.Name))
 }
 
+// HasWritten reports whether live is the owner's, or was until somebody took its marks off.
+func (inv *Inventory) HasWritten(live *object.Live) bool {
+	failed, listed := inv.stored.Listed[live.ID]
+	return inv.Owns(live) || inv.isKnownUID(live) || (listed && !failed)
+}
+
 // hasForgedMarks reports whether an object outside the owner's namespace names the owner, but has neither its UID
 // nor an entry in its stored list. Anybody can write such marks, and could otherwise fail the instance or add to
 // its outputs.

@@ -165,6 +165,7 @@ func (r *Runner) start(ctx context.Context, h *hook) error {
 		if err := r.remove(ctx, h, old); err != nil {
 			return err
 		}
+		h.Previous = old
 	}
 	inv := r.Applier.Inventory
 	// Hooks are not repaired, so the strict webhook has nothing to protect.

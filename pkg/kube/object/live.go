@@ -113,10 +113,12 @@ func HasCondition(u *unstructured.Unstructured, conditionType string) bool {
 }
 
 // Texts returns every string in the object, with a Secret's data decoded.
-func (l *Live) Texts() []string {
-	u := l.Decode()
+func (l *Live) Texts() []string { return Texts(l.Decode()) }
+
+// Texts is the same for a decoded object.
+func Texts(u *unstructured.Unstructured) []string {
 	texts := TextsOf(u.Object, nil)
-	if l.ID.GroupKind() == Secret {
+	if u.GroupVersionKind().GroupKind() == Secret {
 		for _, encoded := range TextsOf(u.Object["data"], nil) {
 			if decoded, err := base64.StdEncoding.DecodeString(encoded); err == nil {
 				texts = append(texts, string(decoded))

@@ -1,6 +1,7 @@
 package secretstore
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -23,11 +24,18 @@ const (
 	recordField = "record"
 	// recordPublisher holds the namespace of the Template that generated the values.
 	recordPublisher = "templates.v2.stakater.com/generated-by"
+	// recordBinding holds the UIDs of the instance's namespace and of the record's own Secret. A restore gives the
+	// Secret another UID, which tells a restored record from one that has outlived its namespace.
+	recordBinding = "templates.v2.stakater.com/generated-in"
 )
 
 // Records keeps each instance's generated values in a Secret. That is named for the instance's
 // namespace and name, not its UID, so that an instance restored from a backup finds it.
 type Records struct {
+	// NamespaceUID, if set, returns the UID of a namespace, or "" if it is not known to exist. Records are then bound to
+	// their namespaces, and that of a former namespace of the same name counts as absent.
+	NamespaceUID func(name string) types.UID
+
 	secrets *Secrets
 	// uncertain holds the instances for which a write failed. It may still have created a Secret that the informer
 	// does not show yet.
@@ -55,7 +63,7 @@ func (r *Records) live(instance types.NamespacedName) (*object.Live, error) {
 // Get returns an instance's record, or nil if it has none.
 func (r *Records) Get(instance types.NamespacedName) ([]byte, error) {
 	live, err := r.live(instance)
-	if live == nil {
+	if live == nil || r.isOfFormerNamespace(live) {
 		return nil, err
 	}
 	return r.secrets.Data(live)
@@ -69,14 +77,20 @@ func (r *Records) Publisher(instance types.NamespacedName) string {
 	return ""
 }
 
-// Owners returns the key of every record.
+// Owners returns the key of every record, but for those that were restored and may be waiting for their instances.
 func (r *Records) Owners() []types.NamespacedName {
 	var keys []types.NamespacedName
 	for _, live := range r.secrets.Informer.List() {
-		namespace, name, _ := strings.Cut(live.Annotations[recordOwner], "/")
-		keys = append(keys, types.NamespacedName{Namespace: namespace, Name: name})
+		if _, own := bindingOf(live); own == "" || own == live.UID {
+			keys = append(keys, ownerOf(live))
+		}
 	}
 	return keys
+}
+
+func ownerOf(record *object.Live) types.NamespacedName {
+	namespace, name, _ := strings.Cut(record.Annotations[recordOwner], "/")
+	return types.NamespacedName{Namespace: namespace, Name: name}
 }
 
 // Put stores an instance's record, or removes it if record is empty. It fails rather than overwrite a
@@ -85,7 +99,8 @@ func (r *Records) Put(ctx context.Context, instance types.NamespacedName, record
 	return r.PutFrom(ctx, instance, record, "")
 }
 
-// PutFrom is like Put, and also records the namespace whose Templates alone may be given these values.
+// PutFrom is like Put, and also records the namespace whose Templates alone may be given these values. It sends
+// nothing for a record that is stored as it should be.
 func (r *Records) PutFrom(ctx context.Context, instance types.NamespacedName, record []byte, publisher string) error {
 	live, err := r.live(instance)
 	switch {
@@ -95,6 +110,12 @@ func (r *Records) PutFrom(ctx context.Context, instance types.NamespacedName, re
 		return r.remove(ctx, instance, live)
 	}
 	annotations := map[string]string{recordOwner: instance.String(), recordPublisher: publisher}
+	if namespace := r.namespaceUID(instance); namespace != "" {
+		annotations[recordBinding] = binding(namespace, live)
+	}
+	if live != nil && r.holds(live, record, annotations) {
+		return nil
+	}
 	if err := r.secrets.Write(ctx, recordName(instance), record, annotations, live); err != nil {
 		r.uncertain.Store(instance, true)
 		return fmt.Errorf("storing generated values: %w", err)
@@ -102,10 +123,18 @@ func (r *Records) PutFrom(ctx context.Context, instance types.NamespacedName, re
 	return nil
 }
 
+// holds lets a record that an earlier release has stored stay unbound, so that an upgrade writes none.
+func (r *Records) holds(live *object.Live, record []byte, annotations map[string]string) bool {
+	stored, err := r.secrets.Data(live)
+	has, wanted := live.Annotations[recordBinding], annotations[recordBinding]
+	return err == nil && bytes.Equal(stored, record) && live.Annotations[recordPublisher] == annotations[recordPublisher] &&
+		(has == wanted || has == "" || wanted == "")
+}
+
 func (r *Records) remove(ctx context.Context, instance types.NamespacedName, live *object.Live) error {
 	var options metav1.DeleteOptions
 	if live != nil {
-		options.Preconditions = &metav1.Preconditions{UID: &live.UID}
+		options.Preconditions = &metav1.Preconditions{UID: &live.UID, ResourceVersion: &live.ResourceVersion}
 	} else if _, uncertain := r.uncertain.Load(instance); !uncertain {
 		return nil
 	}
