@@ -30,7 +30,7 @@ const (
 // queue is one controller's. What is added before the controller starts is kept for it.
 type queue struct {
 	name    string
-	items   *fairqueue.Queue
+	items   *fairqueue.Queue[ctrl.Request]
 	backoff workqueue.TypedRateLimiter[ctrl.Request]
 	// triggers says, for each key that a change has enqueued, what the last such change was.
 	triggers sync.Map

@@ -23,6 +23,18 @@ type depthByPriority interface {
 	Dec(priority int)
 }
 
+var noMetrics = metrics{depth: noDepth{}, adds: noSeries{}, retries: noSeries{}, latency: noSeries{}, workDuration: noSeries{}}
+
+type (
+	noSeries struct{}
+	noDepth  struct{}
+)
+
+func (noSeries) Inc()            {}
+func (noSeries) Observe(float64) {}
+func (noDepth) Inc(int)          {}
+func (noDepth) Dec(int)          {}
+
 // newMetrics uses the series that controller-runtime has registered. Their provider is internal to it, and shows
 // only as the default in the options of its own queue. So is the type of the depth, which takes reflection to get.
 func newMetrics(name string) metrics {
@@ -39,7 +51,7 @@ func newMetrics(name string) metrics {
 }
 
 // reportUnfinishedWork keeps the gauges of the running reconciles current, until the queue is shut down.
-func (q *Queue) reportUnfinishedWork() {
+func (q *Queue[T]) reportUnfinishedWork() {
 	for ticks := time.Tick(reportInterval); ; {
 		select {
 		case <-q.stopped:

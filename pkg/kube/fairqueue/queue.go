@@ -3,6 +3,7 @@
 package fairqueue
 
 import (
+	"cmp"
 	"sync"
 	"time"
 
@@ -20,10 +21,11 @@ const treeDegree = 16
 
 // Queue is a priorityqueue.PriorityQueue, with the same metrics. As there, a request that is added twice is handed
 // out once, at the higher priority and the earlier time, and never to two workers at once.
-type Queue struct {
-	workers int
-	backoff workqueue.TypedRateLimiter[reconcile.Request]
-	metrics metrics
+type Queue[T comparable] struct {
+	workers  int
+	backoff  workqueue.TypedRateLimiter[T]
+	tenantOf func(T) string
+	metrics  metrics
 	// stopped is closed by ShutDown.
 	stopped chan struct{}
 
@@ -31,18 +33,18 @@ type Queue struct {
 	// startable is what idle workers wait on.
 	startable sync.Cond
 	// queued holds the items that are ready or delayed, and running those that have a worker. A key may be in both.
-	queued, running map[reconcile.Request]*item
+	queued, running map[T]*item[T]
 	// ready counts the queued items that are not delayed, and overdue the running ones that have passed slowAfter.
 	ready, overdue int
-	tenants        map[string]*tenant
+	tenants        map[string]*tenant[T]
 	// line holds the tenants that have ready items.
-	line  *btree.BTree[*tenant]
-	nodes *btree.FreeList[*item]
+	line  *btree.BTree[*tenant[T]]
+	nodes *btree.FreeList[*item[T]]
 	turns uint64
 }
 
-type item struct {
-	key      reconcile.Request
+type item[T comparable] struct {
+	key      T
 	priority int
 	// turn is when the item became ready at its priority, on the queue's counter.
 	turn uint64
@@ -54,32 +56,43 @@ type item struct {
 }
 
 // New returns the queue of the controller with this name, which runs this many reconciles at once, apart from slow
-// ones. backoff delays the retry of a reconcile that returned an error.
-func New(name string, workers int, backoff workqueue.TypedRateLimiter[reconcile.Request]) *Queue {
-	q := &Queue{
-		workers: workers, backoff: backoff, metrics: newMetrics(name), stopped: make(chan struct{}),
-		queued: map[reconcile.Request]*item{}, running: map[reconcile.Request]*item{}, tenants: map[string]*tenant{},
-		line: btree.New(treeDegree, tenantBefore), nodes: btree.NewFreeList[*item](btree.DefaultFreeListSize),
-	}
-	q.startable.L = &q.mu
+// ones. backoff delays the retry of a reconcile that returned an error. An object that has no namespace is a tenant
+// of its own.
+func New(name string, workers int, backoff workqueue.TypedRateLimiter[reconcile.Request]) *Queue[reconcile.Request] {
+	q := NewUnnamed(workers, backoff, func(key reconcile.Request) string { return cmp.Or(key.Namespace, key.Name) })
+	q.metrics = newMetrics(name)
 	go q.reportUnfinishedWork()
 	return q
 }
 
-// ControllerOptions has a controller work from this queue, with enough goroutines for the spare workers.
-func (q *Queue) ControllerOptions() controller.Options {
-	return controller.Options{
-		MaxConcurrentReconciles: spareFactor * q.workers,
-		NewQueue: func(string, workqueue.TypedRateLimiter[reconcile.Request]) workqueue.TypedRateLimitingInterface[reconcile.Request] {
+// NewUnnamed returns a queue without metrics, for work of any type.
+func NewUnnamed[T comparable](workers int, backoff workqueue.TypedRateLimiter[T], tenantOf func(T) string) *Queue[T] {
+	q := &Queue[T]{
+		workers: workers, backoff: backoff, tenantOf: tenantOf, metrics: noMetrics, stopped: make(chan struct{}),
+		queued: map[T]*item[T]{}, running: map[T]*item[T]{}, tenants: map[string]*tenant[T]{},
+		line: btree.New(treeDegree, tenantBefore[T]), nodes: btree.NewFreeList[*item[T]](btree.DefaultFreeListSize),
+	}
+	q.startable.L = &q.mu
+	return q
+}
+
+// Goroutines returns how many must call Get, which covers the spare workers.
+func (q *Queue[T]) Goroutines() int { return spareFactor * q.workers }
+
+// ControllerOptions has a controller work from this queue.
+func (q *Queue[T]) ControllerOptions() controller.TypedOptions[T] {
+	return controller.TypedOptions[T]{
+		MaxConcurrentReconciles: q.Goroutines(),
+		NewQueue: func(string, workqueue.TypedRateLimiter[T]) workqueue.TypedRateLimitingInterface[T] {
 			return q
 		},
 	}
 }
 
-var _ priorityqueue.PriorityQueue[reconcile.Request] = (*Queue)(nil)
+var _ priorityqueue.PriorityQueue[reconcile.Request] = (*Queue[reconcile.Request])(nil)
 
 // AddWithOpts adds requests.
-func (q *Queue) AddWithOpts(opts priorityqueue.AddOpts, keys ...reconcile.Request) {
+func (q *Queue[T]) AddWithOpts(opts priorityqueue.AddOpts, keys ...T) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if q.ShuttingDown() {
@@ -95,10 +108,10 @@ func (q *Queue) AddWithOpts(opts priorityqueue.AddOpts, keys ...reconcile.Reques
 	q.offer()
 }
 
-func (q *Queue) add(key reconcile.Request, priority int, delay time.Duration) {
+func (q *Queue[T]) add(key T, priority int, delay time.Duration) {
 	it := q.queued[key]
 	if it == nil {
-		it = &item{key: key, priority: priority}
+		it = &item[T]{key: key, priority: priority}
 		q.queued[key] = it
 	}
 	if delay > 0 {
@@ -120,7 +133,7 @@ func (q *Queue) add(key reconcile.Request, priority int, delay time.Duration) {
 	}
 }
 
-func (q *Queue) endDelay(it *item) {
+func (q *Queue[T]) endDelay(it *item[T]) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if !it.ready && !q.ShuttingDown() {
@@ -129,7 +142,7 @@ func (q *Queue) endDelay(it *item) {
 	}
 }
 
-func (q *Queue) makeReady(it *item) {
+func (q *Queue[T]) makeReady(it *item[T]) {
 	if it.timer != nil {
 		it.timer.Stop()
 	}
@@ -141,13 +154,13 @@ func (q *Queue) makeReady(it *item) {
 }
 
 // raise moves a ready item to the end of a higher priority.
-func (q *Queue) raise(it *item, priority int) {
+func (q *Queue[T]) raise(it *item[T], priority int) {
 	if priority <= it.priority {
 		return
 	}
 	q.metrics.depth.Dec(it.priority)
 	q.metrics.depth.Inc(priority)
-	q.updateTenant(it, func(t *tenant) {
+	q.updateTenant(it, func(t *tenant[T]) {
 		_, waited := t.ready.Delete(it)
 		it.priority, it.turn = priority, q.nextTurn()
 		if waited {
@@ -157,14 +170,14 @@ func (q *Queue) raise(it *item, priority int) {
 }
 
 // lineUp gives a ready item to its tenant. If the same key is running, Done does that.
-func (q *Queue) lineUp(it *item) {
+func (q *Queue[T]) lineUp(it *item[T]) {
 	if q.running[it.key] == nil {
-		q.updateTenant(it, func(t *tenant) { t.ready.ReplaceOrInsert(it) })
+		q.updateTenant(it, func(t *tenant[T]) { t.ready.ReplaceOrInsert(it) })
 	}
 }
 
 // GetWithPriority blocks until a reconcile may start.
-func (q *Queue) GetWithPriority() (key reconcile.Request, priority int, shutDown bool) {
+func (q *Queue[T]) GetWithPriority() (key T, priority int, shutDown bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	for !q.ShuttingDown() {
@@ -176,11 +189,11 @@ func (q *Queue) GetWithPriority() (key reconcile.Request, priority int, shutDown
 		}
 		q.startable.Wait()
 	}
-	return reconcile.Request{}, 0, true
+	return key, 0, true
 }
 
-func (q *Queue) start(it *item) {
-	q.updateTenant(it, func(t *tenant) {
+func (q *Queue[T]) start(it *item[T]) {
+	q.updateTenant(it, func(t *tenant[T]) {
 		t.ready.Delete(it)
 		t.running++
 		t.turn = q.nextTurn()
@@ -194,7 +207,7 @@ func (q *Queue) start(it *item) {
 }
 
 // Done ends the reconcile of a request.
-func (q *Queue) Done(key reconcile.Request) {
+func (q *Queue[T]) Done(key T) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	it := q.running[key]
@@ -207,7 +220,7 @@ func (q *Queue) Done(key reconcile.Request) {
 	if again := q.queued[key]; again != nil && again.ready {
 		q.lineUp(again)
 	}
-	q.updateTenant(it, func(t *tenant) {
+	q.updateTenant(it, func(t *tenant[T]) {
 		t.running--
 		t.wasSlow = it.overdue
 		if it.overdue {
@@ -219,14 +232,14 @@ func (q *Queue) Done(key reconcile.Request) {
 }
 
 // Len returns the number of requests that are ready.
-func (q *Queue) Len() int {
+func (q *Queue[T]) Len() int {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	return q.ready
 }
 
 // ShutDown releases the idle workers, and has the queue hand out nothing more.
-func (q *Queue) ShutDown() {
+func (q *Queue[T]) ShutDown() {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if !q.ShuttingDown() {
@@ -236,7 +249,7 @@ func (q *Queue) ShutDown() {
 }
 
 // ShuttingDown reports whether ShutDown was called.
-func (q *Queue) ShuttingDown() bool {
+func (q *Queue[T]) ShuttingDown() bool {
 	select {
 	case <-q.stopped:
 		return true
@@ -246,29 +259,29 @@ func (q *Queue) ShuttingDown() bool {
 }
 
 // ShutDownWithDrain is ShutDown, since controller-runtime waits for its workers itself.
-func (q *Queue) ShutDownWithDrain() { q.ShutDown() }
+func (q *Queue[T]) ShutDownWithDrain() { q.ShutDown() }
 
 // Get is GetWithPriority without the priority.
-func (q *Queue) Get() (key reconcile.Request, shutDown bool) {
+func (q *Queue[T]) Get() (key T, shutDown bool) {
 	key, _, shutDown = q.GetWithPriority()
 	return key, shutDown
 }
 
 // Add adds a request at normal priority.
-func (q *Queue) Add(key reconcile.Request) { q.AddWithOpts(priorityqueue.AddOpts{}, key) }
+func (q *Queue[T]) Add(key T) { q.AddWithOpts(priorityqueue.AddOpts{}, key) }
 
 // AddAfter is Add after a delay.
-func (q *Queue) AddAfter(key reconcile.Request, delay time.Duration) {
+func (q *Queue[T]) AddAfter(key T, delay time.Duration) {
 	q.AddWithOpts(priorityqueue.AddOpts{After: delay}, key)
 }
 
 // AddRateLimited is Add after the request's back-off.
-func (q *Queue) AddRateLimited(key reconcile.Request) {
+func (q *Queue[T]) AddRateLimited(key T) {
 	q.AddWithOpts(priorityqueue.AddOpts{RateLimited: true}, key)
 }
 
 // Forget resets a request's back-off.
-func (q *Queue) Forget(key reconcile.Request) { q.backoff.Forget(key) }
+func (q *Queue[T]) Forget(key T) { q.backoff.Forget(key) }
 
 // NumRequeues returns how often a request has backed off.
-func (q *Queue) NumRequeues(key reconcile.Request) int { return q.backoff.NumRequeues(key) }
+func (q *Queue[T]) NumRequeues(key T) int { return q.backoff.NumRequeues(key) }

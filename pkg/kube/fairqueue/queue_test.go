@@ -28,7 +28,7 @@ const (
 
 // simulation is a controller whose reconciles hang in the namespaces called "hung…", and are quick elsewhere.
 type simulation struct {
-	*Queue
+	*Queue[reconcile.Request]
 	mu           sync.Mutex
 	started      []string
 	startedAt    map[string]time.Time
@@ -39,7 +39,7 @@ func simulate(t *testing.T, workers int, test func(*testing.T, *simulation)) {
 	synctest.Test(t, func(t *testing.T) {
 		s := &simulation{Queue: New(t.Name(), workers, await.NewBackoff[reconcile.Request]()), startedAt: map[string]time.Time{}}
 		var running sync.WaitGroup
-		for range s.ControllerOptions().MaxConcurrentReconciles {
+		for range s.Goroutines() {
 			running.Go(s.work)
 		}
 		defer running.Wait()

@@ -20,9 +20,9 @@ const (
 )
 
 // tenant is a namespace, or an object that has none, for as long as it has work.
-type tenant struct {
+type tenant[T comparable] struct {
 	// ready holds the items that wait for nothing but a worker.
-	ready *btree.BTree[*item]
+	ready *btree.BTree[*item[T]]
 	// running counts its reconciles, and overdue those of them that have passed slowAfter.
 	running, overdue int
 	// wasSlow says that the last reconcile to end had passed slowAfter.
@@ -33,12 +33,12 @@ type tenant struct {
 	turn uint64
 }
 
-func itemBefore(a, b *item) bool {
+func itemBefore[T comparable](a, b *item[T]) bool {
 	return cmp.Or(cmp.Compare(b.priority, a.priority), cmp.Compare(a.turn, b.turn)) < 0
 }
 
 // tenantBefore is the order in which tenants are served.
-func tenantBefore(a, b *tenant) bool {
+func tenantBefore[T comparable](a, b *tenant[T]) bool {
 	return cmp.Or(
 		cmp.Compare(min(a.running/assured, 1), min(b.running/assured, 1)),
 		cmp.Compare(b.priority, a.priority),
@@ -50,7 +50,7 @@ func tenantBefore(a, b *tenant) bool {
 // ceiling returns the number of running reconciles, of all tenants, from which this one may start no more. The less
 // a tenant holds and the better it has fared, the further it may go into the spare workers. So those that hang
 // leave room for the others, in whatever order they come.
-func (t *tenant) ceiling(workers int) int {
+func (t *tenant[T]) ceiling(workers int) int {
 	slow := t.wasSlow || t.overdue > 0
 	switch {
 	case t.running > 0 && slow:
@@ -64,11 +64,11 @@ func (t *tenant) ceiling(workers int) int {
 }
 
 // pick returns the tenant that may start a reconcile now, if there is one.
-func (q *Queue) pick() (picked *tenant) {
-	if len(q.running)-q.overdue >= q.workers || len(q.running) >= spareFactor*q.workers {
+func (q *Queue[T]) pick() (picked *tenant[T]) {
+	if len(q.running)-q.overdue >= q.workers || len(q.running) >= q.Goroutines() {
 		return nil
 	}
-	q.line.Ascend(func(t *tenant) bool {
+	q.line.Ascend(func(t *tenant[T]) bool {
 		if len(q.running) < t.ceiling(q.workers) {
 			picked = t
 		}
@@ -78,11 +78,11 @@ func (q *Queue) pick() (picked *tenant) {
 }
 
 // updateTenant lets edit change the tenant of an item, and keeps that tenant's place in the line right.
-func (q *Queue) updateTenant(it *item, edit func(*tenant)) {
-	name := cmp.Or(it.key.Namespace, it.key.Name)
+func (q *Queue[T]) updateTenant(it *item[T], edit func(*tenant[T])) {
+	name := q.tenantOf(it.key)
 	t := q.tenants[name]
 	if t == nil {
-		t = &tenant{ready: btree.NewWithFreeList(treeDegree, itemBefore, q.nodes), turn: q.nextTurn()}
+		t = &tenant[T]{ready: btree.NewWithFreeList(treeDegree, itemBefore[T], q.nodes), turn: q.nextTurn()}
 		q.tenants[name] = t
 	}
 	q.line.Delete(t)
@@ -96,25 +96,25 @@ func (q *Queue) updateTenant(it *item, edit func(*tenant)) {
 }
 
 // offer wakes a worker if there is something for it to start. That worker offers again.
-func (q *Queue) offer() {
+func (q *Queue[T]) offer() {
 	if q.pick() != nil {
 		q.startable.Signal()
 	}
 }
 
 // markOverdue takes a reconcile that has passed slowAfter off the workers.
-func (q *Queue) markOverdue(it *item) {
+func (q *Queue[T]) markOverdue(it *item[T]) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if q.running[it.key] == it {
 		it.overdue = true
 		q.overdue++
-		q.updateTenant(it, func(t *tenant) { t.overdue++ })
+		q.updateTenant(it, func(t *tenant[T]) { t.overdue++ })
 		q.offer()
 	}
 }
 
-func (q *Queue) nextTurn() uint64 {
+func (q *Queue[T]) nextTurn() uint64 {
 	q.turns++
 	return q.turns
 }
