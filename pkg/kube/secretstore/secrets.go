@@ -21,6 +21,9 @@ type Secrets struct {
 	Client      dynamic.ResourceInterface
 	Informer    *watch.Informer
 	kind, field string
+	// quota is nil unless LimitBy was called.
+	quota           *Quota
+	ownerAnnotation string
 }
 
 // OpenSecrets watches the Secrets that hold one kind of state, and returns once it has listed them.
@@ -44,8 +47,15 @@ func (s *Secrets) Data(secret *object.Live) ([]byte, error) {
 	return base64.StdEncoding.DecodeString(encoded)
 }
 
-// Write updates a Secret if it is still at the version of stored. If stored is nil, it creates the Secret.
+// Write updates a Secret if it is still at the version of stored. If stored is nil, it creates the Secret. It fails
+// with a *QuotaError if the data does not fit.
 func (s *Secrets) Write(ctx context.Context, name string, data []byte, annotations map[string]string, stored *object.Live) (err error) {
+	if s.quota != nil {
+		if err := s.quota.reserve(name, s.namespaceOf(annotations), s.costOfStored(stored), costOf(data)); err != nil {
+			return err
+		}
+		defer s.quota.written(name)
+	}
 	secret := &unstructured.Unstructured{Object: map[string]any{
 		"apiVersion": "v1", "kind": "Secret", "data": map[string]any{s.field: base64.StdEncoding.EncodeToString(data)},
 	}}
