@@ -29,6 +29,7 @@ const (
 	ReasonWebhookUnavailable    = "WebhookUnavailable"
 	ReasonRepositoryReachable   = "RepositoryReachable"
 	ReasonRepositoryUnreachable = "RepositoryUnreachable"
+	ReasonChartDigestMismatch   = "ChartDigestMismatch"
 	ReasonHalted                = "Halted"
 	ReasonPaused                = "Paused"
 	ReasonComplete              = "Complete"
@@ -78,6 +79,7 @@ const (
 	ReasonHookFailed                   = "HookFailed"
 	ReasonRolloutPending               = "RolloutPending"
 	ReasonPruneBlocked                 = "PruneBlocked"
+	ReasonStorageLimitReached          = "StorageLimitReached"
 	ReasonSuspended                    = "Suspended"
 )
 

@@ -44,5 +44,8 @@ const RegenerateAnnotation = prefix + "regenerate"
 // ApprovePruneAnnotation approves, on a TemplateInstance, the one set of deletions whose digest it holds.
 const ApprovePruneAnnotation = prefix + "approve-prune"
 
+// RefreshAnnotation has a Template's chart fetched again when it is set to a new value.
+const RefreshAnnotation = prefix + "refresh"
+
 // RetryHooksAnnotation runs a TemplateInstance's failed hook again when it is set to a new value.
 const RetryHooksAnnotation = prefix + "retry-hooks"

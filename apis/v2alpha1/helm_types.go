@@ -75,6 +75,12 @@ type HelmRepository struct {
 	// +kubebuilder:validation:Pattern=`^v?(0|[1-9][0-9]*)\.(0|[1-9][0-9]*)\.(0|[1-9][0-9]*)(-[0-9A-Za-z.-]+)?(\+[0-9A-Za-z.-]+)?$`
 	Version string `json:"version"`
 
+	// Accepts only these bytes of that version: "sha256:" and the hash of the archive, as status.chart.digest
+	// shows it. For a registry it may also be the digest of the manifest, which helm push prints.
+	// +kubebuilder:validation:Pattern=`^sha256:[0-9a-f]{64}$`
+	// +optional
+	Digest string `json:"digest,omitempty"`
+
 	// Credentials for a private repository.
 	// +optional
 	Auth *HelmAuth `json:"auth,omitempty"`
@@ -104,6 +110,18 @@ type ChartStatus struct {
 	Version string `json:"version"`
 	// The SHA-256 digest of the chart's archive.
 	Digest string `json:"digest"`
+
+	// The repository's URL and the chart's name.
+	// +optional
+	Source string `json:"source,omitempty"`
+
+	// The revision that the spec forms with these bytes.
+	// +optional
+	Revision string `json:"revision,omitempty"`
+
+	// The value of the refresh annotation that the chart was last fetched for.
+	// +optional
+	Refresh string `json:"refresh,omitempty"`
 }
 
 // HookStatus records how far a chart's hooks have got, so that none runs twice.

@@ -399,6 +399,10 @@ spec:
         path: helm.chart.repository.version
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:text
+      - displayName: Chart digest
+        path: helm.chart.repository.digest
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:text
       - displayName: Credentials
         path: helm.chart.repository.auth
       - displayName: Secret
@@ -844,6 +848,18 @@ spec:
         - urn:alm:descriptor:text
       - displayName: Chart digest
         path: chart.digest
+        x-descriptors:
+        - urn:alm:descriptor:text
+      - displayName: Chart source
+        path: chart.source
+        x-descriptors:
+        - urn:alm:descriptor:text
+      - displayName: Chart revision
+        path: chart.revision
+        x-descriptors:
+        - urn:alm:descriptor:text
+      - displayName: Last refresh
+        path: chart.refresh
         x-descriptors:
         - urn:alm:descriptor:text
       - displayName: Observed generation

@@ -125,6 +125,12 @@ spec:
                             required:
                             - secretRef
                             type: object
+                          digest:
+                            description: |-
+                              Accepts only these bytes of that version: "sha256:" and the hash of the archive, as status.chart.digest
+                              shows it. For a registry it may also be the digest of the manifest, which helm push prints.
+                            pattern: ^sha256:[0-9a-f]{64}$
+                            type: string
                           name:
                             description: The chart's name.
                             minLength: 1
@@ -932,6 +938,16 @@ spec:
                 properties:
                   digest:
                     description: The SHA-256 digest of the chart's archive.
+                    type: string
+                  refresh:
+                    description: The value of the refresh annotation that the chart
+                      was last fetched for.
+                    type: string
+                  revision:
+                    description: The revision that the spec forms with these bytes.
+                    type: string
+                  source:
+                    description: The repository's URL and the chart's name.
                     type: string
                   version:
                     description: The version, as the repository spells it.

@@ -124,7 +124,7 @@ func (r *Reconciler) sync(ctx context.Context, s *scope) error {
 		return err
 	}
 	if s.desired, err = r.Engine.Build(ctx, input); err != nil {
-		return s.describeBuildError(err)
+		return s.describeBuildError(r.waitWithoutChart(s, err))
 	}
 	s.describeBuild()
 	plan, err := r.Engine.Plan(ctx, s.desired, s.stored)

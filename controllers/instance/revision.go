@@ -117,6 +117,9 @@ func (s *scope) useRevision(revision *rollout.Revision, held bool) error {
 	}
 	latest := s.template
 	s.template, s.held = revision.Overlay(latest), held
+	if rollout.Staged(latest) {
+		s.chartDigest = revision.ChartDigest
+	}
 	if rendered := s.instance.Status.ResolvedTemplateRef; !held {
 		s.template.Generation = latest.Generation
 	} else if rendered != nil && rendered.Name == latest.Name && rendered.Namespace == latest.Namespace {

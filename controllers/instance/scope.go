@@ -31,11 +31,13 @@ type scope struct {
 	stored engine.State
 
 	// template is as of the instance's revision, once that is chosen. held says that there is a newer one.
-	template   *v2alpha1.Template
-	held       bool
-	parameters *parameters.Resolved
-	desired    *engine.Desired
-	result     engine.Result
+	template *v2alpha1.Template
+	held     bool
+	// chartDigest is the one that the revision fixes, if the Template is staged.
+	chartDigest string
+	parameters  *parameters.Resolved
+	desired     *engine.Desired
+	result      engine.Result
 	// secrets holds what no message may show.
 	secrets []string
 

@@ -47,6 +47,7 @@ func (r *Reconciler) resolve(ctx context.Context, s *scope) (engine.Input, error
 	}
 	s.setTrue(v2alpha1.ConditionParametersValid, v2alpha1.ReasonAllParametersResolved, message)
 
+	request.ChartDigest = s.chartDigest
 	input := request.Input()
 	input.Instance, input.Enqueue = s.state.engine, s.state.enqueueForInput
 	if s.cause == triggerResync {

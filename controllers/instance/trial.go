@@ -19,8 +19,9 @@ import (
 // trial finds out, without writing anything, whether an instance that has failed in a rollout would fail on its
 // previous revision too. It outlives a reconcile only if it has to wait for a render, a chart or a watch.
 type trial struct {
-	previous *v2alpha1.Template
-	resolver *v2spec.Resolver
+	previous    *v2alpha1.Template
+	chartDigest string
+	resolver    *v2spec.Resolver
 
 	// failure is what this generation of the instance met on the revision of this name.
 	failure    *v2spec.Failure
@@ -80,9 +81,10 @@ func (r *Reconciler) startTrial(s *scope, failure *v2spec.Failure) {
 	key := state.key
 	key.Name += "/trial"
 	state.trial = &trial{
-		previous: state.rollout.previous.Overlay(state.rollout.latest),
-		resolver: r.Inputs.NewResolver(key, state.enqueueForInput, state.enqueueBulkForInput),
-		failure:  failure, generation: s.instance.Generation, revision: s.status.Revision.Name,
+		previous:    state.rollout.previous.Overlay(state.rollout.latest),
+		chartDigest: state.rollout.previous.ChartDigest,
+		resolver:    r.Inputs.NewResolver(key, state.enqueueForInput, state.enqueueBulkForInput),
+		failure:     failure, generation: s.instance.Generation, revision: s.status.Revision.Name,
 		applied: sets.Set[object.ID]{}, outcome: rollout.TrialRunning,
 	}
 	for _, o := range s.objects() {
@@ -143,6 +145,7 @@ func (r *Reconciler) tryPrevious(ctx context.Context, s *scope, t *trial) error 
 	if err != nil {
 		return err
 	}
+	request.ChartDigest = t.chartDigest
 	input := request.Input()
 	input.Instance, input.Enqueue = s.state.engine.Scratch(s.stored), s.state.enqueueForInput
 	desired, err := r.Engine.Build(ctx, input)

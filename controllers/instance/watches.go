@@ -54,7 +54,7 @@ func (r *Reconciler) Setup(ctx context.Context, mgr ctrl.Manager) error {
 		For(&v2alpha1.TemplateInstance{}).
 		WatchesRawSource(source.Func(r.useQueue)).
 		Watches(&v2alpha1.Template{}, handler.EnqueueRequestsFromMapFunc(templateChanged),
-			builder.WithPredicates(predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, replaced))).
+			builder.WithPredicates(predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, replaced, chartChanged))).
 		Watches(&corev1.Namespace{}, handler.Funcs{
 			CreateFunc: func(ctx context.Context, e event.CreateEvent, _ workQueue) {
 				r.namespaceChanged(ctx, nil, e.Object, e.IsInInitialList)

@@ -55,14 +55,14 @@ type Reconciler struct {
 	// These outlive a reconcile.
 	queue        workQueue
 	statusWrites statusThrottle
-	chartSecrets chartSecrets
+	pulls        pullStore
 }
 
 type workQueue = workqueue.TypedRateLimitingInterface[ctrl.Request]
 
 // Setup registers the controller. The manager's cache must have spec.Index.
 func (r *Reconciler) Setup(mgr ctrl.Manager) error {
-	r.chartSecrets = chartSecrets{hub: r.Watches, watches: map[types.NamespacedName]*watch.Set{}}
+	r.pulls.byKey = map[types.NamespacedName]*chartPulls{}
 	return ctrl.NewControllerManagedBy(mgr).Named(controllerName).
 		Watches(&v2alpha1.Template{}, &libhandler.InstrumentedEnqueueRequestForObject[client.Object]{}).
 		Watches(&v2alpha1.TemplateInstance{}, r.instanceChanged()).
@@ -110,15 +110,17 @@ func (r *Reconciler) reconcile(ctx context.Context, template *v2alpha1.Template)
 		return 0, err
 	}
 	r.setEnforcementCondition(template)
-	retryAfter, validationErr := r.validate(ctx, template)
-	plan, rolloutErr := r.reconcileInstances(ctx, template)
+	pulls := r.pullsFor(client.ObjectKeyFromObject(template))
+	defer pulls.finish()
+	retryAfter, validationErr := r.validate(ctx, template, pulls)
+	plan, rolloutRetry, rolloutErr := r.reconcileInstances(ctx, template, pulls)
 	if err := r.writeStatus(ctx, template, stored); err != nil {
 		return 0, err
 	}
 	if plan != nil {
 		r.Gate.Publish(template, plan)
 	}
-	return retryAfter, errors.Join(validationErr, rolloutErr)
+	return await.Sooner(retryAfter, rolloutRetry), errors.Join(validationErr, rolloutErr)
 }
 
 // reconcileFinalizer adds the finalizer, or removes it from a deleted Template that no instance depends on.
@@ -137,7 +139,7 @@ func (r *Reconciler) reconcileFinalizer(ctx context.Context, template *v2alpha1.
 
 // forget drops everything that is kept for a Template.
 func (r *Reconciler) forget(ctx context.Context, key types.NamespacedName) error {
-	r.chartSecrets.forget(key)
+	r.pulls.forget(key)
 	r.statusWrites.forget(key)
 	r.Renderers.Withdraw(key.String())
 	r.Renderers.Withdraw(statusFieldsKey(key))

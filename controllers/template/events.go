@@ -2,12 +2,15 @@ package template
 
 import (
 	"context"
+	"fmt"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/rollout"
+	"github.com/templateoperator/template-operator/pkg/spec"
 	"github.com/templateoperator/template-operator/pkg/status"
 )
 
@@ -21,6 +24,9 @@ type transition struct {
 // That write fails unless the server still had before, so no restart or retry reports a transition twice.
 func (r *Reconciler) recordTransitions(ctx context.Context, template *v2alpha1.Template, before *v2alpha1.TemplateStatus) {
 	status.LogChanges(ctx, before.Conditions, template.Status.Conditions)
+	if rollout.PushedAgain(before.Chart, template.Status.Chart) && spec.ChartSource(template).Digest == "" {
+		r.Events.Warning(ctx, template, "ChartChanged", describeNewBytes(template, before.Chart))
+	}
 	for _, t := range transitions(before, &template.Status) {
 		if t.warning {
 			r.Events.Warning(ctx, template, t.reason, t.message)
@@ -28,6 +34,16 @@ func (r *Reconciler) recordTransitions(ctx context.Context, template *v2alpha1.T
 			r.Events.Normal(ctx, template, t.reason, t.message)
 		}
 	}
+}
+
+func describeNewBytes(template *v2alpha1.Template, before *v2alpha1.ChartStatus) string {
+	effect := "every instance that follows changes applies it at once; set spec.rollout to stage such changes"
+	if rollout.Staged(template) {
+		effect = "it is another revision, which instances move to in turn"
+	}
+	chart := template.Status.Chart
+	return fmt.Sprintf("chart %s %s was pushed again, and has the digest %s in place of %s; %s; %s.repository.digest pins one",
+		chart.Source, chart.Version, chart.Digest, before.Digest, effect, spec.ChartPath)
 }
 
 func transitions(before, after *v2alpha1.TemplateStatus) []transition {

@@ -35,13 +35,12 @@ func statusFieldsKey(template types.NamespacedName) string {
 }
 
 // validate validates the Template and puts the outcome in its status. It returns when to validate again, or 0.
-func (r *Reconciler) validate(ctx context.Context, template *v2alpha1.Template) (time.Duration, error) {
-	key := client.ObjectKeyFromObject(template)
-	validation := r.validator(ctx, key).Validate(template)
-	if template.Spec.Helm == nil || template.Spec.Helm.Chart.Repository.Auth == nil {
-		r.chartSecrets.forget(key)
-	}
-	setChartStatus(template, validation)
+func (r *Reconciler) validate(ctx context.Context, template *v2alpha1.Template, pulls *chartPulls) (time.Duration, error) {
+	chart, chartErr := r.pullChart(template, pulls)
+	validator := r.validator(ctx, client.ObjectKeyFromObject(template))
+	validator.Chart = func(*v2alpha1.Template) (*charts.Chart, error) { return chart, chartErr }
+	validation := validator.Validate(template)
+	setSourceCondition(template, validation)
 	switch wait, waiting := errors.AsType[*await.Error](validation.Err); {
 	case waiting:
 		// A resync that waits for its dry run is no news.
@@ -78,9 +77,6 @@ func (r *Reconciler) validator(ctx context.Context, key types.NamespacedName) sp
 		},
 		StatusFields: func(template *v2alpha1.Template) (*fields.Plan, error) {
 			return r.Plans.For(template, watch.Subscriber{Key: statusFieldsKey(key), Enqueue: enqueue})
-		},
-		Chart: func(template *v2alpha1.Template) (*charts.Chart, error) {
-			return spec.Chart(template, r.Charts, r.chartSecrets.reader(key, enqueue), enqueue)
 		},
 	}
 }

@@ -23,8 +23,19 @@ type Source struct {
 	Name string
 	// Version is an exact version or a range. Empty means the newest that is not a pre-release.
 	Version string
+	// Digest, if set, accepts only the archive, or the OCI manifest, that has this digest.
+	Digest string
 	// PlainHTTP reaches an oci URL without TLS.
 	PlainHTTP bool
+}
+
+// Address says which chart this is, whatever its version. It holds no credential.
+func (s Source) Address() string {
+	location, err := url.Parse(s.URL)
+	if err != nil {
+		return s.Name
+	}
+	return shown(location).JoinPath(s.Name).String()
 }
 
 // Chart is a downloaded chart. It is shared, so nobody may change it.
@@ -74,6 +85,7 @@ type attempt struct {
 	location  *url.URL // source.URL without its user
 	login     login    // what was given for location
 	transport *transport
+	manifest  string // the digest of the OCI manifest that was pulled last
 }
 
 // run returns the chart, or an error that is fit to be shown in a status.
@@ -92,14 +104,21 @@ func (a *attempt) run(ctx context.Context) (*Chart, error) {
 	}
 	chart, err := pull(ctx)
 	if err == nil {
+		err = a.checkDigest(chart)
+	}
+	if err == nil {
 		return chart, nil
 	}
 	subject := fmt.Sprintf("chart %q", a.source.Name)
 	if a.source.Version != "" {
 		subject += fmt.Sprintf(" version %q", a.source.Version)
 	}
-	shown := url.URL{Scheme: a.location.Scheme, Host: a.location.Host, Path: a.location.Path}
-	return nil, fmt.Errorf("%s from %s: %w", subject, &shown, a.explain(ctx, err))
+	return nil, fmt.Errorf("%s from %s: %w", subject, shown(a.location), a.explain(ctx, err))
+}
+
+// shown leaves out the parts of a URL that may hold a password or a signature.
+func shown(location *url.URL) *url.URL {
+	return &url.URL{Scheme: location.Scheme, Host: location.Host, Path: location.Path}
 }
 
 func (a *attempt) locate() error {

@@ -12,6 +12,8 @@ import (
 type Download struct {
 	clock clock.PassiveClock
 	done  chan struct{}
+	// started orders the downloads of one Fetcher.
+	started Moment
 
 	// These are set before done is closed.
 	chart    *Chart
@@ -46,6 +48,11 @@ func (d *Download) running() bool {
 		return true
 	}
 }
+
+func (d *Download) succeeded() bool { return !d.running() && d.err == nil }
+
+// retryDue reports whether a download has failed, and its back-off has ended.
+func (d *Download) retryDue() bool { return !d.running() && d.err != nil && d.heldFor() <= 0 }
 
 // heldFor returns how much longer a finished download's outcome is held. It is negative once the hold has ended.
 func (d *Download) heldFor() time.Duration {

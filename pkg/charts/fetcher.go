@@ -10,6 +10,7 @@ import (
 
 	"github.com/go-logr/logr"
 	"golang.org/x/net/http/httpproxy"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/utils/clock"
 
@@ -36,9 +37,12 @@ type Fetcher struct {
 
 	mu      sync.Mutex
 	entries map[key]*cacheEntry
-	// starts counts the calls of Start, and so orders the entries by last use.
-	starts int64
+	// now advances whenever a chart is asked for.
+	now Moment
 }
+
+// Moment orders what a Fetcher is asked.
+type Moment int64
 
 // key includes the credentials, so a private chart is served only to those who could download it.
 type key struct {
@@ -47,9 +51,10 @@ type key struct {
 }
 
 type cacheEntry struct {
-	download *Download
-	lastUse  int64 // the value of Fetcher.starts when the entry was last used
-	backOff  time.Duration
+	// download is what Start returns. latest is the last one that was launched, which may be meant to replace it.
+	download, latest *Download
+	lastUse          Moment
+	backOff          time.Duration
 	// refreshAt is when a chart without an exact version is looked up again; zero while that runs.
 	refreshAt time.Time
 }
@@ -80,17 +85,9 @@ func newFetcher(ctx context.Context, options Options, now clock.PassiveClock) *F
 func (f *Fetcher) Start(source Source, credentials Credentials) *Download {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	k := key{source, credentials.fingerprint}
-	r := f.entries[k]
-	if r == nil {
-		r = &cacheEntry{}
-		f.entries[k] = r
-	}
-	f.starts++
-	r.lastUse = f.starts
-
+	r := f.use(key{source, credentials.fingerprint})
 	switch d := r.download; {
-	case d == nil, !d.running() && d.err != nil && d.heldFor() <= 0:
+	case d == nil, d.retryDue():
 		r.download = f.launch(r, source, credentials)
 	case !r.refreshAt.IsZero() && !f.clock.Now().Before(r.refreshAt):
 		r.refreshAt = time.Time{}
@@ -99,25 +96,65 @@ func (f *Fetcher) Start(source Source, credentials Credentials) *Download {
 	return r.download
 }
 
+// Now returns the Moment to give to StartAfter.
+func (f *Fetcher) Now() Moment {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.now
+}
+
+// StartAfter is like Start, but returns only a download that began after a moment. Until that has succeeded, Start
+// goes on returning the cached chart. It cuts a back-off short, but not a pause that the server has asked for.
+func (f *Fetcher) StartAfter(moment Moment, source Source, credentials Credentials) *Download {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	r := f.use(key{source, credentials.fingerprint})
+	d := r.latest
+	if d == nil || d.retryDue() || (d.started <= moment && (d.running() || pauseOf(d.err) == 0)) {
+		d = f.launch(r, source, credentials)
+		if r.download == nil || !r.download.succeeded() {
+			r.download = d
+		}
+	}
+	return d
+}
+
+// use returns an entry, which it makes the most recently used.
+func (f *Fetcher) use(k key) *cacheEntry {
+	r := f.entries[k]
+	if r == nil {
+		r = &cacheEntry{}
+		f.entries[k] = r
+	}
+	f.now++
+	r.lastUse = f.now
+	return r
+}
+
 func (f *Fetcher) launch(r *cacheEntry, source Source, credentials Credentials) *Download {
-	d := &Download{clock: f.clock, done: make(chan struct{})}
+	d := &Download{clock: f.clock, done: make(chan struct{}), started: f.now}
+	r.latest = d
 	go func() {
 		a := attempt{source: source, credentials: credentials, options: f.options, proxy: f.proxy}
 		started := time.Now()
 		d.chart, d.err = a.run(f.ctx)
 		metrics.ChartFetched(time.Since(started), d.err)
-		f.finish(r, d, source)
+		f.finish(r, d, key{source, credentials.fingerprint})
 	}()
 	return d
 }
 
-func (f *Fetcher) finish(r *cacheEntry, d *Download, source Source) {
+func (f *Fetcher) finish(r *cacheEntry, d *Download, k key) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	log := logr.FromContextOrDiscard(f.ctx)
+	log, source := logr.FromContextOrDiscard(f.ctx), k.source
 	d.finished = f.clock.Now()
 	if d.err == nil {
-		r.download, r.backOff, d.hold = d, 0, oversizedHold
+		r.backOff, d.hold = 0, oversizedHold
+		if !r.download.succeeded() || r.download.started < d.started {
+			r.download = d
+		}
+		f.keepByDigest(d, k)
 		if cost(d) > f.options.CacheBytes {
 			log.Info("A chart does not fit the cache and will be downloaded repeatedly; raise --chart-cache-size",
 				"chart", source.Name, "limit", messages.Size(f.options.CacheBytes))
@@ -125,24 +162,33 @@ func (f *Fetcher) finish(r *cacheEntry, d *Download, source Source) {
 	} else {
 		r.backOff = min(max(2*r.backOff, firstBackOff), maxBackOff)
 		d.hold = max(r.backOff, pauseOf(d.err))
-		if r.download != d {
+		if r.download.succeeded() {
 			log.Error(d.err, "Could not look for a newer chart; keeping the cached one")
 		}
 	}
-	if r.download.chart != nil && !isExact(source.Version) {
+	close(d.done)
+	if r.download.succeeded() && !isExact(source.Version) {
 		r.refreshAt = d.finished.Add(max(f.options.Refresh, pauseOf(d.err)))
 	}
-	close(d.done)
 	f.evict()
+}
+
+// keepByDigest lets a download serve those who ask for its digest too, even after its version has other bytes.
+func (f *Fetcher) keepByDigest(d *Download, k key) {
+	if k.source.Digest == "" && isExact(k.source.Version) {
+		k.source.Digest = d.chart.Digest
+		f.use(k).download = d
+	}
 }
 
 // evict keeps the most recently used charts that fit the cache, and every outcome that is still held.
 func (f *Fetcher) evict() {
-	free := f.options.CacheBytes
+	free, kept := f.options.CacheBytes, sets.Set[*Download]{}
 	recentFirst := func(a, b key) int { return int(f.entries[b].lastUse - f.entries[a].lastUse) }
 	for _, k := range slices.SortedFunc(maps.Keys(f.entries), recentFirst) {
-		switch d := f.entries[k].download; {
-		case d.running():
+		r := f.entries[k]
+		switch d := r.download; {
+		case d.running(), kept.Has(d), r.latest != nil && r.latest.running():
 		case d.err != nil:
 			// A failure outlives its hold, so that the next one backs off further.
 			if d.heldFor() < -maxBackOff {
@@ -150,6 +196,7 @@ func (f *Fetcher) evict() {
 			}
 		case cost(d) <= free:
 			free -= cost(d)
+			kept.Insert(d)
 		case d.heldFor() <= 0:
 			delete(f.entries, k)
 		}

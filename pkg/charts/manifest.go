@@ -65,7 +65,8 @@ func (a *attempt) pull(ctx context.Context, repository *remote.Repository, versi
 	if errors.Is(err, errdef.ErrNotFound) {
 		err = problem("the registry lists that version, but its archive is missing; push the chart again")
 	}
-	return archive, tagged.Digest.String(), err
+	a.manifest = tagged.Digest.String()
+	return archive, a.manifest, err
 }
 
 // readManifest closes reader.

@@ -50,6 +50,8 @@ func (a *attempt) explain(ctx context.Context, err error) error {
 		return problem("the download was cancelled because the operator is stopping")
 	case errors.As(err, &paused):
 		return paused
+	case errors.As(err, new(*MismatchError)):
+		return err
 	case errors.As(err, &known):
 		return known
 	case statusOf(err) != 0:

@@ -18,6 +18,9 @@ func (a *attempt) fromRegistry(ctx context.Context) (chart *Chart, err error) {
 	reference := a.location.Host + path.Join("/", a.location.Path, a.source.Name)
 	err = a.withRegistry(ctx, reference, func(repository *remote.Repository) (err error) {
 		chart, err = a.pullBest(ctx, repository)
+		if err == nil && a.checkDigest(chart) != nil {
+			chart, err = a.pullReplaced(ctx, repository, chart)
+		}
 		return err
 	})
 	return chart, err

@@ -43,9 +43,9 @@ type Desired struct {
 
 // RenderedChart holds what a chart gives beside its ordinary objects.
 type RenderedChart struct {
-	// Version is the one that was downloaded.
-	Version string
-	Hooks   *hooks.Hooks
+	// Version and Digest are those of what was downloaded.
+	Version, Digest string
+	Hooks           *hooks.Hooks
 
 	settings *Chart
 	result   *render.Result

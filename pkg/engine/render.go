@@ -52,7 +52,7 @@ func (e *Engine) addChart(d *Desired, settings *Chart, request *render.Request) 
 	if err != nil {
 		return &Failure{Reason: ChartUnavailable, Err: err, RetryAfter: cmp.Or(charts.RetryAfter(err), await.LastRetry)}
 	}
-	d.Chart = &RenderedChart{Version: chart.Version, settings: settings}
+	d.Chart = &RenderedChart{Version: chart.Version, Digest: chart.Digest, settings: settings}
 
 	helm := *request.Helm
 	helm.Archive, helm.Digest, helm.Identity = chart.Archive, chart.Digest, settings.LookupAs

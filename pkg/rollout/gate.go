@@ -21,6 +21,8 @@ type Gate struct {
 // gateState is what the Gate knows of one Template.
 type gateState struct {
 	plan *Plan
+	// variant is the Template's as the plan saw it. Like the generation, it tells which revision the plan is for.
+	variant string
 	// waiting holds the function that enqueues each instance that was told to wait.
 	waiting map[types.UID]func()
 }
@@ -49,7 +51,7 @@ func (g *Gate) Publish(template *v2alpha1.Template, plan *Plan) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	state := g.stateFor(template)
-	state.plan = plan
+	state.plan, state.variant = plan, variantOf(template)
 	for uid, enqueue := range state.waiting {
 		if plan.allows(uid) || !plan.waiting.Has(uid) {
 			delete(state.waiting, uid)
@@ -105,13 +107,14 @@ func (g *Gate) Start(template *v2alpha1.Template, instance types.UID, enqueue fu
 	}
 }
 
-// planOrWait returns the plan for this generation if there is one and it suffices. Otherwise the instance waits.
+// planOrWait returns the plan for this generation and chart if there is one and it suffices. Otherwise the instance waits.
 func (g *Gate) planOrWait(template *v2alpha1.Template, instance types.UID, enqueue func(), suffices func(*Plan) bool) *Plan {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	state := g.stateFor(template)
-	if state.plan != nil && state.plan.uid == template.UID && state.plan.generation == template.Generation && suffices(state.plan) {
-		return state.plan
+	plan := state.plan
+	if plan != nil && plan.uid == template.UID && plan.generation == template.Generation && state.variant == variantOf(template) && suffices(plan) {
+		return plan
 	}
 	state.waiting[instance] = enqueue
 	return nil

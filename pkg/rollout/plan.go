@@ -23,6 +23,8 @@ type Fleet struct {
 	NamespaceLabels func(namespace string) map[string]string
 	// Last is the plan before this one, if the process has made one.
 	Last *Plan
+	// NeverUsed says that the Template has never had an instance, so that a pause has no revision to hold on to.
+	NeverUsed bool
 }
 
 // Plan is the state of a rollout, and says which instances may move now.
@@ -79,7 +81,7 @@ func Decide(fleet Fleet) *Plan {
 	switch {
 	case invalid != nil:
 		plan.Reason, plan.Message = v2alpha1.ReasonPaused, "every instance is held until spec.rollout is corrected"
-	case len(behind) == 0 && len(unavailable) == 0:
+	case len(behind) == 0 && len(unavailable) == 0 && !plan.heldByPause(fleet, policy):
 		plan.Status.CompleteRevision, plan.Status.CompleteNumber = plan.Status.Revision, plan.Status.Number
 		plan.Reason, plan.Message = v2alpha1.ReasonComplete, "every instance that follows changes is on the Template as it is now"
 	case policy.paused:

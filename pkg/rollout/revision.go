@@ -19,9 +19,11 @@ type Revision struct {
 	// asAccount says that its last author had it applied as the instance's account, and so needed no
 	// right to publish. It is not part of the name.
 	asAccount bool
+	// ChartDigest fixes the bytes of the chart. It is empty until they have been seen, and then never changes.
+	ChartDigest string `json:"-"`
 }
 
-// RevisionOf returns a Template's current revision.
+// RevisionOf returns a Template's current revision, with the chart that its status shows.
 func RevisionOf(template *v2alpha1.Template) *Revision {
 	spec := *template.Spec.DeepCopy()
 	spec.TargetNamespaces, spec.ApplyAs, spec.Rollout, spec.Prune, spec.Sync = nil, "", nil, nil, nil
@@ -29,7 +31,9 @@ func RevisionOf(template *v2alpha1.Template) *Revision {
 		spec.Sync = &v2alpha1.SyncConfig{IgnoreFields: sync.IgnoreFields}
 	}
 	sum := sha256.Sum256(object.Encode(spec))
-	return &Revision{Name: hex.EncodeToString(sum[:8]), Generation: template.Generation, Spec: spec, asAccount: template.Spec.AppliesAsAccount()}
+	revision := &Revision{Name: hex.EncodeToString(sum[:8]), Generation: template.Generation, Spec: spec, asAccount: template.Spec.AppliesAsAccount()}
+	revision.takeChartFrom(template)
+	return revision
 }
 
 // Overlay returns the Template as an instance on this revision sees it: the fields that take effect at

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -29,8 +30,9 @@ import (
 const (
 	stateKind       = "revision"
 	ownerAnnotation = "templates.v2.stakater.com/revision-of"
-	// accountAnnotation holds a revision's asAccount, the one part of it that can change.
+	// These hold a revision's asAccount and ChartDigest, the parts of it that can change after it is stored.
 	accountAnnotation = "templates.v2.stakater.com/applied-as-account"
+	digestAnnotation  = "templates.v2.stakater.com/chart-digest"
 	dataKey           = "revision.json.gz"
 )
 
@@ -50,6 +52,8 @@ type Store struct {
 type history struct {
 	uid     types.UID
 	current *Revision
+	// variant is the Template's when current was worked out.
+	variant string
 	byName  map[string]*Revision
 }
 
@@ -73,9 +77,12 @@ func (s *Store) history(template *v2alpha1.Template) *history {
 		h = &history{uid: template.UID, byName: map[string]*Revision{}}
 		s.known[key] = h
 	}
-	if h.current == nil || h.current.Generation != template.Generation {
-		h.current = RevisionOf(template)
-		h.byName[h.current.Name] = h.current
+	if h.current == nil || h.current.Generation != template.Generation || h.variant != variantOf(template) {
+		current := RevisionOf(template)
+		if known := s.find(h, template, current.Name); known != nil && known.ChartDigest != "" {
+			current.ChartDigest = known.ChartDigest
+		}
+		h.current, h.variant, h.byName[current.Name] = current, variantOf(template), current
 	}
 	return h
 }
@@ -84,13 +91,38 @@ func (s *Store) history(template *v2alpha1.Template) *history {
 func (s *Store) Get(template *v2alpha1.Template, name string) *Revision {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	h := s.history(template)
+	return s.find(s.history(template), template, name)
+}
+
+func (s *Store) find(h *history, template *v2alpha1.Template, name string) *Revision {
 	if h.byName[name] == nil {
 		if stored := s.read(template, name); stored != nil {
 			h.byName[name] = stored
 		}
 	}
 	return h.byName[name]
+}
+
+// FixChart gives a revision the digest of its chart, unless it has one.
+func (s *Store) FixChart(template *v2alpha1.Template, name, digest string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	h := s.history(template)
+	if revision := s.find(h, template, name); revision != nil && revision.ChartDigest == "" {
+		fixed := *revision
+		fixed.ChartDigest = digest
+		h.byName[name] = &fixed
+		if h.current.Name == name {
+			h.current = &fixed
+		}
+	}
+}
+
+// NameFor returns the name of the revision that a Template's spec forms with these bytes of its chart.
+func (s *Store) NameFor(template *v2alpha1.Template, digest string) string {
+	name := s.Current(template).nameFor(digest, func(name string) *Revision { return s.Get(template, name) })
+	s.FixChart(template, name, digest)
+	return name
 }
 
 // Effective returns the Template as it applies to an instance. It remembers nothing, so it suits a replica
@@ -104,11 +136,20 @@ func (s *Store) Effective(template *v2alpha1.Template, instance *v2alpha1.Templa
 	return template
 }
 
-// Keep stores those of the named revisions that are known. It is for a Template that has a rollout.
+// LimitBy charges the revisions to their Templates' namespaces.
+func (s *Store) LimitBy(quota *secretstore.Quota) { s.secrets.LimitBy(quota, ownerAnnotation) }
+
+// Keep stores those of the named revisions that are known. It is for a Template that has a rollout. The current one
+// goes last, so that it takes no room from those that instances are held on.
 func (s *Store) Keep(ctx context.Context, template *v2alpha1.Template, names sets.Set[string]) error {
-	for name := range names {
+	current := s.Current(template).Name
+	ordered := sets.List(names.Clone().Delete(current))
+	if names.Has(current) {
+		ordered = append(ordered, current)
+	}
+	for _, name := range ordered {
 		revision, stored := s.Get(template, name), s.secret(template, name)
-		if revision == nil || (stored != nil && storedAsAccount(stored) == revision.asAccount) {
+		if revision == nil || isUpToDate(stored, revision) {
 			continue
 		}
 		if err := s.write(ctx, template, revision, stored); err != nil {
@@ -116,6 +157,16 @@ func (s *Store) Keep(ctx context.Context, template *v2alpha1.Template, names set
 		}
 	}
 	return nil
+}
+
+func isUpToDate(stored *object.Live, revision *Revision) bool {
+	return stored != nil && storedAsAccount(stored) == revision.asAccount && stored.Annotations[digestAnnotation] == revision.ChartDigest
+}
+
+// HasStored reports whether any revision of a Template is stored.
+func (s *Store) HasStored(template *v2alpha1.Template) bool {
+	prefix := secretName(template, "")
+	return slices.ContainsFunc(s.secrets.Informer.List(), func(live *object.Live) bool { return strings.HasPrefix(live.ID.Name, prefix) })
 }
 
 // Retain drops a Template's other revisions, and all of the stored ones if it has no rollout.
@@ -188,7 +239,7 @@ func (s *Store) read(template *v2alpha1.Template, name string) *Revision {
 	}
 	packed, _ := s.secrets.Data(live) // The server accepts nothing but base64.
 	unpacked, err := gzip.NewReader(bytes.NewReader(packed))
-	revision := &Revision{asAccount: storedAsAccount(live)}
+	revision := &Revision{asAccount: storedAsAccount(live), ChartDigest: live.Annotations[digestAnnotation]}
 	if err != nil || json.NewDecoder(unpacked).Decode(revision) != nil {
 		return nil
 	}
@@ -206,9 +257,13 @@ func (s *Store) write(ctx context.Context, template *v2alpha1.Template, revision
 	if err := errors.Join(json.NewEncoder(packer).Encode(revision), packer.Close()); err != nil {
 		return err
 	}
-	err := s.secrets.Write(ctx, secretName(template, revision.Name), packed.Bytes(), map[string]string{
+	annotations := map[string]string{
 		ownerAnnotation: client.ObjectKeyFromObject(template).String(), accountAnnotation: strconv.FormatBool(revision.asAccount),
-	}, stored)
+	}
+	if revision.ChartDigest != "" {
+		annotations[digestAnnotation] = revision.ChartDigest
+	}
+	err := s.secrets.Write(ctx, secretName(template, revision.Name), packed.Bytes(), annotations, stored)
 	if err == nil || apierrors.IsAlreadyExists(err) {
 		return nil
 	}

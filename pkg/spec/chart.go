@@ -23,17 +23,30 @@ type ReadFunc func(watch.Target) (*object.Live, error)
 // ChartSource names a Helm Template's chart.
 func ChartSource(template *v2alpha1.Template) charts.Source {
 	repository := template.Spec.Helm.Chart.Repository
-	return charts.Source{URL: repository.URL, Name: repository.Name, Version: repository.Version, PlainHTTP: repository.PlainHTTP}
+	return charts.Source{
+		URL: repository.URL, Name: repository.Name, Version: repository.Version, Digest: repository.Digest, PlainHTTP: repository.PlainHTTP,
+	}
+}
+
+// StartFunc starts the download of a chart, as a charts.Fetcher does.
+type StartFunc func(charts.Source, charts.Credentials) *charts.Download
+
+// ChartReason returns the condition reason for a chart that cannot be had.
+func ChartReason(err error) string {
+	if errors.As(err, new(*charts.MismatchError)) {
+		return v2alpha1.ReasonChartDigestMismatch
+	}
+	return v2alpha1.ReasonRepositoryUnreachable
 }
 
 // Chart returns a Helm Template's chart without waiting for it. While the download runs, it returns
 // an *await.Error with the cause await.Chart, and calls enqueue when the download ends.
-func Chart(template *v2alpha1.Template, fetcher *charts.Fetcher, read ReadFunc, enqueue func()) (*charts.Chart, error) {
+func Chart(template *v2alpha1.Template, start StartFunc, read ReadFunc, enqueue func()) (*charts.Chart, error) {
 	credentials, err := ChartCredentials(template, read)
 	if err != nil {
 		return nil, err
 	}
-	download := fetcher.Start(ChartSource(template), credentials)
+	download := start(ChartSource(template), credentials)
 	if !await.Already(download.Done(), enqueue) {
 		return nil, await.For(await.Chart, "the download of chart %s", template.Spec.Helm.Chart.Repository.Name)
 	}

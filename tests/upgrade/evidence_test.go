@@ -85,6 +85,10 @@ func (all scenarioList) snapshot(t *testing.T) map[string]string {
 	state := map[string]string{}
 	for _, live := range all.objects(t, renderedKinds) {
 		state[nameOf(live)] = "resourceVersion " + live.GetResourceVersion()
+		if isChartRevision(live) {
+			// It gets the digest of its chart, and must keep the rest.
+			state[nameOf(live)] = fmt.Sprint(live.GetUID(), live.Object["data"], live.GetAnnotations()[framework.Prefix+"applied-as-account"])
+		}
 	}
 	for _, live := range all.objects(t, operatorKinds) {
 		fields := map[string]any{
@@ -169,10 +173,14 @@ func (all scenarioList) awaitMarksGone(t *testing.T) {
 }
 
 // writesSince returns the manager's writes from a position in the audit log on, dry runs included. It leaves out
-// those that any start may send, and those for the namespaces that Settle makes.
+// those that any start may send, those for the namespaces that Settle makes, and those that give a revision its digest.
 func (all scenarioList) writesSince(t *testing.T, start int) framework.Requests {
 	t.Helper()
+	revisions := chartRevisions(t)
 	return framework.AllRequests(t)[start:].Writes().Where(func(r controlplane.Request) bool {
+		if r.Verb == "update" && slices.ContainsFunc(revisions, func(live unstructured.Unstructured) bool { return live.GetName() == r.Name }) {
+			return false
+		}
 		ownStatus := strings.HasPrefix(r.Group, "templates.") && strings.HasSuffix(r.Resource, "/status")
 		// The webhook configurations hold the manager's address, and each manager of a test has another port.
 		routine := r.Resource == "events" || r.Resource == "validatingwebhookconfigurations" || strings.HasSuffix(r.Resource, "reviews")

@@ -44,6 +44,7 @@ var scenarios = map[string]func(ns *framework.Namespace) scenario{
 	"chart on Helm 4":                  func(ns *framework.Namespace) scenario { return chartWithHooks(ns, "v4") },
 	"chart that was upgraded":          upgradedChart,
 	"halted rollout":                   haltedRollout,
+	"paused rollout of a chart":        pausedChartRollout,
 	"expired Job":                      expiredJob,
 	"fan-out":                          fanOut,
 	"v1alpha1 TemplateInstance":        v1alpha1Instance,
@@ -71,6 +72,7 @@ func TestTodaysManagerTakesOverFromARelease(t *testing.T) {
 		require.NoError(t, framework.Cluster.Install(t.Context()))
 		control.StartManager()
 		all.awaitMarksGone(t)
+		awaitChartDigests(t)
 		control.Settle()
 
 		t.Run("the takeover changes nothing", func(t *testing.T) {

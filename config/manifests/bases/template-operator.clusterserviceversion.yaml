@@ -133,6 +133,7 @@ spec:
           - {path: helm.chart.repository.url, displayName: URL, x-descriptors: *text}
           - {path: helm.chart.repository.name, displayName: Chart name, x-descriptors: *text}
           - {path: helm.chart.repository.version, displayName: Chart version, x-descriptors: *text}
+          - {path: helm.chart.repository.digest, displayName: Chart digest, x-descriptors: *text}
           - {path: helm.chart.repository.auth, displayName: Credentials}
           - {path: helm.chart.repository.auth.secretRef, displayName: Secret}
           - path: helm.chart.repository.auth.secretRef.name
@@ -298,6 +299,9 @@ spec:
           - {path: rollout.completeRevision, displayName: Last complete revision, x-descriptors: *shown}
           - {path: chart.version, displayName: Chart version, x-descriptors: *shown}
           - {path: chart.digest, displayName: Chart digest, x-descriptors: *shown}
+          - {path: chart.source, displayName: Chart source, x-descriptors: *shown}
+          - {path: chart.revision, displayName: Chart revision, x-descriptors: *shown}
+          - {path: chart.refresh, displayName: Last refresh, x-descriptors: *shown}
           - {path: observedGeneration, displayName: Observed generation, x-descriptors: *shown}
       - name: templateinstances.templates.v2.stakater.com
         kind: TemplateInstance

@@ -25,6 +25,8 @@ spec:
         url: https://charts.example.com
         name: queue
         version: 2.4.1
+        # To accept no other bytes even if 2.4.1 is pushed again, give the value of status.chart.digest:
+        # digest: sha256:5f2b1c0e8a7d4963b0c1e2f3a4d5968778695a4b3c2d1e0f9a8b7c6d5e4f3a21
         auth:
           secretRef:
             name: chart-login

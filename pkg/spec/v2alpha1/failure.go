@@ -7,7 +7,9 @@ import (
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/engine"
+	"github.com/templateoperator/template-operator/pkg/kube/secretstore"
 	"github.com/templateoperator/template-operator/pkg/render"
+	"github.com/templateoperator/template-operator/pkg/spec"
 	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
 
@@ -45,8 +47,11 @@ var conditions = map[engine.Reason]struct{ condition, reason string }{
 	engine.Waiting:               {v2alpha1.ConditionApplied, v2alpha1.ReasonWaiting},
 }
 
-// Explain turns an *engine.Failure into a *Failure. It returns any other error as it is.
+// Explain turns an *engine.Failure, or a refusal to store something, into a *Failure. It returns any other error as it is.
 func Explain(err error) error {
+	if errors.As(err, new(*secretstore.QuotaError)) {
+		return &Failure{Condition: v2alpha1.ConditionApplied, Reason: v2alpha1.ReasonStorageLimitReached, Err: err, Retry: true}
+	}
 	cause, ok := errors.AsType[*engine.Failure](err)
 	if !ok {
 		return err
@@ -57,6 +62,8 @@ func Explain(err error) error {
 	mapped := conditions[cause.Reason]
 	failure := &Failure{Condition: mapped.condition, Reason: mapped.reason, Err: cause.Err, Retry: cause.Retry, RetryAfter: cause.RetryAfter}
 	switch {
+	case cause.Reason == engine.ChartUnavailable:
+		failure.Reason = spec.ChartReason(cause)
 	case cause.Reason == engine.HookFailed:
 		failure.Err = fmt.Errorf("%w; it runs again when the chart or its values change, or when this instance's annotation %s gets a new value",
 			cause.Err, v2alpha1.RetryHooksAnnotation)

@@ -4,6 +4,8 @@
 package v2alpha1
 
 import (
+	"cmp"
+
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
@@ -26,6 +28,8 @@ type Request struct {
 	User string
 	// Read reads the Secret of a private chart.
 	Read spec.ReadFunc
+	// ChartDigest is the one that the instance's revision fixes, if it does.
+	ChartDigest string
 }
 
 // Input returns the engine's input. The caller sets its Instance and Enqueue.
@@ -37,8 +41,10 @@ func (r Request) Input() engine.Input {
 	}
 	template.Request.First = r.Instance.Status.FirstAppliedAt == nil
 	if helm := r.Template.Spec.Helm; helm != nil {
+		source := spec.ChartSource(r.Template)
+		source.Digest = cmp.Or(source.Digest, r.ChartDigest)
 		template.Chart = &engine.Chart{
-			Source:      spec.ChartSource(r.Template),
+			Source:      source,
 			Credentials: func() (charts.Credentials, error) { return spec.ChartCredentials(r.Template, r.Read) },
 			LookupAs:    r.User,
 			SkipHooks:   helm.Hooks == v2alpha1.HooksSkip,
@@ -86,6 +92,9 @@ func InputsDigest(key secretstore.Key, template *v2alpha1.Template, instance *v2
 	if helm := template.Spec.Helm; helm != nil {
 		repository := helm.Chart.Repository
 		chart = []any{repository.URL, repository.Name, repository.Version, helm.ReleaseName, helm.Version, helm.ValuesTemplate}
+		if repository.Digest != "" {
+			chart = append(chart, repository.Digest)
+		}
 	}
 	return key.Digest(object.Encode([]any{
 		template.Spec.GoTemplate, chart, defaults, instance.Spec.Parameters, instance.Labels,

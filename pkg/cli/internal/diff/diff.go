@@ -48,6 +48,8 @@ type result struct {
 	// recovers says that it fails now, and would no longer.
 	recovers bool
 	effects  []effect
+	// chartDigest is what the repository serves now, which the manager may not have seen yet.
+	chartDigest string
 	// err says why there is no outcome.
 	err error
 }
@@ -102,6 +104,7 @@ func (d *Differ) compareOne(ctx context.Context, instance *v2alpha1.TemplateInst
 		r.err = err
 		return r
 	}
+	r.chartDigest = outcome.ChartDigest
 	secrets := withDerived(outcome.Secrets)
 	reason := ""
 	if failure := outcome.Failure; failure != nil {

@@ -20,6 +20,8 @@ type outcome struct {
 	Idle string
 	// Failure is what the condition Ready would report.
 	Failure *v2spec.Failure
+	// ChartDigest is that of the chart that was rendered, if one was.
+	ChartDigest string
 	// Secrets holds the values that must not be shown.
 	Secrets []string
 }
@@ -83,6 +85,9 @@ func (p *previewer) try(ctx context.Context, out *outcome) error {
 	}
 	defer desired.Close()
 	out.Secrets = desired.Secrets
+	if desired.Chart != nil {
+		out.ChartDigest = desired.Chart.Digest
+	}
 	plan, err := p.Engine.Plan(ctx, desired, stored)
 	if err != nil {
 		return err

@@ -110,11 +110,14 @@ func (d *Differ) printSummary(p *Proposal, results []result) error {
 	if !rollout.Staged(p.Template) {
 		return nil
 	}
-	return d.printWaves(p.Template)
+	current := rollout.RevisionOf(p.Template)
+	if i := slices.IndexFunc(results, func(r result) bool { return r.chartDigest != "" }); i >= 0 {
+		current = current.WithChart(results[i].chartDigest, d.Cluster.instances[client.ObjectKeyFromObject(p.Template)])
+	}
+	return d.printWaves(p.Template, current)
 }
 
-func (d *Differ) printWaves(template *v2alpha1.Template) error {
-	current := rollout.RevisionOf(template)
+func (d *Differ) printWaves(template *v2alpha1.Template, current *rollout.Revision) error {
 	waves, budget, err := rollout.Order(rollout.Fleet{
 		Template: template, Current: current, Instances: d.Cluster.instances[client.ObjectKeyFromObject(template)],
 		NamespaceLabels: func(name string) map[string]string { return d.Cluster.namespaces[name].Labels },
