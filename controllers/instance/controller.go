@@ -78,7 +78,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 	}
 	state.running = false
 	if err != nil {
-		return ctrl.Result{Priority: new(await.PriorityBulk)}, r.retryError(ctx, state, err)
+		return ctrl.Result{Priority: new(await.PriorityRetry)}, r.retryError(ctx, state, err)
 	}
 	if maintainErr != nil {
 		// controller-runtime logs and counts it. Its own retry finds nothing due, and sets the timer for ours.

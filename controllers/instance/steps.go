@@ -50,10 +50,15 @@ func (r *Reconciler) resolve(ctx context.Context, s *scope) (engine.Input, error
 	request.ChartDigest = s.chartDigest
 	input := request.Input()
 	input.Instance, input.Enqueue = s.state.engine, s.state.enqueueForInput
-	if s.cause == triggerResync {
+	switch chart := input.Templates[0].Chart; {
+	case s.cause == triggerResync:
 		// A resync that has to wait for a render or a chart is still a resync when it goes on.
 		input.Enqueue = func() { s.state.enqueue(triggerResync, await.PriorityResync) }
-	} else if chart := input.Templates[0].Chart; chart != nil {
+	case s.cause == triggerRetry && s.state.failed:
+		// The retry of a failure stays behind the first tries too, also in the line for a render worker.
+		input.Enqueue = func() { s.state.enqueue(triggerRetry, await.PriorityRetry) }
+		input.Templates[0].Request.First = false
+	case chart != nil:
 		chart.Enqueue = s.enqueueWithFleet()
 	}
 	return input, nil

@@ -12,7 +12,6 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
@@ -25,6 +24,7 @@ import (
 	"github.com/templateoperator/template-operator/pkg/apply/hooks"
 	"github.com/templateoperator/template-operator/pkg/inventory"
 	"github.com/templateoperator/template-operator/pkg/kube/await"
+	"github.com/templateoperator/template-operator/pkg/kube/fairqueue"
 	"github.com/templateoperator/template-operator/pkg/kube/object"
 	"github.com/templateoperator/template-operator/pkg/kube/watch"
 	"github.com/templateoperator/template-operator/pkg/spec"
@@ -63,7 +63,7 @@ func (r *Reconciler) Setup(ctx context.Context, mgr ctrl.Manager) error {
 				r.namespaceChanged(ctx, e.ObjectOld, e.ObjectNew, false)
 			},
 		}).
-		WithOptions(controller.Options{MaxConcurrentReconciles: r.Workers, RateLimiter: await.NewBackoff[ctrl.Request]()}).
+		WithOptions(fairqueue.New(controllerName, r.Workers, await.NewBackoff[ctrl.Request]()).ControllerOptions()).
 		Complete(r)
 }
 

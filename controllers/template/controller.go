@@ -15,7 +15,6 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -26,6 +25,7 @@ import (
 	"github.com/templateoperator/template-operator/pkg/charts"
 	"github.com/templateoperator/template-operator/pkg/kube/await"
 	"github.com/templateoperator/template-operator/pkg/kube/discovery"
+	"github.com/templateoperator/template-operator/pkg/kube/fairqueue"
 	"github.com/templateoperator/template-operator/pkg/kube/watch"
 	"github.com/templateoperator/template-operator/pkg/render"
 	"github.com/templateoperator/template-operator/pkg/rollout"
@@ -35,7 +35,10 @@ import (
 	"github.com/templateoperator/template-operator/pkg/webhook"
 )
 
-const controllerName = "template"
+const (
+	controllerName = "template"
+	workers        = 4
+)
 
 // Reconciler reconciles Templates.
 type Reconciler struct {
@@ -63,6 +66,7 @@ type workQueue = workqueue.TypedRateLimitingInterface[ctrl.Request]
 // Setup registers the controller. The manager's cache must have spec.Index.
 func (r *Reconciler) Setup(mgr ctrl.Manager) error {
 	r.pulls.byKey = map[types.NamespacedName]*chartPulls{}
+	backoff := workqueue.NewTypedItemExponentialFailureRateLimiter[ctrl.Request](5*time.Millisecond, await.LastRetry)
 	return ctrl.NewControllerManagedBy(mgr).Named(controllerName).
 		Watches(&v2alpha1.Template{}, &libhandler.InstrumentedEnqueueRequestForObject[client.Object]{}).
 		Watches(&v2alpha1.TemplateInstance{}, r.instanceChanged()).
@@ -74,7 +78,7 @@ func (r *Reconciler) Setup(mgr ctrl.Manager) error {
 			r.Kinds.OnChange(func() { r.enqueueAll(ctx, spec.Helm) })
 			return nil
 		})).
-		WithOptions(controller.Options{MaxConcurrentReconciles: 4}).
+		WithOptions(fairqueue.New(controllerName, workers, backoff).ControllerOptions()).
 		Complete(r)
 }
 
