@@ -24,6 +24,7 @@ func Apply(text string, secrets []string) string {
 		return text
 	}
 	hidden := make([]bool, len(text))
+	hideDumps(text, hidden)
 	for _, secret := range secrets {
 		for _, form := range forms(secret) {
 			hide(text, form, hidden)
@@ -88,8 +89,8 @@ func forms(secret string) []string {
 	var all []string
 	for _, value := range plain {
 		trimmed := strings.TrimSpace(value)
-		quotedJSON, _ := json.Marshal(trimmed) // A string always encodes.
-		all = append(all, trimmed, unquote(strconv.Quote(trimmed)), unquote(string(quotedJSON)))
+		all = append(all, quotedForms(trimmed)...)
+		all = append(all, reshaped(trimmed)...)
 		all = append(all, base64Forms(value)...)
 		all = append(all, base64Forms(trimmed)...)
 		for line := range strings.Lines(trimmed) {
@@ -105,6 +106,12 @@ func forms(secret string) []string {
 	}
 	slices.Sort(all)
 	return slices.DeleteFunc(slices.Compact(all), func(form string) bool { return form == "" })
+}
+
+// quotedForms returns a text as it stands, and as it stands between the quotes of Go and of JSON.
+func quotedForms(text string) []string {
+	quotedJSON, _ := json.Marshal(text) // A string always encodes.
+	return []string{text, unquote(strconv.Quote(text)), unquote(string(quotedJSON))}
 }
 
 func unquote(quoted string) string { return quoted[1 : len(quoted)-1] }
