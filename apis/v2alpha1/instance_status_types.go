@@ -38,7 +38,7 @@ type TemplateInstanceStatus struct {
 	// +optional
 	MatchedNamespaces []string `json:"matchedNamespaces,omitempty"`
 
-	// The instance's objects, failures first. Past 500 the list is cut; see renderedCount.
+	// The instance's objects, failures first. Past 500, or where status has no room, the list is cut; see renderedCount.
 	// +kubebuilder:validation:MaxItems=500
 	// +optional
 	RenderedResources []ResourceReference `json:"renderedResources,omitempty"`
@@ -126,6 +126,10 @@ type ResolvedParameter struct {
 	// The value, as text or JSON, if the Template sets exposeInStatus and no Secret supplied it.
 	// +optional
 	Value string `json:"value,omitempty"`
+
+	// True when value is cut at 32 KiB, or is left out because the status has no room for it.
+	// +optional
+	Truncated bool `json:"truncated,omitempty"`
 
 	// The source that the instance named, if any.
 	// +optional

@@ -473,8 +473,8 @@ spec:
                 format: int32
                 type: integer
               renderedResources:
-                description: The instance's objects, failures first. Past 500 the
-                  list is cut; see renderedCount.
+                description: The instance's objects, failures first. Past 500, or
+                  where status has no room, the list is cut; see renderedCount.
                 items:
                   description: ResourceReference locates one of an instance's objects.
                   properties:
@@ -532,6 +532,10 @@ spec:
                     name:
                       description: The parameter's name.
                       type: string
+                    truncated:
+                      description: True when value is cut at 32 KiB, or is left out
+                        because the status has no room for it.
+                      type: boolean
                     usedDefault:
                       description: True when defaultValue stood in for the source.
                       type: boolean

@@ -56,13 +56,21 @@ func (r *Reconciler) writeAhead(ctx context.Context, s *scope, edit func(*v2alph
 	return r.writeStatus(ctx, s, &ahead)
 }
 
-// writeStatus replaces the status if it differs.
+// writeStatus replaces the status if it differs, with as much of next as can be stored.
 func (r *Reconciler) writeStatus(ctx context.Context, s *scope, next *v2alpha1.TemplateInstanceStatus) error {
 	if equality.Semantic.DeepEqual(&s.instance.Status, next) {
 		return nil
 	}
+	encoded := object.Encode(next)
+	if len(encoded) > status.Small {
+		next = fitStatus(s.instance, next)
+		if equality.Semantic.DeepEqual(&s.instance.Status, next) {
+			return nil
+		}
+		encoded = object.Encode(next)
+	}
 	answer := s.metadata()
-	if err := r.Client.Status().Patch(ctx, answer, status.Patch(s.instance.UID, object.Encode(next))); err != nil {
+	if err := r.Client.Status().Patch(ctx, answer, status.Patch(s.instance.UID, encoded)); err != nil {
 		return err
 	}
 	if answer.Generation != s.instance.Generation || !maps.Equal(answer.Labels, s.instance.Labels) ||

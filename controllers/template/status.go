@@ -12,7 +12,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/kube/object"
 	"github.com/templateoperator/template-operator/pkg/spec"
+	"github.com/templateoperator/template-operator/pkg/status"
 )
 
 // progressInterval is the least time between two status writes that only report progress.
@@ -20,6 +22,7 @@ const progressInterval = time.Second
 
 // writeStatus writes the status if it differs from the stored one. It may put off a write that only reports progress.
 func (r *Reconciler) writeStatus(ctx context.Context, template *v2alpha1.Template, stored *v2alpha1.TemplateStatus) error {
+	fitStatus(template)
 	if equality.Semantic.DeepEqual(stored, &template.Status) {
 		return nil
 	}
@@ -34,6 +37,14 @@ func (r *Reconciler) writeStatus(ctx context.Context, template *v2alpha1.Templat
 	}
 	r.recordTransitions(ctx, template, stored)
 	return nil
+}
+
+// fitStatus shortens the messages of a status that could not be stored beside the spec.
+func fitStatus(template *v2alpha1.Template) {
+	if next := &template.Status; len(object.Encode(next)) > status.Small {
+		status.Fit(next, status.Room(&template.ObjectMeta, &template.Spec),
+			status.CutMessages(&next.Conditions, status.ShortMessage), status.CutMessages(&next.Conditions, status.ShortestMessage))
+	}
 }
 
 // statusThrottle knows when each Template's status was last written.

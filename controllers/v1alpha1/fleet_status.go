@@ -60,6 +60,7 @@ func (r *Reconciler) writeFleetStatus(ctx context.Context, f *fleet, selected se
 	}
 	describeReady(status, spec, members, selected, problem)
 	describeMembers(status, members)
+	fitFleet(spec.instance, status)
 	return r.storeFleet(ctx, f, spec.instance, status)
 }
 

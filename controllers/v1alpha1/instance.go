@@ -51,7 +51,7 @@ func (r *Reconciler) reconcileInstance(ctx context.Context, w work) (next, error
 	if !done() {
 		n.retryAfter, err = r.deployInstance(ctx, state, instance, w.resume)
 	} else {
-		err = r.writeInstanceStatus(ctx, state, instance, observed(*state.status, instance.Generation))
+		err = r.writeInstanceStatus(ctx, state, instance, observed(instance, *state.status))
 	}
 	if done() {
 		r.makeIdle(state)
@@ -97,16 +97,18 @@ func (r *Reconciler) deployInstance(ctx context.Context, state *placementState, 
 	if o.status == v1alpha1.Deployed {
 		updated.TrackedGVKs = s.result.KindsInUse
 	}
-	if s.result.Writes.Applied+s.result.Writes.Pruned > 0 || !equality.Semantic.DeepEqual(&updated, state.status) {
-		updated.ObservedAt = new(metav1.Now().Rfc3339Copy())
+	final := observed(instance, updated)
+	if s.result.Writes.Applied+s.result.Writes.Pruned > 0 || !equality.Semantic.DeepEqual(final, state.status) {
+		final.ObservedAt = new(metav1.Now().Rfc3339Copy())
 	}
-	return s.retryAfter, r.writeInstanceStatus(ctx, state, instance, observed(updated, instance.Generation))
+	return s.retryAfter, r.writeInstanceStatus(ctx, state, instance, final)
 }
 
-// observed returns an outcome as that of a generation, with the Ready condition that kstatus reads.
-func observed(outcome v1alpha1.TemplateInstanceStatus, generation int64) *v1alpha1.TemplateInstanceStatus {
-	outcome.ObservedGeneration, outcome.Conditions = generation, slices.Clone(outcome.Conditions)
-	conditions := status.Conditions{List: &outcome.Conditions, Generation: generation}
+// observed returns the status to store for an outcome: it names the instance's generation, has the Ready condition
+// that kstatus reads, and fits beside the spec.
+func observed(instance *v1alpha1.TemplateInstance, outcome v1alpha1.TemplateInstanceStatus) *v1alpha1.TemplateInstanceStatus {
+	outcome.ObservedGeneration, outcome.Conditions = instance.Generation, slices.Clone(outcome.Conditions)
+	conditions := status.Conditions{List: &outcome.Conditions, Generation: instance.Generation}
 	switch outcome.Status {
 	case v1alpha1.Deployed:
 		conditions.Set(v1alpha1.ConditionReady, metav1.ConditionTrue, v1alpha1.ReasonDeployed, "the Template is deployed")
@@ -115,6 +117,7 @@ func observed(outcome v1alpha1.TemplateInstanceStatus, generation int64) *v1alph
 	default:
 		conditions.Set(v1alpha1.ConditionReady, metav1.ConditionUnknown, v1alpha1.ReasonDeploying, outcome.Message)
 	}
+	fitInstance(instance, &outcome)
 	return &outcome
 }
 

@@ -49,7 +49,7 @@ func (i *Instance) Maintain(ctx context.Context, state *State, options MaintainO
 		}
 	}
 	// A list that is cut short cannot tell a lost entry from one that it had no room for.
-	if state.ObjectCount <= MaxListed {
+	if state.ObjectCount <= len(state.Objects) {
 		state.setObjects(references)
 	}
 	return errors.Join(errs...)

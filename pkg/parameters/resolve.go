@@ -10,7 +10,7 @@ import (
 	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
 
-// maxExposed keeps a large source from making the status too large to store.
+// maxExposed keeps one large source from taking all the room in a status.
 const maxExposed = 32 << 10
 
 // Resolved holds the values for one render.
@@ -81,7 +81,8 @@ func (ds Definitions) Resolve(given []v2alpha1.TemplateParameter, read Read) (*R
 		}
 		entry.Name = d.Name
 		if d.ExposeInStatus && (entry.UsedDefault || !FromSecret(entry.ValueFrom)) {
-			entry.Value = messages.Cut(Text(values[d.Name]), maxExposed)
+			text := Text(values[d.Name])
+			entry.Value, entry.Truncated = messages.Cut(text, maxExposed), len(text) > maxExposed
 		}
 		resolved.Status = append(resolved.Status, entry)
 	}

@@ -71,16 +71,18 @@ func TestInputHoldsOnlyWhatIsRead(t *testing.T) {
 func TestRecordedParameters(t *testing.T) {
 	template := decoded[v2alpha1.Template](t, `{metadata: {generation: 2}, spec: {parameters: [
 		{name: typed, type: number}, {name: literal, value: 7}, {name: given}, {name: text, value: "7"}, {name: list, type: array},
-		{name: empty, exposeInStatus: true}, {name: hidden}, {name: password, exposeInStatus: true}, {name: added}]}}`)
+		{name: empty, exposeInStatus: true}, {name: hidden}, {name: password, exposeInStatus: true}, {name: added},
+		{name: cut, exposeInStatus: true}, {name: dropped, exposeInStatus: true}]}}`)
 	instance := decoded[v2alpha1.TemplateInstance](t, `{spec: {parameters: [{name: given, value: true}]}, status: {
 		resolvedTemplateRef: {generation: 2}, resolvedParameters: [
 		{name: typed, value: "1.5"}, {name: literal, value: "7"}, {name: given, value: "true"}, {name: text, value: "7"}, {name: list, value: '["a"]'},
+		{name: cut, value: sta…, truncated: true}, {name: dropped, truncated: true},
 		{name: empty}, {name: hidden}, {name: password, valueFrom: {secretKeyRef: {name: db, key: key}}}]}}`)
 	got := Recorded(template, instance, &instance.Status)
 	assert.Equal(t, Parameters{
 		known:      map[string]any{"typed": 1.5, "literal": int64(7), "given": true, "text": "7", "list": []any{"a"}, "empty": ""},
 		secret:     []string{"password"},
-		unrecorded: []string{"hidden", "password", "added"},
+		unrecorded: []string{"hidden", "password", "added", "cut", "dropped"},
 	}, got)
 
 	scope := scopeOf(t)

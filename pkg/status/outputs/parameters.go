@@ -31,6 +31,8 @@ func Recorded(template *v2alpha1.Template, instance *v2alpha1.TemplateInstance, 
 		name := definition.Name
 		i := slices.IndexFunc(status.ResolvedParameters, func(entry v2alpha1.ResolvedParameter) bool { return entry.Name == name })
 		switch {
+		case i >= 0 && status.ResolvedParameters[i].Truncated:
+			p.unrecorded = append(p.unrecorded, name)
 		case i >= 0 && status.ResolvedParameters[i].Value != "":
 			p.known[name] = retype(status.ResolvedParameters[i].Value, definition, instance)
 		case i >= 0 && applied && definition.ExposeInStatus && !slices.Contains(p.secret, name):
