@@ -18,6 +18,7 @@ import (
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/engine"
 	"github.com/templateoperator/template-operator/pkg/kube/await"
+	"github.com/templateoperator/template-operator/pkg/parameters/feedback"
 	"github.com/templateoperator/template-operator/pkg/rollout"
 	v2spec "github.com/templateoperator/template-operator/pkg/spec/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/status/events"
@@ -50,6 +51,8 @@ type Reconciler struct {
 	states   stateStore
 	backoff  workqueue.TypedRateLimiter[ctrl.Request]
 	deletion deletionCauses
+	loops    feedback.Graph
+	nesting  nesting
 }
 
 // errIdle ends the reconcile of an instance that is frozen, suspended, or held with nothing to render.
@@ -125,6 +128,9 @@ func (r *Reconciler) sync(ctx context.Context, s *scope) error {
 	}
 	if s.desired, err = r.Engine.Build(ctx, input); err != nil {
 		return s.describeBuildError(r.waitWithoutChart(s, err))
+	}
+	if err := r.nesting.admit(ctx, s.instance, s.objectsAndHooks()); err != nil {
+		return err
 	}
 	s.describeBuild()
 	plan, err := r.Engine.Plan(ctx, s.desired, s.stored)

@@ -1,6 +1,7 @@
 package instance
 
 import (
+	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -43,6 +44,8 @@ type scope struct {
 
 	// maintainErr is an internal error that did not keep the reconcile from writing its status.
 	maintainErr error
+	// readSources says that the reconcile has got as far as the parameters.
+	readSources bool
 	// polls says that a source cannot be watched, perhaps because its kind is not served yet.
 	polls bool
 	// retryAfter asks for another reconcile after this long, whatever the outcome.
@@ -71,6 +74,14 @@ func (s *scope) closeDesired() {
 func (s *scope) objects() []*apply.Object {
 	if s.desired == nil {
 		return nil
+	}
+	return s.desired.Objects
+}
+
+// objectsAndHooks adds a chart's hooks to the rendered objects.
+func (s *scope) objectsAndHooks() []*apply.Object {
+	if chart := s.desired.Chart; chart != nil && chart.Hooks != nil {
+		return slices.Concat(s.desired.Objects, chart.Hooks.Objects)
 	}
 	return s.desired.Objects
 }

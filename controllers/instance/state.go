@@ -2,6 +2,7 @@ package instance
 
 import (
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -30,6 +31,8 @@ type instanceState struct {
 	trial   *trial
 	// templateGeneration is that of the Template from which the status was last written.
 	templateGeneration int64
+	// noticedAt is when a source first reported a change that has yet to be acted on.
+	noticedAt atomic.Pointer[time.Time]
 
 	schedule
 	observation
@@ -65,7 +68,7 @@ func (r *Reconciler) stateFor(instance *v2alpha1.TemplateInstance) *instanceStat
 	r.dropState(key)
 	state := &instanceState{key: key, uid: instance.UID, firstSeen: time.Now()}
 	state.engine = v2spec.Open(r.Engine, instance, state.enqueueStatusRefresh)
-	state.resolver = r.Inputs.NewResolver(key, state.enqueueForInput, state.enqueueBulkForInput)
+	state.resolver = r.Inputs.NewResolver(key, state.noticing(state.enqueueForInput), state.noticing(state.enqueueBulkForInput))
 
 	r.states.mu.Lock()
 	defer r.states.mu.Unlock()
@@ -88,6 +91,8 @@ func (r *Reconciler) dropState(key types.NamespacedName) {
 func (r *Reconciler) closeState(state *instanceState) {
 	r.backoff.Forget(ctrl.Request{NamespacedName: state.key})
 	r.stopFields(state)
+	r.loops.Forget(state.key)
+	r.nesting.forget(state.key)
 	state.engine.Close()
 	state.resolver.Close()
 	state.dropTrial()

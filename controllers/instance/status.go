@@ -49,6 +49,8 @@ func (r *Reconciler) refreshStatus(ctx context.Context, instance *v2alpha1.Templ
 func (r *Reconciler) publishStatus(ctx context.Context, s *scope) error {
 	state := s.state
 	v2spec.SetState(s.status, s.stored)
+	r.describeLoop(s)
+	r.relayChildren(s)
 	complete := r.describeObjects(ctx, s)
 	if complete {
 		state.writeBy, state.evaluated = time.Time{}, true

@@ -33,7 +33,10 @@ func (r *Reconciler) resolve(ctx context.Context, s *scope) (engine.Input, error
 		// The Template is invalid, so the parameters were not looked at.
 		s.conditions.Remove(v2alpha1.ConditionParametersValid)
 	}
-	if err == nil || errors.As(err, new(*parameters.Error)) {
+	if reads := s.state.resolver.Sources.TakeReads(); err == nil || errors.As(err, new(*parameters.Error)) {
+		if wait := r.awaitLoop(s, reads); wait != nil {
+			return engine.Input{}, wait
+		}
 		r.describeSources(ctx, s)
 	}
 	if err != nil {

@@ -37,6 +37,9 @@ type workQueue = workqueue.TypedRateLimitingInterface[ctrl.Request]
 func (r *Reconciler) Setup(ctx context.Context, mgr ctrl.Manager) error {
 	r.backoff = await.NewBackoff[ctrl.Request]()
 	r.deletion.cache, r.deletion.server = r.Client, r.APIReader
+	if err := r.nesting.setup(ctx, r.Client, mgr.GetFieldIndexer()); err != nil {
+		return err
+	}
 	r.Engine.Kinds.OnChange(func() {
 		r.states.enqueueBlocked("", triggerKinds)
 		// Charts see the kinds as .Capabilities.

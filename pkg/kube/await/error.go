@@ -27,6 +27,8 @@ const (
 	Webhook Cause = "webhook"
 	// Restore is the arrival of objects from a backup.
 	Restore Cause = "restore"
+	// Feedback is the delay of an instance whose own changes keep coming back to it.
+	Feedback Cause = "feedback"
 	// Controller is a reconcile of another controller.
 	Controller Cause = "controller"
 )

@@ -48,6 +48,13 @@ type Reader struct {
 	used    sets.Set[watch.Target]
 	polled  sets.Set[string]
 	matched sets.Set[string]
+	reads   []Read
+}
+
+// Read is what one source gave. Value is nil if its objects hold none.
+type Read struct {
+	Objects []*object.Live
+	Value   any
 }
 
 // NewReader returns a reader that subscribes through watches.
@@ -60,6 +67,7 @@ func (r *Reader) Begin(scope Scope) {
 	if scope != r.scope {
 		r.confirmed = nil
 	}
+	r.reads = nil
 	r.scope, r.used, r.polled, r.matched = scope, sets.Set[watch.Target]{}, sets.Set[string]{}, sets.Set[string]{}
 }
 
@@ -80,6 +88,13 @@ func (r *Reader) Polled() []string { return sets.List(r.polled) }
 
 // Matched returns the namespaces that this reconcile's selectors matched.
 func (r *Reader) Matched() []string { return sets.List(r.matched) }
+
+// TakeReads returns what this reconcile's sources gave, in order, and lets go of it.
+func (r *Reader) TakeReads() []Read {
+	reads := r.reads
+	r.reads = nil
+	return reads
+}
 
 // Read returns a source's value. With asList, a path that may match several values gives a list even
 // for one. The error is an *await.Error or a *parameters.SourceError.
@@ -109,7 +124,9 @@ func (r *Reader) Read(ctx context.Context, from *v2alpha1.ValueFrom, asList bool
 	if err := mostSerious(errs); err != nil {
 		return nil, err
 	}
-	return source.value(objects, kind, asList)
+	value, err := source.value(objects, kind, asList)
+	r.reads = append(r.reads, Read{Objects: objects, Value: value})
+	return value, err
 }
 
 func (r *Reader) targets(ctx context.Context, source *Source, kind discovery.Kind) ([]watch.Target, error) {

@@ -1,0 +1,120 @@
+package instance
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/inventory"
+	"github.com/templateoperator/template-operator/pkg/kube/await"
+	"github.com/templateoperator/template-operator/pkg/kube/object"
+	"github.com/templateoperator/template-operator/pkg/parameters/feedback"
+	"github.com/templateoperator/template-operator/pkg/parameters/sources"
+)
+
+// This file slows down an instance whose own changes keep coming back through its sources.
+
+// noticing returns a callback for the watches of sources that also notes when the first change was reported.
+func (st *instanceState) noticing(enqueue func()) func() {
+	return func() {
+		st.noticedAt.CompareAndSwap(nil, new(time.Now()))
+		enqueue()
+	}
+}
+
+// awaitLoop follows the resolving of parameters, and returns a wait if nothing but a loop has changed them too soon.
+func (r *Reconciler) awaitLoop(s *scope, reads []sources.Read) error {
+	state := s.state
+	s.readSources = true
+	if r.mayLoop(s, reads) {
+		now := time.Now()
+		state.noticedAt.CompareAndSwap(nil, &now)
+		if wait := r.loops.Observe(state.key, s.loopInputs(reads), *state.noticedAt.Load(), now); wait > 0 {
+			// The wait's own delay would not count in a resync.
+			s.retryIn(wait)
+			return &await.Error{Cause: await.Feedback, What: "the delay of its feedback loop to pass", RetryAfter: wait}
+		}
+	}
+	state.noticedAt.Store(nil)
+	return nil
+}
+
+// mayLoop spares all the work for an instance whose inputs no instance writes.
+func (r *Reconciler) mayLoop(s *scope, reads []sources.Read) bool {
+	var nobody types.NamespacedName
+	return r.loops.Knows(s.state.key) || markedOwner(s.instance) != nobody || markedOwner(s.template) != nobody ||
+		slices.ContainsFunc(reads, func(read sources.Read) bool {
+			return slices.ContainsFunc(read.Objects, func(live *object.Live) bool { return writerOf(live) != nobody })
+		})
+}
+
+func (s *scope) loopInputs(reads []sources.Read) feedback.Inputs {
+	version := func(obj client.Object) string {
+		return string(obj.GetUID()) + strconv.FormatInt(obj.GetGeneration(), 10)
+	}
+	inputs := feedback.Inputs{Specs: feedback.NewReading([]byte(version(s.instance) + version(s.template)))}
+	inputs.Specs.Add(markedOwner(s.instance), version(s.instance))
+	inputs.Specs.Add(markedOwner(s.template), version(s.template))
+	for _, read := range reads {
+		reading := feedback.NewReading(object.Encode(read.Value))
+		for _, live := range read.Objects {
+			reading.Add(writerOf(live), string(live.UID)+live.ResourceVersion)
+		}
+		inputs.Sources = append(inputs.Sources, reading)
+	}
+	return inputs
+}
+
+// writerOf returns the instance whose reconciles change an object, or the zero name.
+func writerOf(live *object.Live) types.NamespacedName {
+	if isInstance(live.ID) {
+		return keyOf(live.ID)
+	}
+	if owner, owned := inventory.OwnerOf(live); owned {
+		return owner
+	}
+	return types.NamespacedName{}
+}
+
+// markedOwner returns the instance that has rendered an object if its marks are to be believed, or the zero name.
+func markedOwner(obj client.Object) types.NamespacedName {
+	namespace, name, _ := strings.Cut(obj.GetAnnotations()[inventory.AnnotationRef], "/")
+	return types.NamespacedName{Namespace: namespace, Name: name}
+}
+
+// relayChildren covers a loop that leads from a rendered instance to its parent's status, and so through no source.
+func (r *Reconciler) relayChildren(s *scope) {
+	if s.state.view == nil || (s.cause != triggerStatus && s.cause != triggerObject) {
+		return
+	}
+	var children []types.NamespacedName
+	for _, live := range s.state.view.objects {
+		if isInstance(live.ID) {
+			children = append(children, keyOf(live.ID))
+		}
+	}
+	if len(children) > 0 {
+		r.loops.Relay(s.state.key, children, time.Now())
+	}
+}
+
+// describeLoop says in Synced that the instance is slowed down, unless that already says why it is stopped.
+func (r *Reconciler) describeLoop(s *scope) {
+	loop := r.loops.Conclude(s.state.key, time.Now())
+	if loop == nil || !s.readSources || s.isFrozen() || s.held || s.result.BlockedPrune != nil {
+		return
+	}
+	cause := "its own status or objects, which change with every reconcile"
+	if loop.Through != s.state.key {
+		cause = fmt.Sprintf("the status or objects of TemplateInstance %s, which change in turn whenever it does", loop.Through)
+	}
+	s.setNotSynced(v2alpha1.ReasonFeedbackLoop, fmt.Sprintf("the instance reads %s, so it never comes to rest and is slowed down, "+
+		"by up to %s for each change; in spec.parameters, have valueFrom read something that does not depend on this instance", cause, feedback.MaxDelay))
+	s.retryIn(time.Until(loop.RestsAt))
+}

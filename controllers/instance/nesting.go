@@ -1,0 +1,190 @@
+package instance
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+	toolscache "k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/apply"
+	"github.com/templateoperator/template-operator/pkg/kube/await"
+	"github.com/templateoperator/template-operator/pkg/kube/object"
+	v2spec "github.com/templateoperator/template-operator/pkg/spec/v2alpha1"
+)
+
+const (
+	// maxDepth is how many levels of instances there may be below one that no instance renders.
+	maxDepth = 8
+	// maxWidth bounds one level of a Template's instances of itself. Depth alone would allow a hundred million
+	// for a Template that renders ten.
+	maxWidth = 50
+
+	// byChild indexes instances by the instances that they render.
+	byChild = "child"
+)
+
+// nesting keeps instances that render instances from multiplying without end.
+//
+// A tenant can edit a child's marks, so who renders whom is taken from the parent: from its last render, and
+// from its status, which outlasts a restart. The marks count only where neither names the child.
+type nesting struct {
+	cache client.Reader
+	// rendered holds a *family for each parent, from before its children exist.
+	rendered toolscache.ThreadSafeStore
+}
+
+type family struct {
+	parent   types.NamespacedName
+	children []string
+}
+
+func (n *nesting) setup(ctx context.Context, cache client.Reader, indexer client.FieldIndexer) error {
+	n.cache = cache
+	n.rendered = toolscache.NewThreadSafeStore(
+		toolscache.Indexers{byChild: func(obj any) ([]string, error) { return obj.(*family).children, nil }}, toolscache.Indices{})
+	return indexer.IndexField(ctx, &v2alpha1.TemplateInstance{}, byChild, func(obj client.Object) []string {
+		return listedChildren(obj.(*v2alpha1.TemplateInstance))
+	})
+}
+
+func isInstance(id object.ID) bool {
+	return id.Kind == "TemplateInstance" && id.Group == v2alpha1.GroupVersion.Group
+}
+
+func keyOf(id object.ID) types.NamespacedName {
+	return types.NamespacedName{Namespace: id.Namespace, Name: id.Name}
+}
+
+func listedChildren(instance *v2alpha1.TemplateInstance) (children []string) {
+	for _, listed := range instance.Status.RenderedResources {
+		gvk := schema.FromAPIVersionAndKind(listed.APIVersion, listed.Kind)
+		if id := (object.ID{Group: gvk.Group, Kind: gvk.Kind, Namespace: listed.Namespace, Name: listed.Name}); isInstance(id) {
+			children = append(children, keyOf(id).String())
+		}
+	}
+	return children
+}
+
+func (n *nesting) forget(key types.NamespacedName) { n.rendered.Delete(key.String()) }
+
+// admit returns a *v2spec.Failure if an instance may not have the instances among its rendered objects.
+func (n *nesting) admit(ctx context.Context, instance *v2alpha1.TemplateInstance, objects []*apply.Object) error {
+	own, templates := &family{parent: client.ObjectKeyFromObject(instance)}, sets.Set[types.NamespacedName]{}
+	for _, o := range objects {
+		if isInstance(o.ID) {
+			own.children = append(own.children, keyOf(o.ID).String())
+			templates.Insert(templateOf(o))
+		}
+	}
+	if len(own.children) == 0 {
+		n.forget(own.parent)
+		return nil
+	}
+	ancestors, err := n.ancestors(ctx, instance)
+	if err != nil {
+		return err
+	}
+	if len(ancestors) >= maxDepth {
+		return tooNested(instance, fmt.Sprintf("it is %d levels below TemplateInstance %s, and instances may be nested only %[1]d deep",
+			maxDepth, client.ObjectKeyFromObject(ancestors[maxDepth-1])))
+	}
+	width := len(own.children)
+	for _, ancestor := range ancestors {
+		width = min(width*n.childCount(ancestor), maxWidth+1)
+		if width > maxWidth && templates.Has(ancestor.TemplateKey()) {
+			return tooNested(instance, fmt.Sprintf("Template %s leads to instances of itself, and the next level below TemplateInstance %s "+
+				"would have more than the limit of %d instances", ancestor.TemplateKey(), client.ObjectKeyFromObject(ancestor), maxWidth))
+		}
+	}
+	n.rendered.Update(own.parent.String(), own)
+	return nil
+}
+
+func tooNested(instance *v2alpha1.TemplateInstance, cause string) error {
+	return &v2spec.Failure{Condition: v2alpha1.ConditionRendered, Reason: v2alpha1.ReasonNestingLimitExceeded, RetryAfter: await.LastRetry,
+		Err: fmt.Errorf("the instance renders further instances, but %s; have Template %s stop rendering instances sooner", cause, instance.TemplateKey())}
+}
+
+func templateOf(child *apply.Object) types.NamespacedName {
+	instance := v2alpha1.TemplateInstance{}
+	instance.Namespace = child.ID.Namespace
+	// The server refuses a reference of another shape.
+	instance.Spec.TemplateRef.Namespace, _, _ = unstructured.NestedString(child.Rendered.Object, "spec", "templateRef", "namespace")
+	instance.Spec.TemplateRef.Name, _, _ = unstructured.NestedString(child.Rendered.Object, "spec", "templateRef", "name")
+	return instance.TemplateKey()
+}
+
+func (n *nesting) childCount(parent *v2alpha1.TemplateInstance) int {
+	if rendered, ok := n.rendered.Get(client.ObjectKeyFromObject(parent).String()); ok {
+		return len(rendered.(*family).children)
+	}
+	return max(len(listedChildren(parent)), 1)
+}
+
+// ancestors returns up to maxDepth, the nearest first. They are the cache's own: do not change them.
+func (n *nesting) ancestors(ctx context.Context, instance *v2alpha1.TemplateInstance) ([]*v2alpha1.TemplateInstance, error) {
+	var ancestors []*v2alpha1.TemplateInstance
+	visited := sets.New(instance.UID)
+	for len(ancestors) < maxDepth {
+		parent, err := n.parent(ctx, instance, visited)
+		if parent == nil {
+			return ancestors, err
+		}
+		visited.Insert(parent.UID)
+		ancestors, instance = append(ancestors, parent), parent
+	}
+	return ancestors, nil
+}
+
+// parent returns nil for an instance that has none. Of several that render it, the marks choose.
+func (n *nesting) parent(ctx context.Context, child *v2alpha1.TemplateInstance, visited sets.Set[types.UID]) (*v2alpha1.TemplateInstance, error) {
+	claimants, err := n.claimants(ctx, client.ObjectKeyFromObject(child))
+	if err != nil {
+		return nil, err
+	}
+	marked := markedOwner(child)
+	if slices.Contains(claimants, marked) {
+		claimants = slices.Insert(claimants, 0, marked)
+	}
+	for _, key := range append(claimants, marked) {
+		parent := &v2alpha1.TemplateInstance{}
+		err := n.cache.Get(ctx, key, parent, client.UnsafeDisableDeepCopy)
+		if client.IgnoreNotFound(err) != nil {
+			return nil, err
+		}
+		// One that is younger than the child has not made it, and merely renders a name that is taken.
+		if err == nil && !visited.Has(parent.UID) && (key == marked || !child.CreationTimestamp.Before(&parent.CreationTimestamp)) {
+			return parent, nil
+		}
+	}
+	return nil, nil
+}
+
+// claimants returns the instances that render a child, in a fixed order.
+func (n *nesting) claimants(ctx context.Context, child types.NamespacedName) ([]types.NamespacedName, error) {
+	families, err := n.rendered.ByIndex(byChild, child.String())
+	if err != nil {
+		return nil, err
+	}
+	listing := &v2alpha1.TemplateInstanceList{}
+	if err := n.cache.List(ctx, listing, client.UnsafeDisableDeepCopy, client.MatchingFields{byChild: child.String()}); err != nil {
+		return nil, err
+	}
+	var keys []types.NamespacedName
+	for _, found := range families {
+		keys = append(keys, found.(*family).parent)
+	}
+	for i := range listing.Items {
+		keys = append(keys, client.ObjectKeyFromObject(&listing.Items[i]))
+	}
+	slices.SortFunc(keys, func(a, b types.NamespacedName) int { return strings.Compare(a.String(), b.String()) })
+	return keys, nil
+}
