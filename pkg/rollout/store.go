@@ -250,11 +250,22 @@ func storedAsAccount(secret *object.Live) bool {
 	return secret.Annotations[accountAnnotation] != "false"
 }
 
-// write replaces stored, if there is one.
-func (s *Store) write(ctx context.Context, template *v2alpha1.Template, revision *Revision, stored *object.Live) error {
+// pack returns the data of a revision's Secret. What is stored and readable stays, so that a change of the annotations
+// needs no more room.
+func (s *Store) pack(template *v2alpha1.Template, revision *Revision, stored *object.Live) ([]byte, error) {
+	if stored != nil && s.read(template, revision.Name) != nil {
+		return s.secrets.Data(stored)
+	}
 	var packed bytes.Buffer
 	packer := gzip.NewWriter(&packed)
-	if err := errors.Join(json.NewEncoder(packer).Encode(revision), packer.Close()); err != nil {
+	err := errors.Join(json.NewEncoder(packer).Encode(revision), packer.Close())
+	return packed.Bytes(), err
+}
+
+// write replaces stored, if there is one.
+func (s *Store) write(ctx context.Context, template *v2alpha1.Template, revision *Revision, stored *object.Live) error {
+	packed, err := s.pack(template, revision, stored)
+	if err != nil {
 		return err
 	}
 	annotations := map[string]string{
@@ -263,7 +274,7 @@ func (s *Store) write(ctx context.Context, template *v2alpha1.Template, revision
 	if revision.ChartDigest != "" {
 		annotations[digestAnnotation] = revision.ChartDigest
 	}
-	err := s.secrets.Write(ctx, secretName(template, revision.Name), packed.Bytes(), annotations, stored)
+	err = s.secrets.Write(ctx, secretName(template, revision.Name), packed, annotations, stored)
 	if err == nil || apierrors.IsAlreadyExists(err) {
 		return nil
 	}

@@ -160,6 +160,10 @@ func TestRefreshStagesAChartThatWasPushedAgain(t *testing.T) {
 	tpl.Patch("metadata: {annotations: {$P/refresh: same}}")
 	chart.awaitFleet("first", "first")
 	tpl.Await(".status.rollout.revision", before.Revision)
+
+	chart.stop()
+	tpl.Patch("metadata: {annotations: {$P/refresh: unanswered}}")
+	ns.CLI("", "rollout status app -n $NS --watch=false").Exits(0, "fetch the chart again")
 }
 
 func TestRefreshWithoutARolloutReachesEveryInstance(t *testing.T) {

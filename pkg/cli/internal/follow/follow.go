@@ -142,6 +142,8 @@ func (r Rollout) describe(template *v2alpha1.Template) (line string, over bool, 
 		return "", true, fmt.Errorf("there is no rollout to follow: Template %s has no spec.rollout, so a change reaches every instance at once", r.Key)
 	case condition == nil || counts == nil || condition.ObservedGeneration != template.Generation:
 		return fmt.Sprintf("Waiting for the operator to see generation %d", template.Generation), false, nil
+	case awaitsRefresh(template):
+		return "Waiting for the operator to fetch the chart again; see the Template's SourceAccessible condition", false, nil
 	}
 	line = fmt.Sprintf("%s updated, %d healthy, %d failed: %s", terminal.Bar(int(counts.Updated), int(counts.Total)), counts.Healthy, counts.Failed, condition.Reason)
 	switch condition.Reason {
@@ -151,4 +153,10 @@ func (r Rollout) describe(template *v2alpha1.Template) (line string, over bool, 
 		return line, true, fmt.Errorf("the rollout of Template %s has halted: %s", r.Key, terminal.OneLine(condition.Message))
 	}
 	return line + " (" + terminal.OneLine(condition.Message) + ")", false, nil
+}
+
+// awaitsRefresh reports whether a Template's refresh annotation has a value that the operator has yet to answer.
+func awaitsRefresh(template *v2alpha1.Template) bool {
+	asked, chart := template.Annotations[v2alpha1.RefreshAnnotation], template.Status.Chart
+	return asked != "" && chart != nil && chart.Refresh != asked
 }
