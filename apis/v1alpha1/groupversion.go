@@ -37,14 +37,15 @@ const (
 
 // The reasons why a deployment fails.
 const (
-	ReasonTemplateNotFound    = "TemplateNotFound"
-	ReasonReplaceParameters   = "ErrorReplaceParameters"
-	ReasonRenderingGoTemplate = "ErrorRenderingGoTemplate"
-	ReasonParsingGoTemplate   = "ErrorParsingGoTemplate"
-	ReasonMappingResources    = "ErrorMappingResources"
-	ReasonParsingManifests    = "ErrorParsingManifests"
-	ReasonRenderingHelmChart  = "ErrorRenderingHelmChart"
-	ReasonApplyingResources   = "ErrorApplyingResources"
+	ReasonTemplateNotFound       = "TemplateNotFound"
+	ReasonReplaceParameters      = "ErrorReplaceParameters"
+	ReasonRenderingGoTemplate    = "ErrorRenderingGoTemplate"
+	ReasonParsingGoTemplate      = "ErrorParsingGoTemplate"
+	ReasonMappingResources       = "ErrorMappingResources"
+	ReasonParsingManifests       = "ErrorParsingManifests"
+	ReasonRenderingHelmChart     = "ErrorRenderingHelmChart"
+	ReasonApplyingResources      = "ErrorApplyingResources"
+	ReasonGeneratedValueConflict = "GeneratedValueConflict"
 )
 
 // ConditionReady says whether an instance is deployed to its namespace, or to every one that it selects.

@@ -69,6 +69,7 @@ const (
 	ReasonTemplateInvalid              = "TemplateInvalid"
 	ReasonTemplateExecutionFailed      = "TemplateExecutionFailed"
 	ReasonNestingLimitExceeded         = "NestingLimitExceeded"
+	ReasonGeneratedValueConflict       = "GeneratedValueConflict"
 	ReasonApplyFailed                  = "ApplyFailed"
 	ReasonOwnershipConflict            = "OwnershipConflict"
 	ReasonInvalidDeletionPolicy        = "InvalidDeletionPolicy"

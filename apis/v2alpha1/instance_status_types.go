@@ -80,6 +80,11 @@ type TemplateInstanceStatus struct {
 	// +optional
 	InputsDigest string `json:"inputsDigest,omitempty"`
 
+	// An opaque digest of the regenerate annotation as it was last carried out. It tells a new request for
+	// generated values from an old one, even if their record is lost.
+	// +optional
+	RegenerateDigest string `json:"regenerateDigest,omitempty"`
+
 	// Opaque digests of the rendered Jobs with a TTL that have finished. These are not created again.
 	// +optional
 	FinishedJobs []string `json:"finishedJobs,omitempty"`

@@ -281,6 +281,10 @@ spec:
         path: inputsDigest
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:hidden
+      - displayName: Regenerate digest
+        path: regenerateDigest
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:hidden
       - displayName: Finished Jobs
         path: finishedJobs
         x-descriptors:

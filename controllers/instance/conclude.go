@@ -33,6 +33,7 @@ func (r *Reconciler) conclude(ctx context.Context, s *scope, outcome error) erro
 	switch wait, waiting := errors.AsType[*await.Error](outcome); {
 	case hasStatus(outcome):
 		s.finishConditions(failure)
+		v2spec.NoteRegenerate(s.status, s.instance, outcome == nil)
 		err = r.publishStatus(ctx, s)
 	case errors.Is(outcome, errGone):
 		state.view, state.gone = nil, true

@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/engine"
 	"github.com/templateoperator/template-operator/pkg/kube/await"
 	v2spec "github.com/templateoperator/template-operator/pkg/spec/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/status"
@@ -55,6 +56,9 @@ func (r *Reconciler) recordEvents(ctx context.Context, s *scope, before *v2alpha
 	}
 	if s.result.BlockedPrune != nil && before.PruneBase == 0 {
 		r.Events.Warning(ctx, s.instance, v2alpha1.ReasonPruneBlocked, s.blockedPruneMessage())
+	}
+	if len(s.result.Losses) > 0 {
+		r.Events.Warning(ctx, s.instance, engine.LossReason, engine.DescribeLosses(s.result.Losses, s.secrets))
 	}
 	writes := s.describeWrites()
 	edited := before.ObservedGeneration != s.instance.Generation || s.state.templateGeneration != s.templateGeneration()

@@ -22,6 +22,7 @@ func (w *wiring) wireV1alpha1(ctx context.Context, e *engine.Engine) error {
 	reconciler := &v1controller.Reconciler{
 		Client:         w.mgr.GetClient(),
 		APIReader:      w.mgr.GetAPIReader(),
+		Events:         w.typed.Events,
 		Engine:         e,
 		Watches:        w.watches,
 		ResyncInterval: w.options.resyncInterval,

@@ -14,6 +14,7 @@ import (
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/controllers/instance"
+	"github.com/templateoperator/template-operator/controllers/records"
 	"github.com/templateoperator/template-operator/controllers/template"
 	"github.com/templateoperator/template-operator/pkg/charts"
 	"github.com/templateoperator/template-operator/pkg/engine"
@@ -109,7 +110,8 @@ func (w *wiring) wireControllers(ctx context.Context, configurations *webhook.Co
 	if err != nil {
 		return err
 	}
-	if err := w.wireV1alpha1(ctx, e); err != nil {
+	sweeper := &records.Reconciler{Cache: w.mgr.GetClient(), APIReader: w.mgr.GetAPIReader(), Records: e.Records, ResyncInterval: w.options.resyncInterval}
+	if err := errors.Join(sweeper.Setup(ctx, w.mgr), w.wireV1alpha1(ctx, e)); err != nil {
 		return err
 	}
 	gate := &rollout.Gate{}

@@ -13,6 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	eventsclient "k8s.io/client-go/kubernetes/typed/events/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/templateoperator/template-operator/apis/v1alpha1"
@@ -26,6 +27,7 @@ import (
 type Reconciler struct {
 	Client    client.Client
 	APIReader client.Reader
+	Events    eventsclient.EventsGetter
 	Engine    *engine.Engine
 	// Watches serves the sources of copies, and the Secrets of chart repositories.
 	Watches        *watch.Hub

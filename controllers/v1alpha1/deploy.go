@@ -24,6 +24,7 @@ import (
 	"github.com/templateoperator/template-operator/pkg/kube/watch"
 	"github.com/templateoperator/template-operator/pkg/metrics"
 	v1spec "github.com/templateoperator/template-operator/pkg/spec/v1alpha1"
+	"github.com/templateoperator/template-operator/pkg/status/events"
 )
 
 // annotationRendered holds a keyed digest of the object as rendered. It tells a new render from drift,
@@ -139,6 +140,10 @@ func (r *Reconciler) sync(ctx context.Context, s *scope) error {
 	s.result = r.Engine.Apply(ctx, plan, s.saver(ctx, stored))
 	if s.result.Settled {
 		r.claims.set(at, claim{ids: ids, syncing: s.sync})
+	}
+	if len(s.result.Losses) > 0 {
+		recorder := events.Recorder{Client: r.Events, Kind: v1alpha1.GroupVersion.WithKind(at.Kind)}
+		recorder.Warning(ctx, s.instance, engine.LossReason, engine.DescribeLosses(s.result.Losses, s.secrets))
 	}
 	s.takeResult(desired)
 	return s.result.Err

@@ -28,6 +28,8 @@ type Result struct {
 	Started bool
 	// NewHookRun says that the chart's inputs have changed, and that this Apply started their hooks.
 	NewHookRun bool
+	// Losses holds the live generated values that this Apply replaced or dropped. Their objects' names are not masked.
+	Losses []Loss
 	// Applied says that Apply reached the ordinary objects, so that those of the Desired hold their
 	// outcomes. The fields below need it.
 	Applied bool
@@ -57,7 +59,7 @@ func (e *Engine) Apply(ctx context.Context, p *Plan, save func(State) error) Res
 	instance.secrets = sets.New(instance.secrets...).Insert(p.desired.Secrets...).UnsortedList()
 	result := Result{Started: true}
 	result.Err = masked(e.apply(ctx, p, save, &result), instance.secrets)
-	result.State = p.next
+	result.State, result.Losses = p.next, p.desired.lossesIn(p.appliedEdits(result.Disposals))
 	if result.Applied {
 		result.KindsInUse = p.kindsInUse()
 		result.Writes = report(ctx, p.desired.Objects, result.Disposals, instance.secrets)
@@ -74,7 +76,7 @@ func (e *Engine) apply(ctx context.Context, p *Plan, save func(State) error, res
 	if err := save(ahead); err != nil {
 		return err
 	}
-	if err := e.storeGenerated(ctx, p); err != nil {
+	if err := e.storeGenerated(ctx, p, false); err != nil {
 		return err
 	}
 	result.NewHookRun = p.newHookRun
@@ -99,7 +101,10 @@ func (e *Engine) apply(ctx context.Context, p *Plan, save func(State) error, res
 	if err != nil {
 		return err
 	}
-	return e.runPostHooks(ctx, p, save)
+	if err := e.runPostHooks(ctx, p, save); err != nil || !result.Settled || result.BlockedPrune != nil {
+		return err
+	}
+	return e.storeGenerated(ctx, p, true)
 }
 
 // deletable returns the objects that the prune will delete if every object is applied.

@@ -37,7 +37,12 @@ type Desired struct {
 
 	input Input
 	// renders holds the result of each of the Input's templates that has rendered so far.
-	renders       []*render.Result
+	renders []*render.Result
+	// requests holds what each was rendered from, and records the instance's stored generated values.
+	requests []render.Request
+	records  map[types.NamespacedName][]byte
+	// compared holds, for each Secret that may get a generated value, the version that it was checked against.
+	compared      map[object.ID]string
 	releaseMemory func()
 }
 
@@ -56,7 +61,8 @@ type RenderedChart struct {
 // CRDs decodes the contents of the chart's crds/ folders.
 func (c *RenderedChart) CRDs() ([]manifest.Document, error) { return c.result.CRDs() }
 
-// Build renders the Input. It writes nothing, and reads the cluster only for a chart's lookups.
+// Build renders the Input. It writes nothing, and reads the cluster only for a chart's lookups and for the Secrets
+// that a generated value could overwrite.
 func (e *Engine) Build(ctx context.Context, input Input) (built *Desired, err error) {
 	d := &Desired{input: input, Secrets: slices.Clone(input.Secrets), Kinds: e.Kinds}
 	// Deferred, so that not even a panic keeps the reserved memory.
@@ -79,6 +85,9 @@ func (e *Engine) Build(ctx context.Context, input Input) (built *Desired, err er
 }
 
 func (e *Engine) build(ctx context.Context, d *Desired) error {
+	if err := e.readRecords(d); err != nil {
+		return err
+	}
 	for _, template := range d.input.Templates {
 		if err := e.render(ctx, d, template); err != nil {
 			return err
@@ -89,6 +98,26 @@ func (e *Engine) build(ctx context.Context, d *Desired) error {
 	if d.releaseMemory == nil {
 		return await.For(await.Memory, "memory to decode a large render")
 	}
+	if err := e.prepare(d); err != nil {
+		return err
+	}
+	changed, err := e.keepLiveValues(ctx, d)
+	if changed {
+		err = e.prepare(d)
+	}
+	for _, o := range d.objectsAndHooks() {
+		if version, ok := d.compared[o.ID]; ok {
+			o.Compared = &version
+		}
+	}
+	if err == nil {
+		d.addCopies()
+	}
+	return err
+}
+
+// prepare turns the renders into objects.
+func (e *Engine) prepare(d *Desired) error {
 	documents, err := d.documents()
 	if err != nil {
 		return &Failure{Reason: InvalidObjects, Err: err}
@@ -110,7 +139,6 @@ func (e *Engine) build(ctx context.Context, d *Desired) error {
 		o.Err = cmp.Or(d.input.Policy.allow(o.ID), o.Err)
 	}
 	d.markLenient(documents)
-	d.addCopies()
 	return nil
 }
 

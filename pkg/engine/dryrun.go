@@ -18,6 +18,8 @@ type Preview struct {
 	Hooks []object.ID
 	// Deleted and Orphaned would be pruned, and Blocked would wait for an approval.
 	Deleted, Orphaned, Blocked []object.ID
+	// Losses holds the live generated values that would be replaced or dropped, by a blocked prune too.
+	Losses []Loss
 	// Err is the error that Apply would end with, as far as it can be known without running a hook or
 	// deleting an object.
 	Err error
@@ -54,6 +56,7 @@ func (e *Engine) dryRun(ctx context.Context, p *Plan, preview *Preview) error {
 		}
 	}
 	p.previewPrune(preview)
+	preview.Losses = d.lossesIn(p.previewedEdits(preview))
 	if err := summarise(d.Objects, d.Copies, nil); err != nil {
 		return err
 	}

@@ -56,6 +56,8 @@ type Instance struct {
 	records []types.NamespacedName
 	// secrets holds those of the renders whose objects may still be live, since they may be named after one.
 	secrets []string
+	// restored holds the UIDs of the Secrets that were restored along with the instance, and without its record.
+	restored []types.UID
 	// loaded is from the State of this reconcile, and tells Build whether a chart is being upgraded.
 	loaded pastInstall
 }
@@ -78,6 +80,7 @@ func (i *Instance) CancelRenders() {
 	i.engine.Renderers.Withdraw(i.requester(types.NamespacedName{}))
 	for _, record := range i.records {
 		i.engine.Renderers.Withdraw(i.requester(record))
+		i.engine.Renderers.Withdraw(i.requester(record) + againstLive)
 	}
 }
 

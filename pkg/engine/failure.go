@@ -25,7 +25,9 @@ const (
 	ChartFailed    Reason = "ChartFailed"
 	// ObjectsUnreadable means that the live objects which decide on the generated values cannot be read.
 	ObjectsUnreadable Reason = "ObjectsUnreadable"
-	TooManyObjects    Reason = "TooManyObjects"
+	// GeneratedValueConflict means that a new generated value would overwrite a key of a live Secret.
+	GeneratedValueConflict Reason = "GeneratedValueConflict"
+	TooManyObjects         Reason = "TooManyObjects"
 	// InvalidObjects and InvalidHooks mean that the render is unusable as a whole, as when it has an
 	// object twice.
 	InvalidObjects Reason = "InvalidObjects"

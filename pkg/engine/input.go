@@ -46,6 +46,9 @@ type Template struct {
 	// Publisher, if set, is the template's namespace. Values that another publisher's template generated
 	// are given to this one only if the instance's own objects hold them anyway.
 	Publisher string
+	// Regenerate says that somebody has asked for new values, which may therefore overwrite live ones. Unlike the
+	// Request's Rotation, it does not need the record to tell.
+	Regenerate bool
 }
 
 // Chart says where a chart is, and how it is installed.

@@ -12,9 +12,8 @@ import (
 
 // render runs one template in a worker, and adds the result to d.
 func (e *Engine) render(ctx context.Context, d *Desired, template Template) error {
-	request, reason := template.Request, TemplateFailed
+	request := template.Request
 	if template.Chart != nil {
-		reason = ChartFailed
 		if err := e.addChart(d, template.Chart, &request); err != nil {
 			return err
 		}
@@ -24,23 +23,36 @@ func (e *Engine) render(ctx context.Context, d *Desired, template Template) erro
 		return err
 	}
 	request.Requester = d.input.Instance.requester(template.Record)
+	result, err := e.run(ctx, d, template, request)
+	if err != nil {
+		return err
+	}
+	d.requests, d.renders = append(d.requests, request), append(d.renders, result)
+	d.Warnings = append(d.Warnings, result.Warnings...)
+	return nil
+}
+
+// run has a worker answer one request for a template.
+func (e *Engine) run(ctx context.Context, d *Desired, template Template, request render.Request) (*render.Result, error) {
 	job := e.Renderers.Start(d.input.Tenant, request)
 	if !await.Briefly(ctx, job.Done(), d.input.Enqueue) {
-		return await.For(await.Render, "a worker to render the template")
+		return nil, await.For(await.Render, "a worker to render the template")
 	}
 	result, err := job.Result()
 	if err != nil {
-		return &Failure{Reason: reason, Err: err, Retry: render.IsTransient(err), RetryAfter: render.RetryAfter}
+		reason := TemplateFailed
+		if template.Chart != nil {
+			reason = ChartFailed
+		}
+		return nil, &Failure{Reason: reason, Err: err, Retry: render.IsTransient(err), RetryAfter: render.RetryAfter}
 	}
 	if !bytes.Equal(result.Generated, request.Generated) {
 		d.Secrets = append(d.Secrets, render.GeneratedValues(result.Generated)...)
 	}
-	d.renders = append(d.renders, result)
-	d.Warnings = append(d.Warnings, result.Warnings...)
 	if template.Chart != nil {
 		d.Chart.result = result
 	}
-	return nil
+	return result, nil
 }
 
 // addChart completes a request with the chart's archive, its history and its view of the cluster.

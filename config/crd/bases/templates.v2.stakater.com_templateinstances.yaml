@@ -467,6 +467,11 @@ spec:
                   how many objects the instance had before them.
                 format: int32
                 type: integer
+              regenerateDigest:
+                description: |-
+                  An opaque digest of the regenerate annotation as it was last carried out. It tells a new request for
+                  generated values from an old one, even if their record is lost.
+                type: string
               renderedCount:
                 description: How many entries renderedResources would have if it were
                   never cut.

@@ -382,5 +382,6 @@ spec:
           - {path: trackedGVKs, displayName: Tracked kinds, x-descriptors: *hidden}
           - {path: appliedDigest, displayName: Applied digest, x-descriptors: *hidden}
           - {path: inputsDigest, displayName: Inputs digest, x-descriptors: *hidden}
+          - {path: regenerateDigest, displayName: Regenerate digest, x-descriptors: *hidden}
           - {path: finishedJobs, displayName: Finished Jobs, x-descriptors: *hidden}
           - {path: pruneBase, displayName: Objects before pruning, x-descriptors: *hidden}

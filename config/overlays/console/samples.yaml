@@ -29,7 +29,7 @@ spec:
           name: {{ .instance.name | quote }}
         stringData:
           user: {{ .parameters.user | quote }}
-          password: {{ randAlphaNum 24 | quote }}
+          password: {{ remember "password" (randAlphaNum 24) | quote }}
 ---
 apiVersion: console.openshift.io/v1
 kind: ConsoleYAMLSample

@@ -125,6 +125,10 @@ func (r *Resources) Explain(failure *engine.Failure) *Error {
 		if len(r.Manifests) == 0 && r.Chart == nil {
 			reason = v1alpha1.ReasonParsingGoTemplate
 		}
+	case engine.GeneratedValueConflict:
+		// A ClusterTemplateInstance reports only the message of a namespace.
+		reason = v1alpha1.ReasonGeneratedValueConflict
+		return &Error{Reason: reason, Err: fmt.Errorf("%s: %w", reason, failure.Err)}
 	case engine.CopyFailed:
 		reason = v1alpha1.ReasonMappingResources
 	case engine.Waiting:

@@ -30,21 +30,22 @@ func (f *Failure) Waiting() bool { return f.Reason == v2alpha1.ReasonWaiting }
 
 // conditions maps the engine's reasons to the condition that reports each, and its reason there.
 var conditions = map[engine.Reason]struct{ condition, reason string }{
-	engine.ChartUnavailable:      {v2alpha1.ConditionRendered, v2alpha1.ReasonRepositoryUnreachable},
-	engine.TemplateFailed:        {v2alpha1.ConditionRendered, v2alpha1.ReasonTemplateExecutionFailed},
-	engine.ChartFailed:           {v2alpha1.ConditionRendered, v2alpha1.ReasonTemplateExecutionFailed},
-	engine.ObjectsUnreadable:     {v2alpha1.ConditionRendered, v2alpha1.ReasonTemplateExecutionFailed},
-	engine.TooManyObjects:        {v2alpha1.ConditionRendered, v2alpha1.ReasonTemplateExecutionFailed},
-	engine.InvalidObjects:        {v2alpha1.ConditionRendered, v2alpha1.ReasonTemplateExecutionFailed},
-	engine.InvalidHooks:          {v2alpha1.ConditionRendered, v2alpha1.ReasonTemplateExecutionFailed},
-	engine.ApplyFailed:           {v2alpha1.ConditionApplied, v2alpha1.ReasonApplyFailed},
-	engine.CopyFailed:            {v2alpha1.ConditionApplied, v2alpha1.ReasonApplyFailed},
-	engine.OwnershipConflict:     {v2alpha1.ConditionApplied, v2alpha1.ReasonOwnershipConflict},
-	engine.InvalidDeletionPolicy: {v2alpha1.ConditionApplied, v2alpha1.ReasonInvalidDeletionPolicy},
-	engine.DisposalFailed:        {v2alpha1.ConditionApplied, v2alpha1.ReasonDisposalFailed},
-	engine.HookFailed:            {v2alpha1.ConditionApplied, v2alpha1.ReasonHookFailed},
-	engine.HookNotRun:            {v2alpha1.ConditionApplied, v2alpha1.ReasonHookFailed},
-	engine.Waiting:               {v2alpha1.ConditionApplied, v2alpha1.ReasonWaiting},
+	engine.ChartUnavailable:       {v2alpha1.ConditionRendered, v2alpha1.ReasonRepositoryUnreachable},
+	engine.TemplateFailed:         {v2alpha1.ConditionRendered, v2alpha1.ReasonTemplateExecutionFailed},
+	engine.ChartFailed:            {v2alpha1.ConditionRendered, v2alpha1.ReasonTemplateExecutionFailed},
+	engine.ObjectsUnreadable:      {v2alpha1.ConditionRendered, v2alpha1.ReasonTemplateExecutionFailed},
+	engine.GeneratedValueConflict: {v2alpha1.ConditionRendered, v2alpha1.ReasonGeneratedValueConflict},
+	engine.TooManyObjects:         {v2alpha1.ConditionRendered, v2alpha1.ReasonTemplateExecutionFailed},
+	engine.InvalidObjects:         {v2alpha1.ConditionRendered, v2alpha1.ReasonTemplateExecutionFailed},
+	engine.InvalidHooks:           {v2alpha1.ConditionRendered, v2alpha1.ReasonTemplateExecutionFailed},
+	engine.ApplyFailed:            {v2alpha1.ConditionApplied, v2alpha1.ReasonApplyFailed},
+	engine.CopyFailed:             {v2alpha1.ConditionApplied, v2alpha1.ReasonApplyFailed},
+	engine.OwnershipConflict:      {v2alpha1.ConditionApplied, v2alpha1.ReasonOwnershipConflict},
+	engine.InvalidDeletionPolicy:  {v2alpha1.ConditionApplied, v2alpha1.ReasonInvalidDeletionPolicy},
+	engine.DisposalFailed:         {v2alpha1.ConditionApplied, v2alpha1.ReasonDisposalFailed},
+	engine.HookFailed:             {v2alpha1.ConditionApplied, v2alpha1.ReasonHookFailed},
+	engine.HookNotRun:             {v2alpha1.ConditionApplied, v2alpha1.ReasonHookFailed},
+	engine.Waiting:                {v2alpha1.ConditionApplied, v2alpha1.ReasonWaiting},
 }
 
 // Explain turns an *engine.Failure, or a refusal to store something, into a *Failure. It returns any other error as it is.

@@ -35,9 +35,10 @@ type Request struct {
 // Input returns the engine's input. The caller sets its Instance and Enqueue.
 func (r Request) Input() engine.Input {
 	template := engine.Template{
-		Request:   spec.Request(r.Template, r.Instance, r.Parameters),
-		Record:    client.ObjectKeyFromObject(r.Instance),
-		Publisher: r.Template.Namespace,
+		Request:    spec.Request(r.Template, r.Instance, r.Parameters),
+		Record:     client.ObjectKeyFromObject(r.Instance),
+		Publisher:  r.Template.Namespace,
+		Regenerate: asksToRegenerate(r.Instance),
 	}
 	template.Request.First = r.Instance.Status.FirstAppliedAt == nil
 	if helm := r.Template.Spec.Helm; helm != nil {

@@ -3,6 +3,7 @@
 package events
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -40,7 +41,8 @@ func (r Recorder) Warning(ctx context.Context, about metav1.Object, reason, note
 
 func (r Recorder) record(ctx context.Context, about metav1.Object, eventType, reason, note string) {
 	now := time.Now()
-	_, err := r.Client.Events(about.GetNamespace()).Create(ctx, &eventsv1.Event{
+	// The API server keeps the Events of cluster-scoped objects in the default namespace.
+	_, err := r.Client.Events(cmp.Or(about.GetNamespace(), metav1.NamespaceDefault)).Create(ctx, &eventsv1.Event{
 		ObjectMeta: metav1.ObjectMeta{Name: recordutil.GenerateEventName(about.GetName(), now.UnixNano())},
 		Regarding: corev1.ObjectReference{
 			APIVersion: r.Kind.GroupVersion().String(), Kind: r.Kind.Kind,

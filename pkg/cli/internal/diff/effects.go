@@ -61,6 +61,13 @@ func (v view) effects(outcome *outcome) (effects []effect) {
 			effects = append(effects, effect{verb: list.verb, object: v.show(id.String()) + list.note, summary: v.general(id) + list.note})
 		}
 	}
+	for _, loss := range outcome.Losses {
+		verb := "replace"
+		if loss.Dropped {
+			verb = "drop"
+		}
+		effects = append(effects, effect{verb: verb, object: v.show(loss.Describe(loss.ID.String())), summary: v.show(loss.Describe(v.general(loss.ID)))})
+	}
 	return effects
 }
 
