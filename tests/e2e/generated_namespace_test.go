@@ -25,6 +25,27 @@ func abandon(app framework.Instance) {
 	app.NS.Object("Secret", "db").Destroy()
 }
 
+func TestARecordGoesWithItsNamespaceThoughTheFinalizerWasTakenOff(t *testing.T) {
+	ns := framework.Parallel(t)
+	tenant := ns.Sibling("b")
+	ns.Publish(framework.Revert+framework.Anywhere, secretWith("db", randomToken)+framework.ConfigMaps("stuck"))
+	app := tenant.Instantiate("app", "")
+	app.Ready()
+	record := generatedSecrets(app)[0]
+
+	allow := tenant.RefuseDeletion("stuck")
+	app.Delete()
+	app.Reaches("Deleting=False/DeletionBlocked")
+	app.Patch("metadata: {finalizers: null}")
+	app.AwaitGone()
+	ns.Settle()
+	allow()
+	record.AssertAlive()
+
+	tenant.Self().Delete()
+	record.AwaitGone()
+}
+
 func TestARecordOfAnEarlierReleaseGoesWithItsNamespace(t *testing.T) {
 	ns := framework.Parallel(t)
 	app, record, _ := deployToSibling(ns, "b")

@@ -43,6 +43,7 @@ func (in *installation) webAppSample(t *testing.T) {
 	in.applySample(t, "web-app")
 	in.ready(t, "storefront", "shop")
 
+	assert.NotEmpty(t, in.Kubectl(t, "get secret shop -n storefront -o jsonpath={.data.SESSION_KEY}"))
 	address := in.Kubectl(t, "get service shop -n storefront -o jsonpath={.spec.clusterIP}")
 	in.AwaitKubectl(t, address+",shop.storefront.apps.example.com",
 		"get ti shop -n storefront -o jsonpath={.status.outputs.clusterIP.shop},{.status.outputs.host.shop}")

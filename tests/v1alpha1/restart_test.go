@@ -9,20 +9,21 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/templateoperator/template-operator/tests/framework"
 	"github.com/templateoperator/template-operator/tests/framework/controlplane"
 )
 
-// countGenerated counts the Secrets that hold the test's generated values, in the operator's namespace.
-func countGenerated(ns *framework.Namespace) int {
+// generatedRecords returns the Secrets that hold the test's generated values, in the operator's namespace.
+func generatedRecords(ns *framework.Namespace) []corev1.Secret {
 	ns.T.Helper()
 	secrets := &corev1.SecretList{}
 	require.NoError(ns.T, framework.Cluster.Client.List(ns.T.Context(), secrets, client.InNamespace(controlplane.OperatorNamespace)))
-	return len(slices.DeleteFunc(secrets.Items, func(secret corev1.Secret) bool {
+	return slices.DeleteFunc(secrets.Items, func(secret corev1.Secret) bool {
 		return !strings.Contains(secret.Annotations["templates.v2.stakater.com/generated-for"], ns.Home)
-	}))
+	})
 }
 
 func TestARestartWritesNothingAndCatchesUpOnWhatItMissed(t *testing.T) {
@@ -53,20 +54,29 @@ func TestARestartWritesNothingAndCatchesUpOnWhatItMissed(t *testing.T) {
 		awaitDeployed(instance(in, "app"))
 	}
 	password := drifting.Object("Secret", "random").Field(".data.key")
-	require.Equal(t, 4, countGenerated(busy))
+	require.Len(t, generatedRecords(busy), 4)
+
+	restored := framework.NewNamespace(t)
+	publish(restored, secretFrom("", token))
+	awaitDeployed(instantiate(restored, "sync: true"))
+	restoredPassword, record := restored.Object("Secret", "random").Field(".data.key"), generatedRecords(restored)[0]
+	instance(restored, "app").DeleteWith(metav1.DeletePropagationForeground)
+	instance(restored, "app").AwaitGone()
 	quiet.Settle()
+	record.UID, record.ResourceVersion = "", ""
 
 	writes := recordRequests(quiet, controlplane.Request.Writes)
 	restart(quiet, func() {
 		first.Self().Patch("metadata: {labels: {fleet: null}}")
 		drifting.Object("Secret", "random").Patch("stringData: {key: drifted}")
 		instance(deleted, "app").Delete()
+		require.NoError(t, framework.Cluster.Client.Create(t.Context(), &record))
 	})
 	first.Object("Secret", "random").AwaitGone()
 	busy.Object("ClusterRole", "$NS-first").AwaitGone()
 	drifting.Object("Secret", "random").Await(".data.key", password)
 	framework.Eventually(t, func() error {
-		if count := countGenerated(busy); count != 2 {
+		if count := len(generatedRecords(busy)); count != 2 {
 			return fmt.Errorf("%d Secrets hold generated values, not 2", count)
 		}
 		return nil
@@ -74,6 +84,10 @@ func TestARestartWritesNothingAndCatchesUpOnWhatItMissed(t *testing.T) {
 	quiet.Settle()
 	busy.Object("ClusterRole", "$NS-for-all").AssertField(".kind", "ClusterRole")
 	assert.Empty(t, writes())
+
+	// A record that was restored waits for its instance.
+	awaitDeployed(instantiate(restored, "sync: true"))
+	restored.Object("Secret", "random").AssertField(".data.key", restoredPassword)
 }
 
 func TestAClusterInstanceWithoutSyncKnowsWhatHappenedWhileTheManagerWasDown(t *testing.T) {

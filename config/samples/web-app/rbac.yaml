@@ -24,7 +24,7 @@ metadata:
   namespace: storefront
 rules:
   - apiGroups: [""]
-    resources: [services]
+    resources: [secrets, services]
     verbs: [get, create, patch, delete]
   - apiGroups: [apps]
     resources: [deployments]

@@ -23,6 +23,14 @@ spec:
       value: 2
   gotemplate: |
     {{- $name := .instance.name | quote }}
+    apiVersion: v1
+    kind: Secret
+    metadata:
+      name: {{ $name }}
+    stringData:
+      # Made once for each instance, and kept under this name through any edit.
+      SESSION_KEY: {{ remember "session" (randAlphaNum 32) | quote }}
+    ---
     apiVersion: apps/v1
     kind: Deployment
     metadata:
@@ -40,6 +48,8 @@ spec:
           containers:
             - name: web
               image: {{ .parameters.image | quote }}
+              envFrom:
+                - secretRef: {name: {{ $name }} }
               ports:
                 - {name: http, containerPort: 8080}
               readinessProbe:
