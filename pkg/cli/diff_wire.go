@@ -11,6 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/transport"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -76,6 +77,8 @@ func (o *diffOptions) wire(ctx context.Context, config *rest.Config, renderers *
 	if o.differ.Cluster, err = diff.ReadCluster(ctx, live, proposals); err != nil {
 		return err
 	}
+	definitions := &discovery.Definitions{Kinds: e.Kinds, Cache: live, Server: live}
+	e.Objects.FindCRD = func(kind schema.GroupKind) (string, error) { return definitions.Find(ctx, kind) }
 	e.Terminating = o.differ.Cluster.Terminating
 	o.differ.Engine, o.differ.Workers = e, o.manager.Workers
 	o.differ.Inputs = v2spec.Cluster{Watches: watches, Kinds: e.Kinds, Rights: e.Rights, Trust: o.manager.Trusted}

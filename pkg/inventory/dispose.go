@@ -85,7 +85,7 @@ func (inv *Inventory) dispose(ctx context.Context, d *Disposal, cause DeletionCa
 		}
 		if item.Terminating {
 			_, err := inv.RemoveFinalizer(ctx, item)
-			return err
+			return inv.unlessUnserved(item.ID.GroupKind(), err)
 		}
 		decided, err := policyOf(item.Live, cause, holdsKept)
 		if err == nil && decided == policyOrphan {
@@ -95,7 +95,7 @@ func (inv *Inventory) dispose(ctx context.Context, d *Disposal, cause DeletionCa
 			err = inv.Delete(ctx, item)
 			d.Deleted = err == nil
 		}
-		return err
+		return inv.unlessUnserved(item.ID.GroupKind(), err)
 	})
 	if d.Err == nil {
 		inv.dropWritten(d.ID)

@@ -31,6 +31,8 @@ type Store struct {
 	stuck  workqueue.TypedRateLimitingInterface[stuckFinalizer]
 	// IsNeeded reports whether an instance has yet to see a terminating object. It is set before Start.
 	IsNeeded func(*object.Live) bool
+	// FindCRD, if it is set, returns the name of a kind's CRD, or "" if there is none.
+	FindCRD func(schema.GroupKind) (string, error)
 }
 
 // NewStore returns a store whose watches stop when ctx ends.
@@ -66,14 +68,19 @@ func (s *Store) Fetch(ctx context.Context, resource schema.GroupVersionResource,
 
 // FetchWhole is Fetch for a caller that needs every manager's fields.
 func (s *Store) FetchWhole(ctx context.Context, resource schema.GroupVersionResource, id object.ID) (*unstructured.Unstructured, error) {
+	u, err := s.get(ctx, resource, id)
+	if apierrors.IsNotFound(err) {
+		return nil, nil
+	}
+	return u, err
+}
+
+func (s *Store) get(ctx context.Context, resource schema.GroupVersionResource, id object.ID) (*unstructured.Unstructured, error) {
 	// A failed render may list such a name. No object has it, and the client would refuse to ask.
 	if len(rest.IsValidPathSegmentName(id.Name))+len(rest.IsValidPathSegmentName(id.Namespace)) > 0 {
 		return nil, nil
 	}
 	u, err := s.client.Resource(resource).Namespace(id.Namespace).Get(ctx, id.Name, metav1.GetOptions{})
-	if apierrors.IsNotFound(err) {
-		return nil, nil
-	}
 	if err != nil {
 		return nil, rbac.Explain(err, resource.GroupResource())
 	}

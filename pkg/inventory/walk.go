@@ -33,17 +33,19 @@ func (inv *Inventory) findCandidates() (map[object.ID]Item, map[schema.GroupKind
 		if err == nil {
 			err = inv.Watch(kind)
 		}
-		switch {
+		switch unserved := errors.Is(err, discovery.ErrNotServed) || apierrors.IsNotFound(err); {
 		case err == nil:
 			searched[gvk.GroupKind()] = kind
 			for _, live := range inv.informers[kind.Resource].ByKey(inv.owner.Key()) {
 				found[live.ID] = Item{Live: live, Resource: kind.Resource}
 			}
-		case errors.Is(err, discovery.ErrNotServed) || apierrors.IsNotFound(err):
-			// The kind is gone, and its objects went with it.
-		case apierrors.IsForbidden(err) && inv.stored.Complete && !inv.lists(gvk.GroupKind()):
-			// The permission was revoked after the last object of the kind had gone.
-		default:
+		case (unserved || apierrors.IsForbidden(err)) && inv.stored.Complete && !inv.lists(gvk.GroupKind()):
+			// The kind was retired, or the permission revoked, after the last object of the kind had gone.
+			continue
+		case unserved:
+			err = inv.checkKindIsGone(gvk.GroupKind())
+		}
+		if err != nil {
 			errs = append(errs, fmt.Errorf("searching for objects of kind %s: %w", gvk.GroupKind(), err))
 		}
 	}
@@ -126,9 +128,13 @@ func (inv *Inventory) fetchUncached(ctx context.Context, found map[object.ID]Ite
 		if _, seen := found[id]; !ok || seen || skip.Has(id) {
 			continue
 		}
-		live, err := inv.Fetch(ctx, kind.Resource, id)
-		switch {
-		case err != nil:
+		var live *object.Live
+		u, err := inv.get(ctx, kind.Resource, id)
+		if u != nil {
+			live = object.Snapshot(u)
+		}
+		switch err = inv.unlessUnserved(id.GroupKind(), err); {
+		case err != nil && !apierrors.IsNotFound(err):
 			errs = append(errs, fmt.Errorf("%s: %w", id, err))
 		case live == nil || !inv.Owns(live):
 			inv.dropWritten(id)
