@@ -14,6 +14,7 @@ import (
 	"github.com/templateoperator/template-operator/pkg/apply/hooks"
 	"github.com/templateoperator/template-operator/pkg/cli/settings"
 	"github.com/templateoperator/template-operator/pkg/kube/await"
+	"github.com/templateoperator/template-operator/pkg/kube/secretstore"
 	"github.com/templateoperator/template-operator/pkg/kube/watch"
 )
 
@@ -37,6 +38,7 @@ type options struct {
 	hookTimeout    time.Duration
 	status         statusOptions
 	v1alpha1       bool
+	storedBytes    int64
 }
 
 func (o *options) bind(flags *pflag.FlagSet) {
@@ -54,6 +56,8 @@ func (o *options) bind(flags *pflag.FlagSet) {
 	o.webhooks.bind(flags)
 	o.status.bind(flags)
 
+	o.storedBytes = secretstore.DefaultQuota
+	flags.Var(settings.Size(&o.storedBytes), "max-stored-per-namespace", "most revisions, generated values and chart renders that are stored for one namespace")
 	flags.DurationVar(&o.hookTimeout, "hook-timeout", hooks.DefaultHookTimeout, "longest time that a chart's hook Job or Pod may take")
 
 	logging := flag.NewFlagSet("zap", flag.ContinueOnError)

@@ -85,6 +85,9 @@ func (w *wiring) newEngine(ctx context.Context) (*engine.Engine, error) {
 	if err != nil {
 		return nil, err
 	}
+	quota := secretstore.NewQuota(w.options.storedBytes)
+	records.LimitBy(quota)
+	w.revisions.LimitBy(quota)
 	e := &engine.Engine{
 		Kinds:       w.catalog,
 		Renderers:   w.renderers,

@@ -83,6 +83,9 @@ func Positive[T int | time.Duration](flag string, value T) error {
 	return nil
 }
 
+// Size returns a flag that sets a number of bytes.
+func Size(bytes *int64) pflag.Value { return (*size)(bytes) }
+
 // size is a flag for a number of bytes, written as a Kubernetes quantity.
 type size int64
 
