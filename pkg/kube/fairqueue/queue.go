@@ -30,8 +30,9 @@ type Queue[T comparable] struct {
 	stopped chan struct{}
 
 	mu sync.Mutex
-	// startable is what idle workers wait on.
-	startable sync.Cond
+	// idle holds a channel for each goroutine that waits for work. The last is woken first, so the spare ones keep
+	// their stacks small.
+	idle []chan struct{}
 	// queued holds the items that are ready or delayed, and running those that have a worker. A key may be in both.
 	queued, running map[T]*item[T]
 	// ready counts the queued items that are not delayed, and overdue the running ones that have passed slowAfter.
@@ -67,13 +68,11 @@ func New(name string, workers int, backoff workqueue.TypedRateLimiter[reconcile.
 
 // NewUnnamed returns a queue without metrics, for work of any type.
 func NewUnnamed[T comparable](workers int, backoff workqueue.TypedRateLimiter[T], tenantOf func(T) string) *Queue[T] {
-	q := &Queue[T]{
+	return &Queue[T]{
 		workers: workers, backoff: backoff, tenantOf: tenantOf, metrics: noMetrics, stopped: make(chan struct{}),
 		queued: map[T]*item[T]{}, running: map[T]*item[T]{}, tenants: map[string]*tenant[T]{},
 		line: btree.New(treeDegree, tenantBefore[T]), nodes: btree.NewFreeList[*item[T]](btree.DefaultFreeListSize),
 	}
-	q.startable.L = &q.mu
-	return q
 }
 
 // Goroutines returns how many must call Get, which covers the spare workers.
@@ -187,7 +186,14 @@ func (q *Queue[T]) GetWithPriority() (key T, priority int, shutDown bool) {
 			q.offer()
 			return it.key, it.priority, false
 		}
-		q.startable.Wait()
+		woken := make(chan struct{})
+		q.idle = append(q.idle, woken)
+		q.mu.Unlock()
+		select {
+		case <-woken:
+		case <-q.stopped:
+		}
+		q.mu.Lock()
 	}
 	return key, 0, true
 }
@@ -245,7 +251,6 @@ func (q *Queue[T]) ShutDown() {
 	if !q.ShuttingDown() {
 		close(q.stopped)
 	}
-	q.startable.Broadcast()
 }
 
 // ShuttingDown reports whether ShutDown was called.

@@ -94,7 +94,7 @@ func (s *simulation) timeToStart(namespace string, n, priority int) time.Duratio
 
 // finish lets all work end, and returns the order in which it started and the most that ran at once.
 func (s *simulation) finish() (order []string, peak int) {
-	time.Sleep(24 * time.Hour)
+	time.Sleep(2 * time.Hour)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return slices.Clone(s.started), s.peak

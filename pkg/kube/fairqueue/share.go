@@ -97,8 +97,9 @@ func (q *Queue[T]) updateTenant(it *item[T], edit func(*tenant[T])) {
 
 // offer wakes a worker if there is something for it to start. That worker offers again.
 func (q *Queue[T]) offer() {
-	if q.pick() != nil {
-		q.startable.Signal()
+	if last := len(q.idle) - 1; last >= 0 && q.pick() != nil {
+		close(q.idle[last])
+		q.idle = q.idle[:last]
 	}
 }
 
