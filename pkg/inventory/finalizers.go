@@ -33,6 +33,14 @@ type stuckFinalizer struct {
 	namespace string
 }
 
+// tenant returns the namespace whose share of the workers the removal uses.
+func (w stuckFinalizer) tenant() string {
+	if w.item.Live == nil {
+		return w.namespace
+	}
+	return w.item.ID.Namespace
+}
+
 func (s *Store) observe(target watch.Target, before, after *object.Live) {
 	switch {
 	case after != nil && after.Terminating && hasFinalizer(after):
@@ -71,7 +79,7 @@ func (s *Store) RemoveStuckFinalizers(namespace *corev1.Namespace) {
 func (s *Store) Start(ctx context.Context) error {
 	context.AfterFunc(ctx, s.stuck.ShutDown)
 	var workers sync.WaitGroup
-	for range finalizerWorkers {
+	for range s.stuck.Goroutines() {
 		workers.Go(func() {
 			for s.processNextStuckFinalizer(ctx) {
 			}

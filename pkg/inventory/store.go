@@ -15,6 +15,7 @@ import (
 	"k8s.io/client-go/util/workqueue"
 
 	"github.com/templateoperator/template-operator/pkg/kube/discovery"
+	"github.com/templateoperator/template-operator/pkg/kube/fairqueue"
 	"github.com/templateoperator/template-operator/pkg/kube/object"
 	"github.com/templateoperator/template-operator/pkg/kube/rbac"
 	"github.com/templateoperator/template-operator/pkg/kube/watch"
@@ -28,7 +29,7 @@ type Store struct {
 	client dynamic.Interface
 	kinds  *discovery.Catalog
 	hub    *watch.Hub
-	stuck  workqueue.TypedRateLimitingInterface[stuckFinalizer]
+	stuck  *fairqueue.Queue[stuckFinalizer]
 	// IsNeeded reports whether an instance has yet to see a terminating object. It is set before Start.
 	IsNeeded func(*object.Live) bool
 	// FindCRD, if it is set, returns the name of a kind's CRD, or "" if there is none.
@@ -40,7 +41,7 @@ func NewStore(ctx context.Context, client dynamic.Interface, catalog *discovery.
 	s := &Store{
 		client: client,
 		kinds:  catalog,
-		stuck:  workqueue.NewTypedRateLimitingQueue(workqueue.DefaultTypedControllerRateLimiter[stuckFinalizer]()),
+		stuck:  fairqueue.NewUnnamed(finalizerWorkers, workqueue.DefaultTypedControllerRateLimiter[stuckFinalizer](), stuckFinalizer.tenant),
 	}
 	s.hub = watch.NewHub(ctx, watch.Options{
 		Client:    func(string) dynamic.Interface { return client },
