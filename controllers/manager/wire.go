@@ -105,6 +105,8 @@ func (w *wiring) newEngine(ctx context.Context) (*engine.Engine, error) {
 			return err == nil && namespace.DeletionTimestamp != nil
 		},
 	}
+	definitions := &discovery.Definitions{Kinds: w.catalog, Cache: w.mgr.GetCache(), Server: w.mgr.GetAPIReader()}
+	e.Objects.FindCRD = func(kind schema.GroupKind) (string, error) { return definitions.Find(ctx, kind) }
 	return e, w.mgr.Add(e.Objects)
 }
 
