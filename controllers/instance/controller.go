@@ -126,6 +126,7 @@ func (r *Reconciler) sync(ctx context.Context, s *scope) error {
 	if err != nil {
 		return err
 	}
+	r.restoreOf(s).Guard(&input)
 	if s.desired, err = r.Engine.Build(ctx, input); err != nil {
 		return s.describeBuildError(r.waitWithoutChart(s, err))
 	}
@@ -133,6 +134,9 @@ func (r *Reconciler) sync(ctx context.Context, s *scope) error {
 		return err
 	}
 	s.describeBuild()
+	if err := r.checkRestored(s); err != nil {
+		return err
+	}
 	plan, err := r.Engine.Plan(ctx, s.desired, s.stored)
 	if err != nil {
 		s.followConflictingObjects()

@@ -12,7 +12,7 @@ func (r *Reconciler) checkIdle(s *scope) error {
 	frozen := false
 	if s.template.Spec.SyncMode() == v2alpha1.SyncModeOff {
 		var err error
-		if frozen, err = v2spec.ParseFrozenMark(s.frozen).IsFrozen(s.state.engine.Inventory, s.status, s.state.firstSeen); err != nil {
+		if frozen, err = r.restoreOf(s).IsFrozen(s.state.firstSeen); err != nil {
 			return err
 		}
 	} else {
@@ -31,8 +31,25 @@ func (r *Reconciler) checkIdle(s *scope) error {
 	return nil
 }
 
+// checkRestored returns errIdle for an instance whose render bears out a mark that could not be verified.
+func (r *Reconciler) checkRestored(s *scope) error {
+	if !r.restoreOf(s).IsFrozenWith(s.desired) {
+		return nil
+	}
+	s.state.engine.Expect(&s.stored, s.desired)
+	r.freeze(s)
+	return errIdle
+}
+
+func (r *Reconciler) restoreOf(s *scope) v2spec.Restore {
+	return v2spec.Restore{
+		Mark: v2spec.ParseFrozenMark(s.frozen), Key: r.Engine.Key, Inventory: s.state.engine.Inventory,
+		Template: s.template, Instance: s.instance, Status: s.status,
+	}
+}
+
 func (r *Reconciler) freeze(s *scope) {
-	s.frozen = v2spec.ParseFrozenMark(s.frozen).Renew(s.instance.UID, s.status)
+	s.frozen = v2spec.ParseFrozenMark(s.frozen).Renew(r.Engine.Key, s.instance, s.status)
 	for _, step := range []struct{ condition, reason string }{
 		{v2alpha1.ConditionParametersValid, v2alpha1.ReasonAllParametersResolved},
 		{v2alpha1.ConditionRendered, v2alpha1.ReasonSuccess},

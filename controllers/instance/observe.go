@@ -50,12 +50,13 @@ func (r *Reconciler) observe(ctx context.Context, s *scope, outcome error) error
 		}
 	}
 	owned, readErr := state.engine.Observe(&s.stored)
+	state.engine.ConfirmKinds(ctx, &s.stored, owned, s.result)
 	state.view = r.newView(s, owned, outcome)
 	if !state.view.settled {
 		state.view.readErr = readErr
 	}
 	s.keepParameters()
-	return r.writeMetadata(ctx, s, s.stored.Kinds)
+	return r.writeMetadata(ctx, s, s.stored.SearchedKinds())
 }
 
 func (s *scope) maintain(ctx context.Context) error {

@@ -22,7 +22,7 @@ import (
 // saveAhead stores the engine's state before the work that it describes, and returns once the strict
 // webhook covers it. Whatever is applied next can then be found and removed again, even after a crash.
 func (r *Reconciler) saveAhead(ctx context.Context, s *scope, ahead engine.State) error {
-	if err := r.writeMetadata(ctx, s, ahead.Kinds); err != nil {
+	if err := r.writeMetadata(ctx, s, ahead.SearchedKinds()); err != nil {
 		return err
 	}
 	err := r.writeAhead(ctx, s, func(next *v2alpha1.TemplateInstanceStatus) {

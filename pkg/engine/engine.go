@@ -98,7 +98,7 @@ func (i *Instance) requester(record types.NamespacedName) string {
 func (i *Instance) Load(state State) {
 	i.loaded = state.pastInstall()
 	stored := inventory.Stored{
-		Tracked:  discovery.ParseGVKs(state.Kinds),
+		Tracked:  discovery.ParseGVKs(state.SearchedKinds()),
 		Listed:   make(map[object.ID]bool, len(state.Objects)),
 		Complete: state.Listed && state.ObjectCount <= len(state.Objects),
 	}

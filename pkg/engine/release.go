@@ -39,7 +39,7 @@ type pastInstall struct {
 }
 
 func (s *State) pastInstall() pastInstall {
-	return pastInstall{hooks: s.Hooks, history: s.History, tracked: len(s.Kinds) > 0}
+	return pastInstall{hooks: s.Hooks, history: s.History, tracked: len(s.Kinds)+len(s.UnconfirmedKinds) > 0}
 }
 
 // installedElsewhere reports whether the chart is installed although no run of hooks was stored. A restore

@@ -22,6 +22,9 @@ type State struct {
 	// CheckedKinds holds those that the operator has been seen to have the rights for. It must come from
 	// where a tenant cannot write. The engine only reads it.
 	CheckedKinds []string
+	// UnconfirmedKinds holds further kinds, from where a tenant can write. They are searched for the instance's objects,
+	// and count for nothing else until ConfirmKinds moves them to Kinds.
+	UnconfirmedKinds []string
 
 	// Objects names the instance's objects, failures first. ObjectCount includes those past MaxListed.
 	Objects     []Reference

@@ -110,7 +110,7 @@ func Count(instances []v2alpha1.TemplateInstance, current *Revision) *v2alpha1.I
 		add(&counts.Ready, meta.IsStatusConditionTrue(conditions, v2alpha1.ConditionReady))
 		add(&counts.Healthy, meta.IsStatusConditionTrue(conditions, v2alpha1.ConditionHealthy))
 		add(&counts.Failed, instance.Status.Phase == v2alpha1.InstancePhaseFailed)
-		add(&counts.FrozenBehind, on != current.Name && instance.Annotations[v2alpha1.FrozenAnnotation] != "")
+		add(&counts.FrozenBehind, on != current.Name && instance.Status.FirstAppliedAt != nil && instance.Annotations[v2alpha1.FrozenAnnotation] != "")
 	}
 	return counts
 }

@@ -136,3 +136,24 @@ func TestAdmissionJudgesAnInstanceByTheRevisionThatItIsOn(t *testing.T) {
 		"spec: {templateRef: {name: other}, parameters: [{name: new, value: moved}]}")))
 	assert.Empty(t, *tenant.Warnings, "its revision says nothing of another Template")
 }
+
+// Each render outlasts the moment for which a reconcile waits, so the trial spans several.
+func TestSlowRevisionsAreComparedToo(t *testing.T) {
+	ns := framework.Parallel(t)
+	const slow = `{{ if ne .instance.name "dry-run" }}{{ range 1500 }}{{ range 1500 }}{{ end }}{{ end }}{{ end }}`
+	spec := framework.Staged("minReadySeconds: 3600") + framework.GreetingParameter
+	refusing := func(word string) string {
+		return slow + `{{ if eq .parameters.greeting "mistake" "` + word + `" }}{{ fail .parameters.greeting }}{{ end }}` + "\n" + framework.SettingsFleet(word)
+	}
+	tpl := ns.Publish(spec, refusing("first"))
+	app := ns.Instantiate("app", "")
+	tpl.AwaitCounts(framework.AllHealthy(1))
+	ns.Publish(spec, refusing("second"))
+	app.Ready()
+
+	ns.Instantiate("app", framework.Greet("second"))
+	tpl.Reaches(rolloutHalted, "app is Failed")
+	ns.Instantiate("app", framework.Greet("mistake")).Reaches("Ready=False/TemplateExecutionFailed", "mistake")
+	ns.Publish(spec, refusing("third")).Reaches(rolloutComplete)
+	app.AssertField(standingInRollout, "Excused")
+}

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
@@ -20,16 +20,16 @@ import (
 func StateOf(instance *v2alpha1.TemplateInstance) engine.State {
 	stored := &instance.Status
 	state := engine.State{
-		Kinds: trackedKinds(instance),
-		// The annotation is a tenant's to write, so only status shows that a kind was checked before.
-		CheckedKinds: stored.TrackedGVKs,
-		Objects:      make([]engine.Reference, len(stored.RenderedResources)),
-		ObjectCount:  int(stored.RenderedCount),
-		Listed:       stored.ObservedGeneration > 0,
-		Digest:       stored.AppliedDigest,
-		FinishedJobs: stored.FinishedJobs,
-		PruneBase:    int(stored.PruneBase),
-		Hooks:        (*hooks.Progress)(stored.Hooks),
+		Kinds:            stored.TrackedGVKs,
+		CheckedKinds:     stored.TrackedGVKs,
+		UnconfirmedKinds: unconfirmedKinds(instance),
+		Objects:          make([]engine.Reference, len(stored.RenderedResources)),
+		ObjectCount:      int(stored.RenderedCount),
+		Listed:           stored.ObservedGeneration > 0,
+		Digest:           stored.AppliedDigest,
+		FinishedJobs:     stored.FinishedJobs,
+		PruneBase:        int(stored.PruneBase),
+		Hooks:            (*hooks.Progress)(stored.Hooks),
 	}
 	if stored.InputsDigest == "" {
 		state.History = engine.HistoryUnknown
@@ -46,19 +46,27 @@ func StateOf(instance *v2alpha1.TemplateInstance) engine.State {
 	return state
 }
 
-// trackedKinds gathers the kinds that an instance may have applied from every place that stores them.
-func trackedKinds(instance *v2alpha1.TemplateInstance) []string {
-	annotated := strings.Split(instance.Annotations[v2alpha1.TrackedGVKsAnnotation], ",")
-	kinds := sets.Set[string]{}
-	for _, gvk := range discovery.ParseGVKs(slices.Concat(instance.Status.TrackedGVKs, annotated)) {
-		kinds.Insert(discovery.FormatGVK(gvk))
+// unconfirmedKinds returns the kinds that status.trackedGVKs lacks, and that the instance may have objects of. The
+// annotation is a tenant's to write, and has nothing to add to a status that has seen a complete apply.
+func unconfirmedKinds(instance *v2alpha1.TemplateInstance) []string {
+	stored := &instance.Status
+	var gvks []schema.GroupVersionKind
+	if stored.AppliedDigest == "" || !meta.IsStatusConditionTrue(stored.Conditions, v2alpha1.ConditionApplied) {
+		gvks = discovery.ParseGVKs(strings.Split(instance.Annotations[v2alpha1.TrackedGVKsAnnotation], ","))
 	}
-	for _, resource := range instance.Status.RenderedResources {
+	for _, resource := range stored.RenderedResources {
 		if resource.Status != v2alpha1.ResourceFailed {
-			kinds.Insert(discovery.FormatGVK(schema.FromAPIVersionAndKind(resource.APIVersion, resource.Kind)))
+			gvks = append(gvks, schema.FromAPIVersionAndKind(resource.APIVersion, resource.Kind))
 		}
 	}
-	return sets.List(kinds)
+	var kinds []string
+	for _, gvk := range gvks {
+		if name := discovery.FormatGVK(gvk); !slices.Contains(stored.TrackedGVKs, name) {
+			kinds = append(kinds, name)
+		}
+	}
+	slices.Sort(kinds)
+	return slices.Compact(kinds)
 }
 
 // SetState writes the engine's state into a status.

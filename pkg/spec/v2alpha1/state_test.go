@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 )
@@ -22,11 +23,17 @@ func TestStatusSurvivesTheEnginesState(t *testing.T) {
 	assert.Equal(t, instance.Status, written)
 }
 
-func TestAnAnnotatedKindIsTrackedButNotTrusted(t *testing.T) {
+func TestAnAnnotatedKindIsSearchedButNotTrusted(t *testing.T) {
 	instance := &v2alpha1.TemplateInstance{}
 	instance.Annotations = map[string]string{v2alpha1.TrackedGVKsAnnotation: "/v1/Node,nonsense"}
 	instance.Status.TrackedGVKs = []string{"/v1/ConfigMap"}
 	state := StateOf(instance)
-	assert.Equal(t, []string{"/v1/ConfigMap", "/v1/Node"}, state.Kinds)
+	assert.Equal(t, []string{"/v1/ConfigMap", "/v1/Node"}, state.SearchedKinds())
 	assert.Equal(t, []string{"/v1/ConfigMap"}, state.CheckedKinds)
+	SetState(&instance.Status, state)
+	assert.Equal(t, []string{"/v1/ConfigMap"}, instance.Status.TrackedGVKs)
+
+	instance.Status.AppliedDigest = "digest"
+	instance.Status.Conditions = []metav1.Condition{{Type: v2alpha1.ConditionApplied, Status: metav1.ConditionTrue}}
+	assert.Empty(t, StateOf(instance).UnconfirmedKinds, "after a complete apply, status knows every kind")
 }

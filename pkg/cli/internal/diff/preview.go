@@ -79,6 +79,7 @@ func (p *previewer) try(ctx context.Context, out *outcome) error {
 	input.Instance, input.Enqueue = p.objects, p.loop.Enqueue
 	out.Secrets = input.Secrets
 
+	p.restore(template).Guard(&input)
 	desired, err := p.Engine.Build(ctx, input)
 	if err != nil {
 		return err
@@ -87,6 +88,10 @@ func (p *previewer) try(ctx context.Context, out *outcome) error {
 	out.Secrets = desired.Secrets
 	if desired.Chart != nil {
 		out.ChartDigest = desired.Chart.Digest
+	}
+	if p.restore(template).IsFrozenWith(desired) {
+		out.Idle = v2alpha1.ReasonFrozen
+		return nil
 	}
 	plan, err := p.Engine.Plan(ctx, desired, stored)
 	if err != nil {
@@ -99,8 +104,7 @@ func (p *previewer) try(ctx context.Context, out *outcome) error {
 // idle returns the reason why the instance would apply nothing, or "".
 func (p *previewer) idle(template *v2alpha1.Template) (string, error) {
 	if template.Spec.SyncMode() == v2alpha1.SyncModeOff {
-		mark := v2spec.ParseFrozenMark(p.instance.Annotations[v2alpha1.FrozenAnnotation])
-		frozen, err := mark.IsFrozen(p.objects.Inventory, p.instance.Status.DeepCopy(), p.firstSeen)
+		frozen, err := p.restore(template).IsFrozen(p.firstSeen)
 		if err != nil {
 			return "", err
 		}
@@ -112,4 +116,15 @@ func (p *previewer) idle(template *v2alpha1.Template) (string, error) {
 		return v2alpha1.ReasonSuspended, nil
 	}
 	return "", nil
+}
+
+// restore has a mark only under sync.mode off, since the operator drops it in any other.
+func (p *previewer) restore(template *v2alpha1.Template) v2spec.Restore {
+	restore := v2spec.Restore{
+		Key: p.Engine.Key, Inventory: p.objects.Inventory, Template: template, Instance: p.instance, Status: p.instance.Status.DeepCopy(),
+	}
+	if template.Spec.SyncMode() == v2alpha1.SyncModeOff {
+		restore.Mark = v2spec.ParseFrozenMark(p.instance.Annotations[v2alpha1.FrozenAnnotation])
+	}
+	return restore
 }
