@@ -130,7 +130,7 @@ const unreconciled = "today's manager has not reconciled this"
 // markStatuses overwrites, in each Template and instance, a part of status that only reports and that the manager
 // writes at the end of a reconcile. That makes a reconcile visible although it finds nothing to do.
 //
-// A v1alpha1 TemplateInstance without sync is never written to again, so it cannot be marked. It is in one queue
+// A v1alpha1 TemplateInstance without sync never renders again, so it cannot be marked. It is in one queue
 // with those that can, and Settle waits until that queue is empty.
 func (all scenarioList) markStatuses(t *testing.T) {
 	t.Helper()
