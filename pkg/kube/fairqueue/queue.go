@@ -35,7 +35,7 @@ type Queue[T comparable] struct {
 	idle []chan struct{}
 	// queued holds the items that are ready or delayed, and running those that have a worker. A key may be in both.
 	queued, running map[T]*item[T]
-	// ready counts the queued items that are not delayed, and overdue the running ones that have passed slowAfter.
+	// ready counts the queued items that are not delayed, and overdue the running ones that are on a spare worker.
 	ready, overdue int
 	tenants        map[string]*tenant[T]
 	// line holds the tenants that have ready items.
@@ -200,6 +200,10 @@ func (q *Queue[T]) GetWithPriority() (key T, priority int, shutDown bool) {
 
 func (q *Queue[T]) start(it *item[T]) {
 	q.updateTenant(it, func(t *tenant[T]) {
+		// A tenant that is known to be slow goes straight to a spare worker, so that many such delay nobody.
+		if t.wasSlow && t.running == 0 {
+			q.moveToSpare(it, t)
+		}
 		t.ready.Delete(it)
 		t.running++
 		t.turn = q.nextTurn()
@@ -222,13 +226,14 @@ func (q *Queue[T]) Done(key T) {
 	}
 	it.timer.Stop()
 	delete(q.running, key)
-	q.metrics.workDuration.Observe(time.Since(it.at).Seconds())
+	took := time.Since(it.at)
+	q.metrics.workDuration.Observe(took.Seconds())
 	if again := q.queued[key]; again != nil && again.ready {
 		q.lineUp(again)
 	}
 	q.updateTenant(it, func(t *tenant[T]) {
 		t.running--
-		t.wasSlow = it.overdue
+		t.wasSlow = took >= slowAfter
 		if it.overdue {
 			t.overdue--
 			q.overdue--

@@ -23,7 +23,7 @@ const (
 type tenant[T comparable] struct {
 	// ready holds the items that wait for nothing but a worker.
 	ready *btree.BTree[*item[T]]
-	// running counts its reconciles, and overdue those of them that have passed slowAfter.
+	// running counts its reconciles, and overdue those of them that are on a spare worker.
 	running, overdue int
 	// wasSlow says that the last reconcile to end had passed slowAfter.
 	wasSlow bool
@@ -107,12 +107,16 @@ func (q *Queue[T]) offer() {
 func (q *Queue[T]) markOverdue(it *item[T]) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if q.running[it.key] == it {
-		it.overdue = true
-		q.overdue++
-		q.updateTenant(it, func(t *tenant[T]) { t.overdue++ })
+	if q.running[it.key] == it && !it.overdue {
+		q.updateTenant(it, func(t *tenant[T]) { q.moveToSpare(it, t) })
 		q.offer()
 	}
+}
+
+func (q *Queue[T]) moveToSpare(it *item[T], t *tenant[T]) {
+	it.overdue = true
+	t.overdue++
+	q.overdue++
 }
 
 func (q *Queue[T]) nextTurn() uint64 {
