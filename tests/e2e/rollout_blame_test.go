@@ -140,7 +140,7 @@ func TestAdmissionJudgesAnInstanceByTheRevisionThatItIsOn(t *testing.T) {
 // Each render outlasts the moment for which a reconcile waits, so the trial spans several.
 func TestSlowRevisionsAreComparedToo(t *testing.T) {
 	ns := framework.Parallel(t)
-	const slow = `{{ if ne .instance.name "dry-run" }}{{ range 1500 }}{{ range 1500 }}{{ end }}{{ end }}{{ end }}`
+	const slow = `{{ if ne .instance.name "dry-run" }}{{ range 2000 }}{{ range 2000 }}{{ end }}{{ end }}{{ end }}`
 	spec := framework.Staged("minReadySeconds: 3600") + framework.GreetingParameter
 	refusing := func(word string) string {
 		return slow + `{{ if eq .parameters.greeting "mistake" "` + word + `" }}{{ fail .parameters.greeting }}{{ end }}` + "\n" + framework.SettingsFleet(word)
