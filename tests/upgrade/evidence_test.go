@@ -101,6 +101,10 @@ func (all scenarioList) snapshot(t *testing.T) map[string]string {
 		text, err := yaml.Marshal(fields)
 		require.NoError(t, err)
 		state[nameOf(live)] = string(text)
+		if live.GroupVersionKind() == v1alpha1.GroupVersion.WithKind("TemplateInstance") {
+			// It may gain the condition Ready, which repeats status.status.
+			continue
+		}
 		for _, condition := range conditionsOf(live) {
 			if slices.Contains(decisiveConditions, condition["type"]) {
 				state[fmt.Sprint(nameOf(live), " ", condition["type"])] = fmt.Sprint(condition["status"], "/", condition["reason"])
