@@ -54,7 +54,12 @@ func (r *Reconciler) conclude(ctx context.Context, s *scope, outcome error) erro
 	r.recordEvents(ctx, s, &before, failure, err == nil)
 
 	r.states.setBlocked(state.key, s.blockedNamespaces(failure))
-	r.scheduleNext(s, failure, err == nil && hasStatus(outcome))
+	concluded := err == nil && hasStatus(outcome)
+	if concluded && (before.ObservedGeneration != s.instance.Generation || state.templateGeneration != s.templateGeneration()) {
+		// An edit that meets a passing fault does not wait out the failures of the spec before it.
+		r.backoff.Forget(ctrl.Request{NamespacedName: state.key})
+	}
+	r.scheduleNext(s, failure, concluded)
 	return err
 }
 

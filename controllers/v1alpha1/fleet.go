@@ -261,6 +261,6 @@ func (r *Reconciler) enqueueMembers(f *fleet, namespaces sets.Set[string], prior
 	}
 	r.mu.Unlock()
 	for _, namespace := range sets.List(all) {
-		r.memberQueue.enqueue(f.placement(namespace).Key(), priority, trigger)
+		r.memberQueue.enqueueEdit(f.placement(namespace).Key(), priority, trigger)
 	}
 }

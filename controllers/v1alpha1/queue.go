@@ -52,11 +52,21 @@ func (q *queue) enqueueAfter(key types.NamespacedName, priority int, delay time.
 	q.items.AddWithOpts(priorityqueue.AddOpts{Priority: &priority, After: delay}, ctrl.Request{NamespacedName: key})
 }
 
+// enqueueEdit is for the edit of an instance, a Template or a namespace. If that meets a passing fault, it does not wait
+// out the failures from before it.
+func (q *queue) enqueueEdit(key types.NamespacedName, priority int, trigger string) {
+	if trigger != "" {
+		q.backoff.Forget(ctrl.Request{NamespacedName: key})
+	}
+	q.enqueue(key, priority, trigger)
+}
+
 // forInstance is the handler for the controller's own kind.
 func (q *queue) forInstance() handler.EventHandler {
 	return handler.EnqueueRequestsFromMapFunc(func(_ context.Context, instance client.Object) []ctrl.Request {
 		key := client.ObjectKeyFromObject(instance)
 		q.triggers.Store(key, "the instance changed")
+		q.backoff.Forget(ctrl.Request{NamespacedName: key})
 		return []ctrl.Request{{NamespacedName: key}}
 	})
 }

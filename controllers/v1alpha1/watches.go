@@ -124,7 +124,7 @@ func (r *Reconciler) enqueueInstances(ctx context.Context, which client.ListOpti
 		log.FromContext(ctx).Error(err, "Could not list the instances to enqueue")
 	}
 	for i := range instances.Items {
-		r.instanceQueue.enqueue(client.ObjectKeyFromObject(&instances.Items[i]), priority, trigger)
+		r.instanceQueue.enqueueEdit(client.ObjectKeyFromObject(&instances.Items[i]), priority, trigger)
 	}
 }
 
@@ -146,7 +146,7 @@ func (r *Reconciler) namespaceChanged(ctx context.Context, before, after client.
 		concerned := isMember || f.spec.selects(before) || f.spec.selects(after)
 		f.mu.Unlock()
 		if concerned {
-			r.memberQueue.enqueue(f.placement(name).Key(), await.PriorityNormal, trigger)
+			r.memberQueue.enqueueEdit(f.placement(name).Key(), await.PriorityNormal, trigger)
 		}
 	}
 }
