@@ -35,7 +35,9 @@ type baseScenario struct {
 	keptUIDs map[id]types.UID
 	// passwords holds the generated value of each owner that has not been deleted since it was seen.
 	passwords map[id]string
-	history   []string
+	// stoppedEdits counts the calls of revertStoppedEdit.
+	stoppedEdits uint64
+	history      []string
 }
 
 // expectation is what an object should hold, and the instance that should have rendered it.

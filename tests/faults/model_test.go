@@ -149,7 +149,17 @@ type templateModel struct {
 const (
 	failingRender = "fails to render"
 	takenName     = "renders the name of a bystander"
+	refusedDrop   = "drops the password, and adds an object that the server refuses"
+	blockedDrop   = "drops the password, which the prune limit blocks"
 )
+
+// flaws is what a random edit picks from. blockedDrop is left out: once drift has taken the Secret, it blocks nothing.
+var flaws = []string{"", "", "", "", "", "", "", failingRender, takenName, refusedDrop}
+
+// refusedObject has a key that no ConfigMap may have.
+func refusedObject(namespace, name string) string {
+	return id{"ConfigMap", namespace, name + "-refused"}.manifest(map[string]string{"not a key!": "x"})
+}
 
 // objects is what an instance should have. Called with template actions for arguments, it gives the template.
 func (b *templateModel) objects(namespace, name, colour string) map[id]map[string]string {
@@ -172,24 +182,38 @@ func (b *templateModel) objects(namespace, name, colour string) map[id]map[strin
 
 func (b *templateModel) manifest() string {
 	const namespace = "{{ .instance.namespace }}"
+	if b.password && (b.flaw == refusedDrop || b.flaw == blockedDrop) {
+		dropped := *b
+		dropped.password = false
+		return dropped.manifest()
+	}
 	var objects []string
 	for at, content := range b.objects(namespace, "{{ .instance.name }}", "{{ .parameters.colour }}") {
 		objects = append(objects, at.manifest(content))
 	}
 	slices.Sort(objects)
 	opening := ""
-	if b.password {
+	switch {
+	case b.password && b.engine == "go":
 		opening = "{{ $password := randAlphaNum 20 }}"
+	case b.password:
+		// A chart's objects are all on one line, so the text cannot tell which of them the value is for.
+		opening = `{{ $password := remember "login" (randAlphaNum 20) }}`
 	}
 	switch b.flaw {
 	case failingRender:
 		opening += `{{ fail "on purpose" }}`
 	case takenName:
 		objects = append(objects, id{"ConfigMap", namespace, "bystander"}.manifest(map[string]string{"text": "taken"}))
+	case refusedDrop:
+		objects = append(objects, refusedObject(namespace, "{{ .instance.name }}"))
 	}
 	spec := tree{
 		"sync": tree{"mode": b.mode}, "parameters": []tree{{"name": "colour", "value": "plain"}},
 		"targetNamespaces": tree{"explicit": tree{"allow": tree{"literal": []string{"*"}}}},
+	}
+	if b.flaw == blockedDrop {
+		spec["prune"] = tree{"maxPercent": 1}
 	}
 	if b.staged {
 		spec["rollout"] = tree{"maxUnavailable": 2}

@@ -166,7 +166,10 @@ func isWatch(r *http.Request) bool { return r.URL.Query().Get("watch") == "true"
 
 func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	var drawn fault
-	if isWatch(r) {
+	if isElection(r) {
+		// A storm spares the Lease, since a leader that cannot renew it rightly exits.
+		drawn = none
+	} else if isWatch(r) {
 		p.watches.Add(1)
 		defer p.watches.Add(-1)
 		drawn = p.roll(readShare, throttled, broken)

@@ -111,7 +111,7 @@ func (s *scenario) takeRandomSteps(ctx context.Context, steps int) error {
 
 func (s *scenario) editTemplate(ctx context.Context) error {
 	b := s.template
-	b.flaw = pick(s.random, []string{"", "", "", "", "", "", failingRender, takenName})
+	b.flaw = pick(s.random, flaws)
 	if s.chance(5) {
 		b.mode = pick(s.random, []string{"revert", "strict"})
 	}

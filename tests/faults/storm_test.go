@@ -2,6 +2,7 @@ package faults
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"maps"
@@ -35,15 +36,29 @@ type seededScenario interface {
 	awaitInvariants(context.Context) error
 }
 
-// round is a storm, during which users act and a process is killed. Once the storm is over, every
+// round is a storm, during which users act and a process is killed or paused. Once the storm is over, every
 // invariant must come to hold.
 type round struct {
 	name   string
 	act    func(seededScenario, context.Context) error
-	outage func(context.Context, *framework.Manager) error
+	outage func(*replicas, context.Context) error
+	// elects has the round begin under a leader that can be paused.
+	elects bool
 }
 
-func (s *scenario) change(ctx context.Context) error { return s.takeRandomSteps(ctx, stepsPerRound) }
+// replicas holds the managers of one batch of seeds.
+type replicas struct {
+	t       *testing.T
+	running *framework.Manager
+	former  *pausableLeader
+}
+
+func (s *scenario) change(ctx context.Context) error {
+	if err := s.revertStoppedEdit(ctx); err != nil {
+		return err
+	}
+	return s.takeRandomSteps(ctx, stepsPerRound)
+}
 
 func (s *scenario) changeAndEnd(ctx context.Context) error {
 	if err := s.takeRandomSteps(ctx, stepsPerRound/2); err != nil {
@@ -54,25 +69,39 @@ func (s *scenario) changeAndEnd(ctx context.Context) error {
 }
 
 var rounds = []round{
-	{"creation, with the manager killed", seededScenario.begin, killManager},
-	{"changes, with the manager killed", seededScenario.change, killManager},
-	{"changes, with the API server restarted", seededScenario.change, restartAPIServer},
-	{"deletion, with the manager killed", seededScenario.changeAndEnd, killManager},
+	{"creation, with the manager killed", seededScenario.begin, (*replicas).kill, false},
+	{"changes, with the API server restarted", seededScenario.change, (*replicas).restartAPIServer, false},
+	{"changes, with the leader paused", seededScenario.change, (*replicas).pauseLeader, true},
+	{"changes and deletion, with the manager killed", seededScenario.changeAndEnd, (*replicas).kill, false},
 }
 
-func restartAPIServer(ctx context.Context, _ *framework.Manager) error {
+func (*replicas) restartAPIServer(ctx context.Context) error {
 	return framework.Cluster.RestartAPIServer(ctx)
 }
 
-// killManager kills the manager and starts it again, as a kubelet would. A manager may exit if its first
+// kill kills the manager and starts it again, as a kubelet would. A manager may exit if its first
 // requests fail, so the second attempt is made without faults.
-func killManager(ctx context.Context, m *framework.Manager) error {
+func (r *replicas) kill(ctx context.Context) error {
+	m := r.running
 	m.Kill()
+	if err := freeLease(ctx); err != nil {
+		return err
+	}
 	if m.Restart(ctx) == nil {
 		return nil
 	}
 	defer network.storm(network.storm(nil))
 	return m.Restart(ctx)
+}
+
+// pauseLeader has another replica take over, which starts without faults.
+func (r *replicas) pauseLeader(ctx context.Context) error {
+	if err := errors.Join(r.former.pause(), freeLease(ctx)); err != nil {
+		return err
+	}
+	defer network.storm(network.storm(nil))
+	r.running = framework.Cluster.RunManager(r.t, "--leader-elect")
+	return nil
 }
 
 func TestNothingIsLostInAStorm(t *testing.T) {
@@ -92,7 +121,7 @@ func TestNothingIsLostInAStorm(t *testing.T) {
 }
 
 func runSeeds(t *testing.T, first, count uint64) {
-	m, random := framework.Cluster.RunManager(t), rand.New(rand.NewPCG(first, count))
+	m, random := &replicas{t: t, running: framework.Cluster.RunManager(t)}, rand.New(rand.NewPCG(first, count))
 	var scenarios []seededScenario
 	for i := range count {
 		scenarios = append(scenarios, newScenario(t, first+i), newV1alpha1Scenario(t, first+i))
@@ -103,7 +132,7 @@ func runSeeds(t *testing.T, first, count uint64) {
 			base := s.base()
 			t.Errorf("seed %d on %s, %s: %v\n\nits steps:\n%s\n\nthe manager's log:\n%s\n"+
 				"To take the same steps again: make soak-faults SEED=%[1]d SEEDS=1; with the same neighbours: SEED=%[7]d SEEDS=%d",
-				base.seed, base.api, r.name, err, strings.Join(base.history, "\n"), logOn(m, base), first, count)
+				base.seed, base.api, r.name, err, strings.Join(base.history, "\n"), logOn(m.running, base), first, count)
 		}
 		scenarios = slices.DeleteFunc(scenarios, func(s seededScenario) bool { return errs[s] != nil })
 	}
@@ -118,7 +147,7 @@ func logOn(m *framework.Manager, s *baseScenario) string {
 }
 
 // run returns the error of each scenario that has one.
-func (r round) run(t *testing.T, m *framework.Manager, scenarios []seededScenario, random *rand.Rand) map[seededScenario]error {
+func (r round) run(t *testing.T, m *replicas, scenarios []seededScenario, random *rand.Rand) map[seededScenario]error {
 	ctx, errs := t.Context(), make([]error, len(scenarios))
 	inEach := func(do func(seededScenario, context.Context) error) {
 		var running sync.WaitGroup
@@ -132,6 +161,12 @@ func (r round) run(t *testing.T, m *framework.Manager, scenarios []seededScenari
 	for _, s := range scenarios {
 		s.base().note("round: %s", r.name)
 	}
+	if r.elects {
+		m.running.Kill()
+		m.former = startPausableLeader(t)
+		m.running = m.former.Manager
+		framework.AwaitAdmission(t)
+	}
 
 	network.storm(rand.New(rand.NewPCG(random.Uint64(), 0)))
 	moment, acted := network.afterWrites(1+random.IntN(1+20*len(scenarios))), make(chan struct{})
@@ -143,13 +178,19 @@ func (r round) run(t *testing.T, m *framework.Manager, scenarios []seededScenari
 	case <-moment:
 	case <-acted:
 	}
-	err := r.outage(ctx, m)
+	err := r.outage(m, ctx)
 	<-acted
 	network.storm(nil)
 	require.NoError(t, err)
 
 	inEach(seededScenario.awaitInvariants)
-	require.NoError(t, m.Err())
+	if r.elects {
+		// The former leader goes on among objects that it knows nothing of.
+		require.NoError(t, m.former.resume())
+		assert.NoError(t, m.former.awaitSilentExit())
+		inEach(seededScenario.awaitInvariants)
+	}
+	require.NoError(t, m.running.Err())
 	failed := map[seededScenario]error{}
 	for i, err := range errs {
 		if err != nil {

@@ -8,27 +8,23 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/templateoperator/template-operator/tests/framework"
-	"github.com/templateoperator/template-operator/tests/framework/controlplane"
 )
 
 // shortenLease spares a test most of the wait for a dead leader's Lease.
 func shortenLease(t *testing.T) {
 	t.Helper()
-	lease := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: controlplane.OperatorNamespace, Name: "template-operator"}}
 	shorter := client.RawPatch(types.MergePatchType, []byte(`{"spec": {"leaseDurationSeconds": 1}}`))
-	require.NoError(t, client.IgnoreNotFound(framework.Cluster.Client.Patch(t.Context(), lease, shorter)))
+	require.NoError(t, client.IgnoreNotFound(framework.Cluster.Client.Patch(t.Context(), leaseStub(), shorter)))
 }
 
 func startLeader(t *testing.T) *framework.Manager {
 	t.Helper()
-	shortenLease(t) // An earlier test's leader may still hold it.
+	require.NoError(t, freeLease(t.Context())) // An earlier test's leader may still hold it.
 	return framework.Cluster.RunManager(t, "--leader-elect")
 }
 

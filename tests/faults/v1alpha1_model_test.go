@@ -61,15 +61,19 @@ func (m *v1alpha1Template) manifest() string {
 	manifests := []string{counts.manifest(content)}
 	shared, content := m.shared()
 	documents := []string{
-		"{{ $password := randAlphaNum 20 }}",
-		id{"Secret", "{{ .NAMESPACE }}", "{{ .NAME }}-login"}.manifest(map[string]string{"text": anyPassword}),
 		fmt.Sprintf("{{ if eq .NAME %q }}%s{{ end }}", clusterInstanceName, shared.manifest(content)),
+	}
+	if m.flaw != refusedDrop {
+		login := id{"Secret", "{{ .NAMESPACE }}", "{{ .NAME }}-login"}.manifest(map[string]string{"text": anyPassword})
+		documents = append(documents, "{{ $password := randAlphaNum 20 }}", login)
 	}
 	switch m.flaw {
 	case failingRender:
 		documents = append(documents, `{{ fail "on purpose" }}`)
 	case takenName:
 		manifests = append(manifests, id{"ConfigMap", "${NAMESPACE}", "bystander"}.manifest(map[string]string{"text": "taken"}))
+	case refusedDrop:
+		manifests = append(manifests, refusedObject("${NAMESPACE}", "${NAME}"))
 	}
 
 	resources, substituted := tree{}, m.partManifests("${NAMESPACE}", "${NAME}", "${COLOUR}")

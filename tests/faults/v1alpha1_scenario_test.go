@@ -101,6 +101,9 @@ func (s *v1alpha1Scenario) addBystander(ctx context.Context, namespace string) e
 }
 
 func (s *v1alpha1Scenario) change(ctx context.Context) error {
+	if err := s.revertStoppedEdit(ctx); err != nil {
+		return err
+	}
 	return s.takeRandomSteps(ctx, stepsPerRound)
 }
 
@@ -134,7 +137,7 @@ func (s *v1alpha1Scenario) forgetRemovedObjects() {
 
 func (s *v1alpha1Scenario) editTemplate(ctx context.Context) error {
 	m := s.template
-	m.flaw = pick(s.random, []string{"", "", "", "", "", "", failingRender, takenName})
+	m.flaw = pick(s.random, flaws)
 	if s.chance(5) {
 		m.mapped = !m.mapped
 	}
