@@ -62,11 +62,12 @@ func (c mutableChart) awaitFleet(first, second string) {
 	c.ns.ConfigMap("app-001").Await(".data.key", second)
 }
 
-func awaitChartEvent(o framework.Object, event string, count int) {
+func awaitChartEvent(o framework.Object) {
+	const event = "Warning/ChartChanged"
 	o.NS.T.Helper()
 	framework.Eventually(o.NS.T, func() error {
-		if got := slices.DeleteFunc(o.Events(), func(e string) bool { return e != event }); len(got) != count {
-			return fmt.Errorf("%s has %d of the Event %s, not %d", o, len(got), event, count)
+		if got := slices.DeleteFunc(o.Events(), func(e string) bool { return e != event }); len(got) != 1 {
+			return fmt.Errorf("%s has %d of the Event %s, not 1", o, len(got), event)
 		}
 		return nil
 	})
@@ -126,7 +127,7 @@ func TestChartThatIsPushedAgainBeforeARestart(t *testing.T) {
 	within("without a rollout the new bytes are applied, with an Event", unstaged, func(chart mutableChart, ns *framework.Namespace) {
 		chart.awaitFleet("second", "second")
 		ns.Template("app").AwaitCounts(framework.AllHealthy(2))
-		awaitChartEvent(ns.Template("app").Object, "Warning/ChartChanged", 1)
+		awaitChartEvent(ns.Template("app").Object)
 	})
 	within("a frozen instance is behind, and a paused rollout holds it", frozen, func(chart mutableChart, ns *framework.Namespace) {
 		ns.Template("app").AwaitCounts(v2alpha1.InstanceCounts{Total: 2, Ready: 2, Healthy: 2, FrozenBehind: 2})
@@ -150,7 +151,7 @@ func TestRefreshStagesAChartThatWasPushedAgain(t *testing.T) {
 		Exits(1, "second", "Rollout, 1 at a time", "2 instances")
 	tpl.Patch("metadata: {annotations: {$P/refresh: other}}")
 	assert.Equal(t, second, tpl.Reaches(rolloutProgressing, "1 of 2").Chart.Digest)
-	awaitChartEvent(tpl.Object, "Warning/ChartChanged", 1)
+	awaitChartEvent(tpl.Object)
 	ns.Instance("app-001").Reaches(framework.RolloutPending)
 	ns.ConfigMap("app-001").Patch("data: {key: drifted}")
 	chart.awaitFleet("second", "first")
@@ -173,7 +174,7 @@ func TestRefreshWithoutARolloutReachesEveryInstance(t *testing.T) {
 	second := chart.push("second")
 	tpl.Patch("metadata: {annotations: {$P/refresh: '1'}}")
 	chart.awaitFleet("second", "second")
-	awaitChartEvent(tpl.Object, "Warning/ChartChanged", 1)
+	awaitChartEvent(tpl.Object)
 
 	// A refresh that fails is reported, and takes the cached chart from nobody.
 	chart.stop()
@@ -189,7 +190,7 @@ func TestRefreshWithoutARolloutReachesEveryInstance(t *testing.T) {
 	third := other.push("third")
 	ns.PublishChart(framework.Revert, other.helm("")).Await(".status.chart.digest", third)
 	ns.Settle()
-	awaitChartEvent(tpl.Object, "Warning/ChartChanged", 1)
+	awaitChartEvent(tpl.Object)
 }
 
 func TestDigestPinsAChart(t *testing.T) {

@@ -15,25 +15,25 @@ import (
 
 const forgedKinds = "/v1/Node,coordination.k8s.io/v1/Lease,policy/v1/PodDisruptionBudget"
 
-func annotatedInstance(name, annotation, value, spec string) string {
-	return framework.Manifest("TemplateInstance", fmt.Sprintf("name: %s, annotations: {$P/%s: %q}", name, annotation, value),
+func annotatedInstance(name, kinds, spec string) string {
+	return framework.Manifest("TemplateInstance", fmt.Sprintf("name: %s, annotations: {$P/tracked-gvks: %q}", name, kinds),
 		"spec: {templateRef: {name: app}, "+spec+"}")
 }
 
 // objectWithForgedMarks returns one that claims to have been restored along with an instance.
-func objectWithForgedMarks(kind, group, name, instance, rest string) string {
+func objectWithForgedMarks(kind, group, name, instance string) string {
 	return framework.Manifest(kind, fmt.Sprintf(`name: %[3]s,
   labels: {$P/instance-uid: original, $P/instance-name: %[4]s, $P/instance-namespace: $NS},
-  annotations: {$P/instance-ref: $NS/%[4]s, $P/object: %[2]s/%[1]s/$NS/%[3]s}`, kind, group, name, instance), rest)
+  annotations: {$P/instance-ref: $NS/%[4]s, $P/object: %[2]s/%[1]s/$NS/%[3]s}`, kind, group, name, instance), "")
 }
 
 func TestAnnotatedKindsReachNeitherStatusNorTheStrictWebhook(t *testing.T) {
 	ns := framework.Parallel(t)
 	tenant := ns.Editor("$NS-tenant")
 	ns.Deploy(framework.StrictMode, framework.SettingsFleet("rendered"))
-	require.NoError(t, tenant.Apply(annotatedInstance("app", "tracked-gvks", forgedKinds, "")+
-		annotatedInstance("new", "tracked-gvks", forgedKinds, "")+
-		annotatedInstance("failing", "tracked-gvks", forgedKinds, "parameters: [{name: unknown, value: x}]")))
+	require.NoError(t, tenant.Apply(annotatedInstance("app", forgedKinds, "")+
+		annotatedInstance("new", forgedKinds, "")+
+		annotatedInstance("failing", forgedKinds, "parameters: [{name: unknown, value: x}]")))
 
 	assert.Empty(t, ns.Instance("failing").Reaches("Ready=False/InvalidParameter").TrackedGVKs)
 	for _, name := range []string{"app", "new"} {
@@ -51,13 +51,13 @@ func TestAnAnnotatedKindIsStillCheckedForTheOperatorsRights(t *testing.T) {
 	ns.InstallWidgets()
 	ns.Grant(framework.WidgetGroup, "widgets", "get", "list", "watch", "create", "patch")
 	ns.Publish(framework.Revert, framework.Manifest("Widget", "name: web", ""))
-	ns.Apply(objectWithForgedMarks("Widget", framework.WidgetGroup, "decoy", "app", ""))
+	ns.Apply(objectWithForgedMarks("Widget", framework.WidgetGroup, "decoy", "app"))
 	tenant, kind := ns.Editor("$NS-tenant"), framework.WidgetGroup+"/v1/Widget"
-	require.NoError(t, tenant.Apply(annotatedInstance("app", "tracked-gvks", kind, "suspend: true")))
+	require.NoError(t, tenant.Apply(annotatedInstance("app", kind, "suspend: true")))
 	app := ns.Instance("app")
 	app.Await(`.status.conditions[?(@.type=="Synced")].reason`, "Suspended")
 
-	require.NoError(t, tenant.Apply(annotatedInstance("app", "tracked-gvks", kind, "suspend: false")))
+	require.NoError(t, tenant.Apply(annotatedInstance("app", kind, "suspend: false")))
 	app.Await(".status.phase", "Failed")
 	assert.Contains(t, app.Field(`.status.conditions[?(@.type=="Applied")].message`), "forbidden to delete")
 	app.AssertField(".status.trackedGVKs", "")
@@ -86,8 +86,8 @@ func TestForgedFrozenMarkMakesNothingReady(t *testing.T) {
 	for name, spec := range failing {
 		ns.Instantiate(name, spec).Await(".status.phase", "Failed")
 	}
-	require.NoError(t, tenant.Apply(objectWithForgedMarks("ConfigMap", "", "decoy", "decoyed", "")+
-		objectWithForgedMarks("ConfigMap", "", "copied", "copied", "")+objectWithForgedMarks("ConfigMap", "", "lookalike", "lookalike", "")))
+	require.NoError(t, tenant.Apply(objectWithForgedMarks("ConfigMap", "", "decoy", "decoyed")+
+		objectWithForgedMarks("ConfigMap", "", "copied", "copied")+objectWithForgedMarks("ConfigMap", "", "lookalike", "lookalike")))
 	for _, name := range []string{"bare", "decoyed", "partial"} {
 		forge(ns.Instance(name), invented(ns.Instance(name)))
 	}

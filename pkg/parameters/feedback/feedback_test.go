@@ -74,9 +74,9 @@ func TestDelayStartsAfterTheFreeLapsAndDoubles(t *testing.T) {
 		require.Zero(t, waited)
 		require.Nil(t, loop)
 	}
-	for _, seconds := range []time.Duration{0, 1, 2, 4, 8, 16, 30, 30} {
+	for _, seconds := range []int{0, 1, 2, 4, 8, 16, 30, 30} {
 		waited, loop := w.change("a")
-		assert.Equal(t, seconds*time.Second, waited)
+		assert.Equal(t, time.Duration(seconds)*time.Second, waited)
 		require.NotNil(t, loop)
 		assert.Equal(t, "a", loop.Through.Name)
 	}
