@@ -125,6 +125,9 @@ func (r *Reconciler) sync(ctx context.Context, s *scope) error {
 		return err
 	}
 	defer desired.Close()
+	if err := r.checkDepth(ctx, s.instance, desired.Objects); err != nil {
+		return err
+	}
 	r.takeRender(s, desired, digests)
 
 	// Until it is pruned, what the last render had is still claimed, so that no sweep removes it.

@@ -46,8 +46,14 @@ func (inv *Inventory) SetReferences(references References) { inv.owner.Reference
 // ReferenceOwnerOf returns the namespace and name of the owner with References that live's marks name. The marks
 // may be copied or forged.
 func ReferenceOwnerOf(live *object.Live) types.NamespacedName {
-	_, name, _ := strings.Cut(live.Annotations[annotationReferenceOwner], "/")
-	return types.NamespacedName{Namespace: live.Labels[labelTargetNamespace], Name: name}
+	_, owner := ReferenceMarks(live.Labels, live.Annotations)
+	return owner
+}
+
+// ReferenceMarks is ReferenceOwnerOf for any object's metadata, and also returns the owner's kind.
+func ReferenceMarks(labels, annotations map[string]string) (kind string, owner types.NamespacedName) {
+	kind, name, _ := strings.Cut(annotations[annotationReferenceOwner], "/")
+	return kind, types.NamespacedName{Namespace: labels[labelTargetNamespace], Name: name}
 }
 
 func referenceKey(uid types.UID, namespace string) string { return string(uid) + ":" + namespace }
