@@ -1,6 +1,7 @@
 package instance
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strconv"
@@ -8,6 +9,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
@@ -102,6 +104,23 @@ func (r *Reconciler) relayChildren(s *scope) {
 	if len(children) > 0 {
 		r.loops.Relay(s.state.key, children, time.Now())
 	}
+}
+
+// withoutOwners leaves out of an instance's objects the instance itself and those that own it, which it can have only by
+// adopting them. Their statuses follow its own, so its outputs would follow themselves.
+func (r *Reconciler) withoutOwners(ctx context.Context, instance *v2alpha1.TemplateInstance, objects []*object.Live) []*object.Live {
+	if !slices.ContainsFunc(objects, func(live *object.Live) bool { return isInstance(live.ID) }) {
+		return objects
+	}
+	owners := sets.New(client.ObjectKeyFromObject(instance))
+	for key := markedOwner(instance); !owners.Has(key); {
+		owners.Insert(key)
+		owner := &v2alpha1.TemplateInstance{}
+		if r.Client.Get(ctx, key, owner, client.UnsafeDisableDeepCopy) == nil {
+			key = markedOwner(owner)
+		}
+	}
+	return slices.DeleteFunc(objects, func(live *object.Live) bool { return isInstance(live.ID) && owners.Has(keyOf(live.ID)) })
 }
 
 // describeLoop says in Synced that the instance is slowed down, unless that already says why it is stopped.

@@ -81,7 +81,7 @@ func (r *Reconciler) describeObjects(ctx context.Context, s *scope) bool {
 		r.stopOutputs(s)
 		return true
 	}
-	objects, template := state.view.withoutHooks(), state.view.template
+	objects, template := r.withoutOwners(ctx, s.instance, state.view.withoutHooks()), state.view.template
 	s.describeHealth(objects)
 	if template == nil {
 		r.stopOutputs(s)

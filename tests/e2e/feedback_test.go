@@ -129,3 +129,33 @@ func TestChangesThatComeToRestAreNotSlowedDown(t *testing.T) {
 		assert.Contains(t, framework.Summaries(ns.Instance(name).Ready().Conditions), loopOver)
 	}
 }
+
+func TestOutputsDoNotFollowAnInstanceThatOwnsTheirOwn(t *testing.T) {
+	t.Parallel()
+	for name, adopts := range map[string]map[string]string{"itself": {"a": "a"}, "each other": {"a": "b", "b": "a"}} {
+		t.Run(name, func(t *testing.T) {
+			ns := framework.Parallel(t)
+			ns.Publish(framework.Revert+`adopt: true
+outputs:
+  - name: adopted
+    from: {apiVersion: templates.v2.stakater.com/v2alpha1, kind: TemplateInstance, name: "{.instance.labels.adopts}"}
+    fields: [{name: version, jsonPath: "{.metadata.resourceVersion}"}]`,
+				framework.Manifest("TemplateInstance", "name: '{{ .instance.labels.adopts }}'", "spec: {templateRef: {name: app}}"))
+			for adopter := range adopts {
+				ns.Instantiate(adopter, "")
+				removeLoopAtEnd(t, ns.Instance(adopter))
+			}
+			for adopter, adopted := range adopts {
+				ns.Instance(adopter).Patch("metadata: {labels: {adopts: " + adopted + "}}")
+			}
+			for adopter, adopted := range adopts {
+				ns.Instance(adopted).Await(framework.Annotation("instance-ref"), "$NS/"+adopter)
+				ns.Instance(adopter).Reaches("OutputsResolved=False/OutputResolutionFailed")
+			}
+			ns.Settle()
+			version := ns.Instance("a").Version()
+			ns.Settle()
+			assert.Equal(t, version, ns.Instance("a").Version())
+		})
+	}
+}
