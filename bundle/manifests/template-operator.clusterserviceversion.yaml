@@ -241,6 +241,10 @@ spec:
         path: revision.since
         x-descriptors:
         - urn:alm:descriptor:text
+      - displayName: Last healthy revision
+        path: revision.previous
+        x-descriptors:
+        - urn:alm:descriptor:text
       - displayName: Outputs
         path: outputs
       - displayName: Outputs changed

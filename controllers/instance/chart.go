@@ -33,8 +33,8 @@ func (r *Reconciler) waitWithoutChart(s *scope, err error) error {
 	if (!s.held && !aboutToBeHeld) || s.status.InputsDigest != v2spec.InputsDigest(r.Engine.Key, s.template, s.instance) {
 		return err
 	}
-	if rendered := s.conditions.Get(v2alpha1.ConditionRendered); rendered != nil && rendered.Reason == v2alpha1.ReasonRepositoryUnreachable {
-		// The repository was down before the instance was held.
+	if rendered := s.conditions.Get(v2alpha1.ConditionRendered); rendered != nil && (lacksChart(rendered.Reason) || rendered.Reason == v2alpha1.ReasonNotReached) {
+		// The repository was down before the instance was held, or an edit that failed has been taken back.
 		for _, step := range []string{v2alpha1.ConditionRendered, v2alpha1.ConditionApplied} {
 			s.setTrue(step, v2alpha1.ReasonSuccess, "as of the last complete apply")
 		}
@@ -43,4 +43,9 @@ func (r *Reconciler) waitWithoutChart(s *scope, err error) error {
 		"so nothing is applied or repaired until then: "+failure.Error())
 	s.retryIn(failure.RetryAfter)
 	return errIdle
+}
+
+// lacksChart reports whether a reason of the condition Rendered says that the chart could not be had.
+func lacksChart(reason string) bool {
+	return reason == v2alpha1.ReasonRepositoryUnreachable || reason == v2alpha1.ReasonChartDigestMismatch
 }

@@ -81,7 +81,7 @@ func (r *Reconciler) chooseRevision(ctx context.Context, s *scope) error {
 		if name == "" {
 			return await.For(await.Rollout, "the plan of the Template's rollout")
 		}
-		if r.Revisions.Get(latest, name) == nil {
+		if r.Revisions.Get(latest, name) == nil && !latest.Spec.Rollout.Paused {
 			name = current.Name
 		}
 	case name != current.Name:

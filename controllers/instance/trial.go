@@ -124,8 +124,10 @@ func (r *Reconciler) runTrial(ctx context.Context, s *scope) error {
 		t.outcome = rollout.PreviousWorks
 	case !failed || failure.Waiting():
 		t.outcome = rollout.NotTried
+	case lacksChart(failure.Reason):
+		// A held instance stays Ready without its chart, and an outage would otherwise excuse a whole fleet.
+		t.outcome = rollout.NotTried
 	case isOutage(failure) && failure.Error() != t.failure.Error():
-		// An old chart that can no longer be had would otherwise excuse a whole fleet.
 		t.outcome = rollout.NotTried
 	default:
 		t.outcome = rollout.PreviousFails

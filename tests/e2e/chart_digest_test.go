@@ -83,8 +83,16 @@ func TestChartThatIsPushedAgainBeforeARestart(t *testing.T) {
 	tagged.deploy(paused)
 	unstaged.deploy(framework.Revert)
 	frozen.deploy(framework.Frozen)
+	lost := mutableChartInRepository(framework.NewNamespace(t))
+	lost.deploy(paused)
+	edited := lost.ns.PublishChart(paused, lost.helm("")+framework.ValuesTemplate("edited: true"))
+	edited.Reaches(rolloutPaused)
+	revisions := edited.AwaitStoredRevisions(2)
 
 	control.CrashManager()
+	for _, secret := range revisions {
+		require.NoError(t, framework.Cluster.Client.Delete(t.Context(), &secret))
+	}
 	for _, chart := range []mutableChart{listed, tagged, unstaged, frozen} {
 		chart.push("second")
 	}
@@ -123,6 +131,13 @@ func TestChartThatIsPushedAgainBeforeARestart(t *testing.T) {
 		chart.awaitFleet("first", "first")
 		ns.Instantiate("newcomer", "").Reaches(framework.RolloutPending)
 		ns.ConfigMap("newcomer").AssertField(".data.key", "first")
+	})
+	within("an instance that is made again waits although its revision is lost", lost, func(chart mutableChart, ns *framework.Namespace) {
+		ns.Instance("app-000").Remove()
+		ns.Instantiate("app-000", "").Reaches(framework.RolloutPending, "was not kept")
+		ns.ConfigMap("app-000").AssertAbsent()
+		ns.PublishChart(framework.Staged(""), chart.helm("")+framework.ValuesTemplate("edited: true")).Reaches(rolloutComplete)
+		chart.awaitFleet("first", "first")
 	})
 	within("without a rollout the new bytes are applied, with an Event", unstaged, func(chart mutableChart, ns *framework.Namespace) {
 		chart.awaitFleet("second", "second")

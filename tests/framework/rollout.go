@@ -70,18 +70,19 @@ func AllHealthy(size int32) v2alpha1.InstanceCounts {
 	return v2alpha1.InstanceCounts{Total: size, Updated: size, Ready: size, Healthy: size}
 }
 
-// AwaitStoredRevisions counts the Secrets that hold revisions of the Template.
-func (tpl Template) AwaitStoredRevisions(want int) {
+// AwaitStoredRevisions counts the Secrets that hold revisions of the Template, and returns them.
+func (tpl Template) AwaitStoredRevisions(want int) (stored []corev1.Secret) {
 	tpl.NS.T.Helper()
 	Eventually(tpl.NS.T, func() error {
 		var list corev1.SecretList
 		err := Cluster.Client.List(tpl.NS.T.Context(), &list, client.InNamespace(controlplane.OperatorNamespace))
-		stored := slices.DeleteFunc(list.Items, func(s corev1.Secret) bool { return s.Annotations[Prefix+"revision-of"] != tpl.NS.Name+"/"+tpl.Name })
+		stored = slices.DeleteFunc(list.Items, func(s corev1.Secret) bool { return s.Annotations[Prefix+"revision-of"] != tpl.NS.Name+"/"+tpl.Name })
 		if err == nil && len(stored) != want {
 			return fmt.Errorf("%d revisions are stored, not %d", len(stored), want)
 		}
 		return err
 	})
+	return stored
 }
 
 // DeploymentController stands in for the real one in one namespace, and remembers what it saw.

@@ -369,6 +369,7 @@ spec:
           - {path: revision.name, displayName: Revision, x-descriptors: *shown}
           - {path: revision.state, displayName: Standing in the rollout, x-descriptors: *shown}
           - {path: revision.since, displayName: On this revision since, x-descriptors: *shown}
+          - {path: revision.previous, displayName: Last healthy revision, x-descriptors: *shown}
           - {path: outputs, displayName: Outputs}
           - {path: outputsObservedAt, displayName: Outputs changed, x-descriptors: *shown}
           - {path: fields, displayName: Declared status}
