@@ -65,7 +65,7 @@ func (e *Engine) Apply(ctx context.Context, p *Plan, save func(State) error) Res
 		result.Writes = report(ctx, p.desired.Objects, result.Disposals, instance.secrets)
 	}
 	if result.Settled && result.Err == nil {
-		instance.secrets = p.desired.Secrets
+		instance.secrets, instance.restored = p.desired.Secrets, nil
 	}
 	return result
 }

@@ -28,6 +28,8 @@ const againstLive = "/live"
 type liveSecret struct {
 	*object.Live
 	rendered *apply.Object
+	// takeover says that the instance has never written it.
+	takeover bool
 }
 
 // keepLiveValues renders each template again, with the live values, if it may have put a new value over one or moved one
@@ -58,8 +60,8 @@ func (e *Engine) keepLiveValues(ctx context.Context, d *Desired) (changed bool, 
 	return changed, nil
 }
 
-// findSecrets returns the rendered Secrets that exist and that the instance may write. It asks the server only for
-// those that no watch shows, which are those that it is about to create or take over.
+// findSecrets returns the rendered Secrets that exist and that the instance may write, or none if no value can be new
+// to any. It asks the server only for those that no watch shows, which it is about to create or take over.
 func (e *Engine) findSecrets(ctx context.Context, d *Desired) ([]liveSecret, error) {
 	inv, policy := d.input.Instance.Inventory, d.input.Policy
 	if _, err := inv.Candidates(); await.Pending(err) {
@@ -87,11 +89,16 @@ func (e *Engine) findSecrets(ctx context.Context, d *Desired) ([]liveSecret, err
 			continue
 		}
 		d.compared[o.ID] = live.ResourceVersion
-		if (d.hasChanges() || !inv.HasWritten(live)) && (policy.LeaveAlone == nil || !policy.LeaveAlone(live)) {
-			secrets = append(secrets, liveSecret{Live: live, rendered: o})
-		}
+		secrets = append(secrets, liveSecret{Live: live, rendered: o, takeover: !inv.HasWritten(live)})
 	}
-	return secrets, nil
+	if !d.hasChanges() && !hasTakeover(secrets) {
+		return nil, nil
+	}
+	return slices.DeleteFunc(secrets, func(s liveSecret) bool { return policy.LeaveAlone != nil && policy.LeaveAlone(s.Live) }), nil
+}
+
+func hasTakeover(secrets []liveSecret) bool {
+	return slices.ContainsFunc(secrets, func(s liveSecret) bool { return s.takeover })
 }
 
 // isSettledHook reports whether o is a hook of inputs whose hooks have all run. Its object may well be gone, and is
@@ -126,13 +133,13 @@ func (e *Engine) liveValues(ctx context.Context, d *Desired, i int, secrets []li
 	if d.input.Templates[i].Regenerate || !generated.HasCalls(d.renders[i].Generated) {
 		return live
 	}
+	// A value that is taken back from one Secret may be in use in another, so it is all of them or none.
+	if !changes.HasNewValues && len(live.Pinned) == 0 && !hasTakeover(secrets) {
+		return live
+	}
 	// What a tenant writes must not reach an object that the tenant cannot write.
 	staysHome := !slices.ContainsFunc(d.objectsAndHooks(), func(o *apply.Object) bool { return o.ID.Namespace != d.input.Namespace })
 	for _, secret := range secrets {
-		takeover := !instance.Inventory.HasWritten(secret.Live)
-		if !takeover && !changes.HasNewValues && len(live.Pinned) == 0 {
-			continue
-		}
 		_, isCopy := instance.Inventory.Origin(secret.Live)
 		data := map[string][]byte{}
 		for key, value := range secretKeys(secret.Decode()) {
@@ -141,8 +148,8 @@ func (e *Engine) liveValues(ctx context.Context, d *Desired, i int, secrets []li
 			}
 		}
 		live.Secrets = append(live.Secrets, render.LiveSecret{
-			Namespace: secret.ID.Namespace, Name: secret.ID.Name, Data: data, Takeover: takeover,
-			TakeBack: staysHome && (!takeover || e.applierMayRead(ctx, d, secret)),
+			Namespace: secret.ID.Namespace, Name: secret.ID.Name, Data: data, Takeover: secret.takeover,
+			TakeBack: staysHome && (!secret.takeover || e.applierMayRead(ctx, d, secret)),
 			Replace:  isCopy || slices.Contains(instance.restored, secret.UID),
 		})
 	}

@@ -29,6 +29,18 @@ type LiveSecret struct {
 	TakeBack, Replace bool
 }
 
+// shows reports whether a value is in use in any of the Secrets, and so must not give way to that of another.
+func (l *Live) shows(value generated.Value) bool {
+	for _, secret := range l.Secrets {
+		for _, data := range secret.Data {
+			if value.In(string(data)) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // SecretKey names one key of a Secret.
 type SecretKey struct{ Namespace, Name, Key string }
 
@@ -92,7 +104,7 @@ func (c *liveCheck) keepLiveValues(store *generated.Store) (attempt, error) {
 	taken := map[string]string{}
 	for _, o := range c.overwrites(a) {
 		for _, value := range o.suspects {
-			if o.secret.TakeBack && value.Accepts(o.rendered, o.live) {
+			if o.secret.TakeBack && value.Accepts(o.rendered, o.live) && (value.New || !c.Live.shows(value)) {
 				taken[value.ID] = o.live
 			}
 		}
@@ -131,7 +143,12 @@ func (c *liveCheck) overwrites(a attempt) []overwrite {
 			if o.rendered, isRendered = a.data[o.SecretKey]; !isRendered || o.rendered == o.live || o.live == "" {
 				continue
 			}
-			o.suspects = slices.DeleteFunc(slices.Clone(used), func(v generated.Value) bool { return (!v.New && !secret.Takeover) || v.In(o.live) })
+			// Any other text in the place of an unsettled value is drift.
+			hasSettled := a.store.ShowsSettled(o.live)
+			o.suspects = slices.DeleteFunc(slices.Clone(used), func(v generated.Value) bool {
+				isNew := v.New || secret.Takeover || (v.Unsettled && hasSettled)
+				return !isNew || v.In(o.live)
+			})
 			if len(o.suspects) > 0 {
 				all = append(all, o)
 			}

@@ -27,15 +27,23 @@ func (s *Store) Used() []Value {
 	return valuesOf(slices.DeleteFunc(slices.Clone(s.Entries), func(e *entry) bool { return !e.used }))
 }
 
-// HasNewValues reports whether any of those is New.
+// HasNewValues reports whether any of those is New or Unsettled.
 func (s *Store) HasNewValues() bool {
-	return slices.ContainsFunc(withSources(s.Entries), func(e *entry) bool { return e.used && e.isNew })
+	isNew := func(e *entry) bool { return e.isNew || e.unsettled }
+	return slices.ContainsFunc(s.Entries, func(e *entry) bool { return e.used && (isNew(e) || slices.ContainsFunc(e.Sources, isNew)) })
 }
 
-// With returns a store for another render, in which the values with these IDs are these texts.
+// ShowsSettled reports whether a text shows a value of the last clean reconcile. It knows them only while an edit has
+// not landed.
+func (s *Store) ShowsSettled(text string) bool {
+	return slices.ContainsFunc(s.settled, func(v Value) bool { return v.In(text) })
+}
+
+// With returns a store for another render, in which the values with these IDs are these texts, and New.
 func (s *Store) With(texts map[string]string) *Store {
 	return s.amended(slices.Collect(maps.Keys(texts)), func(e *entry) {
 		e.Value, _ = json.Marshal(texts[string(e.Value)]) // A string always encodes.
+		e.isNew = true
 	})
 }
 

@@ -113,7 +113,7 @@ func (s *Store) Reconsider() bool {
 	}
 	contested := false
 	for _, c := range s.moves.claims {
-		if c.taken != nil && slices.ContainsFunc(bySimilarKey[c.call.similarKey()], c.isContestedBy) {
+		if c.taken != nil && (slices.ContainsFunc(bySimilarKey[c.call.similarKey()], c.isContestedBy) || s.isBackInPlace(c)) {
 			s.moves.minimum[string(c.taken.Value)], contested = c.likeness+1, true
 		}
 	}
@@ -127,6 +127,14 @@ func (s *Store) Reconsider() bool {
 func (c claim) isContestedBy(rival claim) bool {
 	likeness := c.taken.likeness(rival.call)
 	return likeness >= max(c.likeness, rival.likeness) && rival.call.goesElsewhere(c.call)
+}
+
+// isBackInPlace reports whether a claim takes an object for renamed, although the template again has the object that
+// the value was in before an edit which has not landed.
+func (s *Store) isBackInPlace(c claim) bool {
+	return c.likeness == sameName && slices.ContainsFunc(s.moves.similar[c.call.similarKey()], func(e *entry) bool {
+		return e.fromEarlier && string(e.Value) == string(c.taken.Value) && s.declared(e)
+	})
 }
 
 // Pin keeps the values with these IDs from going to any call but their own.

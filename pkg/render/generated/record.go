@@ -82,6 +82,10 @@ type entry struct {
 	superseded bool
 	// isNew says that neither a rotation nor new arguments asked for the value: the record did not know the call.
 	isNew bool
+	// unsettled says that the value was new in an edit which has not yet been applied and pruned cleanly.
+	unsettled bool
+	// fromEarlier says that only an earlier record has the entry.
+	fromEarlier bool
 	// justNamed says that this render gave the value its name.
 	justNamed bool
 	// redraw asks for any other value.

@@ -26,7 +26,9 @@ const (
 type Store struct {
 	record
 	// earlier holds the earlier records of the same rotation.
-	earlier       []record
+	earlier []record
+	// settled holds the values of the last of those, which is that of the last clean reconcile.
+	settled       []Value
 	inputs        func() string
 	clockUsed     bool
 	nextRender    *render
@@ -69,6 +71,11 @@ func Open(stored []byte, rotation string, inputs func() string) (*Store, error) 
 			s.addEarlier(r)
 		}
 	}
+	if last := len(s.earlier) - 1; last >= 0 {
+		// An earlier record has this rotation, so it asks for nothing.
+		s.replacing = false
+		s.noteSettled(s.earlier[last])
+	}
 	s.moves.minimum = map[string]likeness{}
 	s.start()
 	return s, nil
@@ -82,9 +89,21 @@ func (s *Store) addEarlier(r record) {
 	}
 	for _, e := range r.Entries {
 		if !known.Has(e.exactKey() + e.Arguments) {
-			e.superseded = true
+			e.superseded, e.fromEarlier = true, true
 			s.Entries = append(s.Entries, e)
 		}
+	}
+}
+
+// noteSettled marks the entries of which a record has neither the value nor the call.
+func (s *Store) noteSettled(r record) {
+	s.settled = valuesOf(r.Entries)
+	known := sets.Set[string]{}
+	for _, e := range withSources(r.Entries) {
+		known.Insert(e.exactKey(), string(e.Value))
+	}
+	for _, e := range withSources(s.Entries) {
+		e.unsettled = e.Function != remember && !known.HasAny(e.exactKey(), string(e.Value))
 	}
 }
 

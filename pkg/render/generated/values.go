@@ -33,6 +33,8 @@ type Value struct {
 	Texts []string
 	// New says that no rotation and no change of arguments asked for it, and that no record has it yet.
 	New bool
+	// Unsettled says that it was New in an edit which has not yet been applied and pruned cleanly.
+	Unsettled bool
 }
 
 // Values returns what a record, and the earlier ones in it, hold of random values.
@@ -54,7 +56,7 @@ func valuesOf(entries []*entry) []Value {
 		if len(texts) == 0 {
 			texts = []string{string(e.Value)}
 		}
-		values = append(values, Value{ID: string(e.Value), Function: e.Function, Texts: texts, New: e.isNew})
+		values = append(values, Value{ID: string(e.Value), Function: e.Function, Texts: texts, New: e.isNew, Unsettled: e.unsettled})
 	}
 	return values
 }
