@@ -90,6 +90,10 @@ type InstanceRevision struct {
 	// A digest of the part of the Template's spec that renders.
 	Name string `json:"name"`
 
+	// The namespace and name of the Template that it is a revision of, until the instance begins to apply it.
+	// +optional
+	Template string `json:"template,omitempty"`
+
 	// The number of the staged rollout that moved the instance to this revision, if one did.
 	// +optional
 	Rollout int64 `json:"rollout,omitempty"`

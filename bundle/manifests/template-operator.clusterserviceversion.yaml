@@ -233,6 +233,10 @@ spec:
         path: revision.name
         x-descriptors:
         - urn:alm:descriptor:text
+      - displayName: Template of the revision
+        path: revision.template
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:hidden
       - displayName: Standing in the rollout
         path: revision.state
         x-descriptors:

@@ -86,6 +86,7 @@ func (r *Reconciler) chooseRevision(ctx context.Context, s *scope) error {
 		}
 	case name != current.Name:
 		if turn := r.Gate.Turn(latest, s.instance.UID, s.state.enqueueBulkForInput); turn != nil {
+			turn.Template = s.instance.TemplateKey().String()
 			rollout.BeginTurn(turn, s.instance, name, latest.Status.Rollout)
 			// The turn is stored first, so that no crash can hide it from the rollout's budget.
 			if err := r.writeAhead(ctx, s, func(ahead *v2alpha1.TemplateInstanceStatus) { ahead.Revision = turn.DeepCopy() }); err != nil {
@@ -96,7 +97,7 @@ func (r *Reconciler) chooseRevision(ctx context.Context, s *scope) error {
 	}
 	// A standing in another Template's rollout does not come along, even if the revisions are equal.
 	if name != "" && (!known || s.status.Revision == nil || s.status.Revision.Name != name) {
-		s.status.Revision = &v2alpha1.InstanceRevision{Name: name}
+		s.status.Revision = &v2alpha1.InstanceRevision{Name: name, Template: s.instance.TemplateKey().String()}
 	}
 	if latest.Spec.Rollout == nil {
 		return nil

@@ -106,6 +106,9 @@ func (s *scope) describeBuild() {
 func (r *Reconciler) describeApply(s *scope) {
 	if s.result.Started {
 		s.status.ResolvedTemplateRef = &v2alpha1.ResolvedTemplateRef{Name: s.template.Name, Namespace: s.template.Namespace, Generation: s.template.Generation}
+		if s.status.Revision != nil {
+			s.status.Revision.Template = ""
+		}
 	}
 	if !s.result.Applied {
 		return

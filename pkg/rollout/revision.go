@@ -66,6 +66,9 @@ func InstanceRevision(instance *v2alpha1.TemplateInstance, current *Revision) (s
 	switch {
 	case rendered != nil && (rendered.Namespace != key.Namespace || rendered.Name != key.Name):
 		return "", false
+	case status.Revision != nil && status.Revision.Template != "" && status.Revision.Template != key.String():
+		// It got the revision from another Template, of which it applied nothing.
+		return "", false
 	case status.Revision != nil:
 		return status.Revision.Name, true
 	case rendered != nil && rendered.Generation == current.Generation:

@@ -49,3 +49,21 @@ func TestNothingIsStoredForATemplateThatHasNeverHadAnInstance(t *testing.T) {
 	ns.ConfigMap("app").AssertField(".data.key", "second")
 	tpl.AwaitStoredRevisions(1)
 }
+
+// Equal specs have revisions of equal names, in whichever Template.
+func TestInstanceThatFailedOnAnotherTemplateDoesNotGetPastAPause(t *testing.T) {
+	ns := framework.Parallel(t)
+	paused := framework.Staged("paused: true")
+	tpl := ns.Publish(paused, framework.SettingsFleet("first"))
+	ns.Instantiate("held", "")
+	tpl.AwaitCounts(framework.AllHealthy(1))
+	ns.Publish(paused, framework.SettingsFleet("second")).Reaches(rolloutPaused)
+	ns.PublishAs("other", framework.Revert, framework.SettingsFleet("second"))
+
+	for _, name := range []string{"held", "new"} {
+		ns.Apply(framework.Manifest("TemplateInstance", "name: "+name, "spec: {templateRef: {name: other}, parameters: [{name: unknown, value: x}]}"))
+		ns.Instance(name).Reaches("Ready=False/InvalidParameter")
+		ns.Instantiate(name, "").Reaches(framework.RolloutPending)
+		ns.ConfigMap(name).AssertField(".data.key", "first")
+	}
+}

@@ -777,6 +777,10 @@ spec:
                     - Broken
                     - Excused
                     type: string
+                  template:
+                    description: The namespace and name of the Template that it is
+                      a revision of, until the instance begins to apply it.
+                    type: string
                 required:
                 - name
                 type: object

@@ -367,6 +367,7 @@ spec:
           - {path: resolvedTemplateRef.namespace, displayName: Template namespace, x-descriptors: *shown}
           - {path: resolvedTemplateRef.generation, displayName: Template generation, x-descriptors: *shown}
           - {path: revision.name, displayName: Revision, x-descriptors: *shown}
+          - {path: revision.template, displayName: Template of the revision, x-descriptors: *hidden}
           - {path: revision.state, displayName: Standing in the rollout, x-descriptors: *shown}
           - {path: revision.since, displayName: On this revision since, x-descriptors: *shown}
           - {path: revision.previous, displayName: Last healthy revision, x-descriptors: *shown}
