@@ -164,8 +164,8 @@ bin/controller-gen: tests/tools/controller-gen/go.mod
 	$(GO) build -C $(<D) -o $(CURDIR)/$@ sigs.k8s.io/controller-tools/cmd/controller-gen
 	@touch $@
 
-bin/golangci-lint bin/kustomize bin/operator-sdk: bin/%: tests/tools/%/go.mod
+bin/golangci-lint bin/helm bin/kustomize bin/operator-sdk: bin/%: tests/tools/%/go.mod
 	@hack/tool.sh $*
 
-bin/scorecard-test: tests/tools/operator-sdk/go.mod
-	@hack/tool.sh scorecard-test
+bin/opm bin/scorecard-test: bin/%: tests/tools/operator-sdk/go.mod
+	@hack/tool.sh $*

@@ -6,11 +6,17 @@ set -eu
 
 name=$1
 folder=$name
+conda_package=$name
 ldflags="-s -w"
 case $name in
 golangci-lint)
 	module=github.com/golangci/golangci-lint/v2
 	package=$module/cmd/golangci-lint
+	;;
+helm)
+	conda_package=kubernetes-helm
+	module=helm.sh/helm/v4
+	package=$module/cmd/helm
 	;;
 kustomize)
 	module=sigs.k8s.io/kustomize/kustomize/v5
@@ -19,6 +25,11 @@ kustomize)
 operator-sdk)
 	module=github.com/operator-framework/operator-sdk
 	package=$module/cmd/operator-sdk
+	;;
+opm)
+	folder=operator-sdk
+	module=github.com/operator-framework/operator-registry
+	package=$module/cmd/opm
 	;;
 scorecard-test)
 	folder=operator-sdk
@@ -34,8 +45,8 @@ version=$(pinned "$folder" $module)
 prefix=$cache/$name-$version
 
 if [ "$folder" = operator-sdk ]; then
-	# scorecard-test must be static to run in a chroot. Each of the two runs for a second or so,
-	# which is not worth the minutes that optimising them takes.
+	# scorecard-test and opm must be static to run in a chroot or a bare image. Each of the three runs for
+	# a second or so, which is not worth the minutes that optimising them takes.
 	export CGO_ENABLED=0
 	set -- -tags containers_image_openpgp -gcflags 'all=-N -l -dwarf=false'
 	# The bundle records this version.
@@ -44,7 +55,7 @@ else
 	set --
 fi
 
-if [ ! -e "$prefix/complete" ] && ! from_conda "$prefix" "$name=$version"; then
+if [ ! -e "$prefix/complete" ] && ! from_conda "$prefix" "$conda_package=$version"; then
 	echo "Building $name $version with Go (up to several minutes, once)"
 	"$GO" build -C "tests/tools/$folder" "$@" -ldflags "$ldflags" -o "$prefix/bin/$name" "$package"
 	touch "$prefix/complete"
