@@ -19,17 +19,24 @@ VERSION ?= 0.1.0
 IMAGE ?= registry.example.com/template-operator:$(VERSION)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 DIST ?= dist
-export GO VERSION IMAGE
 
-# The tests that `make test` leaves to test-olm, test-dist and test-upgrade.
-TAGS = olm,dist,upgrade
+# What builds images (docker, podman or buildah), and for what. `make publish` pushes them to REGISTRY.
+BUILDER ?= docker
+IMAGE_PLATFORMS ?= linux/amd64,linux/arm64
+
+# What the workloads of `make test-cluster` run.
+BUSYBOX_IMAGE ?= busybox:1.37
+export GO VERSION IMAGE BUILDER IMAGE_PLATFORMS REGISTRY BUSYBOX_IMAGE
+
+# The tests that `make test` leaves to test-olm, test-dist, test-upgrade and test-cluster.
+TAGS = olm,dist,upgrade,cluster
 
 .DEFAULT_GOAL := help
 .DELETE_ON_ERROR:
 
 .PHONY: help
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-17s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 .PHONY: demo
 demo: control-plane build bin/sandbox ## Show the operator at work on a throwaway cluster
@@ -49,7 +56,7 @@ build: ## Build bin/template-operator
 	$(GO) build -o bin/template-operator .
 
 .PHONY: test
-test: control-plane bin/kustomize ## Run the tests, the end-to-end ones on a real control plane
+test: control-plane bin/helm bin/kustomize ## Run the tests, the end-to-end ones on a real control plane
 	$(GO) test -timeout 20m $(TESTFLAGS) ./...
 
 .PHONY: test-unit
@@ -81,8 +88,28 @@ test-olm: control-plane ## Run the manager as OLM would install it (needs Linux 
 	$(GO) test -timeout 20m -count=1 -tags olm -run '^TestOLM' $(TESTFLAGS) ./tests/packaging
 
 .PHONY: test-dist
-test-dist: control-plane bin/kustomize ## Build and try the release archives, and go install from a fresh clone
+test-dist: control-plane bin/helm bin/kustomize ## Build and try the release archives, and go install from a fresh clone
 	$(GO) test -timeout 60m -count=1 -tags dist -run '^TestDist' $(TESTFLAGS) ./tests/packaging
+
+# These tests install and remove the operator, so a KUBECONFIG in the environment does not count.
+ifeq ($(origin KUBECONFIG),command line)
+export TEST_KUBECONFIG = $(abspath $(KUBECONFIG))
+endif
+CLUSTER_TOOLS = control-plane bin/helm bin/kustomize bin/operator-sdk bin/opm
+CLUSTER_TEST = $(GO) test -timeout 40m -count=1 -failfast -tags cluster
+
+.PHONY: test-cluster
+test-cluster: $(CLUSTER_TOOLS) ## Run the operator in pods: on a node that this starts, or with KUBECONFIG=FILE IMAGE=IMAGE
+ifdef TEST_KUBECONFIG
+	$(CLUSTER_TEST) -run '^TestCluster$(if $(REGISTRY),|^TestPublish)' $(TESTFLAGS) ./tests/cluster
+else
+	hack/node/run.sh make image test-cluster KUBECONFIG=/run/node/admin.kubeconfig BUILDER=buildah \
+		REGISTRY=registry.example.com/team BUSYBOX_IMAGE=registry.example.com/busybox TESTFLAGS="$(TESTFLAGS)"
+endif
+
+.PHONY: test-cluster-olm
+test-cluster-olm: $(CLUSTER_TOOLS) ## Install, upgrade and uninstall on a cluster that has OLM, with KUBECONFIG=FILE REGISTRY=HOST/PATH
+	$(CLUSTER_TEST) -run '^TestOLM' $(TESTFLAGS) ./tests/cluster
 
 .PHONY: bench
 bench: control-plane build ## Measure the operator on a fleet; BENCHFLAGS=-h lists the options
@@ -137,13 +164,21 @@ manifests: bin/kustomize ## Write crds.yaml, crds-v1alpha1.yaml and install.yaml
 	cat config/crd/v1alpha1/*.yaml >$(DIST)/crds-v1alpha1.yaml
 	hack/manifests.sh config/default >$(DIST)/install.yaml
 
+.PHONY: chart
+chart: bin/helm ## Package the Helm chart in dist/
+	hack/chart.sh $(DIST)
+
 .PHONY: dist
-dist: manifests ## Build a release in dist/: manifests, an archive for each of PLATFORMS, and checksums
+dist: manifests chart ## Build a release in dist/: manifests, the chart, an archive for each of PLATFORMS, and checksums
 	hack/dist.sh $(DIST) $(PLATFORMS)
 
 .PHONY: image
-image: ## Build IMAGE for amd64 and arm64 with docker buildx, and push it
-	docker buildx build --platform linux/amd64,linux/arm64 --build-arg VERSION=$(VERSION) --tag $(IMAGE) --push .
+image: ## Build IMAGE for IMAGE_PLATFORMS, and push it
+	hack/image.sh $(IMAGE) --build-arg VERSION=$(VERSION) .
+
+.PHONY: publish
+publish: ## Build the image, the bundle, the catalog and the chart, and push them to REGISTRY=HOST/PATH
+	@hack/publish.sh $(DIST)
 
 .PHONY: control-plane
 control-plane: ## Put etcd, the Kubernetes servers and kubectl in bin/control-plane

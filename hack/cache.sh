@@ -1,9 +1,12 @@
 # Sourced by the scripts that fetch tools. They keep them in the user's cache folder, which
-# outlives `make clean` and serves every checkout, and link them into bin/.
+# outlives `make clean` and serves every checkout, and link them into bin/. A script that is not
+# directly in hack/ sets root first.
 
-cd "$(dirname "$0")/.." || exit
+cd "${root:-$(dirname "$0")/..}" || exit
 GO=${GO:-go}
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/template-operator
+# The Kubernetes that is taken from conda-forge.
+kubernetes_version=1.34
 
 # pinned TOOL MODULE prints the version of MODULE that tests/tools/TOOL requires, without its "v".
 pinned() {

@@ -7,8 +7,6 @@ named=${CONTROL_PLANE_DIR:-}
 case $named in "" | /*) ;; *) named=$PWD/$named ;; esac
 . "$(dirname "$0")/cache.sh"
 
-conda_version=1.34
-
 build_with_go() {
 	version=$(pinned kubernetes k8s.io/kubernetes)
 	source=$cache/control-plane-go-$version-etcd-$(pinned kubernetes go.etcd.io/etcd/server/v3)
@@ -30,11 +28,11 @@ build_with_go() {
 	touch "$source/complete"
 }
 
-conda=$cache/control-plane-conda-$conda_version
+conda=$cache/control-plane-conda-$kubernetes_version
 if [ -n "$named" ]; then
 	source=$named
 elif [ "${CONTROL_PLANE_SOURCE:-}" != go ] &&
-	from_conda "$conda" "kubernetes-server=$conda_version" "kubernetes-client=$conda_version" etcd; then
+	from_conda "$conda" "kubernetes-server=$kubernetes_version" "kubernetes-client=$kubernetes_version" etcd; then
 	source=$conda/bin
 else
 	build_with_go

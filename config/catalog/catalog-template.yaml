@@ -1,4 +1,4 @@
-# A file-based catalog, for `opm alpha render-template basic`. Put your own bundle image here.
+# A file-based catalog, for `opm alpha render-template basic`. `make publish` puts your registry and version in its copy.
 schema: olm.template.basic
 entries:
   - schema: olm.package
@@ -8,6 +8,8 @@ entries:
     package: template-operator
     name: stable
     entries:
+      # Every release takes over from any earlier one, so the catalog needs only the newest.
       - name: template-operator.v0.1.0
+        skipRange: <0.1.0
   - schema: olm.bundle
     image: registry.example.com/template-operator-bundle:0.1.0

@@ -1,13 +1,14 @@
-# Installs the operator through OLM from a catalog image of your own.
+# Installs the operator through OLM. `make publish` puts your registry and version in its copy of this file.
 apiVersion: v1
 kind: Namespace
 metadata:
   name: template-operator-system
 ---
+# OLM runs a catalog as a ServiceAccount of the same name, which must not be the operator's.
 apiVersion: operators.coreos.com/v1alpha1
 kind: CatalogSource
 metadata:
-  name: template-operator
+  name: template-operator-catalog
   namespace: template-operator-system
 spec:
   displayName: Template Operator
@@ -31,7 +32,7 @@ metadata:
 spec:
   name: template-operator
   channel: stable
-  source: template-operator
+  source: template-operator-catalog
   sourceNamespace: template-operator-system
   # Any flag of the manager can be set here.
   config:

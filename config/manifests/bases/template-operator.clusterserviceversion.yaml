@@ -9,6 +9,8 @@ metadata:
     categories: Developer Tools, Integration & Delivery
     containerImage: registry.example.com/template-operator:latest
     description: Publish a Go template or a Helm chart once, and let tenants stamp it into their namespaces.
+    repository: https://github.com/templateoperator/template-operator
+    support: The Template Operator project
     operatorframework.io/suggested-namespace: template-operator-system
     features.operators.openshift.io/cnf: "false"
     features.operators.openshift.io/cni: "false"
@@ -34,6 +36,12 @@ spec:
   minKubeVersion: 1.30.0
   provider:
     name: The Template Operator project
+  # The validators insist on an address, and the project has none: replace this one before you submit the bundle.
+  maintainers:
+    - {name: The Template Operator project, email: template-operator@example.com}
+  links:
+    - {name: Source code, url: "https://github.com/templateoperator/template-operator"}
+    - {name: Documentation, url: "https://github.com/templateoperator/template-operator/tree/main/docs"}
   keywords: [templates, helm, multi-tenancy, drift]
   description: |
     A platform team publishes a **Template**: a Go template or a Helm chart, with typed parameters.

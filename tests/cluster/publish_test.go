@@ -1,0 +1,45 @@
+//go:build cluster
+
+package cluster
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/templateoperator/template-operator/tests/framework"
+)
+
+func TestPublish(t *testing.T) {
+	const version = "1.2.3-rc.1"
+	term, registry := openTerminal(t), setting(t, "REGISTRY")
+	term.publish(registry, version)
+	image, catalog := registry+"/template-operator:"+version, registry+"/template-operator-catalog:"+version
+
+	assert.Contains(t, term.read("dist/install.yaml"), "image: "+image+"\n")
+	assert.Contains(t, term.read("dist/olm/subscription.yaml"), "image: "+catalog+"\n")
+	assert.Contains(t, term.run("helm template x oci://"+registry+"/charts/template-operator --version "+version), image)
+
+	// opm pulls both images.
+	offered := term.run("mkdir pulled\nopm render --output yaml " + catalog + " >pulled/catalog.yaml\nopm validate pulled\ncat pulled/catalog.yaml")
+	for _, want := range []string{"name: template-operator.v" + version, "skipRange: <" + version, "image: " + registry + "/template-operator-bundle:" + version} {
+		assert.Contains(t, offered, want+"\n")
+	}
+	assert.Contains(t, term.run("opm render --output yaml "+registry+"/template-operator-bundle:"+version), "image: "+image+"\n")
+
+	ns := framework.NewNamespace(t)
+	t.Cleanup(func() { kubectl(t, "delete namespace "+ns.Name) })
+	framework.Cluster.AwaitKubectl(t, "serviceaccount/default", "get serviceaccount default -o name -n "+ns.Name)
+	ns.Kubectl("run", "version", "--restart=Never", "--image="+image, "--", "version")
+	ns.Kubectl("run", "catalog", "--restart=Never", "--image="+catalog)
+	for pod, want := range map[string]string{"version": "v" + version + " ", "catalog": "serving registry"} {
+		framework.Eventually(t, func() error {
+			if log, _ := framework.Cluster.TryKubectl("", "logs", pod, "-n", ns.Name); !strings.Contains(log, want) { // An error lacks it too.
+				return fmt.Errorf("the log of %s lacks %q: %s", pod, want, log)
+			}
+			return nil
+		})
+	}
+}
