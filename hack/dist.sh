@@ -20,7 +20,7 @@ done
 
 cd "$dist"
 if command -v sha256sum >/dev/null; then
-	sha256sum -- *.tar.gz *.yaml >checksums.txt
+	sha256sum -- *.tar.gz *.tgz *.yaml >checksums.txt
 else
-	shasum -a 256 -- *.tar.gz *.yaml >checksums.txt
+	shasum -a 256 -- *.tar.gz *.tgz *.yaml >checksums.txt
 fi

@@ -1,0 +1,16 @@
+#!/bin/sh
+# hack/chart.sh DIR writes template-operator-VERSION.tgz to DIR, in place of any other version: the Helm
+# chart, with IMAGE as its default image.
+set -eu
+root=$(cd "$(dirname "$0")/.." && pwd)
+staging=$(mktemp -d)
+trap 'rm -rf "$staging"' EXIT
+
+# Helm would follow the links too, with a warning for each.
+cp -RL "$root/config/chart" "$staging/chart"
+sed "s|registry.example.com/template-operator:latest|$IMAGE|" "$root/config/chart/values.yaml" >"$staging/chart/values.yaml"
+"$root/bin/helm" package "$staging/chart" --version "$VERSION" --app-version "$VERSION" --destination "$staging" >/dev/null
+
+mkdir -p "$1"
+rm -f "$1"/template-operator-*.tgz
+mv "$staging"/template-operator-*.tgz "$1"
