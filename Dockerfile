@@ -4,7 +4,10 @@ WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
-ARG TARGETOS TARGETARCH VERSION
+# One to a line, since older versions of buildah and podman read only the first.
+ARG TARGETOS
+ARG TARGETARCH
+ARG VERSION
 RUN hack/build-static.sh "$TARGETOS" "$TARGETARCH" /template-operator
 
 FROM scratch

@@ -103,8 +103,9 @@ test-cluster: $(CLUSTER_TOOLS) ## Run the operator in pods: on a node that this 
 ifdef TEST_KUBECONFIG
 	$(CLUSTER_TEST) -run '^TestCluster$(if $(REGISTRY),|^TestPublish)' $(TESTFLAGS) ./tests/cluster
 else
-	hack/node/run.sh make image test-cluster KUBECONFIG=/run/node/admin.kubeconfig BUILDER=buildah \
-		REGISTRY=registry.example.com/team BUSYBOX_IMAGE=registry.example.com/busybox TESTFLAGS="$(TESTFLAGS)"
+	hack/node/run.sh make --assume-old=control-plane image test-cluster KUBECONFIG=/run/node/admin.kubeconfig \
+		BUILDER=buildah REGISTRY=registry.example.com/team BUSYBOX_IMAGE=registry.example.com/busybox \
+		IMAGE_PLATFORMS=$(IMAGE_PLATFORMS) TESTFLAGS="$(TESTFLAGS)"
 endif
 
 .PHONY: test-cluster-olm

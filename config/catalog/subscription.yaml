@@ -3,6 +3,8 @@ apiVersion: v1
 kind: Namespace
 metadata:
   name: template-operator-system
+  labels:
+    pod-security.kubernetes.io/enforce: restricted
 ---
 # OLM runs a catalog as a ServiceAccount of the same name, which must not be the operator's.
 apiVersion: operators.coreos.com/v1alpha1

@@ -15,7 +15,7 @@ image() {
 	printf '%s\n' "${@:2}" | buildah build --quiet --file - --tag "$1" .
 	buildah push --quiet "$1"
 }
-named_in() { grep -Eom1 "[^ ]+/$1:[^ ]+" "$root/$2"; }
+named_in() { grep -Eom1 "[^ ]*$1:[^ ]+" "$root/$2"; }
 
 busybox=registry.example.com/busybox
 image $busybox 'FROM scratch' 'COPY busybox /' 'COPY bin /bin' 'COPY tmp /tmp' 'RUN chmod 1777 /tmp' 'ENV PATH=/bin' 'USER 1001'
@@ -24,8 +24,6 @@ image "$(named_in scorecard-test config/scorecard/config.yaml)" "FROM $busybox" 
 image "$(named_in opm config/catalog/Dockerfile)" "FROM $busybox" 'COPY opm /bin/'
 
 # The Go image gets this machine's toolchain and caches as volumes.
-goroot=$(go env GOROOT)
-printf '[containers]\nvolumes = ["%s:/go:ro", "%s:/modules", "%s:/cache"]\n' "$goroot" "$GOMODCACHE" "$GOCACHE" >/etc/containers/containers.conf
-printf '%s\n' "FROM $busybox" 'USER 0' 'COPY ca-certificates.crt /etc/ssl/certs/' \
-	'ENV PATH=/go/bin:/bin GOPATH=/tmp GOMODCACHE=/modules GOCACHE=/cache GOPROXY=off' |
-	buildah build --quiet --file - --tag "$(grep -Eom1 'golang:[^ ]+' "$root/Dockerfile")" .
+image "registry.example.com/$(named_in golang Dockerfile)" "FROM $busybox" 'USER 0' 'COPY ca-certificates.crt /etc/ssl/certs/' \
+	'ENV PATH=/go/bin:/bin GOPATH=/tmp GOMODCACHE=/modules GOCACHE=/cache GOPROXY=off'
+printf '[containers]\nvolumes = ["%s:/go:ro", "%s:/modules", "%s:/cache"]\n' "$(go env GOROOT)" "$GOMODCACHE" "$GOCACHE" >/etc/containers/containers.conf

@@ -40,7 +40,7 @@ if [ ! -e "$packages/complete" ]; then
 	touch "$packages/complete"
 fi
 
-make --no-print-directory bin/opm bin/scorecard-test
+make --silent bin/opm bin/scorecard-test
 "$GO" mod download
 rm -rf bin/node
 mkdir -p bin/node
