@@ -68,6 +68,20 @@ func objectsIn(t *testing.T, manifests string) []*unstructured.Unstructured {
 	}
 }
 
+// objectSet holds objects by KIND/NAME.
+type objectSet map[string]*unstructured.Unstructured
+
+func objectSetOf(t *testing.T, manifests string) objectSet {
+	t.Helper()
+	set := objectSet{}
+	for _, object := range objectsIn(t, manifests) {
+		key := object.GetKind() + "/" + object.GetName()
+		require.NotContains(t, set, key)
+		set[key] = object
+	}
+	return set
+}
+
 // only returns the one object of a kind.
 func only[T any](t *testing.T, manifests, kind string) *T {
 	t.Helper()

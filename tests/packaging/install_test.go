@@ -19,7 +19,6 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/templateoperator/template-operator/tests/framework"
@@ -184,13 +183,7 @@ func (in *installation) fitsTheWorkers(t *testing.T) {
 }
 
 func (in *installation) instrumentsTemplates(t *testing.T) {
-	in.Kubectl(t, "create serviceaccount prometheus -n default")
-	in.Kubectl(t, "create clusterrolebinding prometheus --clusterrole=template-operator-metrics-reader --serviceaccount=default:prometheus")
-	account, err := in.ServiceAccount(t.Context(), "default", "prometheus")
-	require.NoError(t, err)
-	// As in the ServiceMonitor.
-	scraper, err := rest.HTTPClientFor(&rest.Config{BearerToken: account.BearerToken, TLSClientConfig: rest.TLSClientConfig{Insecure: true}})
-	require.NoError(t, err)
+	scraper := in.scraper(t)
 	awaitSeries := func(want ...string) {
 		framework.Eventually(t, func() error {
 			page, err := fetch(t.Context(), scraper, "https://"+in.metrics+"/metrics")

@@ -1,6 +1,10 @@
 package packaging
 
 import (
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -8,6 +12,9 @@ import (
 	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
 
 	"github.com/templateoperator/template-operator/tests/framework/controlplane"
 )
@@ -76,15 +83,63 @@ func (in *installation) consoleSamples(t *testing.T) {
 	assert.Equal(t, "orders", in.Kubectl(t, "get secret orders-login -n console -o go-template={{.data.user|base64decode}}"))
 }
 
-func TestServiceMonitorFindsTheMetricsService(t *testing.T) {
-	var monitor struct {
-		Spec struct {
-			Selector  struct{ MatchLabels map[string]string }
-			Endpoints []struct{ Port string }
+// serviceMonitor has only fields that name no file, since OpenShift's user-workload monitoring rejects the others.
+type serviceMonitor struct {
+	Selector  struct{ MatchLabels map[string]string }
+	Endpoints []struct {
+		Port, Scheme  string
+		Authorization struct{ Credentials corev1.SecretKeySelector }
+		TLSConfig     struct{ InsecureSkipVerify bool }
+	}
+}
+
+func serviceMonitorIn(t *testing.T, objects objectSet) (monitor serviceMonitor) {
+	require.NoError(t, yaml.UnmarshalStrict([]byte(toYAML(t, objects["ServiceMonitor/template-operator"].Object["spec"])), &monitor))
+	require.Len(t, monitor.Endpoints, 1)
+	return monitor
+}
+
+// scraper applies the monitoring overlay, and returns a client that scrapes as its ServiceMonitor says.
+func (in *installation) scraper(t *testing.T) *http.Client {
+	overlay := objectSetOf(t, in.Kubectl(t, "kustomize config/overlays/monitoring"))
+	for _, object := range overlay {
+		if object.GroupVersionKind().Group != "monitoring.coreos.com" {
+			in.KubectlWithInput(t, toYAML(t, object), "create -f -")
 		}
 	}
-	decode(t, "config/overlays/monitoring/service_monitor.yaml", &monitor)
+	endpoint := serviceMonitorIn(t, overlay).Endpoints[0]
+	require.Equal(t, "https", endpoint.Scheme)
+	credentials, secret := endpoint.Authorization.Credentials, &corev1.Secret{}
+	require.NoError(t, in.Client.Get(t.Context(), client.ObjectKey{Namespace: system, Name: credentials.Name}, secret))
+
+	// This control plane has no token controller, so ask for the token that one would put in the Secret.
+	require.Equal(t, corev1.SecretTypeServiceAccountToken, secret.Type)
+	require.Equal(t, corev1.ServiceAccountTokenKey, credentials.Key)
+	account := secret.Annotations[corev1.ServiceAccountNameKey]
+	token := in.Kubectl(t, "create token "+account+" -n "+system)
+	in.AwaitAccess(t, "system:serviceaccount:"+system+":"+account, right{Verb: "get", Resource: "secrets", Namespace: system}, false)
+
+	scraper, err := rest.HTTPClientFor(&rest.Config{BearerToken: token, TLSClientConfig: rest.TLSClientConfig{Insecure: endpoint.TLSConfig.InsecureSkipVerify}})
+	require.NoError(t, err)
+	return scraper
+}
+
+func TestServiceMonitorFindsTheMetricsService(t *testing.T) {
+	monitor := serviceMonitorIn(t, objectSetOf(t, read(t, "config/overlays/monitoring/service_monitor.yaml")))
 	service := only[corev1.Service](t, read(t, "config/manager/metrics_service.yaml"), "Service")
-	assert.Equal(t, service.Labels, monitor.Spec.Selector.MatchLabels)
-	assert.Equal(t, service.Spec.Ports[0].Name, monitor.Spec.Endpoints[0].Port)
+	assert.Equal(t, service.Labels, monitor.Selector.MatchLabels)
+	assert.Equal(t, service.Spec.Ports[0].Name, monitor.Endpoints[0].Port)
+}
+
+func TestMonitoringFollowsTheKustomizationsNamespace(t *testing.T) {
+	config := t.TempDir()
+	for _, folder := range []string{"overlays/monitoring", "prometheus"} {
+		require.NoError(t, os.CopyFS(filepath.Join(config, folder), os.DirFS(filepath.Join(root, "config", folder))))
+	}
+	overlay := filepath.Join(config, "overlays/monitoring")
+	edited := strings.ReplaceAll(read(t, "config/overlays/monitoring/kustomization.yaml"), system, "elsewhere")
+	require.NoError(t, os.WriteFile(filepath.Join(overlay, "kustomization.yaml"), []byte(edited), 0o600))
+
+	shipped := run(t, root, "bin/kustomize", "build", "config/overlays/monitoring")
+	assert.Equal(t, strings.ReplaceAll(shipped, system, "elsewhere"), run(t, root, "bin/kustomize", "build", overlay))
 }

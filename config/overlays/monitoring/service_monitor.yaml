@@ -1,4 +1,3 @@
-# Prometheus's ServiceAccount needs the ClusterRole template-operator-metrics-reader.
 apiVersion: monitoring.coreos.com/v1
 kind: ServiceMonitor
 metadata:
@@ -10,7 +9,9 @@ spec:
   endpoints:
     - port: metrics
       scheme: https
-      bearerTokenFile: /var/run/secrets/kubernetes.io/serviceaccount/token
+      # OpenShift's user-workload monitoring rejects a ServiceMonitor that names a file, as bearerTokenFile does.
+      authorization:
+        credentials: {name: template-operator-scraper, key: token}
       # Each replica signs its own certificate for metrics when it starts.
       tlsConfig:
         insecureSkipVerify: true
