@@ -19,6 +19,8 @@ import (
 
 func TestDistArchivesWorkOutsideTheCheckout(t *testing.T) {
 	dist := t.TempDir()
+	stale := filepath.Join(dist, "template-operator-1.2.2.tgz")
+	require.NoError(t, os.WriteFile(stale, nil, 0o600))
 	run(t, root, "make", "dist", "DIST="+dist, "VERSION=1.2.3", "IMAGE=localhost/operator:mine")
 	content := func(name string) []byte {
 		bytes, err := os.ReadFile(filepath.Join(dist, name))
@@ -26,8 +28,11 @@ func TestDistArchivesWorkOutsideTheCheckout(t *testing.T) {
 		return bytes
 	}
 	assert.Contains(t, string(content("install.yaml")), "image: localhost/operator:mine\n")
+	const chart = "template-operator-1.2.3.tgz"
+	assert.Contains(t, run(t, root, "bin/helm", "template", filepath.Join(dist, chart)), "image: localhost/operator:mine\n")
+	assert.NoFileExists(t, stale)
 
-	files, unpacked := []string{"crds.yaml", "crds-v1alpha1.yaml", "install.yaml"}, map[string]string{}
+	files, unpacked := []string{"crds.yaml", "crds-v1alpha1.yaml", "install.yaml", chart}, map[string]string{}
 	for _, platform := range []string{"linux/amd64", "linux/arm64", "darwin/amd64", "darwin/arm64"} {
 		archive := "template-operator_1.2.3_" + strings.ReplaceAll(platform, "/", "_") + ".tar.gz"
 		files, unpacked[platform] = append(files, archive), t.TempDir()
