@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -25,7 +26,8 @@ func releaseCommand() *cobra.Command {
 		Use:   "release",
 		Short: "Take the operator's finalizers and marks off everything, to uninstall it and keep the workloads",
 		Long: "Remove the operator's webhook configurations, and take its finalizers, owner references and marks off every\n" +
-			"object in the cluster. The CRDs can then be deleted without deleting a workload. Stop the operator first.",
+			"object in the cluster. The CRDs can then be deleted without deleting a workload. Stop the operator first.\n" +
+			"If it could not give up its Lease, release waits for that to expire.",
 		Example: `  kubectl -n template-operator-system delete deployment template-operator --cascade=foreground
   $0 release --dry-run
   $0 release`,
@@ -56,9 +58,8 @@ func releaseCommand() *cobra.Command {
 
 func (o *releaseOptions) run(command *cobra.Command, target *release.Cluster, host string) error {
 	ctx, out, notes := command.Context(), terminal.New(command.OutOrStdout()), terminal.New(command.ErrOrStderr())
-	if err := target.CheckLease(ctx, o.namespace, settings.LeaseName); o.dryRun && errors.As(err, new(*release.HeldError)) {
-		notes.Warn(err.Error())
-	} else if err != nil {
+	leases := target.Leases(o.namespace, settings.LeaseName)
+	if err := o.checkStopped(ctx, leases, notes); err != nil {
 		return err
 	}
 	plan, err := target.Scan(ctx)
@@ -85,7 +86,7 @@ func (o *releaseOptions) run(command *cobra.Command, target *release.Cluster, ho
 			return err
 		}
 		// A manager may have started while the user was being asked.
-		if err := target.CheckLease(ctx, o.namespace, settings.LeaseName); err != nil {
+		if err := o.checkStopped(ctx, leases, notes); err != nil {
 			return err
 		}
 		var released atomic.Int64
@@ -100,6 +101,19 @@ func (o *releaseOptions) run(command *cobra.Command, target *release.Cluster, ho
 		return errors.New("some kinds could not be searched; keep the CRDs if any Template rendered those, and run this again once they can be listed")
 	}
 	return nil
+}
+
+// checkStopped fails if a manager is running. A dry run changes nothing, so it warns and does not wait.
+func (o *releaseOptions) checkStopped(ctx context.Context, leases *release.Leases, notes *terminal.Screen) error {
+	if !o.dryRun {
+		return leases.Await(ctx, func(message string) { notes.Linef("%s", terminal.OneLine(message)) })
+	}
+	err := leases.Check(ctx)
+	if errors.As(err, new(*release.HeldError)) {
+		notes.Warn(err.Error())
+		return nil
+	}
+	return err
 }
 
 func (o *releaseOptions) confirm(command *cobra.Command, question string) error {
