@@ -14,10 +14,8 @@ import (
 	"github.com/spf13/pflag"
 	authenticationv1 "k8s.io/api/authentication/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	ctrlwebhook "sigs.k8s.io/controller-runtime/pkg/webhook"
-	ctrladmission "sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/templateoperator/template-operator/controllers/admission"
 	v1controller "github.com/templateoperator/template-operator/controllers/v1alpha1"
@@ -85,18 +83,25 @@ func (w *wiring) wireWebhooks(ctx context.Context) (*webhook.Configurations, err
 		Exempt:   options.exempt,
 		FailOpen: options.failOpen,
 	}
-	if configurations.Disabled {
-		return configurations, w.standDown(ctx, configurations)
+	requestSync, err := admission.SetupConfigurations(w.mgr, configurations, w.options.resyncInterval)
+	if err := errors.Join(err, w.mgr.AddReadyzCheck("webhook-configurations", w.configured(configurations))); err != nil {
+		return nil, err
 	}
+	if configurations.Disabled {
+		return configurations, w.wireDisabledWebhooks(ctx, configurations, requestSync)
+	}
+	w.catalog.OnChange(requestSync)
 	self, err := w.typed.Authentication.SelfSubjectReviews().Create(ctx, &authenticationv1.SelfSubjectReview{}, metav1.CreateOptions{})
 	if err != nil {
 		return nil, fmt.Errorf("asking who the operator is: %w", err)
 	}
 	configurations.Operator = self.Status.UserInfo.Username
-	server, err := w.serveWebhooks(ctx, configurations)
+	source, err := w.certificates(ctx, requestSync)
 	if err != nil {
 		return nil, err
 	}
+	configurations.CABundle = source.CABundle
+	server := w.newWebhookServer(source)
 
 	strict := &admission.Strict{Cache: w.mgr.GetClient(), Dynamic: w.clients.As(""), Revisions: w.revisions}
 	authors := &admission.Authors{
@@ -115,51 +120,15 @@ func (w *wiring) wireWebhooks(ctx context.Context) (*webhook.Configurations, err
 	if w.options.v1alpha1 {
 		configurations.Additional = v1controller.ServeWebhooks(server, w.mgr.GetAPIReader())
 	}
-	return configurations, nil
+	return configurations, errors.Join(w.mgr.Add(source), w.mgr.Add(server), w.mgr.AddReadyzCheck("webhooks", server.StartedChecker()))
 }
 
-// standDown is for --enable-webhooks=false. A configuration that an installer made is not ours to remove
-// (OLM would put it back), and would refuse every Template if nobody answered, so that one gets a yes.
-func (w *wiring) standDown(ctx context.Context, configurations *webhook.Configurations) error {
-	ctrl.Log.Info("Webhooks are disabled: strict acts as revert, and authors go unchecked")
-	installed, err := configurations.DeleteOwn(ctx)
-	if err != nil {
-		ctrl.Log.Error(err, "Could not remove the webhook configurations of an earlier run")
-	}
-	if !installed || configurations.URL != "" {
-		return nil
-	}
-	server, err := w.serveWebhooks(ctx, configurations)
-	if err != nil {
-		return err
-	}
-	server.Register(webhook.AuthorsPath, &ctrlwebhook.Admission{Handler: ctrladmission.HandlerFunc(
-		func(context.Context, ctrladmission.Request) ctrladmission.Response { return ctrladmission.Allowed("") })})
-	return nil
-}
-
-// serveWebhooks adds a server with no handlers yet, and the controller of the configurations, to the manager.
-func (w *wiring) serveWebhooks(ctx context.Context, configurations *webhook.Configurations) (ctrlwebhook.Server, error) {
-	sync, err := admission.SetupConfigurations(w.mgr, configurations, w.options.resyncInterval)
-	if err != nil {
-		return nil, err
-	}
-	w.catalog.OnChange(sync)
-	source, err := w.certificates(ctx, sync)
-	if err != nil {
-		return nil, err
-	}
-	configurations.CABundle = source.CABundle
-	server := ctrlwebhook.NewServer(ctrlwebhook.Options{
+// newWebhookServer returns a server with no handlers yet.
+func (w *wiring) newWebhookServer(source certificateSource) ctrlwebhook.Server {
+	return ctrlwebhook.NewServer(ctrlwebhook.Options{
 		Host: w.options.webhooks.host, Port: w.options.webhooks.port,
 		TLSOpts: []func(*tls.Config){func(config *tls.Config) { config.GetCertificate = source.GetCertificate }},
 	})
-	return server, errors.Join(
-		w.mgr.Add(source),
-		w.mgr.Add(server),
-		w.mgr.AddReadyzCheck("webhooks", server.StartedChecker()),
-		w.mgr.AddReadyzCheck("webhook-configurations", w.configured(configurations)),
-	)
 }
 
 // configured holds the leader back until it has written the configurations, or failed to.
@@ -172,7 +141,7 @@ func (w *wiring) configured(configurations *webhook.Configurations) func(*http.R
 				return nil
 			}
 		}
-		if configurations.Condition().Status == "" {
+		if !configurations.Synced() {
 			return errors.New("the webhook configurations are not written yet")
 		}
 		return nil

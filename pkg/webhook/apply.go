@@ -98,21 +98,3 @@ func (c *Configurations) apply(ctx context.Context, desired *apply.ValidatingWeb
 	}
 	return answer, nil
 }
-
-// DeleteOwn removes the configurations that an earlier run made, which would otherwise refuse requests
-// that nobody is there to answer. It reports whether an installer's remains.
-func (c *Configurations) DeleteOwn(ctx context.Context) (installed bool, err error) {
-	all, err := c.Writer.List(ctx, metav1.ListOptions{})
-	if err != nil {
-		return false, err
-	}
-	for _, config := range all.Items {
-		switch target := clientConfigOf(&config); {
-		case config.Name == strictConfiguration || (config.Name == authorsConfiguration && target != nil && target.URL != nil):
-			err = errors.Join(err, client.IgnoreNotFound(c.Writer.Delete(ctx, config.Name, metav1.DeleteOptions{})))
-		case target != nil:
-			installed = true
-		}
-	}
-	return installed, err
-}

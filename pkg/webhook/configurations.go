@@ -43,6 +43,7 @@ type Configurations struct {
 	next          chan struct{}
 	listeners     []func()
 	instanceCount atomic.Int64
+	synced        atomic.Bool
 }
 
 // Enabled reports whether the manager serves webhooks.
@@ -58,6 +59,9 @@ func (c *Configurations) Condition() metav1.Condition {
 	defer c.mu.Unlock()
 	return c.condition
 }
+
+// Synced reports whether a Sync has ended, with or without an error.
+func (c *Configurations) Synced() bool { return c.synced.Load() }
 
 // InstanceCount returns how many instances the last Sync looked at.
 func (c *Configurations) InstanceCount() int { return int(c.instanceCount.Load()) }
@@ -91,10 +95,11 @@ func (c *Configurations) Pending(gvks []schema.GroupVersionKind) <-chan struct{}
 
 // Sync brings the configurations up to date, and sends nothing if they are.
 func (c *Configurations) Sync(ctx context.Context) error {
-	authorsConfigs, err := c.syncAuthors(ctx)
+	defer c.synced.Store(true)
 	if c.Disabled {
-		return err
+		return c.syncDisabled(ctx)
 	}
+	authorsConfigs, err := c.syncAuthors(ctx)
 	var protected resources
 	if err == nil {
 		protected, err = c.protectedResources(ctx)

@@ -81,11 +81,18 @@ func TestTrustedNamespacesHoldWhoeverTheAuthor(t *testing.T) {
 func TestWithoutWebhooksStrictActsAsRevert(t *testing.T) {
 	ns := framework.Serial(t)
 	web, tenant := protectedConfigMap(ns, framework.StrictMode)
+	first := webhookConfiguration(ns, "template-operator")
+	saved := first.Get()
 
 	ns.CrashManager()
 	ns.StartManager("--enable-webhooks=false", "--trusted-namespaces="+ns.Name)
 	strictConfiguration(ns).AssertAbsent()
-	webhookConfiguration(ns, "template-operator").AssertAbsent()
+	first.AssertAbsent()
+	// A manager that is on its way out may write once more.
+	saved.SetResourceVersion("")
+	require.NoError(t, framework.Cluster.Client.Create(t.Context(), saved))
+	first.AwaitGone()
+	framework.AwaitAdmission(t)
 	ns.Template("app").Reaches("EnforcementActive=False/WebhooksDisabled", "acts as revert", "--enable-webhooks")
 	ns.Instance("app").Reaches("Synced=False/WebhooksDisabled", "acts as revert")
 	require.NoError(t, tenant.Apply(framework.ConfigMap("web", "edited")))

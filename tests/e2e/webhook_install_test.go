@@ -235,12 +235,49 @@ func TestMountedCertificateAndInstalledConfiguration(t *testing.T) {
 	strictConfiguration(ns).Await(firstCABundle, injected)
 	assert.Equal(t, injected, first.Field(firstCABundle))
 
-	// With webhooks off, the installer's configuration stays and must not refuse every spec.
+	// With webhooks off, nothing listens until an installer's configuration is there, which may come after the pod.
 	require.NoError(t, running.Stop())
-	startReplica(ns, port, "--webhook-cert-dir="+dir, "--enable-webhooks=false")
-	first.AssertAlive()
+	first.Remove()
+	running = startReplica(ns, port, "--webhook-cert-dir="+dir, "--enable-webhooks=false")
 	strictConfiguration(ns).AssertAbsent()
-	framework.Eventually(t, func() error { return tenant.Apply(framework.TemplateManifest("unchecked", "", "# none")) })
+	_, err := running.served(shippedService, ca)
+	assert.ErrorContains(t, err, "connection refused")
+	installWebhook(ns, port).Await(firstCABundle, base64.StdEncoding.EncodeToString(ca))
+	framework.Eventually(t, func() error {
+		_, err := running.served(shippedService, ca)
+		return errors.Join(err, tenant.Apply(framework.TemplateManifest("unchecked", "", "# none")))
+	})
+}
+
+// In a rolling update, the new replica is ready while the old one still leads.
+func TestRollingUpdatesSwitchWebhooksOnAndOff(t *testing.T) {
+	ns := framework.Serial(t)
+	web, tenant := protectedConfigMap(ns, framework.StrictMode)
+	ns.StopManager()
+	port, strict := freePort(ns), strictConfiguration(ns)
+	first := installWebhook(ns, port)
+	off := startReplica(ns, port, "--leader-elect", "--enable-webhooks=false")
+	ns.Instance("app").Reaches("Synced=False/WebhooksDisabled")
+
+	on := startReplica(ns, freePort(ns), "--leader-elect")
+	routeTo(first, on.port)
+	require.NoError(t, off.Stop())
+	ns.Instance("app").Reaches("Synced=True/SyncActive")
+	awaitBothWebhooks(tenant, web)
+
+	uid := strict.UID()
+	off = startReplica(ns, freePort(ns), "--leader-elect", "--enable-webhooks=false")
+	routeTo(first, off.port)
+	strict.Await(".webhooks[0].clientConfig.service.port", off.port)
+	assert.Equal(t, uid, strict.UID(), "a standby deletes nothing")
+	assert.NoError(t, framework.Poll(func() error { return tenant.TryPatch(web, editsKey) }), "and answers the old leader's webhooks with a yes")
+
+	require.NoError(t, on.Stop())
+	sent := framework.RecordAllRequests(t)
+	strict.AwaitGone()
+	ns.Settle()
+	assert.Subset(t, []string{"delete validatingwebhookconfigurations/" + strict.Name}, sent().Writes().To("validatingwebhookconfigurations").Lines())
+	assert.NoError(t, tenant.Apply(framework.TemplateManifest("unchecked", "", "# none")), "the installer's configuration gets a yes")
 }
 
 // generateAsOLM creates the configuration that OLM makes of one CSV's webhook definition.
