@@ -179,7 +179,7 @@ func (s *scope) blockedPruneMessage() string {
 		names[i] = id.String()
 	}
 	return fmt.Sprintf("the change would delete %d of %s, more than the Template's prune.maxPercent of %d, so nothing is deleted: %s; "+
-		"to approve, run: kubectl annotate --overwrite -n %s templateinstances.%s %s %s=%s",
+		"to approve, run: kubectl annotate --overwrite -n %s ti %s %s=%s",
 		len(names), messages.Count(blocked.Base, "object"), *s.template.Spec.Prune.MaxPercent, s.list(names, ", "),
-		s.instance.Namespace, v2alpha1.GroupVersion.Group, s.instance.Name, v2alpha1.ApprovePruneAnnotation, blocked.Digest)
+		s.instance.Namespace, s.instance.Name, v2alpha1.ApprovePruneAnnotation, blocked.Digest)
 }
