@@ -308,3 +308,16 @@ func TestParentGivesEachNamespaceAStrictChild(t *testing.T) {
 	ns.Instance("parent").Ready()
 	green.ConfigMap("rail").AssertAlive()
 }
+
+// The API server calls no webhook for its admission configurations, whatever the rules say.
+func TestStrictOnlyRepairsAnAdmissionConfiguration(t *testing.T) {
+	ns := framework.Parallel(t)
+	ns.Grant("admissionregistration.k8s.io", "validatingwebhookconfigurations")
+	app := ns.Deploy(framework.StrictMode, framework.ConfigMaps("web")+framework.Manifest("ValidatingWebhookConfiguration", "name: $NS, labels: {key: rendered}", ""))
+	ns.Editor("$NS-tenant").AwaitProtected(ns.ConfigMap("web"))
+
+	rendered := webhookConfiguration(ns, ns.Name)
+	require.NoError(t, ns.Actor("$NS-admin", "system:masters").TryPatch(rendered, "metadata: {labels: {key: edited}}"))
+	rendered.Await(".metadata.labels.key", "rendered")
+	app.Reaches("Synced=True/SyncActive")
+}
