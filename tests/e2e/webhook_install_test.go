@@ -59,13 +59,13 @@ func startReplica(ns *framework.Namespace, port string, flags ...string) replica
 	return replica{Manager: manager, port: port}
 }
 
-// served returns the certificate that a new connection gets, if roots vouch for it under this name.
-func (r replica) served(name string, roots []byte) (*x509.Certificate, error) {
+// served returns the certificate that a new connection gets, if roots vouch for it under the name of the shipped Service.
+func (r replica) served(roots []byte) (*x509.Certificate, error) {
 	pool, err := cert.NewPoolFromBytes(roots)
 	if err != nil {
 		return nil, err
 	}
-	connection, err := tls.Dial("tcp", net.JoinHostPort("127.0.0.1", r.port), &tls.Config{ServerName: name, RootCAs: pool})
+	connection, err := tls.Dial("tcp", net.JoinHostPort("127.0.0.1", r.port), &tls.Config{ServerName: shippedService, RootCAs: pool})
 	if err != nil {
 		return nil, err
 	}
@@ -153,11 +153,11 @@ func TestOwnCertificateBehindAServiceUntilUninstall(t *testing.T) {
 	assert.Equal(t, secret.Field(`.data.ca\.crt`), first.Field(firstCABundle))
 
 	for _, spoil := range []func(){func() { secret.Patch("data: {tls.crt: null}") }, secret.Delete} {
-		old, err := running.served(shippedService, caBundle(first))
+		old, err := running.served(caBundle(first))
 		require.NoError(t, err)
 		spoil()
 		framework.Eventually(t, func() error {
-			next, err := running.served(shippedService, caBundle(first))
+			next, err := running.served(caBundle(first))
 			if err == nil && next.Equal(old) {
 				return errors.New("the old certificate is still served")
 			}
@@ -240,11 +240,11 @@ func TestMountedCertificateAndInstalledConfiguration(t *testing.T) {
 	first.Remove()
 	running = startReplica(ns, port, "--webhook-cert-dir="+dir, "--enable-webhooks=false")
 	strictConfiguration(ns).AssertAbsent()
-	_, err := running.served(shippedService, ca)
+	_, err := running.served(ca)
 	assert.ErrorContains(t, err, "connection refused")
 	installWebhook(ns, port).Await(firstCABundle, base64.StdEncoding.EncodeToString(ca))
 	framework.Eventually(t, func() error {
-		_, err := running.served(shippedService, ca)
+		_, err := running.served(ca)
 		return errors.Join(err, tenant.Apply(framework.TemplateManifest("unchecked", "", "# none")))
 	})
 }
