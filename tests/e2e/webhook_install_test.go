@@ -59,13 +59,13 @@ func startReplica(ns *framework.Namespace, port string, flags ...string) replica
 	return replica{Manager: manager, port: port}
 }
 
-// served returns the certificate that a new connection gets, if roots vouch for it under this name.
-func (r replica) served(name string, roots []byte) (*x509.Certificate, error) {
+// served returns the certificate that a new connection gets, if roots vouch for it under the name of the shipped Service.
+func (r replica) served(roots []byte) (*x509.Certificate, error) {
 	pool, err := cert.NewPoolFromBytes(roots)
 	if err != nil {
 		return nil, err
 	}
-	connection, err := tls.Dial("tcp", net.JoinHostPort("127.0.0.1", r.port), &tls.Config{ServerName: name, RootCAs: pool})
+	connection, err := tls.Dial("tcp", net.JoinHostPort("127.0.0.1", r.port), &tls.Config{ServerName: shippedService, RootCAs: pool})
 	if err != nil {
 		return nil, err
 	}
@@ -153,11 +153,11 @@ func TestOwnCertificateBehindAServiceUntilUninstall(t *testing.T) {
 	assert.Equal(t, secret.Field(`.data.ca\.crt`), first.Field(firstCABundle))
 
 	for _, spoil := range []func(){func() { secret.Patch("data: {tls.crt: null}") }, secret.Delete} {
-		old, err := running.served(shippedService, caBundle(first))
+		old, err := running.served(caBundle(first))
 		require.NoError(t, err)
 		spoil()
 		framework.Eventually(t, func() error {
-			next, err := running.served(shippedService, caBundle(first))
+			next, err := running.served(caBundle(first))
 			if err == nil && next.Equal(old) {
 				return errors.New("the old certificate is still served")
 			}
@@ -235,12 +235,49 @@ func TestMountedCertificateAndInstalledConfiguration(t *testing.T) {
 	strictConfiguration(ns).Await(firstCABundle, injected)
 	assert.Equal(t, injected, first.Field(firstCABundle))
 
-	// With webhooks off, the installer's configuration stays and must not refuse every spec.
+	// With webhooks off, nothing listens until an installer's configuration is there, which may come after the pod.
 	require.NoError(t, running.Stop())
-	startReplica(ns, port, "--webhook-cert-dir="+dir, "--enable-webhooks=false")
-	first.AssertAlive()
+	first.Remove()
+	running = startReplica(ns, port, "--webhook-cert-dir="+dir, "--enable-webhooks=false")
 	strictConfiguration(ns).AssertAbsent()
-	framework.Eventually(t, func() error { return tenant.Apply(framework.TemplateManifest("unchecked", "", "# none")) })
+	_, err := running.served(ca)
+	assert.ErrorContains(t, err, "connection refused")
+	installWebhook(ns, port).Await(firstCABundle, base64.StdEncoding.EncodeToString(ca))
+	framework.Eventually(t, func() error {
+		_, err := running.served(ca)
+		return errors.Join(err, tenant.Apply(framework.TemplateManifest("unchecked", "", "# none")))
+	})
+}
+
+// In a rolling update, the new replica is ready while the old one still leads.
+func TestRollingUpdatesSwitchWebhooksOnAndOff(t *testing.T) {
+	ns := framework.Serial(t)
+	web, tenant := protectedConfigMap(ns, framework.StrictMode)
+	ns.StopManager()
+	port, strict := freePort(ns), strictConfiguration(ns)
+	first := installWebhook(ns, port)
+	off := startReplica(ns, port, "--leader-elect", "--enable-webhooks=false")
+	ns.Instance("app").Reaches("Synced=False/WebhooksDisabled")
+
+	on := startReplica(ns, freePort(ns), "--leader-elect")
+	routeTo(first, on.port)
+	require.NoError(t, off.Stop())
+	ns.Instance("app").Reaches("Synced=True/SyncActive")
+	awaitBothWebhooks(tenant, web)
+
+	uid := strict.UID()
+	off = startReplica(ns, freePort(ns), "--leader-elect", "--enable-webhooks=false")
+	routeTo(first, off.port)
+	strict.Await(".webhooks[0].clientConfig.service.port", off.port)
+	assert.Equal(t, uid, strict.UID(), "a standby deletes nothing")
+	assert.NoError(t, framework.Poll(func() error { return tenant.TryPatch(web, editsKey) }), "and answers the old leader's webhooks with a yes")
+
+	require.NoError(t, on.Stop())
+	sent := framework.RecordAllRequests(t)
+	strict.AwaitGone()
+	ns.Settle()
+	assert.Subset(t, []string{"delete validatingwebhookconfigurations/" + strict.Name}, sent().Writes().To("validatingwebhookconfigurations").Lines())
+	assert.NoError(t, tenant.Apply(framework.TemplateManifest("unchecked", "", "# none")), "the installer's configuration gets a yes")
 }
 
 // generateAsOLM creates the configuration that OLM makes of one CSV's webhook definition.
