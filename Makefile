@@ -1,4 +1,4 @@
-# Everything here needs only Go and make. Run `make help` for the targets.
+# The tests and the demo need only Go and make; CONTRIBUTING.md says what a few targets add. Run `make help` for the targets.
 
 GO ?= go
 
@@ -95,22 +95,24 @@ test-dist: control-plane bin/helm bin/kustomize ## Build and try the release arc
 ifeq ($(origin KUBECONFIG),command line)
 export TEST_KUBECONFIG = $(abspath $(KUBECONFIG))
 endif
-CLUSTER_TOOLS = control-plane bin/helm bin/kustomize bin/operator-sdk bin/opm
 CLUSTER_TEST = $(GO) test -timeout 40m -count=1 -failfast -tags cluster
 
 .PHONY: test-cluster
-test-cluster: $(CLUSTER_TOOLS) ## Run the operator in pods: on a node that this starts, or with KUBECONFIG=FILE IMAGE=IMAGE
+test-cluster: $(if $(TEST_KUBECONFIG),cluster-tools) ## Run the operator in pods: on a node that this starts, or with KUBECONFIG=FILE IMAGE=IMAGE
 ifdef TEST_KUBECONFIG
 	$(CLUSTER_TEST) -run '^TestCluster$(if $(REGISTRY),|^TestPublish)' $(TESTFLAGS) ./tests/cluster
 else
-	hack/node/run.sh make --assume-old=control-plane image test-cluster KUBECONFIG=/run/node/admin.kubeconfig \
+	@hack/node/run.sh make --assume-old=cluster-tools image test-cluster KUBECONFIG=/run/node/admin.kubeconfig \
 		BUILDER=buildah REGISTRY=registry.example.com/team BUSYBOX_IMAGE=registry.example.com/busybox \
 		IMAGE_PLATFORMS=$(IMAGE_PLATFORMS) TESTFLAGS="$(TESTFLAGS)"
 endif
 
 .PHONY: test-cluster-olm
-test-cluster-olm: $(CLUSTER_TOOLS) ## Install, upgrade and uninstall on a cluster that has OLM, with KUBECONFIG=FILE REGISTRY=HOST/PATH
+test-cluster-olm: cluster-tools ## Install, upgrade and uninstall on a cluster that has OLM, with KUBECONFIG=FILE REGISTRY=HOST/PATH
 	$(CLUSTER_TEST) -run '^TestOLM' $(TESTFLAGS) ./tests/cluster
+
+.PHONY: cluster-tools
+cluster-tools: control-plane bin/helm bin/kustomize bin/operator-sdk bin/opm
 
 .PHONY: bench
 bench: control-plane build ## Measure the operator on a fleet; BENCHFLAGS=-h lists the options

@@ -3,6 +3,7 @@ kind: ClusterRole
 metadata:
   creationTimestamp: null
   labels:
+    app.kubernetes.io/name: template-operator
     rbac.authorization.k8s.io/aggregate-to-edit: "true"
   name: template-operator-v1alpha1-editor
 rules:

@@ -3,6 +3,7 @@ kind: ClusterRole
 metadata:
   creationTimestamp: null
   labels:
+    app.kubernetes.io/name: template-operator
     rbac.authorization.k8s.io/aggregate-to-view: "true"
   name: template-operator-viewer
 rules:

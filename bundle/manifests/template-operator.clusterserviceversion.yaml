@@ -62,6 +62,8 @@ metadata:
     operatorframework.io/suggested-namespace: template-operator-system
     operators.operatorframework.io/builder: operator-sdk-v1.42.0
     operators.operatorframework.io/project_layout: go.kubebuilder.io/v4
+    repository: https://github.com/templateoperator/template-operator
+    support: The Template Operator project
   labels:
     operatorframework.io/arch.amd64: supported
     operatorframework.io/arch.arm64: supported
@@ -1239,6 +1241,14 @@ spec:
   - helm
   - multi-tenancy
   - drift
+  links:
+  - name: Source code
+    url: https://github.com/templateoperator/template-operator
+  - name: Documentation
+    url: https://github.com/templateoperator/template-operator/tree/main/docs
+  maintainers:
+  - email: template-operator@example.com
+    name: The Template Operator project
   maturity: alpha
   minKubeVersion: 1.30.0
   provider:

@@ -16,6 +16,14 @@ patches:
       kind: ClusterRoleBinding
       metadata:
         name: template-operator-extensions
+  # OLM leaves the bundle's ClusterRoles behind, and its own label on them changes with each version.
+  - target: {kind: ClusterRole}
+    patch: |
+      apiVersion: rbac.authorization.k8s.io/v1
+      kind: ClusterRole
+      metadata:
+        name: any
+        labels: {app.kubernetes.io/name: template-operator}
   # operator-sdk fills relatedImages from variables with this prefix.
   - target: {kind: Deployment}
     patch: |

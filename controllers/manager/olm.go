@@ -1,12 +1,14 @@
 package manager
 
 import (
+	"context"
 	"fmt"
 	"os"
 
 	operatorsv2 "github.com/operator-framework/api/pkg/operators/v2"
 	"github.com/operator-framework/operator-lib/conditions"
 	"k8s.io/apimachinery/pkg/runtime"
+	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/templateoperator/template-operator/controllers/olm"
@@ -15,10 +17,13 @@ import (
 // conditionVariable is set by OLM v0 alone. OLM v1 has no OperatorConditions.
 const conditionVariable = "OPERATOR_CONDITION_NAME"
 
-// wireOLM keeps the Upgradeable condition, if there is an OLM to read it.
-func (w *wiring) wireOLM() error {
+// wireOLM keeps the webhook's certificate and the Upgradeable condition, if OLM runs the operator.
+func (w *wiring) wireOLM(ctx context.Context) error {
 	if os.Getenv(conditionVariable) == "" {
 		return nil
+	}
+	if err := olm.KeepCertificate(ctx, w.typed.Core, w.options.namespace); err != nil {
+		ctrl.Log.Error(err, "If this is an upgrade, OLM will issue a new certificate, and webhook calls will fail for some seconds")
 	}
 	scheme := runtime.NewScheme()
 	if err := operatorsv2.AddToScheme(scheme); err != nil {

@@ -70,7 +70,7 @@ func wire(ctx context.Context, mgr ctrl.Manager, renderers *render.Pool, opts *o
 	if err != nil {
 		return err
 	}
-	if err := w.wireOLM(); err != nil {
+	if err := w.wireOLM(ctx); err != nil {
 		return err
 	}
 	return w.wireControllers(ctx, configurations)

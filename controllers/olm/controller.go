@@ -1,5 +1,5 @@
-// Package olm tells OLM to wait with an upgrade of the operator while a change to a Template is
-// on its way to the instances.
+// Package olm makes OLM's upgrades of the operator safe. It has OLM wait while a change to a Template is
+// on its way to the instances, and carries the webhook's certificate over to the new version.
 package olm
 
 import (

@@ -71,7 +71,7 @@ issue_certificates() {
 	kubectl config set-credentials admin --client-certificate admin.crt --client-key admin.key
 	kubectl config set-context node --cluster node --user admin
 	kubectl config use-context node
-	cp ca.crt /etc/ssl/certs/ca-certificates.crt
+	cp ca.crt /etc/ssl/certs/node.crt
 }
 
 start() { "$@" >"$logs/$1.log" 2>&1 & }

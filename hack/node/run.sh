@@ -40,7 +40,8 @@ if [ ! -e "$packages/complete" ]; then
 	touch "$packages/complete"
 fi
 
-make --silent bin/opm bin/scorecard-test
+# Nothing can be downloaded from inside.
+make --silent cluster-tools bin/scorecard-test
 "$GO" mod download
 rm -rf bin/node
 mkdir -p bin/node

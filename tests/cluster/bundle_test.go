@@ -9,17 +9,12 @@ import (
 	"github.com/operator-framework/api/pkg/apis/scorecard/v1alpha3"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
-	"github.com/templateoperator/template-operator/tests/framework"
 )
 
 func TestClusterScorecard(t *testing.T) {
-	term, ns := openTerminal(t), framework.NewNamespace(t)
-	t.Cleanup(func() { kubectl(t, "delete namespace "+ns.Name) })
-	framework.Cluster.AwaitKubectl(t, "serviceaccount/default", "get serviceaccount default -o name -n "+ns.Name)
-
+	term, ns := openTerminal(t), newNamespace(t)
 	var report v1alpha3.TestList
-	output := term.run("operator-sdk scorecard ./bundle/ --output json --wait-time 5m --untar-image $BUSYBOX_IMAGE --namespace " + ns.Name)
+	output := term.run("cd -P bundle\noperator-sdk scorecard ../bundle --output json --wait-time 5m --untar-image $BUSYBOX_IMAGE --namespace " + ns.Name)
 	require.NoError(t, json.Unmarshal([]byte(output), &report))
 	var passed []string
 	for _, test := range report.Items {

@@ -28,17 +28,23 @@ func TestOLM(t *testing.T) {
 	app := deployApplication(t)
 
 	term.publish(registry, "0.2.0")
+	const certificate = "get secret template-operator-service-cert -o jsonpath={.metadata.uid} -n " + system
+	issued := kubectl(t, certificate)
 	failures := callWebhooksDuring(app, func() {
 		term.run(term.documented(olmPage, "Upgrade")[1])
 		awaitOnlyVersion(t, "0.2.0")
 		// The garbage collector is done with the old version once its webhook and its pods are gone.
 		framework.Cluster.AwaitKubectl(t, "", "get validatingwebhookconfigurations -o name -l olm.owner=template-operator.v0.1.0")
+		// OLM notices a lost certificate only when it next looks at the CSV.
+		kubectl(t, "annotate csv template-operator.v0.2.0 example.com/look=again -n "+system)
+		app.assertManaged()
+		awaitOnlyVersion(t, "0.2.0")
 		for _, pod := range awaitReplicas(t, 2) {
 			assert.Equal(t, registry+"/template-operator:0.2.0", pod.Spec.Containers[0].Image)
 		}
-		app.assertManaged()
 	})
 	assert.Empty(t, failures)
+	assert.Equal(t, issued, kubectl(t, certificate), "OLM issued another certificate")
 
 	term.run(term.documented(olmPage, "Uninstall")[0])
 	awaitNothingLeft(t)

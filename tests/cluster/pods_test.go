@@ -104,7 +104,7 @@ spec:
       containers: [{name: manager, volumeMounts: [{name: trusted-ca, mountPath: /etc/pki/ca-trust/extracted/pem}]}]`,
 		"patch deployment template-operator --patch-file /dev/stdin -n "+system)
 	awaitReplicas(t, 2)
-	template.Reaches("SourceAccessible=False/RepositoryUnreachable", "403")
+	template.Reaches("SourceAccessible=False/RepositoryUnreachable", "a login is required")
 }
 
 func webhooksOffAndOn(t *testing.T) {

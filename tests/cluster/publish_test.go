@@ -29,11 +29,9 @@ func TestPublish(t *testing.T) {
 	}
 	assert.Contains(t, term.run("opm render --output yaml "+registry+"/template-operator-bundle:"+version), "image: "+image+"\n")
 
-	ns := framework.NewNamespace(t)
-	t.Cleanup(func() { kubectl(t, "delete namespace "+ns.Name) })
-	framework.Cluster.AwaitKubectl(t, "serviceaccount/default", "get serviceaccount default -o name -n "+ns.Name)
-	ns.Kubectl("run", "version", "--restart=Never", "--image="+image, "--", "version")
-	ns.Kubectl("run", "catalog", "--restart=Never", "--image="+catalog)
+	ns := newNamespace(t)
+	kubectl(t, "run version --restart=Never -n "+ns.Name+" --image="+image+" -- version")
+	kubectl(t, "run catalog --restart=Never -n "+ns.Name+" --image="+catalog)
 	for pod, want := range map[string]string{"version": "v" + version + " ", "catalog": "serving registry"} {
 		framework.Eventually(t, func() error {
 			if log, _ := framework.Cluster.TryKubectl("", "logs", pod, "-n", ns.Name); !strings.Contains(log, want) { // An error lacks it too.

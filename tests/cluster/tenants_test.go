@@ -17,17 +17,25 @@ const (
 	healthy           = "Healthy=True/Healthy"
 )
 
-// newTenant returns a namespace that enforces the restricted standard. When the test ends it must finish deleting, which
-// shows that no finalizer or webhook is left in its way.
-func newTenant(t *testing.T) *framework.Namespace {
+// newNamespace returns a namespace that is ready for pods. When the test ends it must finish deleting, which shows
+// that no finalizer or webhook is left in its way.
+func newNamespace(t *testing.T) *framework.Namespace {
 	t.Helper()
 	ns := framework.NewNamespace(t)
-	kubectl(t, "label namespace "+ns.Name+" "+enforceRestricted)
+	framework.Cluster.AwaitKubectl(t, "serviceaccount/default", "get serviceaccount default -o name -n "+ns.Name)
 	t.Cleanup(func() {
 		if !t.Failed() {
 			kubectl(t, "delete namespace "+ns.Name+" --timeout="+framework.Timeout.String())
 		}
 	})
+	return ns
+}
+
+// newTenant returns a namespace that enforces the restricted standard.
+func newTenant(t *testing.T) *framework.Namespace {
+	t.Helper()
+	ns := newNamespace(t)
+	kubectl(t, "label namespace "+ns.Name+" "+enforceRestricted)
 	return ns
 }
 

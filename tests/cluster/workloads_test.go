@@ -43,10 +43,7 @@ binaryData: {web.tgz: %s}`, base64.StdEncoding.EncodeToString(ns.Pack("1.0.0", f
 		framework.Manifest("Service", "name: charts", "spec: {selector: {app: charts}, ports: [{port: 80, targetPort: 8080}]}"))
 	server := podSpec(setting(ns.T, "BUSYBOX_IMAGE"), "httpd -f -p 8080 -h /charts",
 		"volumeMounts: [{name: charts, mountPath: /charts}], readinessProbe: {tcpSocket: {port: 8080}, periodSeconds: 1}")
-	// A pod is refused until the namespace has its ServiceAccount.
-	framework.Eventually(ns.T, func() error {
-		return ns.TryApply(framework.Manifest("Pod", "name: charts, labels: {app: charts}", "spec: {volumes: [{name: charts, configMap: {name: charts}}], "+server+"}"))
-	})
+	ns.Apply(framework.Manifest("Pod", "name: charts, labels: {app: charts}", "spec: {volumes: [{name: charts, configMap: {name: charts}}], "+server+"}"))
 	ns.Kubectl("wait", "--for=condition=Ready", "pod/charts", "--timeout="+framework.Timeout.String())
 	return "http://charts." + ns.Name + ".svc"
 }

@@ -78,6 +78,21 @@ func TestCSVSaysWhatItNeedsAndClaimsOnlyWhatIsTested(t *testing.T) {
 	}
 }
 
+// These are what the community-operators repository checks beyond `bundle validate`.
+func TestCSVNamesTheProject(t *testing.T) {
+	csv := bundledCSV(t)
+	require.Len(t, csv.Spec.Maintainers, 1)
+	assert.Equal(t, csv.Spec.Provider.Name, csv.Spec.Maintainers[0].Name)
+	assert.NotEmpty(t, csv.Spec.Maintainers[0].Email)
+	assert.Equal(t, csv.Spec.Provider.Name, csv.Annotations["support"])
+	repository := csv.Annotations["repository"]
+	assert.Contains(t, read(t, "go.mod"), "module "+strings.TrimPrefix(repository, "https://")+"\n")
+	require.NotEmpty(t, csv.Spec.Links)
+	for _, link := range csv.Spec.Links {
+		assert.Contains(t, link.URL, repository)
+	}
+}
+
 func TestCSVHasAnIcon(t *testing.T) {
 	svg, err := base64.StdEncoding.DecodeString(bundledCSV(t).Spec.Icon[0].Data)
 	require.NoError(t, err)
@@ -104,4 +119,13 @@ func TestCatalogExampleOffersThisBundle(t *testing.T) {
 	assert.Equal(t, "stable", subscription.Channel)
 	assert.Equal(t, metadata.Annotations[prefix+"package.v1"], subscription.Package)
 	assert.Contains(t, strings.Fields(read(t, "config/catalog/catalog-template.yaml")), bundledCSV(t).Name)
+	assert.Contains(t, read(t, "config/catalog/catalog-template.yaml"), "skipRange: <"+bundledCSV(t).Spec.Version.String()+"\n")
+}
+
+// OLM runs a catalog's pod as the ServiceAccount that has the CatalogSource's name.
+func TestCatalogDoesNotRunAsTheOperator(t *testing.T) {
+	manifests := read(t, "config/catalog/subscription.yaml")
+	source := only[operatorsv1alpha1.CatalogSource](t, manifests, "CatalogSource").Name
+	assert.Equal(t, source, only[operatorsv1alpha1.Subscription](t, manifests, "Subscription").Spec.CatalogSource)
+	assert.NotEqual(t, bundledCSV(t).Spec.InstallStrategy.StrategySpec.ClusterPermissions[0].ServiceAccountName, source)
 }

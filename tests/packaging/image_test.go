@@ -8,8 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// The tests have no container engine, so this only reads the Dockerfile. The script that it calls also
-// builds the archives, whose binary TestDist runs.
+// This only reads the Dockerfile, which tests/cluster builds and runs.
 func TestDockerfileIsMultiArchStaticAndNonRoot(t *testing.T) {
 	build, image, found := strings.Cut(read(t, "Dockerfile"), "\nFROM scratch\n")
 	require.True(t, found)

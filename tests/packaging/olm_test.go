@@ -111,8 +111,20 @@ func TestOLM(t *testing.T) {
 	require.NoError(t, outside.Stop())
 	assert.Empty(t, s.Kubectl(t, s.condition("{type}")), "without OLM's variable, the condition is left alone")
 
+	// As in an upgrade, the Service has passed to this version and the certificate has not.
+	s.MustApply(t, system, framework.ConfigMaps("earlier", "this"))
+	ownedBy := func(name string) string {
+		uid := s.Kubectl(t, "get configmap "+name+" -o jsonpath={.metadata.uid} -n "+system)
+		return ", ownerReferences: [{apiVersion: v1, kind: ConfigMap, name: " + name + ", uid: " + uid + "}]"
+	}
+	service := "name: " + s.csv.Spec.WebhookDefinitions[0].DeploymentName + "-service"
+	s.MustApply(t, system, framework.Manifest("Service", service+ownedBy("this"), "spec: {ports: [{port: 443}]}")+
+		framework.Manifest("Secret", service+"-cert"+ownedBy("earlier"), ""))
+
 	s.enterPod(t)
 	manager := s.RunManager(t, s.flags...)
+	assert.ElementsMatch(t, []string{"earlier", "this"},
+		strings.Fields(s.Kubectl(t, "get secret template-operator-service-cert -o jsonpath={..ownerReferences[*].name} -n "+system)))
 	s.awaitUpgradeable(t, "True/Settled")
 	s.tryExamples(t, "inside")
 

@@ -1,0 +1,58 @@
+//go:build cluster
+
+package cluster
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/templateoperator/template-operator/tests/framework"
+)
+
+const helmPage = "install-helm.md"
+
+func TestClusterWithHelm(t *testing.T) {
+	term := openTerminal(t)
+	install, uninstall := term.documented(helmPage, "Install")[0], term.documented(helmPage, "Uninstall")[0]
+	term.run(install)
+	kubectl(t, "label namespace "+system+" "+enforceRestricted)
+	requireRestricted(t, system)
+	awaitWebhook(t)
+	app := deployApplication(t)
+
+	assert.Empty(t, callWebhooksDuring(app, func() { upgradeChart(term) }))
+	assert.Contains(t, awaitReplicas(t, 1)[0].Spec.Containers[0].Args, "--workers=20")
+	assert.Contains(t, kubectl(t, "get crd templates.templates.v2.stakater.com -o jsonpath={.spec.names.shortNames}"), "upgraded")
+	framework.Cluster.AwaitKubectl(t, "yes", "auth can-i create namespaces -A --as=system:serviceaccount:"+system+":template-operator")
+	assert.Empty(t, kubectl(t, "get cti -o name"), "v1alpha1 is served")
+	app.assertManaged()
+
+	const ownSecrets = "get secrets -l owner!=helm -o jsonpath={.items[*].metadata.uid} -n " + system
+	secrets := kubectl(t, ownSecrets)
+	assert.NotEmpty(t, secrets)
+	term.run(uninstall)
+	framework.Cluster.AwaitKubectl(t, "", "get pods -o name -n "+system)
+	app.NS.Object("ValidatingWebhookConfiguration", "template-operator-strict").AwaitGone()
+	assert.Equal(t, secrets, kubectl(t, ownSecrets))
+	app.AssertAlive()
+	app.assertUndisturbed()
+
+	term.run(install)
+	app.assertManaged()
+
+	term.run(uninstall + "kubectl template release")
+	term.run("make manifests\nkubectl delete -f dist/crds.yaml -f dist/crds-v1alpha1.yaml\nkubectl delete namespace " + system)
+	awaitNothingLeft(t)
+	app.assertReleased()
+}
+
+// upgradeChart upgrades to a later chart, whose CRD has one more short name, and changes values of each sort.
+func upgradeChart(term terminal) {
+	term.T.Helper()
+	term.run(`tar -xzf dist/template-operator-*.tgz -C dist
+crd=config/crd/bases/templates.v2.stakater.com_templates.yaml
+awk '{ print } /^    - tpl$/ { print "    - upgraded" }' $crd >dist/template-operator/$crd
+helm upgrade template-operator dist/template-operator --namespace ` + system + ` --wait \
+  --set replicas=1,flags.workers=20,overlays.onboarding=true,v1alpha1=true`)
+}
