@@ -20,7 +20,7 @@ func makeWith(t *testing.T, programs ...string) framework.Program {
 		require.NoError(t, err)
 		require.NoError(t, os.Symlink(path, filepath.Join(bin, name)))
 	}
-	return framework.Program{T: t, Path: "make", Dir: root, Env: []string{"PATH=" + bin, "KUBECONFIG=" + filepath.Join(bin, "production")}}
+	return framework.Program{T: t, Path: "make", Dir: root, Env: []string{"PATH=" + bin, "HOME=" + bin, "KUBECONFIG=" + filepath.Join(bin, "production")}}
 }
 
 func TestNodeSaysWhatIsMissing(t *testing.T) {

@@ -35,7 +35,7 @@ func TestCommandsNameOurKindsUnambiguously(t *testing.T) {
 		require.Equal(t, bare, bareKind.MatchString(command), command)
 	}
 
-	files := strings.Fields(run(t, root, "git", "ls-files", "--", "*.md", "*.go", "config", "hack", ":!*_test.go", ":!*/testdata/*"))
+	files := strings.Fields(run(t, root, "git", "grep", "--files-with-matches", "-e", "kubectl ", "-e", "oc ", "--", "*.md", "*.go", "config", "hack", ":!*_test.go", ":!*/testdata/*"))
 	require.Contains(t, files, "docs/install.md")
 	for _, file := range files {
 		text := read(t, file)
