@@ -26,7 +26,7 @@ IMAGE_PLATFORMS ?= linux/amd64,linux/arm64
 
 # What the workloads of `make test-cluster` run.
 BUSYBOX_IMAGE ?= busybox:1.37
-export GO VERSION IMAGE BUILDER IMAGE_PLATFORMS REGISTRY BUSYBOX_IMAGE
+export GO VERSION IMAGE BUILDER IMAGE_PLATFORMS REGISTRY PLAIN_HTTP BUSYBOX_IMAGE
 
 # The tests that `make test` leaves to test-olm, test-dist, test-upgrade and test-cluster.
 TAGS = olm,dist,upgrade,cluster
@@ -91,18 +91,18 @@ test-olm: control-plane ## Run the manager as OLM would install it (needs Linux 
 test-dist: control-plane bin/helm bin/kustomize ## Build and try the release archives, and go install from a fresh clone
 	$(GO) test -timeout 60m -count=1 -tags dist -run '^TestDist' $(TESTFLAGS) ./tests/packaging
 
-# These tests install and remove the operator, so a KUBECONFIG in the environment does not count.
-ifeq ($(origin KUBECONFIG),command line)
-export TEST_KUBECONFIG = $(abspath $(KUBECONFIG))
-endif
+# These tests install, remove and push, so a KUBECONFIG or a REGISTRY in the environment does not count.
+argument = $(if $(filter command,$(origin $(1))),$($(1)))
+export TEST_KUBECONFIG = $(call argument,KUBECONFIG)
+export TEST_REGISTRY = $(call argument,REGISTRY)
 CLUSTER_TEST = $(GO) test -timeout 40m -count=1 -failfast -tags cluster
 
 .PHONY: test-cluster
 test-cluster: $(if $(TEST_KUBECONFIG),cluster-tools) ## Run the operator in pods: on a node that this starts, or with KUBECONFIG=FILE IMAGE=IMAGE
-ifdef TEST_KUBECONFIG
-	$(CLUSTER_TEST) -run '^TestCluster$(if $(REGISTRY),|^TestPublish)' $(TESTFLAGS) ./tests/cluster
+ifneq ($(TEST_KUBECONFIG),)
+	$(CLUSTER_TEST) -run '^TestCluster$(if $(TEST_REGISTRY),|^TestPublish)' $(TESTFLAGS) ./tests/cluster
 else
-	@hack/node/run.sh make --assume-old=cluster-tools image test-cluster KUBECONFIG=/run/node/admin.kubeconfig \
+	@exec hack/node/run.sh make --assume-old=cluster-tools image test-cluster KUBECONFIG=/run/node/admin.kubeconfig \
 		BUILDER=buildah REGISTRY=registry.example.com/team BUSYBOX_IMAGE=registry.example.com/busybox \
 		IMAGE_PLATFORMS=$(IMAGE_PLATFORMS) TESTFLAGS="$(TESTFLAGS)"
 endif

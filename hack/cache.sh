@@ -14,7 +14,7 @@ pinned() {
 }
 
 # from_conda PREFIX PACKAGE... installs the packages under PREFIX, once. It fails if there is no
-# micromamba or the packages cannot be had, and the caller then builds with Go.
+# micromamba or the packages cannot be had, and a caller that can then builds with Go.
 from_conda() {
 	prefix=$1
 	shift
@@ -23,7 +23,7 @@ from_conda() {
 	echo "Installing $* from conda-forge (under a minute, once)"
 	rm -rf "$prefix"
 	if ! micromamba create --quiet --yes --prefix "$prefix" --channel conda-forge --override-channels "$@"; then
-		echo "micromamba failed, so Go builds it instead" >&2
+		echo "micromamba could not install $*" >&2
 		return 1
 	fi
 	touch "$prefix/complete"

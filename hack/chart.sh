@@ -9,7 +9,11 @@ trap 'rm -rf "$staging"' EXIT
 # Helm would follow the links too, with a warning for each.
 cp -RL "$root/config/chart" "$staging/chart"
 sed "s|registry.example.com/template-operator:latest|$IMAGE|" "$root/config/chart/values.yaml" >"$staging/chart/values.yaml"
-"$root/bin/helm" package "$staging/chart" --version "$VERSION" --app-version "$VERSION" --destination "$staging" >/dev/null
+# A chart's version must be semantic, which one such as "nightly" is not.
+version=$VERSION
+printf '%s\n' "$VERSION" | grep -Eqx 'v?[0-9]+\.[0-9]+\.[0-9]+([-+][0-9A-Za-z.+-]+)?' ||
+	version=0.0.0+$(printf %s "$VERSION" | tr -c 0-9A-Za-z -)
+"$root/bin/helm" package "$staging/chart" --version "$version" --app-version "$VERSION" --destination "$staging" >/dev/null
 
 mkdir -p "$1"
 rm -f "$1"/template-operator-*.tgz

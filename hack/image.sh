@@ -12,7 +12,7 @@ podman | buildah)
 	# These add to a list that exists, so each build gets one of its own.
 	list=localhost/template-operator-build-$$
 	"$BUILDER" build --platform "$IMAGE_PLATFORMS" --manifest "$list" "$@"
-	"$BUILDER" manifest push --all --rm "$list" "docker://$name"
+	"$BUILDER" manifest push --all --rm ${PLAIN_HTTP:+--tls-verify=false} "$list" "docker://$name"
 	;;
 *)
 	echo "BUILDER is \"$BUILDER\"; expected docker, podman or buildah" >&2

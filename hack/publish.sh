@@ -20,20 +20,12 @@ bundle=$REGISTRY/template-operator-bundle:$VERSION
 catalog=$REGISTRY/template-operator-catalog:$VERSION
 
 make --no-print-directory bin/operator-sdk bin/opm manifests chart IMAGE="$IMAGE" DIST="$dist"
-rm -rf "$olm"
-hack/bundle.sh "$olm"
-for file in catalog-template.yaml subscription.yaml; do
-	sed -E -e "s/([v<:])[0-9]+\.[0-9]+\.[0-9]+$/\1$VERSION/" -e "s|registry\.example\.com|$REGISTRY|" "config/catalog/$file" >"$olm/$file"
-done
+hack/catalog.sh "$olm"
 
 make --no-print-directory image IMAGE="$IMAGE"
 hack/image.sh "$bundle" --file "$olm/bundle.Dockerfile" "$olm"
-# opm reads the bundle from the registry.
-mkdir "$olm/catalog"
-bin/opm alpha render-template basic --output yaml "$olm/catalog-template.yaml" >"$olm/catalog/catalog.yaml"
-bin/opm validate "$olm/catalog"
 hack/image.sh "$catalog" --file config/catalog/Dockerfile "$olm"
-bin/helm push "$dist/template-operator-$VERSION.tgz" "oci://$REGISTRY/charts"
+bin/helm push "$dist/template-operator-$VERSION.tgz" "oci://$REGISTRY/charts" ${PLAIN_HTTP:+--plain-http}
 
 echo "Published:"
 printf '  %s\n' "$IMAGE" "$bundle" "$catalog" "oci://$REGISTRY/charts/template-operator:$VERSION"

@@ -1,4 +1,4 @@
-# A file-based catalog, for `opm alpha render-template basic`. `make publish` puts your registry and version in its copy.
+# A file-based catalog, for `opm alpha render-template basic`. `make publish` reads it with your registry and version.
 schema: olm.template.basic
 entries:
   - schema: olm.package

@@ -19,6 +19,9 @@ mount_file_systems() {
 	overlay /etc "$here/etc:$packages/etc:"
 	overlay /var ""
 	overlay /opt ""
+	# The checkout may lie below one of those, and what is written to it must last.
+	mount --no-canonicalize --rbind . "$PWD"
+	cd "$PWD"
 	# These hold overlays of their own, which cannot lie on another.
 	for folder in /var/lib/{containerd,containers,kubelet}; do mount -m -t tmpfs tmpfs "$folder"; done
 	ldconfig

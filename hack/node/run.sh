@@ -12,6 +12,7 @@ missing=()
 grep -qsx 'VERSION_CODENAME=bookworm' /etc/os-release || missing+=("Debian 12, whose packages it unpacks")
 [ -e /sys/fs/cgroup/memory/cgroup.procs ] && [ -w /sys/fs/cgroup/memory ] || missing+=("cgroup v1, mounted for writing")
 unshare --net --mount --pid --cgroup --fork true 2>/dev/null || missing+=("unshare, and the right to make namespaces")
+grep -qsw overlay /proc/filesystems && [ -e /proc/sys/net/bridge ] || missing+=("the kernel modules overlay and br_netfilter")
 command -v micromamba >/dev/null || missing+=("micromamba on PATH, for the kubelet and CoreDNS")
 if [ ${#missing[@]} -gt 0 ]; then
 	echo "A node cannot start here. It needs:" >&2
@@ -48,13 +49,16 @@ mkdir -p bin/node
 
 # The kubelet takes over the cgroups that it sees, so it gets one below ours in each hierarchy.
 cgroups=()
-remove_cgroups() {
+stop() {
+	# The end of unshare ends every process of the node.
+	{ kill -KILL $(jobs -pr) && wait; } 2>/dev/null || true
+	[ ${#cgroups[@]} -gt 0 ] || return
 	for _ in {1..20}; do
 		find "${cgroups[@]}" -depth -type d -delete 2>/dev/null && return
 		sleep 0.5
 	done
 }
-trap remove_cgroups EXIT
+trap stop EXIT
 while IFS=: read -r _ controllers path; do
 	[ -n "$controllers" ] || continue
 	own=/sys/fs/cgroup/${controllers#name=}$path
@@ -75,4 +79,5 @@ done </proc/self/cgroup
 		GOCACHE="$("$GO" env GOCACHE)" GOMODCACHE="$("$GO" env GOMODCACHE)" GOPROXY=off \
 		PATH="$("$GO" env GOROOT)/bin:$kubernetes/bin:/usr/sbin:/usr/bin" \
 		unshare --net --mount --pid --ipc --uts --cgroup --fork --kill-child --mount-proc "$root/hack/node/boot.sh" "$packages" "$@"
-)
+) <&0 &
+wait $!

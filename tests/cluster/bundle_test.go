@@ -4,6 +4,7 @@ package cluster
 
 import (
 	"encoding/json"
+	"os"
 	"testing"
 
 	"github.com/operator-framework/api/pkg/apis/scorecard/v1alpha3"
@@ -27,11 +28,9 @@ func TestClusterScorecard(t *testing.T) {
 	assert.Len(t, passed, 6)
 }
 
-// Without a registry, the bundle's folder takes the place of its image. TestPublish validates the catalog that is pushed.
 func TestClusterCatalogIsValid(t *testing.T) {
 	term := openTerminal(t)
-	term.run(`mkdir catalog-only
-sed '/schema: olm.bundle/,$d' config/catalog/catalog-template.yaml | opm alpha render-template basic --output yaml - >catalog-only/package.yaml`)
-	assert.NotZero(t, term.try("opm validate catalog-only", "").Code, "the channel names a bundle that is not there yet")
-	term.run("opm render ./bundle/ --output yaml >catalog-only/bundle.yaml\nopm validate catalog-only")
+	term.run("REGISTRY=registry.example.com hack/catalog.sh dist/olm\nopm validate dist/olm/catalog")
+	assert.Contains(t, term.read("dist/olm/catalog/bundle.yaml"), "\nimage: registry.example.com/template-operator-bundle:"+os.Getenv("VERSION")+"\n")
+	assert.Contains(t, term.read("dist/olm/catalog/package.yaml"), "name: template-operator.v"+os.Getenv("VERSION")+"\n")
 }

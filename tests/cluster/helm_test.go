@@ -22,10 +22,10 @@ func TestClusterWithHelm(t *testing.T) {
 	app := deployApplication(t)
 
 	assert.Empty(t, callWebhooksDuring(app, func() { upgradeChart(term) }))
-	assert.Contains(t, awaitReplicas(t, 1)[0].Spec.Containers[0].Args, "--workers=20")
+	assert.Subset(t, awaitReplicas(t, 1)[0].Spec.Containers[0].Args, []string{"--workers=20", "--enable-v1alpha1"})
 	assert.Contains(t, kubectl(t, "get crd templates.templates.v2.stakater.com -o jsonpath={.spec.names.shortNames}"), "upgraded")
 	framework.Cluster.AwaitKubectl(t, "yes", "auth can-i create namespaces -A --as=system:serviceaccount:"+system+":template-operator")
-	assert.Empty(t, kubectl(t, "get cti -o name"), "v1alpha1 is served")
+	assert.Contains(t, kubectl(t, "get crds -o name"), "/clustertemplateinstances.templates.stakater.com")
 	app.assertManaged()
 
 	const ownSecrets = "get secrets -l owner!=helm -o jsonpath={.items[*].metadata.uid} -n " + system
@@ -41,9 +41,29 @@ func TestClusterWithHelm(t *testing.T) {
 	term.run(install)
 	app.assertManaged()
 
-	term.run(uninstall + "kubectl template release")
-	term.run("make manifests\nkubectl delete -f dist/crds.yaml -f dist/crds-v1alpha1.yaml\nkubectl delete namespace " + system)
-	awaitNothingLeft(t)
+	removeHelmInstall(term, app)
+}
+
+func TestClusterHelmTakesOverFromKubectl(t *testing.T) {
+	term := openTerminal(t)
+	installWithKubectl(term)
+	app := deployApplication(t)
+
+	assert.Empty(t, callWebhooksDuring(app, func() {
+		term.run("make chart\n" + term.documented(helmPage, "Moving from kubectl")[0])
+		upgradeChart(term)
+	}))
+	awaitReplicas(t, 1)
+	app.assertManaged()
+	removeHelmInstall(term, app)
+}
+
+func removeHelmInstall(term terminal, app *application) {
+	term.T.Helper()
+	for _, commands := range term.documented(helmPage, "Uninstall") {
+		term.run(commands)
+	}
+	awaitNothingLeft(term.T)
 	app.assertReleased()
 }
 

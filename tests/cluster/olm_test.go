@@ -16,7 +16,7 @@ const olmPage = "install-olm.md"
 
 // The first block of commands under each heading publishes, which the test does to a registry of its own.
 func TestOLM(t *testing.T) {
-	term, registry := openTerminal(t), setting(t, "REGISTRY")
+	term, registry := openTerminal(t), testRegistry(t)
 	require.Contains(t, kubectl(t, "get crds -o name"), "/subscriptions.operators.coreos.com", "install OLM on the cluster first")
 
 	term.publish(registry, "0.1.0")

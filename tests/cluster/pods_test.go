@@ -30,7 +30,8 @@ func oversizedRenders(t *testing.T) {
 		greedy = append(greedy, tenant.Instantiate(fmt.Sprint("greedy-", i), fmt.Sprintf("parameters: [{name: seed, value: x%d}]", i)))
 	}
 	for _, instance := range greedy {
-		instance.Reaches("Rendered=False/TemplateExecutionFailed", "--render-memory")
+		// A worker that the kernel kills, at the pod's limit, gives another message.
+		instance.Reaches("Rendered=False/TemplateExecutionFailed", "exceeded the memory limit of 512 MiB")
 	}
 	ns.Deploy(framework.Revert, framework.ConfigMaps("modest"))
 	assertNoRestarts(t)

@@ -14,20 +14,22 @@ import (
 
 func TestPublish(t *testing.T) {
 	const version = "1.2.3-rc.1"
-	term, registry := openTerminal(t), setting(t, "REGISTRY")
+	term, registry := openTerminal(t), testRegistry(t)
 	term.publish(registry, version)
 	image, catalog := registry+"/template-operator:"+version, registry+"/template-operator-catalog:"+version
 
 	assert.Contains(t, term.read("dist/install.yaml"), "image: "+image+"\n")
 	assert.Contains(t, term.read("dist/olm/subscription.yaml"), "image: "+catalog+"\n")
-	assert.Contains(t, term.run("helm template x oci://"+registry+"/charts/template-operator --version "+version), image)
+	assert.Contains(t, term.run("helm template x oci://"+registry+"/charts/template-operator ${PLAIN_HTTP:+--plain-http} --version "+version), image)
 
 	// opm pulls both images.
-	offered := term.run("mkdir pulled\nopm render --output yaml " + catalog + " >pulled/catalog.yaml\nopm validate pulled\ncat pulled/catalog.yaml")
-	for _, want := range []string{"name: template-operator.v" + version, "skipRange: <" + version, "image: " + registry + "/template-operator-bundle:" + version} {
+	const render = "opm render --output yaml ${PLAIN_HTTP:+--use-http} "
+	bundle := registry + "/template-operator-bundle:" + version
+	offered := term.run("mkdir pulled\n" + render + catalog + " >pulled/catalog.yaml\nopm validate pulled\ncat pulled/catalog.yaml")
+	for _, want := range []string{"name: template-operator.v" + version, "skipRange: <" + version, "image: " + bundle} {
 		assert.Contains(t, offered, want+"\n")
 	}
-	assert.Contains(t, term.run("opm render --output yaml "+registry+"/template-operator-bundle:"+version), "image: "+image+"\n")
+	assert.Contains(t, term.run(render+bundle), "image: "+image+"\n")
 
 	ns := newNamespace(t)
 	kubectl(t, "run version --restart=Never -n "+ns.Name+" --image="+image+" -- version")

@@ -30,11 +30,14 @@ func TestMain(m *testing.M) {
 	framework.MainOnCluster(m, kubeconfig)
 }
 
-// setting returns a variable that make passes on.
-func setting(t *testing.T, name string) string {
+// busybox is the image of the tests' workloads. The Makefile names it.
+var busybox = os.Getenv("BUSYBOX_IMAGE")
+
+// testRegistry returns a path of the user's registry at which the tests overwrite no release.
+func testRegistry(t *testing.T) string {
 	t.Helper()
-	require.NotEmpty(t, os.Getenv(name), "give make the argument %s", name)
-	return os.Getenv(name)
+	require.NotEmpty(t, os.Getenv("TEST_REGISTRY"), "give make the argument REGISTRY=HOST/PATH")
+	return os.Getenv("TEST_REGISTRY") + "/test"
 }
 
 func kubectl(t *testing.T, args string) string {

@@ -73,7 +73,7 @@ func deployApplication(t *testing.T) *application {
 		deployment: ns.Object("Deployment", "app"),
 		secret:     ns.Object("Secret", "login"),
 	}
-	ns.Publish(framework.StrictMode+"parameters: [{name: note, value: first}]", deployment(setting(t, "BUSYBOX_IMAGE"))+
+	ns.Publish(framework.StrictMode+"parameters: [{name: note, value: first}]", deployment(busybox)+
 		framework.Manifest("Secret", "name: login", `stringData: {password: {{ remember "password" (randAlphaNum 24) | quote }}}`)+
 		framework.ConfigMap("note", "{{ .parameters.note | quote }}"))
 	app.Instance = ns.Instantiate("app", "")

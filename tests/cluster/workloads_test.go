@@ -41,7 +41,7 @@ func serveChart(ns *framework.Namespace, files framework.ChartFiles) string {
 data: {index.yaml: "{apiVersion: v1, entries: {web: [{name: web, version: 1.0.0, urls: [web.tgz]}]}}"}
 binaryData: {web.tgz: %s}`, base64.StdEncoding.EncodeToString(ns.Pack("1.0.0", files)))) +
 		framework.Manifest("Service", "name: charts", "spec: {selector: {app: charts}, ports: [{port: 80, targetPort: 8080}]}"))
-	server := podSpec(setting(ns.T, "BUSYBOX_IMAGE"), "httpd -f -p 8080 -h /charts",
+	server := podSpec(busybox, "httpd -f -p 8080 -h /charts",
 		"volumeMounts: [{name: charts, mountPath: /charts}], readinessProbe: {tcpSocket: {port: 8080}, periodSeconds: 1}")
 	ns.Apply(framework.Manifest("Pod", "name: charts, labels: {app: charts}", "spec: {volumes: [{name: charts, configMap: {name: charts}}], "+server+"}"))
 	ns.Kubectl("wait", "--for=condition=Ready", "pod/charts", "--timeout="+framework.Timeout.String())
@@ -52,7 +52,7 @@ func hookJobRuns(t *testing.T) {
 	t.Parallel()
 	ns := newTenant(t)
 	// The Job runs until the test lets it go, so that the order can be seen.
-	hook := podSpec(setting(t, "BUSYBOX_IMAGE"), "until [ -e /tmp/go ]; do sleep 1; done; echo migrated {{ .Release.Name }}", "")
+	hook := podSpec(busybox, "until [ -e /tmp/go ]; do sleep 1; done; echo migrated {{ .Release.Name }}", "")
 	url := serveChart(ns, framework.ChartFiles{
 		"templates/settings.yaml": framework.ConfigMaps("settings"),
 		"templates/migrate.yaml": framework.Manifest("Job", "name: migrate, annotations: {helm.sh/hook: pre-install}",
@@ -73,11 +73,10 @@ func hookJobRuns(t *testing.T) {
 func rolloutHaltsAndHeals(t *testing.T) {
 	t.Parallel()
 	ns := newTenant(t)
-	image := setting(t, "BUSYBOX_IMAGE")
 	// Nothing resolves in .invalid, so no registry is asked.
 	const missing = "registry.invalid/web:1"
 	staged := framework.Staged("maxUnavailable: 1")
-	template := ns.Publish(staged, deployment(image))
+	template := ns.Publish(staged, deployment(busybox))
 	ns.InstantiateFleet(3)
 	template.AwaitCounts(framework.AllHealthy(3))
 	const images = "get deployments -o jsonpath={..containers[*].image} -n "
@@ -91,10 +90,10 @@ func rolloutHaltsAndHeals(t *testing.T) {
 	})
 	template.Reaches("RolledOut=False/Halted", ns.Name+"/app-00", "Degraded")
 	template.AwaitCounts(v2alpha1.InstanceCounts{Total: 3, Updated: 1, Ready: 3, Healthy: 2})
-	assert.ElementsMatch(t, []string{missing, image, image}, strings.Fields(kubectl(t, images+ns.Name)))
+	assert.ElementsMatch(t, []string{missing, busybox, busybox}, strings.Fields(kubectl(t, images+ns.Name)))
 
-	ns.Publish(staged, deployment(image))
+	ns.Publish(staged, deployment(busybox))
 	template.Reaches("RolledOut=True/Complete")
 	template.AwaitCounts(framework.AllHealthy(3))
-	assert.Equal(t, []string{image, image, image}, strings.Fields(kubectl(t, images+ns.Name)))
+	assert.Equal(t, []string{busybox, busybox, busybox}, strings.Fields(kubectl(t, images+ns.Name)))
 }

@@ -13,6 +13,7 @@ import (
 
 // MainOnCluster is Main for a suite that installs the operator itself, on the cluster of a kubeconfig. Its tests have
 // namespaces, objects, waits and kubectl, but nothing that needs the manager's process or the control plane's keys.
+// A relative path starts at the root of the checkout.
 func MainOnCluster(m *testing.M, kubeconfig string) {
 	dir, err := os.MkdirTemp("", tempPattern)
 	exitOnError(err)
@@ -29,6 +30,13 @@ func attach(dir, kubeconfig string) (*Environment, error) {
 		Kubeconfig:   filepath.Join(dir, "kubeconfig"),
 		Binary:       filepath.Join(dir, "kubectl-template"),
 	}
+	var err error
+	if env.Root, err = controlplane.Root(); err != nil {
+		return nil, err
+	}
+	if !filepath.IsAbs(kubeconfig) {
+		kubeconfig = filepath.Join(env.Root, kubeconfig)
+	}
 	// With a copy, nothing that the tests run writes to the user's file, or follows a change of its context.
 	config, err := (&clientcmd.ClientConfigLoadingRules{ExplicitPath: kubeconfig}).Load()
 	if err != nil {
@@ -42,9 +50,6 @@ func attach(dir, kubeconfig string) (*Environment, error) {
 	}
 	env.Admin.QPS = -1
 	if env.Client, err = controlplane.NewClient(env.Admin); err != nil {
-		return nil, err
-	}
-	if env.Root, err = controlplane.Root(); err != nil {
 		return nil, err
 	}
 	return env, controlplane.Build(env.Binary)

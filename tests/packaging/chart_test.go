@@ -273,6 +273,7 @@ func (c packagedChart) refusesBadValues(t *testing.T) {
 		"flags: {namespace: other}":                                        {"flags.namespace"},
 		"flags: {health-probe-bind-address: 0}":                            {"flags.health-probe-bind-address"},
 		"flags: {metrics-bind-address: 8080}":                              {"flags.metrics-bind-address"},
+		"flags: {webhook-port: 8443}":                                      {"flags.webhook-port and flags.metrics-bind-address both have the port 8443"},
 		"flags: {webhook-port: 0}":                                         {"flags.webhook-port"},
 		"flags: {webhook-host: 127.0.0.1}":                                 {"flags.webhook-host"},
 		"flags: {webhook-service: other}":                                  {"flags.webhook-service"},

@@ -32,6 +32,15 @@ func TestNodeSaysWhatIsMissing(t *testing.T) {
 	}
 }
 
+func TestChartIsPackagedUnderAnyVersion(t *testing.T) {
+	read(t, "hack/chart.sh")
+	for version, want := range map[string]string{"1.2.3-rc.1": "1.2.3-rc.1", "nightly": "0.0.0+nightly", "0a1b2c3_dirty": "0.0.0+0a1b2c3-dirty"} {
+		dist := t.TempDir()
+		run(t, root, "make", "chart", "DIST="+dist, "VERSION="+version)
+		assert.Contains(t, run(t, root, "bin/helm", "show", "chart", dist+"/template-operator-"+want+".tgz"), "appVersion: "+version+"\n")
+	}
+}
+
 func TestPublishRefusesBadSettingsBeforeItBuilds(t *testing.T) {
 	read(t, "hack/publish.sh")
 	for _, c := range []struct{ registry, version, want string }{

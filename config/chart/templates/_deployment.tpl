@@ -25,10 +25,16 @@
 
   {{- /* The probes and the metrics Service refer to these ports by name, and so follow. */}}
   {{- $flagOfPort := dict "webhooks" "webhook-port" "metrics" "metrics-bind-address" "probes" "health-probe-bind-address" }}
+  {{- $taken := dict }}
   {{- range $port := $container.ports }}
     {{- with get ($.values.flags | default dict) (get $flagOfPort $port.name) | toString | splitList ":" | last | atoi }}
       {{- $_ := set $port "containerPort" . }}
     {{- end }}
+    {{- $flag := print "flags." (get $flagOfPort $port.name) }}
+    {{- with get $taken (toString $port.containerPort) }}
+      {{- fail (printf "%s and %s both have the port %v; change one" . $flag $port.containerPort) }}
+    {{- end }}
+    {{- $_ := set $taken (toString $port.containerPort) $flag }}
   {{- end }}
 {{- end }}
 
