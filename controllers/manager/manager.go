@@ -68,6 +68,13 @@ func newLogger(options *zap.Options) logr.Logger {
 }
 
 func runManager(ctx context.Context, opts *options) error {
+	stopping := ctx.Done()
+	// Outside a cluster there is no other replica for the calls to go to.
+	if opts.webhooks.url == "" {
+		var cancel context.CancelFunc
+		ctx, cancel = outlast(ctx, drainTime)
+		defer cancel()
+	}
 	config, err := connect(opts)
 	if err != nil {
 		return err
@@ -81,7 +88,7 @@ func runManager(ctx context.Context, opts *options) error {
 		return err
 	}
 	defer renderers.Close()
-	if err := wire(ctx, mgr, renderers, opts); meta.IsNoMatchError(err) {
+	if err := wire(ctx, stopping, mgr, renderers, opts); meta.IsNoMatchError(err) {
 		return fmt.Errorf("%w; install the CRDs first: kubectl apply --server-side -f config/crd/bases", err)
 	} else if err != nil {
 		return err

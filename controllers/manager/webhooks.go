@@ -125,10 +125,11 @@ func (w *wiring) wireWebhooks(ctx context.Context) (*webhook.Configurations, err
 
 // newWebhookServer returns a server with no handlers yet.
 func (w *wiring) newWebhookServer(source certificateSource) ctrlwebhook.Server {
-	return ctrlwebhook.NewServer(ctrlwebhook.Options{
+	server := ctrlwebhook.NewServer(ctrlwebhook.Options{
 		Host: w.options.webhooks.host, Port: w.options.webhooks.port,
 		TLSOpts: []func(*tls.Config){func(config *tls.Config) { config.GetCertificate = source.GetCertificate }},
 	})
+	return drainingServer{Server: server, stopping: w.stopping}
 }
 
 // configured holds the leader back until it has written the configurations, or failed to.

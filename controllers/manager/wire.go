@@ -43,11 +43,13 @@ type wiring struct {
 	watches   *watch.Hub
 	charts    *charts.Fetcher
 	revisions *rollout.Store
+	// stopping is closed when the manager is told to stop, which may be drainTime before it does.
+	stopping <-chan struct{}
 }
 
 // wire builds the shared parts and hands them to the webhooks and controllers.
-func wire(ctx context.Context, mgr ctrl.Manager, renderers *render.Pool, opts *options) error {
-	w := &wiring{mgr: mgr, options: opts, renderers: renderers}
+func wire(ctx context.Context, stopping <-chan struct{}, mgr ctrl.Manager, renderers *render.Pool, opts *options) error {
+	w := &wiring{mgr: mgr, options: opts, renderers: renderers, stopping: stopping}
 	var err error
 	if w.typed, err = rbac.NewTyped(mgr.GetConfig(), mgr.GetHTTPClient()); err != nil {
 		return err
