@@ -55,8 +55,8 @@ func startPausableLeader(t *testing.T) *pausableLeader {
 	config := rest.CopyConfig(network.config)
 	config.Host, config.CAData = server.URL, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
 	kubeconfig, err := framework.Cluster.WriteKubeconfig("pausable", config)
-	require.NoError(t, errors.Join(err, freeLease(t.Context())))
-	l.Manager = framework.Cluster.RunManager(t, "--leader-elect", "--kubeconfig="+kubeconfig)
+	require.NoError(t, err)
+	l.Manager = startLeader(t, "--kubeconfig="+kubeconfig)
 	return l
 }
 

@@ -165,7 +165,6 @@ func (r round) run(t *testing.T, m *replicas, scenarios []seededScenario, random
 		m.running.Kill()
 		m.former = startPausableLeader(t)
 		m.running = m.former.Manager
-		framework.AwaitAdmission(t)
 	}
 
 	network.storm(rand.New(rand.NewPCG(random.Uint64(), 0)))

@@ -22,10 +22,13 @@ func shortenLease(t *testing.T) {
 	require.NoError(t, client.IgnoreNotFound(framework.Cluster.Client.Patch(t.Context(), leaseStub(), shorter)))
 }
 
-func startLeader(t *testing.T) *framework.Manager {
+func startLeader(t *testing.T, flags ...string) *framework.Manager {
 	t.Helper()
 	require.NoError(t, freeLease(t.Context())) // An earlier test's leader may still hold it.
-	return framework.Cluster.RunManager(t, "--leader-elect")
+	leader := framework.Cluster.RunManager(t, append(flags, "--leader-elect")...)
+	// A replica is ready before it leads, and until then the webhooks go to an earlier test's manager.
+	framework.AwaitAdmission(t)
+	return leader
 }
 
 // awaitCompared waits until the manager has found this many objects to match their render.
