@@ -17,7 +17,7 @@ func TestClusterWithHelm(t *testing.T) {
 	install, uninstall := term.documented(helmPage, "Install")[0], term.documented(helmPage, "Uninstall")[0]
 	term.run(install)
 	kubectl(t, "label namespace "+system+" "+enforceRestricted)
-	requireRestricted(t, system)
+	awaitRestricted(t)
 	awaitWebhook(t)
 	app := deployApplication(t)
 

@@ -13,7 +13,7 @@ import (
 func installWithKubectl(term terminal) {
 	term.T.Helper()
 	term.run(term.documented("install.md", "With kubectl")[1])
-	requireRestricted(term.T, system)
+	awaitRestricted(term.T)
 	awaitWebhook(term.T)
 }
 

@@ -22,7 +22,7 @@ func TestOLM(t *testing.T) {
 	term.publish(registry, "0.1.0")
 	term.run(term.documented(olmPage, "Install")[1])
 	awaitOnlyVersion(t, "0.1.0")
-	requireRestricted(t, system)
+	awaitRestricted(t)
 	awaitWebhook(t)
 	assertCatalogHasNoRights(t)
 	app := deployApplication(t)

@@ -3,7 +3,6 @@
 package cluster
 
 import (
-	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -41,15 +40,7 @@ func assertNoRestarts(t *testing.T) {
 // awaitWebhook waits for a new installation to admit a Template. The node may have yet to learn of its Service.
 func awaitWebhook(t *testing.T) {
 	t.Helper()
-	framework.Eventually(t, tryAdmission)
-}
-
-func tryAdmission() error {
-	output, err := framework.Cluster.TryKubectl("", "create", "--dry-run=server", "-n", "default", "-f", "config/manifests/examples.yaml")
-	if err != nil {
-		return errors.New(output)
-	}
-	return nil
+	framework.Eventually(t, framework.Cluster.DryRunExamples)
 }
 
 // leader returns the name of the pod that holds the Lease, or "".
@@ -76,13 +67,13 @@ func awaitNothingLeft(t *testing.T) {
 	})
 }
 
-// requireRestricted shows that a namespace refuses a pod which does not keep to the restricted standard.
-func requireRestricted(t *testing.T, namespace string) {
+// awaitRestricted waits until the operator's namespace refuses a pod which does not keep to the restricted standard.
+func awaitRestricted(t *testing.T) {
 	t.Helper()
 	framework.Eventually(t, func() error {
-		output, _ := framework.Cluster.TryKubectl("", "run", "lax", "--image=lax", "--dry-run=server", "-n", namespace) // It must fail.
+		output, _ := framework.Cluster.TryKubectl("", "run", "lax", "--image=lax", "--dry-run=server", "-n", system) // It must fail.
 		if !strings.Contains(output, `violates PodSecurity "restricted`) {
-			return fmt.Errorf("%s does not enforce restricted: %s", namespace, output)
+			return fmt.Errorf("%s does not enforce restricted: %s", system, output)
 		}
 		return nil
 	})

@@ -116,7 +116,7 @@ func webhooksOffAndOn(t *testing.T) {
 	app.NS.Template("app").Reaches("EnforcementActive=False/WebhooksDisabled")
 	app.NS.Object("ValidatingWebhookConfiguration", "template-operator-strict").AwaitGone()
 	framework.Eventually(t, func() error { return app.admin.TryDelete(app.secret) })
-	assert.NoError(t, tryAdmission())
+	assert.NoError(t, framework.Cluster.DryRunExamples())
 
 	kubectl(t, setEnv+"-")
 	awaitReplicas(t, 2)

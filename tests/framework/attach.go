@@ -1,8 +1,6 @@
 package framework
 
 import (
-	"errors"
-	"os"
 	"path/filepath"
 	"testing"
 
@@ -15,13 +13,7 @@ import (
 // namespaces, objects, waits and kubectl, but nothing that needs the manager's process or the control plane's keys.
 // A relative path starts at the root of the checkout.
 func MainOnCluster(m *testing.M, kubeconfig string) {
-	dir, err := os.MkdirTemp("", tempPattern)
-	exitOnError(err)
-	Cluster, err = attach(dir, kubeconfig)
-	if err == nil {
-		m.Run()
-	}
-	exitOnError(errors.Join(err, os.RemoveAll(dir)))
+	mainWith(m, func(dir string) (*Environment, error) { return attach(dir, kubeconfig) })
 }
 
 func attach(dir, kubeconfig string) (*Environment, error) {

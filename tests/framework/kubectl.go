@@ -57,6 +57,14 @@ func (e *Environment) AwaitKubectl(t *testing.T, want, args string) {
 	})
 }
 
+// DryRunExamples creates the CSV's examples as a dry run, which the webhook must admit.
+func (e *Environment) DryRunExamples() error {
+	if output, err := e.TryKubectl("", "create", "--dry-run=server", "-n", "default", "-f", "config/manifests/examples.yaml"); err != nil {
+		return fmt.Errorf("%w: %s", err, output)
+	}
+	return nil
+}
+
 // Kubectl runs the real kubectl as an administrator in this namespace, and returns its output and its warnings.
 func (ns *Namespace) Kubectl(args ...string) string {
 	ns.T.Helper()

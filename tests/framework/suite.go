@@ -37,10 +37,17 @@ func Main(m *testing.M, config Config) {
 
 // MainWithoutCluster is Main for a suite that only runs the operator's binary. Of Cluster, it sets only Binary.
 func MainWithoutCluster(m *testing.M) {
+	mainWith(m, func(dir string) (*Environment, error) {
+		env := &Environment{Binary: filepath.Join(dir, "template-operator")}
+		return env, controlplane.Build(env.Binary)
+	})
+}
+
+// mainWith runs the tests in an environment that starts no process, and keeps its files in a temporary folder.
+func mainWith(m *testing.M, prepare func(dir string) (*Environment, error)) {
 	dir, err := os.MkdirTemp("", tempPattern)
 	exitOnError(err)
-	Cluster = &Environment{Binary: filepath.Join(dir, "template-operator")}
-	err = controlplane.Build(Cluster.Binary)
+	Cluster, err = prepare(dir)
 	if err == nil {
 		m.Run()
 	}

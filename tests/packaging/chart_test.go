@@ -3,7 +3,6 @@ package packaging
 import (
 	"maps"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -16,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
+	"github.com/templateoperator/template-operator/tests/framework"
 	"github.com/templateoperator/template-operator/tests/framework/controlplane"
 )
 
@@ -62,23 +62,16 @@ func TestChart(t *testing.T) {
 	t.Run("bad values", c.refusesBadValues)
 }
 
-// helmTemplate returns the manifests or, if Helm fails, its message.
-func helmTemplate(chart, namespace, values string, args ...string) (string, error) {
-	command := exec.Command("bin/helm", append([]string{"template", "any-name", chart, "--namespace", namespace, "--values", "-"}, args...)...)
-	var stderr strings.Builder
-	command.Dir, command.Stdin, command.Stderr = root, strings.NewReader(values), &stderr
-	manifests, err := command.Output()
-	if err != nil {
-		return stderr.String(), err
-	}
-	return string(manifests), nil
+func helmTemplate(t *testing.T, chart, namespace, values string, args ...string) framework.Output {
+	helm := framework.Program{T: t, Path: "bin/helm", Dir: root}
+	return helm.Run(values, append([]string{"template", "any-name", chart, "--namespace", namespace, "--values", "-"}, args...)...)
 }
 
 func (c packagedChart) render(t *testing.T, namespace, values string, args ...string) string {
 	t.Helper()
-	output, err := helmTemplate(c.archive, namespace, values, args...)
-	require.NoError(t, err, output)
-	return output
+	output := helmTemplate(t, c.archive, namespace, values, args...)
+	require.Zero(t, output.Code, output.Stderr)
+	return output.Stdout
 }
 
 // released returns the objects in a file of the release, as the chart is to have them.
@@ -145,9 +138,9 @@ func (c packagedChart) isARelease(t *testing.T) {
 }
 
 func (c packagedChart) rendersFromACheckout(t *testing.T) {
-	output, err := helmTemplate("config/chart", system, "image: "+chartImage)
-	require.NoError(t, err, output)
-	assertObjects(t, c.defaults(t), output)
+	output := helmTemplate(t, "config/chart", system, "image: "+chartImage)
+	require.Zero(t, output.Code, output.Stderr)
+	assertObjects(t, c.defaults(t), output.Stdout)
 }
 
 func (c packagedChart) setsThePod(t *testing.T) {
@@ -282,10 +275,10 @@ func (c packagedChart) refusesBadValues(t *testing.T) {
 		"{overlays: {monitoring: true}, flags: {metrics-bind-address: 0}}": {"flags.metrics-bind-address", "overlays.monitoring"},
 		"env: [{name: TEMPLATE_OPERATOR_WEBHOOK_PORT, value: '10250'}]":    {"TEMPLATE_OPERATOR_WEBHOOK_PORT", "flags.webhook-port"},
 	} {
-		message, err := helmTemplate(c.archive, system, values)
-		require.Error(t, err, values)
+		output := helmTemplate(t, c.archive, system, values)
+		require.NotZero(t, output.Code, values)
 		for _, name := range named {
-			assert.Contains(t, message, name, values)
+			assert.Contains(t, output.Stderr, name, values)
 		}
 	}
 }

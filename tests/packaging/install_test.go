@@ -123,13 +123,7 @@ func shippedRBAC(t *testing.T) string {
 
 // awaitWebhook waits for the leader to have published its CA, with no cert-manager to do it.
 func (in *installation) awaitWebhook(t *testing.T) {
-	examples := read(t, "config/manifests/examples.yaml")
-	framework.Eventually(t, func() error {
-		if output, err := in.TryKubectl(examples, "create", "--dry-run=server", "-f", "-"); err != nil {
-			return fmt.Errorf("%w: %s", err, output)
-		}
-		return nil
-	})
+	framework.Eventually(t, in.DryRunExamples)
 }
 
 func (in *installation) shipsEveryRole(t *testing.T) {
