@@ -80,6 +80,8 @@ const (
 	ReasonDriftNotRepaired             = "DriftNotRepaired"
 	ReasonFrozen                       = "Frozen"
 	ReasonHookFailed                   = "HookFailed"
+	ReasonStepFailed                   = "StepFailed"
+	ReasonDependencyCycle              = "DependencyCycle"
 	ReasonRolloutPending               = "RolloutPending"
 	ReasonPruneBlocked                 = "PruneBlocked"
 	ReasonStorageLimitReached          = "StorageLimitReached"

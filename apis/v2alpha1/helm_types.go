@@ -28,6 +28,17 @@ type HelmSpec struct {
 	// +kubebuilder:default=Run
 	// +optional
 	Hooks HookPolicy `json:"hooks,omitempty"`
+
+	// Changes to what the chart renders, hooks included, made in this order. Editing them runs no hook.
+	// +kubebuilder:validation:MaxItems=100
+	// +optional
+	Patches []HelmPatch `json:"patches,omitempty"`
+
+	// Lets an instance take over the objects of the Helm release that has its release name in its
+	// namespace. They keep their UIDs, and are left in place when the instance is deleted, unless their
+	// deletion policy says Delete.
+	// +optional
+	TakeOver bool `json:"takeOver,omitempty"`
 }
 
 // HookPolicy says whether a chart's hooks run.

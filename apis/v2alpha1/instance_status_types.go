@@ -186,6 +186,11 @@ type ResourceReference struct {
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 
+	// If the Template has steps, an opaque digest of the object as it was last applied. It tells a
+	// change, which waits for its step, from drift, which is repaired at once.
+	// +optional
+	Digest string `json:"digest,omitempty"`
+
 	// Failed if the object could not be applied or removed, which is retried. Otherwise empty.
 	// +optional
 	Status ResourceReferenceStatus `json:"status,omitempty"`

@@ -68,6 +68,14 @@ type TemplateInstanceSpec struct {
 	// +optional
 	Parameters []TemplateParameter `json:"parameters,omitempty"`
 
+	// Instances in this namespace that must be Ready and Healthy before this one is first applied. Once
+	// it has begun to apply, they hold nothing back.
+	// +listType=map
+	// +listMapKey=name
+	// +kubebuilder:validation:MaxItems=50
+	// +optional
+	DependsOn []InstanceReference `json:"dependsOn,omitempty"`
+
 	// Pauses applying, repairing and pruning. Deleting the instance still removes its objects. It
 	// has no effect when the Template's sync.mode is strict.
 	// +optional
@@ -83,6 +91,14 @@ type TemplateReference struct {
 	// The Template's namespace. The default is the instance's own.
 	// +optional
 	Namespace string `json:"namespace,omitempty"`
+}
+
+// InstanceReference names a TemplateInstance in the namespace of the one that refers to it.
+type InstanceReference struct {
+	// The instance's name.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=253
+	Name string `json:"name"`
 }
 
 // ServiceAccountRef names a ServiceAccount, which is always in the instance's own namespace.

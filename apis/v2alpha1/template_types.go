@@ -83,6 +83,12 @@ type TemplateSpec struct {
 	// +optional
 	Adopt bool `json:"adopt,omitempty"`
 
+	// Rules that say when a rendered object works, in place of the built-in verdict for its kind. An edit
+	// takes effect at once, and starts no rollout.
+	// +kubebuilder:validation:MaxItems=50
+	// +optional
+	Health []HealthRule `json:"health,omitempty"`
+
 	// Values to copy from the live rendered objects to each instance's status.outputs.
 	// +kubebuilder:validation:MaxItems=50
 	// +optional

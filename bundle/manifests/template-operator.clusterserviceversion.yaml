@@ -205,6 +205,14 @@ spec:
         path: serviceAccountRef.name
         x-descriptors:
         - urn:alm:descriptor:io.kubernetes:ServiceAccount
+      - displayName: Instances to wait for
+        path: dependsOn
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:advanced
+      - displayName: Name
+        path: dependsOn[0].name
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:text
       - displayName: Suspend
         path: suspend
         x-descriptors:
@@ -449,6 +457,51 @@ spec:
         path: helm.valuesTemplate
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:advanced
+      - displayName: Patches
+        path: helm.patches
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:advanced
+      - displayName: Objects to change
+        path: helm.patches[0].target
+      - displayName: API group
+        path: helm.patches[0].target.group
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:text
+      - displayName: Kind
+        path: helm.patches[0].target.kind
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:text
+      - displayName: Name
+        path: helm.patches[0].target.name
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:text
+      - displayName: Objects by label
+        path: helm.patches[0].target.labelSelector
+        x-descriptors:
+        - 'urn:alm:descriptor:com.tectonic.ui:selector:'
+      - description: Edit this in the YAML view, since a form has no field for several
+          lines.
+        displayName: Patch
+        path: helm.patches[0].patch
+      - displayName: Fields to remove
+        path: helm.patches[0].remove
+      - displayName: Field
+        path: helm.patches[0].remove[0]
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:text
+      - displayName: Leave the objects out
+        path: helm.patches[0].drop
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:booleanSwitch
+      - displayName: May match nothing
+        path: helm.patches[0].optional
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:booleanSwitch
+      - displayName: Take over a Helm release
+        path: helm.takeOver
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:booleanSwitch
+        - urn:alm:descriptor:com.tectonic.ui:advanced
       - description: Edit this in the YAML view, since a form has no field for several
           lines.
         displayName: Go template
@@ -494,6 +547,34 @@ spec:
         path: prune.maxPercent
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:number
+      - displayName: Health rules
+        path: health
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:advanced
+      - displayName: API group
+        path: health[0].group
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:text
+      - displayName: Kind
+        path: health[0].kind
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:text
+      - displayName: Name
+        path: health[0].name
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:text
+      - displayName: Healthy when
+        path: health[0].healthy
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:text
+      - displayName: Degraded when
+        path: health[0].degraded
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:text
+      - displayName: Message
+        path: health[0].message
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:text
       - displayName: Outputs
         path: outputs
         x-descriptors:

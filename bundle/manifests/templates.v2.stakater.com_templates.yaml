@@ -98,6 +98,48 @@ spec:
                   key is an error, so read an optional one as {{ index .instance.labels "env" | default "dev" }}.
                   An object that names no namespace goes to the instance's. Set this or helm.
                 type: string
+              health:
+                description: |-
+                  Rules that say when a rendered object works, in place of the built-in verdict for its kind. An edit
+                  takes effect at once, and starts no rollout.
+                items:
+                  description: |-
+                    HealthRule says in CEL when the objects of one kind work. Each expression sees the object's top-level
+                    fields, such as metadata, spec and status, as variables.
+                  properties:
+                    degraded:
+                      description: True when the object has failed. It is tried before
+                        healthy. While neither is true, the object is Progressing.
+                      maxLength: 4096
+                      type: string
+                    group:
+                      description: The API group of the objects. "" is the core group.
+                        Left out, the kind matches in any group.
+                      type: string
+                    healthy:
+                      description: True when the object works, as in status.state
+                        == 'Available'.
+                      maxLength: 4096
+                      minLength: 1
+                      type: string
+                    kind:
+                      description: The kind of the objects.
+                      minLength: 1
+                      type: string
+                    message:
+                      description: Gives the text that explains an object which is
+                        not healthy, as in status.reason.
+                      maxLength: 4096
+                      type: string
+                    name:
+                      description: Limits the rule to the object of this name.
+                      type: string
+                  required:
+                  - healthy
+                  - kind
+                  type: object
+                maxItems: 50
+                type: array
               helm:
                 description: A Helm chart to render. Set this or gotemplate.
                 properties:
@@ -168,12 +210,109 @@ spec:
                     - Run
                     - Skip
                     type: string
+                  patches:
+                    description: Changes to what the chart renders, hooks included,
+                      made in this order. Editing them runs no hook.
+                    items:
+                      description: HelmPatch changes or drops some of the objects
+                        that a chart renders.
+                      properties:
+                        drop:
+                          description: Leaves the objects out of the render.
+                          type: boolean
+                        optional:
+                          description: Lets the patch match nothing, which otherwise
+                            fails the render.
+                          type: boolean
+                        patch:
+                          description: |-
+                            A Go template, with the context of valuesTemplate, that prints a strategic merge patch or, if it
+                            prints a list, a JSON patch.
+                          type: string
+                        remove:
+                          description: |-
+                            Fields to remove, spelled as in sync.ignoreFields, such as
+                            spec.template.spec.containers[].securityContext.runAsUser.
+                          items:
+                            type: string
+                          type: array
+                        target:
+                          description: Which objects and hooks to change. Left out,
+                            that is all of them.
+                          properties:
+                            group:
+                              description: The objects' API group. "" is the core
+                                group. Left out, any group matches.
+                              type: string
+                            kind:
+                              description: The objects' kind.
+                              type: string
+                            labelSelector:
+                              description: Labels that the objects must have.
+                              properties:
+                                matchExpressions:
+                                  description: matchExpressions is a list of label
+                                    selector requirements. The requirements are ANDed.
+                                  items:
+                                    description: |-
+                                      A label selector requirement is a selector that contains values, a key, and an operator that
+                                      relates the key and values.
+                                    properties:
+                                      key:
+                                        description: key is the label key that the
+                                          selector applies to.
+                                        type: string
+                                      operator:
+                                        description: |-
+                                          operator represents a key's relationship to a set of values.
+                                          Valid operators are In, NotIn, Exists and DoesNotExist.
+                                        type: string
+                                      values:
+                                        description: |-
+                                          values is an array of string values. If the operator is In or NotIn,
+                                          the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                          the values array must be empty. This array is replaced during a strategic
+                                          merge patch.
+                                        items:
+                                          type: string
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                    required:
+                                    - key
+                                    - operator
+                                    type: object
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                matchLabels:
+                                  additionalProperties:
+                                    type: string
+                                  description: |-
+                                    matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                                    map is equivalent to an element of matchExpressions, whose key field is "key", the
+                                    operator is "In", and the values array contains only "value". The requirements are ANDed.
+                                  type: object
+                              type: object
+                              x-kubernetes-map-type: atomic
+                            name:
+                              description: The objects' name, as the chart renders
+                                it.
+                              type: string
+                          type: object
+                      type: object
+                    maxItems: 100
+                    type: array
                   releaseName:
                     description: |-
                       What the chart sees as .Release.Name. The default is the instance's name, cut and hashed if it
                       is longer than 53 characters.
                     maxLength: 53
                     type: string
+                  takeOver:
+                    description: |-
+                      Lets an instance take over the objects of the Helm release that has its release name in its
+                      namespace. They keep their UIDs, and are left in place when the instance is deleted, unless their
+                      deletion policy says Delete.
+                    type: boolean
                   valuesTemplate:
                     description: |-
                       A Go template, with the context and functions of gotemplate, that prints one YAML map. The map

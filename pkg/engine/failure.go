@@ -46,6 +46,8 @@ const (
 	HookFailed Reason = "HookFailed"
 	// HookNotRun means that a hook's object could not be created or deleted.
 	HookNotRun Reason = "HookNotRun"
+	// StepFailed means that an object has failed, and so holds back the changes of a higher step.
+	StepFailed Reason = "StepFailed"
 	// Waiting means that all has been done that can be, and something in the cluster is not ready yet, such
 	// as a hook or a CRD. Unlike an *await.Error it may last, so status should show it.
 	Waiting Reason = "Waiting"

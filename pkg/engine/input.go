@@ -61,6 +61,8 @@ type Chart struct {
 	// Input's namespace, since a tenant's parameter may say what to look up.
 	LookupAs  string
 	SkipHooks bool
+	// TakeOver lets the instance take the objects of the Helm release of its name.
+	TakeOver bool
 	// RetryHooks runs a failed hook again when its value changes.
 	RetryHooks string
 	// DigestLength, if set, shortens the digest of the chart's inputs in State.

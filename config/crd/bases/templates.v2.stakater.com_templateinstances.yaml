@@ -59,6 +59,27 @@ spec:
           spec:
             description: Which Template to render, and with which values.
             properties:
+              dependsOn:
+                description: |-
+                  Instances in this namespace that must be Ready and Healthy before this one is first applied. Once
+                  it has begun to apply, they hold nothing back.
+                items:
+                  description: InstanceReference names a TemplateInstance in the namespace
+                    of the one that refers to it.
+                  properties:
+                    name:
+                      description: The instance's name.
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                  required:
+                  - name
+                  type: object
+                maxItems: 50
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
               parameters:
                 description: Values for the Template's parameters. Those left out
                   keep the Template's default.
@@ -486,6 +507,11 @@ spec:
                     apiVersion:
                       description: The object's API version.
                       minLength: 1
+                      type: string
+                    digest:
+                      description: |-
+                        If the Template has steps, an opaque digest of the object as it was last applied. It tells a
+                        change, which waits for its step, from drift, which is repaired at once.
                       type: string
                     kind:
                       description: The object's kind.

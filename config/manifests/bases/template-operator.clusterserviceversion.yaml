@@ -165,6 +165,27 @@ spec:
             description: Edit this in the YAML view, since a form has no field for several lines.
             x-descriptors: &advanced
               - urn:alm:descriptor:com.tectonic.ui:advanced
+          - {path: helm.patches, displayName: Patches, x-descriptors: *advanced}
+          - {path: 'helm.patches[0].target', displayName: Objects to change}
+          - {path: 'helm.patches[0].target.group', displayName: API group, x-descriptors: *text}
+          - {path: 'helm.patches[0].target.kind', displayName: Kind, x-descriptors: *text}
+          - {path: 'helm.patches[0].target.name', displayName: Name, x-descriptors: *text}
+          - path: helm.patches[0].target.labelSelector
+            displayName: Objects by label
+            x-descriptors:
+              - 'urn:alm:descriptor:com.tectonic.ui:selector:'
+          - path: helm.patches[0].patch
+            displayName: Patch
+            description: Edit this in the YAML view, since a form has no field for several lines.
+          - {path: 'helm.patches[0].remove', displayName: Fields to remove}
+          - {path: 'helm.patches[0].remove[0]', displayName: Field, x-descriptors: *text}
+          - {path: 'helm.patches[0].drop', displayName: Leave the objects out, x-descriptors: *switch}
+          - {path: 'helm.patches[0].optional', displayName: May match nothing, x-descriptors: *switch}
+          - path: helm.takeOver
+            displayName: Take over a Helm release
+            x-descriptors:
+              - urn:alm:descriptor:com.tectonic.ui:booleanSwitch
+              - urn:alm:descriptor:com.tectonic.ui:advanced
           - path: gotemplate
             displayName: Go template
             description: Edit this in the YAML view, since a form has no field for several lines.
@@ -186,6 +207,13 @@ spec:
           - {path: rollout.paused, displayName: Paused, x-descriptors: *switch}
           - {path: prune, displayName: Prune guard, x-descriptors: *advanced}
           - {path: prune.maxPercent, displayName: Largest percentage to delete, x-descriptors: *number}
+          - {path: health, displayName: Health rules, x-descriptors: *advanced}
+          - {path: 'health[0].group', displayName: API group, x-descriptors: *text}
+          - {path: 'health[0].kind', displayName: Kind, x-descriptors: *text}
+          - {path: 'health[0].name', displayName: Name, x-descriptors: *text}
+          - {path: 'health[0].healthy', displayName: Healthy when, x-descriptors: *text}
+          - {path: 'health[0].degraded', displayName: Degraded when, x-descriptors: *text}
+          - {path: 'health[0].message', displayName: Message, x-descriptors: *text}
           - {path: outputs, displayName: Outputs, x-descriptors: *advanced}
           - {path: 'outputs[0].name', displayName: Name, x-descriptors: *text}
           - {path: 'outputs[0].from', displayName: From one object}
@@ -363,6 +391,8 @@ spec:
             displayName: Name
             x-descriptors: &account
               - urn:alm:descriptor:io.kubernetes:ServiceAccount
+          - {path: dependsOn, displayName: Instances to wait for, x-descriptors: *advanced}
+          - {path: 'dependsOn[0].name', displayName: Name, x-descriptors: *text}
           - path: suspend
             displayName: Suspend
             x-descriptors:

@@ -45,6 +45,7 @@ var conditions = map[engine.Reason]struct{ condition, reason string }{
 	engine.DisposalFailed:         {v2alpha1.ConditionApplied, v2alpha1.ReasonDisposalFailed},
 	engine.HookFailed:             {v2alpha1.ConditionApplied, v2alpha1.ReasonHookFailed},
 	engine.HookNotRun:             {v2alpha1.ConditionApplied, v2alpha1.ReasonHookFailed},
+	engine.StepFailed:             {v2alpha1.ConditionApplied, v2alpha1.ReasonStepFailed},
 	engine.Waiting:                {v2alpha1.ConditionApplied, v2alpha1.ReasonWaiting},
 }
 

@@ -49,6 +49,7 @@ func (r Request) Input() engine.Input {
 			Credentials: func() (charts.Credentials, error) { return spec.ChartCredentials(r.Template, r.Read) },
 			LookupAs:    r.User,
 			SkipHooks:   helm.Hooks == v2alpha1.HooksSkip,
+			TakeOver:    helm.TakeOver,
 			RetryHooks:  r.Instance.Annotations[v2alpha1.RetryHooksAnnotation],
 		}
 	}
@@ -95,6 +96,9 @@ func InputsDigest(key secretstore.Key, template *v2alpha1.Template, instance *v2
 		chart = []any{repository.URL, repository.Name, repository.Version, helm.ReleaseName, helm.Version, helm.ValuesTemplate}
 		if repository.Digest != "" {
 			chart = append(chart, repository.Digest)
+		}
+		if len(helm.Patches) > 0 {
+			chart = append(chart, helm.Patches)
 		}
 	}
 	return key.Digest(object.Encode([]any{
