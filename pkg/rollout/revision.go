@@ -26,7 +26,7 @@ type Revision struct {
 // RevisionOf returns a Template's current revision, with the chart that its status shows.
 func RevisionOf(template *v2alpha1.Template) *Revision {
 	spec := *template.Spec.DeepCopy()
-	spec.TargetNamespaces, spec.ApplyAs, spec.Rollout, spec.Prune, spec.Sync = nil, "", nil, nil, nil
+	spec.TargetNamespaces, spec.ApplyAs, spec.Rollout, spec.Prune, spec.Sync, spec.Health = nil, "", nil, nil, nil, nil
 	if sync := template.Spec.Sync; sync != nil && len(sync.IgnoreFields) > 0 {
 		spec.Sync = &v2alpha1.SyncConfig{IgnoreFields: sync.IgnoreFields}
 	}
@@ -42,6 +42,7 @@ func (r *Revision) Overlay(template *v2alpha1.Template) *v2alpha1.Template {
 	seen := &v2alpha1.Template{TypeMeta: template.TypeMeta, ObjectMeta: template.ObjectMeta, Spec: r.Spec}
 	seen.Generation = r.Generation
 	seen.Spec.TargetNamespaces, seen.Spec.ApplyAs, seen.Spec.Prune = template.Spec.TargetNamespaces, template.Spec.ApplyAs, template.Spec.Prune
+	seen.Spec.Health = template.Spec.Health
 	if r.asAccount && !template.Spec.AppliesAsAccount() && r.Name != RevisionOf(template).Name {
 		// The publisher who wrote today's spec has not approved this revision.
 		seen.Spec.ApplyAs = v2alpha1.ApplyAsInstanceServiceAccount

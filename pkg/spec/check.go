@@ -10,6 +10,7 @@ import (
 	"github.com/templateoperator/template-operator/pkg/apply/drift"
 	"github.com/templateoperator/template-operator/pkg/parameters"
 	"github.com/templateoperator/template-operator/pkg/rollout"
+	"github.com/templateoperator/template-operator/pkg/status/health"
 	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
 
@@ -25,13 +26,16 @@ func Reason(err error, otherwise string) string {
 type Checked struct {
 	Parameters parameters.Definitions
 	Ignore     drift.Ignore
+	// Health is nil without rules. It holds the invalid ones too, whose objects are then never healthy.
+	Health *health.Rules
 }
 
 // CheckRender reports every fault in a spec that stops its instances from rendering, and that neither the CRD's
-// schema nor a render would find. Faults in outputs and declared status stop no instance, so only a Validator reports them.
+// schema nor a render would find. Faults in health rules, outputs and declared status stop no instance, so only a
+// Validator reports them.
 func CheckRender(template *v2alpha1.Template, trust Trust) (Checked, error) {
 	spec := &template.Spec
-	var checked Checked
+	checked := Checked{Health: health.Compile(spec.Health)}
 	var errs []error
 	add := func(field string, err error) { errs = append(errs, messages.Under(field, err)) }
 	var err error

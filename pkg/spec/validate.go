@@ -63,7 +63,7 @@ type Validator struct {
 // Validate runs the steps in order, up to the first that fails or has to wait.
 func (v Validator) Validate(template *v2alpha1.Template) Validation {
 	checked, err := CheckRender(template, v.Trust)
-	if err := errors.Join(err, outputs.Check(&template.Spec)); err != nil {
+	if err := errors.Join(err, checked.Health.Err(), outputs.Check(&template.Spec)); err != nil {
 		return Validation{Step: StepSpec, Err: err}
 	}
 	if err := v.checkStatusFields(template); err != nil {

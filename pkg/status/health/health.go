@@ -50,15 +50,6 @@ type cacheEntry struct {
 	objectHealth
 }
 
-// Of returns one object's health as a reason of the Healthy condition, and a message unless it is healthy.
-func Of(live *object.Live) (reason, message string) {
-	health, decided := assessMetadata(live)
-	if !decided {
-		health = assessObject(live.Decode())
-	}
-	return reasons[health.state], health.message
-}
-
 func byUID(a, b cacheEntry) int { return cmp.Compare(a.uid, b.uid) }
 
 type finding struct {
@@ -85,13 +76,13 @@ func (c *Cache) Assess(objects Objects) Summary {
 	known, now := c.cached, time.Now()
 	c.cached = make([]cacheEntry, 0, len(known))
 	for _, live := range objects.Live {
-		v, decided := assessMetadata(live)
+		v, decided := assessMetadata(live, nil)
 		if !decided {
 			next := cacheEntry{uid: live.UID, version: live.ResourceVersion}
 			if i, found := slices.BinarySearchFunc(known, next, byUID); found && known[i].version == next.version && !known[i].expired(now) {
 				next = known[i]
 			} else {
-				next.objectHealth = assessObject(live.Decode())
+				next.objectHealth = assessBody(live, nil)
 			}
 			v, c.cached = next.objectHealth, append(c.cached, next)
 		}

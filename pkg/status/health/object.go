@@ -39,6 +39,8 @@ type objectHealth struct {
 	message string
 	// until, unless zero, is when the state changes even if the object does not.
 	until time.Time
+	// cost is what its rule took to evaluate.
+	cost uint64
 }
 
 func (v objectHealth) expired(now time.Time) bool { return !v.until.IsZero() && !now.Before(v.until) }
@@ -48,11 +50,19 @@ func unhealthy(s state, message string) objectHealth {
 }
 
 // assessMetadata returns the health of an object that need not be decoded.
-func assessMetadata(live *object.Live) (v objectHealth, decided bool) {
+func assessMetadata(live *object.Live, rule *rule) (v objectHealth, decided bool) {
 	if live.Terminating {
 		return unhealthy(progressing, "is being deleted"), true
 	}
-	return objectHealth{}, slices.Contains(alwaysHealthy[live.ID.Group], live.ID.Kind)
+	return objectHealth{}, rule == nil && slices.Contains(alwaysHealthy[live.ID.Group], live.ID.Kind)
+}
+
+// assessBody goes by the object's rule, if it has one.
+func assessBody(live *object.Live, rule *rule) objectHealth {
+	if rule != nil {
+		return rule.assess(live.Decode())
+	}
+	return assessObject(live.Decode())
 }
 
 func assessObject(u *unstructured.Unstructured) objectHealth {

@@ -73,7 +73,7 @@ func (r Reader) get(ctx context.Context, gvk schema.GroupVersionKind, id object.
 }
 
 func assess(live *object.Live) *Node {
-	reason, message := health.Of(live)
+	reason, message := health.Compile(nil).Of(live)
 	return &Node{id: live.ID, health: reason, note: message, live: live}
 }
 
