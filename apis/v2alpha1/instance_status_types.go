@@ -89,6 +89,10 @@ type TemplateInstanceStatus struct {
 	// +optional
 	FinishedJobs []string `json:"finishedJobs,omitempty"`
 
+	// Those of finishedJobs that have failed. Such a Job holds back higher steps even after its TTL has removed it.
+	// +optional
+	FailedJobs []string `json:"failedJobs,omitempty"`
+
 	// While deletions are outstanding under prune.maxPercent, how many objects the instance had before them.
 	// +optional
 	PruneBase int32 `json:"pruneBase,omitempty"`

@@ -307,6 +307,10 @@ spec:
         path: finishedJobs
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:hidden
+      - displayName: Failed Jobs
+        path: failedJobs
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:hidden
       - displayName: Objects before pruning
         path: pruneBase
         x-descriptors:
@@ -1023,6 +1027,14 @@ spec:
           - ""
           resources:
           - namespaces
+          verbs:
+          - get
+          - list
+          - watch
+        - apiGroups:
+          - storage.k8s.io
+          resources:
+          - storageclasses
           verbs:
           - get
           - list

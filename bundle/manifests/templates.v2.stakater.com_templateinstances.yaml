@@ -386,6 +386,12 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              failedJobs:
+                description: Those of finishedJobs that have failed. Such a Job holds
+                  back higher steps even after its TTL has removed it.
+                items:
+                  type: string
+                type: array
               fields:
                 description: The values that the Template declares in spec.status,
                   nested by their paths.

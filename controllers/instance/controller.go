@@ -122,6 +122,9 @@ func (r *Reconciler) sync(ctx context.Context, s *scope) error {
 	if err := r.chooseTemplate(ctx, s); err != nil {
 		return err
 	}
+	if err := r.awaitDependencies(ctx, s); err != nil {
+		return err
+	}
 	input, err := r.resolve(ctx, s)
 	if err != nil {
 		return err

@@ -31,13 +31,18 @@ func (r *Reconciler) teardown(ctx context.Context, s *scope) error {
 	}
 	s.state.resolver.Close()
 	result := r.Engine.Teardown(ctx, s.state.engine, s.stored, engine.TeardownOptions{
+		InSteps: true,
 		Cause: func(ctx context.Context) (inventory.DeletionCause, error) {
 			return r.deletion.causeOf(ctx, s.instance.UID)
 		},
 	})
 	s.stored = result.State
 	if failure, ok := errors.AsType[*engine.Failure](result.Err); ok {
-		return &v2spec.Failure{Condition: v2alpha1.ConditionDeleting, Reason: v2alpha1.ReasonDeletionBlocked, Err: failure.Err, Retry: true}
+		reason := v2alpha1.ReasonDeletionBlocked
+		if failure.Reason == engine.Waiting {
+			reason = v2alpha1.ReasonWaiting
+		}
+		return &v2spec.Failure{Condition: v2alpha1.ConditionDeleting, Reason: reason, Err: failure.Err, Retry: true}
 	}
 	if result.Err != nil {
 		return result.Err

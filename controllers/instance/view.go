@@ -76,7 +76,7 @@ func (v *view) addRendered(rendered []*apply.Object, owned map[object.ID]*object
 		case o.Skipped:
 		case live != nil && inv.Owns(live):
 			v.objects = append(v.objects, live)
-		case o.Waiting == "":
+		case o.Waiting == "" && !o.Held:
 			v.absent = append(v.absent, o.ID)
 		}
 	}

@@ -40,6 +40,9 @@ func (r *Reconciler) Setup(ctx context.Context, mgr ctrl.Manager) error {
 	if err := r.nesting.setup(ctx, r.Client, mgr.GetFieldIndexer()); err != nil {
 		return err
 	}
+	if err := mgr.GetFieldIndexer().IndexField(ctx, &v2alpha1.TemplateInstance{}, byDependency, indexDependencies); err != nil {
+		return err
+	}
 	r.Engine.Kinds.OnChange(func() {
 		r.states.enqueueBlocked("", triggerKinds)
 		// Charts see the kinds as .Capabilities.
@@ -56,6 +59,7 @@ func (r *Reconciler) Setup(ctx context.Context, mgr ctrl.Manager) error {
 		Named(controllerName).
 		For(&v2alpha1.TemplateInstance{}).
 		WatchesRawSource(source.Func(r.useQueue)).
+		Watches(&v2alpha1.TemplateInstance{}, handler.EnqueueRequestsFromMapFunc(r.enqueueDependents)).
 		Watches(&v2alpha1.Template{}, handler.EnqueueRequestsFromMapFunc(templateChanged),
 			builder.WithPredicates(predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, replaced, chartChanged))).
 		Watches(&corev1.Namespace{}, handler.Funcs{

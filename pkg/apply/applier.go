@@ -21,8 +21,10 @@ type Stored struct {
 	Digest      string
 	Failed      sets.Set[object.ID]
 	Generations map[object.ID]int64
-	// FinishedJobs holds the JobDigest of each Job that must not be created again.
-	FinishedJobs []string
+	// Digests holds the Digest with which each object was last applied.
+	Digests map[object.ID]string
+	// FinishedJobs holds the JobDigest of each Job that must not be created again, and FailedJobs those that failed.
+	FinishedJobs, FailedJobs []string
 }
 
 // Applier plans and applies the objects of one instance, during one reconcile.
@@ -45,6 +47,12 @@ type Applier struct {
 	// rendered object needs is deleted ahead of the writes, and Apply lists it in Disposals.
 	Outgoing  []inventory.Item
 	Disposals []*inventory.Disposal
+
+	// Judge, if set, turns steps on. Prunes says that a prune is to follow, for which the last step must be open even if
+	// it has nothing to write. Apply sets Gate to the lowest step that had to wait.
+	Judge  func(*object.Live) Verdict
+	Prunes bool
+	Gate   *Gate
 }
 
 type action int
@@ -65,6 +73,7 @@ func (a *Applier) Plan(objects []*Object) {
 		a.findLive(o)
 	}
 	findAutoscaled(objects)
+	a.digestRenders(objects)
 	a.restoreCache(objects)
 	for _, o := range objects {
 		o.action = leave
@@ -80,18 +89,13 @@ func (a *Applier) Apply(ctx context.Context, objects []*Object) string {
 	var writes []*Object
 	for _, o := range objects {
 		rendered.Insert(o.ID)
-		if o.Settled() && o.action != leave {
+		if o.needsWrite() {
 			writes = append(writes, o)
 		}
 	}
 	a.Cache.retain(rendered)
 	a.findDrifted(ctx, writes)
-	a.makeWay(ctx, a.checkEdit(ctx, objects))
-	object.InStages(writes, idOf, false, func(o *Object) {
-		if o.Settled() && o.action != leave {
-			o.Err = a.write(ctx, o)
-		}
-	})
+	a.applyInSteps(ctx, objects)
 	return a.finish(objects)
 }
 

@@ -97,7 +97,7 @@ func (a *Applier) restoreCache(objects []*Object) {
 	}
 	intact, overruled, drifted := map[object.ID]entry{}, map[object.ID]entry{}, map[object.ID]entry{}
 	for _, o := range objects {
-		if !o.Settled() || o.Skipped || a.Stored.Failed.Has(o.ID) {
+		if !o.Settled() || o.Skipped || a.Stored.Failed.Has(o.ID) || a.wasHeld(o) {
 			continue
 		}
 		generation, listed := a.Stored.Generations[o.ID]

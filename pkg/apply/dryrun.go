@@ -25,6 +25,7 @@ type Change struct {
 // DryRun is Apply with dry runs alone. It notes the same failures on the objects, and returns the changes
 // that would go through. hooks holds the objects that would be created before these.
 func (a *Applier) DryRun(ctx context.Context, objects, hooks []*Object) []Change {
+	a.assumeSteps(objects)
 	var writes []*Object
 	changes := map[*Object]*Change{}
 	for _, o := range objects {
@@ -42,7 +43,7 @@ func (a *Applier) DryRun(ctx context.Context, objects, hooks []*Object) []Change
 	for _, o := range writes {
 		if apierrors.HasStatusCause(o.Err, corev1.NamespaceTerminatingCause) {
 			o.Err, o.Skipped = nil, true
-		} else if o.Err != nil && (o.needsFirst(slices.Concat(changed, hooks)) || a.freedFor(o, changed).Len() > 0) {
+		} else if o.Err != nil && (o.mayPassLater() || o.needsFirst(slices.Concat(changed, hooks)) || a.freedFor(o, changed).Len() > 0) {
 			o.Err = nil
 		}
 	}

@@ -28,10 +28,10 @@ func (a *Applier) checkEdit(ctx context.Context, objects []*Object, hooks ...*Ob
 	with := func(needed action) []*Object {
 		return slices.DeleteFunc(slices.Clone(writes), func(o *Object) bool { return o.action != needed })
 	}
-	holders, changes, additions := a.outgoingHolders(writes), with(change), with(create)
+	holders, changes, additions := a.outgoingHolders(slices.DeleteFunc(slices.Clone(writes), func(o *Object) bool { return o.later })), with(change), with(create)
 	unserved := slices.DeleteFunc(slices.Clone(objects), func(o *Object) bool {
 		// Another addition, such as a Subscription, may be what installs the kind.
-		return len(additions) > 0 || o.Copy || !errors.Is(o.Err, discovery.ErrNotServed)
+		return len(additions) > 0 || o.Copy || o.later || !errors.Is(o.Err, discovery.ErrNotServed)
 	})
 	if len(holders) == 0 && (len(changes) == 0 || len(changes)+len(additions)+len(unserved) < 2) {
 		return nil
@@ -44,7 +44,7 @@ func (a *Applier) checkEdit(ctx context.Context, objects []*Object, hooks ...*Ob
 		checked = slices.Concat(checked, additions, unserved)
 	}
 	holdBack(writes, checked, a.Inventory.Owner().Namespace)
-	if slices.ContainsFunc(objects, func(o *Object) bool { return o.Err != nil && !o.Copy }) {
+	if slices.ContainsFunc(objects, func(o *Object) bool { return o.Err != nil && !o.Copy && !o.mayPassLater() }) {
 		return nil
 	}
 	return holders
@@ -74,12 +74,13 @@ func (a *Applier) dryRunAll(ctx context.Context, objects, writes []*Object) {
 	}
 	object.InStages(objects, idOf, false, func(o *Object) {
 		// The server's answer for an object means nothing while what it depends on has yet to change.
-		if o.Settled() && !written.Has(o.prerequisite()) {
+		if o.Settled() && !o.accepted && !written.Has(o.prerequisite()) {
 			o.Err = a.untilCurrent(ctx, o, func() error { return a.dryRunOne(ctx, o, freed[o]) })
+			o.accepted = o.Err == nil
 		}
 	})
 	for _, o := range objects {
-		if apierrors.HasStatusCause(o.Err, corev1.NamespaceTerminatingCause) || (o.Err != nil && o.live == nil && o.needsFirst(writes)) {
+		if apierrors.HasStatusCause(o.Err, corev1.NamespaceTerminatingCause) || o.mayPassLater() || (o.Err != nil && o.live == nil && o.needsFirst(writes)) {
 			o.Err = nil
 		}
 	}

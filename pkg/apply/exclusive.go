@@ -77,6 +77,6 @@ func (o *Object) without(freed sets.Set[any]) *Object {
 // makeWay deletes outgoing objects ahead of the prune.
 func (a *Applier) makeWay(ctx context.Context, holders []inventory.Item) {
 	if len(holders) > 0 {
-		a.Disposals = a.Inventory.Dispose(ctx, holders, inventory.Prune)
+		a.Disposals = append(a.Disposals, a.Inventory.Dispose(ctx, holders, inventory.Prune)...)
 	}
 }

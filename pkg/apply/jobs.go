@@ -47,11 +47,22 @@ func (a *Applier) hasRun(o *Object) bool {
 // FinishedJob returns the JobDigest of a rendered Job with a TTL that has finished, and otherwise "".
 func FinishedJob(live *object.Live) string {
 	digest := live.Annotations[annotationJob]
-	if digest == "" || live.ID.GroupKind() != object.Job {
+	if digest == "" || live.ID.GroupKind() != object.Job || !HasEnded(live) {
 		return ""
 	}
-	if job := live.Decode(); object.HasCondition(job, "Complete") || object.HasCondition(job, "Failed") {
-		return digest
+	return digest
+}
+
+// HasEnded reports whether a Job has completed or failed.
+func HasEnded(live *object.Live) bool {
+	job := live.Decode()
+	return object.HasCondition(job, "Complete") || object.HasCondition(job, "Failed")
+}
+
+// hasFailed is for a Job that has run.
+func (a *Applier) hasFailed(o *Object) bool {
+	if o.live == nil {
+		return slices.Contains(a.Stored.FailedJobs, o.JobDigest)
 	}
-	return ""
+	return o.JobDigest != "" && object.HasCondition(o.live.Decode(), "Failed")
 }

@@ -22,6 +22,10 @@ type Object struct {
 	// render has been checked against that one, and may overwrite a password in any other.
 	Compared *string
 
+	// Step is from the object's annotation. Digest identifies its render, and is set only if the objects differ in Step.
+	Step   int
+	Digest string
+
 	// Err says why the object could not be applied. An object that has one on entry is not tried.
 	Err error
 	// Waiting says what must happen before the object can be applied.
@@ -31,6 +35,8 @@ type Object struct {
 	Skipped bool
 	// Withheld means that it was left as it is, because another change in its namespace was refused.
 	Withheld bool
+	// Held means that it was left as it is, because a lower step is not ready.
+	Held bool
 	// Written means that this apply created or changed it, and Repaired that this undid drift.
 	Written, Repaired bool
 	// Recreated means that this apply deleted it, to change an immutable field.
@@ -59,6 +65,8 @@ type Object struct {
 	autoscaled bool
 	// takenOver says that the live object was another manager's until this apply.
 	takenOver bool
+	// later says that it is in a step above the one being checked, and accepted that it has passed a dry run.
+	later, accepted bool
 }
 
 // Body returns what will be sent. Until Plan adds our marks, a caller may set its annotations.
@@ -74,4 +82,6 @@ func (o *Object) Exists() bool { return o.live != nil }
 func (o *Object) Live() *object.Live { return o.live }
 
 // Settled reports whether the object needs nothing more.
-func (o *Object) Settled() bool { return o.Err == nil && o.Waiting == "" && !o.Withheld }
+func (o *Object) Settled() bool { return o.Err == nil && o.Waiting == "" && !o.Withheld && !o.Held }
+
+func (o *Object) needsWrite() bool { return o.Settled() && o.action != leave }

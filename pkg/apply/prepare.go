@@ -50,6 +50,7 @@ func Prepare(documents []manifest.Document, namespace string, catalog *discovery
 		if o.Err == nil {
 			o.Err = inventory.CheckPolicy(stated(o.Rendered, "labels"), stated(o.Rendered, "annotations"))
 		}
+		o.readStep()
 	}
 	return objects, nil
 }

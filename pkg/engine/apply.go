@@ -85,12 +85,10 @@ func (e *Engine) apply(ctx context.Context, p *Plan, save func(State) error, res
 	}
 
 	objects := p.desired.Objects
-	p.applier.Outgoing = p.deletable()
+	p.applier.Outgoing, p.applier.Prunes = p.deletable(), p.prunes()
 	p.next.Digest = p.applier.Apply(ctx, objects)
 	result.Applied = true
-	p.next.FinishedJobs = slices.DeleteFunc(p.next.FinishedJobs, func(digest string) bool {
-		return !slices.ContainsFunc(objects, func(o *apply.Object) bool { return o.JobDigest == digest })
-	})
+	p.forgetJobs()
 	// One whose early deletion failed is left to the prune, which reports it.
 	early := slices.DeleteFunc(p.applier.Disposals, func(d *inventory.Disposal) bool { return d.Err != nil })
 	p.prune.outgoing = slices.DeleteFunc(p.prune.outgoing, func(item inventory.Item) bool {
@@ -105,6 +103,22 @@ func (e *Engine) apply(ctx context.Context, p *Plan, save func(State) error, res
 		return err
 	}
 	return e.storeGenerated(ctx, p, true)
+}
+
+// forgetJobs drops the finished Jobs that have left the render. A change that is still waiting for a step may be reverted, so
+// until it is through, only the failed ones go.
+func (p *Plan) forgetJobs() {
+	isGone := func(digest string) bool {
+		rendered := slices.ContainsFunc(p.desired.Objects, func(o *apply.Object) bool { return o.JobDigest == digest })
+		return !rendered && (p.applier.Gate == nil || slices.Contains(p.stored.FailedJobs, digest))
+	}
+	p.next.FinishedJobs, p.next.FailedJobs = slices.DeleteFunc(p.next.FinishedJobs, isGone), slices.DeleteFunc(p.next.FailedJobs, isGone)
+}
+
+// prunes reports whether the prune has anything to do if every object is applied.
+func (p *Plan) prunes() bool {
+	return p.prune.blocked == nil && !p.prune.renderIncomplete &&
+		slices.ContainsFunc(p.prune.outgoing, func(item inventory.Item) bool { return !item.Terminating })
 }
 
 // deletable returns the objects that the prune will delete if every object is applied.

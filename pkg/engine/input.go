@@ -4,6 +4,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/templateoperator/template-operator/pkg/apply"
 	"github.com/templateoperator/template-operator/pkg/apply/drift"
 	"github.com/templateoperator/template-operator/pkg/charts"
 	"github.com/templateoperator/template-operator/pkg/kube/object"
@@ -91,6 +92,8 @@ type Policy struct {
 	// LeaveAlone, if set, picks live objects that are rendered and are not to be written. It may be called
 	// concurrently.
 	LeaveAlone func(*object.Live) bool
+	// Judge, if set, turns steps on. It says whether a live object holds back the steps above its own.
+	Judge func(*object.Live) apply.Verdict
 
 	// Spare, if set, picks objects that are not this instance's to prune, though they have its marks.
 	Spare func(object.ID) bool

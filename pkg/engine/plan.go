@@ -65,6 +65,7 @@ func (e *Engine) newApplier(ctx context.Context, input Input, state State) *appl
 		Ignore:      input.Policy.Ignore,
 		Adopt:       input.Policy.Adopt,
 		LeaveAlone:  input.Policy.LeaveAlone,
+		Judge:       input.Policy.Judge,
 		Terminating: func(namespace string) bool { return e.Terminating(ctx, namespace) },
 	}
 }

@@ -113,7 +113,7 @@ func unsettledNamespaces(objects []*apply.Object) sets.Set[string] {
 // splitOutgoing decides, once the objects have their outcomes, what is pruned now and what stays for later.
 func (p *Plan) splitOutgoing() (due, postponed []inventory.Item) {
 	policy, unsettled := &p.desired.input.Policy, unsettledNamespaces(p.desired.Objects)
-	postponeAll := p.prune.blocked != nil || p.prune.renderIncomplete || (policy.PruneAllOrNothing && unsettled.Len() > 0)
+	postponeAll := p.prune.blocked != nil || p.prune.renderIncomplete || p.applier.Gate != nil || (policy.PruneAllOrNothing && unsettled.Len() > 0)
 	// What is spared may have changed while the objects were applied.
 	for _, item := range withoutSpared(slices.Clone(p.prune.outgoing), policy.Spare) {
 		if postponeAll || unsettled.Has(item.ID.Namespace) {
@@ -131,18 +131,23 @@ func (p *Plan) pruneAndList(ctx context.Context, result *Result) error {
 	d, inv := p.desired, p.desired.input.Instance.Inventory
 	due, postponed := p.splitOutgoing()
 	result.Disposals, result.BlockedPrune = inv.Dispose(ctx, due, inventory.Prune), p.prune.blocked
-	result.Settled = !p.prune.renderIncomplete && unsettledNamespaces(d.Objects).Len() == 0
+	result.Settled = !p.prune.renderIncomplete && p.applier.Gate == nil && unsettledNamespaces(d.Objects).Len() == 0
 
 	var references []Reference
 	for _, o := range d.Objects {
 		// Once listed, a Secret counts as written, and is no longer compared with the generated values.
 		notYetTaken := o.Compared != nil && o.Exists() && !o.Settled() && !inv.HasWritten(o.Live())
 		if o.Err != nil || (o.Exists() && !notYetTaken) {
-			references = append(references, Reference{ID: o.ID, APIVersion: o.Kind.GVK.GroupVersion().String(), Generation: o.Generation, Failed: o.Err != nil})
+			references = append(references, Reference{
+				ID: o.ID, APIVersion: o.Kind.GVK.GroupVersion().String(), Generation: o.Generation, Digest: p.applier.AppliedDigest(o), Failed: o.Err != nil,
+			})
 		}
 	}
 	for _, item := range withoutHooks(postponed, p.stored.ObjectIDs()) {
-		references = append(references, referenceTo(item.Live, false))
+		reference := referenceTo(item.Live, false)
+		// The change that drops it may yet be reverted.
+		reference.Digest = p.applier.Stored.Digests[item.ID]
+		references = append(references, reference)
 	}
 	left, causes := undisposed(result.Disposals)
 	if p.prune.searchErr != nil {
@@ -152,7 +157,7 @@ func (p *Plan) pruneAndList(ctx context.Context, result *Result) error {
 	p.next.setObjects(slices.Concat(references, left, p.untried()))
 	p.next.PruneBase = p.prune.base
 
-	if err := summarise(d.Objects, d.Copies, causes); err != nil {
+	if err := withGate(summarise(d.Objects, d.Copies, causes), p.applier.Gate, d.Objects); err != nil {
 		return err
 	}
 	if len(postponed) == 0 {
@@ -188,7 +193,7 @@ func Prune(ctx context.Context, inv *inventory.Inventory, items []inventory.Item
 func (p *Plan) untried() []Reference {
 	postponed := sets.Set[object.ID]{}
 	for _, o := range p.desired.Objects {
-		if o.Err == nil && !o.Exists() && (o.Withheld || o.Fight != nil) {
+		if o.Err == nil && !o.Exists() && (o.Withheld || o.Held || o.Fight != nil) {
 			postponed.Insert(o.ID)
 		}
 	}

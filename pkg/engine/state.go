@@ -36,6 +36,8 @@ type State struct {
 	Digest string
 	// FinishedJobs holds the digest of each Job with a TTL that must not be created again.
 	FinishedJobs []string
+	// FailedJobs holds those of them that have failed, and so hold back higher steps even when they are gone.
+	FailedJobs []string
 	// PruneBase is the number of objects from before a change whose prune is not over.
 	PruneBase int
 
@@ -64,6 +66,8 @@ type Reference struct {
 	APIVersion string
 	// Generation is the object's own, as of its last apply.
 	Generation int64
+	// Digest is that of the render that was last applied to it, if there are steps.
+	Digest string
 	// Failed says that it could not be applied or removed.
 	Failed bool
 }
@@ -74,7 +78,7 @@ func referenceTo(live *object.Live, failed bool) Reference {
 
 // clone returns a State that shares nothing that the engine changes in place.
 func (s State) clone() State {
-	s.FinishedJobs = slices.Clone(s.FinishedJobs)
+	s.FinishedJobs, s.FailedJobs = slices.Clone(s.FinishedJobs), slices.Clone(s.FailedJobs)
 	if s.Hooks != nil {
 		s.Hooks = new(*s.Hooks)
 	}
@@ -104,6 +108,9 @@ func (s *State) NoteFinished(owned []*object.Live) {
 	for _, live := range owned {
 		if digest := apply.FinishedJob(live); digest != "" && !slices.Contains(s.FinishedJobs, digest) {
 			s.FinishedJobs = append(s.FinishedJobs, digest)
+			if object.HasCondition(live.Decode(), "Failed") {
+				s.FailedJobs = append(s.FailedJobs, digest)
+			}
 		}
 		if s.Hooks != nil {
 			s.Hooks.Note(live)
@@ -123,11 +130,14 @@ func (s *State) Awaits(live *object.Live) bool {
 
 func (s *State) forApplier() apply.Stored {
 	stored := apply.Stored{
-		Digest: s.Digest, FinishedJobs: s.FinishedJobs,
+		Digest: s.Digest, FinishedJobs: s.FinishedJobs, FailedJobs: s.FailedJobs, Digests: map[object.ID]string{},
 		Failed: sets.Set[object.ID]{}, Generations: make(map[object.ID]int64, len(s.Objects)),
 	}
 	for _, reference := range s.Objects {
 		stored.Generations[reference.ID] = reference.Generation
+		if reference.Digest != "" {
+			stored.Digests[reference.ID] = reference.Digest
+		}
 		if reference.Failed {
 			stored.Failed.Insert(reference.ID)
 		}

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"slices"
 
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -16,6 +17,8 @@ type TeardownOptions struct {
 	Cause func(context.Context) (inventory.DeletionCause, error)
 	// Spare is as in Policy.
 	Spare func(object.ID) bool
+	// InSteps goes from the highest step down, and waits for each to be gone.
+	InSteps bool
 }
 
 // Teardown deletes or orphans an instance's objects as their policies say, and then removes its generated
@@ -36,7 +39,15 @@ func (e *Engine) teardown(ctx context.Context, instance *Instance, options Teard
 	if err != nil {
 		return err
 	}
-	result.Disposals = instance.Inventory.Dispose(ctx, items, cause)
+	var lingering, untouched []inventory.Item
+	// A terminating namespace deletes its objects in no order, and must not be kept waiting.
+	if options.InSteps && cause == inventory.Teardown && !e.Terminating(ctx, instance.Inventory.Owner().Namespace) {
+		result.Disposals, lingering, untouched = instance.Inventory.TearDownInSteps(ctx, items, func(item inventory.Item) bool {
+			return item.ID.Namespace != "" && e.Terminating(ctx, item.ID.Namespace)
+		})
+	} else {
+		result.Disposals = instance.Inventory.Dispose(ctx, items, cause)
+	}
 	logTeardown(ctx, result.Disposals)
 
 	left, causes := undisposed(result.Disposals)
@@ -44,9 +55,16 @@ func (e *Engine) teardown(ctx context.Context, instance *Instance, options Teard
 		unseen, searchCauses := notFound(result.State.Objects, nil, items, searchErr)
 		left, causes = append(left, unseen...), append(causes, searchCauses...)
 	}
+	for _, item := range slices.Concat(lingering, untouched) {
+		left = append(left, referenceTo(item.Live, false))
+	}
 	if len(causes) > 0 {
 		result.State.setObjects(left)
 		return summarise(nil, nil, causes)
+	}
+	if len(lingering) > 0 {
+		result.State.setObjects(left)
+		return waitForDeletion(lingering)
 	}
 	// After an uninstall the objects live on, and so do their passwords, for whoever takes them back.
 	if cause == inventory.Uninstall {

@@ -20,6 +20,9 @@ type Disposal struct {
 	// object that was already terminating.
 	Orphaned, Deleted bool
 	Err               error
+
+	// onlyDelete asks to leave an object as it is unless it is to be deleted, and passedOver says that it was.
+	onlyDelete, passedOver bool
 }
 
 // Dispose deletes or orphans each of the owner's items as its policy says, dependents first.
@@ -88,16 +91,20 @@ func (inv *Inventory) dispose(ctx context.Context, d *Disposal, cause DeletionCa
 			return inv.unlessUnserved(item.ID.GroupKind(), err)
 		}
 		decided, err := policyOf(item.Live, cause, holdsKept)
-		if err == nil && decided == policyOrphan {
+		switch {
+		case err != nil:
+		case decided == policyOrphan && d.onlyDelete:
+			d.Item, d.passedOver = item, true
+		case decided == policyOrphan:
 			err = inv.orphan(ctx, item)
 			d.Orphaned = err == nil
-		} else if err == nil {
+		default:
 			err = inv.Delete(ctx, item)
 			d.Deleted = err == nil
 		}
 		return inv.unlessUnserved(item.ID.GroupKind(), err)
 	})
-	if d.Err == nil {
+	if d.Err == nil && !d.passedOver {
 		inv.dropWritten(d.ID)
 	}
 }

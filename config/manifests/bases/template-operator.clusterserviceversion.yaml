@@ -424,4 +424,5 @@ spec:
           - {path: inputsDigest, displayName: Inputs digest, x-descriptors: *hidden}
           - {path: regenerateDigest, displayName: Regenerate digest, x-descriptors: *hidden}
           - {path: finishedJobs, displayName: Finished Jobs, x-descriptors: *hidden}
+          - {path: failedJobs, displayName: Failed Jobs, x-descriptors: *hidden}
           - {path: pruneBase, displayName: Objects before pruning, x-descriptors: *hidden}

@@ -28,6 +28,7 @@ func StateOf(instance *v2alpha1.TemplateInstance) engine.State {
 		Listed:           stored.ObservedGeneration > 0,
 		Digest:           stored.AppliedDigest,
 		FinishedJobs:     stored.FinishedJobs,
+		FailedJobs:       stored.FailedJobs,
 		PruneBase:        int(stored.PruneBase),
 		Hooks:            (*hooks.Progress)(stored.Hooks),
 	}
@@ -40,6 +41,7 @@ func StateOf(instance *v2alpha1.TemplateInstance) engine.State {
 			ID:         object.ID{Group: gvk.Group, Kind: gvk.Kind, Namespace: resource.Namespace, Name: resource.Name},
 			APIVersion: resource.APIVersion,
 			Generation: resource.ObservedGeneration,
+			Digest:     resource.Digest,
 			Failed:     resource.Status == v2alpha1.ResourceFailed,
 		}
 	}
@@ -74,7 +76,7 @@ func SetState(into *v2alpha1.TemplateInstanceStatus, state engine.State) {
 	into.TrackedGVKs = state.Kinds
 	into.RenderedCount = int32(state.ObjectCount)
 	into.AppliedDigest = state.Digest
-	into.FinishedJobs = state.FinishedJobs
+	into.FinishedJobs, into.FailedJobs = state.FinishedJobs, state.FailedJobs
 	into.PruneBase = int32(state.PruneBase)
 	into.Hooks = (*v2alpha1.HookStatus)(state.Hooks)
 	into.RenderedResources = make([]v2alpha1.ResourceReference, len(state.Objects))
@@ -86,6 +88,7 @@ func SetState(into *v2alpha1.TemplateInstanceStatus, state engine.State) {
 			Name:               messages.Cut(reference.ID.Name, validation.DNS1123SubdomainMaxLength),
 			Namespace:          messages.Cut(reference.ID.Namespace, validation.DNS1123LabelMaxLength),
 			ObservedGeneration: reference.Generation,
+			Digest:             reference.Digest,
 		}
 		if reference.Failed {
 			into.RenderedResources[i].Status = v2alpha1.ResourceFailed
