@@ -35,7 +35,7 @@ const (
 	ReasonComplete              = "Complete"
 )
 
-// Condition types of a TemplateInstance. The first five are its steps, in order.
+// Condition types of a TemplateInstance. Ready follows from the first five, which a reconcile sets in this order.
 const (
 	ConditionTemplateResolved       = "TemplateResolved"
 	ConditionTargetNamespaceAllowed = "TargetNamespaceAllowed"

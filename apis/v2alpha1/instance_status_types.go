@@ -15,11 +15,11 @@ type TemplateInstanceStatus struct {
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 
-	// Ready once everything is applied, Failed when a step failed, and empty in between.
+	// Ready once everything is applied, Failed when a condition has failed, and empty in between.
 	// +optional
 	Phase TemplateInstancePhase `json:"phase,omitempty"`
 
-	// The result of each step. Ready repeats the reason and message of the first that failed.
+	// The result of each part of a reconcile. Ready repeats the reason and message of the first that failed.
 	// +listType=map
 	// +listMapKey=type
 	// +optional

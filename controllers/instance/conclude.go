@@ -15,8 +15,8 @@ import (
 	v2spec "github.com/templateoperator/template-operator/pkg/spec/v2alpha1"
 )
 
-// stepConditions are in the order of the steps that set them.
-var stepConditions = []string{
+// readyConditions decide Ready, and are in the order in which a reconcile sets them.
+var readyConditions = []string{
 	v2alpha1.ConditionTemplateResolved,
 	v2alpha1.ConditionTargetNamespaceAllowed,
 	v2alpha1.ConditionParametersValid,
@@ -110,7 +110,7 @@ func (s *scope) finishConditions(failure *v2spec.Failure) {
 // ready returns the first condition that says why the instance is not ready, if any does.
 func (s *scope) ready() metav1.Condition {
 	ready := metav1.Condition{Status: metav1.ConditionTrue, Reason: v2alpha1.ReasonReconciled, Message: "every object is applied"}
-	for _, name := range append([]string{v2alpha1.ConditionDeleting}, stepConditions...) {
+	for _, name := range append([]string{v2alpha1.ConditionDeleting}, readyConditions...) {
 		c := s.conditions.Get(name)
 		if c != nil && c.Status != metav1.ConditionTrue && (ready.Status == metav1.ConditionTrue || ready.Reason == v2alpha1.ReasonNotReached) {
 			ready = *c
@@ -122,14 +122,14 @@ func (s *scope) ready() metav1.Condition {
 	return ready
 }
 
-// markUnreached replaces what the steps after a failure said last time, which may no longer be true.
+// markUnreached replaces what the conditions after a failure said last time, which may no longer be true.
 func (s *scope) markUnreached(failure *v2spec.Failure) {
 	// The message is in stored statuses, so new wording would have an upgrade rewrite them.
 	unreached := func(name string) {
 		s.conditions.Set(name, metav1.ConditionUnknown, v2alpha1.ReasonNotReached, "the last pass stopped before this step")
 	}
 	stopped := false
-	for _, name := range stepConditions {
+	for _, name := range readyConditions {
 		if stopped || s.conditions.Get(name) == nil {
 			unreached(name)
 		}

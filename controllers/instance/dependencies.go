@@ -27,7 +27,7 @@ func indexDependencies(obj client.Object) []string {
 func (r *Reconciler) awaitDependencies(ctx context.Context, s *scope) error {
 	err := v2spec.AwaitDependencies(s.instance, s.state.engine.Inventory, v2spec.InstancesIn(ctx, r.Client, s.instance.Namespace))
 	if err != nil {
-		// What an earlier try has said of the steps that follow may no longer be true.
+		// What an earlier try has put in these may no longer be true.
 		s.conditions.Remove(v2alpha1.ConditionParametersValid)
 		s.conditions.Remove(v2alpha1.ConditionRendered)
 	}

@@ -25,6 +25,7 @@ func TestClusterWithKubectl(t *testing.T) {
 		t.Run("a strict instance under the real controllers", strictUnderRealControllers)
 		t.Run("a chart's hook Job runs", hookJobRuns)
 		t.Run("a rollout halts on an image that cannot be pulled, and heals", rolloutHaltsAndHeals)
+		t.Run("an app waits for its database, and a failed migration halts its rollout", migrationRunsBeforeItsDeployment)
 	})
 	t.Run("oversized renders stay inside the pod's limit", oversizedRenders)
 	t.Run("a deleted leader is replaced", deletedLeader)

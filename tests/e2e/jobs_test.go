@@ -59,10 +59,7 @@ func TestFailedJobRemovedByItsTTLIsNotRecreated(t *testing.T) {
 	app := ns.Deploy(framework.Revert, job("migrate:1", withTTL))
 	migrate := ns.Object("Job", "migrate")
 
-	migrate.PatchStatus(`status:
-  startTime: "2025-01-01T00:00:00Z"
-  failed: 1
-  conditions: [{type: FailureTarget, status: "True"}, {type: Failed, status: "True"}]`)
+	failHookJob(migrate)
 	expireJob(t, migrate)
 	ns.Settle()
 	app.Ready()

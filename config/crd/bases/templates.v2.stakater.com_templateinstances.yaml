@@ -326,8 +326,8 @@ spec:
                   restarted operator applies nothing.
                 type: string
               conditions:
-                description: The result of each step. Ready repeats the reason and
-                  message of the first that failed.
+                description: The result of each part of a reconcile. Ready repeats
+                  the reason and message of the first that failed.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -483,8 +483,8 @@ spec:
                 format: date-time
                 type: string
               phase:
-                description: Ready once everything is applied, Failed when a step
-                  failed, and empty in between.
+                description: Ready once everything is applied, Failed when a condition
+                  has failed, and empty in between.
                 enum:
                 - Ready
                 - Failed

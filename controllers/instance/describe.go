@@ -17,7 +17,7 @@ import (
 	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
 
-// This file puts the outcome of each step in the conditions that report it.
+// This file puts the outcome of each part of a reconcile in the conditions that report it.
 
 // maxMatched is the CRD's limit on matchedNamespaces.
 const maxMatched = 100
