@@ -41,9 +41,13 @@ func (a *Applier) DryRun(ctx context.Context, objects, hooks []*Object) []Change
 	})
 	changed := slices.DeleteFunc(slices.Clone(writes), func(o *Object) bool { return changes[o].Same() })
 	for _, o := range writes {
-		if apierrors.HasStatusCause(o.Err, corev1.NamespaceTerminatingCause) {
+		switch {
+		case apierrors.HasStatusCause(o.Err, corev1.NamespaceTerminatingCause):
 			o.Err, o.Skipped = nil, true
-		} else if o.Err != nil && (o.mayPassLater() || o.needsFirst(slices.Concat(changed, hooks)) || a.freedFor(o, changed).Len() > 0) {
+		case object.IsNamespaceMissing(o.Err, a.Inventory.Owner().Namespace):
+			// The instance is only proposed, and its namespace will exist before it does.
+			o.Err = nil
+		case o.Err != nil && (o.mayPassLater() || o.needsFirst(slices.Concat(changed, hooks)) || a.freedFor(o, changed).Len() > 0):
 			o.Err = nil
 		}
 	}
