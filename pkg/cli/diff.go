@@ -1,10 +1,13 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 
@@ -30,10 +33,15 @@ type diffOptions struct {
 func diffCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   diffName + " -f FILE...",
-		Short: "Show what applying a Template would do to every live instance",
-		Long: "Show what applying a Template would do to every live instance, by dry runs on the server. Nothing is written,\n" +
-			"and secret values are masked. The exit code is 0 if nothing would change, 1 if something would, and 2 on an error.",
+		Short: "Show what applying a Template or an instance would do",
+		Long: "Show what applying a Template would do to every live instance, or what a new or edited TemplateInstance would do,\n" +
+			"by dry runs on the server. Nothing is written, and secret values are masked. The exit code is 0 if nothing would\n" +
+			"change, 1 if something would, and 2 on an error.",
 		Example: `  $0 diff -f template.yaml
+
+  # A new or edited instance, against the live Template or against one that comes with it
+  $0 diff -f instance.yaml
+  $0 diff -f template.yaml -f instance.yaml
 
   # For a large fleet: only the summary, which groups equal changes
   $0 diff -f template.yaml --summary`,
@@ -62,7 +70,7 @@ func (o *diffOptions) run(ctx context.Context, objects []*input.Object) error {
 		return err
 	}
 	defer renderers.Close()
-	files, err := o.templates(ctx, objects, renderers)
+	files, err := o.admit(ctx, objects, renderers)
 	if err != nil {
 		return err
 	}
@@ -85,8 +93,8 @@ func (o *diffOptions) run(ctx context.Context, objects []*input.Object) error {
 	return err
 }
 
-// templates returns the Templates among the objects, if all of them are sound.
-func (o *diffOptions) templates(ctx context.Context, objects []*input.Object, renderers *render.Pool) (files []*input.Object, err error) {
+// admit returns the Templates and instances among the objects, if all of them are sound, and the instances' Namespaces.
+func (o *diffOptions) admit(ctx context.Context, objects []*input.Object, renderers *render.Pool) (files []*input.Object, err error) {
 	namespace, err := o.cluster.namespace()
 	if err != nil {
 		return nil, err
@@ -94,25 +102,44 @@ func (o *diffOptions) templates(ctx context.Context, objects []*input.Object, re
 	if objects, err = input.Admit(ctx, objects, namespace); err != nil {
 		return nil, err
 	}
-	var errs []error
+	var errs, v1alpha1Instances []error
 	for _, file := range objects {
 		switch asked := o.cluster.askedNamespace(); {
-		case !file.Ours() || file.GetKind() != "Template":
-		case !file.Is(v2alpha1.GroupVersion.Group, "Template"):
-			errs = append(errs, file.Explain(messages.Fieldf("apiVersion", "diff is for %s; compare the output of render instead", v2alpha1.GroupVersion.Group)))
+		case file.Is("", "Namespace") && slices.ContainsFunc(objects, func(i *input.Object) bool { return isInstance(i) && i.GetNamespace() == file.GetName() }):
+			files = append(files, file)
+		case !file.Ours():
+		case file.GroupVersionKind().Group != v2alpha1.GroupVersion.Group:
+			err := file.Explain(messages.Fieldf("apiVersion", "diff is for %s; compare the output of render instead", v2alpha1.GroupVersion.Group))
+			if file.GetKind() == "Template" {
+				errs = append(errs, err)
+			} else {
+				v1alpha1Instances = append(v1alpha1Instances, err)
+			}
 		case asked != "" && asked != file.GetNamespace():
 			errs = append(errs, file.Explain(messages.Fieldf("metadata.namespace", "it is %s, and --namespace says %s; remove one", file.GetNamespace(), asked)))
+		case isInstance(file):
+			files = append(files, file)
 		default:
 			files, errs = append(files, file), append(errs, o.check(renderers, file))
 		}
 	}
-	if len(errs) == 0 {
-		return nil, errors.New("the files hold no Template; name its file with -f")
+	if err := errors.Join(errs...); err != nil {
+		return nil, err
 	}
-	if others := len(objects) - len(errs); others > 0 {
-		o.differ.Notes.Warn("only Templates are compared, with the live instances and sources; passing over " + messages.Count(others, "other object"))
+	if len(files) == 0 {
+		return nil, cmp.Or(errors.Join(v1alpha1Instances...), errors.New("the files hold no Template and no TemplateInstance; name a file that does with -f"))
 	}
-	return files, errors.Join(errs...)
+	for _, err := range v1alpha1Instances {
+		o.differ.Notes.Warn(err.Error())
+	}
+	if others := len(objects) - len(files); others > 0 {
+		o.differ.Notes.Warn("only Templates and TemplateInstances are compared, with the live sources; passing over " + messages.Count(others, "other object"))
+	}
+	return files, nil
+}
+
+func isInstance(file *input.Object) bool {
+	return file.Is(v2alpha1.GroupVersion.Group, "TemplateInstance")
 }
 
 func (o *diffOptions) check(renderers *render.Pool, file *input.Object) error {
@@ -125,17 +152,32 @@ func (o *diffOptions) check(renderers *render.Pool, file *input.Object) error {
 	return nil
 }
 
-func propose(ctx context.Context, config *rest.Config, files []*input.Object) (proposals []*diff.Proposal, err error) {
+func propose(ctx context.Context, config *rest.Config, files []*input.Object) (proposals diff.Proposals, err error) {
 	client, err := dynamic.NewForConfig(config)
 	if err != nil {
-		return nil, err
+		return proposals, err
 	}
 	for _, file := range files {
-		proposal, err := diff.Propose(ctx, client, file.Unstructured)
-		if err != nil {
-			return nil, file.Explain(err)
+		switch {
+		case isInstance(file):
+			proposal, err := diff.ProposeInstance(ctx, client, file.Written)
+			if err != nil {
+				return proposals, file.Explain(err)
+			}
+			proposals.Instances = append(proposals.Instances, proposal)
+		case file.Ours():
+			proposal, err := diff.Propose(ctx, client, file.Unstructured)
+			if err != nil {
+				return proposals, file.Explain(err)
+			}
+			proposals.Templates = append(proposals.Templates, proposal)
+		default:
+			namespace := &corev1.Namespace{}
+			if err := file.Into(namespace); err != nil {
+				return proposals, err
+			}
+			proposals.Namespaces = append(proposals.Namespaces, namespace)
 		}
-		proposals = append(proposals, proposal)
 	}
 	return proposals, nil
 }

@@ -26,6 +26,7 @@ import (
 	"github.com/templateoperator/template-operator/pkg/kube/secretstore"
 	"github.com/templateoperator/template-operator/pkg/kube/watch"
 	"github.com/templateoperator/template-operator/pkg/render"
+	"github.com/templateoperator/template-operator/pkg/rollout"
 	v2spec "github.com/templateoperator/template-operator/pkg/spec/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/webhook"
 )
@@ -37,7 +38,7 @@ const (
 )
 
 // wire gives the differ an engine like the manager's, and the cluster to preview with it.
-func (o *diffOptions) wire(ctx context.Context, config *rest.Config, renderers *render.Pool, proposals []*diff.Proposal) error {
+func (o *diffOptions) wire(ctx context.Context, config *rest.Config, renderers *render.Pool, proposals diff.Proposals) error {
 	shared, err := o.actAsOperator(ctx, config)
 	if err != nil {
 		return err
@@ -76,6 +77,11 @@ func (o *diffOptions) wire(ctx context.Context, config *rest.Config, renderers *
 	}
 	if o.differ.Cluster, err = diff.ReadCluster(ctx, live, proposals); err != nil {
 		return err
+	}
+	if o.differ.Cluster.NeedsRevisions() {
+		if o.differ.Revisions, err = rollout.NewStore(ctx, watches, e.Clients.As(""), o.operatorNamespace); err != nil {
+			return fmt.Errorf("reading the revisions that a rollout holds instances on: %w", err)
+		}
 	}
 	definitions := &discovery.Definitions{Kinds: e.Kinds, Cache: live, Server: live}
 	e.Objects.FindCRD = func(kind schema.GroupKind) (string, error) { return definitions.Find(ctx, kind) }

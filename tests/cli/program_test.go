@@ -59,12 +59,21 @@ func TestCompletion(t *testing.T) {
 func TestDiffFailsWithTheExitCode2(t *testing.T) {
 	f := newFolder(t)
 	f.write("old.yaml", v1alpha1Template)
+	const instance = "\nkind: TemplateInstance\nmetadata: {name: a}\nspec: "
+	f.write("old-instance.yaml", "apiVersion: templates.stakater.com/v1alpha1"+instance+"{template: old}")
+	f.write("misspelt.yaml", "apiVersion: templates.v2.stakater.com/v2alpha1"+instance+"{templateRef: {name: a}, suspended: true}")
+	f.write("mistyped.yaml", "apiVersion: templates.v2.stakater.com/v2alpha1"+instance+"{templateRef: {name: a}, suspend: maybe}")
 	f.edit("template.yaml", "greeting | quote", "greeting | quoted")
 	for args, want := range map[string]string{
 		"diff --nonsense":                "unknown flag",
 		"diff -f template.yaml":          "there is no kubeconfig",
 		"diff -f absent.yaml":            "no such file",
-		"diff -f instance.yaml":          "no Template",
+		"diff -f sources.yaml":           "no Template and no TemplateInstance",
+		"diff -f instance.yaml":          "there is no kubeconfig",
+		"diff -f instance.yaml -n other": "--namespace says other",
+		"diff -f misspelt.yaml":          "misspelt.yaml:4: TemplateInstance a: spec.suspended: unknown field",
+		"diff -f mistyped.yaml":          "spec.suspend: Invalid value",
+		"diff -f old-instance.yaml":      "TemplateInstance a: apiVersion: diff is for templates.v2.stakater.com",
 		"diff -f edited.yaml":            "edited.yaml:27:",
 		"diff -f old.yaml":               "diff is for templates.v2.stakater.com",
 		"diff -f template.yaml -n other": "--namespace says other",

@@ -1,8 +1,10 @@
 package diff
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -12,33 +14,99 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/rollout"
 )
 
-// Cluster holds the proposed Templates, their instances and the Namespaces, in place of the manager's cache.
+// Cluster holds Templates, instances and Namespaces as they would be with the proposals applied, in place of the manager's cache.
 type Cluster struct {
-	proposals  []*Proposal
-	namespaces map[string]*corev1.Namespace
-	instances  map[client.ObjectKey][]v2alpha1.TemplateInstance
+	proposals Proposals
+	// templates holds those that are proposed, and those that a proposed instance names or has named.
+	templates         map[client.ObjectKey]*v2alpha1.Template
+	proposedInstances map[client.ObjectKey]*InstanceProposal
+	namespaces        map[string]*corev1.Namespace
+	// instances holds the fleet of each Template that is proposed or has a staged rollout.
+	instances map[client.ObjectKey][]v2alpha1.TemplateInstance
 }
 
-// ReadCluster reads the Namespaces, and the instances of the proposed Templates.
-func ReadCluster(ctx context.Context, live client.Client, proposals []*Proposal) (*Cluster, error) {
-	c := &Cluster{proposals: proposals, namespaces: map[string]*corev1.Namespace{}, instances: map[client.ObjectKey][]v2alpha1.TemplateInstance{}}
-	err := each(ctx, live, &v2alpha1.TemplateInstanceList{}, func(instance *v2alpha1.TemplateInstance) {
-		if key := instance.TemplateKey(); c.proposed(key) != nil && instance.DeletionTimestamp == nil {
-			c.instances[key] = append(c.instances[key], *instance)
+// ReadCluster reads what the proposals concern, and puts them in the place of the live objects.
+func ReadCluster(ctx context.Context, live client.Client, proposals Proposals) (*Cluster, error) {
+	c := &Cluster{
+		proposals: proposals, templates: map[client.ObjectKey]*v2alpha1.Template{}, proposedInstances: map[client.ObjectKey]*InstanceProposal{},
+		namespaces: map[string]*corev1.Namespace{}, instances: map[client.ObjectKey][]v2alpha1.TemplateInstance{},
+	}
+	for _, p := range proposals.Templates {
+		c.templates[client.ObjectKeyFromObject(p.Template)] = p.Template
+	}
+	for _, p := range proposals.Instances {
+		c.proposedInstances[client.ObjectKeyFromObject(p.Instance)] = p
+		for _, instance := range []*v2alpha1.TemplateInstance{p.Instance, cmp.Or(p.live, p.Instance)} {
+			if err := c.readTemplate(ctx, live, instance.TemplateKey()); err != nil {
+				return nil, err
+			}
 		}
-	})
-	if err != nil {
+	}
+	if err := c.readFleets(ctx, live); err != nil {
 		return nil, fmt.Errorf("listing every TemplateInstance: %w", err)
 	}
 	if err := each(ctx, live, &corev1.NamespaceList{}, func(namespace *corev1.Namespace) { c.namespaces[namespace.Name] = namespace }); err != nil {
 		return nil, fmt.Errorf("listing the Namespaces: %w", err)
 	}
+	for _, p := range proposals.Instances {
+		c.assumeNamespace(p)
+	}
 	for key, instances := range c.instances {
 		c.instances[key] = slices.DeleteFunc(instances, func(instance v2alpha1.TemplateInstance) bool { return c.namespaces[instance.Namespace] == nil })
 	}
 	return c, nil
+}
+
+func (c *Cluster) readTemplate(ctx context.Context, live client.Client, key client.ObjectKey) error {
+	if c.templates[key] != nil {
+		return nil
+	}
+	template := &v2alpha1.Template{}
+	if err := live.Get(ctx, key, template); err == nil {
+		c.templates[key] = template
+	} else if client.IgnoreNotFound(err) != nil {
+		return fmt.Errorf("reading Template %s: %w", key, err)
+	}
+	return nil
+}
+
+func (c *Cluster) readFleets(ctx context.Context, live client.Client) error {
+	if len(c.proposals.Templates) == 0 && !c.NeedsRevisions() {
+		return nil
+	}
+	add := func(instance *v2alpha1.TemplateInstance) {
+		if key := instance.TemplateKey(); (c.proposed(key) || c.followsRollout(key)) && instance.DeletionTimestamp == nil {
+			c.instances[key] = append(c.instances[key], *instance)
+		}
+	}
+	err := each(ctx, live, &v2alpha1.TemplateInstanceList{}, func(instance *v2alpha1.TemplateInstance) {
+		if c.proposedInstances[client.ObjectKeyFromObject(instance)] == nil {
+			add(instance)
+		}
+	})
+	for _, p := range c.proposals.Instances {
+		add(p.Instance)
+	}
+	return err
+}
+
+// assumeNamespace gives an instance whose namespace does not exist yet the one in the files, or else a bare one.
+func (c *Cluster) assumeNamespace(p *InstanceProposal) {
+	name := p.Instance.Namespace
+	if c.namespaces[name] != nil {
+		return
+	}
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}
+	if i := slices.IndexFunc(c.proposals.Namespaces, func(given *corev1.Namespace) bool { return given.Name == name }); i >= 0 {
+		namespace.Labels = c.proposals.Namespaces[i].Labels
+	} else {
+		p.warnings = append(p.warnings, fmt.Sprintf("namespace %s does not exist, and is taken to be empty and without labels; create it before you apply", name))
+	}
+	metav1.SetMetaDataLabel(&namespace.ObjectMeta, corev1.LabelMetadataName, name)
+	c.namespaces[name] = namespace
 }
 
 func each[T runtime.Object](ctx context.Context, live client.Client, empty client.ObjectList, do func(T)) error {
@@ -54,13 +122,26 @@ func each[T runtime.Object](ctx context.Context, live client.Client, empty clien
 	})
 }
 
-func (c *Cluster) proposed(key client.ObjectKey) *v2alpha1.Template {
-	for _, p := range c.proposals {
-		if client.ObjectKeyFromObject(p.Template) == key {
-			return p.Template
-		}
+// proposed reports whether the files hold a Template.
+func (c *Cluster) proposed(key client.ObjectKey) bool {
+	return slices.ContainsFunc(c.proposals.Templates, func(p *Proposal) bool { return client.ObjectKeyFromObject(p.Template) == key })
+}
+
+// followsRollout reports whether a Template is taken as it is live, and may hold instances on its earlier revisions.
+func (c *Cluster) followsRollout(key client.ObjectKey) bool {
+	return c.templates[key] != nil && rollout.Staged(c.templates[key]) && !c.proposed(key)
+}
+
+// NeedsRevisions reports whether a rollout may hold one of the proposed instances.
+func (c *Cluster) NeedsRevisions() bool {
+	return slices.ContainsFunc(slices.Collect(maps.Keys(c.templates)), c.followsRollout)
+}
+
+func (c *Cluster) fleet(template *v2alpha1.Template, current *rollout.Revision) rollout.Fleet {
+	return rollout.Fleet{
+		Template: template, Current: current, Instances: c.instances[client.ObjectKeyFromObject(template)],
+		NamespaceLabels: func(name string) map[string]string { return c.namespaces[name].Labels },
 	}
-	return nil
 }
 
 // Terminating reports whether a namespace is being deleted.

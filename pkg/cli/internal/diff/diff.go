@@ -1,10 +1,12 @@
-// Package diff shows what applying a Template would do to each of its live instances.
+// Package diff shows what applying a Template would do to each of its live instances, and what applying an
+// instance would do to its objects.
 package diff
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
@@ -17,9 +19,9 @@ import (
 	"github.com/templateoperator/template-operator/pkg/engine"
 	"github.com/templateoperator/template-operator/pkg/kube/rbac"
 	"github.com/templateoperator/template-operator/pkg/render"
+	"github.com/templateoperator/template-operator/pkg/rollout"
 	v2spec "github.com/templateoperator/template-operator/pkg/spec/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/status/mask"
-	"github.com/templateoperator/template-operator/pkg/status/messages"
 	"github.com/templateoperator/template-operator/pkg/webhook"
 )
 
@@ -28,6 +30,8 @@ type Differ struct {
 	Cluster *Cluster
 	Engine  *engine.Engine
 	Inputs  v2spec.Cluster
+	// Revisions is set if the Cluster needs it.
+	Revisions *rollout.Store
 	// StrictEnforced says that the manager serves the strict webhook.
 	StrictEnforced bool
 	// AsOperator says that Engine has the operator's rights, so that a refusal is one that it would meet.
@@ -36,12 +40,16 @@ type Differ struct {
 	// SummaryOnly leaves out what happens to each instance.
 	SummaryOnly bool
 	Out, Notes  *terminal.Screen
+
+	gate rollout.Gate
 }
 
 // result is what is kept of an outcome: only text that is fit to be shown.
 type result struct {
-	key  client.ObjectKey
-	idle string
+	key client.ObjectKey
+	// idle, held and warnings are as in outcome.
+	idle, held string
+	warnings   []string
 	// failure is empty unless the instance would fail, and failing says that it does so already.
 	failure string
 	failing bool
@@ -56,28 +64,43 @@ type result struct {
 
 // Run shows every proposal's effects, and reports whether applying them would change anything.
 func (d *Differ) Run(ctx context.Context) (different bool, err error) {
+	d.planRollouts()
 	var errs []error
-	for i, proposal := range d.Cluster.proposals {
+	var all []result
+	for i, proposal := range d.Cluster.proposals.Templates {
 		if i > 0 {
 			d.Out.Linef("")
 		}
 		results := d.compare(ctx, d.Cluster.instances[client.ObjectKeyFromObject(proposal.Template)])
-		different = different || proposal.isNew || len(proposal.edited) > 0
-		var unseen []string
-		for _, r := range results {
-			different = different || len(r.effects) > 0 || (r.failure != "" && !r.failing)
-			if r.err != nil {
-				unseen = append(unseen, fmt.Sprintf("%s: %v", r.key, r.err))
-			} else if !d.SummaryOnly {
-				d.printInstance(r)
-			}
-		}
-		errs = append(errs, d.printSummary(proposal, results))
-		if len(unseen) > 0 {
-			errs = append(errs, fmt.Errorf("%s could not be compared:\n%s", messages.Count(len(unseen), "instance"), messages.List(unseen, "\n")))
+		unseen := d.printInstances(results)
+		errs = append(errs, d.printSummary(proposal, results), unseen)
+		different, all = different || proposal.differs(), append(all, results...)
+	}
+	// An instance that comes with its Template has been compared as one of that Template's fleet.
+	var rest []v2alpha1.TemplateInstance
+	for _, proposal := range d.Cluster.proposals.Instances {
+		different = different || proposal.differs()
+		if _, compared := resultFor(all, proposal); !compared {
+			rest = append(rest, *proposal.Instance)
 		}
 	}
-	return different, errors.Join(errs...)
+	if len(d.Cluster.proposals.Templates) > 0 && len(d.Cluster.proposals.Instances) > 0 {
+		d.Out.Linef("")
+	}
+	results := d.compare(ctx, rest)
+	errs, all = append(errs, d.printInstances(results)), append(all, results...)
+	d.printProposedInstances(results, all)
+	return different || slices.ContainsFunc(all, result.differs), errors.Join(errs...)
+}
+
+func (r result) differs() bool { return len(r.effects) > 0 || (r.failure != "" && !r.failing) }
+
+func resultFor(results []result, p *InstanceProposal) (result, bool) {
+	i := slices.IndexFunc(results, func(r result) bool { return r.key == client.ObjectKeyFromObject(p.Instance) })
+	if i < 0 {
+		return result{}, false
+	}
+	return results[i], true
 }
 
 func (d *Differ) compare(ctx context.Context, instances []v2alpha1.TemplateInstance) []result {
@@ -123,7 +146,11 @@ func (d *Differ) compareOne(ctx context.Context, instance *v2alpha1.TemplateInst
 	}
 	current := meta.IsStatusConditionTrue(instance.Status.Conditions, v2alpha1.ConditionReady) &&
 		meta.IsStatusConditionTrue(instance.Status.Conditions, v2alpha1.ConditionSynced)
-	r.idle, r.effects = outcome.Idle, view{instance: r.key, secrets: secrets, outdated: !current}.effects(outcome)
+	v := view{instance: r.key, secrets: secrets, outdated: (!current && len(secrets) > 0) || outcome.SecretsMissed}
+	r.idle, r.held, r.effects = outcome.Idle, outcome.Held, v.effects(outcome)
+	for _, warning := range outcome.Warnings {
+		r.warnings = append(r.warnings, v.show(warning))
+	}
 	return r
 }
 

@@ -28,6 +28,8 @@ import (
 // effect is what would happen to one object.
 type effect struct {
 	verb, object string
+	// fields names what changes in an existing object, after a colon.
+	fields string
 	// summary is the same for instances that differ only in name and namespace, and so is digest if
 	// the values are the same too.
 	summary string
@@ -85,6 +87,7 @@ func (v view) applied(change apply.Change) effect {
 		e.verb = "create"
 	default:
 		e.summary += ": " + v.show(messages.List(paths, ", "))
+		e.fields = ": " + v.show(messages.List(withoutNewMarks(change, paths), ", "))
 	}
 	redactor := redactor{secrets: v.secrets, outdated: v.outdated, secret: change.ID.GroupKind() == object.Secret}
 	was, is := redactor.pair(before, after, rendered)
@@ -95,6 +98,14 @@ func (v view) applied(change apply.Change) effect {
 	}
 	e.digest = sha256.Sum256(object.Encode(v.edits(was, is)))
 	return e
+}
+
+// withoutNewMarks sums up the marks that an adopted object gets, which would crowd its other changes out of a list.
+func withoutNewMarks(change apply.Change, paths []string) []string {
+	if change.Before.GetLabels()[inventory.LabelUID] != "" {
+		return paths
+	}
+	return append([]string{"becomes the instance's"}, drift.Changed(visible(change.Before, true), visible(change.After, true), drift.Bookkeeping)...)
 }
 
 // visible leaves out what no apply decides. The marks that any object gets are worth showing only on an existing one.

@@ -3,6 +3,8 @@ package diff
 import (
 	"context"
 	"errors"
+	"fmt"
+	"slices"
 	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -16,17 +18,36 @@ import (
 // outcome is what a reconcile of an instance would do. Only its failure is masked yet.
 type outcome struct {
 	engine.Preview
-	// Idle is Frozen or Suspended for an instance that would not move.
+	// Idle is one of the keys of whyIdle for an instance that would not move.
 	Idle string
+	// Held describes the earlier revision that a rollout keeps the instance on.
+	Held string
+	// Warnings are those of the build.
+	Warnings []string
 	// Failure is what the condition Ready would report.
 	Failure *v2spec.Failure
 	// ChartDigest is that of the chart that was rendered, if one was.
 	ChartDigest string
 	// Secrets holds the values that must not be shown.
 	Secrets []string
+	// SecretsMissed says that the live objects may hold others, from sources that the instance no longer names.
+	SecretsMissed bool
 }
 
-// previewer takes one instance through the engine, as if its turn in any rollout had come.
+// These are the reasons to be idle that no condition has.
+const (
+	idleHeld     = "held"
+	idleDeleting = "being deleted"
+)
+
+var whyIdle = map[string]string{
+	v2alpha1.ReasonFrozen:    `nothing would be applied, since the Template's sync.mode is "off" and the instance has had its one apply`,
+	v2alpha1.ReasonSuspended: "nothing would be applied, repaired or pruned while spec.suspend is true",
+	idleHeld:                 "nothing would be applied until its turn in the rollout, since its revision or that revision's chart cannot be had",
+	idleDeleting:             "nothing would be applied; once it is gone, the file would create it anew",
+}
+
+// previewer takes one instance through the engine.
 type previewer struct {
 	*Differ
 	instance  *v2alpha1.TemplateInstance
@@ -57,34 +78,87 @@ func (d *Differ) preview(ctx context.Context, instance *v2alpha1.TemplateInstanc
 		return err
 	})
 	out.Secrets = append(out.Secrets, p.objects.GeneratedValues()...)
+	if proposal := d.Cluster.proposedInstances[client.ObjectKeyFromObject(instance)]; proposal != nil && len(proposal.edited) > 0 {
+		former, complete := d.secretsOf(ctx, proposal.live)
+		out.Secrets, out.SecretsMissed = append(out.Secrets, former...), !complete
+	}
 	return out, err
 }
 
-func (p *previewer) try(ctx context.Context, out *outcome) error {
-	template, stored := p.Cluster.proposed(p.instance.TemplateKey()), v2spec.StateOf(p.instance)
-	p.objects.Load(stored)
+// secretsOf returns what a live instance reads from Secrets. Its objects hold those values, whatever an edit would read instead.
+func (d *Differ) secretsOf(ctx context.Context, live *v2alpha1.TemplateInstance) (secrets []string, complete bool) {
+	if !slices.ContainsFunc(live.Spec.Parameters, func(p v2alpha1.TemplateParameter) bool { return p.ValueFrom != nil }) {
+		return nil, true
+	}
+	template := d.Cluster.templates[live.TemplateKey()]
+	if template == nil {
+		return nil, false
+	}
+	loop := await.NewLoop()
+	resolver := d.Inputs.NewResolver(client.ObjectKey{Namespace: live.Namespace, Name: live.Name + "/live"}, loop.Enqueue, nil)
+	defer resolver.Close()
+	err := loop.Run(ctx, func() error {
+		request, err := resolver.Resolve(ctx, template, live)
+		if err == nil {
+			secrets = request.Parameters.Secrets
+		}
+		return err
+	})
+	return secrets, err == nil
+}
+
+// chooseTemplate returns the revision of its Template that the instance is to apply, unless it fails or is idle.
+func (p *previewer) chooseTemplate(out *outcome) (template *v2alpha1.Template, chartDigest string, err error) {
+	if p.instance.DeletionTimestamp != nil {
+		out.Idle = idleDeleting
+		return nil, "", nil
+	}
+	if template = p.Cluster.templates[p.instance.TemplateKey()]; template == nil {
+		return nil, "", &v2spec.Failure{Condition: v2alpha1.ConditionTemplateResolved, Reason: v2alpha1.ReasonTemplateNotFound,
+			Err: fmt.Errorf("Template %s does not exist; add its file with -f, or correct spec.templateRef", p.instance.TemplateKey())} //nolint:staticcheck // It starts with a kind.
+	}
 	p.objects.Inventory.SetStrict(template.Spec.SyncMode() == v2alpha1.SyncModeStrict && p.StrictEnforced)
 	if err := v2spec.CheckNamespace(template, p.Cluster.namespaces[p.instance.Namespace]); err != nil {
-		return err
+		return nil, "", err
 	}
-	var err error
 	if out.Idle, err = p.idle(template); err != nil || out.Idle != "" {
+		return nil, "", err
+	}
+	if template, chartDigest = p.chooseRevision(template, out); template == nil {
+		out.Idle = idleHeld
+	}
+	return template, chartDigest, nil
+}
+
+func (p *previewer) try(ctx context.Context, out *outcome) error {
+	stored := v2spec.StateOf(p.instance)
+	p.objects.Load(stored)
+	template, chartDigest, err := p.chooseTemplate(out)
+	if template == nil {
 		return err
 	}
 	request, err := p.resolver.Resolve(ctx, template, p.instance)
 	if err != nil {
 		return err
 	}
+	request.ChartDigest = chartDigest
 	input := request.Input()
 	input.Instance, input.Enqueue = p.objects, p.loop.Enqueue
 	out.Secrets = input.Secrets
 
 	p.restore(template).Guard(&input)
 	desired, err := p.Engine.Build(ctx, input)
+	if failure, ok := errors.AsType[*engine.Failure](err); ok && failure.Reason == engine.ChartUnavailable && out.Held != "" &&
+		p.instance.Status.InputsDigest == v2spec.InputsDigest(p.Engine.Key, template, p.instance) {
+		// The manager fails such an instance only if it has an edit of its own to apply.
+		out.Idle = idleHeld
+		return nil
+	}
 	if err != nil {
 		return err
 	}
 	defer desired.Close()
+	defer func() { out.Warnings = desired.Warnings }()
 	out.Secrets = desired.Secrets
 	if desired.Chart != nil {
 		out.ChartDigest = desired.Chart.Digest

@@ -16,6 +16,79 @@ import (
 	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
 
+// printInstances shows what happens to each instance, and returns an error for those that could not be compared.
+func (d *Differ) printInstances(results []result) error {
+	var unseen []string
+	for _, r := range results {
+		if r.err != nil {
+			unseen = append(unseen, fmt.Sprintf("%s: %v", r.key, r.err))
+		} else if !d.SummaryOnly {
+			d.printInstance(r)
+		}
+	}
+	if len(unseen) == 0 {
+		return nil
+	}
+	return fmt.Errorf("%s could not be compared:\n%s", messages.Count(len(unseen), "instance"), messages.List(unseen, "\n"))
+}
+
+// printProposedInstances sums up each instance in the files. Only those among alone are in no Template's summary.
+func (d *Differ) printProposedInstances(alone, all []result) {
+	creators := creatorsIn(all)
+	for _, p := range d.Cluster.proposals.Instances {
+		r, _ := resultFor(all, p)
+		d.Out.Linef("%s", d.Out.Paint(terminal.Bold, fmt.Sprintf("TemplateInstance %s %s.", r.key, p.state())))
+		if _, found := resultFor(alone, p); found {
+			d.printOutcome(p, r)
+		}
+		for _, warning := range slices.Concat(p.warnings, r.warnings, creators.conflicts(r)) {
+			d.Notes.Warn(fmt.Sprintf("TemplateInstance %s: %s", r.key, warning))
+		}
+	}
+}
+
+func (d *Differ) printOutcome(p *InstanceProposal, r result) {
+	colour := terminal.Plain
+	if r.failure != "" {
+		colour = terminal.Red
+	}
+	d.Out.Linef("  With Template %s, it %s", p.Instance.TemplateKey(), d.Out.Paint(colour, r.headline()))
+	for _, line := range []string{r.held, whyIdle[r.idle], r.failure} {
+		if line != "" {
+			d.Out.Linef("      %s", line)
+		}
+	}
+	for _, e := range r.effects {
+		d.Out.Linef("      %s %s%s", e.verb, e.object, e.fields)
+	}
+}
+
+// creators holds, for each object that would be created, the instances that would create it.
+type creators map[string][]client.ObjectKey
+
+func creatorsIn(results []result) creators {
+	c := creators{}
+	for _, r := range results {
+		for _, e := range r.effects {
+			if e.verb == "create" {
+				c[e.object] = append(c[e.object], r.key)
+			}
+		}
+	}
+	return c
+}
+
+// conflicts warns of each object that another instance would create too. No dry run can tell, since neither makes it.
+func (c creators) conflicts(r result) (warnings []string) {
+	for _, e := range r.effects {
+		if i := slices.IndexFunc(c[e.object], func(other client.ObjectKey) bool { return other != r.key }); i >= 0 {
+			warnings = append(warnings, fmt.Sprintf("TemplateInstance %s would create %s too, so one of them would fail with %s",
+				c[e.object][i], e.object, v2alpha1.ReasonOwnershipConflict))
+		}
+	}
+	return warnings
+}
+
 func (d *Differ) printInstance(r result) {
 	if len(r.effects) == 0 && r.failure == "" {
 		return
@@ -89,13 +162,7 @@ func groups(results []result) []*group {
 }
 
 func (d *Differ) printSummary(p *Proposal, results []result) error {
-	state := "is unchanged"
-	if p.isNew {
-		state = "is new"
-	} else if len(p.edited) > 0 {
-		state = "changes in " + strings.Join(p.edited, ", ")
-	}
-	title := fmt.Sprintf("Template %s %s. It has %s.", client.ObjectKeyFromObject(p.Template), state, messages.Count(len(results), "instance"))
+	title := fmt.Sprintf("Template %s %s. It has %s.", client.ObjectKeyFromObject(p.Template), p.state(), messages.Count(len(results), "instance"))
 	d.Out.Linef("%s", d.Out.Paint(terminal.Bold, title))
 	for _, g := range groups(results) {
 		colour := terminal.Plain
@@ -118,10 +185,7 @@ func (d *Differ) printSummary(p *Proposal, results []result) error {
 }
 
 func (d *Differ) printWaves(template *v2alpha1.Template, current *rollout.Revision) error {
-	waves, budget, err := rollout.Order(rollout.Fleet{
-		Template: template, Current: current, Instances: d.Cluster.instances[client.ObjectKeyFromObject(template)],
-		NamespaceLabels: func(name string) map[string]string { return d.Cluster.namespaces[name].Labels },
-	})
+	waves, budget, err := rollout.Order(d.Cluster.fleet(template, current))
 	if len(waves) == 0 {
 		return err
 	}

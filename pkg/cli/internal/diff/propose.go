@@ -6,7 +6,9 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -19,13 +21,37 @@ import (
 	"github.com/templateoperator/template-operator/pkg/kube/object"
 )
 
+// Proposals holds what the files would apply.
+type Proposals struct {
+	Templates []*Proposal
+	Instances []*InstanceProposal
+	// Namespaces stand in for those of the Instances that do not exist yet.
+	Namespaces []*corev1.Namespace
+}
+
 // Proposal is a Template as it would be once applied.
 type Proposal struct {
 	Template *v2alpha1.Template
+	edit
+}
 
+// edit is how a proposed object differs from the live one.
+type edit struct {
 	isNew bool
-	// edited names the fields of spec that differ from the live Template's.
+	// edited names the fields that differ.
 	edited []string
+}
+
+func (e edit) differs() bool { return e.isNew || len(e.edited) > 0 }
+
+func (e edit) state() string {
+	switch {
+	case e.isNew:
+		return "is new"
+	case len(e.edited) > 0:
+		return "changes in " + strings.Join(e.edited, ", ")
+	}
+	return "is unchanged"
 }
 
 // Propose has the API server check a Template by dry run, with the rights of whoever would apply it.
@@ -68,13 +94,17 @@ func keepPause(live, next *unstructured.Unstructured) {
 // byCommand reports whether rollout pause or resume wrote a field of spec.rollout or, for ".", added it.
 func byCommand(live *unstructured.Unstructured, field string) bool {
 	return slices.ContainsFunc(live.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
-		var fields map[string]any
-		if entry.Manager != follow.FieldManager || json.Unmarshal(object.Encode(entry.FieldsV1), &fields) != nil {
-			return false
-		}
-		_, found, _ := unstructured.NestedFieldNoCopy(fields, "f:spec", "f:rollout", field)
-		return found
+		return entry.Manager == follow.FieldManager && manages(entry, "f:spec", "f:rollout", field)
 	})
+}
+
+func manages(entry metav1.ManagedFieldsEntry, path ...string) bool {
+	var fields map[string]any
+	if json.Unmarshal(object.Encode(entry.FieldsV1), &fields) != nil {
+		return false
+	}
+	_, found, _ := unstructured.NestedFieldNoCopy(fields, path...)
+	return found
 }
 
 func editedFields(live, next *unstructured.Unstructured) (edited []string) {

@@ -76,7 +76,7 @@ func (s side) maskScalar(value, other, rendered any, hidden bool) any {
 	shown, holds := s.scalar(value)
 	_, sourced := s.scalar(rendered)
 	// Where the render has a secret, any other value may be that secret as it once was.
-	if hidden || (sourced && !holds) || (s.outdated && !same && len(s.secrets) > 0) {
+	if hidden || (sourced && !holds) || (s.outdated && !same) {
 		shown, holds = redacted, true
 	}
 	if !holds {

@@ -23,6 +23,8 @@ import (
 // Object is an object that knows where it was written.
 type Object struct {
 	*unstructured.Unstructured
+	// Written is one of our objects as it was before Admit gave it defaults and dropped its nulls.
+	Written *unstructured.Unstructured
 
 	file   string
 	source manifest.Value
@@ -60,6 +62,7 @@ func Admit(ctx context.Context, objects []*Object, namespace string) ([]*Object,
 	for _, o := range objects {
 		if o.Ours() {
 			o.SetNamespace(cmp.Or(o.GetNamespace(), namespace))
+			o.Written = o.DeepCopy()
 			for _, fault := range rules.Admit(ctx, o.Unstructured) {
 				errs = append(errs, o.Explain(messages.Fieldf(fault.Path, "%s", fault.Problem)))
 			}

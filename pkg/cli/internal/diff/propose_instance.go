@@ -1,0 +1,170 @@
+package diff
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"maps"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/jsonmergepatch"
+	"k8s.io/client-go/dynamic"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/inventory"
+	"github.com/templateoperator/template-operator/pkg/kube/object"
+)
+
+// InstanceProposal is a TemplateInstance as it would be once applied.
+type InstanceProposal struct {
+	Instance *v2alpha1.TemplateInstance
+	edit
+
+	// live is nil for a new instance.
+	live *v2alpha1.TemplateInstance
+	// warnings says where the result may surprise the file's author.
+	warnings []string
+}
+
+// ProposeInstance has the API server merge and check an instance by dry run, with the rights of whoever would apply it.
+// written is as the file has it, with its nulls.
+func ProposeInstance(ctx context.Context, cluster dynamic.Interface, written *unstructured.Unstructured) (*InstanceProposal, error) {
+	instances := cluster.Resource(v2alpha1.GroupVersion.WithResource("templateinstances")).Namespace(written.GetNamespace())
+	p := &InstanceProposal{Instance: &v2alpha1.TemplateInstance{}}
+	var next *unstructured.Unstructured
+	live, err := instances.Get(ctx, written.GetName(), metav1.GetOptions{})
+	if p.isNew = apierrors.IsNotFound(err); p.isNew {
+		next, err = dryRunCreate(ctx, instances, authored(written))
+	} else if err == nil {
+		if next, err = dryRunApply(ctx, instances, live, written); err == nil {
+			err = p.compare(live, next, written)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	return p, runtime.DefaultUnstructuredConverter.FromUnstructured(next.Object, p.Instance)
+}
+
+// authored leaves out what the server and the controllers have added to a saved object.
+func authored(u *unstructured.Unstructured) *unstructured.Unstructured {
+	clean := &unstructured.Unstructured{Object: map[string]any{}}
+	for _, path := range [][]string{
+		{"apiVersion"}, {"kind"}, {"spec"}, {"metadata", "name"}, {"metadata", "namespace"}, {"metadata", "labels"}, {"metadata", "annotations"},
+	} {
+		if value, found, _ := unstructured.NestedFieldNoCopy(u.Object, path...); found {
+			_ = unstructured.SetNestedField(clean.Object, value, path...) // Only maps are on the way.
+		}
+	}
+	unstructured.RemoveNestedField(clean.Object, "metadata", "annotations", corev1.LastAppliedConfigAnnotation)
+	return clean
+}
+
+func dryRunCreate(ctx context.Context, instances dynamic.ResourceInterface, written *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	next, err := instances.Create(ctx, written, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+	if object.IsNamespaceMissing(err, written.GetNamespace()) {
+		next, err = written, nil
+		next.SetGeneration(1)
+	}
+	if err != nil {
+		return nil, err
+	}
+	// An adopted object shows the UID, and the server's would differ in each run.
+	sum := sha256.Sum256([]byte(client.ObjectKeyFromObject(next).String()))
+	next.SetUID(types.UID(fmt.Sprintf("not-yet-known-%x", sum[:6])))
+	return next, nil
+}
+
+// dryRunApply sends what kubectl apply would: a three-way merge or, for an instance that was applied on the server, another such apply.
+func dryRunApply(ctx context.Context, instances dynamic.ResourceInterface, live, written *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	options, last := metav1.PatchOptions{DryRun: []string{metav1.DryRunAll}}, &unstructured.Unstructured{}
+	lastApplied := live.GetAnnotations()[corev1.LastAppliedConfigAnnotation]
+	if manager := serverSideManager(live); lastApplied == "" && manager != "" {
+		options.FieldManager, options.Force = manager, new(true)
+		body := withoutOperatorAnnotations(written)
+		dropNulls(body)
+		return instances.Patch(ctx, live.GetName(), types.ApplyPatchType, object.Encode(body), options)
+	}
+	if err := json.Unmarshal([]byte(cmp.Or(lastApplied, "{}")), &last.Object); err != nil {
+		return nil, fmt.Errorf("the live instance's annotation %s is not a JSON object; remove it: %w", corev1.LastAppliedConfigAnnotation, err)
+	}
+	patch, err := jsonmergepatch.CreateThreeWayJSONMergePatch(
+		object.Encode(withoutOperatorAnnotations(last)), object.Encode(withoutOperatorAnnotations(written)), object.Encode(live.Object))
+	if err != nil {
+		return nil, err
+	}
+	return instances.Patch(ctx, live.GetName(), types.MergePatchType, patch, options)
+}
+
+// withoutOperatorAnnotations returns what is authored, less the annotations that a saved file has old values of.
+func withoutOperatorAnnotations(u *unstructured.Unstructured) map[string]any {
+	fields := authored(u).Object
+	metadata, _ := fields["metadata"].(map[string]any)
+	annotations, _ := metadata["annotations"].(map[string]any)
+	delete(annotations, v2alpha1.TrackedGVKsAnnotation)
+	delete(annotations, v2alpha1.FrozenAnnotation)
+	// As with kubectl, a file that has lost its last annotation removes no other writer's.
+	if metadata != nil && annotations == nil {
+		metadata["annotations"] = map[string]any{}
+	}
+	return fields
+}
+
+// dropNulls is for a server-side apply, which removes a field by leaving it out. Like a merge patch, it takes lists whole.
+func dropNulls(fields map[string]any) {
+	for key, value := range fields {
+		if nested, ok := value.(map[string]any); ok {
+			dropNulls(nested)
+		} else if value == nil {
+			delete(fields, key)
+		}
+	}
+}
+
+// serverSideManager returns whoever has applied the instance on the server, unless that is the operator for a parent instance.
+func serverSideManager(live *unstructured.Unstructured) string {
+	for _, entry := range live.GetManagedFields() {
+		if entry.Operation == metav1.ManagedFieldsOperationApply && manages(entry, "f:spec", "f:templateRef") && parentOf(live) == "" {
+			return entry.Manager
+		}
+	}
+	return ""
+}
+
+func parentOf(live *unstructured.Unstructured) string {
+	if live.GetLabels()[inventory.LabelUID] == "" {
+		return ""
+	}
+	return live.GetAnnotations()[inventory.AnnotationRef]
+}
+
+func (p *InstanceProposal) compare(live, next, written *unstructured.Unstructured) error {
+	p.edited = editedFields(live, next)
+	if !maps.Equal(live.GetLabels(), next.GetLabels()) {
+		p.edited = append(p.edited, "metadata.labels")
+	}
+	before, after := live.GetAnnotations(), next.GetAnnotations()
+	delete(before, corev1.LastAppliedConfigAnnotation)
+	delete(after, corev1.LastAppliedConfigAnnotation)
+	if !maps.Equal(before, after) {
+		p.edited = append(p.edited, "metadata.annotations")
+	}
+	for _, field := range editedFields(written, next) {
+		if _, stated, _ := unstructured.NestedFieldNoCopy(written.Object, "spec", field[len("spec."):]); !stated {
+			p.warnings = append(p.warnings, field+" is not in the file, and stays as another writer has set it; state it in the file to change it")
+		}
+	}
+	if parent := parentOf(live); parent != "" && len(p.edited) > 0 {
+		p.warnings = append(p.warnings, fmt.Sprintf("TemplateInstance %s renders it, and may undo this edit; change that one or its Template", parent))
+	}
+	p.live = &v2alpha1.TemplateInstance{}
+	return runtime.DefaultUnstructuredConverter.FromUnstructured(live.Object, p.live)
+}
