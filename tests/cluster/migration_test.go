@@ -28,7 +28,7 @@ func databaseChart() framework.ChartFiles {
 // migratingApp has a Job that asks the database for its version, and fails if that is refused.
 func migratingApp(version string) string {
 	// The Service may be routed a moment after its pod is ready.
-	script := "until wget -qO- -T2 {{ .parameters.url }}/v1; do sleep 1; done; wget -qO- {{ .parameters.url }}/" + version
+	script := "until timeout 2 wget -qO- {{ .parameters.url }}/v1; do sleep 1; done; wget -qO- {{ .parameters.url }}/" + version
 	return framework.Manifest("Job", "name: '{{ .instance.name }}-"+version+"'",
 		"spec: {backoffLimit: 0, template: {spec: {restartPolicy: Never, "+podSpec(busybox, script, "")+"}}}") +
 		framework.Manifest("Deployment", "name: '{{ .instance.name }}', annotations: {$P/step: '1'}", `spec:

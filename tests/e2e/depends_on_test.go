@@ -89,3 +89,16 @@ func TestDependencyCycleIsReportedUntilItIsBroken(t *testing.T) {
 	ns.Instantiate("c", "")
 	outside.Ready()
 }
+
+func TestDiffSaysWhatAnInstanceWouldWaitFor(t *testing.T) {
+	ns := framework.Parallel(t)
+	ns.Publish(framework.Revert+takesSize, sizedByName+framework.Manifest("Widget", "name: "+inStep("later", "1"), ""))
+	db := framework.InstanceManifest("db", dependsOn("app"))
+
+	diffFiles(ns, db).Exits(1, "spec.dependsOn waits for TemplateInstance $NS/app, which does not exist", "create ConfigMap $NS/db", "create Widget $NS/later").
+		Without("fail")
+	diffFiles(ns, framework.InstanceManifest("app", dependsOn("db")+framework.Sourced(framework.FromSecretKey("size", "login")))).
+		Exits(1, "would not move (waiting)").Without("fail")
+	ns.Apply(db)
+	diffFiles(ns, framework.InstanceManifest("app", dependsOn("db"))).Exits(1, "would fail DependencyCycle", "app -> db -> app")
+}

@@ -15,10 +15,12 @@ import (
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/rollout"
+	v2spec "github.com/templateoperator/template-operator/pkg/spec/v2alpha1"
 )
 
 // Cluster holds Templates, instances and Namespaces as they would be with the proposals applied, in place of the manager's cache.
 type Cluster struct {
+	live      client.Reader
 	proposals Proposals
 	// templates holds those that are proposed, and those that a proposed instance names or has named.
 	templates         map[client.ObjectKey]*v2alpha1.Template
@@ -31,7 +33,8 @@ type Cluster struct {
 // ReadCluster reads what the proposals concern, and puts them in the place of the live objects.
 func ReadCluster(ctx context.Context, live client.Client, proposals Proposals) (*Cluster, error) {
 	c := &Cluster{
-		proposals: proposals, templates: map[client.ObjectKey]*v2alpha1.Template{}, proposedInstances: map[client.ObjectKey]*InstanceProposal{},
+		live: live, proposals: proposals,
+		templates: map[client.ObjectKey]*v2alpha1.Template{}, proposedInstances: map[client.ObjectKey]*InstanceProposal{},
 		namespaces: map[string]*corev1.Namespace{}, instances: map[client.ObjectKey][]v2alpha1.TemplateInstance{},
 	}
 	for _, p := range proposals.Templates {
@@ -120,6 +123,16 @@ func each[T runtime.Object](ctx context.Context, live client.Client, empty clien
 		}
 		return nil
 	})
+}
+
+// instancesIn finds an instance among the proposals, or else in the cluster.
+func (c *Cluster) instancesIn(ctx context.Context, namespace string) v2spec.FindInstance {
+	return func(name string) (*v2alpha1.TemplateInstance, error) {
+		if proposal := c.proposedInstances[client.ObjectKey{Namespace: namespace, Name: name}]; proposal != nil {
+			return proposal.Instance, nil
+		}
+		return v2spec.InstancesIn(ctx, c.live, namespace)(name)
+	}
 }
 
 // proposed reports whether the files hold a Template.

@@ -22,7 +22,7 @@ type outcome struct {
 	Idle string
 	// Held describes the earlier revision that a rollout keeps the instance on.
 	Held string
-	// Warnings are those of the build.
+	// Warnings are those of the build, and what the instance would wait for.
 	Warnings []string
 	// Failure is what the condition Ready would report.
 	Failure *v2spec.Failure
@@ -43,6 +43,7 @@ const (
 var whyIdle = map[string]string{
 	v2alpha1.ReasonFrozen:    `nothing would be applied, since the Template's sync.mode is "off" and the instance has had its one apply`,
 	v2alpha1.ReasonSuspended: "nothing would be applied, repaired or pruned while spec.suspend is true",
+	v2alpha1.ReasonWaiting:   "nothing can be shown yet, since a source of its parameters is missing, which a dependency may be about to make",
 	idleHeld:                 "nothing would be applied until its turn in the rollout, since its revision or that revision's chart cannot be had",
 	idleDeleting:             "nothing would be applied; once it is gone, the file would create it anew",
 }
@@ -137,8 +138,8 @@ func (p *previewer) try(ctx context.Context, out *outcome) error {
 	if template == nil {
 		return err
 	}
-	request, err := p.resolver.Resolve(ctx, template, p.instance)
-	if err != nil {
+	request, err := p.resolve(ctx, template, out)
+	if err != nil || out.Idle != "" {
 		return err
 	}
 	request.ChartDigest = chartDigest
@@ -158,7 +159,7 @@ func (p *previewer) try(ctx context.Context, out *outcome) error {
 		return err
 	}
 	defer desired.Close()
-	defer func() { out.Warnings = desired.Warnings }()
+	defer func() { out.Warnings = append(out.Warnings, desired.Warnings...) }()
 	out.Secrets = desired.Secrets
 	if desired.Chart != nil {
 		out.ChartDigest = desired.Chart.Digest
@@ -173,6 +174,25 @@ func (p *previewer) try(ctx context.Context, out *outcome) error {
 	}
 	out.Preview = p.Engine.DryRun(ctx, plan)
 	return out.Err
+}
+
+// resolve goes on past the dependencies that the instance would wait for, to show what would follow.
+func (p *previewer) resolve(ctx context.Context, template *v2alpha1.Template, out *outcome) (v2spec.Request, error) {
+	err := v2spec.AwaitDependencies(p.instance, p.objects.Inventory, p.Cluster.instancesIn(ctx, p.instance.Namespace))
+	wait, _ := errors.AsType[*v2spec.Failure](err)
+	if err != nil && (wait == nil || !wait.Waiting()) {
+		return v2spec.Request{}, err
+	}
+	request, err := p.resolver.Resolve(ctx, template, p.instance)
+	if wait == nil {
+		return request, err
+	}
+	out.Warnings = append(out.Warnings, wait.Error())
+	if failure, ok := errors.AsType[*v2spec.Failure](err); ok && failure.Reason == v2alpha1.ReasonParameterResolutionFailed {
+		out.Idle = v2alpha1.ReasonWaiting
+		return request, nil
+	}
+	return request, err
 }
 
 // idle returns the reason why the instance would apply nothing, or "".
