@@ -25,7 +25,7 @@ func TestInstanceWaitsForItsDependencyBeforeItsParameters(t *testing.T) {
 	assert.Empty(t, status.RenderedResources)
 
 	ns.RunDeploymentController()
-	app.Echoes("password", "secret")
+	app.Echoes("password", `"secret"`)
 }
 
 func TestDependencyPausesNothingOnceTheInstanceHasBegun(t *testing.T) {
