@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 
 	"github.com/templateoperator/template-operator/pkg/render/helm"
+	"github.com/templateoperator/template-operator/pkg/render/patch"
 )
 
 type (
@@ -39,6 +40,8 @@ type Helm struct {
 	// Values is literal YAML, which the rendered values override. Set overrides both.
 	Values string
 	Set    []SetValue
+	// Patches change what the chart has rendered, and are no part of its inputs. They must not be changed.
+	Patches []patch.Spec
 }
 
 // chartTask is a snapshot of a Helm. Its large parts stay in the manager until a worker asks for them.

@@ -39,7 +39,7 @@ func (t *task) runChart(limits Limits, store *generated.Store, ask asker) (*Resu
 		return nil, err
 	}
 	in := t.templateInput(limits, store)
-	in.NoActions, in.IsLabelDependent = true, isRunError
+	in.NoActions, in.IsLabelDependent = true, func(err error) bool { return isRunError(err) || failsOnObjects(err) }
 	rendered := false
 	err = gotemplate.Render(in, func(text []byte) error {
 		rendered = true
@@ -77,6 +77,9 @@ func (r *chartRun) withValues(text []byte) (err error) {
 		out, err = r.renderDry()
 	} else {
 		out, err = r.renderOrReplay(result.Inputs)
+	}
+	if err == nil {
+		out, err = r.patched(out)
 	}
 	if err != nil {
 		return err
@@ -125,13 +128,17 @@ func (r *chartRun) render(capabilities helm.Capabilities) (*chartOutput, error) 
 	case err != nil:
 		return nil, mask.Reworded(shorten(mask.Apply(err.Error(), r.lookups.secrets())), err)
 	}
+	return r.encode(rendered)
+}
+
+func (r *chartRun) encode(rendered *helm.Output) (*chartOutput, error) {
 	documents, err := encodeDocuments(rendered.Documents(), r.limits)
 	if err != nil {
 		return nil, err
 	}
 	out := &chartOutput{Documents: documents[:len(rendered.Objects)]}
 	for i, h := range rendered.Hooks {
-		out.Hooks = append(out.Hooks, hook{documents[len(rendered.Objects)+i], h.Events, h.DeletePolicies, h.Weight})
+		out.Hooks = append(out.Hooks, hook{documents[len(rendered.Objects)+i], h.Events, h.DeletePolicies, h.Weight, h.Dropped})
 	}
 	for _, warning := range rendered.Warnings {
 		out.Warnings = append(out.Warnings, mask.Apply(warning, r.lookups.secrets()))

@@ -30,7 +30,15 @@ func IsMalformed(err error) bool {
 	return errors.As(err, &f) && f.Malformed
 }
 
-// Line returns the line of Request.Body at which a render failed, or 0 if the failure names none.
+// Field returns the path in the Template of the patch that a render failed at, or "" if it was none.
+func Field(err error) string {
+	if f, ok := errors.AsType[*failure](err); ok {
+		return f.Field
+	}
+	return ""
+}
+
+// Line returns the line of Request.Body, or of the patch in Field, at which a render failed, or 0 if the failure names none.
 func Line(err error) int {
 	if f, ok := errors.AsType[*failure](err); ok {
 		return f.Line
@@ -62,6 +70,7 @@ type failure struct {
 	Transient bool            `json:"transient,omitempty"`
 	Forbidden bool            `json:"forbidden,omitempty"`
 	Malformed bool            `json:"malformed,omitempty"`
+	Field     string          `json:"field,omitempty"`
 	Line      int             `json:"line,omitempty"`
 	Injection *InjectionError `json:"injection,omitempty"`
 }
@@ -88,8 +97,12 @@ func asFailure(err error) *failure {
 	if errors.As(err, &f) {
 		return f
 	}
-	errors.As(err, &f.Injection)
-	f.Line = gotemplate.Line(err)
+	cause := err
+	if patch, ok := errors.AsType[*patchError](err); ok {
+		f.Field, cause = patch.field, patch.cause
+	}
+	errors.As(cause, &f.Injection)
+	f.Line = gotemplate.Line(cause)
 	f.Malformed = errors.Is(err, errMalformed)
 	f.Message = err.Error()
 	if len(f.Message) > maxMessage {

@@ -127,7 +127,7 @@ func (c *liveCheck) attempt(store *generated.Store) (attempt, error) {
 	if err != nil {
 		return attempt{store: store}, err
 	}
-	output := chartOutput{Documents: result.documents, Hooks: result.hooks}
+	output := chartOutput{Documents: result.documents, Hooks: slices.DeleteFunc(slices.Clone(result.hooks), func(h hook) bool { return h.Dropped })}
 	return attempt{result: result, store: store, data: secretData(output.all(), c.Live.Namespace)}, nil
 }
 

@@ -39,7 +39,7 @@ const (
 type Request struct {
 	// Body is the Go template. With Helm it renders the chart's values, and may be empty.
 	Body string
-	// Helm, if set, is the chart to render. ParseOnly checks Body alone, and needs no archive.
+	// Helm, if set, is the chart to render. ParseOnly checks Body and its patches, and needs no archive.
 	Helm *Helm
 	// Lookup answers a chart's lookup with the JSON of an object or a list, or with nothing if there
 	// is none. It runs in this process, and is no part of what makes two requests equal. If it is
@@ -121,6 +121,7 @@ type hook struct {
 	Events         []string `json:"events"`
 	DeletePolicies []string `json:"deletePolicies,omitempty"`
 	Weight         int      `json:"weight,omitempty"`
+	Dropped        bool     `json:"dropped,omitempty"`
 }
 
 func (d document) decode() (manifest.Document, error) {
@@ -143,7 +144,7 @@ func (r *Result) Documents() (documents []manifest.Document, err error) {
 	return documents, nil
 }
 
-// Hooks returns a fresh copy of all of a chart's hooks, in Helm's order of running.
+// Hooks returns a fresh copy of all of a chart's hooks, the dropped ones too, in Helm's order of running.
 func (r *Result) Hooks() ([]Hook, error) {
 	hooks := make([]Hook, len(r.hooks))
 	for i, h := range r.hooks {
@@ -151,7 +152,9 @@ func (r *Result) Hooks() ([]Hook, error) {
 		if err != nil {
 			return nil, err
 		}
-		hooks[i] = Hook{Document: decoded, Events: slices.Clone(h.Events), DeletePolicies: slices.Clone(h.DeletePolicies), Weight: h.Weight}
+		hooks[i] = Hook{
+			Document: decoded, Events: slices.Clone(h.Events), DeletePolicies: slices.Clone(h.DeletePolicies), Weight: h.Weight, Dropped: h.Dropped,
+		}
 	}
 	return hooks, nil
 }

@@ -39,6 +39,12 @@ func (t *task) run(limits Limits, ask asker) (*Result, error) {
 	if t.Fields != nil {
 		return &Result{Fields: new(fields.Evaluate(*t.Fields))}, nil
 	}
+	// A dry run may end before it gets to the patches.
+	if t.Mode != Full {
+		if err := checkPatches(t.Patches); err != nil {
+			return nil, err
+		}
+	}
 	if t.Mode == ParseOnly {
 		return &Result{}, gotemplate.Check(t.Inputs.Body)
 	}

@@ -9,6 +9,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/templateoperator/template-operator/pkg/render/patch"
 	"github.com/templateoperator/template-operator/pkg/status/fields"
 )
 
@@ -23,6 +24,7 @@ type task struct {
 	Nonce     string        `json:"nonce,omitempty"`
 	Fields    *fields.Input `json:"fields,omitempty"`
 	Chart     *chartTask    `json:"chart,omitempty"`
+	Patches   []patch.Spec  `json:"patches,omitempty"`
 }
 
 // inputs is what a template can read. Stored records hold its digest, so changing its JSON would give the function
@@ -79,6 +81,9 @@ func newTask(req Request) (*task, error) {
 		Nonce:     req.Nonce,
 		Fields:    req.Fields,
 	}
+	if req.Helm != nil {
+		t.Patches = req.Helm.Patches
+	}
 	if req.Helm != nil && req.Mode != ParseOnly {
 		t.Chart = newChartTask(req)
 	}
@@ -101,9 +106,12 @@ func (t *task) slot() slot {
 var templateHashSeed = maphash.MakeSeed()
 
 func (t *task) templateHash() uint64 {
-	parts := [2]string{t.Inputs.Body}
+	parts := [3]string{t.Inputs.Body}
 	if t.Chart != nil {
 		parts[1] = t.Chart.Digest
+	}
+	for _, p := range t.Patches {
+		parts[2] += p.Template
 	}
 	return maphash.Comparable(templateHashSeed, parts)
 }

@@ -32,11 +32,12 @@ func ParseIgnore(texts []string) (Ignore, error) {
 	var ignore Ignore
 	var errs []error
 	for _, text := range texts {
-		p, err := parsePath(text)
+		one, err := ParsePath(text)
 		if err != nil {
-			errs = append(errs, fmt.Errorf("path %q: %w", text, err))
+			errs = append(errs, err)
 			continue
 		}
+		p := one.paths[0]
 		ignore.paths = append(ignore.paths, p)
 		// A Secret's stringData is applied as data.
 		if p[0].key == "stringData" {
@@ -44,6 +45,15 @@ func ParseIgnore(texts []string) (Ignore, error) {
 		}
 	}
 	return ignore, errors.Join(errs...)
+}
+
+// ParsePath returns the set that holds one path. Unlike ParseIgnore, it does not take stringData for data.
+func ParsePath(text string) (Ignore, error) {
+	p, err := parsePath(text)
+	if err != nil {
+		return Ignore{}, fmt.Errorf("path %q: %w", text, err)
+	}
+	return Ignore{paths: []path{p}}, nil
 }
 
 var (

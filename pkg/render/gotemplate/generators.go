@@ -30,6 +30,9 @@ func isGenerator(name string) bool { return slices.Contains(generators, name) }
 func (e *execution) recorded(name string, generate function) function {
 	resultType := reflect.TypeOf(library()[name]).Out(0)
 	return func(args ...any) (any, error) {
+		if e.in.NamedValuesOnly && len(e.naming) == 0 {
+			return nil, fmt.Errorf(`here a generated value needs a name, so that no edit replaces it; write remember "NAME" (%s ...)`, name)
+		}
 		stored, err := e.in.Store.Value(e.currentCall(name, args), func() (any, error) { return generate(args...) })
 		if err != nil {
 			return nil, err
@@ -56,6 +59,9 @@ func (e *execution) currentCall(name string, args []any) generated.Call {
 			call.Sites = append(call.Sites, f.site.id)
 			names, objects, fields = append(names, f.site.name), append(objects, f.site.object), append(fields, f.site.field)
 		}
+	}
+	if e.in.NamedValuesOnly {
+		call.Sites = append(call.Sites, generated.Digest(e.naming...))
 	}
 	call.Name, call.Object = generated.Digest(names...), generated.Digest(objects...)
 	if !slices.Contains(fields, "") {

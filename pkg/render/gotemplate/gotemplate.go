@@ -35,6 +35,9 @@ type Input struct {
 	Untrusted []string
 	// NoActions refuses {{ in those parameters, for output that may be run as a template in turn.
 	NoActions bool
+	// NamedValuesOnly refuses a generator outside remember. It is for a template that shares its Store with others,
+	// among which a call's position does not identify it.
+	NamedValuesOnly bool
 	// RootParameters makes the parameters the dot, and leaves the instance out.
 	RootParameters bool
 	// DryRun makes up the labels that the template needs.

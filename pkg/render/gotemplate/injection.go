@@ -17,8 +17,10 @@ const maxCheckedSingly = 8
 type InjectionError struct {
 	// Parameters names those at fault, sorted.
 	Parameters []string
-	// Action is set when they hold {{. Otherwise their line breaks changed the output's structure.
+	// Action is set when they hold {{. With neither it nor Directive, their line breaks changed the output's structure.
 	Action bool
+	// Directive is set when they hold this key of a strategic merge patch.
+	Directive string
 }
 
 func (e *InjectionError) Error() string {
@@ -29,6 +31,10 @@ func (e *InjectionError) Error() string {
 	noun := "parameter"
 	if len(names) > 1 {
 		noun = "parameters"
+	}
+	if e.Directive != "" {
+		return fmt.Sprintf("%s %s: the value contains %s, which is an instruction in a patch; remove it, or declare the "+
+			"parameter with `raw: true` if those who set it may write patches", noun, strings.Join(names, ", "), e.Directive)
 	}
 	if e.Action {
 		return fmt.Sprintf("%s %s: the value contains {{, which a chart could run as a template; remove it, or declare the "+

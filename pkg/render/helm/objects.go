@@ -32,6 +32,8 @@ type Hook struct {
 	// Without a policy, Helm applies before-hook-creation.
 	Events, DeletePolicies []string
 	Weight                 int
+	// Dropped says that a patch has taken the hook out. It keeps its place, by which a run counts its progress.
+	Dropped bool
 }
 
 type reader struct {
@@ -58,11 +60,7 @@ func read(chart sdk, files map[string]string, in Input) (*Output, error) {
 		}
 	}
 	r.Objects = r.objects.Documents
-	r.sort(chart.installOrder())
-	applied := Output{Objects: r.Objects, Hooks: slices.DeleteFunc(slices.Clone(r.Hooks), func(h Hook) bool { return !canRun(h.Events) })}
-	for _, document := range applied.Documents() {
-		r.Warnings = append(r.Warnings, dropRepeatedEnv(document.Object)...)
-	}
+	r.finish(chart.installOrder())
 	return &r.Output, nil
 }
 

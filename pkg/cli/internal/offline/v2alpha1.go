@@ -56,7 +56,7 @@ func (p *v2alpha1Pair) explainBuild(err error) error {
 	if failureReason(err) == engine.ChartUnavailable {
 		return p.templateFile.ExplainAt(spec.ChartPath, err)
 	}
-	return p.templateFile.ExplainAt(spec.BodyPath(&p.template), whileRendering(p.instanceFile, err))
+	return p.templateFile.ExplainAt(spec.FailedPath(&p.template, err), whileRendering(p.instanceFile, err))
 }
 
 func (r *Renderer) pairV2alpha1(subject *input.Object) (*v2alpha1Pair, error) {
