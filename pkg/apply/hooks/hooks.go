@@ -50,6 +50,7 @@ type Hooks struct {
 	// Skipped names the hooks, and their events, that never run.
 	Skipped []string
 
+	// byEvent has nil in the place of a hook that a patch has dropped.
 	byEvent map[string][]*hook
 }
 
@@ -57,6 +58,12 @@ type Hooks struct {
 func Prepare(rendered []render.Hook, skip bool, namespace string, catalog *discovery.Catalog) (*Hooks, error) {
 	hooks := &Hooks{byEvent: map[string][]*hook{}}
 	for _, r := range rendered {
+		if r.Dropped {
+			for _, event := range r.Events {
+				hooks.byEvent[event] = append(hooks.byEvent[event], nil)
+			}
+			continue
+		}
 		var enabled *apply.Object
 		for _, event := range events {
 			if !slices.Contains(r.Events, event) {
@@ -114,6 +121,8 @@ func prepareInvalid(document manifest.Document, cause error, namespace string, c
 // Run holds the hooks of one install or upgrade, in order.
 type Run struct {
 	pre, post []*hook
+	// firstPost is the index at which the post hooks start.
+	firstPost int32
 	// otherPost holds the post hooks of the event that this run is not for.
 	otherPost []*hook
 }
@@ -124,10 +133,17 @@ func (h *Hooks) Select(upgrade bool) Run {
 	if upgrade {
 		run = Run{pre: h.byEvent["pre-upgrade"], post: h.byEvent["post-upgrade"], otherPost: h.byEvent["post-install"]}
 	}
+	// A dropped hook keeps its index, so that editing a patch during a run neither repeats nor skips another hook.
 	for i, hook := range slices.Concat(run.pre, run.post) {
-		hook.index = int32(i)
+		if hook != nil {
+			hook.index = int32(i)
+		}
 	}
-	return run
+	return Run{pre: present(run.pre), post: present(run.post), otherPost: present(run.otherPost), firstPost: int32(len(run.pre))}
+}
+
+func present(hooks []*hook) []*hook {
+	return slices.DeleteFunc(slices.Clone(hooks), func(h *hook) bool { return h == nil })
 }
 
 // Objects returns what the run creates. Their kinds must be watched before it starts.

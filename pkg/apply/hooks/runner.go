@@ -56,7 +56,7 @@ func (r *Runner) resumed() Progress {
 		return p
 	}
 	// The hooks before the failed one may have been deleted, so its event starts over.
-	restart := int32(len(r.Run.pre))
+	restart := r.Run.firstPost
 	if p.Succeeded < restart {
 		restart = 0
 	}
@@ -67,6 +67,10 @@ func (r *Runner) resumed() Progress {
 func (r *Runner) Post(ctx context.Context) error {
 	err := r.event(ctx, r.Run.post)
 	r.Progress.Complete = err == nil
+	if r.Progress.Complete {
+		// The last hook may have been dropped while it ran, or after it had failed.
+		r.Progress.StartedAt, r.Progress.Failure = nil, ""
+	}
 	return err
 }
 
@@ -101,6 +105,10 @@ func (r *Runner) event(ctx context.Context, hooks []*hook) error {
 		return nil
 	}
 	for i, h := range hooks {
+		if h.index > p.Succeeded {
+			// A patch has dropped the hooks in between.
+			p.Succeeded, p.StartedAt, p.Failure = h.index, nil, ""
+		}
 		if h.index == p.Succeeded && p.Failure == "" {
 			if err := r.advance(ctx, h); err != nil {
 				return err
