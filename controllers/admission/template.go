@@ -59,7 +59,7 @@ func (a *Authors) validateTemplate(ctx context.Context, template *v2alpha1.Templ
 	switch validation := validator.Validate(template); {
 	case validation.Err == nil || !validation.Finished():
 		return nil
-	case validation.Step == spec.StepDryRun && template.Spec.Helm != nil:
+	case validation.Step == spec.StepDryRun && template.Spec.Helm != nil && render.Field(validation.Err) == "":
 		return fmt.Errorf("%s: %w", spec.BodyPath(template), validation.Err)
 	default:
 		return validation.Err

@@ -51,6 +51,7 @@ func CheckRender(template *v2alpha1.Template, trust Trust) (Checked, error) {
 	}
 	_, err = rollout.ParsePolicy(spec.Rollout)
 	add("spec.rollout", err)
+	errs = append(errs, checkPatches(spec))
 	if err := errors.Join(errs...); err != nil {
 		return checked, err
 	}

@@ -76,7 +76,7 @@ func (v Validator) Validate(template *v2alpha1.Template) Validation {
 		}
 	}
 	withoutDefault, err := v.dryRun(template, checked, chart)
-	return Validation{Step: StepDryRun, Err: messages.At(BodyPath(template), err), Chart: chart, WithoutDefault: withoutDefault}
+	return Validation{Step: StepDryRun, Err: messages.At(FailedPath(template, err), err), Chart: chart, WithoutDefault: withoutDefault}
 }
 
 // OwnStatusFields is a Validator's StatusFields for a caller that cannot read the ConfigMap of includeFrom.
