@@ -26,12 +26,16 @@ func renderCommand() *cobra.Command {
   # An instance, with the Secrets and ConfigMaps that it reads
   $0 render -f template.yaml -f instance.yaml -f sources.yaml
 
+  # A chart that is not published yet
+  $0 render -f template.yaml --chart ./charts/web
+
   # Give the operator the rights that these objects need
   $0 render -f template.yaml --rbac | kubectl apply -f -`,
 	}
 	renderer, flags := &offline.Renderer{}, command.Flags()
 	read, output, options, cluster := bindFiles(command), bindFormat(command), bindManagerFlags(command), bindNamespace(command)
 	rbac := flags.Bool("rbac", false, "print instead the ClusterRole that the operator needs for the objects")
+	chart := flags.String("chart", "", "a chart's folder or archive at this `path`, to render in place of the repository's")
 	flags.StringArrayVar(&renderer.Set, "set", nil, "a parameter's value, as `NAME=VALUE`; repeat it for more")
 	flags.StringVar(&renderer.KubeVersion, "kube-version", "", "the Kubernetes `version` that a chart sees; by default the one that this program was built for")
 	flags.StringSliceVar(&renderer.APIVersions, "api-versions", nil, "the API versions that a chart sees; by default Helm's own")
@@ -42,6 +46,11 @@ func renderCommand() *cobra.Command {
 		}
 		if renderer.Fallback, err = cluster.namespace(); err != nil {
 			return err
+		}
+		if flags.Changed("chart") {
+			if renderer.LocalChart, err = offline.ReadChart(*chart, options.Charts); err != nil {
+				return err
+			}
 		}
 		if renderer.Pool, err = options.NewRenderers(); err != nil {
 			return err

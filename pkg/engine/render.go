@@ -57,7 +57,7 @@ func (e *Engine) run(ctx context.Context, d *Desired, template Template, request
 
 // addChart completes a request with the chart's archive, its history and its view of the cluster.
 func (e *Engine) addChart(d *Desired, settings *Chart, request *render.Request) error {
-	chart, err := e.download(settings, d.input.Enqueue)
+	chart, err := e.download(settings, request.Helm, d.input.Enqueue)
 	if await.Pending(err) {
 		return err
 	}
@@ -84,7 +84,11 @@ func (e *Engine) addChart(d *Desired, settings *Chart, request *render.Request) 
 	return nil
 }
 
-func (e *Engine) download(settings *Chart, enqueue func()) (*charts.Chart, error) {
+// download returns the chart of the settings, unless the request has brought its own.
+func (e *Engine) download(settings *Chart, given *render.Helm, enqueue func()) (*charts.Chart, error) {
+	if given.Archive != nil {
+		return &charts.Chart{Archive: given.Archive, Digest: given.Digest}, nil
+	}
 	credentials, err := settings.Credentials()
 	if err != nil {
 		return nil, err

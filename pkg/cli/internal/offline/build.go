@@ -35,6 +35,9 @@ func (r *Renderer) newEngine() *engine.Engine {
 // build runs the engine's Build to its end, and puts the objects in out. It fails for any object that the manager
 // would refuse to apply.
 func (r *Renderer) build(ctx context.Context, in engine.Input, out *Output) error {
+	if err := r.useLocalChart(in.Templates); err != nil {
+		return err
+	}
 	var desired *engine.Desired
 	loop := await.NewLoop()
 	in.Enqueue = loop.Enqueue

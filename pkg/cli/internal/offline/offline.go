@@ -34,6 +34,8 @@ type Renderer struct {
 	Pool   *render.Pool
 	Limits render.Limits
 	Charts *charts.Fetcher
+	// LocalChart, if set, takes the place of the chart that the Templates name.
+	LocalChart *LocalChart
 	// Namespace is the one that the user asked for, if any. Fallback serves when no object names one.
 	Namespace, Fallback string
 	// Set holds values for parameters, each as NAME=VALUE.
@@ -94,6 +96,9 @@ func (r *Renderer) Render(ctx context.Context, objects []*input.Object) (outputs
 		}
 		rendered, err := run(ctx, subject)
 		outputs, errs = append(outputs, rendered...), append(errs, err)
+	}
+	if err := r.LocalChart.checkUse(errors.Join(errs...) == nil); err != nil {
+		return nil, err
 	}
 	if len(r.settings.declared) > 0 || errors.Join(errs...) == nil {
 		errs = append(errs, r.settings.unused())
