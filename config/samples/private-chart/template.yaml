@@ -35,3 +35,10 @@ spec:
       replicaCount: {{ .parameters.replicas }}
       persistence:
         size: {{ .parameters.storage | quote }}
+    # For what the chart has no value for. OpenShift assigns these IDs itself, and refuses fixed ones.
+    patches:
+      - target: {kind: StatefulSet}
+        optional: true
+        remove:
+          - spec.template.spec.securityContext.fsGroup
+          - spec.template.spec.containers[].securityContext.runAsUser
