@@ -22,14 +22,11 @@ var publishPermission = authorizationv1.ResourceAttributes{Verb: "escalate", Gro
 
 func (a *Authors) inspectTemplate(template *v2alpha1.Template) findings {
 	found := findings{preview: func(ctx context.Context) error { return a.validateTemplate(ctx, template) }}
-	if !template.Spec.AppliesAsAccount() && !a.Trust.Includes(template.Namespace) {
-		remedy := fmt.Sprintf("set spec.applyAs: %s", v2alpha1.ApplyAsInstanceServiceAccount)
+	if cause, remedy := spec.NeedsPublisher(template); cause != "" && !a.Trust.Includes(template.Namespace) {
 		if !a.Trust.Confines(template.Namespace) {
 			remedy += ", or ask for the ClusterRole template-operator-publisher"
 		}
-		found.permissions = append(found.permissions, permission{
-			attributes: publishPermission, cause: "this Template would be applied with the operator's rights", remedy: remedy,
-		})
+		found.permissions = append(found.permissions, permission{attributes: publishPermission, cause: cause, remedy: remedy})
 	}
 	reads := func(field, resource, name string) {
 		found.permissions = append(found.permissions, permission{

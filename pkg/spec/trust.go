@@ -19,11 +19,22 @@ func (t Trust) Confines(namespace string) bool { return len(t) > 0 && !t.Include
 
 var errNotTrusted = errors.New("is not among the operator's --trusted-namespaces")
 
-// check returns an error if the Template would use the operator's rights from a confined namespace.
+// NeedsPublisher says why only a publisher may write a Template, and what anybody else must do. Both are empty if
+// anybody may.
+func NeedsPublisher(template *v2alpha1.Template) (cause, remedy string) {
+	switch helm := template.Spec.Helm; {
+	case !template.Spec.AppliesAsAccount():
+		return "this Template would be applied with the operator's rights", "set spec.applyAs: " + string(v2alpha1.ApplyAsInstanceServiceAccount)
+	case helm != nil && len(helm.Patches) > 0:
+		return "only a publisher may patch a chart", "leave out spec.helm.patches"
+	}
+	return "", ""
+}
+
+// check returns an error if the Template needs a publisher, and is in a confined namespace.
 func (t Trust) check(template *v2alpha1.Template) error {
-	if t.Confines(template.Namespace) && !template.Spec.AppliesAsAccount() {
-		return fmt.Errorf("namespace %s %w, so a Template there must set spec.applyAs: %s",
-			template.Namespace, errNotTrusted, v2alpha1.ApplyAsInstanceServiceAccount)
+	if _, remedy := NeedsPublisher(template); remedy != "" && t.Confines(template.Namespace) {
+		return fmt.Errorf("namespace %s %w, so a Template there must %s", template.Namespace, errNotTrusted, remedy)
 	}
 	return nil
 }

@@ -90,31 +90,29 @@ func TestDroppingAHookDuringARunDisturbsNoOther(t *testing.T) {
 	assert.Empty(t, app.Ready().Hooks.Failure)
 }
 
-func TestATenantsPatchesAreCheckedAndGainNoRights(t *testing.T) {
+func TestOnlyAPublisherMayPatchAndIsWarnedOfAFault(t *testing.T) {
 	ns := framework.Parallel(t)
-	tenant := ns.Editor("$NS-tenant")
-	chart := ns.ServedChart(framework.ChartFiles{"templates/role.yaml": framework.Manifest("Role", "name: web", "rules: []")})
-	write := func(applyAs, patch string) error {
-		return tenant.Apply(framework.Manifest("Template", "name: app", "spec:\n"+framework.Indent(applyAs+"helm:\n"+framework.Indent(chart+"patches: ["+patch+"]"))))
+	author := ns.Editor("$NS-author")
+	chart := ns.ServedChart(framework.ChartFiles{"templates/web.yaml": framework.ConfigMaps("web")})
+	write := func(patch string) error {
+		return author.Apply(framework.Manifest("Template", "name: app",
+			"spec:\n"+framework.Indent("applyAs: InstanceServiceAccount\nhelm:\n"+framework.Indent(chart+"patches: ["+patch+"]"))))
 	}
-	const asAccount = "applyAs: InstanceServiceAccount\n"
-	const readSecrets = `{patch: 'rules: [{apiGroups: [""], resources: [secrets], verbs: [get]}]'}`
-	ns.AssertRefused(write("", readSecrets), "may not escalate")
-	require.NoError(t, write(asAccount, "{optional: true}"))
-	assert.Contains(t, strings.Join(*tenant.Warnings, "\n"), "spec.helm.patches[0]: it does nothing")
+	require.NoError(t, write(""))
+	ns.AssertRefused(write("{drop: true}"), "may not escalate", "only a publisher may patch a chart")
+
+	ns.Permit("", "$NS-author", "escalate", "templates.templates.v2.stakater.com")
+	ns.Template("app").Reaches("Valid=True/ValidationSucceeded")
+	framework.Eventually(t, func() error { return write("{optional: true}") })
+	assert.Contains(t, strings.Join(*author.Warnings, "\n"), "spec.helm.patches[0]: it does nothing")
 	ns.Template("app").Reaches("Valid=False/SpecInvalid", "spec.helm.patches[0]: it does nothing")
 	// A new text each time, since an unchanged spec is not looked at, and a slow worker gives no warning.
 	framework.Eventually(t, func() error {
-		require.NoError(t, write(asAccount, fmt.Sprintf("{patch: text-%d}", framework.NextID())))
-		if said := strings.Join(*tenant.Warnings, "\n"); !strings.Contains(said, "spec.helm.patches[0].patch: it prints a single value") {
+		require.NoError(t, write(fmt.Sprintf("{patch: text-%d}", framework.NextID())))
+		if said := strings.Join(*author.Warnings, "\n"); !strings.Contains(said, "spec.helm.patches[0].patch: it prints a single value") {
 			return fmt.Errorf("the warnings are %q", said)
 		}
 		return nil
 	})
-	assert.NotContains(t, strings.Join(*tenant.Warnings, "\n"), "valuesTemplate")
-
-	ns.Permit(ns.Name, ns.ReaderAccount("deployer"), "create,patch", "roles.rbac.authorization.k8s.io")
-	require.NoError(t, write(asAccount, readSecrets))
-	ns.Instantiate("app", asDeployer).Reaches("Applied=False/ApplyFailed", "not currently held")
-	ns.Object("Role", "web").AssertAbsent()
+	assert.NotContains(t, strings.Join(*author.Warnings, "\n"), "valuesTemplate")
 }

@@ -31,6 +31,9 @@ func (r *Renderer) renderV2alpha1(ctx context.Context, subject *input.Object) ([
 	if err != nil {
 		return nil, err
 	}
+	if err := v2spec.CheckCycle(&p.instance, r.instancesIn(p.instance.Namespace)); err != nil {
+		return nil, p.instanceFile.ExplainAt("spec.dependsOn", err)
+	}
 	out := &Output{Template: p.template.Name, asAccount: p.template.Spec.AppliesAsAccount()}
 	if ref := p.instance.Spec.ServiceAccountRef; ref != nil {
 		out.account = ref.Name
@@ -46,6 +49,20 @@ func (r *Renderer) renderV2alpha1(ctx context.Context, subject *input.Object) ([
 		return nil, p.explainBuild(err)
 	}
 	return []*Output{out}, nil
+}
+
+// instancesIn finds instances among the files.
+func (r *Renderer) instancesIn(namespace string) v2spec.FindInstance {
+	return func(name string) (*v2alpha1.TemplateInstance, error) {
+		found := r.where(func(o *input.Object) bool {
+			return o.Is(v2alpha1.GroupVersion.Group, "TemplateInstance") && o.GetNamespace() == namespace && o.GetName() == name
+		})
+		if len(found) == 0 {
+			return nil, nil
+		}
+		instance := &v2alpha1.TemplateInstance{}
+		return instance, found[0].Into(instance)
+	}
 }
 
 // explainBuild points to the field that caused a failure of build.
