@@ -111,8 +111,12 @@ func (s *scope) describeHealth(objects []*object.Live) {
 		s.conditions.Set(v2alpha1.ConditionHealthy, metav1.ConditionUnknown, v2alpha1.ReasonNotReached, mask.Apply(v.readErr.Error(), v.secrets))
 		return
 	}
+	var rules *health.Rules
+	if v.template != nil {
+		rules = health.Compile(v.template.Spec.Health)
+	}
 	summary := s.state.health.Assess(health.Objects{
-		Live: objects, Absent: v.absent, Unnamed: v.unnamed, OmitMessages: v.unmaskable,
+		Live: objects, Absent: v.absent, Unnamed: v.unnamed, OmitMessages: v.unmaskable, Rules: rules,
 		Behind: v.behind || !meta.IsStatusConditionTrue(s.status.Conditions, v2alpha1.ConditionReady),
 	})
 	if summary.Status != metav1.ConditionTrue {

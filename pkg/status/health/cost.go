@@ -2,42 +2,34 @@ package health
 
 import (
 	"regexp"
-	"slices"
 	"strconv"
+	"strings"
 
-	"github.com/google/cel-go/cel"
-	"github.com/google/cel-go/common/functions"
 	"github.com/google/cel-go/common/operators"
 	"github.com/google/cel-go/common/overloads"
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
 	"github.com/google/cel-go/common/types/traits"
-	"github.com/google/cel-go/interpreter"
 )
 
-// Rules run in the manager, on objects that tenants fill. cel-go's own limit is not enough for that: it charges a call
-// only once it has run, and charges 1 for most calls on untyped values. So calls are priced here, by the size of their
-// arguments, and refused beforehand if one alone is over the limit.
+// Rules run in the manager, on objects that tenants fill, so each step is paid for before it runs. cel-go's own limit
+// does not do: it charges a call afterwards, charges 1 for most calls on untyped values, and takes quadratic time in a loop.
 
 const (
 	// maxCost bounds one expression on one object, and maxInstanceCost all rules on all of an instance's objects.
-	maxCost         = 50_000
-	maxInstanceCost = 1_000_000
+	maxCost         = 100_000
+	maxInstanceCost = 2_000_000
 	// bytesPerUnit is how much text costs as much as one step of an expression.
 	bytesPerUnit = 100
 	// maxRepeat is the most often that Go's regular expressions repeat anything by count.
 	maxRepeat = 1000
+	// meterName is the variable that holds an evaluation's meter. No expression can spell it.
+	meterName = "#meter"
 )
 
 var repeatCount = regexp.MustCompile(`(\d+),?\}`)
 
-// callCosts is cel-go's ActualCostEstimator.
-type callCosts struct{}
-
-func (callCosts) CallCost(function, _ string, args []ref.Val, _ ref.Val) *uint64 {
-	return new(callCost(function, args))
-}
-
+// callCost prices a call by the size of its arguments.
 func callCost(function string, args []ref.Val) uint64 {
 	var sum uint64
 	weights := make([]uint64, len(args))
@@ -64,6 +56,10 @@ func callCost(function string, args []ref.Val) uint64 {
 	case overloads.Matches:
 		// Compiling a pattern takes as long as matching it against a few dozen bytes.
 		sum += (weights[0] + bytesPerUnit) * weights[1] * repeats(args[1])
+	}
+	if strings.HasPrefix(function, "get") && len(args) == 2 {
+		// getHours and its like read the file of a time zone.
+		sum += 100 * bytesPerUnit
 	}
 	return 1 + sum/bytesPerUnit
 }
@@ -104,53 +100,4 @@ func repeats(pattern ref.Val) uint64 {
 		product = min(product*max(count, 1), maxRepeat)
 	}
 	return product
-}
-
-// refuseCostlyCalls has each call check its price before it runs.
-func refuseCostlyCalls(env *cel.Env) interpreter.InterpretableDecoratorV2 {
-	return func(step interpreter.InterpretableV2) (interpreter.InterpretableV2, error) {
-		call, ok := step.(interpreter.InterpretableCall)
-		if !ok {
-			return step, nil
-		}
-		name := call.Function()
-		run, err := implementation(env, name)
-		if run == nil {
-			return step, err
-		}
-		return interpreter.NewCall(call.ID(), name, call.OverloadID(), call.Args(), func(args ...ref.Val) ref.Val {
-			if callCost(name, args) > maxCost {
-				// This is how cel-go itself ends an evaluation. An error value could be swallowed by ||.
-				panic(interpreter.EvalCancelledError{Cause: interpreter.CostLimitExceeded, Message: "cost limit exceeded"})
-			}
-			return run(args...)
-		}), nil
-	}
-}
-
-// implementation returns what a function does, or nil for one that only steers the evaluation.
-func implementation(env *cel.Env, name string) (functions.FunctionOp, error) {
-	if name == operators.Equals || name == operators.NotEquals {
-		return func(args ...ref.Val) ref.Val {
-			return types.Bool((types.Equal(args[0], args[1]) == types.True) == (name == operators.Equals))
-		}, nil
-	}
-	bindings, err := env.Functions()[name].Bindings()
-	i := slices.IndexFunc(bindings, func(binding *functions.Overload) bool { return binding.Operator == name })
-	if i < 0 || bindings[i].NonStrict {
-		return nil, err
-	}
-	binding := bindings[i]
-	return func(args ...ref.Val) ref.Val {
-		switch {
-		case binding.OperandTrait != 0 && !args[0].Type().HasTrait(binding.OperandTrait):
-		case len(args) == 1 && binding.Unary != nil:
-			return binding.Unary(args[0])
-		case len(args) == 2 && binding.Binary != nil:
-			return binding.Binary(args[0], args[1])
-		case binding.Function != nil:
-			return binding.Function(args...)
-		}
-		return types.NewErr("no such overload: %s", name)
-	}, nil
 }

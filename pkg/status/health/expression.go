@@ -3,34 +3,41 @@ package health
 import (
 	"errors"
 	"fmt"
+	"regexp/syntax"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/google/cel-go/cel"
 	"github.com/google/cel-go/common/ast"
+	"github.com/google/cel-go/common/decls"
+	"github.com/google/cel-go/common/overloads"
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
 	"github.com/google/cel-go/ext"
 	"github.com/google/cel-go/interpreter"
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
 
-// These two bound the work of the type checker, which doubles with each map whose keys and values are maps.
-const (
-	maxNesting = 32
-	maxMaps    = 8
-)
+const maxNesting = 32
 
-// environment is built at first use, so that an operator without rules does not pay for it.
-var environment = sync.OnceValues(func() (*cel.Env, error) {
-	return cel.NewEnv(
-		cel.DefaultUTCTimeZone(true), cel.CrossTypeNumericComparisons(true), cel.OptionalTypes(), cel.ParserRecursionLimit(maxNesting),
+// language is the CEL that rules are written in.
+type language struct {
+	env       *cel.Env
+	functions map[string]*decls.FunctionDecl
+}
+
+// ruleLanguage is built at first use, so that an operator without rules does not pay for it.
+var ruleLanguage = sync.OnceValues(func() (language, error) {
+	env, err := cel.NewEnv(
+		cel.DefaultUTCTimeZone(true), cel.OptionalTypes(), cel.ParserRecursionLimit(maxNesting),
 		ext.Strings(), ext.Sets(), ext.Encoders(), ext.TwoVarComprehensions(),
-		cel.ASTValidators(cel.ValidateDurationLiterals(), cel.ValidateTimestampLiterals(), cel.ValidateRegexLiterals()),
 	)
+	if err != nil {
+		return language{}, err
+	}
+	return language{env: env, functions: env.Functions()}, nil
 })
 
 type expression struct {
@@ -40,72 +47,96 @@ type expression struct {
 }
 
 // compileExpression compiles a condition, or else a message. secret says that it is for a Secret.
+//
+// cel-go's type checker is left out. Without a schema it has little to go by, and a few nested macros keep it busy for minutes.
 func compileExpression(source string, condition, secret bool) (*expression, error) {
-	env, err := environment()
+	lang, err := ruleLanguage()
 	if err != nil {
 		return nil, err
 	}
-	parsed, issues := env.Parse(source)
+	parsed, issues := lang.env.Parse(source)
 	if issues.Err() != nil {
-		return nil, describeIssues(issues)
+		// The other issues mostly follow from the first.
+		first := issues.Errors()[0]
+		return nil, fmt.Errorf("%s (at %d:%d of the CEL expression)",
+			messages.Cut(first.Message, maxMessage), max(first.Location.Line(), 1), max(first.Location.Column(), 0)+1)
 	}
-	checked, err := check(env, parsed, secret)
-	if err != nil {
-		return nil, err
+	root := parsed.NativeRep().Expr()
+	for _, node := range nodesOf(root) {
+		if err := lang.check(node, secret); err != nil {
+			return nil, err
+		}
 	}
-	switch result := checked.OutputType(); {
-	case result.Kind() == types.DynKind:
-	case condition && result.Kind() != types.BoolKind:
-		return nil, fmt.Errorf("it gives %s, and must give true or false, as in status.state == 'Available'", result)
-	case !condition && (result.Kind() == types.ListKind || result.Kind() == types.MapKind || result.Kind() == types.BoolKind):
-		return nil, fmt.Errorf("it gives %s, and must give text, as in status.reason", result)
+	switch {
+	case condition && !lang.mayGive(root, types.BoolKind):
+		return nil, errors.New("it must give true or false, as in status.state == 'Available'")
+	case !condition && !lang.mayGive(root, types.StringKind, types.IntKind, types.OpaqueKind):
+		return nil, errors.New("it must give text, as in status.reason")
 	}
-	program, err := env.Program(checked, cel.CostLimit(maxCost), cel.CostTracking(callCosts{}), cel.CustomDecoratorV2(refuseCostlyCalls(env)))
+	metered := cel.CustomDecoratorV2(lang.meter(root))
+	program, err := lang.env.Program(parsed, metered)
 	return &expression{source: strings.Join(strings.Fields(source), " "), program: program}, err
 }
 
-// check type-checks an expression. Any name in it may be a top-level field, since no schema is known.
-func check(env *cel.Env, parsed *cel.Ast, secret bool) (*cel.Ast, error) {
-	names, mapCount := sets.Set[string]{}, 0
-	ast.PostOrderVisit(parsed.NativeRep().Expr(), ast.NewExprVisitor(func(e ast.Expr) {
-		if e.Kind() == ast.IdentKind {
-			names.Insert(strings.TrimPrefix(e.AsIdent(), "."))
-		} else if e.Kind() == ast.MapKind {
-			mapCount++
-		}
-	}))
-	if mapCount > maxMaps {
-		return nil, fmt.Errorf("it builds %d maps, and the limit is %d; simplify it", mapCount, maxMaps)
-	}
-	if secret && names.HasAny(secretFields...) {
-		return nil, errors.New("a rule cannot read a Secret's data or stringData; use its metadata or its type")
-	}
-	var variables []cel.EnvOption
-	for name := range names {
-		// The name of a type stays one, but for "type" itself, which is a field of a Secret.
-		if _, isType := env.CELTypeProvider().FindIdent(name); !isType || name == "type" {
-			variables = append(variables, cel.Variable(name, cel.DynType))
-		}
-	}
-	env, err := env.Extend(variables...)
-	if err != nil {
-		return nil, err
-	}
-	checked, issues := env.Check(parsed)
-	if issues.Err() != nil {
-		return nil, describeIssues(issues)
-	}
-	return checked, nil
+func nodesOf(root ast.Expr) (nodes []ast.Expr) {
+	ast.PostOrderVisit(root, ast.NewExprVisitor(func(node ast.Expr) { nodes = append(nodes, node) }))
+	return nodes
 }
 
-// describeIssues gives the first issue, on one line. The rest mostly follow from it.
-func describeIssues(issues *cel.Issues) error {
-	first := issues.Errors()[0]
-	text := messages.Cut(strings.TrimSuffix(first.Message, " (in container '')"), maxMessage)
-	if first.Location.Line() < 1 {
-		return errors.New(text)
+// check finds what is wrong with one node, whatever the object. Any name may be a top-level field.
+func (l language) check(node ast.Expr, secret bool) error {
+	switch kind := node.Kind(); {
+	case kind == ast.IdentKind && secret && slices.Contains(secretFields, strings.TrimPrefix(node.AsIdent(), ".")):
+		return errors.New("a rule cannot read a Secret's data or stringData; use its metadata or its type")
+	case kind == ast.StructKind:
+		return fmt.Errorf("there is no type %s; write a map without a name before it", node.AsStruct().TypeName())
+	case kind != ast.CallKind:
+		return nil
 	}
-	return fmt.Errorf("%s (at %d:%d of the CEL expression)", text, first.Location.Line(), first.Location.Column()+1)
+	call := node.AsCall()
+	if len(l.overloadsOf(call)) == 0 {
+		return fmt.Errorf("there is no function %s that is called in this way, with %s", call.FunctionName(), messages.Count(len(call.Args()), "argument"))
+	}
+	if call.FunctionName() == overloads.Matches {
+		if pattern, ok := call.Args()[len(call.Args())-1].AsLiteral().(types.String); ok {
+			_, err := syntax.Parse(string(pattern), syntax.Perl)
+			return err
+		}
+	}
+	return nil
+}
+
+// overloadsOf returns the forms of a function that fit a call, types aside.
+func (l language) overloadsOf(call ast.CallExpr) []*decls.OverloadDecl {
+	name, member, arguments := call.FunctionName(), call.IsMemberFunction(), len(call.Args())
+	if member {
+		if qualified := call.Target().AsIdent() + "." + name; l.functions[qualified] != nil {
+			name, member = qualified, false
+		} else {
+			arguments++
+		}
+	}
+	return slices.DeleteFunc(l.functions[name].OverloadDecls(), func(form *decls.OverloadDecl) bool {
+		return form.IsMemberFunction() != member || len(form.ArgTypes()) != arguments
+	})
+}
+
+// mayGive is false if an expression is sure to give none of these kinds of value.
+func (l language) mayGive(node ast.Expr, kinds ...types.Kind) bool {
+	kinds = append(kinds, types.DynKind, types.TypeParamKind)
+	switch node.Kind() {
+	case ast.LiteralKind:
+		literal, ok := node.AsLiteral().Type().(*types.Type)
+		return ok && slices.Contains(kinds, literal.Kind())
+	case ast.CallKind:
+		return slices.ContainsFunc(l.overloadsOf(node.AsCall()), func(form *decls.OverloadDecl) bool { return slices.Contains(kinds, form.ResultType().Kind()) })
+	case ast.ComprehensionKind:
+		// filter and map start from an empty list, and give one. Only optMap has a result of another kind.
+		macro := node.AsComprehension()
+		return macro.Result().Kind() != ast.IdentKind || l.mayGive(macro.AccuInit(), kinds...)
+	default:
+		return node.Kind() != ast.ListKind && node.Kind() != ast.MapKind
+	}
 }
 
 // evaluation runs a rule's expressions on one object, and adds up their cost.
@@ -115,13 +146,12 @@ type evaluation struct {
 }
 
 func (run *evaluation) value(e *expression) (ref.Val, error) {
-	value, details, err := e.program.Eval(run.variables)
+	spent := &meter{}
+	run.variables[meterName] = spent
+	value, _, err := e.program.Eval(run.variables)
+	run.cost += min(spent.cost, maxCost)
 	if errors.As(err, new(interpreter.EvalCancelledError)) {
-		run.cost += maxCost
 		return nil, fmt.Errorf("it exceeds the cost limit of %d on this object; the Template's publisher must simplify it", maxCost)
-	}
-	if cost := details.ActualCost(); cost != nil {
-		run.cost += *cost
 	}
 	if optional, ok := value.(*types.Optional); ok && optional.HasValue() {
 		value = optional.GetValue()

@@ -42,6 +42,10 @@ type Summary struct {
 type Cache struct {
 	// cached is in order of UID.
 	cached []cacheEntry
+	// rules are those that cached was judged by.
+	rules *Rules
+	// failsWithoutRules is as of the last summary.
+	failsWithoutRules bool
 }
 
 type cacheEntry struct {
@@ -67,26 +71,30 @@ type Objects struct {
 	Behind bool
 	// OmitMessages keeps the objects' own status messages out of the summary.
 	OmitMessages bool
+	// Rules are those of the instance's Template.
+	Rules *Rules
 }
 
 // Assess summarizes an instance's objects, worst first.
 func (c *Cache) Assess(objects Objects) Summary {
 	var findings []finding
 	var recheckAt time.Time
-	known, now := c.cached, time.Now()
-	c.cached = make([]cacheEntry, 0, len(known))
+	var spent uint64
+	known := c.cached
+	if c.rules != objects.Rules {
+		known = nil
+	}
+	*c = Cache{cached: make([]cacheEntry, 0, len(known)), rules: objects.Rules, failsWithoutRules: len(objects.Absent) > 0 || objects.Unnamed > 0}
 	for _, live := range objects.Live {
-		v, decided := assessMetadata(live, nil)
+		rule := c.rules.ruleFor(live.ID)
+		v, decided := assessMetadata(live, rule, spent)
 		if !decided {
-			next := cacheEntry{uid: live.UID, version: live.ResourceVersion}
-			if i, found := slices.BinarySearchFunc(known, next, byUID); found && known[i].version == next.version && !known[i].expired(now) {
-				next = known[i]
-			} else {
-				next.objectHealth = assessBody(live, nil)
-			}
-			v, c.cached = next.objectHealth, append(c.cached, next)
+			v = c.assess(live, rule, known)
 		}
+		// A cached verdict counts too, so that a restart gives the same summary.
+		spent += v.cost
 		if v.state != healthy {
+			c.failsWithoutRules = c.failsWithoutRules || rule == nil || live.Terminating
 			if objects.OmitMessages {
 				v.message = "see its own status"
 			}
@@ -112,6 +120,21 @@ func (c *Cache) Assess(objects Objects) Summary {
 	}
 	return Summary{Status: metav1.ConditionTrue, Reason: v2alpha1.ReasonHealthy, Message: "every object is healthy"}
 }
+
+// assess judges an object unless known has its verdict, and keeps that for the next time.
+func (c *Cache) assess(live *object.Live, rule *rule, known []cacheEntry) objectHealth {
+	entry := cacheEntry{uid: live.UID, version: live.ResourceVersion}
+	if i, found := slices.BinarySearchFunc(known, entry, byUID); found && known[i].version == entry.version && !known[i].expired(time.Now()) {
+		entry = known[i]
+	} else {
+		entry.objectHealth = assessBody(live, rule)
+	}
+	c.cached = append(c.cached, entry)
+	return entry.objectHealth
+}
+
+// FailsWithoutRules reports whether the last summary found fault with an object, other than by a rule.
+func (c *Cache) FailsWithoutRules() bool { return c.failsWithoutRules }
 
 func summarize(findings []finding, recheckAt time.Time) Summary {
 	slices.SortFunc(findings, func(a, b finding) int {

@@ -87,3 +87,19 @@ func TestUnscheduledPodIsLookedAtAgain(t *testing.T) {
 	assert.True(t, assess(young).RecheckAt.After(young))
 	assert.Equal(t, "Degraded", assess(time.Now().Add(-time.Hour)).Reason)
 }
+
+func TestAChangeOfRulesIsNoticed(t *testing.T) {
+	var cache Cache
+	objects := []*object.Live{live(t, "v1", "ConfigMap", "", "data: {state: up}"), live(t, "v1", "Pod", "", "status: {phase: Failed}")}
+	assess := func(items ...string) string {
+		return cache.Assess(Objects{Live: objects, Rules: rules(t, items...)}).Reason
+	}
+	const anyPod = `{kind: Pod, healthy: "true"}`
+
+	assert.Equal(t, "Healthy", assess(anyPod))
+	assert.Equal(t, "Progressing", assess(anyPod, `{kind: ConfigMap, healthy: "data.state == 'on'"}`))
+	assert.False(t, cache.FailsWithoutRules())
+	assert.Equal(t, "Healthy", assess(anyPod, `{kind: ConfigMap, healthy: "data.state == 'up'"}`))
+	assert.Equal(t, "Degraded", assess())
+	assert.True(t, cache.FailsWithoutRules())
+}

@@ -49,10 +49,14 @@ func unhealthy(s state, message string) objectHealth {
 	return objectHealth{state: s, message: messages.Cut(message, maxMessage)}
 }
 
-// assessMetadata returns the health of an object that need not be decoded.
-func assessMetadata(live *object.Live, rule *rule) (v objectHealth, decided bool) {
+// assessMetadata returns the health of an object that need not be decoded. spent is what the rules have cost on its
+// instance's other objects.
+func assessMetadata(live *object.Live, rule *rule, spent uint64) (v objectHealth, decided bool) {
 	if live.Terminating {
 		return unhealthy(progressing, "is being deleted"), true
+	}
+	if rule != nil && spent >= maxInstanceCost {
+		return unhealthy(progressing, "is not judged, since the health rules have reached their cost limit for one instance; the Template's publisher must simplify them"), true
 	}
 	return objectHealth{}, rule == nil && slices.Contains(alwaysHealthy[live.ID.Group], live.ID.Kind)
 }
@@ -70,21 +74,26 @@ func assessObject(u *unstructured.Unstructured) objectHealth {
 	if kind == instanceKind {
 		return assessInstance(u)
 	}
+	if kind == routeKind {
+		if refusal := routeRefusal(u); refusal != "" {
+			return unhealthy(degraded, refusal)
+		}
+	}
 	if phase, _, _ := unstructured.NestedString(u.Object, "status", "phase"); kind == podKind && phase == "Failed" {
 		// kstatus calls such a Pod current, because nothing more will happen to it.
-		return unhealthy(degraded, "has failed")
+		return unhealthy(degraded, withCause("has failed", u))
 	}
 	result, err := kstatus.Compute(u)
 	switch {
 	case err != nil:
 		return unhealthy(progressing, "its status cannot be read: "+err.Error())
 	case result.Status == kstatus.FailedStatus:
-		return unhealthy(degraded, cmp.Or(result.Message, "has failed"))
+		return unhealthy(degraded, withCause(cmp.Or(result.Message, "has failed"), u))
 	case result.Status != kstatus.CurrentStatus && kind.Group == "apps":
 		// kstatus counts replicas, which would cost a status write for each one that comes up.
-		return unhealthy(progressing, "its replicas are not all up to date and available yet")
+		return unhealthy(progressing, withCause("its replicas are not all up to date and available yet", u))
 	case result.Status != kstatus.CurrentStatus:
-		v := unhealthy(progressing, cmp.Or(result.Message, "is not ready"))
+		v := unhealthy(progressing, withCause(cmp.Or(result.Message, "is not ready"), u))
 		if kind == podKind && len(result.Conditions) > 0 && result.Conditions[0].Reason == "PodNotScheduled" {
 			v.until = u.GetCreationTimestamp().Add(kstatus.ScheduleWindow)
 		}
@@ -114,21 +123,33 @@ func assessInstance(u *unstructured.Unstructured) objectHealth {
 }
 
 type condition struct {
-	status, reason, message string
-	stale                   bool
+	name, status, reason, message string
+	stale                         bool
 }
 
-func conditionOf(u *unstructured.Unstructured, conditionType string) (c condition) {
-	value, _, _ := unstructured.NestedFieldNoCopy(u.Object, "status", "conditions")
-	list, _ := value.([]any)
-	for _, item := range list {
-		if fields, _ := item.(map[string]any); fields["type"] == conditionType {
-			c.status, _ = fields["status"].(string)
-			c.reason, _ = fields["reason"].(string)
-			c.message, _ = fields["message"].(string)
-			observed, _ := fields["observedGeneration"].(int64)
-			c.stale = observed > 0 && observed < u.GetGeneration()
+func conditionOf(u *unstructured.Unstructured, conditionType string) (found condition) {
+	for _, c := range conditionsOf(u.Object["status"], u.GetGeneration()) {
+		if c.name == conditionType {
+			found = c
 		}
 	}
-	return c
+	return found
+}
+
+// conditionsOf reads the conditions in the status of an object of this generation.
+func conditionsOf(status any, generation int64) []condition {
+	parent, _ := status.(map[string]any)
+	list, _ := parent["conditions"].([]any)
+	conditions := make([]condition, len(list))
+	for i, item := range list {
+		fields, _ := item.(map[string]any)
+		c := &conditions[i]
+		c.name, _ = fields["type"].(string)
+		c.status, _ = fields["status"].(string)
+		c.reason, _ = fields["reason"].(string)
+		c.message, _ = fields["message"].(string)
+		observed, _ := fields["observedGeneration"].(int64)
+		c.stale = observed > 0 && observed < generation
+	}
+	return conditions
 }

@@ -127,12 +127,22 @@ func (r *Rules) Err() error {
 // Of returns one object's health, by its rule or else by the built-in verdict for its kind. The reason is one of the
 // Healthy condition, and the message, which is not masked, is empty for a healthy object.
 func (r *Rules) Of(live *object.Live) (reason, message string) {
-	rule := r.ruleFor(live.ID)
-	v, decided := assessMetadata(live, rule)
-	if !decided {
-		v = assessBody(live, rule)
+	return r.ForInstance()(live)
+}
+
+// ForInstance returns an Of for one pass over one instance's objects, which share the cost limit of an instance.
+// The function is not safe for concurrent use.
+func (r *Rules) ForInstance() func(*object.Live) (reason, message string) {
+	var spent uint64
+	return func(live *object.Live) (reason, message string) {
+		rule := r.ruleFor(live.ID)
+		v, decided := assessMetadata(live, rule, spent)
+		if !decided {
+			v = assessBody(live, rule)
+		}
+		spent += v.cost
+		return reasons[v.state], v.message
 	}
-	return reasons[v.state], v.message
 }
 
 // ruleFor returns the rule that names an object most closely, or nil.

@@ -40,7 +40,7 @@ func TestVerdictOfARule(t *testing.T) {
 		{"a missing field", bucketRule, "reason: new", "Progressing", "the expression degraded of its health rule has no answer: no such key: state (new)"},
 		{"a missing field in degraded alone", `{kind: Bucket, healthy: "true", degraded: "status.error != ''"}`, "", "Progressing",
 			"the expression degraded of its health rule has no answer: no such key: error"},
-		{"a missing top-level field", `{kind: Bucket, healthy: spec.ok}`, "", "Progressing", "the expression healthy of its health rule has no answer: no such attribute(s): spec"},
+		{"a missing top-level field", `{kind: Bucket, healthy: spec.ok}`, "", "Progressing", "the expression healthy of its health rule has no answer: no such attribute(s): spec.ok"},
 		{"an answer that is no boolean", `{kind: Bucket, healthy: status.state}`, "state: Up", "Progressing",
 			"the expression healthy of its health rule has no answer: it gives string, and must give true or false"},
 		{"an old success", bucketRule, "state: Available, observedGeneration: 1", "Progressing", "its status.observedGeneration is 1, and its controller has yet to see generation 2"},
@@ -85,6 +85,10 @@ func TestExpressionsThatPeopleWrite(t *testing.T) {
 		"status.url.lowerAscii().replace('https', 'http').split('//')[1].matches('^[a-z]{1,63}\\\\.io$') && status.url.indexOf('X') == 8",
 		"'%s/%d'.format([kind, spec.size]) == 'Bucket/2' && status.url.startsWith('https') && status.url.contains('X')",
 		"data.a == 'b' && 'a' in data && 'b' in status.zones && apiVersion == 'x.io/v1' && metadata.labels['app.io/tier'] != 'tin'",
+		"status.conditions.exists_one(e, e.type == 'Ready')",
+		"status.zones.all(zone, zone in ['a', 'b'])",
+		"status.?url.optMap(url, url.size() > 1).orValue(false)",
+		"status.zones[spec.size - 1] == 'b' && data[status.zones[0]] == 'b' && data[?kind].orValue('') == '' && {kind: 1}[kind] == 1",
 		"type == 'big' && type(status.url) == string && type(spec.size) == int",
 		"status.size > spec.size && spec.size + 1 == 3 && -spec.size < 0 && size(status.zones) == 2 && int('2') == spec.size",
 		"sets.contains(status.zones, ['a']) && string(base64.decode('YQ==')) == 'a' && {'a': true}[status.zones[0]]",
@@ -99,14 +103,18 @@ func TestAnInvalidRuleNamesItsFieldAndMakesNothingHealthy(t *testing.T) {
 	for _, c := range []struct{ fields, path, text string }{
 		{`healthy: "status.state =="`, ".healthy", "Syntax error"},
 		{`healthy: ""`, ".healthy", "Syntax error"},
-		{`healthy: "status.isUp()"`, ".healthy", "undeclared reference to 'isUp' (at 1:12 of the CEL expression)"},
-		{`healthy: "'yes'"`, ".healthy", "it gives string, and must give true or false"},
-		{`healthy: "status.url.matches('(')"`, ".healthy", "invalid matches argument"},
-		{`healthy: "true", degraded: "size(status)"`, ".degraded", "it gives int"},
+		{`healthy: "status.isUp()"`, ".healthy", "there is no function isUp"},
+		{`healthy: "status.url.startsWith()"`, ".healthy", "with 0 arguments"},
+		{`healthy: "status.state = 'Up'"`, ".healthy", "(at 1:14 of the CEL expression)"},
+		{`healthy: "1 + 1"`, ".healthy", "must give true or false"},
+		{`healthy: "status.conditions.filter(c, c.type == 'Ready')"`, ".healthy", "must give true or false"},
+		{`healthy: "google.protobuf.ListValue{} == []"`, ".healthy", "there is no type"},
+		{`healthy: "'yes'"`, ".healthy", "must give true or false"},
+		{`healthy: "status.url.matches('(')"`, ".healthy", "missing closing )"},
+		{`healthy: "true", degraded: "size(status)"`, ".degraded", "must give true or false"},
 		{`healthy: "true", message: "it is down"`, ".message", "Syntax error"},
 		{`healthy: "true", message: "[status.reason]"`, ".message", "must give text"},
 		{`healthy: "true", group: x.io/v1`, ".group", "leave out the version"},
-		{`healthy: "[1]` + strings.Repeat(".map(a, {a: a})", 9) + ` == []"`, ".healthy", "it builds 9 maps"},
 		{`healthy: "` + strings.Repeat("[", 40) + strings.Repeat("]", 40) + ` == []"`, ".healthy", "recursion"},
 	} {
 		compiled := rules(t, `{kind: Queue, healthy: "true"}`, "{kind: Bucket, "+c.fields+"}")
@@ -143,4 +151,18 @@ func TestEqualRulesAreCompiledOnce(t *testing.T) {
 	require.Nil(t, none)
 	reason, _ := none.Of(live(t, "v1", "Pod", "", "status: {phase: Failed}"))
 	assert.Equal(t, "Degraded", reason)
+}
+
+func FuzzRule(f *testing.F) {
+	for _, seed := range []string{"status.state == 'Up'", "spec.items.exists(i, spec.items[i] == 1)", "{spec.text: 1}[?'a'].optMap(a, a > 0).orValue(spec.text.matches('a+'))"} {
+		f.Add(seed)
+	}
+	bucket := largeBucket("x", 10, 10)
+	f.Fuzz(func(t *testing.T, source string) {
+		compiled := Compile([]v2alpha1.HealthRule{{Kind: "Bucket", Healthy: source}})
+		reason, message := compiled.Of(bucket)
+		assert.Equal(t, reason == "Healthy", message == "")
+		assert.False(t, reason == "Healthy" && compiled.Err() != nil)
+		assert.NotContains(t, message, "internal error")
+	})
 }
