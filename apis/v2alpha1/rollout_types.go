@@ -83,6 +83,15 @@ type RolloutStatus struct {
 	// The number of the last rollout that got to its end.
 	// +optional
 	CompleteNumber int64 `json:"completeNumber,omitempty"`
+
+	// A digest of spec.health.
+	// +optional
+	HealthRules string `json:"healthRules,omitempty"`
+
+	// True if spec.health has changed since the last rollout was complete, or is invalid. An instance that is
+	// unhealthy only by those rules then waits for its turn like a healthy one.
+	// +optional
+	HealthRulesChanged bool `json:"healthRulesChanged,omitempty"`
 }
 
 // InstanceRevision says which revision of its Template an instance is on.

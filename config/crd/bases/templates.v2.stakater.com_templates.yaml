@@ -1216,6 +1216,14 @@ spec:
                       The last revision that reached every instance. New instances start on it while the rollout is
                       halted or paused.
                     type: string
+                  healthRules:
+                    description: A digest of spec.health.
+                    type: string
+                  healthRulesChanged:
+                    description: |-
+                      True if spec.health has changed since the last rollout was complete, or is invalid. An instance that is
+                      unhealthy only by those rules then waits for its turn like a healthy one.
+                    type: boolean
                   number:
                     description: Counts the Template's rollouts.
                     format: int64
