@@ -87,7 +87,9 @@ func (r *Reconciler) chooseRevision(ctx context.Context, s *scope) error {
 	case name != current.Name:
 		if turn := r.Gate.Turn(latest, s.instance.UID, s.state.enqueueBulkForInput); turn != nil {
 			turn.Template = s.instance.TemplateKey().String()
-			rollout.BeginTurn(turn, s.instance, name, latest.Status.Rollout)
+			rollouts := latest.Status.Rollout
+			hasRules := len(latest.Spec.Health) > 0 || (rollouts != nil && rollouts.HealthRulesChanged)
+			rollout.BeginTurn(turn, s.instance, name, rollouts, hasRules && !s.state.health.FailsWithoutRules())
 			// The turn is stored first, so that no crash can hide it from the rollout's budget.
 			if err := r.writeAhead(ctx, s, func(ahead *v2alpha1.TemplateInstanceStatus) { ahead.Revision = turn.DeepCopy() }); err != nil {
 				return err

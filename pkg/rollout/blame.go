@@ -3,6 +3,8 @@ package rollout
 import (
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/meta"
+
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 )
 
@@ -45,7 +47,8 @@ func Previous(on *v2alpha1.InstanceRevision, rollouts *v2alpha1.RolloutStatus) s
 }
 
 // BeginTurn completes a turn with what the instance, which is on the revision named from, will be compared with.
-func BeginTurn(turn *v2alpha1.InstanceRevision, instance *v2alpha1.TemplateInstance, from string, rollouts *v2alpha1.RolloutStatus) {
+// rulesAlone says that nothing but a health rule finds fault with its objects.
+func BeginTurn(turn *v2alpha1.InstanceRevision, instance *v2alpha1.TemplateInstance, from string, rollouts *v2alpha1.RolloutStatus, rulesAlone bool) {
 	_, healthy := healthySince(&instance.Status)
 	switch last := instance.Status.Revision; {
 	case turn.State == v2alpha1.RevisionExcused:
@@ -57,6 +60,9 @@ func BeginTurn(turn *v2alpha1.InstanceRevision, instance *v2alpha1.TemplateInsta
 	case leftUnavailable(last, rollouts):
 		// Failing on one bad revision is no excuse for failing on the next.
 		turn.Previous, turn.Inputs = Previous(last, rollouts), last.Inputs
+	case rulesAlone && meta.IsStatusConditionTrue(instance.Status.Conditions, v2alpha1.ConditionReady):
+		// The rule may be wrong, or be written for the new revision.
+		turn.Previous = from
 	default:
 		// It has failed since the plan was made.
 		turn.State = v2alpha1.RevisionExcused

@@ -81,7 +81,7 @@ func TestBeginTurn(t *testing.T) {
 		instance.Generation, instance.Status.Revision = c.generation, &c.on
 		setHealth(&instance.Status, c.health, epoch)
 		turn := revision{State: "Pending"}
-		BeginTurn(&turn, instance, "old", rollouts)
+		BeginTurn(&turn, instance, "old", rollouts, false)
 		assert.Equal(t, c.want, turn, c.why)
 	}
 }

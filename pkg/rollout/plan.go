@@ -6,10 +6,12 @@ import (
 	"math"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/status/health"
 	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
 
@@ -83,6 +85,7 @@ func Decide(fleet Fleet) *Plan {
 		plan.Reason, plan.Message = v2alpha1.ReasonPaused, "every instance is held until spec.rollout is corrected"
 	case len(behind) == 0 && len(unavailable) == 0 && !plan.heldByPause(fleet, policy):
 		plan.Status.CompleteRevision, plan.Status.CompleteNumber = plan.Status.Revision, plan.Status.Number
+		plan.Status.HealthRulesChanged = health.Compile(fleet.Template.Spec.Health).Err() != nil
 		plan.Reason, plan.Message = v2alpha1.ReasonComplete, "every instance that follows changes is on the Template as it is now"
 	case policy.paused:
 		plan.Reason, plan.Message = v2alpha1.ReasonPaused, progress+"; set spec.rollout.paused to false to go on"
@@ -106,6 +109,9 @@ func newPlan(fleet Fleet) *Plan {
 	}
 	if stored := fleet.Template.Status.Rollout; stored != nil {
 		plan.Status = *stored
+	}
+	if digest := health.Digest(fleet.Template.Spec.Health); digest != plan.Status.HealthRules {
+		plan.Status.HealthRules, plan.Status.HealthRulesChanged = digest, true
 	}
 	return plan
 }
@@ -194,7 +200,7 @@ func (p *Plan) grantTurns(behind, unavailable []member, budget int) []member {
 		if earliest < m.wave {
 			break
 		}
-		if _, healthy := healthySince(&m.Status); !healthy && m.wave >= 0 {
+		if p.excuses(m) {
 			p.turns[m.UID] = v2alpha1.RevisionExcused
 			continue
 		}
@@ -206,6 +212,16 @@ func (p *Plan) grantTurns(behind, unavailable []member, budget int) []member {
 		earliest = min(earliest, m.wave)
 	}
 	return unavailable
+}
+
+// excuses reports whether an instance moves outside the budget, because it is unavailable anyway. A new health rule can
+// make a whole fleet look so, and then only the instance can tell, in BeginTurn.
+func (p *Plan) excuses(m member) bool {
+	if p.Status.HealthRulesChanged && meta.IsStatusConditionTrue(m.Status.Conditions, v2alpha1.ConditionReady) {
+		return false
+	}
+	_, healthy := healthySince(&m.Status)
+	return !healthy && m.wave >= 0
 }
 
 func waitingFor(unavailable []member) string {

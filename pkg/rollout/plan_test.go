@@ -46,7 +46,7 @@ func TestRevisionIsThePartThatRenders(t *testing.T) {
 
 	template.Spec.Rollout, template.Spec.Prune = &v2alpha1.RolloutSpec{Paused: true}, &v2alpha1.PruneSpec{}
 	template.Spec.Sync, template.Spec.ApplyAs = &v2alpha1.SyncConfig{Mode: "strict"}, v2alpha1.ApplyAsInstanceServiceAccount
-	template.Spec.TargetNamespaces = &v2alpha1.TargetNamespaces{}
+	template.Spec.TargetNamespaces, template.Spec.Health = &v2alpha1.TargetNamespaces{}, []v2alpha1.HealthRule{{Kind: "Bucket", Healthy: "true"}}
 	assert.Equal(t, name, RevisionOf(template).Name)
 
 	seen := (&Revision{Spec: v2alpha1.TemplateSpec{GoTemplate: "old"}}).Overlay(template).Spec
