@@ -14,6 +14,9 @@ import (
 	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
 
+// Omitted stands in a summary for an object's own message, under OmitMessages.
+const Omitted = "see its own status"
+
 // state is ordered from best to worst.
 type state int
 
@@ -96,7 +99,7 @@ func (c *Cache) Assess(objects Objects) Summary {
 		if v.state != healthy {
 			c.failsWithoutRules = c.failsWithoutRules || rule == nil || live.Terminating
 			if objects.OmitMessages {
-				v.message = "see its own status"
+				v.message = Omitted
 			}
 			findings = append(findings, finding{live.ID.String(), v})
 		}

@@ -21,7 +21,6 @@ import (
 	"github.com/templateoperator/template-operator/pkg/inventory"
 	"github.com/templateoperator/template-operator/pkg/kube/discovery"
 	"github.com/templateoperator/template-operator/pkg/kube/object"
-	"github.com/templateoperator/template-operator/pkg/status/health"
 	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
 
@@ -29,6 +28,8 @@ import (
 const (
 	failed  = "Failed"
 	unknown = "Unknown"
+	// unhealthy is Progressing or Degraded, by a rule that the user may not read.
+	unhealthy = "Unhealthy"
 )
 
 var instanceKind = v2alpha1.GroupVersion.WithKind("TemplateInstance")
@@ -56,7 +57,7 @@ func (r Reader) Read(ctx context.Context, namespace, name string) (*Node, error)
 	} else if err != nil {
 		return nil, err
 	}
-	root := assess(live)
+	root := assess(live, noRules.Of)
 	return root, r.expand(ctx, root, nil)
 }
 
@@ -72,8 +73,8 @@ func (r Reader) get(ctx context.Context, gvk schema.GroupVersionKind, id object.
 	return object.Snapshot(u), nil
 }
 
-func assess(live *object.Live) *Node {
-	reason, message := health.Compile(nil).Of(live)
+func assess(live *object.Live, judge judge) *Node {
+	reason, message := judge(live)
 	return &Node{id: live.ID, health: reason, note: message, live: live}
 }
 
@@ -87,9 +88,10 @@ func (r Reader) expand(ctx context.Context, node *Node, above []object.ID) error
 		return fmt.Errorf("%s: %w", node.id, err)
 	}
 	node.note = describe(instance)
-	node.children = r.listed(ctx, instance)
+	judge := r.judgeFor(ctx, instance)
+	node.children = r.listed(ctx, instance, judge)
 	if more := int(instance.Status.RenderedCount) - len(node.children); more > 0 {
-		rest := r.unlisted(ctx, instance, node.children)
+		rest := r.unlisted(ctx, instance, node.children, judge)
 		node.children = append(node.children, rest...)
 		if len(rest) < more {
 			node.note += fmt.Sprintf("; %s missing, or not yours to list", messages.Count(more-len(rest), "more object"))
@@ -120,7 +122,7 @@ func describe(instance *v2alpha1.TemplateInstance) string {
 	return note
 }
 
-func (r Reader) listed(ctx context.Context, instance *v2alpha1.TemplateInstance) []*Node {
+func (r Reader) listed(ctx context.Context, instance *v2alpha1.TemplateInstance, judge judge) []*Node {
 	resources := map[*Node]v2alpha1.ResourceReference{}
 	for _, resource := range instance.Status.RenderedResources {
 		group := schema.FromAPIVersionAndKind(resource.APIVersion, resource.Kind).Group
@@ -141,14 +143,14 @@ func (r Reader) listed(ctx context.Context, instance *v2alpha1.TemplateInstance)
 		case err != nil:
 			node.health, node.note = unknown, err.Error()
 		default:
-			*node = *assess(live)
+			*node = *assess(live, judge)
 		}
 	})
 	return nodes
 }
 
 // unlisted finds the objects that do not fit in status.renderedResources.
-func (r Reader) unlisted(ctx context.Context, instance *v2alpha1.TemplateInstance, listed []*Node) (nodes []*Node) {
+func (r Reader) unlisted(ctx context.Context, instance *v2alpha1.TemplateInstance, listed []*Node, judge judge) (nodes []*Node) {
 	seen := sets.Set[object.ID]{}
 	for _, node := range listed {
 		seen.Insert(node.id)
@@ -170,7 +172,7 @@ func (r Reader) unlisted(ctx context.Context, instance *v2alpha1.TemplateInstanc
 			live := object.Snapshot(&list.Items[i])
 			if _, stamped := inventory.OwnerOf(live); stamped && !seen.Has(live.ID) && !hooks.IsHook(live) {
 				seen.Insert(live.ID)
-				nodes = append(nodes, assess(live))
+				nodes = append(nodes, assess(live, judge))
 			}
 		}
 	}

@@ -1,0 +1,71 @@
+package tree
+
+import (
+	"cmp"
+	"context"
+	"regexp"
+	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/kube/object"
+	"github.com/templateoperator/template-operator/pkg/status/health"
+)
+
+var (
+	templateKind = v2alpha1.GroupVersion.WithKind("Template")
+	noRules      *health.Rules
+	cutShort     = regexp.MustCompile(`(; and \d+ more|…)$`)
+)
+
+// judge gives the health of one of an instance's objects.
+type judge func(*object.Live) (reason, message string)
+
+// judgeFor goes by the health rules of the instance's Template. Few tenants may read that, and they get what the
+// instance's condition says.
+func (r Reader) judgeFor(ctx context.Context, instance *v2alpha1.TemplateInstance) judge {
+	key, template := instance.TemplateKey(), &v2alpha1.Template{}
+	live, err := r.get(ctx, templateKind, object.ID{Namespace: key.Namespace, Name: key.Name})
+	if err == nil && runtime.DefaultUnstructuredConverter.FromUnstructured(live.Decode().Object, template) == nil {
+		return health.Compile(template.Spec.Health).Of
+	}
+	healthy := meta.FindStatusCondition(instance.Status.Conditions, v2alpha1.ConditionHealthy)
+	if apierrors.IsNotFound(err) || healthy == nil || healthy.ObservedGeneration != instance.Generation {
+		return noRules.Of
+	}
+	return byCondition(healthy)
+}
+
+// byCondition corrects the built-in verdicts by a Healthy condition, which names the first ten objects that are not
+// healthy, and has the reason of the first.
+func byCondition(healthy *metav1.Condition) judge {
+	findings := strings.Split(healthy.Message, "; ")
+	namesAll := healthy.Status != metav1.ConditionUnknown && !cutShort.MatchString(healthy.Message)
+	return func(live *object.Live) (reason, message string) {
+		reason, message = noRules.Of(live)
+		subject := live.ID.String() + ": "
+		i := slices.IndexFunc(findings, func(finding string) bool { return strings.HasPrefix(finding, subject) })
+		switch {
+		case i < 0 && namesAll && !live.Terminating:
+			return v2alpha1.ReasonHealthy, ""
+		case i < 0 || strings.HasPrefix(subject+message, findings[i]):
+			return reason, message
+		}
+		said := strings.TrimPrefix(findings[i], subject)
+		if said == health.Omitted {
+			said = cmp.Or(message, said)
+		}
+		switch {
+		case i == 0:
+			return healthy.Reason, said
+		case healthy.Reason == v2alpha1.ReasonDegraded:
+			return unhealthy, said
+		}
+		return v2alpha1.ReasonProgressing, said
+	}
+}
