@@ -34,6 +34,7 @@ func TestValidationStopsAtTheFirstStepThatFails(t *testing.T) {
 		{reason: "a default has the wrong type", spec: "{gotemplate: '{{', parameters: [{name: a.b, type: number, value: two}]}",
 			step: StepSpec, path: "spec.parameters[a.b]"},
 		{reason: "an output has no source", spec: "outputs: [{name: url}]", step: StepSpec, path: "spec.outputs[url]"},
+		{reason: "a health rule does not parse", spec: "health: [{kind: A, healthy: 'true', degraded: 'a ='}]", step: StepSpec, path: "spec.health[0].degraded"},
 		{reason: "a wave is no selector", spec: "rollout: {waves: [{}, {matchLabels: {'!': a}}]}", step: StepSpec, path: "spec.rollout.waves[1]"},
 		{reason: "a field has a bad path", spec: "status: {fields: [{path: a}, {path: '!'}]}", step: StepSpec, path: "spec.status.fields[1]"},
 		{reason: "a check has no URL", spec: "status: {external: [{name: a}]}", step: StepSpec, path: "spec.status.external[0]"},

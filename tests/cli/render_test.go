@@ -130,6 +130,7 @@ func TestAnErrorNamesItsFileAndLine(t *testing.T) {
 		{"template", "spec:\n", "spec:\n  helm: {chart: {repository: {url: 'http://127.0.0.1:1', name: a, version: 1.0.0}}}\n",
 			"edited.yaml:7: Template web: spec: Invalid value: set exactly one of gotemplate and helm"},
 		{"template", "value: 2", "value: two", `edited.yaml:13: Template web: spec.parameters: parameter "replicas": default "two" is not a number`},
+		{"template", "spec:\n", "spec:\n  health:\n    - kind: Bucket\n      healthy: status.isUp()\n", "edited.yaml:10: Template web: spec.health[0].healthy: there is no function isUp"},
 		{"template", "greeting | quote", "greeting | quoted", `edited.yaml:27: Template web: template line 7: function "quoted" not defined`},
 		{"template", ".parameters.password", ".parameters.pasword", "edited.yaml:34: Template web: for TemplateInstance shop/front: template line 14:"},
 		{"template", "kind: Secret", "kind: ConfigMap", "edited.yaml:20: Template web: for TemplateInstance shop/front: rendered document 2"},

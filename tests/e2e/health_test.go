@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -54,11 +55,16 @@ func TestHealthFollowsTheWorkloadAndLeavesReadyAlone(t *testing.T) {
 			ns.Kubectl("wait", "--for=condition=Healthy", "templateinstance/app", "--timeout=0")
 			assert.Regexp(t, `HEALTHY +AGE\napp +Ready +app +Reconciled +True `, ns.Kubectl("get", "templateinstance", "app"))
 
+			for replicas := range 2 {
+				web.PatchStatus(fmt.Sprintf(`status: {replicas: %d, updatedReplicas: 0, readyReplicas: 0, availableReplicas: 0, conditions: [{type: ReplicaFailure, status: "True", message: 'pods "web-%[1]d" is forbidden: exceeded quota: small'}]}`, replicas))
+				app.Reaches(isProgressing, "ReplicaFailure: exceeded quota: small")
+			}
+
 			stallDeployment(web)
 			status := app.Reaches("Healthy=False/Degraded", "Deployment $NS/web: Progress deadline exceeded")
 			assert.EqualValues(t, "Ready", status.Phase)
 			butEvents := sent().Where(func(r controlplane.Request) bool { return r.Resource != "events" })
-			assert.Equal(t, []string{"patch templateinstances/status/app", "patch templateinstances/status/app"}, butEvents.Lines(),
+			assert.Equal(t, slices.Repeat([]string{"patch templateinstances/status/app"}, 3), butEvents.Lines(),
 				"one write for each change of health, and none for a replica")
 		})
 	}
