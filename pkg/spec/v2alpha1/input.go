@@ -66,7 +66,7 @@ func (r Request) policy() engine.Policy {
 	policy := engine.Policy{
 		Ignore:        r.Checked.Ignore,
 		Adopt:         r.Template.Spec.Adopt,
-		Judge:         r.judge,
+		Judge:         r.newJudge(),
 		PruneApproval: r.Instance.Annotations[v2alpha1.ApprovePruneAnnotation],
 	}
 	if r.Template.Spec.AppliesAsAccount() {

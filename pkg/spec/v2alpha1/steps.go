@@ -20,9 +20,17 @@ const annotationSelectedNode = "volume.kubernetes.io/selected-node"
 
 var claimKind = schema.GroupKind{Kind: "PersistentVolumeClaim"}
 
-// judge says whether a live object holds back the steps above its own.
-func (r Request) judge(live *object.Live) apply.Verdict {
-	reason, message := r.Checked.Health.Of(live)
+// newJudge returns the judge for one apply, in which the health rules have the cost limit of one instance.
+func (r Request) newJudge() func(*object.Live) apply.Verdict {
+	healthOf := r.Checked.Health.ForInstance()
+	return func(live *object.Live) apply.Verdict {
+		reason, message := healthOf(live)
+		return r.judge(live, reason, message)
+	}
+}
+
+// judge says whether a live object of this health holds back the steps above its own.
+func (r Request) judge(live *object.Live, reason, message string) apply.Verdict {
 	switch kind := live.ID.GroupKind(); {
 	case reason == v2alpha1.ReasonDegraded:
 		return apply.Verdict{Failed: true, Message: message}
