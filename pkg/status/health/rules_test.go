@@ -144,7 +144,8 @@ func TestARuleCannotReadASecretsData(t *testing.T) {
 }
 
 func TestEqualRulesAreCompiledOnce(t *testing.T) {
-	assert.Same(t, rules(t, bucketRule), rules(t, bucketRule))
+	first := rules(t, bucketRule)
+	assert.Same(t, first, rules(t, bucketRule))
 	assert.NotSame(t, healthyIf("Bucket", "true"), healthyIf("Bucket", "false"))
 
 	none := rules(t)
