@@ -101,7 +101,7 @@ func TestOnlyAPublisherMayPatchAndIsWarnedOfAFault(t *testing.T) {
 	require.NoError(t, write(""))
 	ns.AssertRefused(write("{drop: true}"), "may not escalate", "only a publisher may patch a chart")
 
-	ns.Permit("", "$NS-author", "escalate", "templates.templates.v2.stakater.com")
+	ns.Permit("", author.Name, "escalate", "templates.templates.v2.stakater.com")
 	ns.Template("app").Reaches("Valid=True/ValidationSucceeded")
 	framework.Eventually(t, func() error { return write("{optional: true}") })
 	assert.Contains(t, strings.Join(*author.Warnings, "\n"), "spec.helm.patches[0]: it does nothing")
