@@ -81,8 +81,11 @@ func (m managers) unshare(ignore drift.Ignore, takingOver bool) managers {
 
 // showsTakeover reports whether this is the trace of a hand-over by annotation, or of an adoption.
 func (m manager) showsTakeover() bool {
-	annotated := func(key string) bool { return m.fields.Has(fieldpath.MakePathOrDie("metadata", "annotations", key)) }
-	return annotated(inventory.AnnotationRef) || (m.Manager == object.FieldManager && annotated(inventory.AnnotationDeletionPolicy))
+	return m.annotated(inventory.AnnotationRef) || (m.Manager == object.FieldManager && m.annotated(inventory.AnnotationDeletionPolicy))
+}
+
+func (m manager) annotated(key string) bool {
+	return m.fields.Has(fieldpath.MakePathOrDie("metadata", "annotations", key))
 }
 
 func (m managers) othersFields() *fieldpath.Set {

@@ -58,7 +58,7 @@ func hasExtras(o *Object, r request) bool {
 
 // expectsObstacles reports whether the snapshot hints at an obstacle that the server would not complain of.
 func (a *Applier) expectsObstacles(o *Object, r request) bool {
-	if o.live.Shared || len(o.staleTwins(r)) > 0 {
+	if o.live.Shared || a.Inventory.Inherits(o.live) || len(o.staleTwins(r)) > 0 {
 		return true
 	}
 	if !o.live.OtherWriters {
@@ -111,6 +111,9 @@ func (a *Applier) newClearing(ctx context.Context, o *Object, r request) (*clear
 	comparison := drift.Compare(r.body.Object, live.Object, c.stored.allRecords(), r.ignore)
 	c.obstacles = append(o.staleTwins(r), a.displacing(o, comparison, func(item drift.Field) bool { return item.In(others) })...)
 	c.base = c.stored.unshare(r.ignore, o.takenOver).take(c.obstacles...)
+	if a.Inventory.Inherits(o.live) {
+		c.base = c.base.succeedHelm(r.ignore)
+	}
 	return c, nil
 }
 

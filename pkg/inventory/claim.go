@@ -11,8 +11,6 @@ import (
 	"github.com/templateoperator/template-operator/pkg/kube/object"
 )
 
-const helmRelease = "meta.helm.sh/release-name"
-
 // ConflictError reports an existing object that the owner may not take.
 type ConflictError struct{ message string }
 
@@ -64,6 +62,9 @@ func (inv *Inventory) Claim(live *object.Live, mayAdopt bool) (bool, error) {
 	if inv.owner.References != nil {
 		return false, inv.claimByReference(live)
 	}
+	if inv.Inherits(live) {
+		return true, nil
+	}
 	ref, referenced := live.Annotations[AnnotationRef]
 	if inv.Owns(live) || ref == inv.owner.ref() || inv.owner.restoredCopy(live) || (!referenced && inv.isKnownUID(live)) {
 		return false, nil
@@ -77,14 +78,17 @@ func (inv *Inventory) Claim(live *object.Live, mayAdopt bool) (bool, error) {
 		owner = controller.Kind + " " + controller.Name
 	case referenced:
 		owner = "TemplateInstance " + ref
-	case live.Annotations[helmRelease] != "":
-		owner = "Helm release " + live.Annotations[helmRelease]
+	case live.Annotations[AnnotationHelmRelease] != "":
+		return false, belongsToHelm(live)
 	case mayAdopt && live.ID.Namespace == inv.owner.Namespace:
 		return true, nil
 	default:
 		advice := fmt.Sprintf("annotate it with %s=%s to hand it over", AnnotationRef, inv.owner.ref())
 		if live.ID.Namespace == inv.owner.Namespace {
 			advice += ", or set adopt: true on the Template"
+		}
+		if live.Annotations[AnnotationHelmHook] != "" {
+			advice += "; if it is a hook of a Helm release that this instance is to replace, set helm.takeOver: true"
 		}
 		return false, &ConflictError{"it already exists and no instance owns it; delete it, or " + advice}
 	}

@@ -68,7 +68,8 @@ func TestClaim(t *testing.T) {
 		{reason: "an instance of the same name rendered it here", live: configMap(stagingApp.Mark), mayAdopt: true,
 			conflict: belongs("TemplateInstance staging/app")},
 		{reason: "a controller has it", live: configMap(ownedBy(deployment)), mayAdopt: true, conflict: belongs("Deployment web")},
-		{reason: "Helm has it", live: configMap(annotation(helmRelease, "db")), mayAdopt: true, conflict: belongs("Helm release db")},
+		{reason: "Helm has it", live: configMap(annotation(AnnotationHelmRelease, "db")), mayAdopt: true, conflict: "helm.takeOver: true"},
+		{reason: "it is a hook of Helm's", live: configMap(annotation(AnnotationHelmHook, "pre-install")), conflict: "helm.takeOver: true"},
 	} {
 		t.Run(c.reason, func(t *testing.T) {
 			adopted, err := inventoryOf(app, Stored{Complete: true}).Claim(c.live, c.mayAdopt)

@@ -35,6 +35,8 @@ type Inventory struct {
 	emptyKinds sets.Set[schema.GroupKind]
 	// checked holds the listed objects that CheckCandidates has already looked for.
 	checked sets.Set[object.ID]
+	// inherited holds the objects of a Helm release that may be taken, as they were when that was decided.
+	inherited map[object.ID]*object.Live
 
 	mu sync.Mutex
 	// written holds the UIDs of the objects that we wrote, so that they are recognised even after someone has
@@ -97,12 +99,15 @@ func (inv *Inventory) RetainWatches(rendered sets.Set[discovery.Kind]) {
 	})
 }
 
-// Cached returns an object of a watched kind if it carries our label, whoever owns it.
+// Cached returns an object of a watched kind if it carries our label, whoever owns it, or else one that is
+// being inherited.
 func (inv *Inventory) Cached(resource schema.GroupVersionResource, id object.ID) *object.Live {
 	if informer := inv.informers[resource]; informer != nil {
-		return informer.Get(id.Namespace, id.Name)
+		if live := informer.Get(id.Namespace, id.Name); live != nil {
+			return live
+		}
 	}
-	return nil
+	return inv.inherited[id]
 }
 
 // NoteWrite records the server's answer to a write that left an object marked as the owner's.

@@ -47,10 +47,14 @@ func statedPolicy(labels, annotations map[string]string) (policy, error) {
 			stated = policy(value)
 		}
 	}
-	if strings.EqualFold(strings.TrimSpace(annotations[helmResourcePolicy]), "keep") {
+	if isHelmKept(annotations) {
 		return policyOrphan, nil
 	}
 	return stated, nil
+}
+
+func isHelmKept(annotations map[string]string) bool {
+	return strings.EqualFold(strings.TrimSpace(annotations[helmResourcePolicy]), "keep")
 }
 
 // DeletionCause is the reason why objects are disposed of.

@@ -127,6 +127,9 @@ func (inv *Inventory) claimByReference(live *object.Live) error {
 	if marked || inv.isKnownUID(live) {
 		return nil
 	}
+	if live.Annotations[AnnotationHelmRelease] != "" {
+		return belongsToHelm(live)
+	}
 	return &ConflictError{"it already exists and this instance does not own it; delete it, or render another name"}
 }
 

@@ -19,7 +19,7 @@ const annotationRun = inventory.Prefix + "hook-run"
 
 // Helm's own annotations on a hook.
 const (
-	annotationEvents   = "helm.sh/hook"
+	annotationEvents   = inventory.AnnotationHelmHook
 	annotationPolicies = "helm.sh/hook-delete-policy"
 )
 

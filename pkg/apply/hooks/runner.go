@@ -175,6 +175,9 @@ func (r *Runner) start(ctx context.Context, h *hook) error {
 		}
 		h.Previous = old
 	}
+	if err := r.removeInherited(ctx, h); err != nil {
+		return err
+	}
 	inv := r.Applier.Inventory
 	// Hooks are not repaired, so the strict webhook has nothing to protect.
 	defer inv.SetStrict(inv.Owner().Strict)
