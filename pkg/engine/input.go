@@ -7,6 +7,7 @@ import (
 	"github.com/templateoperator/template-operator/pkg/apply"
 	"github.com/templateoperator/template-operator/pkg/apply/drift"
 	"github.com/templateoperator/template-operator/pkg/charts"
+	"github.com/templateoperator/template-operator/pkg/inventory"
 	"github.com/templateoperator/template-operator/pkg/kube/object"
 	"github.com/templateoperator/template-operator/pkg/render"
 	"github.com/templateoperator/template-operator/pkg/render/manifest"
@@ -64,6 +65,8 @@ type Chart struct {
 	SkipHooks bool
 	// TakeOver lets the instance take the objects of the Helm release of its name.
 	TakeOver bool
+	// Release describes that release. It is called only with TakeOver and an Instance.
+	Release func() (inventory.HelmRelease, error)
 	// RetryHooks runs a failed hook again when its value changes.
 	RetryHooks string
 	// DigestLength, if set, shortens the digest of the chart's inputs in State.

@@ -74,7 +74,7 @@ func (s reflectorStore) Delete(obj any) error { return s.event(obj, true) }
 func (s reflectorStore) Resync() error        { return nil }
 
 func (s reflectorStore) event(obj any, deleted bool) error {
-	live, err := snapshot(obj)
+	live, err := s.target.snapshot(obj)
 	if err != nil {
 		return err
 	}
@@ -91,7 +91,7 @@ func (s reflectorStore) event(obj any, deleted bool) error {
 func (s reflectorStore) Replace(objects []any, version string) error {
 	byName := make(map[types.NamespacedName]*object.Live, len(objects))
 	for _, obj := range objects {
-		live, err := snapshot(obj)
+		live, err := s.target.snapshot(obj)
 		if err != nil {
 			return err
 		}

@@ -24,6 +24,8 @@ type Target struct {
 	// User is the user to impersonate, if any. It is part of the target so that one user is never served what was
 	// read as another.
 	User string
+	// MetadataOnly keeps nothing else of the objects in memory.
+	MetadataOnly bool
 }
 
 // pending returns the error of an informer whose first list has not finished.

@@ -19,21 +19,28 @@ func (listed) GetObjectKind() schema.ObjectKind { return schema.EmptyObjectKind 
 func (l listed) DeepCopyObject() runtime.Object { return l }
 
 // compact replaces the objects of one page with their snapshots.
-func compact(list *unstructured.UnstructuredList) runtime.Object {
+func (t Target) compact(list *unstructured.UnstructuredList) runtime.Object {
 	page := &internalversion.List{}
 	page.ResourceVersion, page.Continue = list.GetResourceVersion(), list.GetContinue()
 	for i := range list.Items {
-		page.Items = append(page.Items, listed{object.Snapshot(&list.Items[i])})
+		page.Items = append(page.Items, listed{t.snapshotOf(&list.Items[i])})
 	}
 	return page
 }
 
-func snapshot(obj any) (*object.Live, error) {
+func (t Target) snapshot(obj any) (*object.Live, error) {
 	switch obj := obj.(type) {
 	case listed:
 		return obj.Live, nil
 	case *unstructured.Unstructured:
-		return object.Snapshot(obj), nil
+		return t.snapshotOf(obj), nil
 	}
 	return nil, fmt.Errorf("the watch delivered a %T", obj)
+}
+
+func (t Target) snapshotOf(u *unstructured.Unstructured) *object.Live {
+	if t.MetadataOnly {
+		u = &unstructured.Unstructured{Object: map[string]any{"apiVersion": u.GetAPIVersion(), "kind": u.GetKind(), "metadata": u.Object["metadata"]}}
+	}
+	return object.Snapshot(u)
 }

@@ -134,7 +134,7 @@ func (inf *Informer) listWatch() cache.ListerWatcher {
 			if err != nil {
 				return nil, err
 			}
-			return compact(list), nil
+			return inf.target.compact(list), nil
 		},
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (apiwatch.Interface, error) {
 			w, err := inf.client().Watch(ctx, inf.withSelectors(options))

@@ -38,3 +38,17 @@ func (s *Store) RotatedRelease() bool { return s.rotated && s.Release != Release
 
 // HasRender reports whether the record that was read has a render, for whichever inputs.
 func (s *Store) HasRender() bool { return s.Render != nil }
+
+// WithoutRenders returns what is stored, less each layer's render and release, so that the chart is rendered afresh.
+func WithoutRenders(stored []byte) []byte {
+	r, err := decode(stored)
+	if err != nil || !r.isReadable() {
+		return stored
+	}
+	r.Render, r.Release = nil, Release{}
+	for i, layer := range r.Earlier {
+		r.Earlier[i].Record = WithoutRenders(layer.Record)
+	}
+	stripped, _ := r.encode() // It was decoded a moment ago.
+	return stripped
+}

@@ -28,6 +28,8 @@ type Request struct {
 	User string
 	// Read reads the Secret of a private chart.
 	Read spec.ReadFunc
+	// Release reads the Helm release that the instance may take over.
+	Release func() (inventory.HelmRelease, error)
 	// ChartDigest is the one that the instance's revision fixes, if it does.
 	ChartDigest string
 }
@@ -50,6 +52,7 @@ func (r Request) Input() engine.Input {
 			LookupAs:    r.User,
 			SkipHooks:   helm.Hooks == v2alpha1.HooksSkip,
 			TakeOver:    helm.TakeOver,
+			Release:     r.Release,
 			RetryHooks:  r.Instance.Annotations[v2alpha1.RetryHooksAnnotation],
 		}
 	}
