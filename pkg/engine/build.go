@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -44,6 +45,8 @@ type Desired struct {
 	// compared holds, for each Secret that may get a generated value, the version that it was checked against.
 	compared      map[object.ID]string
 	releaseMemory func()
+	// takeover is nil unless the chart may take over a Helm release.
+	takeover *takeover
 }
 
 // RenderedChart holds what a chart gives beside its ordinary objects.
@@ -61,8 +64,8 @@ type RenderedChart struct {
 // CRDs decodes the contents of the chart's crds/ folders.
 func (c *RenderedChart) CRDs() ([]manifest.Document, error) { return c.result.CRDs() }
 
-// Build renders the Input. It writes nothing, and reads the cluster only for a chart's lookups and for the Secrets
-// that a generated value could overwrite.
+// Build renders the Input. It writes nothing, and reads the cluster only for a chart's lookups, for the Secrets
+// that a generated value could overwrite, and for the objects of a Helm release that is to be taken over.
 func (e *Engine) Build(ctx context.Context, input Input) (built *Desired, err error) {
 	d := &Desired{input: input, Secrets: slices.Clone(input.Secrets), Kinds: e.Kinds}
 	// Deferred, so that not even a panic keeps the reserved memory.
@@ -72,6 +75,11 @@ func (e *Engine) Build(ctx context.Context, input Input) (built *Desired, err er
 		}
 	}()
 	err = e.build(ctx, d)
+	if errors.Is(err, errRenderAgain) {
+		d.Close()
+		d = &Desired{input: input, Secrets: d.Secrets, Kinds: e.Kinds}
+		err = e.build(ctx, d)
+	}
 	if input.MaskSecretData && !await.Pending(err) {
 		d.addSecretData(err == nil)
 	}
@@ -88,6 +96,9 @@ func (e *Engine) build(ctx context.Context, d *Desired) error {
 	if err := e.readRecords(d); err != nil {
 		return err
 	}
+	if err := e.findRelease(ctx, d); err != nil {
+		return err
+	}
 	for _, template := range d.input.Templates {
 		if err := e.render(ctx, d, template); err != nil {
 			return err
@@ -101,6 +112,9 @@ func (e *Engine) build(ctx context.Context, d *Desired) error {
 	if err := e.prepare(d); err != nil {
 		return err
 	}
+	if err := e.surveyRelease(ctx, d); err != nil {
+		return err
+	}
 	changed, err := e.keepLiveValues(ctx, d)
 	if changed {
 		err = e.prepare(d)
@@ -110,10 +124,11 @@ func (e *Engine) build(ctx context.Context, d *Desired) error {
 			o.Compared = &version
 		}
 	}
-	if err == nil {
-		d.addCopies()
+	if err != nil {
+		return err
 	}
-	return err
+	d.addCopies()
+	return d.checkInherited()
 }
 
 // prepare turns the renders into objects.
@@ -170,6 +185,9 @@ func (d *Desired) Dropped() (standing, fresh []string) {
 
 // Close gives back the memory that was reserved for the objects.
 func (d *Desired) Close() {
+	if d.takeover != nil {
+		d.input.Instance.Inventory.ForgetInherited()
+	}
 	if d.releaseMemory != nil {
 		d.releaseMemory()
 		d.releaseMemory = nil

@@ -15,12 +15,12 @@ import (
 
 // checkClusterScope stops the install of a chart while one of its cluster-scoped objects or hooks belongs to
 // somebody else. That usually means a second copy of something of which a cluster can have only one, and its
-// hooks and controllers would work against the first.
+// hooks and controllers would work against the first. A takeover of a Helm release has a stricter check.
 func (e *Engine) checkClusterScope(ctx context.Context, p *Plan) error {
 	instance := p.desired.input.Instance
 	if p.next.Hooks == nil || p.next.Hooks.Installed() {
 		e.reserved.release(instance)
-		return nil
+		return p.checkTakeover()
 	}
 	objects := slices.DeleteFunc(slices.Concat(p.desired.Objects, p.dueHooks()), func(o *apply.Object) bool {
 		return o.ID.Namespace != "" || !o.Served() || o.Err != nil

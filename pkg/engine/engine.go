@@ -60,6 +60,9 @@ type Instance struct {
 	restored []types.UID
 	// loaded is from the State of this reconcile, and tells Build whether a chart is being upgraded.
 	loaded pastInstall
+	// releaseWitness is an object that has shown a Helm release without Secrets to exist, so that the chart need not be
+	// rendered as an install again to find it.
+	releaseWitness inventory.Item
 }
 
 // Open returns the Instance for an owner. objectChanged is called when one of its objects changes, and

@@ -41,6 +41,10 @@ func (e *Engine) generatedFor(d *Desired, template Template) ([]byte, error) {
 	if record == nil {
 		return nil, nil
 	}
+	if d.takeover.starts() {
+		// An install that has failed on the release's objects must not be replayed in place of the upgrade.
+		record = generated.WithoutRenders(record)
+	}
 	layers := generated.Split(record, e.Records.Publisher(template.Record))
 	isForeign := func(layer generated.Layer) bool {
 		return layer.Publisher != "" && layer.Publisher != template.Publisher
@@ -104,6 +108,9 @@ func (e *Engine) storeGenerated(ctx context.Context, p *Plan, forget bool) error
 			latest = generated.Layer{Record: d.renders[i].Generated, Publisher: d.input.Templates[i].Publisher}
 		}
 		stored, err := e.Records.Get(key)
+		if d.takeover.starts() {
+			stored = generated.WithoutRenders(stored)
+		}
 		record, publisher := latest.Record, e.Records.Publisher(key)
 		if !forget && (!bytes.Equal(stored, record) || publisher != latest.Publisher) {
 			record = generated.Join(append([]generated.Layer{latest}, generated.Split(stored, publisher)...))

@@ -22,6 +22,9 @@ func (e *Engine) planHooks(p *Plan) error {
 		return nil
 	}
 	last := cmp.Or(p.next.Hooks, &hooks.Progress{})
+	if p.desired.takeover.starts() {
+		last = p.desired.takeover.start
+	}
 	if last.Inputs != "" && !last.Complete {
 		owned, err := instance.ownedObjects()
 		if await.Pending(err) {
@@ -89,13 +92,13 @@ func (e *Engine) runPreHooks(ctx context.Context, p *Plan, save func(State) erro
 		return nil
 	}
 	runner := e.hookRunner(p, save)
-	if len(p.dueHooks()) > 0 {
-		// Objects without a stored run would look like a finished install, whose hooks never run.
-		if p.stored.Hooks == nil {
-			if err := runner.Save(ctx); err != nil {
-				return err
-			}
+	// Objects without a stored run would look like a finished install, whose hooks never run and whose revision is 1.
+	if p.desired.takeover.starts() || (p.stored.Hooks == nil && len(p.dueHooks()) > 0) {
+		if err := runner.Save(ctx); err != nil {
+			return err
 		}
+	}
+	if len(p.dueHooks()) > 0 {
 		if err := runner.Pre(ctx); err != nil {
 			return hookFailure(err)
 		}

@@ -104,9 +104,12 @@ func hasTakeover(secrets []liveSecret) bool {
 // isSettledHook reports whether o is a hook of inputs whose hooks have all run. Its object may well be gone, and is
 // not written again.
 func (i *Instance) isSettledHook(d *Desired, o *apply.Object) bool {
+	return !slices.Contains(d.Objects, o) && i.hooksHaveRun(d)
+}
+
+func (i *Instance) hooksHaveRun(d *Desired) bool {
 	last := i.loaded.hooks
-	return last != nil && last.Complete && !slices.Contains(d.Objects, o) &&
-		last.Inputs == i.engine.inputsDigest(d.Chart.settings, d.Chart.result.Inputs)
+	return last != nil && last.Complete && d.Chart != nil && last.Inputs == i.engine.inputsDigest(d.Chart.settings, d.Chart.result.Inputs)
 }
 
 // changes returns what the render of one template has done to its record.
@@ -209,6 +212,9 @@ func (d *Desired) conflictFailure(conflicts []render.SecretKey) error {
 	places := make([]string, len(conflicts))
 	for i, c := range conflicts {
 		places[i] = fmt.Sprintf("key %q of Secret %s/%s", c.Key, c.Namespace, c.Name)
+	}
+	if d.takeover.starts() {
+		return d.takeover.conflictFailure(places)
 	}
 	waysOut := []string{
 		"To keep the live value, undo the edit that moved its call and wrap the call in remember first, restore the instance's " +

@@ -35,11 +35,12 @@ type pastInstall struct {
 	hooks   *hooks.Progress
 	history History
 	// tracked says that the instance has had kinds of objects before.
-	tracked bool
+	tracked      bool
+	finishedJobs []string
 }
 
 func (s *State) pastInstall() pastInstall {
-	return pastInstall{hooks: s.Hooks, history: s.History, tracked: len(s.Kinds)+len(s.UnconfirmedKinds) > 0}
+	return pastInstall{hooks: s.Hooks, history: s.History, tracked: len(s.Kinds)+len(s.UnconfirmedKinds) > 0, finishedJobs: s.FinishedJobs}
 }
 
 // installedElsewhere reports whether the chart is installed although no run of hooks was stored. A restore

@@ -1,6 +1,7 @@
 package v2alpha1
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,9 +9,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/inventory"
 	"github.com/templateoperator/template-operator/pkg/kube/await"
 	"github.com/templateoperator/template-operator/pkg/kube/discovery"
 	"github.com/templateoperator/template-operator/pkg/kube/object"
@@ -18,6 +21,7 @@ import (
 	"github.com/templateoperator/template-operator/pkg/kube/watch"
 	"github.com/templateoperator/template-operator/pkg/parameters"
 	"github.com/templateoperator/template-operator/pkg/parameters/sources"
+	"github.com/templateoperator/template-operator/pkg/render/helm"
 	"github.com/templateoperator/template-operator/pkg/spec"
 )
 
@@ -40,7 +44,7 @@ type Cluster struct {
 }
 
 // Resolver reads what one instance depends on and does not own: its ServiceAccount, its parameters'
-// sources and its chart's Secret. It keeps them watched between reconciles.
+// sources, its chart's Secret and a Helm release. It keeps them watched between reconciles.
 type Resolver struct {
 	// Sources reads the parameters.
 	Sources *sources.Reader
@@ -97,10 +101,27 @@ func (r *Resolver) read(target watch.Target) (*object.Live, error) {
 	return informer.Get(target.Namespace, target.Name), err
 }
 
+// HelmRelease describes the release that an instance of a Helm Template may take over, and follows its Secrets.
+func (r *Resolver) HelmRelease(template *v2alpha1.Template, instance *v2alpha1.TemplateInstance) (inventory.HelmRelease, error) {
+	name := cmp.Or(template.Spec.Helm.ReleaseName, helm.ReleaseName(instance.Name))
+	if len(validation.IsValidLabelValue(name)) > 0 {
+		// Helm could not have stored such a release.
+		return inventory.ReadHelmRelease(instance.Namespace, name, nil), nil
+	}
+	target := watch.Target{
+		Resource: corev1.SchemeGroupVersion.WithResource("secrets"), Namespace: instance.Namespace,
+		LabelSelector: inventory.HelmSelector(name), MetadataOnly: true,
+	}
+	r.Follow(target)
+	informer, err := r.inputs.Open(target)
+	return inventory.ReadHelmRelease(instance.Namespace, name, informer.List()), rbac.Explain(err, target.Resource.GroupResource())
+}
+
 // Resolve checks the Template, finds the instance's account and gives the parameters their values. It fails
 // with a *Failure or an *await.Error, unless the API server does.
 func (r *Resolver) Resolve(ctx context.Context, template *v2alpha1.Template, instance *v2alpha1.TemplateInstance) (Request, error) {
 	request := Request{Template: template, Instance: instance, Read: r.read}
+	request.Release = func() (inventory.HelmRelease, error) { return r.HelmRelease(template, instance) }
 	var err error
 	if request.Checked, err = spec.CheckRender(template, r.cluster.Trust); err != nil {
 		return request, &Failure{Condition: v2alpha1.ConditionRendered, Reason: spec.Reason(err, v2alpha1.ReasonTemplateInvalid),
