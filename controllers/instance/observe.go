@@ -36,7 +36,11 @@ type observation struct {
 func (r *Reconciler) observe(ctx context.Context, s *scope, outcome error) error {
 	state := s.state
 	if s.isFrozen() {
-		state.resolver.Close()
+		// It keeps none of the watches that it has used so far.
+		state.resolver.Begin()
+	}
+	if err := s.noteHelmRelease(); err != nil {
+		return err
 	}
 	if readSource := state.resolver.Finish(); !readSource {
 		s.conditions.Remove(v2alpha1.ConditionParameterWatchesActive)
