@@ -24,6 +24,7 @@ func TestClusterWithKubectl(t *testing.T) {
 	t.Run("workloads", func(t *testing.T) {
 		t.Run("a strict instance under the real controllers", strictUnderRealControllers)
 		t.Run("a chart's hook Job runs", hookJobRuns)
+		t.Run("a Helm release is taken over", func(t *testing.T) { releaseIsTakenOver(t, term) })
 		t.Run("a rollout halts on an image that cannot be pulled, and heals", rolloutHaltsAndHeals)
 		t.Run("an app waits for its database, and a failed migration halts its rollout", migrationRunsBeforeItsDeployment)
 	})
