@@ -30,8 +30,9 @@ type takeover struct {
 	uninstalled bool
 	// start is set if this reconcile begins the takeover, and stands for Helm's last revision as a run of ours.
 	start *hooks.Progress
-	// refused says why an object may not be taken, and secrets holds the Secrets that may, with every manager's fields.
+	// refused says why an existing object may not be taken, and has nil for one that may.
 	refused map[object.ID]error
+	// secrets holds the Secrets among the latter, with every manager's fields.
 	secrets map[object.ID]*unstructured.Unstructured
 }
 
@@ -113,11 +114,11 @@ func (e *Engine) surveyRelease(ctx context.Context, d *Desired) error {
 			if t.refused[o.ID] = t.release.Refusal; t.release.Refusal == nil {
 				t.refused[o.ID] = instance.Inventory.Inherit(t.release, live, o.Rendered)
 			}
-			if t.refused[o.ID] == nil && o.ID.GroupKind() == object.Secret && !live.Terminating {
-				t.secrets[o.ID] = whole
-			}
 		case t.starts():
 			_, t.refused[o.ID] = instance.Inventory.Claim(live, d.input.Policy.Adopt)
+		}
+		if refusal, judged := t.refused[o.ID]; judged && refusal == nil && o.ID.GroupKind() == object.Secret && !live.Terminating {
+			t.secrets[o.ID] = whole
 		}
 	}
 	return nil

@@ -204,6 +204,38 @@ func TestHelmGoesOnWithAReleaseThatTheInstanceHasLeft(t *testing.T) {
 	})
 }
 
+func TestWhatALaterEditRendersIsTakenThen(t *testing.T) {
+	r := install(framework.Parallel(t), "v4", framework.ChartFiles{
+		"templates/always.yaml": framework.ConfigMap("both", "ordinary") + framework.Manifest("ConfigMap", hook("both", "post-install", replaced), "data: {key: hook}"),
+		"templates/optional.yaml": when(`ne .Values.stage "less"`, job(hook("migrate", "pre-install,pre-upgrade", replaced))+
+			framework.Manifest("Secret", "name: db", "stringData: {password: 'pw-{{ .Values.stage }}'}")),
+	})
+	secret := r.Object("Secret", "db")
+	uid, version := secret.UID(), secret.Version()
+	r.publish(framework.Revert, takeOver, "less").Ready()
+	r.ConfigMap("both").AssertField(".data.key", "ordinary")
+
+	r.publish(framework.Revert, takeOver, "other").Reaches("Rendered=False/GeneratedValueConflict", `key "password" of Secret $NS/db`)
+	assert.Equal(t, version, secret.Version())
+
+	app := r.publish(framework.Revert, takeOver, "first")
+	secret.Await(framework.NameLabel, releaseName)
+	app.Ready()
+	assert.Equal(t, uid, secret.UID())
+	assert.Equal(t, []string{"migrate", "migrate"}, r.jobsRun())
+}
+
+func TestRegenerateLetsATakeoverReplaceAPassword(t *testing.T) {
+	r := install(framework.Parallel(t), "v3", framework.ChartFiles{"templates/db.yaml": framework.Manifest("Secret", "name: db", "stringData: {password: '"+password+"'}")})
+	secret := r.Object("Secret", "db")
+	before := secret.Field(".data.password")
+	app := r.publish(framework.Revert, takeOver, "first")
+	app.Reaches("Rendered=False/GeneratedValueConflict")
+	app.Patch("metadata: {annotations: {$P/regenerate: now}}")
+	app.Ready()
+	assert.NotEqual(t, before, secret.Field(".data.password"))
+}
+
 func TestATakeoverChangesNoValueOfASecret(t *testing.T) {
 	files := framework.ChartFiles{
 		"templates/all.yaml": framework.ConfigMaps("web") + job(hook("migrate", "pre-upgrade", replaced)) + framework.Manifest("Secret", "name: db", `stringData:
