@@ -96,6 +96,7 @@ func TestWhatIsPrunedNow(t *testing.T) {
 		objects []*apply.Object
 		policy  Policy
 		prune   prunePlan
+		gate    *apply.Gate
 		want    []string
 	}{
 		{why: "everything is applied", want: []string{"a", "b", ""}},
@@ -103,11 +104,12 @@ func TestWhatIsPrunedNow(t *testing.T) {
 		{why: "under PruneAllOrNothing it may be that of any", objects: []*apply.Object{failed}, policy: Policy{PruneAllOrNothing: true}},
 		{why: "a copy is no part of an edit", objects: []*apply.Object{failedCopy}, policy: Policy{PruneAllOrNothing: true}, want: []string{"a", "b", ""}},
 		{why: "some are not the instance's to prune", policy: Policy{Spare: func(id object.ID) bool { return id.Namespace != "a" }}, want: []string{"a"}},
+		{why: "a step is closed", gate: &apply.Gate{}},
 		{why: "the prune is over its limit", prune: prunePlan{blocked: &BlockedPrune{}}},
 		{why: "discovery may have hidden a part of the render", prune: prunePlan{renderIncomplete: true}},
 	} {
 		c.prune.outgoing = []inventory.Item{item("a", "old", nil), item("b", "old", nil), item("", "old", nil)}
-		due, _ := (&Plan{desired: &Desired{Objects: c.objects, input: Input{Policy: c.policy}}, prune: c.prune}).splitOutgoing()
+		due, _ := (&Plan{desired: &Desired{Objects: c.objects, input: Input{Policy: c.policy}}, prune: c.prune, applier: &apply.Applier{Gate: c.gate}}).splitOutgoing()
 		var namespaces []string
 		for _, outgoing := range due {
 			namespaces = append(namespaces, outgoing.ID.Namespace)

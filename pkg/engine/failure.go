@@ -13,7 +13,7 @@ import (
 	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
 
-// Reason says which step of the engine failed, and how.
+// Reason says which part of the engine failed, and how.
 type Reason string
 
 // The reasons with which Build fails.

@@ -47,7 +47,7 @@ func TestAppMigratesItsDatabaseThroughARolloutInWhichOneMigrationFails(t *testin
 	assert.Equal(t, []string{"app:1", "app:1", "app:1"}, images())
 	finishJob(first)
 	second := awaitMigration(teams[1], "app:2")
-	failHookJob(second)
+	failJob(second)
 	tpl.Reaches(rolloutHalted, "$NS-b/app is Failed (StepFailed", second.Name)
 	tpl.AwaitCounts(v2alpha1.InstanceCounts{Total: 3, Updated: 2, Ready: 2, Healthy: 2, Failed: 1})
 	assert.Equal(t, []string{"app:2", "app:1", "app:1"}, images())

@@ -109,7 +109,7 @@ func TestDiffKnowsThatAFailedHookStaysFailed(t *testing.T) {
 	ns.PublishChart(framework.Revert, chart)
 	app := ns.Instantiate("app", "")
 	app.Reaches(waitingForHook, "migrate")
-	failHookJob(ns.Object("Job", "migrate"))
+	failJob(ns.Object("Job", "migrate"))
 	app.Reaches("Ready=False/HookFailed")
 	diffChart(ns, framework.Revert, chart).Exits(0, "1 would still fail: $NS/app", "HookFailed: pre-install hook Job $NS/migrate").Without("run hook", "create")
 	diffChart(ns, framework.Revert, chart+framework.ValuesTemplate("mended: true")).Exits(1, "run hook Job $NS/migrate", "create ConfigMap $NS/web").Without("fail")

@@ -29,7 +29,7 @@ func TestGoingBackToEarlierValuesRunsEveryHookAgain(t *testing.T) {
 
 	// This run never gets to the second hook, whose Job is still that of the values to come.
 	ns.Instantiate("app", framework.Greet("bad")).Reaches(waitingForHook, "migrate")
-	failHookJob(migrate)
+	failJob(migrate)
 	app.Reaches("Applied=False/HookFailed")
 
 	upgrade()

@@ -23,13 +23,6 @@ func hookJob(metadata, ttl string) string {
 	return framework.Manifest("Job", metadata, "spec:\n  "+ttl+"\n  template: {spec: "+hookPodSpec+"}")
 }
 
-func failHookJob(job framework.Object) {
-	job.PatchStatus(`status:
-  startTime: "2025-01-01T00:00:00Z"
-  failed: 1
-  conditions: [{type: FailureTarget, status: "True", reason: BackoffLimitExceeded}, {type: Failed, status: "True", reason: BackoffLimitExceeded}]`)
-}
-
 // publishHooks publishes GreetingChart with more templates.
 func publishHooks(ns *framework.Namespace, spec, helm, hooks string) {
 	ns.T.Helper()
@@ -127,7 +120,7 @@ func TestFailedHookStaysFailedUntilItIsRetried(t *testing.T) {
 	app, migrate, account := ns.Instantiate("app", ""), ns.Object("Job", "migrate"), ns.Object("ServiceAccount", "hooks")
 	app.Reaches(waitingForHook, "migrate")
 
-	failHookJob(migrate)
+	failJob(migrate)
 	app.Reaches("Ready=False/HookFailed", "migrate", "BackoffLimitExceeded", "$P/retry-hooks")
 	app.Touch()
 	ns.Settle()

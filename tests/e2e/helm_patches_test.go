@@ -76,14 +76,14 @@ func TestDroppingAHookDuringARunDisturbsNoOther(t *testing.T) {
 	app.Reaches(waitingForHook, "$NS/a")
 	finishJob(ns.Object("Job", "a"))
 	app.Reaches(waitingForHook, "$NS/b")
-	failHookJob(ns.Object("Job", "b"))
+	failJob(ns.Object("Job", "b"))
 	app.Reaches("Applied=False/HookFailed", "$NS/b")
 
 	drop("a", "b")
 	app.Reaches(waitingForHook, "$NS/c")
 	finishJob(ns.Object("Job", "c"))
 	app.Reaches(waitingForHook, "$NS/d")
-	failHookJob(ns.Object("Job", "d"))
+	failJob(ns.Object("Job", "d"))
 	app.Reaches("Applied=False/HookFailed", "$NS/d")
 
 	drop("d")

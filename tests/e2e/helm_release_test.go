@@ -73,7 +73,7 @@ func TestAnInstallStaysOneUntilItCompletes(t *testing.T) {
 	flags.AssertField(".data.key", asInstall)
 
 	ns.Instantiate("app", framework.Greet("failed")).Reaches(waitingForHook, "seed")
-	failHookJob(seed)
+	failJob(seed)
 	app.Reaches("Applied=False/HookFailed")
 	app.Patch("metadata: {annotations: {$P/retry-hooks: '1'}}")
 	app.Reaches(waitingForHook, "seed")

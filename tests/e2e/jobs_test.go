@@ -30,6 +30,13 @@ func finishJob(job framework.Object) {
   conditions: [{type: SuccessCriteriaMet, status: "True"}, {type: Complete, status: "True"}]`)
 }
 
+func failJob(job framework.Object) {
+	job.PatchStatus(`status:
+  startTime: "2025-01-01T00:00:00Z"
+  failed: 1
+  conditions: [{type: FailureTarget, status: "True", reason: BackoffLimitExceeded}, {type: Failed, status: "True", reason: BackoffLimitExceeded}]`)
+}
+
 // expireJob plays the TTL controller, which deletes in the foreground.
 func expireJob(t *testing.T, job framework.Object) {
 	t.Helper()
@@ -59,7 +66,7 @@ func TestFailedJobRemovedByItsTTLIsNotRecreated(t *testing.T) {
 	app := ns.Deploy(framework.Revert, job("migrate:1", withTTL))
 	migrate := ns.Object("Job", "migrate")
 
-	failHookJob(migrate)
+	failJob(migrate)
 	expireJob(t, migrate)
 	ns.Settle()
 	app.Ready()

@@ -99,7 +99,7 @@ func TestDegradedLowerStepFailsTheInstanceUntilItRecovers(t *testing.T) {
 	app := startMigration(ns, framework.Revert)
 	migrate := ns.Object("Job", "migrate-two")
 
-	failHookJob(migrate)
+	failJob(migrate)
 	app.Reaches(stepFailed, "Job $NS/migrate-two in step 0", "step 1 is held back")
 	ns.ConfigMap("web").AssertField(".data.key", "one")
 
@@ -150,7 +150,7 @@ func TestJobRemovedByItsTTLStillDecidesItsStep(t *testing.T) {
 
 	publish("two")
 	app.Reaches(appliedWaiting, "migrate-two")
-	failHookJob(ns.Object("Job", "migrate-two"))
+	failJob(ns.Object("Job", "migrate-two"))
 	expireJob(t, ns.Object("Job", "migrate-two"))
 	app.Reaches(stepFailed, "migrate-two", "has failed and was removed")
 	ns.Settle()
@@ -264,7 +264,7 @@ func TestMigrationThatATenantsEditBreaksHaltsNoRollout(t *testing.T) {
 	app.Ready()
 
 	ns.Instantiate("app", "parameters: [{name: schema, value: two}]").Reaches(appliedWaiting)
-	failHookJob(ns.Object("Job", "migrate-two"))
+	failJob(ns.Object("Job", "migrate-two"))
 	app.Reaches(stepFailed)
 	app.Await(standingInRollout, "Excused")
 }

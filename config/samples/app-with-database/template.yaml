@@ -10,6 +10,12 @@ spec:
         example.com/apps: "true"
   sync:
     mode: revert
+  # Healthy as soon as the first replica serves, so that apps need not wait for a standby.
+  health:
+    - group: apps
+      kind: StatefulSet
+      healthy: status.?readyReplicas.orValue(0) > 0
+      message: "'no replica is ready'"
   helm:
     # The chart is to make a Secret with the release's name, and the key "url".
     chart:

@@ -25,7 +25,7 @@ type Failure struct { //nolint:errname // A failure is an outcome for users, unl
 func (f *Failure) Error() string { return f.Err.Error() }
 func (f *Failure) Unwrap() error { return f.Err }
 
-// Waiting reports whether the step is merely not done yet.
+// Waiting reports whether the work is merely not done yet.
 func (f *Failure) Waiting() bool { return f.Reason == v2alpha1.ReasonWaiting }
 
 // conditions maps the engine's reasons to the condition that reports each, and its reason there.
