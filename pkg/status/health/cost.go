@@ -2,7 +2,7 @@ package health
 
 import (
 	"regexp"
-	"strconv"
+	"regexp/syntax"
 	"strings"
 
 	"github.com/google/cel-go/common/operators"
@@ -21,13 +21,16 @@ const (
 	maxInstanceCost = 2_000_000
 	// bytesPerUnit is how much text costs as much as one step of an expression.
 	bytesPerUnit = 100
-	// maxRepeat is the most often that Go's regular expressions repeat anything by count.
-	maxRepeat = 1000
 	// meterName is the variable that holds an evaluation's meter. No expression can spell it.
 	meterName = "#meter"
 )
 
-var repeatCount = regexp.MustCompile(`(\d+),?\}`)
+// These find the parts of a regular expression that are short, and slow to parse.
+var (
+	unicodeClass = regexp.MustCompile(`\\[pP]`)
+	ignoresCase  = regexp.MustCompile(`\(\?[a-zA-Z]*i`)
+	wideRange    = regexp.MustCompile(`-(\\x\{|[^[:ascii:]])`)
+)
 
 // callCost prices a call by the size of its arguments.
 func callCost(function string, args []ref.Val) uint64 {
@@ -54,8 +57,8 @@ func callCost(function string, args []ref.Val) uint64 {
 	case "sets.contains", "sets.equivalent", "sets.intersects":
 		sum += weights[0] * weights[1] / bytesPerUnit
 	case overloads.Matches:
-		// Compiling a pattern takes as long as matching it against a few dozen bytes.
-		sum += (weights[0] + bytesPerUnit) * weights[1] * repeats(args[1])
+		pattern, _ := args[1].(types.String)
+		sum += bytesPerUnit * matchCost(string(pattern), weights[0])
 	}
 	if strings.HasPrefix(function, "get") && len(args) == 2 {
 		// getHours and its like read the file of a time zone.
@@ -91,13 +94,36 @@ func weigh(value ref.Val, limit uint64) (weight uint64) {
 	return weight
 }
 
-// repeats returns by how much the counts in a pattern, as in a{500}, may multiply its size.
-func repeats(pattern ref.Val) uint64 {
-	text, _ := pattern.(types.String)
-	product := uint64(1)
-	for _, match := range repeatCount.FindAllStringSubmatch(string(text), -1) {
-		count, _ := strconv.ParseUint(match[1], 10, 16) // One that is too large gives the largest number.
-		product = min(product*max(count, 1), maxRepeat)
+// matchCost prices compiling a pattern, and running it on a text of this length.
+func matchCost(pattern string, length uint64) uint64 {
+	cost := uint64(len(pattern)) + tableCost(pattern)
+	if cost > maxCost {
+		return cost
 	}
-	return product
+	parsed, err := syntax.Parse(pattern, syntax.Perl)
+	if err != nil {
+		return cost
+	}
+	return cost + instructions(parsed)*(length+bytesPerUnit)/bytesPerUnit
+}
+
+// tableCost prices the tables of characters that parsing a pattern builds. To ignore case, it visits all of a range.
+func tableCost(pattern string) uint64 {
+	cost := 100 * len(unicodeClass.FindAllStringIndex(pattern, -1))
+	if ignoresCase.MatchString(pattern) {
+		cost += 10_000 * len(wideRange.FindAllStringIndex(pattern, -1))
+	}
+	return uint64(cost)
+}
+
+// instructions returns about how large a pattern is once its counts, as in a{500}, are written out.
+func instructions(pattern *syntax.Regexp) uint64 {
+	size := uint64(1)
+	if pattern.Op == syntax.OpLiteral {
+		size = uint64(len(pattern.Rune))
+	}
+	for _, part := range pattern.Sub {
+		size += instructions(part)
+	}
+	return size * uint64(max(pattern.Min, pattern.Max, 1))
 }

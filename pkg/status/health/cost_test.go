@@ -43,6 +43,7 @@ func TestACostlyExpressionIsStopped(t *testing.T) {
 		"spec.text.substring(470000).split('').join(spec.text) != ''",
 		"spec.text.indexOf(spec.text.substring(400000) + 'b') < 0",
 		"spec.text.matches('(a?){1000}b')",
+		"spec.items.all(a, !''.matches('(?i)[B-\U0001E942]'))",
 		"sets.contains(spec.items, spec.items)",
 		"[spec.text]" + strings.Repeat(".map(a, a + a)", 25) + " != []",
 		"[spec.items]" + strings.Repeat(".map(a, a + a)", 25) + ".all(a, -1 in a)",
@@ -60,6 +61,29 @@ func TestACostlyExpressionIsStopped(t *testing.T) {
 func TestAPlainRuleWorksOnALargeObject(t *testing.T) {
 	reason, message := healthyIf("Bucket", "spec.text.startsWith('a') && 'text' in spec && spec.items.filter(i, i < size(spec.items)).size() == 2000").Of(largeBucket("x", 1<<20, 2000))
 	assert.Equal(t, "Healthy", reason, message)
+}
+
+func TestCostFollowsWork(t *testing.T) {
+	var keys strings.Builder
+	for i := range 1000 {
+		fmt.Fprintf(&keys, "k%d: 1, ", i)
+	}
+	bucket := live(t, "x.io/v1", "Bucket", "", "id: 123e4567-e89b-12d3-a456-426614174000, data: {"+keys.String()+"}")
+	for _, c := range []struct {
+		why, expression string
+		least, most     uint64
+	}{
+		{"a loop lists a map's keys, however soon it ends", "data.exists(k, true)", 1000, 2000},
+		{"counts in a row add up", "id.matches('^[0-9a-f]{8}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{12}$')", 50, 500},
+		{"nested counts multiply", "id.matches('(.{0,30}){30}')", 900, 5000},
+		{"a Unicode class is a large table", `id.matches(r'[\pL\pN]')`, 200, 500},
+		{"folding a range visits each character", "id.matches('(?i)[B-\U0001E942]')", 10_000, 20_000},
+	} {
+		v := healthyIf("Bucket", c.expression).rules[0].assess(bucket.Decode())
+		assert.Equal(t, healthy, v.state, c.why)
+		assert.GreaterOrEqual(t, v.cost, c.least, c.why)
+		assert.LessOrEqual(t, v.cost, c.most, c.why)
+	}
 }
 
 func TestAnInstancesObjectsShareOneLimit(t *testing.T) {

@@ -98,7 +98,8 @@ func (l language) check(node ast.Expr, secret bool) error {
 		return fmt.Errorf("there is no function %s that is called in this way, with %s", call.FunctionName(), messages.Count(len(call.Args()), "argument"))
 	}
 	if call.FunctionName() == overloads.Matches {
-		if pattern, ok := call.Args()[len(call.Args())-1].AsLiteral().(types.String); ok {
+		// Validation has no meter, so a pattern that is slow to parse is left to the evaluation.
+		if pattern, ok := call.Args()[len(call.Args())-1].AsLiteral().(types.String); ok && tableCost(string(pattern)) == 0 {
 			_, err := syntax.Parse(string(pattern), syntax.Perl)
 			return err
 		}
@@ -176,6 +177,10 @@ func (run *evaluation) text(e *expression) string {
 	if err != nil || slices.Contains([]ref.Type{types.ListType, types.MapType, types.NullType}, value.Type()) {
 		return ""
 	}
+	return strings.TrimSpace(asText(value))
+}
+
+func asText(value ref.Val) string {
 	text, _ := value.ConvertToType(types.StringType).(types.String)
-	return strings.TrimSpace(string(text))
+	return string(text)
 }

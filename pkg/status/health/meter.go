@@ -1,6 +1,7 @@
 package health
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/google/cel-go/common/ast"
@@ -9,8 +10,12 @@ import (
 	"github.com/google/cel-go/common/overloads"
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
+	"github.com/google/cel-go/common/types/traits"
 	"github.com/google/cel-go/interpreter"
 )
+
+// rangeName is the function that each loop's list or map is passed through. No expression can spell it.
+const rangeName = "#range"
 
 // meter adds up the cost of one evaluation.
 type meter struct{ cost uint64 }
@@ -46,6 +51,7 @@ func (l language) meter(root ast.Expr) interpreter.InterpretableDecoratorV2 {
 		if node.Kind() == ast.ComprehensionKind {
 			loop := node.AsComprehension()
 			rounds[loop.LoopCondition().ID()] = uint64(len(nodesOf(loop.LoopStep())))
+			passThrough(rangeName, loop.IterRange())
 		}
 	}
 	return func(step interpreter.InterpretableV2) (interpreter.InterpretableV2, error) {
@@ -58,6 +64,9 @@ func (l language) meter(root ast.Expr) interpreter.InterpretableDecoratorV2 {
 		call, isCall := step.(interpreter.InterpretableCall)
 		if !isCall {
 			return step, nil
+		}
+		if call.Function() == rangeName {
+			return meterRange(call.Args()[0]), nil
 		}
 		run, err := l.implementation(call.Function())
 		if run == nil {
@@ -78,11 +87,43 @@ func meterKeys(node ast.Expr) {
 	}
 	for _, key := range keys {
 		if key.Kind() != ast.LiteralKind {
-			factory := ast.NewExprFactory()
-			key.SetKindCase(factory.NewCall(key.ID(), overloads.TypeConvertDyn, factory.CopyExpr(key)))
+			passThrough(overloads.TypeConvertDyn, key)
 		}
 	}
 }
+
+// passThrough turns a node into a call of a function with that node.
+func passThrough(function string, node ast.Expr) {
+	factory := ast.NewExprFactory()
+	node.SetKindCase(factory.NewCall(node.ID(), function, factory.CopyExpr(node)))
+}
+
+// meterRange has a loop over a map pay for all of its keys, which are listed however soon the loop ends. It also sorts
+// them, or a message that is made of them would differ from one evaluation to the next.
+func meterRange(operand interpreter.InterpretableV2) *meteredStep {
+	return &meteredStep{operand.ID(), func(frame *interpreter.ExecutionFrame) ref.Val {
+		value := operand.Exec(frame)
+		mapper, isMap := value.(traits.Mapper)
+		if !isMap {
+			return value
+		}
+		var keys []ref.Val
+		for items := mapper.Iterator(); items.HasNext() == types.True; {
+			key := items.Next()
+			charge(frame, 1+weigh(key, maxCost*bytesPerUnit)/bytesPerUnit)
+			keys = append(keys, key)
+		}
+		slices.SortFunc(keys, func(a, b ref.Val) int { return cmp.Compare(asText(a), asText(b)) })
+		return sortedMap{mapper, types.NewRefValList(types.DefaultTypeAdapter, keys)}
+	}}
+}
+
+type sortedMap struct {
+	traits.Mapper
+	keys traits.Lister
+}
+
+func (m sortedMap) Iterator() traits.Iterator { return m.keys.Iterator() }
 
 func meterCall(call interpreter.InterpretableCall, run functions.FunctionOp) *meteredStep {
 	name, operands := call.Function(), call.Args()

@@ -37,6 +37,8 @@ func TestVerdictOfARule(t *testing.T) {
 		{"a message that is a number", bucketRule, "state: Error, reason: 507", "Degraded", "507"},
 		{"a message that is a map", bucketRule, "state: Error, reason: {a: b}", "Degraded", "has failed, since status.state == 'Error'"},
 		{"an optional message", `{kind: Bucket, healthy: "false", message: "status.?reason"}`, "reason: soon", "Progressing", "soon"},
+		{"a loop takes a map's keys in order", `{kind: Bucket, healthy: "false", message: "status.map(k, k).join() + status.transformList(k, v, v).join()"}`,
+			"e: E, b: B, h: H, a: A, d: D, g: G, c: C, f: F, i: I", "Progressing", "abcdefghiABCDEFGHI"},
 		{"a missing field", bucketRule, "reason: new", "Progressing", "the expression degraded of its health rule has no answer: no such key: state (new)"},
 		{"a missing field in degraded alone", `{kind: Bucket, healthy: "true", degraded: "status.error != ''"}`, "", "Progressing",
 			"the expression degraded of its health rule has no answer: no such key: error"},
