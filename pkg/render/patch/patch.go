@@ -65,8 +65,8 @@ func (p *Patch) parse() (errs []error) {
 	case changes && p.Drop:
 		fail(".drop", "an object that is dropped cannot be changed too; remove drop, or else patch and remove")
 	}
-	if group := p.Target.Group; group != nil && strings.Contains(*group, "/") {
-		fail(".target.group", "%q holds a version; give the group alone, such as apps", *group)
+	if group := p.Target.Group; group != nil && (*group == "v1" || strings.Contains(*group, "/")) {
+		fail(".target.group", `%q holds a version; give the group alone, such as apps, or "" for the core group`, *group)
 	}
 	if p.Target.LabelSelector != nil {
 		var err error
@@ -76,7 +76,9 @@ func (p *Patch) parse() (errs []error) {
 	}
 	for i, text := range p.Remove {
 		path, err := drift.ParsePath(text)
-		if err == nil && slices.ContainsFunc(identityFields, func(keys []string) bool { return path.Covers(keys...) }) {
+		if strings.HasPrefix(text, "/") {
+			err = fmt.Errorf("%s is the path of a JSON patch; write it with dots, as in spec.replicas", text)
+		} else if err == nil && slices.ContainsFunc(identityFields, func(keys []string) bool { return path.Covers(keys...) }) {
 			err = fmt.Errorf("removing %s would change an object's identity; remove the path, or use drop", text)
 		}
 		if err != nil {

@@ -167,6 +167,8 @@ func TestABadEntryIsReportedWithItsField(t *testing.T) {
 		{Spec{Remove: []string{"apiVersion"}}, ".remove[0]", "identity"},
 		{Spec{Drop: true, Target: Target{LabelSelector: selector}}, ".target.labelSelector", `"Near"`},
 		{Spec{Drop: true, Target: Target{Group: new("apps/v1")}}, ".target.group", "holds a version"},
+		{Spec{Drop: true, Target: Target{Group: new("v1")}}, ".target.group", "holds a version"},
+		{Spec{Remove: []string{"/spec/replicas"}}, ".remove[0]", "write it with dots"},
 	} {
 		_, err := Parse([]Spec{{Drop: true}, c.spec})
 		require.ErrorContains(t, err, c.want)
