@@ -92,6 +92,15 @@ func (s *State) setObjects(references []Reference) {
 	s.ObjectCount = len(references)
 }
 
+// keepObjects is setObjects for what a teardown has left. They keep their digests, which show that there are steps.
+func (s *State) keepObjects(left []Reference) {
+	digests := s.forApplier().Digests
+	for i := range left {
+		left[i].Digest = digests[left[i].ID]
+	}
+	s.setObjects(left)
+}
+
 // ObjectIDs returns the identities of Objects.
 func (s *State) ObjectIDs() sets.Set[object.ID] {
 	ids := make(sets.Set[object.ID], len(s.Objects))

@@ -1,7 +1,9 @@
 package engine
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"slices"
 
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -39,32 +41,32 @@ func (e *Engine) teardown(ctx context.Context, instance *Instance, options Teard
 	if err != nil {
 		return err
 	}
+	var unseen []Reference
+	var searchCauses errorList
+	if searchErr != nil {
+		unseen, searchCauses = notFound(result.State.Objects, nil, items, searchErr)
+	}
 	var lingering, untouched []inventory.Item
+	switch {
 	// A terminating namespace deletes its objects in no order, and must not be kept waiting.
-	if options.InSteps && cause == inventory.Teardown && !e.Terminating(ctx, instance.Inventory.Owner().Namespace) {
+	case !options.InSteps || cause != inventory.Teardown || e.Terminating(ctx, instance.Inventory.Owner().Namespace):
+		result.Disposals = instance.Inventory.Dispose(ctx, items, cause)
+	case slices.ContainsFunc(unseen, func(r Reference) bool { return r.Digest != "" }):
+		untouched, searchCauses = items, append(searchCauses, errors.New("the other objects stay, since they may be in lower steps"))
+	default:
 		result.Disposals, lingering, untouched = instance.Inventory.TearDownInSteps(ctx, items, func(item inventory.Item) bool {
 			return item.ID.Namespace != "" && e.Terminating(ctx, item.ID.Namespace)
 		})
-	} else {
-		result.Disposals = instance.Inventory.Dispose(ctx, items, cause)
 	}
 	logTeardown(ctx, result.Disposals)
 
 	left, causes := undisposed(result.Disposals)
-	if searchErr != nil {
-		unseen, searchCauses := notFound(result.State.Objects, nil, items, searchErr)
-		left, causes = append(left, unseen...), append(causes, searchCauses...)
-	}
 	for _, item := range slices.Concat(lingering, untouched) {
 		left = append(left, referenceTo(item.Live, false))
 	}
-	if len(causes) > 0 {
-		result.State.setObjects(left)
-		return summarise(nil, nil, causes)
-	}
-	if len(lingering) > 0 {
-		result.State.setObjects(left)
-		return waitForDeletion(lingering)
+	if causes = append(causes, searchCauses...); len(causes)+len(lingering) > 0 {
+		result.State.keepObjects(append(left, unseen...))
+		return cmp.Or(summarise(nil, nil, causes), waitForDeletion(lingering))
 	}
 	// After an uninstall the objects live on, and so do their passwords, for whoever takes them back.
 	if cause == inventory.Uninstall {

@@ -1,6 +1,8 @@
 package e2e
 
 import (
+	"errors"
+	"strings"
 	"testing"
 
 	"github.com/templateoperator/template-operator/tests/framework"
@@ -66,4 +68,30 @@ func TestTeardownInStepsKeepsTheNamespaceOfAKeptObject(t *testing.T) {
 	app.AwaitGone()
 	ns.Object("Namespace", "$NS-made").AssertOrphaned(app)
 	ns.Sibling("made").ConfigMap("data").AssertOrphaned(app)
+}
+
+func TestTeardownKeepsTheLowerStepsWhileAnObjectCannotBeFound(t *testing.T) {
+	ns := framework.Parallel(t)
+	ns.Grant(framework.WidgetGroup, "widgets")
+	ns.InstallWidgets()
+	app := ns.Deploy(framework.Revert, framework.ConfigMaps("operator", inStep("top", "2"))+framework.Manifest("Widget", "name: "+inStep("web", "1"), ""))
+	release := ns.ConfigMap("top").Hold()
+	app.Delete()
+	app.Reaches(deletionWaiting)
+
+	ns.ServeWidgets(false)
+	framework.Eventually(t, func() error {
+		app.Touch()
+		if message := app.Field(`.status.conditions[?(@.type=="Deleting")].message`); !strings.Contains(message, ns.Expand(servesNoVersion)) {
+			return errors.New(message)
+		}
+		return nil
+	})
+	release()
+	ns.Settle()
+	ns.ConfigMap("operator").AssertAlive()
+
+	ns.ServeWidgets(true)
+	app.AwaitGone()
+	ns.ConfigMap("operator").AssertAbsent()
 }
