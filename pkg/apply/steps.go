@@ -140,8 +140,8 @@ func (a *Applier) verdictOn(o *Object) Verdict {
 	return a.Judge(o.live)
 }
 
-// hold leaves the creations and changes of a closed step for later. Our marks are kept current, so that strict mode
-// does not wait for the step.
+// hold leaves the creations and changes of a closed step for later. Our marks are kept current, so that neither strict
+// mode nor the teardown of a restored object waits for the step.
 func (a *Applier) hold(ctx context.Context, step []*Object) {
 	for _, o := range step {
 		if !a.isGated(o) {
@@ -151,7 +151,11 @@ func (a *Applier) hold(ctx context.Context, step []*Object) {
 		if errors.Is(o.Err, discovery.ErrNotServed) {
 			o.Err = nil
 		}
-		if o.Err == nil && o.live != nil && a.Inventory.Owns(o.live) {
+		if o.Err != nil || o.live == nil {
+			continue
+		}
+		// Once marked, a Secret would no longer be compared with the generated values.
+		if _, restored := a.Inventory.Origin(o.live); a.Inventory.Owns(o.live) || (restored && o.Compared == nil) {
 			o.Err = a.Inventory.UpdateMarks(ctx, o.item())
 		}
 	}

@@ -100,7 +100,7 @@ func TestDegradedLowerStepFailsTheInstanceUntilItRecovers(t *testing.T) {
 	migrate := ns.Object("Job", "migrate-two")
 
 	failJob(migrate)
-	app.Reaches(stepFailed, "Job $NS/migrate-two in step 0", "step 1 is held back")
+	app.Reaches(stepFailed, "Job $NS/migrate-two in step 0", "runs again if it is deleted", "step 1 is held back")
 	ns.ConfigMap("web").AssertField(".data.key", "one")
 
 	failed := migrate.UID()
@@ -134,6 +134,21 @@ func TestStrictModeReachesAnObjectWhoseChangeIsWaiting(t *testing.T) {
 	ns.Publish(framework.StrictMode, migrating("two"))
 	ns.Editor("$NS-tenant").AwaitProtected(ns.ConfigMap("web"))
 	ns.ConfigMap("web").AssertField(".data.key", "one")
+}
+
+func TestRestoredObjectIsTheInstancesWhileItsStepWaits(t *testing.T) {
+	ns := framework.Parallel(t)
+	app := startMigration(ns, framework.StrictMode+framework.Anywhere)
+	backup, saved := ns.Sibling("restored"), app.Get()
+	saved.Object["spec"].(map[string]any)["templateRef"] = map[string]any{"name": "app", "namespace": ns.Name}
+	web := backup.Restore(ns.ConfigMap("web").Get(), "web")
+	backup.Restore(saved, "app")
+
+	backup.Instance("app").Reaches(appliedWaiting, "migrate-two")
+	web.AssertField(".data.key", "one")
+	ns.AssertRefused(backup.Editor("$NS-tenant").TryDelete(web), "strict mode")
+	backup.Instance("app").Remove()
+	web.AssertAbsent()
 }
 
 func TestJobRemovedByItsTTLStillDecidesItsStep(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/apply"
+	"github.com/templateoperator/template-operator/pkg/inventory"
 	"github.com/templateoperator/template-operator/pkg/kube/await"
 	"github.com/templateoperator/template-operator/pkg/kube/object"
 	"github.com/templateoperator/template-operator/pkg/kube/watch"
@@ -33,6 +34,10 @@ func (r Request) newJudge() func(*object.Live) apply.Verdict {
 func (r Request) judge(live *object.Live, reason, message string) apply.Verdict {
 	switch kind := live.ID.GroupKind(); {
 	case reason == v2alpha1.ReasonDegraded:
+		// One with a TTL is not created again, and strict mode refuses the deletion.
+		if kind == object.Job && apply.FinishedJob(live) == "" && live.Labels[inventory.LabelStrict] == "" {
+			message += ", and runs again if it is deleted"
+		}
 		return apply.Verdict{Failed: true, Message: message}
 	case kind == object.Job && !apply.HasEnded(live):
 		// A Job is healthy as soon as it runs.
