@@ -17,6 +17,11 @@ var helmMarks = drift.Path("metadata", "labels", inventory.LabelHelmManagedBy).
 	And(drift.Path("metadata", "annotations", inventory.AnnotationHelmRelease)).
 	And(drift.Path("metadata", "annotations", inventory.AnnotationHelmNamespace))
 
+// policies stay too, rendered or not: an object that states one when it is taken is not given Orphan.
+var policies = drift.Path("metadata", "annotations", inventory.AnnotationHelmPolicy).
+	And(drift.Path("metadata", "annotations", inventory.AnnotationDeletionPolicy)).
+	And(drift.Path("metadata", "labels", inventory.AnnotationDeletionPolicy))
+
 // isHelm also knows a program that embeds Helm under a name of its own, by the annotations that it wrote. People
 // write those with kubectl, to have Helm adopt an object.
 func (m manager) isHelm() bool {
@@ -24,15 +29,15 @@ func (m manager) isHelm() bool {
 	return m.Subresource == "" && (m.Manager == "helm" || (wroteMarks && !strings.HasPrefix(m.Manager, "kubectl")))
 }
 
-// succeedHelm makes Helm's fields ours, but for its marks and the ignored ones. An apply then removes those that are
-// not rendered, as helm upgrade would.
+// succeedHelm makes Helm's fields ours, but for its marks, the policies and the ignored ones. An apply then removes those
+// that are not rendered, as helm upgrade would.
 func (m managers) succeedHelm(ignore drift.Ignore) managers {
 	m.others = slices.Clone(m.others)
 	for i, other := range m.others {
 		if !other.isHelm() {
 			continue
 		}
-		taken := setOf(ignore.And(helmMarks).StripRecord(recordOf(other.storedFields())))
+		taken := setOf(ignore.And(helmMarks).And(policies).StripRecord(recordOf(other.storedFields())))
 		m.others[i].fields = other.fields.Difference(taken)
 		for path := range taken.All() {
 			// Without server-side apply, Helm owns the server's defaults too. This one depends on the image's tag, so

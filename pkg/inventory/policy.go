@@ -11,7 +11,8 @@ import (
 // AnnotationDeletionPolicy says what pruning and teardown do with an object.
 const AnnotationDeletionPolicy = Prefix + "deletion-policy"
 
-const helmResourcePolicy = "helm.sh/resource-policy"
+// AnnotationHelmPolicy is Helm's way to say Orphan, with the value keep.
+const AnnotationHelmPolicy = "helm.sh/resource-policy"
 
 type policy string
 
@@ -54,7 +55,7 @@ func statedPolicy(labels, annotations map[string]string) (policy, error) {
 }
 
 func isHelmKept(annotations map[string]string) bool {
-	return strings.EqualFold(strings.TrimSpace(annotations[helmResourcePolicy]), "keep")
+	return strings.EqualFold(strings.TrimSpace(annotations[AnnotationHelmPolicy]), "keep")
 }
 
 // DeletionCause is the reason why objects are disposed of.

@@ -30,8 +30,8 @@ func TestDeletionPolicy(t *testing.T) {
 		{"so does the label", configMap(policyLabel("Orphan")), false, policyOrphan, policyOrphan},
 		{"Orphan wins over a label", configMap(policyAnnotation(policyOrphan), policyLabel("Delete")), false, policyOrphan, policyOrphan},
 		{"Orphan wins over an annotation", configMap(policyAnnotation(policyDelete), policyLabel("Orphan")), false, policyOrphan, policyOrphan},
-		{"Helm's keep wins too", configMap(policyAnnotation(policyDelete), annotation(helmResourcePolicy, "keep")), false, policyOrphan, policyOrphan},
-		{"Helm knows no other value", configMap(annotation(helmResourcePolicy, "delete")), false, policyDelete, policyDelete},
+		{"Helm's keep wins too", configMap(policyAnnotation(policyDelete), annotation(AnnotationHelmPolicy, "keep")), false, policyOrphan, policyOrphan},
+		{"Helm knows no other value", configMap(annotation(AnnotationHelmPolicy, "delete")), false, policyDelete, policyDelete},
 		{"a misspelling must not delete", configMap(policyAnnotation("orphan")), false, invalid, invalid},
 		{"nor must an empty value", configMap(policyLabel("")), false, invalid, invalid},
 

@@ -204,6 +204,21 @@ func TestHelmGoesOnWithAReleaseThatTheInstanceHasLeft(t *testing.T) {
 	})
 }
 
+func TestATakenObjectStaysKeptThoughTheRenderNoLongerSaysSo(t *testing.T) {
+	files := framework.ChartFiles{"templates/all.yaml": `{{ $first := eq .Values.stage "first" }}` + "\n" + framework.ConfigMaps(
+		"by-helm, annotations: { {{ if $first }}helm.sh/resource-policy: keep{{ end }} }",
+		"by-annotation, annotations: { {{ if $first }}$P/deletion-policy: Orphan{{ end }} }",
+		"by-label, labels: { {{ if $first }}$P/deletion-policy: Orphan{{ end }} }")}
+	forBothHelms(t, files, func(_ *testing.T, r release) {
+		app := r.publish(framework.Revert, takeOver, "second")
+		app.Ready()
+		app.Remove()
+		for _, name := range []string{"by-helm", "by-annotation", "by-label"} {
+			r.ConfigMap(name).AssertOrphaned(app)
+		}
+	})
+}
+
 func TestWhatALaterEditRendersIsTakenThen(t *testing.T) {
 	r := install(framework.Parallel(t), "v4", framework.ChartFiles{
 		"templates/always.yaml": framework.ConfigMap("both", "ordinary") + framework.Manifest("ConfigMap", hook("both", "post-install", replaced), "data: {key: hook}"),
