@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+	"sigs.k8s.io/structured-merge-diff/v6/value"
 
 	"github.com/templateoperator/template-operator/pkg/apply/drift"
 	"github.com/templateoperator/template-operator/pkg/inventory"
@@ -101,7 +102,13 @@ func (m managers) allRecords() map[string]any { return recordOf(m.othersFields()
 
 // merge returns what an apply of body would make of live.
 func (m managers) merge(body, live *unstructured.Unstructured) map[string]any {
-	return drift.Merge(body.Object, live.Object, recordOf(m.ours.fields), recordOf(m.othersFields()))
+	// A finalizer that admission has added has no manager, and the list would then be taken for one that is replaced whole.
+	finalizers := fieldpath.NewSet()
+	for _, name := range live.GetFinalizers() {
+		finalizers.Insert(fieldpath.MakePathOrDie("metadata", "finalizers", value.NewValueInterface(name)))
+	}
+	others := m.othersFields().Union(finalizers.Difference(m.ours.fields))
+	return drift.Merge(body.Object, live.Object, recordOf(m.ours.fields), recordOf(others))
 }
 
 // setOf and recordOf convert between the two forms of a set of fields. Neither can fail on the other's output, or on a

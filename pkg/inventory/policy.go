@@ -5,6 +5,9 @@ import (
 	"fmt"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+
 	"github.com/templateoperator/template-operator/pkg/kube/object"
 )
 
@@ -56,6 +59,16 @@ func statedPolicy(labels, annotations map[string]string) (policy, error) {
 
 func isHelmKept(annotations map[string]string) bool {
 	return strings.EqualFold(strings.TrimSpace(annotations[AnnotationHelmPolicy]), "keep")
+}
+
+// PreviewAdoption adds what DefaultToOrphan would to the answer of a dry run, if applying over before adopts it.
+func (inv *Inventory) PreviewAdoption(before, after *unstructured.Unstructured, mayAdopt bool) {
+	live := object.Snapshot(before.DeepCopy())
+	adopting, _ := inv.Claim(live, mayAdopt) // The dry run has reported a refusal.
+	stated, err := statedPolicy(live.Labels, live.Annotations)
+	if adopting && stated == "" && err == nil && after.GetAnnotations()[AnnotationDeletionPolicy] == "" {
+		after.SetAnnotations(labels.Merge(after.GetAnnotations(), labels.Set{AnnotationDeletionPolicy: string(policyOrphan)}))
+	}
 }
 
 // DeletionCause is the reason why objects are disposed of.

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/templateoperator/template-operator/tests/framework"
+	"github.com/templateoperator/template-operator/tests/framework/chartserver"
 )
 
 const (
@@ -51,7 +52,8 @@ func TestDiffPreviewsANewInstanceAndWritesNothing(t *testing.T) {
 	ns.Apply(framework.ConfigMap("web", "somebody's"))
 	diffFiles(ns, app).Exits(1, "would fail OwnershipConflict: ConfigMap $NS/web: it already exists")
 	ns.PublishChart(framework.Revert+"adopt: true\n", helm3+chart)
-	diffFiles(ns, app).Exits(1, "change ConfigMap $NS/web: becomes the instance's, data.key\n", "+  key: rendered", "+    $P/instance-ref: $NS/app").Without("create ConfigMap $NS/web")
+	diffFiles(ns, app).Exits(1, "change ConfigMap $NS/web: becomes the instance's with the policy Orphan, data.key\n", "+  key: rendered", "+    $P/instance-ref: $NS/app",
+		"+    $P/deletion-policy: Orphan").Without("create ConfigMap $NS/web")
 }
 
 func TestDiffMergesAnEditedInstanceAsKubectlWould(t *testing.T) {
@@ -124,6 +126,40 @@ func TestDiffPreviewsAHeldInstanceOnItsOwnRevision(t *testing.T) {
 	ns.Instantiate("app", "suspend: true").Reaches("Synced=False/Suspended")
 	ns.Publish(framework.Staged("maxUnavailable: 1")+takesSize, body("v2"))
 	diffFiles(ns, edited).Exits(1, "+  key: v2-large").Without("holds it")
+}
+
+func TestDiffOfAHeldInstanceWhoseRevisionWasNotKept(t *testing.T) {
+	ns := framework.Parallel(t)
+	tpl := ns.Publish(framework.Staged("paused: true")+takesSize, sizedByName)
+	app := ns.Instantiate("app", "")
+	tpl.AwaitCounts(framework.AllHealthy(1))
+	ns.Settle()
+	app.PatchStatus("status: {revision: {name: 0123456789abcdef}}")
+	diffFiles(ns, framework.InstanceManifest("app", largeSize)).Exits(1, "would not move (held)", "until its turn in the rollout").Without("ConfigMap")
+}
+
+func TestDiffOfAHeldInstanceWhoseChartIsGone(t *testing.T) {
+	ns := framework.Parallel(t)
+	paused, old := framework.Staged("paused: true")+takesSize, ns.ChartRepository(chartserver.Options{}, framework.GreetingChart)
+	tpl := ns.PublishChart(paused, framework.ChartAt(old.URL(), "1.0.0", ""))
+	app := ns.Instantiate("app", "")
+	tpl.AwaitCounts(framework.AllHealthy(1))
+	ns.PublishChart(paused, ns.ServedChart(framework.GreetingChart)+framework.ValuesTemplate("greeting: new"))
+	app.Reaches("Synced=False/RolloutPending")
+	old.SetFile("charts/web-1.0.0.tgz", nil)
+
+	diffFiles(ns, framework.InstanceManifest("app", "")).Exits(0, "would not move (held)", "holds it on generation 1")
+	diffFiles(ns, framework.InstanceManifest("app", largeSize)).Exits(1, "would fail", "holds it on generation 1")
+}
+
+func TestDiffWarnsThatAParentMayUndoAnEdit(t *testing.T) {
+	ns := framework.Parallel(t)
+	ns.PublishAs("inner", framework.Revert+takesSize, sizedByName)
+	child := func(spec string) string { return instanceWith("name: child", "templateRef: {name: inner}, "+spec) }
+	ns.Deploy(framework.Revert, child(""))
+	ns.Instance("child").Ready()
+	diffFiles(ns, child("")).Exits(0).Without("Warning")
+	diffFiles(ns, child(largeSize)).Exits(1, "+  key: large", "TemplateInstance $NS/app renders it, and may undo this edit")
 }
 
 func TestDiffPreviewsInstancesWithTheirTemplate(t *testing.T) {

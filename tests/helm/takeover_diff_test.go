@@ -15,8 +15,9 @@ func TestDiffPreviewsATakeover(t *testing.T) {
 		diff := func() framework.Result { return r.CLI(framework.InstanceManifest(releaseName, ""), "diff -n $NS -f -") }
 		r.PublishChart(framework.Revert, r.chart+takeOver+framework.ValuesTemplate("stage: second"))
 
-		diff().Exits(1, "change Deployment $NS/web: becomes the instance's\n", "change Secret $NS/db: becomes the instance's\n", "run hook Job $NS/migrate",
-			"data.first, data.key, data.second", "+  key: second 1.0.0 false true 3").Without("create ", "seed", "would fail")
+		const taken = ": becomes the instance's with the policy Orphan\n"
+		diff().Exits(1, "change Deployment $NS/web"+taken, "change Secret $NS/db"+taken, "change PersistentVolumeClaim $NS/data"+taken,
+			"run hook Job $NS/migrate", "data.first, data.key, data.second", "+  key: second 1.0.0 false true 3").Without("create ", "seed", "would fail")
 		assert.Equal(t, version, r.ConfigMap("flags").Version())
 
 		r.record(2).Patch("metadata: {labels: {status: pending-upgrade}}")

@@ -105,7 +105,12 @@ func withoutNewMarks(change apply.Change, paths []string) []string {
 	if change.Before.GetLabels()[inventory.LabelUID] != "" {
 		return paths
 	}
-	return append([]string{"becomes the instance's"}, drift.Changed(visible(change.Before, true), visible(change.After, true), drift.Bookkeeping)...)
+	summary := "becomes the instance's"
+	if policy := change.After.GetAnnotations()[inventory.AnnotationDeletionPolicy]; policy != "" {
+		summary += " with the policy " + policy
+	}
+	summedUp := drift.Bookkeeping.And(drift.Path("metadata", "annotations", inventory.AnnotationDeletionPolicy))
+	return append([]string{summary}, drift.Changed(visible(change.Before, true), visible(change.After, true), summedUp)...)
 }
 
 // visible leaves out what no apply decides. The marks that any object gets are worth showing only on an existing one.

@@ -173,6 +173,11 @@ func (p *previewer) try(ctx context.Context, out *outcome) error {
 		return err
 	}
 	out.Preview = p.Engine.DryRun(ctx, plan)
+	for _, change := range out.Changes {
+		if change.Before != nil {
+			p.objects.Inventory.PreviewAdoption(change.Before, change.After, input.Policy.Adopt)
+		}
+	}
 	return out.Err
 }
 
