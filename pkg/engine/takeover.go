@@ -211,6 +211,7 @@ func (t *takeover) conflictFailure(places []string) error {
 	return &Failure{Reason: GeneratedValueConflict, Retry: true, Err: fmt.Errorf(
 		"taking over Helm release %[1]s would change or drop %[2]s, so nothing was changed. To keep the live value, give it to the chart "+
 			"in valuesTemplate, from a parameter that reads it; helm get values %[1]s -n %[3]s shows what the release was given. "+
+			"If the chart draws it anew on each render, add the key to the Template's sync.ignoreFields. "+
 			"To replace it, remove that key or delete the Secret", t.release.Name, messages.List(places, ", "), t.release.Namespace)}
 }
 
