@@ -135,8 +135,8 @@ func (p *Plan) pruneAndList(ctx context.Context, result *Result) error {
 
 	var references []Reference
 	for _, o := range d.Objects {
-		// Once listed, a Secret counts as written, and is no longer compared with the generated values.
-		notYetTaken := o.Compared != nil && o.Exists() && !o.Settled() && !inv.HasWritten(o.Live())
+		// Once listed, an object counts as written, and a Secret is no longer compared with the generated values.
+		notYetTaken := o.Exists() && !o.Settled() && !inv.HasWritten(o.Live())
 		if o.Err != nil || (o.Exists() && !notYetTaken) {
 			references = append(references, Reference{
 				ID: o.ID, APIVersion: o.Kind.GVK.GroupVersion().String(), Generation: o.Generation, Digest: p.applier.AppliedDigest(o), Failed: o.Err != nil,

@@ -20,7 +20,8 @@ func TestWhatAClosedStepHoldsStaysHelms(t *testing.T) {
 	versions := func() []string { return []string{later.Version(), secret.Version()} }
 	before := versions()
 	app := r.publish("sync: {mode: strict}", takeOver+laterStep, "first")
-	app.Reaches("Applied=Unknown/Waiting", "step 1")
+	status := app.Reaches("Applied=Unknown/Waiting", "step 1")
+	assert.Equal(t, []string{"Deployment/web"}, framework.ListedResources(status))
 
 	r.CrashManager()
 	r.StartManager()
