@@ -48,11 +48,11 @@ type Applier struct {
 	Outgoing  []inventory.Item
 	Disposals []*inventory.Disposal
 
-	// Judge, if set, turns steps on. Prunes says that a prune is to follow, for which the last step must be open even if
-	// it has nothing to write. Apply sets Gate to the lowest step that had to wait.
-	Judge  func(*object.Live) Verdict
-	Prunes bool
-	Gate   *Gate
+	// Judge, if set, turns steps on. Followed says that a prune or a post hook is due, for which the last step must be open
+	// even if it has nothing to write. Apply sets Gate to the lowest step that had to wait.
+	Judge    func(*object.Live) Verdict
+	Followed bool
+	Gate     *Gate
 }
 
 type action int

@@ -39,6 +39,9 @@ func isImmutableCause(cause metav1.StatusCause) bool {
 
 // mayRecreate returns nil if the template allows it, and otherwise the refusal with that advice.
 func (a *Applier) mayRecreate(o *Object, refusal error) error {
+	if !a.Inventory.Owns(o.live) {
+		return fmt.Errorf("%w; that field is immutable, and the object is not this instance's to recreate: render the value that it has, or delete it", refusal)
+	}
 	// Without another writer, the difference is from a write of ours whose answer was lost.
 	if !o.Copy && o.action == repair && o.live.OtherWriters {
 		return fmt.Errorf("%w; that field is immutable, and no object is deleted to repair it: delete it to have it created again", refusal)
@@ -46,9 +49,6 @@ func (a *Applier) mayRecreate(o *Object, refusal error) error {
 	if !o.Copy && o.body.GetAnnotations()[AnnotationRecreate] != "true" {
 		return fmt.Errorf(`%w; that field is immutable: undo the change, or render the annotation %s: "true" to have the object deleted and created again`,
 			refusal, AnnotationRecreate)
-	}
-	if !a.Inventory.Owns(o.live) {
-		return fmt.Errorf("%w; that field is immutable, and the object is not this instance's to recreate: delete it", refusal)
 	}
 	return nil
 }

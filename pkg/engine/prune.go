@@ -157,7 +157,7 @@ func (p *Plan) pruneAndList(ctx context.Context, result *Result) error {
 	p.next.setObjects(slices.Concat(references, left, p.untried()))
 	p.next.PruneBase = p.prune.base
 
-	if err := withGate(summarise(d.Objects, d.Copies, causes), p.applier.Gate, d.Objects); err != nil {
+	if err := p.withGate(summarise(d.Objects, d.Copies, causes)); err != nil {
 		return err
 	}
 	if len(postponed) == 0 {

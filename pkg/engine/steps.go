@@ -13,7 +13,8 @@ import (
 
 // withGate adds a closed step to the outcome of an apply. An object that could not be applied is reported alone, since it
 // is what needs mending.
-func withGate(outcome error, gate *apply.Gate, objects []*apply.Object) error {
+func (p *Plan) withGate(outcome error) error {
+	gate := p.applier.Gate
 	other, _ := errors.AsType[*Failure](outcome)
 	if gate == nil || (other != nil && other.Reason != Waiting) {
 		return outcome
@@ -27,9 +28,11 @@ func withGate(outcome error, gate *apply.Gate, objects []*apply.Object) error {
 			unready = append(unready, line)
 		}
 	}
-	held := "pruning"
-	if slices.ContainsFunc(objects, func(o *apply.Object) bool { return o.Held }) {
+	held := "a post hook"
+	if slices.ContainsFunc(p.desired.Objects, func(o *apply.Object) bool { return o.Held }) {
 		held = fmt.Sprintf("step %d", gate.Step)
+	} else if p.prunes() {
+		held = "pruning"
 	}
 	// The watches report when a blocker changes, so a retry is only for whatever else is waiting.
 	if len(failed) > 0 {

@@ -94,6 +94,22 @@ func TestPruningWaitsForTheLastStepEvenIfThatIsUnchanged(t *testing.T) {
 	ns.ConfigMap("same").AwaitGone()
 }
 
+func TestPostHookWaitsForTheLastStepEvenIfThatIsUnchanged(t *testing.T) {
+	ns := framework.Parallel(t)
+	chart := ns.ServedChart(framework.ChartFiles{"templates/all.yaml": framework.ConfigMaps(inStep("web", "1"), "after, annotations: {helm.sh/hook: post-upgrade}") +
+		"{{ if .Values.migrate }}\n" + migration("one", "") + "{{ end }}\n" + framework.ConfigMaps("base")})
+	ns.PublishChart(framework.Revert, chart)
+	app := ns.Instantiate("app", "")
+	app.Ready()
+
+	ns.PublishChart(framework.Revert, chart+framework.ValuesTemplate("migrate: true"))
+	app.Reaches(appliedWaiting, "a post hook waits for Job $NS/migrate-one")
+	ns.ConfigMap("after").AssertAbsent()
+	finishJob(ns.Object("Job", "migrate-one"))
+	app.Ready()
+	ns.ConfigMap("after").AssertAlive()
+}
+
 func TestDegradedLowerStepFailsTheInstanceUntilItRecovers(t *testing.T) {
 	ns := framework.Parallel(t)
 	app := startMigration(ns, framework.Revert)

@@ -142,6 +142,11 @@ func (h *Hooks) Select(upgrade bool) Run {
 	return Run{pre: present(run.pre), post: present(run.post), otherPost: present(run.otherPost), firstPost: int32(len(run.pre))}
 }
 
+// StartsPost reports whether a post hook is due once the objects are applied, and none has begun.
+func (r Run) StartsPost(p *Progress) bool {
+	return len(r.post) > 0 && !p.Complete && p.Succeeded <= r.firstPost && p.StartedAt == nil && p.Failure == ""
+}
+
 func present(hooks []*hook) []*hook {
 	return slices.DeleteFunc(slices.Clone(hooks), func(h *hook) bool { return h == nil })
 }
