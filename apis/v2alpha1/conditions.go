@@ -44,6 +44,7 @@ const (
 	ConditionApplied                = "Applied"
 	ConditionSynced                 = "Synced"
 	ConditionParameterWatchesActive = "ParameterWatchesActive"
+	ConditionHelmReleaseRemains     = "HelmReleaseRemains"
 	ConditionReady                  = "Ready"
 )
 
@@ -85,6 +86,7 @@ const (
 	ReasonRolloutPending               = "RolloutPending"
 	ReasonPruneBlocked                 = "PruneBlocked"
 	ReasonStorageLimitReached          = "StorageLimitReached"
+	ReasonTakenOver                    = "TakenOver"
 	ReasonSuspended                    = "Suspended"
 )
 

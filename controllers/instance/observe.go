@@ -39,7 +39,7 @@ func (r *Reconciler) observe(ctx context.Context, s *scope, outcome error) error
 		// It keeps none of the watches that it has used so far.
 		state.resolver.Begin()
 	}
-	if err := s.noteHelmRelease(); err != nil {
+	if err := s.describeHelmRelease(); err != nil {
 		return err
 	}
 	if readSource := state.resolver.Finish(); !readSource {

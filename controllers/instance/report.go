@@ -136,8 +136,8 @@ func (r *Reconciler) reportStatusChange(ctx context.Context, instance *v2alpha1.
 	if isDegraded(healthy) && !isDegraded(meta.FindStatusCondition(before, v2alpha1.ConditionHealthy)) {
 		r.Events.Warning(ctx, instance, v2alpha1.ReasonDegraded, healthy.Message)
 	}
-	warning := releaseWarning(meta.FindStatusCondition(after, v2alpha1.ConditionRendered))
-	if warning != "" && releaseWarning(meta.FindStatusCondition(before, v2alpha1.ConditionRendered)) == "" {
-		r.Events.Warning(ctx, instance, "HelmReleaseRemains", warning)
+	remains := meta.FindStatusCondition(after, v2alpha1.ConditionHelmReleaseRemains)
+	if remains != nil && !meta.IsStatusConditionTrue(before, remains.Type) {
+		r.Events.Warning(ctx, instance, remains.Type, remains.Message)
 	}
 }

@@ -36,12 +36,12 @@ func releaseIsTakenOver(t *testing.T, term terminal) {
 	db := ns.Instantiate("db", "")
 	// Healthy means that the Deployment's controller has seen the takeover.
 	db.Reaches(healthy)
-	db.Reaches("Rendered=True/Success", "helm uninstall would still delete")
+	db.Reaches("HelmReleaseRemains=True/TakenOver", "helm uninstall would still delete")
 	ns.Object("Deployment", "db").AssertField(framework.NameLabel, "db")
 	assert.Equal(t, before, running())
 
 	term.run("kubectl delete secret -l owner=helm,name=db -n " + ns.Name)
-	db.Await(`.status.conditions[?(@.type=="Rendered")].message`, "the template renders")
+	db.Await(`.status.conditions[?(@.type=="HelmReleaseRemains")].message`, "")
 	assert.Empty(t, term.run("helm list -q -n "+ns.Name))
 	assert.Equal(t, before, running())
 }

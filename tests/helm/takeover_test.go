@@ -109,9 +109,9 @@ func (r release) running() map[string]string {
 func awaitWarning(app framework.Instance, want bool) {
 	app.NS.T.Helper()
 	framework.Eventually(app.NS.T, func() error {
-		message := app.Field(`.status.conditions[?(@.type=="Rendered")].message`)
+		message := app.Field(`.status.conditions[?(@.type=="HelmReleaseRemains")].message`)
 		if strings.Contains(message, "helm uninstall would still delete") != want || strings.Contains(message, app.NS.Expand(forgetRelease)) != want {
-			return fmt.Errorf("Rendered says %q", message)
+			return fmt.Errorf("HelmReleaseRemains says %q", message)
 		}
 		return nil
 	})
@@ -187,6 +187,17 @@ func TestTheConflictWithAReleaseOffersTheTakeover(t *testing.T) {
 		awaitWarning(app, true)
 		r.uninstall()
 		r.Object("Deployment", "web").AwaitGone()
+		awaitWarning(app, false)
+	})
+}
+
+func TestTheWarningOfHelmUninstallOutlastsAFailedRender(t *testing.T) {
+	forBothHelms(t, framework.ChartFiles{"templates/all.yaml": framework.ConfigMaps("web")}, func(t *testing.T, r release) {
+		r.publish(framework.Revert, takeOver, "first").Ready()
+		app := r.publish(framework.Revert, takeOver, `{{ fail "broken" }}`)
+		app.Reaches("Rendered=False/TemplateExecutionFailed", "broken")
+		awaitWarning(app, true)
+		r.run(forgetRelease)
 		awaitWarning(app, false)
 	})
 }
