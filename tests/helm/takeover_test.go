@@ -192,7 +192,7 @@ func TestTheConflictWithAReleaseOffersTheTakeover(t *testing.T) {
 }
 
 func TestTheWarningOfHelmUninstallOutlastsAFailedRender(t *testing.T) {
-	forBothHelms(t, framework.ChartFiles{"templates/all.yaml": framework.ConfigMaps("web")}, func(t *testing.T, r release) {
+	forBothHelms(t, framework.ChartFiles{"templates/all.yaml": framework.ConfigMaps("web")}, func(_ *testing.T, r release) {
 		r.publish(framework.Revert, takeOver, "first").Ready()
 		app := r.publish(framework.Revert, takeOver, `{{ fail "broken" }}`)
 		app.Reaches("Rendered=False/TemplateExecutionFailed", "broken")
