@@ -13,16 +13,15 @@ import (
 // databaseChart serves a file for each version that it can be migrated to. The release "db-b" lacks the second.
 func databaseChart() framework.ChartFiles {
 	const name = "name: '{{ .Release.Name }}'"
-	server := podSpec(busybox, "httpd -f -p 8080 -h /data",
+	server := podSpec(busybox, "cd /data; touch v1; [ {{ .Release.Name }} = db-b ] || touch v2; httpd -f -p 8080",
 		"volumeMounts: [{name: data, mountPath: /data}], readinessProbe: {tcpSocket: {port: 8080}, periodSeconds: 1}")
-	return framework.ChartFiles{"templates/database.yaml": framework.Manifest("ConfigMap", name, `data: {v1: ok{{ if ne .Release.Name "db-b" }}, v2: ok{{ end }}}`) +
-		framework.Manifest("Secret", name, "stringData: {url: 'http://{{ .Release.Name }}'}") +
+	return framework.ChartFiles{"templates/database.yaml": framework.Manifest("Secret", name, "stringData: {url: 'http://{{ .Release.Name }}'}") +
 		framework.Manifest("Service", name, "spec: {selector: {db: '{{ .Release.Name }}'}, ports: [{port: 80, targetPort: 8080}]}") +
 		framework.Manifest("Deployment", name, `spec:
   selector: {matchLabels: {db: '{{ .Release.Name }}'}}
   template:
     metadata: {labels: {db: '{{ .Release.Name }}'}}
-    spec: {volumes: [{name: data, configMap: {name: '{{ .Release.Name }}'}}], `+server+`}`)}
+    spec: {volumes: [{name: data, emptyDir: {}}], `+server+`}`)}
 }
 
 // migratingApp has a Job that asks the database for its version, and fails if that is refused.
@@ -63,8 +62,8 @@ func migrationRunsBeforeItsDeployment(t *testing.T) {
 	assert.Equal(t, serving, podOfB())
 	ns.Object("Job", "app-a-v1").AssertAbsent()
 
-	ns.ConfigMap("db-b").Patch("data: {v2: ok}")
-	kubectl(t, "delete pods -l db=db-b -n "+ns.Name)
+	// The database is mended in place, since a deleted pod could still answer the Job.
+	kubectl(t, "exec deployment/db-b -n "+ns.Name+" -- touch /data/v2")
 	ns.Object("Job", "app-b-v2").Delete()
 	template.Reaches("RolledOut=True/Complete")
 	assert.Equal(t, "v2 v2 v2", versions())
