@@ -48,11 +48,12 @@ type Applier struct {
 	Outgoing  []inventory.Item
 	Disposals []*inventory.Disposal
 
-	// Judge, if set, turns steps on. Followed says that a prune or a post hook is due, for which the last step must be open
-	// even if it has nothing to write. Apply sets Gate to the lowest step that had to wait.
-	Judge    func(*object.Live) Verdict
-	Followed bool
-	Gate     *Gate
+	// Judge, if set, turns steps on.
+	Judge func(*object.Live) Verdict
+	// PruneOrPostHookDue makes the last step wait for the lower ones even if it has nothing to write.
+	PruneOrPostHookDue bool
+	// Gate is set by Apply to the lowest step that had to wait.
+	Gate *Gate
 }
 
 type action int

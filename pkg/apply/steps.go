@@ -98,8 +98,8 @@ func (a *Applier) applyInSteps(ctx context.Context, objects []*Object) {
 	steps := a.inSteps(objects)
 	var unjudged []*Object
 	for i, step := range steps {
-		followed := a.Followed && i == len(steps)-1
-		if a.Gate == nil && i > 0 && (followed || slices.ContainsFunc(step, a.isGated)) {
+		mustOpen := a.PruneOrPostHookDue && i == len(steps)-1
+		if a.Gate == nil && i > 0 && (mustOpen || slices.ContainsFunc(step, a.isGated)) {
 			a.Gate, unjudged = a.gateOf(step[0].Step, unjudged), nil
 		}
 		if a.Gate != nil {

@@ -85,7 +85,8 @@ func (e *Engine) apply(ctx context.Context, p *Plan, save func(State) error, res
 	}
 
 	objects := p.desired.Objects
-	p.applier.Outgoing, p.applier.Followed = p.deletable(), p.prunes() || p.hooks.StartsPost(p.next.Hooks)
+	p.applier.Outgoing = p.deletable()
+	p.applier.PruneOrPostHookDue = p.prunes() || p.hooks.StartsPost(p.next.Hooks)
 	p.next.Digest = p.applier.Apply(ctx, objects)
 	result.Applied = true
 	p.forgetJobs()

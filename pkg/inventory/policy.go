@@ -61,7 +61,8 @@ func isHelmKept(annotations map[string]string) bool {
 	return strings.EqualFold(strings.TrimSpace(annotations[AnnotationHelmPolicy]), "keep")
 }
 
-// PreviewAdoption adds what DefaultToOrphan would to the answer of a dry run, if applying over before adopts it.
+// PreviewAdoption takes an object before and after a dry run. If a real apply would adopt the object and call
+// DefaultToOrphan, it adds that policy to the second.
 func (inv *Inventory) PreviewAdoption(before, after *unstructured.Unstructured, mayAdopt bool) {
 	live := object.Snapshot(before.DeepCopy())
 	adopting, _ := inv.Claim(live, mayAdopt) // The dry run has reported a refusal.

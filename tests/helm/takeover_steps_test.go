@@ -8,14 +8,14 @@ import (
 	"github.com/templateoperator/template-operator/tests/framework"
 )
 
-// staged is a Deployment, which nothing makes healthy, and two objects that laterStep puts behind it.
-var staged = framework.ChartFiles{"templates/all.yaml": framework.Deployment("name: web", "web", 1, framework.OneContainer) +
+// inTwoSteps is a Deployment, which nothing makes healthy, and two objects that laterStep puts behind it.
+var inTwoSteps = framework.ChartFiles{"templates/all.yaml": framework.Deployment("name: web", "web", 1, framework.OneContainer) +
 	framework.ConfigMaps("later, labels: {step: later}") + framework.Manifest("Secret", "name: db, labels: {step: later}", "stringData: {password: given}")}
 
 const laterStep = `patches: [{target: {labelSelector: {matchLabels: {step: later}}}, patch: "metadata: {annotations: {$P/step: '1'}}"}]` + "\n"
 
 func TestWhatAClosedStepHoldsStaysHelms(t *testing.T) {
-	r := install(framework.Serial(t), "v3", staged)
+	r := install(framework.Serial(t), "v3", inTwoSteps)
 	later, secret := r.ConfigMap("later"), r.Object("Secret", "db")
 	versions := func() []string { return []string{later.Version(), secret.Version()} }
 	before := versions()
@@ -38,7 +38,7 @@ func TestWhatAClosedStepHoldsStaysHelms(t *testing.T) {
 }
 
 func TestATakeoverComparesASecretAsItIsPatched(t *testing.T) {
-	r := install(framework.Parallel(t), "v4", staged)
+	r := install(framework.Parallel(t), "v4", inTwoSteps)
 	patch := func(data string) string {
 		return takeOver + `patches: [{target: {kind: Secret}, patch: "stringData: ` + data + `"}]` + "\n"
 	}
