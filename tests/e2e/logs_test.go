@@ -68,6 +68,10 @@ func TestTheDebugLogSaysWhyAndWhatForAndShowsNoSecret(t *testing.T) {
 		const secret, rotated = "hunter2-hunter2", "swordfish-swordfish"
 		ns.TerminateManager()
 		ns.StartManager("--zap-log-level=debug")
+		// A reconcile names only one of the lists that it waits for. With ConfigMaps already watched, that is the one of Jobs.
+		ns.PublishAs("other", framework.Revert, framework.ConfigMaps("other"))
+		ns.Apply(instanceWith("name: other", "templateRef: {name: other}"))
+		ns.Instance("other").Ready()
 		all, reconciles := ns.RecordLog(), ns.RecordLog(instanceLines, `"namespace":"$NS"`, `"msg":"Reconciled"`)
 
 		publishHooks(ns, framework.Revert, "", hookJob(hookMetadata("migrate", "pre-install", 0, ""), ""))
