@@ -55,7 +55,7 @@ type OutputSourceRef struct {
 	// +kubebuilder:validation:MaxLength=63
 	Kind string `json:"kind"`
 
-	// The object's name, as a JSONPath template over .parameters and .instance, such as
+	// The object's name, as a JSONPath template over .parameters, .instance and .namespace, such as
 	// {.instance.name}-web. Under sync.mode off, a parameter used here needs exposeInStatus, since a
 	// frozen instance remembers no other.
 	// +kubebuilder:validation:MinLength=1
@@ -81,8 +81,8 @@ type OutputSourceAll struct {
 	// +kubebuilder:validation:MaxLength=63
 	Kind string `json:"kind"`
 
-	// Keeps only the objects in this namespace, given as a JSONPath template over .parameters and
-	// .instance. Without it, those in every namespace count.
+	// Keeps only the objects in this namespace, given as a JSONPath template over .parameters,
+	// .instance and .namespace. Without it, those in every namespace count.
 	// +kubebuilder:validation:MaxLength=253
 	// +optional
 	Namespace string `json:"namespace,omitempty"`

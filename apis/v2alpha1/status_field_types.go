@@ -47,7 +47,7 @@ type StatusField struct {
 	// +kubebuilder:validation:MaxLength=253
 	Path string `json:"path"`
 
-	// Text, or a Go template over .metadata, .status, .instance, .parameters (also called .spec),
+	// Text, or a Go template over .metadata, .status, .instance, .namespace, .parameters (also called .spec),
 	// .outputs, .external and .children. A missing value prints as nothing.
 	// +kubebuilder:validation:MaxLength=4096
 	// +optional

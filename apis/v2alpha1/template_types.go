@@ -47,7 +47,8 @@ type TemplateList struct {
 // +kubebuilder:validation:XValidation:rule="has(self.gotemplate) != has(self.helm)",message="set exactly one of gotemplate and helm"
 type TemplateSpec struct {
 	// A Go text/template, with Sprig's functions, that prints YAML or JSON manifests separated by
-	// "---". It sees .parameters, .instance.name, .instance.namespace and .instance.labels. A missing
+	// "---". It sees .parameters, .instance.name, .instance.namespace and .instance.labels, and of the
+	// instance's namespace .namespace.name, .namespace.labels and .namespace.annotations. A missing
 	// key is an error, so read an optional one as {{ index .instance.labels "env" | default "dev" }}.
 	// An object that names no namespace goes to the instance's. Set this or helm.
 	// +optional

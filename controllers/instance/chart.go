@@ -10,7 +10,6 @@ import (
 	"github.com/templateoperator/template-operator/pkg/charts"
 	"github.com/templateoperator/template-operator/pkg/engine"
 	"github.com/templateoperator/template-operator/pkg/rollout"
-	v2spec "github.com/templateoperator/template-operator/pkg/spec/v2alpha1"
 )
 
 // chartChanged accepts a Template whose chart has other bytes although its spec is the same.
@@ -30,7 +29,7 @@ func (r *Reconciler) waitWithoutChart(s *scope, err error) error {
 	}
 	// An instance may find other bytes before its Template's controller does, and is then about to be held.
 	aboutToBeHeld := errors.As(failure, new(*charts.MismatchError)) && s.template.Spec.Helm.Chart.Repository.Digest == ""
-	if (!s.held && !aboutToBeHeld) || s.status.InputsDigest != v2spec.InputsDigest(r.Engine.Key, s.template, s.instance) {
+	if (!s.held && !aboutToBeHeld) || s.status.InputsDigest != r.inputsDigest(s) {
 		return err
 	}
 	if rendered := s.conditions.Get(v2alpha1.ConditionRendered); rendered != nil && (lacksChart(rendered.Reason) || rendered.Reason == v2alpha1.ReasonNotReached) {

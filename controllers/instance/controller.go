@@ -93,6 +93,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 // reconcile does all of the work. Its error is a fault of the operator or the API server.
 func (r *Reconciler) reconcile(ctx context.Context, s *scope) error {
 	s.state.rollout = nil
+	s.state.namespaceReads.Store(nil)
 	if s.instance.DeletionTimestamp != nil {
 		return r.conclude(ctx, s, r.teardown(ctx, s))
 	}
@@ -102,6 +103,7 @@ func (r *Reconciler) reconcile(ctx context.Context, s *scope) error {
 	defer s.closeDesired()
 	s.state.resolver.Begin()
 	err := v2spec.Explain(r.sync(ctx, s))
+	s.followNamespace()
 	if !await.Pending(err) {
 		s.state.engine.CancelRenders()
 	}

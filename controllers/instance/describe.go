@@ -50,7 +50,7 @@ func (r *Reconciler) resolve(ctx context.Context, s *scope) (engine.Input, error
 	}
 	s.setTrue(v2alpha1.ConditionParametersValid, v2alpha1.ReasonAllParametersResolved, message)
 
-	request.ChartDigest = s.chartDigest
+	request.Namespace, request.ChartDigest = s.namespace, s.chartDigest
 	input := request.Input()
 	input.Instance, input.Enqueue = s.state.engine, s.state.enqueueForInput
 	switch chart := input.Templates[0].Chart; {
@@ -126,7 +126,7 @@ func (r *Reconciler) describeApply(s *scope) {
 	if s.result.BlockedPrune != nil {
 		return
 	}
-	s.status.InputsDigest = v2spec.InputsDigest(r.Engine.Key, s.template, s.instance)
+	s.status.InputsDigest = r.inputsDigest(s)
 	if s.status.FirstAppliedAt == nil {
 		s.status.FirstAppliedAt = &metav1.Time{Time: time.Now().Truncate(time.Second)}
 	}

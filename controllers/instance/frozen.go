@@ -71,7 +71,7 @@ func (s *scope) isFrozen() bool { return s.frozen != "" && s.status.FirstApplied
 
 func (r *Reconciler) hasUnappliedChanges(s *scope) bool {
 	if s.status.InputsDigest != "" {
-		return s.status.InputsDigest != v2spec.InputsDigest(r.Engine.Key, s.template, s.instance)
+		return s.status.InputsDigest != r.inputsDigest(s)
 	}
 	// Stakater's operator stores no digest.
 	return s.status.ResolvedTemplateRef != nil && s.status.ResolvedTemplateRef.Generation != s.template.Generation

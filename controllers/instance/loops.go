@@ -18,6 +18,7 @@ import (
 	"github.com/templateoperator/template-operator/pkg/kube/object"
 	"github.com/templateoperator/template-operator/pkg/parameters/feedback"
 	"github.com/templateoperator/template-operator/pkg/parameters/sources"
+	v2spec "github.com/templateoperator/template-operator/pkg/spec/v2alpha1"
 )
 
 // This file slows down an instance whose own changes keep coming back through its sources.
@@ -51,6 +52,7 @@ func (r *Reconciler) awaitLoop(s *scope, reads []sources.Read) error {
 func (r *Reconciler) mayLoop(s *scope, reads []sources.Read) bool {
 	var nobody types.NamespacedName
 	return r.loops.Knows(s.state.key) || markedOwner(s.instance) != nobody || markedOwner(s.template) != nobody ||
+		(markedOwner(s.namespace) != nobody && s.loopNamespace() != nil) ||
 		slices.ContainsFunc(reads, func(read sources.Read) bool {
 			return slices.ContainsFunc(read.Objects, func(live *object.Live) bool { return writerOf(live) != nobody })
 		})
@@ -63,6 +65,11 @@ func (s *scope) loopInputs(reads []sources.Read) feedback.Inputs {
 	inputs := feedback.Inputs{Specs: feedback.NewReading([]byte(version(s.instance) + version(s.template)))}
 	inputs.Specs.Add(markedOwner(s.instance), version(s.instance))
 	inputs.Specs.Add(markedOwner(s.template), version(s.template))
+	if metadata := s.loopNamespace(); metadata != nil {
+		reading := feedback.NewReading(metadata)
+		reading.Add(markedOwner(s.namespace), s.namespace.ResourceVersion)
+		inputs.Sources = append(inputs.Sources, reading)
+	}
 	for _, read := range reads {
 		reading := feedback.NewReading(object.Encode(read.Value))
 		for _, live := range read.Objects {
@@ -71,6 +78,15 @@ func (s *scope) loopInputs(reads []sources.Read) feedback.Inputs {
 		inputs.Sources = append(inputs.Sources, reading)
 	}
 	return inputs
+}
+
+// loopNamespace encodes the labels and annotations that the Template reads, or returns nil. They are a source like any
+// other, since an instance may have rendered the namespace.
+func (s *scope) loopNamespace() []byte {
+	if metadata := v2spec.NamespaceInputs(v2spec.NamespaceReads(s.template, s.instance, nil), s.namespace); metadata != nil {
+		return object.Encode(metadata)
+	}
+	return nil
 }
 
 // writerOf returns the instance whose reconciles change an object, or the zero name.

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
@@ -31,6 +32,8 @@ type scope struct {
 	// stored is the engine's state. It goes into status when the reconcile concludes.
 	stored engine.State
 
+	// namespace is the cache's own, and is set once the instance is admitted in it.
+	namespace *corev1.Namespace
 	// template is as of the instance's revision, once that is chosen. held says that there is a newer one.
 	template *v2alpha1.Template
 	held     bool

@@ -14,6 +14,7 @@ import (
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/engine"
 	"github.com/templateoperator/template-operator/pkg/kube/await"
+	"github.com/templateoperator/template-operator/pkg/render/reads"
 	v2spec "github.com/templateoperator/template-operator/pkg/spec/v2alpha1"
 )
 
@@ -33,6 +34,10 @@ type instanceState struct {
 	templateGeneration int64
 	// noticedAt is when a source first reported a change that has yet to be acted on.
 	noticedAt atomic.Pointer[time.Time]
+	// namespaceReads is what the last reconcile read of the namespace. It is nil while that is not known.
+	namespaceReads atomic.Pointer[reads.Set]
+	// statusReadsNamespace says that an output or a status field has read the namespace.
+	statusReadsNamespace atomic.Bool
 
 	schedule
 	observation

@@ -13,6 +13,7 @@ import (
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/kube/object"
+	"github.com/templateoperator/template-operator/pkg/render/reads"
 	v2spec "github.com/templateoperator/template-operator/pkg/spec/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/status/health"
 	"github.com/templateoperator/template-operator/pkg/status/mask"
@@ -88,6 +89,7 @@ func (r *Reconciler) describeObjects(ctx context.Context, s *scope) bool {
 		return true
 	}
 	data := outputs.Scope{Instance: s.instance, Status: s.status, Objects: objects, Plural: r.plural}
+	data.Namespace = func() *reads.Namespace { return r.namespaceForStatus(ctx, state) }
 	if state.parameters != nil {
 		data.Parameters = *state.parameters
 	} else if publishes(&template.Spec) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
@@ -21,6 +22,7 @@ import (
 type trial struct {
 	previous    *v2alpha1.Template
 	chartDigest string
+	namespace   *corev1.Namespace
 	resolver    *v2spec.Resolver
 
 	// failure is what this generation of the instance met on the revision of this name.
@@ -71,9 +73,13 @@ func (r *Reconciler) ownInputsDigest(s *scope) string {
 			read = append(read, parameters.Text(s.parameters.Values[parameter.Name]))
 		}
 	}
-	return r.Engine.Key.Digest(object.Encode([]any{
+	digest := r.Engine.Key.Digest(object.Encode([]any{
 		spec.Parameters, read, spec.ServiceAccountRef, s.instance.Labels, s.instance.Annotations[v2alpha1.RegenerateAnnotation],
 	}))[:16]
+	if metadata := v2spec.NamespaceInputs(v2spec.NamespaceReads(s.template, s.instance, s.parameters), s.namespace); metadata != nil {
+		digest += rollout.InputsSeparator + r.Engine.Key.Digest(object.Encode(metadata))[:16]
+	}
+	return digest
 }
 
 func (r *Reconciler) startTrial(s *scope, failure *v2spec.Failure) {
@@ -84,6 +90,7 @@ func (r *Reconciler) startTrial(s *scope, failure *v2spec.Failure) {
 	state.trial = &trial{
 		previous:    state.rollout.previous.Overlay(state.rollout.latest),
 		chartDigest: state.rollout.previous.ChartDigest,
+		namespace:   s.namespace,
 		resolver:    r.Inputs.NewResolver(key, state.enqueueForInput, state.enqueueBulkForInput),
 		failure:     failure, generation: s.instance.Generation, revision: s.status.Revision.Name,
 		applied: sets.Set[object.ID]{}, outcome: rollout.TrialRunning,
@@ -105,7 +112,7 @@ func (r *Reconciler) resumeTrial(ctx context.Context, s *scope) error {
 	switch t := s.state.trial; {
 	case t == nil || t.outcome != rollout.TrialRunning:
 		return nil
-	case s.cause == triggerInstance || s.cause == triggerTemplate:
+	case s.cause == triggerInstance || s.cause == triggerTemplate || s.cause == triggerNamespace:
 		s.state.dropTrial()
 		return nil
 	}
@@ -148,7 +155,7 @@ func (r *Reconciler) tryPrevious(ctx context.Context, s *scope, t *trial) error 
 	if err != nil {
 		return err
 	}
-	request.ChartDigest = t.chartDigest
+	request.Namespace, request.ChartDigest = t.namespace, t.chartDigest
 	input := request.Input()
 	input.Instance, input.Enqueue = s.state.engine.Scratch(s.stored), s.state.enqueueForInput
 	desired, err := r.Engine.Build(ctx, input)

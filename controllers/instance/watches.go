@@ -3,7 +3,6 @@ package instance
 import (
 	"context"
 	"errors"
-	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -103,27 +102,6 @@ func (r *Reconciler) enqueueInstancesOf(ctx context.Context, template client.Obj
 	}
 	for i := range instances {
 		r.states.enqueue(client.ObjectKeyFromObject(&instances[i]), cause, await.PriorityBulk)
-	}
-}
-
-// namespaceChanged gets a nil before for a namespace that is new to the cache.
-func (r *Reconciler) namespaceChanged(ctx context.Context, before, after client.Object, initialList bool) {
-	if namespace, ok := after.(*corev1.Namespace); ok && namespace.DeletionTimestamp != nil {
-		r.Engine.Objects.RemoveStuckFinalizers(namespace)
-	}
-	samePhase := before != nil && before.GetDeletionTimestamp().Equal(after.GetDeletionTimestamp())
-	if initialList || (samePhase && maps.Equal(before.GetLabels(), after.GetLabels())) {
-		return
-	}
-	if !samePhase {
-		r.states.enqueueBlocked(after.GetName(), triggerNamespace)
-	}
-	list := &v2alpha1.TemplateInstanceList{}
-	if err := r.Client.List(ctx, list, client.InNamespace(after.GetName()), client.UnsafeDisableDeepCopy); err != nil {
-		log.FromContext(ctx).Error(err, "Could not list a namespace's instances")
-	}
-	for i := range list.Items {
-		r.states.enqueue(client.ObjectKeyFromObject(&list.Items[i]), triggerNamespace, await.PriorityNormal)
 	}
 }
 

@@ -14,7 +14,7 @@ import (
 // hold.
 const maxMessage = 64 << 10
 
-// InjectionError reports untrusted parameters whose line breaks changed the output's structure, or
+// InjectionError reports untrusted values whose line breaks changed the output's structure, or
 // that would bring {{ into a chart's values.
 type InjectionError = gotemplate.InjectionError
 

@@ -3,6 +3,7 @@ package render
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/templateoperator/template-operator/pkg/render/gotemplate"
 	"github.com/templateoperator/template-operator/pkg/render/helm"
 	"github.com/templateoperator/template-operator/pkg/render/patch"
+	"github.com/templateoperator/template-operator/pkg/render/reads"
 	"github.com/templateoperator/template-operator/pkg/status/mask"
 	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
@@ -85,8 +87,8 @@ func (r *chartRun) patched(out *chartOutput) (*chartOutput, error) {
 	for _, document := range documents {
 		run.items = append(run.items, helm.Hook{Document: document})
 	}
-	for _, p := range patches {
-		if err := run.apply(p); err != nil {
+	for i, p := range patches {
+		if err := run.apply(p, r.PatchNamespaces[i]); err != nil {
 			return nil, err
 		}
 	}
@@ -95,8 +97,8 @@ func (r *chartRun) patched(out *chartOutput) (*chartOutput, error) {
 	return r.encode(arranged)
 }
 
-func (r *patchRun) apply(p *patch.Patch) error {
-	change, err := r.renderPatch(p)
+func (r *patchRun) apply(p *patch.Patch, namespace *reads.Namespace) error {
+	change, err := r.renderPatch(p, namespace)
 	if errors.Is(err, gotemplate.ErrTooLarge) {
 		return err
 	} else if err != nil {
@@ -136,9 +138,9 @@ func (r *patchRun) apply(p *patch.Patch) error {
 }
 
 // renderPatch runs a patch's template, once for all of its targets.
-func (r *patchRun) renderPatch(p *patch.Patch) (change patch.Change, err error) {
+func (r *patchRun) renderPatch(p *patch.Patch, namespace *reads.Namespace) (change patch.Change, err error) {
 	in := r.templateInput(r.limits, r.store)
-	in.Body, in.NamedValuesOnly = p.Template, true
+	in.Body, in.OwnNamespace, in.NamedValuesOnly = p.Template, namespace, true
 	ran := false
 	err = gotemplate.Render(in, func(text []byte) (err error) {
 		ran = true
@@ -151,9 +153,12 @@ func (r *patchRun) renderPatch(p *patch.Patch) (change patch.Change, err error) 
 	r.unsure = r.unsure || !ran
 	// A map that goes through toYaml stays data in a manifest. In a merge patch its keys could be instructions.
 	for _, directive := range change.Directives() {
-		for _, name := range r.Untrusted {
-			if strings.Contains(string(object.Encode(in.Parameters[name])), directive) {
-				return change, &InjectionError{Parameters: []string{name}, Directive: directive}
+		untrusted := in.UntrustedValues()
+		for _, origin := range slices.Sorted(maps.Keys(untrusted)) {
+			if strings.Contains(string(object.Encode(untrusted[origin])), directive) {
+				injection := gotemplate.NewInjectionError(origin)
+				injection.Directive = directive
+				return change, injection
 			}
 		}
 	}

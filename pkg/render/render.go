@@ -13,6 +13,7 @@ import (
 
 	"github.com/templateoperator/template-operator/pkg/render/generated"
 	"github.com/templateoperator/template-operator/pkg/render/manifest"
+	"github.com/templateoperator/template-operator/pkg/render/reads"
 	"github.com/templateoperator/template-operator/pkg/status/fields"
 )
 
@@ -28,7 +29,7 @@ type Mode int
 const (
 	// Full renders for a real instance.
 	Full Mode = iota
-	// DryRun tolerates missing instance labels. Its result is empty when the template cannot get
+	// DryRun tolerates missing labels and annotations. Its result is empty when the template cannot get
 	// to its end without a label's real value.
 	DryRun
 	// ParseOnly checks the template's syntax and function names. Its result is empty.
@@ -53,7 +54,9 @@ type Request struct {
 	// Parameters holds values of type string, bool, int64, float64, nil, []any and map[string]any.
 	Parameters map[string]any
 	Instance   Instance
-	Mode       Mode
+	// Namespace, if set, is the instance's. Body and each patch get as .namespace the parts that they read.
+	Namespace *reads.Namespace
+	Mode      Mode
 	// Untrusted names the parameters whose line breaks may not change the structure of the output.
 	// With Helm they may not hold {{ either.
 	Untrusted []string

@@ -93,7 +93,7 @@ func (t *task) runWith(store *generated.Store, limits Limits, ask asker) (result
 func (t *task) templateInput(limits Limits, store *generated.Store) gotemplate.Input {
 	return gotemplate.Input{
 		Body: t.Inputs.Body, Parameters: t.Inputs.Parameters.unpackMap(), RootParameters: t.Inputs.Root,
-		Name: t.Inputs.Name, Namespace: t.Inputs.Namespace, Labels: t.Inputs.Labels,
+		Name: t.Inputs.Name, Namespace: t.Inputs.Namespace, Labels: t.Inputs.Labels, OwnNamespace: t.Inputs.OwnNamespace,
 		Untrusted: t.Untrusted, DryRun: t.Mode == DryRun, MaxBytes: limits.TextBytes, Store: store,
 	}
 }

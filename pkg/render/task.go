@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/templateoperator/template-operator/pkg/render/patch"
+	"github.com/templateoperator/template-operator/pkg/render/reads"
 	"github.com/templateoperator/template-operator/pkg/status/fields"
 )
 
@@ -25,6 +26,8 @@ type task struct {
 	Fields    *fields.Input `json:"fields,omitempty"`
 	Chart     *chartTask    `json:"chart,omitempty"`
 	Patches   []patch.Spec  `json:"patches,omitempty"`
+	// PatchNamespaces holds .namespace for each patch. Like the patches, it is no part of the inputs.
+	PatchNamespaces []*reads.Namespace `json:"patchNamespaces,omitempty"`
 }
 
 // inputs is what a template can read. Stored records hold its digest, so changing its JSON would give the function
@@ -36,6 +39,8 @@ type inputs struct {
 	Namespace  string            `json:"namespace"`
 	Labels     map[string]string `json:"labels,omitempty"`
 	Root       bool              `json:"root,omitempty"`
+	// OwnNamespace is nil unless Body reads .namespace.
+	OwnNamespace *reads.Namespace `json:"ownNamespace,omitempty"`
 }
 
 // value is a parameter value. Plain JSON would turn 1.0 into an integer and damage binary strings.
@@ -72,6 +77,7 @@ func newTask(req Request) (*task, error) {
 		Inputs: inputs{
 			Body: req.Body, Parameters: parameters, Root: req.RootParameters,
 			Name: req.Instance.Name, Namespace: req.Instance.Namespace, Labels: maps.Clone(req.Instance.Labels),
+			OwnNamespace: req.namespaceFor(req.Body),
 		},
 		Mode:      req.Mode,
 		Untrusted: slices.Sorted(slices.Values(req.Untrusted)),
@@ -83,11 +89,22 @@ func newTask(req Request) (*task, error) {
 	}
 	if req.Helm != nil {
 		t.Patches = req.Helm.Patches
+		for _, p := range t.Patches {
+			t.PatchNamespaces = append(t.PatchNamespaces, req.namespaceFor(p.Template))
+		}
 	}
 	if req.Helm != nil && req.Mode != ParseOnly {
 		t.Chart = newChartTask(req)
 	}
 	return t, nil
+}
+
+// namespaceFor returns what one of the request's templates sees as .namespace.
+func (r Request) namespaceFor(body string) *reads.Namespace {
+	if r.Namespace == nil || r.Mode == ParseOnly {
+		return nil
+	}
+	return reads.Of(body, func() map[string]any { return r.Parameters }).Select(r.Namespace)
 }
 
 // slot identifies a series of renders in which each replaces the previous one, such as those of one instance's

@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -31,6 +32,10 @@ type Evidence struct {
 	Trial  Trial
 }
 
+// InputsSeparator may follow the digest in Evidence.Inputs, with a second one of what the revision reads of the
+// namespace. Another revision may read other parts, so only the first is compared between revisions.
+const InputsSeparator = "."
+
 // untriedInputs stands for the digest of an edit that no revision has applied, and so equals none.
 const untriedInputs = "untried"
 
@@ -59,7 +64,8 @@ func BeginTurn(turn *v2alpha1.InstanceRevision, instance *v2alpha1.TemplateInsta
 		}
 	case leftUnavailable(last, rollouts):
 		// Failing on one bad revision is no excuse for failing on the next.
-		turn.Previous, turn.Inputs = Previous(last, rollouts), last.Inputs
+		turn.Previous = Previous(last, rollouts)
+		turn.Inputs, _, _ = strings.Cut(last.Inputs, InputsSeparator)
 	case rulesAlone && meta.IsStatusConditionTrue(instance.Status.Conditions, v2alpha1.ConditionReady):
 		// The rule may be wrong, or be written for the new revision.
 		turn.Previous = from
@@ -79,7 +85,7 @@ func leftUnavailable(on *v2alpha1.InstanceRevision, rollouts *v2alpha1.RolloutSt
 // Judge is UpdateState, but excuses an instance whose failure is not its revision's doing.
 func Judge(spec *v2alpha1.RolloutSpec, status *v2alpha1.TemplateInstanceStatus, evidence Evidence, now time.Time) time.Duration {
 	on := status.Revision
-	before, edited := on.State, on.Inputs != "" && on.Inputs != evidence.Inputs
+	before, edited := on.State, !strings.HasPrefix(evidence.Inputs, on.Inputs)
 	if before == v2alpha1.RevisionExcused {
 		if on.Previous == "" {
 			return 0
@@ -87,7 +93,7 @@ func Judge(spec *v2alpha1.RolloutSpec, status *v2alpha1.TemplateInstanceStatus, 
 		on.State = v2alpha1.RevisionPending
 	}
 	next := UpdateState(spec, status, now)
-	if _, healthy := healthySince(status); on.Previous != "" && (healthy || on.Inputs == "") {
+	if _, healthy := healthySince(status); on.Previous != "" && (healthy || !edited) {
 		on.Inputs = evidence.Inputs
 	}
 	switch {

@@ -85,3 +85,15 @@ func TestBeginTurn(t *testing.T) {
 		assert.Equal(t, c.want, turn, c.why)
 	}
 }
+
+func TestARevisionThatReadsMoreOfTheNamespaceIsNoEditOfTheInstance(t *testing.T) {
+	instance := &v2alpha1.TemplateInstance{}
+	instance.Status.Revision = &v2alpha1.InstanceRevision{Name: "bad", State: v2alpha1.RevisionBroken, Previous: "old", Inputs: "own.one"}
+	setHealth(&instance.Status, "Degraded", epoch)
+	turn := &v2alpha1.InstanceRevision{Name: "worse", Since: &metav1.Time{Time: epoch}, State: v2alpha1.RevisionPending}
+	BeginTurn(turn, instance, "bad", nil, false)
+	instance.Status.Revision = turn
+	Judge(&v2alpha1.RolloutSpec{}, &instance.Status, Evidence{Inputs: "own.two"}, epoch.Add(time.Hour))
+	assert.Equal(t, v2alpha1.RevisionBroken, turn.State)
+	assert.Equal(t, "own.two", turn.Inputs)
+}

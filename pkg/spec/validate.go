@@ -3,11 +3,14 @@ package spec
 import (
 	"errors"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/charts"
 	"github.com/templateoperator/template-operator/pkg/kube/await"
 	"github.com/templateoperator/template-operator/pkg/kube/discovery"
 	"github.com/templateoperator/template-operator/pkg/render"
+	"github.com/templateoperator/template-operator/pkg/render/reads"
 	"github.com/templateoperator/template-operator/pkg/status/fields"
 	"github.com/templateoperator/template-operator/pkg/status/messages"
 	"github.com/templateoperator/template-operator/pkg/status/outputs"
@@ -110,6 +113,7 @@ func (v Validator) checkStatusFields(template *v2alpha1.Template) error {
 func (v Validator) dryRun(template *v2alpha1.Template, checked Checked, chart *charts.Chart) (withoutDefault []string, err error) {
 	request := source(template)
 	request.Instance = render.Instance{Name: "dry-run", Namespace: template.Namespace}
+	request.Namespace = &reads.Namespace{Name: template.Namespace, Labels: map[string]string{corev1.LabelMetadataName: template.Namespace}}
 	request.Parameters, withoutDefault = checked.Parameters.Defaults()
 	request.Mode = render.DryRun
 	if v.ParseOnly || len(withoutDefault) > 0 || (request.Helm != nil && chart == nil) {

@@ -94,7 +94,8 @@ spec:
               gotemplate:
                 description: |-
                   A Go text/template, with Sprig's functions, that prints YAML or JSON manifests separated by
-                  "---". It sees .parameters, .instance.name, .instance.namespace and .instance.labels. A missing
+                  "---". It sees .parameters, .instance.name, .instance.namespace and .instance.labels, and of the
+                  instance's namespace .namespace.name, .namespace.labels and .namespace.annotations. A missing
                   key is an error, so read an optional one as {{ index .instance.labels "env" | default "dev" }}.
                   An object that names no namespace goes to the instance's. Set this or helm.
                 type: string
@@ -384,7 +385,7 @@ spec:
                           type: string
                         name:
                           description: |-
-                            The object's name, as a JSONPath template over .parameters and .instance, such as
+                            The object's name, as a JSONPath template over .parameters, .instance and .namespace, such as
                             {.instance.name}-web. Under sync.mode off, a parameter used here needs exposeInStatus, since a
                             frozen instance remembers no other.
                           maxLength: 256
@@ -418,8 +419,8 @@ spec:
                           type: string
                         namespace:
                           description: |-
-                            Keeps only the objects in this namespace, given as a JSONPath template over .parameters and
-                            .instance. Without it, those in every namespace count.
+                            Keeps only the objects in this namespace, given as a JSONPath template over .parameters,
+                            .instance and .namespace. Without it, those in every namespace count.
                           maxLength: 253
                           type: string
                       required:
@@ -849,7 +850,7 @@ spec:
                           type: string
                         value:
                           description: |-
-                            Text, or a Go template over .metadata, .status, .instance, .parameters (also called .spec),
+                            Text, or a Go template over .metadata, .status, .instance, .namespace, .parameters (also called .spec),
                             .outputs, .external and .children. A missing value prints as nothing.
                           maxLength: 4096
                           type: string

@@ -40,5 +40,7 @@ func (t *taintTracker) actionError(isAtFault func(text string) bool) error {
 		return nil
 	}
 	slices.Sort(names)
-	return &InjectionError{Parameters: slices.Compact(names), Action: true}
+	injection := NewInjectionError(slices.Compact(names)...)
+	injection.Action = true
+	return injection
 }

@@ -10,18 +10,22 @@ import (
 	"text/template/parse"
 )
 
-// withLabels notes which absent labels a function is asked for, and has index give "" for one.
+// pathKeys lead to the maps of labels and annotations, and are not looked up in them.
+var pathKeys = []string{"instance", "namespace", "labels", "annotations"}
+
+// withLabels notes which absent labels or annotations a function is asked for, and has index give "" for one.
 func (e *execution) withLabels(name string, call function) function {
 	if !slices.Contains([]string{"index", "get", "hasKey", "dig", "pluck", "pick"}, name) {
 		return call
 	}
 	return func(args ...any) (any, error) {
 		result, err := call(args...)
-		if err != nil || !e.reachesLabels(args) {
+		direct := slices.ContainsFunc(args, e.isLabels)
+		if err != nil || !direct && !e.leadsToLabels(args) {
 			return result, err
 		}
 		for _, arg := range args {
-			if key, ok := arg.(string); ok && e.in.DryRun && key != "" && key != "labels" && key != "instance" && e.labels[key] == nil {
+			if key, ok := arg.(string); ok && e.in.DryRun && key != "" && e.labels[key] == nil && (direct || !slices.Contains(pathKeys, key)) {
 				e.missingLabels = append(e.missingLabels, key)
 			}
 		}
@@ -32,17 +36,26 @@ func (e *execution) withLabels(name string, call function) function {
 	}
 }
 
-// reachesLabels reports whether arguments hold the labels, or a map and the key that leads to them.
-func (e *execution) reachesLabels(args []any) bool {
-	isLabels := func(value any) bool {
-		dict, ok := value.(map[string]any)
-		return ok && reflect.ValueOf(dict).Pointer() == reflect.ValueOf(e.labels).Pointer()
+func (e *execution) isLabels(value any) bool {
+	dict, ok := value.(map[string]any)
+	return ok && slices.ContainsFunc(e.labelMaps, func(labels map[string]any) bool {
+		return reflect.ValueOf(dict).Pointer() == reflect.ValueOf(labels).Pointer()
+	})
+}
+
+// leadsToLabels reports whether arguments hold a map, and the key that leads from it to labels or annotations.
+func (e *execution) leadsToLabels(args []any) bool {
+	leads := func(key string) bool {
+		return slices.ContainsFunc(args, func(arg any) bool {
+			dict, _ := arg.(map[string]any)
+			instance, _ := dict["instance"].(map[string]any)
+			namespace, _ := dict["namespace"].(map[string]any)
+			return e.isLabels(dict[key]) || e.isLabels(instance[key]) || e.isLabels(namespace[key])
+		})
 	}
-	byKey := slices.ContainsFunc(args, func(arg any) bool { key, _ := arg.(string); return key == "labels" })
 	return slices.ContainsFunc(args, func(arg any) bool {
-		dict, _ := arg.(map[string]any)
-		instance, _ := dict["instance"].(map[string]any)
-		return isLabels(arg) || byKey && (isLabels(dict["labels"]) || isLabels(instance["labels"]))
+		key, _ := arg.(string)
+		return (key == "labels" || key == "annotations") && leads(key)
 	})
 }
 
@@ -90,9 +103,12 @@ func tolerateIfLabelDependent(in Input, failure *templateError) error {
 		return err
 	}
 	lineOf := func(node parse.Node) int { return 1 + strings.Count(in.Body[:node.Position()], "\n") }
-	dependsOnLabel := false
+	dependsOnLabel, keys := false, []string{"labels"}
+	if in.OwnNamespace != nil {
+		keys = append(keys, "annotations")
+	}
 	for _, tree := range trees {
-		for _, statement := range labelDependents(tree) {
+		for _, statement := range labelDependents(tree, keys) {
 			inspect(statement, func(node parse.Node) bool {
 				_, isCommand := node.(*parse.CommandNode)
 				dependsOnLabel = dependsOnLabel || isCommand && lineOf(node) == failure.line
@@ -116,8 +132,8 @@ func tolerateIfLabelDependent(in Input, failure *templateError) error {
 	return err
 }
 
-// labelDependents returns the statements that read the labels, directly or through variables.
-func labelDependents(tree *parse.Tree) []parse.Node {
+// labelDependents returns the statements that read a map under one of the keys, directly or through variables.
+func labelDependents(tree *parse.Tree, keys []string) []parse.Node {
 	var statements []parse.Node
 	derived := map[string]bool{}
 	inspect(tree.Root, func(statement parse.Node) bool {
@@ -128,7 +144,7 @@ func labelDependents(tree *parse.Tree) []parse.Node {
 		depends := false
 		inspect(pipe, func(node parse.Node) bool {
 			variable, isVariable := node.(*parse.VariableNode)
-			depends = depends || isVariable && derived[variable.Ident[0]] || readsLabels(node)
+			depends = depends || isVariable && derived[variable.Ident[0]] || readsLabels(node, keys)
 			return !depends
 		})
 		if depends {
@@ -142,12 +158,12 @@ func labelDependents(tree *parse.Tree) []parse.Node {
 	return statements
 }
 
-func readsLabels(node parse.Node) bool {
+func readsLabels(node parse.Node, keys []string) bool {
 	if key, ok := node.(*parse.StringNode); ok {
-		return key.Text == "labels"
+		return slices.Contains(keys, key.Text)
 	}
 	path := fieldPath(node)
-	return slices.Contains(path, "labels") && path[0] != "parameters"
+	return slices.ContainsFunc(path, func(key string) bool { return slices.Contains(keys, key) }) && path[0] != "parameters"
 }
 
 func fieldPath(node parse.Node) []string {

@@ -7,12 +7,15 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"text/template"
 	"text/template/parse"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/templateoperator/template-operator/pkg/render/generated"
+	"github.com/templateoperator/template-operator/pkg/render/reads"
 )
 
 // These name the body, and the texts given to tpl, in text/template's errors.
@@ -31,6 +34,8 @@ type Input struct {
 	// Name, Namespace and Labels describe the instance.
 	Name, Namespace string
 	Labels          map[string]string
+	// OwnNamespace, if set, is .namespace. Its labels and annotations are untrusted.
+	OwnNamespace *reads.Namespace
 	// Untrusted names the parameters whose line breaks must stay inside scalars.
 	Untrusted []string
 	// NoActions refuses {{ in those parameters, for output that may be run as a template in turn.
@@ -40,7 +45,7 @@ type Input struct {
 	NamedValuesOnly bool
 	// RootParameters makes the parameters the dot, and leaves the instance out.
 	RootParameters bool
-	// DryRun makes up the labels that the template needs.
+	// DryRun makes up the labels and annotations that the template needs.
 	DryRun bool
 	// IsLabelDependent, if set, picks the errors of accept that a made-up label may have caused.
 	IsLabelDependent func(error) bool
@@ -57,6 +62,7 @@ func Check(body string) error {
 // Render runs a template and gives the text to accept, which reads it as objects or as values. A
 // dry run may call accept again after it failed, or succeed without calling it.
 func Render(in Input, accept func(text []byte) error) error {
+	in.Untrusted = slices.Sorted(maps.Keys(in.UntrustedValues()))
 	if in.DryRun {
 		return dryRun(in, accept)
 	}
@@ -70,6 +76,8 @@ type execution struct {
 	bound  map[string]bool
 	texts  map[string]*template.Template
 	labels map[string]any
+	// labelMaps holds labels, and the namespace's labels and annotations.
+	labelMaps []map[string]any
 	// missingLabels holds the absent labels that the template looked up.
 	missingLabels []string
 
@@ -94,6 +102,7 @@ func newExecution(in Input) *execution {
 	for key, value := range in.Labels {
 		e.labels[key] = value
 	}
+	e.labelMaps = append(e.labelMaps, e.labels)
 	return e
 }
 
@@ -125,10 +134,14 @@ func (e *execution) run() ([]byte, error) {
 	if e.in.RootParameters {
 		return e.execute(body, parameters)
 	}
-	return e.execute(body, map[string]any{
+	context := map[string]any{
 		"parameters": parameters,
 		"instance":   map[string]any{"name": e.in.Name, "namespace": e.in.Namespace, "labels": e.labels},
-	})
+	}
+	if e.in.OwnNamespace != nil {
+		context["namespace"] = e.namespace()
+	}
+	return e.execute(body, context)
 }
 
 func parseText(name, text string) (map[string]*parse.Tree, error) {

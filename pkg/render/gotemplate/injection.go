@@ -13,10 +13,10 @@ import (
 // maxCheckedSingly is the most parameters that get a render each, to find which of them is at fault.
 const maxCheckedSingly = 8
 
-// InjectionError reports untrusted parameters that would inject YAML or a template action.
+// InjectionError reports untrusted values that would inject YAML or a template action.
 type InjectionError struct {
-	// Parameters names those at fault, sorted.
-	Parameters []string
+	// Parameters names those at fault, sorted. Metadata does so for the namespace's labels and annotations.
+	Parameters, Metadata []string
 	// Action is set when they hold {{. With neither it nor Directive, their line breaks changed the output's structure.
 	Action bool
 	// Directive is set when they hold this key of a strategic merge patch.
@@ -24,25 +24,40 @@ type InjectionError struct {
 }
 
 func (e *InjectionError) Error() string {
+	// Only a parameter can be declared raw.
+	orRaw := func(condition string) string {
+		if len(e.Parameters) == 0 {
+			return ""
+		}
+		return ", or declare the parameter with `raw: true` if " + condition
+	}
+	switch {
+	case e.Directive != "":
+		return fmt.Sprintf("%s: the value contains %s, which is an instruction in a patch; remove it%s",
+			e.subject(), e.Directive, orRaw("those who set it may write patches"))
+	case e.Action:
+		return fmt.Sprintf("%s: the value contains {{, which a chart could run as a template; remove it%s",
+			e.subject(), orRaw("those who set it may run templates"))
+	}
+	return fmt.Sprintf("%s: a line break in the value changes the structure of the rendered YAML; remove it, or have the "+
+		"Template pass the value through quote%s", e.subject(), orRaw("it is meant to hold YAML"))
+}
+
+func (e *InjectionError) subject() string {
 	names := make([]string, len(e.Parameters))
 	for i, name := range e.Parameters {
 		names[i] = strconv.Quote(name)
 	}
-	noun := "parameter"
-	if len(names) > 1 {
-		noun = "parameters"
+	var subjects []string
+	if len(names) == 1 {
+		subjects = append(subjects, "parameter "+names[0])
+	} else if len(names) > 1 {
+		subjects = append(subjects, "parameters "+strings.Join(names, ", "))
 	}
-	if e.Directive != "" {
-		return fmt.Sprintf("%s %s: the value contains %s, which is an instruction in a patch; remove it, or declare the "+
-			"parameter with `raw: true` if those who set it may write patches", noun, strings.Join(names, ", "), e.Directive)
+	if len(e.Metadata) > 0 {
+		subjects = append(subjects, "the namespace's "+strings.Join(e.Metadata, ", "))
 	}
-	if e.Action {
-		return fmt.Sprintf("%s %s: the value contains {{, which a chart could run as a template; remove it, or declare the "+
-			"parameter with `raw: true` if those who set it may run templates", noun, strings.Join(names, ", "))
-	}
-	return fmt.Sprintf("%s %s: a line break in the value changes the structure of the rendered YAML; remove it, or have the "+
-		"Template pass the value through quote, or declare the parameter with `raw: true` if it is meant to hold YAML",
-		noun, strings.Join(names, ", "))
+	return strings.Join(subjects, " and ")
 }
 
 // checkLineBreaks renders again with placeholders for the untrusted line breaks, and fails if the structure of the
@@ -70,7 +85,7 @@ func (e *execution) checkLineBreaks(text []byte) error {
 			multiline = atFault
 		}
 	}
-	return &InjectionError{Parameters: multiline}
+	return NewInjectionError(multiline...)
 }
 
 // isReadable reports whether the caller's parser accepts the text. If it accepts one that has no outline, the

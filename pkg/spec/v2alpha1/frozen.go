@@ -106,7 +106,8 @@ func (r Restore) IsFrozen(firstSeen time.Time) (bool, error) {
 	signed := hmac.Equal([]byte(m.Signature), []byte(m.sign(r.Key, r.Instance.Name)))
 	found := slices.ContainsFunc(items, func(item inventory.Item) bool { return m.Includes(r.Inventory, item) })
 	// The first release's marks have the keyed digest of the inputs alone, which holds while no change is waiting.
-	proven := signed || (m.Signature == "" && m.Inputs == InputsDigest(r.Key, r.Template, r.Instance))
+	// Its Templates could not read the namespace.
+	proven := signed || (m.Signature == "" && m.Inputs == InputsDigest(r.Key, r.Template, r.Instance, nil))
 	if (signed && m.isFor(r.Instance.UID)) || (found && proven) {
 		r.accept()
 		return true, nil

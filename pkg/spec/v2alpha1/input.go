@@ -6,6 +6,7 @@ package v2alpha1
 import (
 	"cmp"
 
+	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
@@ -15,13 +16,16 @@ import (
 	"github.com/templateoperator/template-operator/pkg/kube/object"
 	"github.com/templateoperator/template-operator/pkg/kube/secretstore"
 	"github.com/templateoperator/template-operator/pkg/parameters"
+	"github.com/templateoperator/template-operator/pkg/render/reads"
 	"github.com/templateoperator/template-operator/pkg/spec"
 )
 
 // Request is an instance whose Template has been checked, and whose parameters have their values.
 type Request struct {
-	Template   *v2alpha1.Template
-	Instance   *v2alpha1.TemplateInstance
+	Template *v2alpha1.Template
+	Instance *v2alpha1.TemplateInstance
+	// Namespace is the instance's. The caller of Resolve sets it.
+	Namespace  *corev1.Namespace
 	Checked    spec.Checked
 	Parameters *parameters.Resolved
 	// User is that of the instance's ServiceAccount, if it names one.
@@ -42,6 +46,7 @@ func (r Request) Input() engine.Input {
 		Publisher:  r.Template.Namespace,
 		Regenerate: asksToRegenerate(r.Instance),
 	}
+	template.Request.Namespace = reads.Whole(r.Namespace)
 	template.Request.First = r.Instance.Status.FirstAppliedAt == nil
 	if helm := r.Template.Spec.Helm; helm != nil {
 		source := spec.ChartSource(r.Template)
@@ -88,8 +93,8 @@ func Open(e *engine.Engine, instance *v2alpha1.TemplateInstance, objectChanged f
 }
 
 // InputsDigest covers what a render depends on, sources aside. It is stored, so it takes in a fixed list
-// of fields, and a field that is added to the API changes no digest.
-func InputsDigest(key secretstore.Key, template *v2alpha1.Template, instance *v2alpha1.TemplateInstance) string {
+// of fields, and a field that is added to the API changes no digest. Of the namespace it takes what the Template reads.
+func InputsDigest(key secretstore.Key, template *v2alpha1.Template, instance *v2alpha1.TemplateInstance, namespace *corev1.Namespace) string {
 	defaults := map[string]any{}
 	for _, definition := range template.Spec.Parameters {
 		defaults[definition.Name] = []any{definition.Type, definition.Value}
@@ -105,8 +110,12 @@ func InputsDigest(key secretstore.Key, template *v2alpha1.Template, instance *v2
 			chart = append(chart, helm.Patches)
 		}
 	}
-	return key.Digest(object.Encode([]any{
+	inputs := []any{
 		template.Spec.GoTemplate, chart, defaults, instance.Spec.Parameters, instance.Labels,
 		instance.Annotations[v2alpha1.RegenerateAnnotation],
-	}))
+	}
+	if read := NamespaceInputs(NamespaceReads(template, instance, nil), namespace); read != nil {
+		inputs = append(inputs, read)
+	}
+	return key.Digest(object.Encode(inputs))
 }

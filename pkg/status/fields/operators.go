@@ -19,7 +19,7 @@ import (
 	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
 
-var roots = []string{"metadata", "status", "instance", "parameters", "spec", "outputs", "external", "children"}
+var roots = []string{"metadata", "status", "instance", "namespace", "parameters", "spec", "outputs", "external", "children"}
 
 // parsePath reads a condition's dot path.
 func parsePath(field string) (*jsonpath.Path, error) {

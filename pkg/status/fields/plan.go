@@ -80,6 +80,9 @@ func Compile(spec *v2alpha1.StatusSpec, included []v2alpha1.StatusField) (*Plan,
 // .parameters.
 func (p *Plan) Reads(path ...string) bool { return p.reads.overlaps(path...) }
 
+// Mentions is Reads for a path that is named, and not only read as part of the whole context.
+func (p *Plan) Mentions(path ...string) bool { return p.reads.mentions(path...) }
+
 // SyntaxCheck returns the input for which Evaluate reports only templates that do not parse.
 func (p *Plan) SyntaxCheck() *Input {
 	return &Input{Fields: p.Fields, External: p.External, SyntaxOnly: true}

@@ -6,6 +6,7 @@ import (
 	"text/template/parse"
 
 	"github.com/templateoperator/template-operator/pkg/render/gotext"
+	namespacereads "github.com/templateoperator/template-operator/pkg/render/reads"
 )
 
 // reads lists paths into the context. Each stands for everything below it, so the empty path is all.
@@ -46,6 +47,10 @@ func templateReads(text string) reads {
 	}
 	var r reads
 	r.walk(tree.Root, true)
+	// Unlike the other roots, .namespace is there only if it is named, which may be through a variable or a define.
+	if !r.mentions("namespace") && namespacereads.Of(text, func() map[string]any { return nil }).Any() {
+		r.add([]string{"namespace"})
+	}
 	return r
 }
 

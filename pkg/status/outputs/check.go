@@ -117,7 +117,7 @@ func (c *checker) kind(place, apiVersion, kind string) schema.GroupKind {
 	return schema.GroupKind{Group: version.Group, Kind: kind}
 }
 
-// selector parses a template over .parameters and .instance.
+// selector parses a template over .parameters, .instance and .namespace.
 func (c *checker) selector(place, text string) expression {
 	e, err := parseExpression(text)
 	c.fault(place, err)
@@ -138,10 +138,10 @@ func (c *checker) selector(place, text string) expression {
 func (c *checker) checkRoot(path *jsonpath.Path) error {
 	fields := path.Fields()
 	switch {
-	case len(fields) == 0 || fields[0] == "instance":
+	case len(fields) == 0 || fields[0] == "instance" || fields[0] == "namespace":
 		return nil
 	case fields[0] != "parameters":
-		return fmt.Errorf("it can read .parameters and .instance, but not .%s", fields[0])
+		return fmt.Errorf("it can read .parameters, .instance and .namespace, but not .%s", fields[0])
 	case len(fields) > 1 && !slices.ContainsFunc(c.spec.Parameters, func(p v2alpha1.TemplateParameterDefinition) bool { return p.Name == fields[1] }):
 		return fmt.Errorf("the Template declares no parameter %q", fields[1])
 	}

@@ -85,7 +85,14 @@ func (e expression) format(data any, limit int, choose func(*jsonpath.Path, []an
 	return text.String(), nil
 }
 
-// reads reports whether the expression, run on .parameters and .instance, may read a parameter.
+// mentions reports whether a path of the expression starts with a key.
+func (e expression) mentions(root string) bool {
+	return slices.ContainsFunc(e.parts, func(part jsonpath.Part) bool {
+		return part.Path != nil && slices.Index(part.Path.Fields(), root) == 0
+	})
+}
+
+// reads reports whether the expression, as an object's name or namespace, may read a parameter.
 func (e expression) reads(parameter string) bool {
 	return slices.ContainsFunc(e.parts, func(part jsonpath.Part) bool {
 		if part.Path == nil {

@@ -31,6 +31,9 @@ func FieldsInput(plan *fields.Plan, scope Scope, results map[string]probe.Result
 		"outputs":    onlyRead(plan, "outputs", status.Outputs),
 		"children":   children(plan, scope),
 	}
+	if plan.Mentions("namespace") {
+		context["namespace"] = onlyRead(plan, "namespace", scope.namespace())
+	}
 	in := &fields.Input{
 		Fields: plan.Fields, External: plan.External,
 		Context: object.Encode(context), Results: results,

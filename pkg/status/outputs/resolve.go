@@ -37,6 +37,9 @@ func resolve(spec *v2alpha1.TemplateSpec, scope Scope) (table, []string) {
 	}
 	r := resolver{Scope: scope, context: map[string]any{"parameters": scope.Parameters.known, "instance": scope.instance()}}
 	entries, faults := parse(spec)
+	if slices.ContainsFunc(entries, func(o output) bool { return o.objectName.mentions("namespace") || o.namespace.mentions("namespace") }) {
+		r.context["namespace"] = scope.namespace()
+	}
 	var problems []string
 	for _, fault := range faults {
 		problems = append(problems, fault.Error())

@@ -8,11 +8,14 @@ import (
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/kube/object"
+	"github.com/templateoperator/template-operator/pkg/render/reads"
 )
 
 // Scope is what one reconcile knows of an instance.
 type Scope struct {
 	Instance *v2alpha1.TemplateInstance
+	// Namespace returns the instance's. It is called only if an output or a field names .namespace.
+	Namespace func() *reads.Namespace
 	// Status is the one that the reconcile is about to write, still with the last outputs and fields.
 	Status     *v2alpha1.TemplateInstanceStatus
 	Parameters Parameters
@@ -24,11 +27,21 @@ type Scope struct {
 
 // instance returns .instance, as every template sees it.
 func (s Scope) instance() map[string]any {
-	labels := make(map[string]any, len(s.Instance.Labels))
-	for key, value := range s.Instance.Labels {
-		labels[key] = value
+	return map[string]any{"name": s.Instance.Name, "namespace": s.Instance.Namespace, "labels": asDict(s.Instance.Labels)}
+}
+
+// namespace returns .namespace.
+func (s Scope) namespace() map[string]any {
+	namespace := s.Namespace()
+	return map[string]any{"name": namespace.Name, "labels": asDict(namespace.Labels), "annotations": asDict(namespace.Annotations)}
+}
+
+func asDict(entries map[string]string) map[string]any {
+	dict := make(map[string]any, len(entries))
+	for key, value := range entries {
+		dict[key] = value
 	}
-	return map[string]any{"name": s.Instance.Name, "namespace": s.Instance.Namespace, "labels": labels}
+	return dict
 }
 
 // readable is the only way in which this package opens an object. Of a Secret it keeps a few harmless

@@ -104,7 +104,7 @@ func (c *Cluster) assumeNamespace(p *InstanceProposal) {
 	}
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}
 	if i := slices.IndexFunc(c.proposals.Namespaces, func(given *corev1.Namespace) bool { return given.Name == name }); i >= 0 {
-		namespace.Labels = c.proposals.Namespaces[i].Labels
+		namespace.Labels, namespace.Annotations = c.proposals.Namespaces[i].Labels, c.proposals.Namespaces[i].Annotations
 	} else {
 		p.warnings = append(p.warnings, fmt.Sprintf("namespace %s does not exist, and is taken to be empty and without labels; create it before you apply", name))
 	}

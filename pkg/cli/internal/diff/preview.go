@@ -142,7 +142,7 @@ func (p *previewer) try(ctx context.Context, out *outcome) error {
 	if err != nil || out.Idle != "" {
 		return err
 	}
-	request.ChartDigest = chartDigest
+	request.Namespace, request.ChartDigest = p.Cluster.namespaces[p.instance.Namespace], chartDigest
 	input := request.Input()
 	input.Instance, input.Enqueue = p.objects, p.loop.Enqueue
 	out.Secrets = input.Secrets
@@ -150,7 +150,7 @@ func (p *previewer) try(ctx context.Context, out *outcome) error {
 	p.restore(template).Guard(&input)
 	desired, err := p.Engine.Build(ctx, input)
 	if failure, ok := errors.AsType[*engine.Failure](err); ok && failure.Reason == engine.ChartUnavailable && out.Held != "" &&
-		p.instance.Status.InputsDigest == v2spec.InputsDigest(p.Engine.Key, template, p.instance) {
+		p.instance.Status.InputsDigest == v2spec.InputsDigest(p.Engine.Key, template, p.instance, request.Namespace) {
 		// The manager fails such an instance only if it has an edit of its own to apply.
 		out.Idle = idleHeld
 		return nil

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
@@ -45,10 +46,21 @@ func (r *Renderer) renderV2alpha1(ctx context.Context, subject *input.Object) ([
 	if request.Parameters, err = r.resolve(ctx, p, request.Checked.Parameters, out); err != nil {
 		return nil, err
 	}
+	request.Namespace = r.namespaceOf(request)
 	if err := r.build(ctx, request.Input(), out); err != nil {
 		return nil, p.explainBuild(err)
 	}
 	return []*Output{out}, nil
+}
+
+// namespaceOf returns an instance's namespace, and warns if the Template reads more of it than the files say.
+func (r *Renderer) namespaceOf(request v2spec.Request) *corev1.Namespace {
+	namespace, known := r.namespace(request.Instance.Namespace)
+	if !known && v2spec.NamespaceReads(request.Template, request.Instance, request.Parameters).Mutable() {
+		r.Warn(fmt.Sprintf("Template %s reads the labels or annotations of Namespace %s, which is not among the files; give it with -f",
+			request.Template.Name, namespace.Name))
+	}
+	return namespace
 }
 
 // instancesIn finds instances among the files.

@@ -1,0 +1,139 @@
+package reads
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"text/template/parse"
+)
+
+type argument struct {
+	// node is nil for the piped result of a call.
+	node  parse.Node
+	value value
+}
+
+// key returns the text of a literal, or anyKey.
+func (arg argument) key() string {
+	switch n := arg.node.(type) {
+	case *parse.StringNode:
+		return n.Text
+	case *parse.NumberNode:
+		return n.Text
+	}
+	return anyKey
+}
+
+// function returns what a call may give. One that is not listed may read all of its arguments, and return any.
+func (a *analysis) function(name string, args []argument) (result value) {
+	if len(args) == 0 {
+		return nil
+	}
+	first, last := args[0], args[len(args)-1]
+	switch name {
+	case "index", "get", "hasKey":
+		return a.lookUp(first.value, args[1:])
+	case "dig":
+		fallback := max(len(args)-2, 0)
+		return a.lookUp(last.value, args[:fallback]).union(args[fallback].value)
+	case "first", "mustFirst", "last", "mustLast":
+		return a.field(first.value, anyKey)
+	case "pick":
+		for _, arg := range args[1:] {
+			result = a.bounded(result.union(a.nest(arg.key(), a.field(first.value, arg.key()))))
+		}
+	case "dict":
+		for i := 1; i < len(args); i += 2 {
+			result = a.bounded(result.union(a.nest(args[i-1].key(), args[i].value)))
+		}
+	case "list", "tuple":
+		for i, arg := range args {
+			result = a.bounded(result.union(a.nest(strconv.Itoa(i), arg.value)))
+		}
+	case "include":
+		a.include(first.key(), last.value)
+	case "tpl":
+		a.tpl(first.key(), last.value)
+	case "set":
+		return a.update(args, a.nest(args[min(1, len(args)-1)].key(), last.value), len(args) > 1 && args[1].key() == rootKey)
+	case "merge", "mustMerge", "mergeOverwrite", "mustMergeOverwrite":
+		return a.update(args, a.passThrough(args), slices.ContainsFunc(args, argument.isDictWithRootKey))
+	default:
+		return a.passThrough(args)
+	}
+	return result
+}
+
+func (a *analysis) passThrough(args []argument) (result value) {
+	for _, arg := range args {
+		a.readWhole(arg.value)
+		result = a.bounded(result.union(arg.value))
+	}
+	return result
+}
+
+func (a *analysis) lookUp(v value, path []argument) value {
+	for _, arg := range path {
+		v = a.field(v, arg.key())
+	}
+	return v
+}
+
+func (a *analysis) include(name string, dot value) {
+	if name != anyKey {
+		a.run(a.defines[name], dot)
+		return
+	}
+	for _, defined := range slices.Sorted(maps.Keys(a.defines)) {
+		a.run(a.defines[defined], dot)
+	}
+}
+
+func (a *analysis) tpl(text string, dot value) {
+	if text != anyKey {
+		a.run(a.parse(text), dot)
+		return
+	}
+	a.runsComputedText = a.runsComputedText || len(dot) > 0
+	a.readWhole(dot)
+	for _, candidate := range a.texts {
+		if !a.exhausted() {
+			a.steps++
+			a.run(a.parse(candidate), dot)
+		}
+	}
+}
+
+// update is for a function that adds to its first argument and returns it. ownKey says that the result has a key
+// "namespace" of the template's own making, which is then what .namespace means.
+func (a *analysis) update(args []argument, added value, ownKey bool) value {
+	target, isRoot := args[0], func(r ref) bool { return r == ref{part: partRoot} }
+	a.readWhole(target.value)
+	a.readWhole(added)
+	result := target.value.union(added)
+	if ownKey {
+		result = slices.DeleteFunc(result, isRoot)
+	}
+	named, isVariable := target.node.(*parse.VariableNode)
+	if isVariable && len(named.Ident) == 1 {
+		a.assign(named.Ident[0], result)
+	}
+	if _, isDot := target.node.(*parse.DotNode); ownKey && (isDot || isVariable) && slices.ContainsFunc(target.value, isRoot) {
+		a.replaced = true
+	}
+	return result
+}
+
+func (arg argument) isDictWithRootKey() bool {
+	pipe, ok := arg.node.(*parse.PipeNode)
+	if !ok || len(pipe.Cmds) != 1 || pipe.Cmds[0].Args[0].String() != "dict" {
+		return false
+	}
+	entries := pipe.Cmds[0].Args[1:]
+	for i := 0; i < len(entries); i += 2 {
+		if (argument{node: entries[i]}).key() == rootKey {
+			return true
+		}
+	}
+	return false
+}
