@@ -56,6 +56,7 @@ const (
 	ReasonWaiting                      = "Waiting"
 	ReasonTemplateNotFound             = "TemplateNotFound"
 	ReasonNamespaceNotPermitted        = "NamespaceNotPermitted"
+	ReasonNotInstantiable              = "NotInstantiable"
 	ReasonAllParametersResolved        = "AllParametersResolved"
 	ReasonParameterResolutionFailed    = "ParameterResolutionFailed"
 	ReasonParameterAccessDenied        = "ParameterAccessDenied"

@@ -15,7 +15,8 @@ var GroupVersion = schema.GroupVersion{Group: "templates.v2.stakater.com", Versi
 
 // AddToScheme registers this API's kinds.
 func AddToScheme(scheme *runtime.Scheme) error {
-	scheme.AddKnownTypes(GroupVersion, &Template{}, &TemplateList{}, &TemplateInstance{}, &TemplateInstanceList{})
+	scheme.AddKnownTypes(GroupVersion,
+		&Template{}, &TemplateList{}, &TemplateInstance{}, &TemplateInstanceList{}, &TemplateInstanceSet{}, &TemplateInstanceSetList{})
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil
 }
@@ -28,6 +29,8 @@ const (
 	TemplateFinalizer = prefix + "finalizer"
 	// InstanceFinalizer keeps a TemplateInstance until its objects are disposed of.
 	InstanceFinalizer = prefix + "template-instance"
+	// SetFinalizer keeps a TemplateInstanceSet until its instances are deleted or released.
+	SetFinalizer = prefix + "template-instance-set"
 )
 
 // Annotations that the operator keeps on a TemplateInstance, because backups drop status.
@@ -41,7 +44,7 @@ const (
 // RegenerateAnnotation replaces a TemplateInstance's generated values when it is set to a new value.
 const RegenerateAnnotation = prefix + "regenerate"
 
-// ApprovePruneAnnotation approves, on a TemplateInstance, the one set of deletions whose digest it holds.
+// ApprovePruneAnnotation approves, on a TemplateInstance or a TemplateInstanceSet, the deletions whose digest it holds.
 const ApprovePruneAnnotation = prefix + "approve-prune"
 
 // RefreshAnnotation has a Template's chart fetched again when it is set to a new value.

@@ -88,7 +88,7 @@ type TemplateReference struct {
 	// +kubebuilder:validation:MinLength=1
 	Name string `json:"name"`
 
-	// The Template's namespace. The default is the instance's own.
+	// The Template's namespace. The default is that of the object that refers to it.
 	// +optional
 	Namespace string `json:"namespace,omitempty"`
 }

@@ -72,7 +72,7 @@ type RolloutStatus struct {
 	// +optional
 	Revision string `json:"revision,omitempty"`
 
-	// Counts the Template's rollouts.
+	// Counts the rollouts.
 	Number int64 `json:"number"`
 
 	// The last revision that reached every instance. New instances start on it while the rollout is
@@ -84,7 +84,7 @@ type RolloutStatus struct {
 	// +optional
 	CompleteNumber int64 `json:"completeNumber,omitempty"`
 
-	// A digest of spec.health.
+	// A digest of the Template's spec.health.
 	// +optional
 	HealthRules string `json:"healthRules,omitempty"`
 

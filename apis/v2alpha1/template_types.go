@@ -67,6 +67,12 @@ type TemplateSpec struct {
 	// +optional
 	TargetNamespaces *TargetNamespaces `json:"targetNamespaces,omitempty"`
 
+	// Who may make instances. Under "Sets", only a TemplateInstanceSet may: any other instance is
+	// refused, and one that exists stops and keeps its objects. An edit takes effect at once.
+	// +kubebuilder:default=Anyone
+	// +optional
+	InstantiableBy InstantiableBy `json:"instantiableBy,omitempty"`
+
 	// Whether rendered objects keep following the Template once they exist.
 	// +optional
 	Sync *SyncConfig `json:"sync,omitempty"`
@@ -119,6 +125,17 @@ func (s *TemplateSpec) SyncMode() SyncMode {
 
 // AppliesAsAccount reports whether objects are applied as each instance's ServiceAccount.
 func (s *TemplateSpec) AppliesAsAccount() bool { return s.ApplyAs == ApplyAsInstanceServiceAccount }
+
+// InstantiableBy says who may make instances of a Template.
+//
+// +kubebuilder:validation:Enum=Anyone;Sets
+type InstantiableBy string
+
+// Those who can make instances.
+const (
+	InstantiableByAnyone InstantiableBy = "Anyone"
+	InstantiableBySets   InstantiableBy = "Sets"
+)
 
 // ApplyAs names the identity that applies rendered objects.
 //

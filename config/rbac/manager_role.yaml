@@ -5,14 +5,14 @@ metadata:
   name: template-operator-manager
 rules:
   - apiGroups: [templates.v2.stakater.com]
-    resources: [templates]
+    resources: [templates, templateinstancesets]
     verbs: [get, list, watch, patch]
-  # create and delete are for instances that a Template renders.
+  # create and delete are for instances that a set keeps or a Template renders.
   - apiGroups: [templates.v2.stakater.com]
     resources: [templateinstances]
     verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [templates.v2.stakater.com]
-    resources: [templates/status, templateinstances/status]
+    resources: [templates/status, templateinstances/status, templateinstancesets/status]
     verbs: [patch, update]
   - apiGroups: [""]
     resources: [namespaces]

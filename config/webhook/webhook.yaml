@@ -17,7 +17,7 @@ webhooks:
     rules:
       - apiGroups: [templates.v2.stakater.com]
         apiVersions: [v2alpha1]
-        resources: [templates, templateinstances]
+        resources: [templates, templateinstances, templateinstancesets]
         operations: [CREATE, UPDATE]
     # Labels, annotations and finalizers stay editable while the operator is down.
     matchConditions:

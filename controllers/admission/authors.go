@@ -1,5 +1,5 @@
-// Package admission serves the webhooks: one checks the RBAC of whoever writes a spec, and one refuses
-// edits of the objects of strict instances.
+// Package admission serves the webhooks: one checks the RBAC of whoever writes a spec, and the others refuse
+// edits of the objects of strict instances, and of the instances of sets.
 package admission
 
 import (
@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/instanceset"
 	"github.com/templateoperator/template-operator/pkg/kube/discovery"
 	"github.com/templateoperator/template-operator/pkg/render"
 	"github.com/templateoperator/template-operator/pkg/rollout"
@@ -31,6 +32,8 @@ const maxRefusals = 10
 // Authors admits a spec only if its author has the rights that the operator would use for it.
 type Authors struct {
 	Cache     client.Reader
+	APIReader client.Reader
+	Sets      instanceset.Registry
 	Reviews   authorizationclient.SubjectAccessReviewInterface
 	Kinds     *discovery.Catalog
 	Renderers *render.Pool
@@ -83,16 +86,26 @@ func (a *Authors) Handle(ctx context.Context, request admission.Request) admissi
 }
 
 func (a *Authors) inspect(ctx context.Context, request admission.Request) (findings, error) {
-	if request.Kind.Kind == "Template" {
+	switch request.Kind.Kind {
+	case "Template":
 		template := &v2alpha1.Template{}
 		if err := json.Unmarshal(request.Object.Raw, template); err != nil {
 			return findings{}, err
 		}
 		return a.inspectTemplate(template), nil
+	case "TemplateInstanceSet":
+		set := &v2alpha1.TemplateInstanceSet{}
+		if err := json.Unmarshal(request.Object.Raw, set); err != nil {
+			return findings{}, err
+		}
+		return a.inspectSet(set), nil
 	}
 	instance := &v2alpha1.TemplateInstance{}
 	if err := json.Unmarshal(request.Object.Raw, instance); err != nil {
 		return findings{}, err
+	}
+	if refusal, err := a.refusalForSets(ctx, request, instance); refusal != "" || err != nil {
+		return findings{faults: []string{refusal}}, err
 	}
 	return a.inspectInstance(ctx, instance), nil
 }
@@ -112,9 +125,9 @@ func (a *Authors) missingPermissions(ctx context.Context, user authenticationv1.
 			continue
 		}
 		asked.Insert(p.attributes)
-		met, err := a.isAllowed(ctx, user, p.attributes)
+		met, err := isAllowed(ctx, a.Reviews, user, p.attributes)
 		if err == nil && !met && p.waivedForPublishers {
-			met, err = a.isAllowed(ctx, user, publishPermission)
+			met, err = isAllowed(ctx, a.Reviews, user, publishPermission)
 		}
 		if err != nil {
 			return nil, err
@@ -126,13 +139,13 @@ func (a *Authors) missingPermissions(ctx context.Context, user authenticationv1.
 	return refusals, nil
 }
 
-func (a *Authors) isAllowed(ctx context.Context, user authenticationv1.UserInfo, right authorizationv1.ResourceAttributes) (bool, error) {
+func isAllowed(ctx context.Context, reviews authorizationclient.SubjectAccessReviewInterface, user authenticationv1.UserInfo, right authorizationv1.ResourceAttributes) (bool, error) {
 	// OpenShift keeps a token's scopes here.
 	extra := map[string]authorizationv1.ExtraValue{}
 	for key, values := range user.Extra {
 		extra[key] = authorizationv1.ExtraValue(values)
 	}
-	review, err := a.Reviews.Create(ctx, &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
+	review, err := reviews.Create(ctx, &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
 		User: user.Username, UID: user.UID, Groups: user.Groups, Extra: extra, ResourceAttributes: &right,
 	}}, metav1.CreateOptions{})
 	if err != nil {

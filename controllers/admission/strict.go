@@ -80,10 +80,7 @@ func strippedMarks(before, after *unstructured.Unstructured) []string {
 	compare("labels", before.GetLabels(), after.GetLabels(),
 		inventory.LabelInstance, inventory.LabelName, inventory.LabelNamespace, inventory.LabelUID, inventory.LabelStrict)
 	compare("annotations", before.GetAnnotations(), after.GetAnnotations(), inventory.AnnotationRef, inventory.AnnotationStamp)
-	// A child instance has a second finalizer of ours.
-	if slices.ContainsFunc(before.GetFinalizers(), func(finalizer string) bool {
-		return strings.HasPrefix(finalizer, inventory.Prefix) && !slices.Contains(after.GetFinalizers(), finalizer)
-	}) {
+	if removesOurFinalizer(before, after) {
 		stripped = append(stripped, "metadata.finalizers")
 	}
 	// Our field set rightly shrinks when somebody else changes an ignored field, and at no other time.
@@ -94,6 +91,18 @@ func strippedMarks(before, after *unstructured.Unstructured) []string {
 	return stripped
 }
 
+// removesOurFinalizer looks at all of them, since an instance has one of its own.
+func removesOurFinalizer(before, after *unstructured.Unstructured) bool {
+	return slices.ContainsFunc(before.GetFinalizers(), func(finalizer string) bool {
+		return strings.HasPrefix(finalizer, inventory.Prefix) && !slices.Contains(after.GetFinalizers(), finalizer)
+	})
+}
+
+func isTerminating(ctx context.Context, cache client.Reader, name string) bool {
+	namespace := &corev1.Namespace{}
+	return cache.Get(ctx, client.ObjectKey{Name: name}, namespace, client.UnsafeDisableDeepCopy) == nil && namespace.DeletionTimestamp != nil
+}
+
 // protectionOf returns nil if the user may do as they like with the object.
 func (s *Strict) protectionOf(ctx context.Context, u *unstructured.Unstructured, user string) (*protection, error) {
 	live := object.Snapshot(u.DeepCopy())
@@ -101,7 +110,7 @@ func (s *Strict) protectionOf(ctx context.Context, u *unstructured.Unstructured,
 	if !owned || live.Terminating || live.Labels[inventory.LabelStrict] == "" {
 		return nil, nil
 	}
-	instance, namespace := &v2alpha1.TemplateInstance{}, &corev1.Namespace{}
+	instance := &v2alpha1.TemplateInstance{}
 	if err := s.Cache.Get(ctx, owner, instance, client.UnsafeDisableDeepCopy); err != nil || !manages(instance, live) {
 		return nil, client.IgnoreNotFound(err)
 	}
@@ -113,7 +122,7 @@ func (s *Strict) protectionOf(ctx context.Context, u *unstructured.Unstructured,
 	if spec.AppliesAsAccount() && account != nil && user == rbac.AccountUser(instance.Namespace, account.Name) {
 		return nil, nil
 	}
-	if s.Cache.Get(ctx, client.ObjectKey{Name: live.ID.Namespace}, namespace, client.UnsafeDisableDeepCopy) == nil && namespace.DeletionTimestamp != nil {
+	if isTerminating(ctx, s.Cache, live.ID.Namespace) {
 		return nil, nil
 	}
 	// The Template's status reports a bad path. The good ones still count.

@@ -17,6 +17,7 @@ import (
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/engine"
+	"github.com/templateoperator/template-operator/pkg/instanceset"
 	"github.com/templateoperator/template-operator/pkg/kube/await"
 	"github.com/templateoperator/template-operator/pkg/parameters/feedback"
 	"github.com/templateoperator/template-operator/pkg/rollout"
@@ -38,6 +39,7 @@ type Reconciler struct {
 	Engine    *engine.Engine
 	// Inputs reads what an instance depends on and does not own.
 	Inputs    v2spec.Cluster
+	Sets      instanceset.Registry
 	Revisions *rollout.Store
 	Gate      *rollout.Gate
 	Webhooks  *webhook.Configurations

@@ -63,6 +63,9 @@ func (r *Reconciler) checkNamespace(ctx context.Context, s *scope) error {
 		err = v2spec.CheckNamespace(s.template, namespace)
 	}
 	if err == nil {
+		err = r.Sets.CheckInstantiable(ctx, s.template, s.instance)
+	}
+	if err == nil {
 		s.namespace = namespace
 		s.setTrue(v2alpha1.ConditionTargetNamespaceAllowed, v2alpha1.ReasonSuccess, "the Template serves this namespace")
 	}

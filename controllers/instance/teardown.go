@@ -4,10 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync"
-	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -16,7 +13,7 @@ import (
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/engine"
 	"github.com/templateoperator/template-operator/pkg/inventory"
-	"github.com/templateoperator/template-operator/pkg/kube/object"
+	"github.com/templateoperator/template-operator/pkg/kube/discovery"
 	"github.com/templateoperator/template-operator/pkg/spec"
 	v2spec "github.com/templateoperator/template-operator/pkg/spec/v2alpha1"
 )
@@ -76,13 +73,8 @@ func (d *deletionCauses) causeOf(ctx context.Context, instance types.UID) (inven
 	if err != nil {
 		return inventory.Teardown, err
 	}
-	// Every teardown waits for this answer.
-	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
-	defer cancel()
-	crd := &metav1.PartialObjectMetadata{}
-	crd.SetGroupVersionKind(object.CRD.WithVersion("v1"))
-	err = d.server.Get(ctx, client.ObjectKey{Name: "templateinstances." + v2alpha1.GroupVersion.Group}, crd)
-	if apierrors.IsNotFound(err) || crd.DeletionTimestamp != nil {
+	uninstall, err := discovery.IsBeingDeleted(ctx, d.server, v2alpha1.GroupVersion.WithResource("templateinstances").GroupResource())
+	if uninstall {
 		return inventory.Uninstall, nil
 	}
 	if err == nil {

@@ -61,6 +61,7 @@ func (r *Reconciler) Setup(ctx context.Context, mgr ctrl.Manager) error {
 		Watches(&v2alpha1.TemplateInstance{}, handler.EnqueueRequestsFromMapFunc(r.enqueueDependents)).
 		Watches(&v2alpha1.Template{}, handler.EnqueueRequestsFromMapFunc(templateChanged),
 			builder.WithPredicates(predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, replaced, chartChanged))).
+		Watches(&v2alpha1.TemplateInstanceSet{}, handler.EnqueueRequestsFromMapFunc(r.enqueueInstancesOfSet), builder.WithPredicates(replaced)).
 		Watches(&corev1.Namespace{}, handler.Funcs{
 			CreateFunc: func(ctx context.Context, e event.CreateEvent, _ workQueue) {
 				r.namespaceChanged(ctx, nil, e.Object, e.IsInInitialList)
@@ -103,6 +104,18 @@ func (r *Reconciler) enqueueInstancesOf(ctx context.Context, template client.Obj
 	for i := range instances {
 		r.states.enqueue(client.ObjectKeyFromObject(&instances[i]), cause, await.PriorityBulk)
 	}
+}
+
+// enqueueInstancesOfSet is for a set that has come or gone, since only one that exists makes an instance instantiable.
+func (r *Reconciler) enqueueInstancesOfSet(ctx context.Context, set client.Object) []ctrl.Request {
+	list := &v2alpha1.TemplateInstanceList{}
+	if err := r.Client.List(ctx, list, client.UnsafeDisableDeepCopy, inventory.SetLabels(client.ObjectKeyFromObject(set))); err != nil {
+		log.FromContext(ctx).Error(err, "Could not list a set's instances")
+	}
+	for i := range list.Items {
+		r.states.enqueue(client.ObjectKeyFromObject(&list.Items[i]), triggerInput, await.PriorityBulk)
+	}
+	return nil
 }
 
 // awaitsEndOf keeps a finished Job, or a hook, from vanishing before its instance has stored how it ended.

@@ -21,7 +21,10 @@ func cacheOptions(config *rest.Config, scheme *runtime.Scheme) (cache.Options, e
 		return cache.Options{}, err
 	}
 	newInformer := func(source toolscache.ListerWatcher, kind runtime.Object, resync time.Duration, indexers toolscache.Indexers) toolscache.SharedIndexInformer {
-		if _, ok := kind.(*v2alpha1.TemplateInstance); ok {
+		switch kind.(type) {
+		case *v2alpha1.TemplateInstanceSet:
+			source = emptyWithoutCRD(toolscache.ToListerWatcherWithContext(source))
+		case *v2alpha1.TemplateInstance:
 			source = &toolscache.ListWatch{
 				ListWithContextFunc: toolscache.ToListerWithContext(source).ListWithContext, WatchFuncWithContext: instances,
 			}

@@ -134,6 +134,7 @@ func newManager(config *rest.Config, opts *options) (ctrl.Manager, error) {
 	}
 	common := ctrl.Options{
 		Scheme:                 scheme,
+		MapperProvider:         newMapper,
 		Cache:                  cached,
 		Client:                 client.Options{FieldOwner: object.FieldManager},
 		Metrics:                metrics,

@@ -106,6 +106,8 @@ func (w *wiring) wireWebhooks(ctx context.Context) (*webhook.Configurations, err
 	strict := &admission.Strict{Cache: w.mgr.GetClient(), Dynamic: w.clients.As(""), Revisions: w.revisions}
 	authors := &admission.Authors{
 		Cache:     w.mgr.GetClient(),
+		APIReader: w.mgr.GetAPIReader(),
+		Sets:      w.sets,
 		Reviews:   w.typed.Authorization.SubjectAccessReviews(),
 		Kinds:     w.catalog,
 		Renderers: w.renderers,
@@ -117,6 +119,7 @@ func (w *wiring) wireWebhooks(ctx context.Context) (*webhook.Configurations, err
 	server.Register(webhook.AuthorsPath, admission.Counted("authors", authors.Handle))
 	server.Register(webhook.StrictPath, admission.Counted("strict", strict.Handle))
 	server.Register(webhook.ScalePath, admission.Counted("scale", strict.HandleScale))
+	server.Register(webhook.SetsPath, admission.Counted("sets", (&admission.SetGuard{Sets: w.sets, Reviews: authors.Reviews}).Handle))
 	if w.options.v1alpha1 {
 		configurations.Additional = v1controller.ServeWebhooks(server, w.mgr.GetAPIReader())
 	}

@@ -15,9 +15,11 @@ import (
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/controllers/instance"
 	"github.com/templateoperator/template-operator/controllers/records"
+	"github.com/templateoperator/template-operator/controllers/set"
 	"github.com/templateoperator/template-operator/controllers/template"
 	"github.com/templateoperator/template-operator/pkg/charts"
 	"github.com/templateoperator/template-operator/pkg/engine"
+	"github.com/templateoperator/template-operator/pkg/instanceset"
 	"github.com/templateoperator/template-operator/pkg/inventory"
 	"github.com/templateoperator/template-operator/pkg/kube/discovery"
 	"github.com/templateoperator/template-operator/pkg/kube/object"
@@ -43,6 +45,8 @@ type wiring struct {
 	watches   *watch.Hub
 	charts    *charts.Fetcher
 	revisions *rollout.Store
+	key       secretstore.Key
+	sets      instanceset.Registry
 	// stopping is closed when the manager is told to stop, which may be drainTime before it does.
 	stopping <-chan struct{}
 }
@@ -68,6 +72,10 @@ func wire(ctx context.Context, stopping <-chan struct{}, mgr ctrl.Manager, rende
 	if w.revisions, err = rollout.NewStore(ctx, w.watches, w.clients.As(""), opts.namespace); err != nil {
 		return err
 	}
+	if w.key, err = secretstore.LoadKey(ctx, w.typed.Core.Secrets(opts.namespace)); err != nil {
+		return err
+	}
+	w.sets = instanceset.Registry{Reader: mgr.GetClient(), Trust: opts.Trusted, Key: w.key}
 	configurations, err := w.wireWebhooks(ctx)
 	if err != nil {
 		return err
@@ -79,10 +87,6 @@ func wire(ctx context.Context, stopping <-chan struct{}, mgr ctrl.Manager, rende
 }
 
 func (w *wiring) newEngine(ctx context.Context) (*engine.Engine, error) {
-	key, err := secretstore.LoadKey(ctx, w.typed.Core.Secrets(w.options.namespace))
-	if err != nil {
-		return nil, err
-	}
 	records, err := secretstore.NewRecords(ctx, w.watches, w.clients.As(""), w.options.namespace)
 	if err != nil {
 		return nil, err
@@ -98,7 +102,7 @@ func (w *wiring) newEngine(ctx context.Context) (*engine.Engine, error) {
 		Rights:      rbac.NewOperator(w.typed.Authorization.SelfSubjectAccessReviews()),
 		Objects:     inventory.NewStore(ctx, w.clients.As(""), w.catalog),
 		Records:     records,
-		Key:         key,
+		Key:         w.key,
 		HookTimeout: w.options.hookTimeout,
 		Terminating: func(ctx context.Context, name string) bool {
 			// The server has the last word on a namespace that the cache lacks.
@@ -128,6 +132,7 @@ func (w *wiring) wireControllers(ctx context.Context, configurations *webhook.Co
 		Events:         events.Recorder{Client: w.typed.Events, Kind: v2alpha1.GroupVersion.WithKind("TemplateInstance")},
 		Engine:         e,
 		Inputs:         v2spec.Cluster{Watches: w.watches, Kinds: w.catalog, Rights: e.Rights, Trust: w.options.Trusted},
+		Sets:           w.sets,
 		Revisions:      w.revisions,
 		Gate:           gate,
 		Webhooks:       configurations,
@@ -148,12 +153,20 @@ func (w *wiring) wireControllers(ctx context.Context, configurations *webhook.Co
 		Events:         events.Recorder{Client: w.typed.Events, Kind: v2alpha1.GroupVersion.WithKind("Template")},
 		ResyncInterval: w.options.resyncInterval,
 	}
-	return errors.Join(w.wireStatus(ctx, instances, published), instances.Setup(ctx, w.mgr), published.Setup(w.mgr))
+	sets := &set.Reconciler{
+		Client:         w.mgr.GetClient(),
+		APIReader:      w.mgr.GetAPIReader(),
+		Sets:           w.sets,
+		Events:         events.Recorder{Client: w.typed.Events, Kind: setKind},
+		ResyncInterval: w.options.resyncInterval,
+		Workers:        w.options.Workers,
+	}
+	return errors.Join(w.wireStatus(ctx, instances, published), instances.Setup(ctx, w.mgr), published.Setup(w.mgr), sets.Setup(w.mgr))
 }
 
 // prepareCache starts the informers on every replica, leader or not, so that /readyz covers them.
 func prepareCache(ctx context.Context, mgr ctrl.Manager) error {
-	for _, kind := range []client.Object{&v2alpha1.Template{}, &corev1.Namespace{}} {
+	for _, kind := range []client.Object{&v2alpha1.Template{}, &v2alpha1.TemplateInstanceSet{}, &corev1.Namespace{}} {
 		if _, err := mgr.GetCache().GetInformer(ctx, kind); err != nil {
 			return err
 		}

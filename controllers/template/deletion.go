@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -29,7 +30,9 @@ func (r *Reconciler) blockDeletion(ctx context.Context, template *v2alpha1.Templ
 		if err := r.Client.Get(ctx, client.ObjectKeyFromObject(namespace), namespace, client.UnsafeDisableDeepCopy); client.IgnoreNotFound(err) != nil {
 			return false, err
 		}
-		if spec.Admits(template, namespace) || ownsObjectsOf(instance, template) {
+		refused := meta.IsStatusConditionFalse(instance.Status.Conditions, v2alpha1.ConditionTargetNamespaceAllowed) &&
+			template.Spec.InstantiableBy == v2alpha1.InstantiableBySets
+		if (spec.Admits(template, namespace) && !refused) || ownsObjectsOf(instance, template) {
 			names = append(names, client.ObjectKeyFromObject(instance).String())
 		}
 	}

@@ -42,10 +42,7 @@ func (r *Reconciler) clearRollout(ctx context.Context, fleet rollout.Fleet) erro
 	template := fleet.Template
 	conditionsOf(template).Remove(v2alpha1.ConditionRolledOut)
 	r.Gate.Drop(client.ObjectKeyFromObject(template))
-	if last := template.Status.Rollout; last != nil {
-		// The number stays, since instances still carry theirs.
-		template.Status.Rollout = &v2alpha1.RolloutStatus{Number: last.Number, CompleteNumber: last.Number}
-	}
+	template.Status.Rollout = rollout.Ended(template.Status.Rollout)
 	inUse := sets.New(fleet.Current.Name)
 	for i := range fleet.Instances {
 		revision, _ := rollout.InstanceRevision(&fleet.Instances[i], fleet.Current)
@@ -62,7 +59,7 @@ func (r *Reconciler) planRollout(ctx context.Context, fleet rollout.Fleet, pulls
 	fleet.NeverUsed = !slices.ContainsFunc(fleet.Instances, func(instance v2alpha1.TemplateInstance) bool {
 		return instance.Status.Revision != nil || spec.Admits(template, r.namespace(ctx, instance.Namespace))
 	}) && !r.Revisions.HasStored(template)
-	plan := rollout.Decide(fleet)
+	plan := rollout.Decide(fleet.Change())
 	retryAfter := r.fixHeldCharts(template, plan.Needed, pulls)
 	// Unused revisions go first, to make room. Right after an edit they stay, since the cache may not show yet that an
 	// instance has moved to the previous revision.
@@ -85,12 +82,8 @@ func (r *Reconciler) planRollout(ctx context.Context, fleet rollout.Fleet, pulls
 		conditions.Set(v2alpha1.ConditionRolledOut, metav1.ConditionFalse, v2alpha1.ReasonHalted, err.Error())
 		return nil, 0, err
 	}
-	rolledOut := metav1.ConditionFalse
-	if plan.Reason == v2alpha1.ReasonComplete {
-		rolledOut = metav1.ConditionTrue
-	}
 	template.Status.Rollout = &plan.Status
-	conditions.Set(v2alpha1.ConditionRolledOut, rolledOut, plan.Reason, plan.Message)
+	conditions.Set(v2alpha1.ConditionRolledOut, plan.RolledOut(), plan.Reason, plan.Message)
 	return plan, retryAfter, retainErr
 }
 

@@ -3,12 +3,11 @@ package engine
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/templateoperator/template-operator/pkg/apply"
@@ -80,19 +79,18 @@ func withoutSpared(items []inventory.Item, spare func(object.ID) bool) []invento
 // and the prune if it is blocked.
 func checkPruneLimit(policy Policy, outgoing []inventory.Item, before int) (int, *BlockedPrune) {
 	var deleted []object.ID
-	uids := sha256.New()
+	var uids []types.UID
 	for _, item := range outgoing {
 		if item.PruneDeletes() {
-			deleted = append(deleted, item.ID)
-			// With the UIDs, an old approval does not cover objects that came back under the same names.
-			fmt.Fprintln(uids, item.UID)
+			deleted, uids = append(deleted, item.ID), append(uids, item.UID)
 		}
 	}
 	if policy.MaxPrunePercent == nil || len(deleted) == 0 {
 		return 0, nil
 	}
-	base, digest := max(before, len(deleted)), hex.EncodeToString(uids.Sum(nil)[:8])
-	if len(deleted)*100 <= base*int(*policy.MaxPrunePercent) || policy.PruneApproval == digest {
+	base := max(before, len(deleted))
+	digest := inventory.NeededApproval(uids, base, *policy.MaxPrunePercent, policy.PruneApproval)
+	if digest == "" {
 		return base, nil
 	}
 	return base, &BlockedPrune{Objects: deleted, Base: base, Digest: digest}

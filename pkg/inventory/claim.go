@@ -18,6 +18,9 @@ func (e *ConflictError) Error() string { return e.message }
 
 // Owns reports whether live is the owner's. Labels alone never decide that, since they get copied.
 func (inv *Inventory) Owns(live *object.Live) bool {
+	if setOf(live) != "" {
+		return false
+	}
 	if inv.owner.References != nil {
 		return inv.owner.controls(live)
 	}
@@ -59,6 +62,9 @@ func IsUnverified(live *object.Live, namespace string, uid types.UID) bool {
 // Claim decides whether the owner may apply over an existing object. It returns a ConflictError if not,
 // and true if that amounts to adopting it.
 func (inv *Inventory) Claim(live *object.Live, mayAdopt bool) (bool, error) {
+	if set := setOf(live); set != "" {
+		return false, belongsTo("TemplateInstanceSet " + set)
+	}
 	if inv.owner.References != nil {
 		return false, inv.claimByReference(live)
 	}

@@ -37,6 +37,12 @@ func CheckPolicy(labels, annotations map[string]string) error {
 	return err
 }
 
+// AsksToOrphan reports whether the metadata holds the deletion policy Orphan. It returns a PolicyError for an invalid one.
+func AsksToOrphan(labels, annotations map[string]string) (bool, error) {
+	stated, err := statedPolicy(labels, annotations)
+	return stated == policyOrphan, err
+}
+
 // statedPolicy returns "" if the object states none. The key is honoured as a label too, and any way
 // of saying "keep" wins, because a mistake in the other direction cannot be undone.
 func statedPolicy(labels, annotations map[string]string) (policy, error) {

@@ -15,6 +15,11 @@ func Unmark(metadata *metav1.ObjectMeta) {
 	metadata.OwnerReferences = slices.DeleteFunc(metadata.OwnerReferences, func(reference metav1.OwnerReference) bool {
 		return strings.HasPrefix(reference.APIVersion, Prefix) || strings.HasPrefix(reference.APIVersion, ReferencePrefix)
 	})
+	removeOwnerMarks(metadata)
+	RemoveSetMarks(metadata)
+}
+
+func removeOwnerMarks(metadata *metav1.ObjectMeta) {
 	maps.DeleteFunc(metadata.Labels, func(key, _ string) bool { return key == labelReferenceUID || slices.Contains(markLabels, key) })
 	delete(metadata.Annotations, AnnotationStamp)
 }

@@ -2,9 +2,7 @@ package rollout
 
 import (
 	"sync"
-	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -73,10 +71,6 @@ func (g *Gate) Drop(template types.NamespacedName) {
 	delete(g.templates, template)
 }
 
-func (p *Plan) allows(instance types.UID) bool {
-	return p.Reason == v2alpha1.ReasonProgressing && p.turns[instance] != ""
-}
-
 // Turn returns the status.revision with which an instance moves to the current revision. If its turn has not
 // come, Turn returns nil, and enqueue is called when it may have.
 func (g *Gate) Turn(template *v2alpha1.Template, instance types.UID, enqueue func()) *v2alpha1.InstanceRevision {
@@ -84,10 +78,7 @@ func (g *Gate) Turn(template *v2alpha1.Template, instance types.UID, enqueue fun
 	if plan == nil {
 		return nil
 	}
-	return &v2alpha1.InstanceRevision{
-		Name: plan.Status.Revision, Rollout: plan.Status.Number, State: plan.turns[instance],
-		Since: &metav1.Time{Time: time.Now().Truncate(time.Second)},
-	}
+	return plan.Turn(instance)
 }
 
 // Start returns the name of the revision that a new instance starts on. If this generation has no plan
@@ -96,7 +87,7 @@ func (g *Gate) Start(template *v2alpha1.Template, instance types.UID, enqueue fu
 	switch plan := g.planOrWait(template, instance, enqueue, func(*Plan) bool { return true }); {
 	case plan == nil:
 		return ""
-	case plan.Status.CompleteRevision != "" && (plan.Reason == v2alpha1.ReasonHalted || plan.Reason == v2alpha1.ReasonPaused):
+	case plan.HoldsNewInstances():
 		// The instance asks for its turn at once, because a halt can end without any edit that would enqueue it.
 		if g.Turn(template, instance, enqueue) != nil {
 			enqueue()

@@ -11,12 +11,12 @@ type Wave struct {
 }
 
 // Order returns the waves of the instances that have yet to move, and how many may be unavailable at once.
-func Order(fleet Fleet) (waves []Wave, budget int, err error) {
-	policy, err := ParsePolicy(fleet.Template.Spec.Rollout)
+func Order(change Change) (waves []Wave, budget int, err error) {
+	policy, err := ParsePolicy(change.Policy)
 	if err != nil {
 		return nil, 0, err
 	}
-	behind, moved := newPlan(fleet).partition(fleet, policy)
+	behind, moved := newPlan(change).partition(change, policy)
 	for _, m := range behind {
 		if len(waves) == 0 || waves[len(waves)-1].Index != m.wave {
 			waves = append(waves, Wave{Index: m.wave})

@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -15,19 +17,30 @@ import (
 	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
 
-// Fleet is a Template with its instances, from which a plan is made.
-type Fleet struct {
-	// Template must be Staged.
-	Template  *v2alpha1.Template
-	Current   *Revision
-	Instances []v2alpha1.TemplateInstance
+// Change is a revision on its way to instances: one of a Template, or of a set's values. A plan is made from it.
+type Change struct {
+	// Owner is the Template or the set, and Stored its status.rollout.
+	Owner  metav1.Object
+	Stored *v2alpha1.RolloutStatus
+	// Revision names the revision that the members move to.
+	Revision string
+	Members  []Member
+	// Policy and Health are the Template's spec.rollout and spec.health.
+	Policy *v2alpha1.RolloutSpec
+	Health []v2alpha1.HealthRule
 	// NamespaceLabels is asked only if there are waves.
 	NamespaceLabels func(namespace string) map[string]string
 	// Last is the plan before this one, if the process has made one.
 	Last *Plan
-	// NeverUsed says that the Template has never had an instance, so that a pause has no revision to hold on to.
+	// NeverUsed says that there has never been an instance, so that a pause has no revision to hold on to.
 	NeverUsed bool
+	// Absent says that instances which are not among the members may come back, and must then still wait for a turn.
+	Absent  bool
+	Wording Wording
 }
+
+// Wording holds the parts of a plan's message that depend on what is rolled out.
+type Wording struct{ Invalid, Complete, Paused, Halted string }
 
 // Plan is the state of a rollout, and says which instances may move now.
 type Plan struct {
@@ -45,53 +58,58 @@ type Plan struct {
 	waiting sets.Set[types.UID]
 }
 
-// member is an instance that takes part in rollouts.
-type member struct {
+// Member is an instance that is on one of the revisions.
+type Member struct {
 	*v2alpha1.TemplateInstance
+	// On names that revision, and Standing says how the instance came to it, if that is known.
+	On       string
+	Standing *v2alpha1.InstanceRevision
+	// Idle keeps the instance out of the rollout.
+	Idle bool
 	// wave is -1 for an instance that an unfinished rollout has left unavailable. It moves first, since the edit may fix it.
 	wave int
 }
 
-func (m member) compare(other member) int {
+func (m Member) compare(other Member) int {
 	return cmp.Or(cmp.Compare(m.wave, other.wave), cmp.Compare(m.Namespace, other.Namespace), cmp.Compare(m.Name, other.Name))
 }
 
 // Decide makes a plan. It follows from the instances' status alone, in a fixed order, so a new process
 // gives the same turns as the one before it did.
-func Decide(fleet Fleet) *Plan {
-	policy, invalid := ParsePolicy(fleet.Template.Spec.Rollout)
+func Decide(change Change) *Plan {
+	policy, invalid := ParsePolicy(change.Policy)
 	if invalid != nil {
 		policy = Policy{paused: true}
 	}
-	plan := newPlan(fleet)
-	behind, moved := plan.partition(fleet, policy)
-	plan.assignNumber(fleet.Current, behind)
+	plan := newPlan(change)
+	behind, moved := plan.partition(change, policy)
+	plan.assignNumber(change.Revision, behind)
 
-	var unavailable []member
+	var unavailable []Member
 	var broken []string
 	for _, m := range moved {
-		if leftUnavailable(m.Status.Revision, &plan.Status) {
+		if leftUnavailable(m.Standing, &plan.Status) {
 			unavailable = append(unavailable, m)
-			if m.Status.Revision.State == v2alpha1.RevisionBroken {
+			if m.Standing.State == v2alpha1.RevisionBroken {
 				broken = append(broken, fmt.Sprintf("%s/%s %s", m.Namespace, m.Name, whyBroken(&m.Status)))
 			}
 		}
 	}
-	unavailable = append(unavailable, plan.keepTurns(fleet.Last, behind)...)
+	unavailable = append(unavailable, plan.keepTurns(change.Last, behind)...)
 
 	progress := fmt.Sprintf("%d of %s moved", len(moved), messages.Count(len(moved)+len(behind), "instance"))
 	switch {
 	case invalid != nil:
-		plan.Reason, plan.Message = v2alpha1.ReasonPaused, "every instance is held until spec.rollout is corrected"
-	case len(behind) == 0 && len(unavailable) == 0 && !plan.heldByPause(fleet, policy):
+		plan.Reason, plan.Message = v2alpha1.ReasonPaused, change.Wording.Invalid
+	case len(behind) == 0 && len(unavailable) == 0 && !plan.staysOpen(change, policy):
 		plan.Status.CompleteRevision, plan.Status.CompleteNumber = plan.Status.Revision, plan.Status.Number
-		plan.Status.HealthRulesChanged = health.Compile(fleet.Template.Spec.Health).Err() != nil
-		plan.Reason, plan.Message = v2alpha1.ReasonComplete, "every instance that follows changes is on the Template as it is now"
+		plan.Status.HealthRulesChanged = health.Compile(change.Health).Err() != nil
+		plan.Reason, plan.Message = v2alpha1.ReasonComplete, change.Wording.Complete
 	case policy.paused:
-		plan.Reason, plan.Message = v2alpha1.ReasonPaused, progress+"; set spec.rollout.paused to false to go on"
+		plan.Reason, plan.Message = v2alpha1.ReasonPaused, progress+"; "+change.Wording.Paused
 	case len(broken) > 0:
 		plan.Reason = v2alpha1.ReasonHalted
-		plan.Message = fmt.Sprintf("%s, and then: %s; correct or revert the spec, or mend, suspend or delete those instances", progress, messages.List(broken, "; "))
+		plan.Message = fmt.Sprintf("%s, and then: %s; %s", progress, messages.List(broken, "; "), change.Wording.Halted)
 	default:
 		unavailable = plan.grantTurns(behind, unavailable, policy.Budget(len(moved)+len(behind)))
 		plan.Reason, plan.Message = v2alpha1.ReasonProgressing, progress+waitingFor(unavailable)
@@ -102,55 +120,90 @@ func Decide(fleet Fleet) *Plan {
 	return plan
 }
 
-func newPlan(fleet Fleet) *Plan {
+// Turn returns the standing with which an instance moves to the plan's revision, or nil if its turn has not come.
+func (p *Plan) Turn(instance types.UID) *v2alpha1.InstanceRevision {
+	if !p.allows(instance) {
+		return nil
+	}
+	return &v2alpha1.InstanceRevision{
+		Name: p.Status.Revision, Rollout: p.Status.Number, State: p.turns[instance],
+		Since: &metav1.Time{Time: time.Now().Truncate(time.Second)},
+	}
+}
+
+func (p *Plan) allows(instance types.UID) bool {
+	return p.Reason == v2alpha1.ReasonProgressing && p.turns[instance] != ""
+}
+
+// RolledOut returns the status of the RolledOut condition.
+func (p *Plan) RolledOut() metav1.ConditionStatus {
+	if p.Reason == v2alpha1.ReasonComplete {
+		return metav1.ConditionTrue
+	}
+	return metav1.ConditionFalse
+}
+
+// Ended returns what is left of a status.rollout once changes are no longer staged. The number stays, since instances
+// still carry theirs.
+func Ended(last *v2alpha1.RolloutStatus) *v2alpha1.RolloutStatus {
+	if last == nil {
+		return nil
+	}
+	return &v2alpha1.RolloutStatus{Number: last.Number, CompleteNumber: last.Number}
+}
+
+// HoldsNewInstances reports whether a new instance starts on the last complete revision, and not on the plan's.
+func (p *Plan) HoldsNewInstances() bool {
+	return p.Status.CompleteRevision != "" && (p.Reason == v2alpha1.ReasonHalted || p.Reason == v2alpha1.ReasonPaused)
+}
+
+func newPlan(change Change) *Plan {
 	plan := &Plan{
-		uid: fleet.Template.UID, generation: fleet.Template.Generation, Needed: sets.New(fleet.Current.Name),
+		uid: change.Owner.GetUID(), generation: change.Owner.GetGeneration(), Needed: sets.New(change.Revision),
 		turns: map[types.UID]v2alpha1.RevisionState{}, waiting: sets.Set[types.UID]{},
 	}
-	if stored := fleet.Template.Status.Rollout; stored != nil {
-		plan.Status = *stored
+	if change.Stored != nil {
+		plan.Status = *change.Stored
 	}
-	if digest := health.Digest(fleet.Template.Spec.Health); digest != plan.Status.HealthRules {
+	if digest := health.Digest(change.Health); digest != plan.Status.HealthRules {
 		plan.Status.HealthRules, plan.Status.HealthRulesChanged = digest, true
 	}
 	return plan
 }
 
 // partition returns, in order, the members that have yet to move and those that are on the current revision.
-func (p *Plan) partition(fleet Fleet, policy Policy) (behind, moved []member) {
-	for i := range fleet.Instances {
-		m := member{TemplateInstance: &fleet.Instances[i]}
-		on, known := InstanceRevision(m.TemplateInstance, fleet.Current)
-		p.Needed.Insert(on)
-		if !known || m.Suspended(fleet.Template) || m.DeletionTimestamp != nil || refused(m.TemplateInstance) {
+func (p *Plan) partition(change Change, policy Policy) (behind, moved []Member) {
+	for _, m := range change.Members {
+		p.Needed.Insert(m.On)
+		if m.Idle || m.DeletionTimestamp != nil || refused(m.TemplateInstance) {
 			continue
 		}
-		if revision := m.Status.Revision; revision != nil {
-			// A Template that was restored without its status counts on from where its instances are.
-			p.Status.Number = max(p.Status.Number, revision.Rollout)
+		if m.Standing != nil {
+			// An owner that was restored without its status counts on from where its instances are.
+			p.Status.Number = max(p.Status.Number, m.Standing.Rollout)
 		}
 		if len(policy.waves) > 0 {
-			m.wave = policy.Wave(fleet.NamespaceLabels(m.Namespace))
+			m.wave = policy.Wave(change.NamespaceLabels(m.Namespace))
 		}
-		if on == fleet.Current.Name {
+		if m.On == change.Revision {
 			moved = append(moved, m)
 			continue
 		}
-		if leftUnavailable(m.Status.Revision, &p.Status) {
+		if leftUnavailable(m.Standing, &p.Status) {
 			m.wave = -1
 		}
 		behind = append(behind, m)
 		p.waiting.Insert(m.UID)
 	}
-	slices.SortFunc(behind, member.compare)
-	slices.SortFunc(moved, member.compare)
+	slices.SortFunc(behind, Member.compare)
+	slices.SortFunc(moved, Member.compare)
 	return behind, moved
 }
 
 // keepPrevious keeps the revisions that the members of unfinished rollouts are compared with.
-func (p *Plan) keepPrevious(members []member) {
+func (p *Plan) keepPrevious(members []Member) {
 	for _, m := range members {
-		if on := m.Status.Revision; on != nil && on.Previous != "" && on.Rollout > p.Status.CompleteNumber {
+		if on := m.Standing; on != nil && on.Previous != "" && on.Rollout > p.Status.CompleteNumber {
 			p.Needed.Insert(on.Previous)
 		}
 	}
@@ -159,20 +212,20 @@ func (p *Plan) keepPrevious(members []member) {
 func (p *Plan) complete() bool { return p.Status.CompleteNumber == p.Status.Number }
 
 // assignNumber begins a new rollout for a new revision, or for instances that missed the last one.
-func (p *Plan) assignNumber(current *Revision, behind []member) {
+func (p *Plan) assignNumber(current string, behind []Member) {
 	status := &p.Status
-	if status.Revision != current.Name || (p.complete() && len(behind) > 0) {
-		status.Revision = current.Name
+	if status.Revision != current || (p.complete() && len(behind) > 0) {
+		status.Revision = current
 		status.Number++
 	}
 	if status.CompleteRevision == "" && len(behind) > 0 {
 		// The edit that added spec.rollout changed the rest too.
-		status.CompleteRevision, _ = InstanceRevision(behind[0].TemplateInstance, current)
+		status.CompleteRevision = behind[0].On
 	}
 }
 
 // keepTurns keeps the turns that the last plan gave and the cache does not show yet, and returns those that use the budget.
-func (p *Plan) keepTurns(last *Plan, behind []member) (unavailable []member) {
+func (p *Plan) keepTurns(last *Plan, behind []Member) (unavailable []Member) {
 	if last == nil || last.uid != p.uid || last.Status.Number != p.Status.Number {
 		return nil
 	}
@@ -188,7 +241,7 @@ func (p *Plan) keepTurns(last *Plan, behind []member) (unavailable []member) {
 }
 
 // grantTurns gives turns until the budget is used up or a wave ends.
-func (p *Plan) grantTurns(behind, unavailable []member, budget int) []member {
+func (p *Plan) grantTurns(behind, unavailable []Member, budget int) []Member {
 	earliest := math.MaxInt
 	for _, m := range unavailable {
 		earliest = min(earliest, m.wave)
@@ -216,7 +269,7 @@ func (p *Plan) grantTurns(behind, unavailable []member, budget int) []member {
 
 // excuses reports whether an instance moves outside the budget, because it is unavailable anyway. A new health rule can
 // make a whole fleet look so, and then only the instance can tell, in BeginTurn.
-func (p *Plan) excuses(m member) bool {
+func (p *Plan) excuses(m Member) bool {
 	if p.Status.HealthRulesChanged && meta.IsStatusConditionTrue(m.Status.Conditions, v2alpha1.ConditionReady) {
 		return false
 	}
@@ -224,7 +277,7 @@ func (p *Plan) excuses(m member) bool {
 	return !healthy && m.wave >= 0
 }
 
-func waitingFor(unavailable []member) string {
+func waitingFor(unavailable []Member) string {
 	if len(unavailable) == 0 {
 		return ""
 	}

@@ -47,6 +47,7 @@ func TestRevisionIsThePartThatRenders(t *testing.T) {
 	template.Spec.Rollout, template.Spec.Prune = &v2alpha1.RolloutSpec{Paused: true}, &v2alpha1.PruneSpec{}
 	template.Spec.Sync, template.Spec.ApplyAs = &v2alpha1.SyncConfig{Mode: "strict"}, v2alpha1.ApplyAsInstanceServiceAccount
 	template.Spec.TargetNamespaces, template.Spec.Health = &v2alpha1.TargetNamespaces{}, []v2alpha1.HealthRule{{Kind: "Bucket", Healthy: "true"}}
+	template.Spec.InstantiableBy = v2alpha1.InstantiableBySets
 	assert.Equal(t, name, RevisionOf(template).Name)
 
 	seen := (&Revision{Spec: v2alpha1.TemplateSpec{GoTemplate: "old"}}).Overlay(template).Spec
@@ -117,7 +118,7 @@ func (s *simulation) run(health string) *Plan {
 }
 
 func (s *simulation) plan() *Plan {
-	plan := Decide(Fleet{Template: s.template, Current: RevisionOf(s.template), Instances: s.cached, Last: s.gate.Last(s.template)})
+	plan := Decide(Fleet{Template: s.template, Current: RevisionOf(s.template), Instances: s.cached, Last: s.gate.Last(s.template)}.Change())
 	s.template.Status.Rollout = new(plan.Status)
 	s.gate.Publish(s.template, plan)
 	return plan

@@ -115,8 +115,8 @@ func Count(instances []v2alpha1.TemplateInstance, current *Revision) *v2alpha1.I
 	return counts
 }
 
-// refused reports whether the Template does not serve an instance's namespace. Such an instance has no part in the
-// Template's status or its rollouts.
+// refused reports whether the Template does not serve an instance, for its namespace or its maker. Such an instance has no
+// part in the Template's status or its rollouts.
 func refused(instance *v2alpha1.TemplateInstance) bool {
 	return meta.IsStatusConditionFalse(instance.Status.Conditions, v2alpha1.ConditionTargetNamespaceAllowed)
 }

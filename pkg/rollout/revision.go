@@ -1,5 +1,5 @@
-// Package rollout takes a change of a Template to its instances a few at a time: it names and keeps
-// the Template's revisions, decides whose turn it is, and counts the instances by their state.
+// Package rollout takes a change of a Template, or of a set's values, to the instances a few at a time: it names and keeps
+// a Template's revisions, decides whose turn it is, and counts the instances by their state.
 package rollout
 
 import (
@@ -27,6 +27,7 @@ type Revision struct {
 func RevisionOf(template *v2alpha1.Template) *Revision {
 	spec := *template.Spec.DeepCopy()
 	spec.TargetNamespaces, spec.ApplyAs, spec.Rollout, spec.Prune, spec.Sync, spec.Health = nil, "", nil, nil, nil, nil
+	spec.InstantiableBy = ""
 	if sync := template.Spec.Sync; sync != nil && len(sync.IgnoreFields) > 0 {
 		spec.Sync = &v2alpha1.SyncConfig{IgnoreFields: sync.IgnoreFields}
 	}
@@ -42,7 +43,7 @@ func (r *Revision) Overlay(template *v2alpha1.Template) *v2alpha1.Template {
 	seen := &v2alpha1.Template{TypeMeta: template.TypeMeta, ObjectMeta: template.ObjectMeta, Spec: r.Spec}
 	seen.Generation = r.Generation
 	seen.Spec.TargetNamespaces, seen.Spec.ApplyAs, seen.Spec.Prune = template.Spec.TargetNamespaces, template.Spec.ApplyAs, template.Spec.Prune
-	seen.Spec.Health = template.Spec.Health
+	seen.Spec.Health, seen.Spec.InstantiableBy = template.Spec.Health, template.Spec.InstantiableBy
 	if r.asAccount && !template.Spec.AppliesAsAccount() && r.Name != RevisionOf(template).Name {
 		// The publisher who wrote today's spec has not approved this revision.
 		seen.Spec.ApplyAs = v2alpha1.ApplyAsInstanceServiceAccount

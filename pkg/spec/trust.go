@@ -38,3 +38,11 @@ func (t Trust) check(template *v2alpha1.Template) error {
 	}
 	return nil
 }
+
+// CheckSet returns an error if a set is in a confined namespace.
+func (t Trust) CheckSet(set *v2alpha1.TemplateInstanceSet) error {
+	if t.Confines(set.Namespace) {
+		return fmt.Errorf("namespace %s %w, so a set there does nothing; create it in one of those", set.Namespace, errNotTrusted)
+	}
+	return nil
+}

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	apply "k8s.io/client-go/applyconfigurations/admissionregistration/v1"
 	metaapply "k8s.io/client-go/applyconfigurations/meta/v1"
@@ -26,6 +27,7 @@ const (
 	AuthorsPath = "/validate-authors"
 	StrictPath  = "/validate-strict"
 	ScalePath   = "/validate-scale"
+	SetsPath    = "/validate-sets"
 )
 
 const (
@@ -35,6 +37,7 @@ const (
 	authorsWebhook = "authors.templates.v2.stakater.com"
 	strictWebhook  = "strict.templates.v2.stakater.com"
 	scaleWebhook   = "scale.templates.v2.stakater.com"
+	setsWebhook    = "sets.templates.v2.stakater.com"
 
 	authorsTimeout = 10
 	strictTimeout  = 3
@@ -55,7 +58,7 @@ func authors(url string, caBundle []byte) *apply.ValidatingWebhookConfigurationA
 			WithClientConfig(apply.WebhookClientConfig().WithURL(url + AuthorsPath).WithCABundle(caBundle...)).
 			WithRules(apply.RuleWithOperations().WithOperations(admissionv1.Create, admissionv1.Update).
 				WithAPIGroups(v2alpha1.GroupVersion.Group).WithAPIVersions(v2alpha1.GroupVersion.Version).
-				WithResources("templates", "templateinstances")).
+				WithResources("templates", "templateinstances", "templateinstancesets")).
 			WithMatchConditions(apply.MatchCondition().WithName("spec-changes").
 				WithExpression("oldObject == null || object.spec != oldObject.spec")))
 }
@@ -73,6 +76,12 @@ func (c *Configurations) strict(authorsConfigs []admissionv1.ValidatingWebhookCo
 		WithObjectSelector(metaapply.LabelSelector().WithMatchLabels(map[string]string{inventory.LabelStrict: "true"}))
 	// A Scale has no labels to select by, so this sees every scaling of these kinds and must fail open.
 	scales := webhook(scaleWebhook, admissionv1.Ignore, strictTimeout).WithClientConfig(withPath(target, ScalePath)).WithMatchConditions(exempt)
+	// Its rule is fixed, so a set's first instance has no configuration to wait for.
+	sets := webhook(setsWebhook, policy, strictTimeout).WithClientConfig(withPath(target, SetsPath)).WithMatchConditions(exempt).
+		WithObjectSelector(metaapply.LabelSelector().WithMatchExpressions(
+			metaapply.LabelSelectorRequirement().WithKey(inventory.LabelSetName).WithOperator(metav1.LabelSelectorOpExists))).
+		WithRules(apply.RuleWithOperations().WithOperations(admissionv1.Update, admissionv1.Delete).
+			WithAPIGroups(v2alpha1.GroupVersion.Group).WithAPIVersions(v2alpha1.GroupVersion.Version).WithResources("templateinstances"))
 
 	for _, resource := range slices.SortedFunc(maps.Keys(protected), func(a, b schema.GroupResource) int { return cmp.Compare(a.String(), b.String()) }) {
 		rule := func(name string, operations ...admissionv1.OperationType) *apply.RuleWithOperationsApplyConfiguration {
@@ -84,7 +93,7 @@ func (c *Configurations) strict(authorsConfigs []admissionv1.ValidatingWebhookCo
 			scales.WithRules(rule(resource.Resource+"/scale", admissionv1.Update).WithAPIVersions("*"))
 		}
 	}
-	configuration := apply.ValidatingWebhookConfiguration(strictConfiguration).WithWebhooks(objects, scales).
+	configuration := apply.ValidatingWebhookConfiguration(strictConfiguration).WithWebhooks(objects, scales, sets).
 		WithAnnotations(map[string]string{operatorAnnotation: c.Operator})
 	for _, path := range slices.Sorted(maps.Keys(c.Additional)) {
 		configuration.WithWebhooks(c.Additional[path].WithClientConfig(withPath(target, path)))

@@ -49,6 +49,7 @@ var APIVersions = map[string]string{
 	"ValidatingWebhookConfiguration":   "admissionregistration.k8s.io/v1",
 	"Template":                         "templates.v2.stakater.com/v2alpha1",
 	"TemplateInstance":                 "templates.v2.stakater.com/v2alpha1",
+	"TemplateInstanceSet":              "templates.v2.stakater.com/v2alpha1",
 	"Widget":                           WidgetGroup + "/v1",
 }
 

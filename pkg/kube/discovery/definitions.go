@@ -8,6 +8,7 @@ import (
 	"time"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -81,4 +82,15 @@ func (d *Definitions) kindOf(ctx context.Context, crd *metav1.PartialObjectMetad
 	}
 	d.read.Store(crd.Name, found)
 	return found.kind, nil
+}
+
+// IsBeingDeleted reports whether a resource's CRD is being deleted, or is gone. Its objects then go without anybody having
+// asked for that.
+func IsBeingDeleted(ctx context.Context, server client.Reader, resource schema.GroupResource) (bool, error) {
+	ctx, cancel := context.WithTimeout(ctx, definitionTimeout)
+	defer cancel()
+	crd := &metav1.PartialObjectMetadata{}
+	crd.SetGroupVersionKind(object.CRD.WithVersion("v1"))
+	err := server.Get(ctx, client.ObjectKey{Name: resource.String()}, crd)
+	return apierrors.IsNotFound(err) || crd.DeletionTimestamp != nil, client.IgnoreNotFound(err)
 }

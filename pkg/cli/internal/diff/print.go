@@ -185,7 +185,7 @@ func (d *Differ) printSummary(p *Proposal, results []result) error {
 }
 
 func (d *Differ) printWaves(template *v2alpha1.Template, current *rollout.Revision) error {
-	waves, budget, err := rollout.Order(d.Cluster.fleet(template, current))
+	waves, budget, err := rollout.Order(d.Cluster.fleet(template, current).Change())
 	if len(waves) == 0 {
 		return err
 	}

@@ -13,7 +13,7 @@ import (
 func (d *Differ) planRollouts() {
 	for key, template := range d.Cluster.templates {
 		if d.Cluster.followsRollout(key) {
-			d.gate.Publish(template, rollout.Decide(d.Cluster.fleet(template, d.Revisions.Current(template))))
+			d.gate.Publish(template, rollout.Decide(d.Cluster.fleet(template, d.Revisions.Current(template)).Change()))
 		}
 	}
 }

@@ -1,0 +1,82 @@
+package admission
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	admissionv1 "k8s.io/api/admission/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/json"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/instanceset"
+)
+
+func (a *Authors) inspectSet(set *v2alpha1.TemplateInstanceSet) findings {
+	found := findings{preview: func(ctx context.Context) error {
+		parsed, err := a.Sets.Parse(ctx, set)
+		if err != nil {
+			return nil //nolint:nilerr // A warning that cannot be worked out is left out.
+		}
+		return errors.Join(parsed.Invalid, parsed.Warnings(a.Trust))
+	}}
+	if !a.Trust.Includes(set.Namespace) {
+		remedy := "ask for the ClusterRole template-operator-publisher"
+		if a.Trust.Confines(set.Namespace) {
+			remedy = "create it in one of the operator's --trusted-namespaces"
+		}
+		found.permissions = []permission{{attributes: publishPermission, cause: "only a publisher may write a TemplateInstanceSet", remedy: remedy}}
+	}
+	return found
+}
+
+// refusalForSets says why only a set may write this instance, or is empty. It holds for every author.
+func (a *Authors) refusalForSets(ctx context.Context, request admission.Request, instance *v2alpha1.TemplateInstance) (string, error) {
+	// This replica's cache may not show the set yet.
+	if request.UserInfo.Username == a.Operator && instanceset.MarkOf(instance, a.Sets.Key).Covers(instance) {
+		return "", nil
+	}
+	if request.Operation == admissionv1.Create {
+		if refusal, err := a.refusalOfName(ctx, instance); refusal != "" || err != nil {
+			return refusal, err
+		}
+	} else {
+		before := &v2alpha1.TemplateInstance{}
+		if err := json.Unmarshal(request.OldObject.Raw, before); err != nil {
+			return "", err
+		}
+		// SetGuard judges an edit of a set's instance, and has its exemptions.
+		if owner, _, err := a.Sets.OwnerOf(ctx, before); owner != nil || err != nil {
+			return "", err
+		}
+	}
+	template := &v2alpha1.Template{}
+	err := a.Cache.Get(ctx, instance.TemplateKey(), template, client.UnsafeDisableDeepCopy)
+	if err == nil && template.Spec.InstantiableBy == v2alpha1.InstantiableBySets {
+		return v2alpha1.ReasonNotInstantiable + ": " + instanceset.NotInstantiable(instance.TemplateKey()).Error(), nil
+	}
+	return "", client.IgnoreNotFound(err)
+}
+
+// refusalOfName reserves the name of a set in the namespaces that it selects.
+func (a *Authors) refusalOfName(ctx context.Context, instance *v2alpha1.TemplateInstance) (string, error) {
+	namesakes, err := a.Sets.Named(ctx, instance.Name)
+	if len(namesakes) == 0 {
+		return "", err
+	}
+	// The server is asked, since a namespace and its first instance may be made within a moment.
+	namespace := &corev1.Namespace{}
+	if err := a.APIReader.Get(ctx, client.ObjectKey{Name: instance.Namespace}, namespace); err != nil {
+		return "", err
+	}
+	for i := range namesakes {
+		if set := &namesakes[i]; instanceset.Parse(set, nil, a.Trust, nil).Selects(namespace) {
+			return fmt.Sprintf("the name %s is reserved in namespace %s for the instance of TemplateInstanceSet %s; choose another name",
+				instance.Name, instance.Namespace, client.ObjectKeyFromObject(set)), nil
+		}
+	}
+	return "", nil
+}

@@ -1,0 +1,93 @@
+package instanceset
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/kube/secretstore"
+	"github.com/templateoperator/template-operator/pkg/spec"
+	v2spec "github.com/templateoperator/template-operator/pkg/spec/v2alpha1"
+)
+
+// Registry finds the sets of a cluster. What it returns may be a cache's own: do not change it.
+type Registry struct {
+	Reader client.Reader
+	Trust  spec.Trust
+	// Key is as for Parse.
+	Key secretstore.Key
+}
+
+// Parse prepares a set, with the Template that it names.
+func (r Registry) Parse(ctx context.Context, set *v2alpha1.TemplateInstanceSet) (*Set, error) {
+	template, err := r.templateOf(ctx, set)
+	return Parse(set, template, r.Trust, r.Key), err
+}
+
+// IsCurrent reports whether a parsed set still stands for this version of it, and for its Template. Status does not count.
+func (r Registry) IsCurrent(ctx context.Context, parsed *Set, set *v2alpha1.TemplateInstanceSet) bool {
+	template, err := r.templateOf(ctx, set)
+	if err != nil || (template == nil) != (parsed.Template == nil) || (template != nil && !sameSpec(template, parsed.Template)) {
+		return false
+	}
+	return sameSpec(set, parsed) && maps.Equal(set.Labels, parsed.Labels) && maps.Equal(set.Annotations, parsed.Annotations)
+}
+
+// sameSpec is false for an object that has since been deleted too, because that advances its generation.
+func sameSpec(a, b metav1.Object) bool {
+	return a.GetUID() == b.GetUID() && a.GetGeneration() == b.GetGeneration()
+}
+
+// templateOf returns nil for a Template that is missing.
+func (r Registry) templateOf(ctx context.Context, set *v2alpha1.TemplateInstanceSet) (*v2alpha1.Template, error) {
+	template := &v2alpha1.Template{}
+	if err := r.Reader.Get(ctx, set.TemplateKey(), template, client.UnsafeDisableDeepCopy); err != nil {
+		return nil, client.IgnoreNotFound(err)
+	}
+	return template, nil
+}
+
+// Named returns the sets whose instances have this name.
+func (r Registry) Named(ctx context.Context, name string) ([]v2alpha1.TemplateInstanceSet, error) {
+	list := &v2alpha1.TemplateInstanceSetList{}
+	err := r.Reader.List(ctx, list, client.UnsafeDisableDeepCopy)
+	return slices.DeleteFunc(list.Items, func(set v2alpha1.TemplateInstanceSet) bool { return set.Name != name }), err
+}
+
+// OwnerOf returns the set that keeps an instance, with its mark. Both are nil for an instance without a valid mark, and
+// for one whose set is gone or not trusted.
+func (r Registry) OwnerOf(ctx context.Context, instance *v2alpha1.TemplateInstance) (*v2alpha1.TemplateInstanceSet, *Mark, error) {
+	mark := MarkOf(instance, r.Key)
+	if mark == nil || r.Trust.Confines(mark.Set.Namespace) {
+		return nil, nil, nil
+	}
+	set := &v2alpha1.TemplateInstanceSet{}
+	if err := r.Reader.Get(ctx, mark.Set, set, client.UnsafeDisableDeepCopy); err != nil {
+		return nil, nil, client.IgnoreNotFound(err)
+	}
+	return set, mark, nil
+}
+
+// CheckInstantiable returns a *v2spec.Failure if a Template is for sets only, and no set has written this instance.
+func (r Registry) CheckInstantiable(ctx context.Context, template *v2alpha1.Template, instance *v2alpha1.TemplateInstance) error {
+	if template.Spec.InstantiableBy != v2alpha1.InstantiableBySets {
+		return nil
+	}
+	if _, mark, err := r.OwnerOf(ctx, instance); err != nil || mark.Covers(instance) {
+		return err
+	}
+	return NotInstantiable(client.ObjectKeyFromObject(template))
+}
+
+// NotInstantiable returns the failure of an instance that no set has written, and whose Template is for sets only.
+func NotInstantiable(template types.NamespacedName) *v2spec.Failure {
+	return &v2spec.Failure{Condition: v2alpha1.ConditionTargetNamespaceAllowed, Reason: v2alpha1.ReasonNotInstantiable,
+		Err: fmt.Errorf("Template %s has instantiableBy: Sets, so only a TemplateInstanceSet may make instances of it; "+ //nolint:staticcheck // It starts with a kind.
+			"ask its publisher to select this namespace, or use another Template", template)}
+}

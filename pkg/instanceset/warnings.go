@@ -1,0 +1,55 @@
+package instanceset
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/parameters"
+	"github.com/templateoperator/template-operator/pkg/spec"
+	"github.com/templateoperator/template-operator/pkg/status/messages"
+)
+
+// Warnings joins what the set's author should know about how it goes with its Template. That does not depend on the
+// namespaces, so it covers an override that matches none yet. Each error carries the path of its field.
+func (s *Set) Warnings(trust spec.Trust) error {
+	const field = "spec.templateRef"
+	key := s.TemplateKey()
+	if s.Template == nil {
+		return messages.At(field, fmt.Errorf("the Template %s does not exist yet; the instances will wait for it", key))
+	}
+	var errs []error
+	if s.Template.Spec.SyncMode() == v2alpha1.SyncModeOff {
+		errs = append(errs, messages.At(field, fmt.Errorf(
+			"the Template %s has sync.mode off, so its objects are applied once: tenants can then change or delete them, "+
+				"and no edit of this set reaches them; set its sync.mode to revert or strict", key)))
+	}
+	if s.Template.Spec.AppliesAsAccount() {
+		errs = append(errs, messages.At(field, fmt.Errorf(
+			"the Template %s applies as each instance's ServiceAccount, and a set's instances name none; set its applyAs to Operator", key)))
+	}
+	checked, err := spec.CheckRender(s.Template, trust)
+	if err != nil {
+		return errors.Join(append(errs, messages.At(field, fmt.Errorf("the Template %s needs fixing: %w", key, err)))...)
+	}
+	for i, o := range s.Spec.Overrides {
+		errs = append(errs, checkValues(checked.Parameters, fmt.Sprintf("spec.overrides[%d].parameters", i), o.Parameters, false))
+	}
+	return errors.Join(append(errs, checkValues(checked.Parameters, "spec.parameters", s.Spec.Parameters, true))...)
+}
+
+// checkValues checks one list of values. Only a list that is complete must have the required parameters.
+func checkValues(definitions parameters.Definitions, field string, values []v2alpha1.SetParameter, complete bool) error {
+	_, err := definitions.Resolve(withValues(nil, values), nil)
+	invalid, ok := errors.AsType[*parameters.Error](err)
+	if !ok {
+		return err
+	}
+	var errs []error
+	for _, problem := range invalid.Problems {
+		if complete || !errors.Is(problem, parameters.ErrRequired) {
+			errs = append(errs, messages.Under(field, problem.WithPath()))
+		}
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,54 @@
+package inventory
+
+import (
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/templateoperator/template-operator/pkg/kube/object"
+)
+
+// The marks on an instance that a TemplateInstanceSet keeps.
+const (
+	LabelSetName      = Prefix + "set-name"
+	LabelSetNamespace = Prefix + "set-namespace"
+	// AnnotationSetRef holds the set's namespace/name.
+	AnnotationSetRef = Prefix + "set-ref"
+	// AnnotationSetState holds, signed, what the set has written.
+	AnnotationSetState = Prefix + "set-state"
+)
+
+// SetLabels returns the labels of a set's instances. Like any label, they only nominate.
+func SetLabels(set types.NamespacedName) client.MatchingLabels {
+	return client.MatchingLabels{LabelSetName: labelValue(set.Name), LabelSetNamespace: set.Namespace}
+}
+
+// MarkForSet gives an instance the marks of a set, in place of those of any owner that could change or delete it.
+func MarkForSet(metadata *metav1.ObjectMeta, set types.NamespacedName, state string) {
+	metadata.Finalizers = slices.DeleteFunc(metadata.Finalizers, func(name string) bool { return name == Finalizer })
+	metadata.OwnerReferences = nil
+	removeOwnerMarks(metadata)
+	delete(metadata.Annotations, AnnotationRef)
+	metadata.Labels = labels.Merge(metadata.Labels, labels.Set(SetLabels(set)))
+	metav1.SetMetaDataAnnotation(metadata, AnnotationSetRef, set.String())
+	metav1.SetMetaDataAnnotation(metadata, AnnotationSetState, state)
+}
+
+// RemoveSetMarks makes a set's instance an ordinary one.
+func RemoveSetMarks(metadata *metav1.ObjectMeta) {
+	delete(metadata.Labels, LabelSetName)
+	delete(metadata.Labels, LabelSetNamespace)
+	delete(metadata.Annotations, AnnotationSetRef)
+	delete(metadata.Annotations, AnnotationSetState)
+}
+
+// setOf returns the set that has taken over an instance, or "". Such an instance is no longer a rendered object.
+func setOf(live *object.Live) string {
+	if live.ID.Kind != "TemplateInstance" {
+		return ""
+	}
+	return live.Annotations[AnnotationSetRef]
+}
