@@ -12,6 +12,7 @@ rules:
   resources:
   - templates
   - templateinstances
+  - templateinstancesets
   verbs:
   - create
   - update

@@ -19,3 +19,15 @@ rules:
   - patch
   - delete
   - escalate
+- apiGroups:
+  - templates.v2.stakater.com
+  resources:
+  - templateinstancesets
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - patch
+  - delete

@@ -42,6 +42,29 @@ metadata:
               "name": "greeting"
             }
           }
+        },
+        {
+          "apiVersion": "templates.v2.stakater.com/v2alpha1",
+          "kind": "TemplateInstanceSet",
+          "metadata": {
+            "name": "notice"
+          },
+          "spec": {
+            "namespaceSelector": {
+              "matchLabels": {
+                "example.com/greeting": "true"
+              }
+            },
+            "parameters": [
+              {
+                "name": "message",
+                "value": "Hello from the platform team"
+              }
+            ],
+            "templateRef": {
+              "name": "greeting"
+            }
+          }
         }
       ]
     capabilities: Basic Install
@@ -316,6 +339,114 @@ spec:
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:hidden
       version: v2alpha1
+    - description: Keeps an instance of a Template in every namespace that it selects.
+        Only a publisher may write one.
+      displayName: Template Instance Set
+      kind: TemplateInstanceSet
+      name: templateinstancesets.templates.v2.stakater.com
+      resources:
+      - kind: TemplateInstance
+        name: ""
+        version: v2alpha1
+      specDescriptors:
+      - displayName: Template
+        path: templateRef
+      - displayName: Name
+        path: templateRef.name
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:text
+      - displayName: Namespace
+        path: templateRef.namespace
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:text
+      - displayName: Namespaces
+        path: namespaceSelector
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:selector:core:v1:Namespace
+      - displayName: Parameters
+        path: parameters
+      - displayName: Name
+        path: parameters[0].name
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:text
+      - displayName: Value
+        path: parameters[0].value
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:text
+      - displayName: Overrides
+        path: overrides
+      - displayName: Namespaces by name
+        path: overrides[0].namespaces
+      - displayName: Namespaces by label
+        path: overrides[0].namespaceSelector
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:selector:core:v1:Namespace
+      - displayName: Parameters
+        path: overrides[0].parameters
+      - displayName: Name
+        path: overrides[0].parameters[0].name
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:text
+      - displayName: Value
+        path: overrides[0].parameters[0].value
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:text
+      - displayName: Prune guard
+        path: prune
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:advanced
+      - displayName: Largest percentage to delete
+        path: prune.maxPercent
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:number
+      statusDescriptors:
+      - displayName: Conditions
+        path: conditions
+        x-descriptors:
+        - urn:alm:descriptor:io.kubernetes.conditions
+      - displayName: Namespaces
+        path: instances.total
+        x-descriptors:
+        - urn:alm:descriptor:text
+      - displayName: Updated
+        path: instances.updated
+        x-descriptors:
+        - urn:alm:descriptor:text
+      - displayName: Ready
+        path: instances.ready
+        x-descriptors:
+        - urn:alm:descriptor:text
+      - displayName: Healthy
+        path: instances.healthy
+        x-descriptors:
+        - urn:alm:descriptor:text
+      - displayName: Failed
+        path: instances.failed
+        x-descriptors:
+        - urn:alm:descriptor:text
+      - displayName: First failures
+        path: failures
+      - displayName: Revision
+        path: rollout.revision
+        x-descriptors:
+        - urn:alm:descriptor:text
+      - displayName: Last complete revision
+        path: rollout.completeRevision
+        x-descriptors:
+        - urn:alm:descriptor:text
+      - displayName: Observed generation
+        path: observedGeneration
+        x-descriptors:
+        - urn:alm:descriptor:text
+      - displayName: Values of each revision
+        path: revisions
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:hidden
+      - displayName: Instances before pruning
+        path: pruneBase
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:hidden
+      version: v2alpha1
     - description: A set of objects, as a Go template or a Helm chart, that tenants
         can stamp into their namespaces.
       displayName: Template
@@ -402,6 +533,11 @@ spec:
         path: targetNamespaces.explicit.deny
       - displayName: Namespaces
         path: targetNamespaces.explicit.deny.literal
+      - displayName: Who may make instances
+        path: instantiableBy
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:select:Anyone
+        - urn:alm:descriptor:com.tectonic.ui:select:Sets
       - displayName: Apply as
         path: applyAs
         x-descriptors:
@@ -971,22 +1107,25 @@ spec:
     Tenants create a **TemplateInstance** of it, and the operator renders, applies and later removes
     the objects. It can repair edits to them, or refuse those edits.
 
+    A **TemplateInstanceSet** puts an instance in every namespace that has a label, and tenants cannot
+    undo it. Use one for guard rails such as quotas and network policies, or to spread a pull Secret.
+
     This is an independent implementation of the `templates.v2.stakater.com` API. Do not install it
     beside another operator for that API.
 
     ### Rights
 
     The operator can manage everyday namespaced kinds, Secrets among them, in every namespace. A
-    webhook checks the author of each Template and instance, so that nobody gains a right through it.
-    For strict Templates, the operator keeps a second ValidatingWebhookConfiguration.
+    webhook checks the author of each Template, instance and set, so that nobody gains a right through it.
+    For strict Templates and for sets, the operator keeps a second ValidatingWebhookConfiguration.
 
     To let it manage more kinds, bind the ClusterRole `template-operator-extensions` to its
     ServiceAccount, and label your own ClusterRoles `templates.v2.stakater.com/aggregate-to-operator=true`.
 
     ### Before you uninstall
 
-    Rendered objects carry a finalizer. Delete the instances first or, to keep their objects, run
-    `kubectl template release` once the operator is gone.
+    Rendered objects carry a finalizer. First delete the sets and then the instances or, to keep their
+    objects, run `kubectl template release` once the operator is gone.
   displayName: Template Operator
   icon:
   - base64data: PHN2ZyB4bWxucz0iaHR0cDovL3d3dy53My5vcmcvMjAwMC9zdmciIHZpZXdCb3g9IjAgMCA2NCA2NCI+PHJlY3Qgd2lkdGg9IjY0IiBoZWlnaHQ9IjY0IiByeD0iMTIiIGZpbGw9IiMxNzUwNWUiLz48cmVjdCB4PSIyMiIgeT0iOSIgd2lkdGg9IjIwIiBoZWlnaHQ9IjE4IiByeD0iMyIgZmlsbD0ibm9uZSIgc3Ryb2tlPSIjZmZmIiBzdHJva2Utd2lkdGg9IjIuNSIgc3Ryb2tlLWRhc2hhcnJheT0iNSAzIi8+PHBhdGggZD0iTTMyIDI4djEzTTE1IDQxdi03aDM0djciIGZpbGw9Im5vbmUiIHN0cm9rZT0iI2ZmZiIgc3Ryb2tlLXdpZHRoPSIyLjUiLz48cGF0aCBkPSJNOCA0MWgxNHYxNEg4ek0yNSA0MWgxNHYxNEgyNXpNNDIgNDFoMTR2MTRINDJ6IiBmaWxsPSIjZjZiNzNjIi8+PC9zdmc+
@@ -999,6 +1138,7 @@ spec:
           - templates.v2.stakater.com
           resources:
           - templates
+          - templateinstancesets
           verbs:
           - get
           - list
@@ -1020,6 +1160,7 @@ spec:
           resources:
           - templates/status
           - templateinstances/status
+          - templateinstancesets/status
           verbs:
           - patch
           - update
@@ -1368,6 +1509,7 @@ spec:
       resources:
       - templates
       - templateinstances
+      - templateinstancesets
     sideEffects: None
     targetPort: 9443
     timeoutSeconds: 10

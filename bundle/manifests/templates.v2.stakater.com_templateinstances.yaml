@@ -306,8 +306,8 @@ spec:
                     minLength: 1
                     type: string
                   namespace:
-                    description: The Template's namespace. The default is the instance's
-                      own.
+                    description: The Template's namespace. The default is that of
+                      the object that refers to it.
                     type: string
                 required:
                 - name

@@ -330,6 +330,15 @@ spec:
                 required:
                 - chart
                 type: object
+              instantiableBy:
+                default: Anyone
+                description: |-
+                  Who may make instances. Under "Sets", only a TemplateInstanceSet may: any other instance is
+                  refused, and one that exists stops and keeps its objects. An edit takes effect at once.
+                enum:
+                - Anyone
+                - Sets
+                type: string
               outputs:
                 description: Values to copy from the live rendered objects to each
                   instance's status.outputs.
@@ -1218,7 +1227,7 @@ spec:
                       halted or paused.
                     type: string
                   healthRules:
-                    description: A digest of spec.health.
+                    description: A digest of the Template's spec.health.
                     type: string
                   healthRulesChanged:
                     description: |-
@@ -1226,7 +1235,7 @@ spec:
                       unhealthy only by those rules then waits for its turn like a healthy one.
                     type: boolean
                   number:
-                    description: Counts the Template's rollouts.
+                    description: Counts the rollouts.
                     format: int64
                     type: integer
                   revision:

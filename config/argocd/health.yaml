@@ -60,3 +60,31 @@ data:
       return verdict("Progressing", healthy)
     end
     return verdict("Healthy", ready)
+
+  resource.customizations.health.templates.v2.stakater.com_TemplateInstanceSet: |
+    local status = obj.status
+    if status == nil or status.observedGeneration ~= obj.metadata.generation then
+      return {status = "Progressing", message = "The operator has not seen this generation yet"}
+    end
+
+    local conditions = {}
+    for _, condition in ipairs(status.conditions or {}) do
+      conditions[condition.type] = condition
+    end
+    local ready, healthy = conditions.Ready or {}, conditions.Healthy or {}
+    local function verdict(health, condition)
+      return {status = health, message = condition.message}
+    end
+
+    if ready.status == "False" then
+      return verdict("Degraded", ready)
+    elseif ready.reason == "Paused" then
+      return verdict("Suspended", ready)
+    elseif ready.status ~= "True" then
+      return verdict("Progressing", ready)
+    elseif healthy.reason == "Degraded" or healthy.reason == "Missing" then
+      return verdict("Degraded", healthy)
+    elseif healthy.status ~= "True" then
+      return verdict("Progressing", healthy)
+    end
+    return verdict("Healthy", ready)

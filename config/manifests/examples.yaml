@@ -29,3 +29,18 @@ spec:
   parameters:
     - name: message
       value: Welcome aboard
+---
+# The Template serves only its own namespace until it is given targetNamespaces, so label that one.
+apiVersion: templates.v2.stakater.com/v2alpha1
+kind: TemplateInstanceSet
+metadata:
+  name: notice
+spec:
+  templateRef:
+    name: greeting
+  namespaceSelector:
+    matchLabels:
+      example.com/greeting: "true"
+  parameters:
+    - name: message
+      value: Hello from the platform team

@@ -38,6 +38,7 @@ func TestClusterWithKubectl(t *testing.T) {
 	term.run(term.documented("install.md", "Removing everything")[0])
 	app.deployment.AssertAbsent()
 	app.secret.AssertAbsent()
+	app.rail.AssertAbsent()
 	awaitNothingLeft(t)
 }
 

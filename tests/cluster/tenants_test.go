@@ -57,12 +57,24 @@ func deployment(image string) string {
     spec: {`+podSpec(image, "sleep 86400", "")+`}`)
 }
 
-// application is a strict instance with a running pod and a generated password.
+// application is a strict instance with a running pod and a generated password. A set gives its namespace a guard rail.
 type application struct {
 	framework.Instance
 	admin              framework.Actor
 	deployment, secret framework.Object
+	rail               framework.Object
 	password, pod      string
+}
+
+// deployGuardRail has a set serve the namespace, and returns the object that it puts there.
+func deployGuardRail(ns *framework.Namespace) framework.Object {
+	ns.T.Helper()
+	ns.Apply(framework.Manifest("Template", "name: rails", "spec:\n"+framework.Indent(framework.StrictMode+framework.SetsOnly+
+		`gotemplate: "{apiVersion: v1, kind: ConfigMap, metadata: {name: rail}}"`)))
+	ns.Apply(framework.Manifest("TemplateInstanceSet", "name: rails",
+		"spec: {templateRef: {name: rails}, namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: $NS}}}"))
+	framework.Set{Object: ns.Object("TemplateInstanceSet", "rails")}.Serves(1)
+	return ns.ConfigMap("rail")
 }
 
 func deployApplication(t *testing.T) *application {
@@ -72,6 +84,7 @@ func deployApplication(t *testing.T) *application {
 		admin:      framework.Actor{NS: ns, Client: framework.Cluster.Client},
 		deployment: ns.Object("Deployment", "app"),
 		secret:     ns.Object("Secret", "login"),
+		rail:       deployGuardRail(ns),
 	}
 	ns.Publish(framework.StrictMode+"parameters: [{name: note, value: first}]", deployment(busybox)+
 		framework.Manifest("Secret", "name: login", `stringData: {password: {{ remember "password" (randAlphaNum 24) | quote }}}`)+
@@ -104,6 +117,7 @@ func (app *application) assertManaged() {
 	app.Reaches(healthy)
 	app.NS.ConfigMap("note").AssertField(".data.key", note)
 	app.admin.AwaitProtected(app.secret)
+	app.admin.AwaitProtected(app.rail)
 	app.assertUndisturbed()
 }
 
@@ -111,7 +125,7 @@ func (app *application) assertManaged() {
 func (app *application) assertReleased() {
 	app.NS.T.Helper()
 	app.assertUndisturbed()
-	for _, object := range []framework.Object{app.deployment, app.secret} {
+	for _, object := range []framework.Object{app.deployment, app.secret, app.rail} {
 		assert.NotContains(app.NS.T, object.Field(".metadata.finalizers")+object.Field(".metadata.labels"), framework.Prefix)
 		assert.Empty(app.NS.T, object.Get().GetOwnerReferences())
 		assert.NoError(app.NS.T, app.admin.TryDelete(object))

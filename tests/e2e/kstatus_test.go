@@ -12,6 +12,8 @@ import (
 func TestKstatusWaitsForTheOperatorsVerdict(t *testing.T) {
 	ns := framework.Parallel(t)
 	app := ns.CreateUnobserved(framework.Manifest("TemplateInstance", "name: app", "spec: {templateRef: {name: app}}"))
+	set := ns.CreateUnobserved(framework.SetManifest("rails", ""))
+	set.AwaitKstatus(kstatus.InProgressStatus)
 	template := ns.CreateUnobserved(framework.Manifest("Template", "name: app", "spec: {gotemplate: '{{ broken'}"))
 	template.AwaitKstatus(kstatus.FailedStatus)
 	app.AwaitKstatus(kstatus.InProgressStatus)
@@ -19,6 +21,7 @@ func TestKstatusWaitsForTheOperatorsVerdict(t *testing.T) {
 	template.Patch("spec: {gotemplate: '# nothing'}")
 	template.AwaitKstatus(kstatus.CurrentStatus)
 	app.AwaitKstatus(kstatus.CurrentStatus)
+	set.AwaitKstatus(kstatus.CurrentStatus)
 
 	template.Patch("spec: {parameters: [{name: v, pattern: '('}]}")
 	template.AwaitKstatus(kstatus.FailedStatus)

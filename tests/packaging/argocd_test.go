@@ -58,7 +58,7 @@ func toLua(state *lua.LState, value any) lua.LValue {
 }
 
 func TestArgoHealth(t *testing.T) {
-	const instance, template, ready = "TemplateInstance", "Template", "Ready=True/Reconciled "
+	const instance, set, template, ready = "TemplateInstance", "TemplateInstanceSet", "Template", "Ready=True/Reconciled "
 	for _, c := range []struct {
 		kind, phase, conditions string
 		// want is the status, and the condition whose message comes with it.
@@ -77,6 +77,15 @@ func TestArgoHealth(t *testing.T) {
 		{instance, "Ready", ready + "Healthy=True/Healthy Synced=False/RolloutPending", "Healthy", "Ready"},
 		{instance, "Ready", ready + "Synced=False/Suspended", "Suspended", "Synced"},
 		{instance, "Ready", ready + "Synced=False/PruneBlocked", "Degraded", "Synced"},
+		{set, "", "", "Progressing", ""},
+		{set, "", "Ready=Unknown/Progressing Healthy=False/Missing", "Progressing", "Ready"},
+		{set, "", "Ready=Unknown/Paused RolledOut=False/Paused", "Suspended", "Ready"},
+		{set, "", "Ready=False/TemplateNotFound RolledOut=False/Paused", "Degraded", "Ready"},
+		{set, "", "Ready=False/PruneBlocked Healthy=True/Healthy", "Degraded", "Ready"},
+		{set, "", ready + "Healthy=False/Progressing", "Progressing", "Healthy"},
+		{set, "", ready + "Healthy=False/Degraded", "Degraded", "Healthy"},
+		{set, "", ready + "Healthy=False/Missing", "Degraded", "Healthy"},
+		{set, "", ready + "Healthy=True/Healthy", "Healthy", "Ready"},
 		{template, "", "", "Progressing", ""},
 		{template, "Valid", "Valid=True/ValidationSucceeded EnforcementActive=False/WebhooksDisabled", "Healthy", ""},
 		{template, "Invalid", "DryRunRendered=False/RenderFailed Valid=False/ValidationFailed", "Degraded", "Valid"},
@@ -110,7 +119,7 @@ func TestArgoHealth(t *testing.T) {
 }
 
 func TestArgoWaitsForTheFirstStatus(t *testing.T) {
-	for _, kind := range []string{"Template", "TemplateInstance"} {
+	for _, kind := range []string{"Template", "TemplateInstance", "TemplateInstanceSet"} {
 		status, _ := argoHealth(t, "{kind: "+kind+", metadata: {generation: 1}}")
 		assert.Equal(t, "Progressing", status, kind)
 	}
@@ -129,6 +138,10 @@ func (in *installation) argoReadsLiveStatus(t *testing.T) {
 	in.tryExamples(t, "argo")
 	awaitHealth("tpl/greeting", "Healthy", "valid")
 	awaitHealth("ti/welcome", "Healthy", "applied")
+	in.pointExampleSetAt(t, "argo")
+	awaitHealth("tis/notice", "Healthy", "each is Ready")
+	in.Kubectl(t, `patch tis notice -n argo --type=merge -p {"spec":{"parameters":[{"name":"message","value":[]}]}}`)
+	awaitHealth("tis/notice", "Degraded", "failed in 1 namespace (argo)")
 	in.Kubectl(t, `patch tpl greeting -n argo --type=merge -p {"spec":{"sync":{"mode":"off"}}}`)
 	awaitHealth("ti/welcome", "Healthy", "sync.mode is off")
 	in.Kubectl(t, `patch ti welcome -n argo --type=merge -p {"spec":{"templateRef":{"name":"absent"}}}`)

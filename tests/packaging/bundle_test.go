@@ -39,7 +39,8 @@ func TestCSVOwnsOnlyTheV2Kinds(t *testing.T) {
 	for _, crd := range csv.Spec.CustomResourceDefinitions.Owned {
 		owned = append(owned, crd.Name)
 	}
-	assert.ElementsMatch(t, []string{"templates." + v2alpha1.GroupVersion.Group, "templateinstances." + v2alpha1.GroupVersion.Group}, owned)
+	suffix := "." + v2alpha1.GroupVersion.Group
+	assert.ElementsMatch(t, []string{"templates" + suffix, "templateinstances" + suffix, "templateinstancesets" + suffix}, owned)
 	assert.Empty(t, csv.Spec.CustomResourceDefinitions.Required)
 
 	for _, rule := range csv.Spec.InstallStrategy.StrategySpec.ClusterPermissions[0].Rules {
@@ -59,6 +60,7 @@ func TestCSVHasOnlyTheWebhookOnOurOwnKinds(t *testing.T) {
 	assert.Equal(t, csv.Spec.InstallStrategy.StrategySpec.DeploymentSpecs[0].Name, definition.DeploymentName)
 	for _, rule := range definition.Rules {
 		assert.Equal(t, []string{v2alpha1.GroupVersion.Group}, rule.APIGroups)
+		assert.ElementsMatch(t, []string{"templates", "templateinstances", "templateinstancesets"}, rule.Resources)
 	}
 }
 

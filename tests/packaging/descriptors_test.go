@@ -46,7 +46,7 @@ func forms(t *testing.T) (specs, statuses []form) {
 		}
 		specs, statuses = append(specs, spec), append(statuses, status)
 	}
-	require.Len(t, specs, 2)
+	require.Len(t, specs, 3)
 	return specs, statuses
 }
 
@@ -166,7 +166,9 @@ func TestEveryStatusFieldIsDescribed(t *testing.T) {
 				}), describeIt, f.name, path)
 			}
 		}
-		assert.Equal(t, []string{urn + "io.kubernetes.phase"}, f.descriptors["phase"])
+		if f.fields["phase"] != nil {
+			assert.Equal(t, []string{urn + "io.kubernetes.phase"}, f.descriptors["phase"])
+		}
 		assert.Equal(t, []string{urn + "io.kubernetes.conditions"}, f.descriptors["conditions"])
 	}
 }

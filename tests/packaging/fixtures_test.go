@@ -130,4 +130,14 @@ func (c *cluster) tryExamples(t *testing.T, namespace string) {
 	c.KubectlWithInput(t, `{"apiVersion": "v1", "kind": "List", "items": `+bundledCSV(t).Annotations["alm-examples"]+"}", "create -f - -n "+namespace)
 	c.ready(t, namespace, "welcome")
 	assert.Equal(t, "Welcome aboard", c.Kubectl(t, "get configmap welcome -o jsonpath={.data.message} -n "+namespace))
+	c.AwaitKubectl(t, "True", "get tis notice -n "+namespace+` -o jsonpath={.status.conditions[?(@.type=="Ready")].status}`)
+}
+
+// pointExampleSetAt has the example set of a namespace select that namespace. The example's own label would draw
+// the sets of every other call of tryExamples too.
+func (c *cluster) pointExampleSetAt(t *testing.T, namespace string) {
+	t.Helper()
+	c.Kubectl(t, "patch tis notice --type=json -n "+namespace+
+		` -p [{"op":"replace","path":"/spec/namespaceSelector/matchLabels","value":{"kubernetes.io/metadata.name":"`+namespace+`"}}]`)
+	c.ready(t, namespace, "notice")
 }

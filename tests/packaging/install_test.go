@@ -47,7 +47,7 @@ func TestInstall(t *testing.T) {
 		{"the pod is restricted and redundant", in.runsRestrictedPods},
 		{"the memory limit fits the workers", in.fitsTheWorkers},
 		{"the docs have every flag", in.documentsEveryFlag},
-		{"the CSV's examples", func(t *testing.T) { in.tryExamples(t, "examples") }},
+		{"the CSV's examples", in.csvExamples},
 		{"the console's samples", in.consoleSamples},
 		{"Templates are instrumented", in.instrumentsTemplates},
 		{"Argo CD reads live status", in.argoReadsLiveStatus},
@@ -124,6 +124,15 @@ func shippedRBAC(t *testing.T) string {
 // awaitWebhook waits for the leader to have published its CA, with no cert-manager to do it.
 func (in *installation) awaitWebhook(t *testing.T) {
 	framework.Eventually(t, in.DryRunExamples)
+}
+
+func (in *installation) csvExamples(t *testing.T) {
+	in.tryExamples(t, "examples")
+	in.Kubectl(t, "label namespace examples example.com/greeting=true")
+	const message = "get configmap notice -n examples --ignore-not-found -o jsonpath={.data.message}"
+	in.AwaitKubectl(t, "Hello from the platform team", message)
+	in.Kubectl(t, "label namespace examples example.com/greeting-")
+	in.AwaitKubectl(t, "", message)
 }
 
 func (in *installation) shipsEveryRole(t *testing.T) {
@@ -215,6 +224,8 @@ func fetch(ctx context.Context, c *http.Client, url string) (string, error) {
 // uninstall follows the order in docs/install.md.
 func (in *installation) uninstall(t *testing.T) {
 	in.tryExamples(t, "leaving")
+	in.pointExampleSetAt(t, "leaving")
+	in.Kubectl(t, "delete tis --all -A --timeout="+framework.Timeout.String())
 	in.Kubectl(t, "delete templateinstances.templates.v2.stakater.com --all -A --timeout="+framework.Timeout.String())
 	in.Kubectl(t, "delete templates.templates.v2.stakater.com --all -A --timeout="+framework.Timeout.String())
 	assert.Empty(t, in.Kubectl(t, "get configmaps,secrets,deployments,rolebindings -A -o name -l templates.v2.stakater.com/instance"))
@@ -222,7 +233,7 @@ func (in *installation) uninstall(t *testing.T) {
 	require.NoError(t, in.manager.Stop())
 	in.Kubectl(t, "delete --wait=false -f "+in.dist+"/install.yaml")
 	in.AwaitKubectl(t, "", "get validatingwebhookconfigurations -o name")
-	assert.Len(t, strings.Fields(in.Kubectl(t, "get crds -o name")), 2, "deleting install.yaml keeps the CRDs")
+	assert.Len(t, strings.Fields(in.Kubectl(t, "get crds -o name")), 3, "deleting install.yaml keeps the CRDs")
 	in.Kubectl(t, "delete -f "+in.dist+"/crds.yaml --timeout="+framework.Timeout.String())
 	assert.Empty(t, in.Kubectl(t, "get crds -o name"))
 }

@@ -81,6 +81,9 @@ func (in *installation) consoleSamples(t *testing.T) {
 	}
 	in.ready(t, "console", "orders-login")
 	assert.Equal(t, "orders", in.Kubectl(t, "get secret orders-login -n console -o go-template={{.data.user|base64decode}}"))
+	in.Kubectl(t, `patch tpl database-login -n console --type=merge -p {"spec":{"targetNamespaces":{"selector":{}}}}`)
+	in.MustApply(t, "", `{apiVersion: v1, kind: Namespace, metadata: {name: shop, labels: {example.com/database: "true"}}}`)
+	in.AwaitKubectl(t, "shop", "get secret database-login -n shop -o go-template={{.data.user|base64decode}}")
 }
 
 // serviceMonitor has only fields that name no file, since OpenShift's user-workload monitoring rejects the others.

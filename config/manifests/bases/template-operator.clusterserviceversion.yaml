@@ -48,22 +48,25 @@ spec:
     Tenants create a **TemplateInstance** of it, and the operator renders, applies and later removes
     the objects. It can repair edits to them, or refuse those edits.
 
+    A **TemplateInstanceSet** puts an instance in every namespace that has a label, and tenants cannot
+    undo it. Use one for guard rails such as quotas and network policies, or to spread a pull Secret.
+
     This is an independent implementation of the `templates.v2.stakater.com` API. Do not install it
     beside another operator for that API.
 
     ### Rights
 
     The operator can manage everyday namespaced kinds, Secrets among them, in every namespace. A
-    webhook checks the author of each Template and instance, so that nobody gains a right through it.
-    For strict Templates, the operator keeps a second ValidatingWebhookConfiguration.
+    webhook checks the author of each Template, instance and set, so that nobody gains a right through it.
+    For strict Templates and for sets, the operator keeps a second ValidatingWebhookConfiguration.
 
     To let it manage more kinds, bind the ClusterRole `template-operator-extensions` to its
     ServiceAccount, and label your own ClusterRoles `templates.v2.stakater.com/aggregate-to-operator=true`.
 
     ### Before you uninstall
 
-    Rendered objects carry a finalizer. Delete the instances first or, to keep their objects, run
-    `kubectl template release` once the operator is gone.
+    Rendered objects carry a finalizer. First delete the sets and then the instances or, to keep their
+    objects, run `kubectl template release` once the operator is gone.
   icon:
     - mediatype: image/svg+xml
       base64data: PHN2ZyB4bWxucz0iaHR0cDovL3d3dy53My5vcmcvMjAwMC9zdmciIHZpZXdCb3g9IjAgMCA2NCA2NCI+PHJlY3Qgd2lkdGg9IjY0IiBoZWlnaHQ9IjY0IiByeD0iMTIiIGZpbGw9IiMxNzUwNWUiLz48cmVjdCB4PSIyMiIgeT0iOSIgd2lkdGg9IjIwIiBoZWlnaHQ9IjE4IiByeD0iMyIgZmlsbD0ibm9uZSIgc3Ryb2tlPSIjZmZmIiBzdHJva2Utd2lkdGg9IjIuNSIgc3Ryb2tlLWRhc2hhcnJheT0iNSAzIi8+PHBhdGggZD0iTTMyIDI4djEzTTE1IDQxdi03aDM0djciIGZpbGw9Im5vbmUiIHN0cm9rZT0iI2ZmZiIgc3Ryb2tlLXdpZHRoPSIyLjUiLz48cGF0aCBkPSJNOCA0MWgxNHYxNEg4ek0yNSA0MWgxNHYxNEgyNXpNNDIgNDFoMTR2MTRINDJ6IiBmaWxsPSIjZjZiNzNjIi8+PC9zdmc+
@@ -130,6 +133,11 @@ spec:
           - {path: targetNamespaces.explicit.allow.literal, displayName: Namespaces}
           - {path: targetNamespaces.explicit.deny, displayName: Deny}
           - {path: targetNamespaces.explicit.deny.literal, displayName: Namespaces}
+          - path: instantiableBy
+            displayName: Who may make instances
+            x-descriptors:
+              - urn:alm:descriptor:com.tectonic.ui:select:Anyone
+              - urn:alm:descriptor:com.tectonic.ui:select:Sets
           - path: applyAs
             displayName: Apply as
             x-descriptors:
@@ -426,3 +434,39 @@ spec:
           - {path: finishedJobs, displayName: Finished Jobs, x-descriptors: *hidden}
           - {path: failedJobs, displayName: Failed Jobs, x-descriptors: *hidden}
           - {path: pruneBase, displayName: Objects before pruning, x-descriptors: *hidden}
+      - name: templateinstancesets.templates.v2.stakater.com
+        kind: TemplateInstanceSet
+        version: v2alpha1
+        displayName: Template Instance Set
+        description: Keeps an instance of a Template in every namespace that it selects. Only a publisher may write one.
+        resources:
+          - {kind: TemplateInstance, version: v2alpha1, name: ''}
+        specDescriptors:
+          - {path: templateRef, displayName: Template}
+          - {path: templateRef.name, displayName: Name, x-descriptors: *text}
+          - {path: templateRef.namespace, displayName: Namespace, x-descriptors: *text}
+          - {path: namespaceSelector, displayName: Namespaces, x-descriptors: *namespaces}
+          - {path: parameters, displayName: Parameters}
+          - {path: 'parameters[0].name', displayName: Name, x-descriptors: *text}
+          - {path: 'parameters[0].value', displayName: Value, x-descriptors: *text}
+          - {path: overrides, displayName: Overrides}
+          - {path: 'overrides[0].namespaces', displayName: Namespaces by name}
+          - {path: 'overrides[0].namespaceSelector', displayName: Namespaces by label, x-descriptors: *namespaces}
+          - {path: 'overrides[0].parameters', displayName: Parameters}
+          - {path: 'overrides[0].parameters[0].name', displayName: Name, x-descriptors: *text}
+          - {path: 'overrides[0].parameters[0].value', displayName: Value, x-descriptors: *text}
+          - {path: prune, displayName: Prune guard, x-descriptors: *advanced}
+          - {path: prune.maxPercent, displayName: Largest percentage to delete, x-descriptors: *number}
+        statusDescriptors:
+          - {path: conditions, displayName: Conditions, x-descriptors: *conditions}
+          - {path: instances.total, displayName: Namespaces, x-descriptors: *shown}
+          - {path: instances.updated, displayName: Updated, x-descriptors: *shown}
+          - {path: instances.ready, displayName: Ready, x-descriptors: *shown}
+          - {path: instances.healthy, displayName: Healthy, x-descriptors: *shown}
+          - {path: instances.failed, displayName: Failed, x-descriptors: *shown}
+          - {path: failures, displayName: First failures}
+          - {path: rollout.revision, displayName: Revision, x-descriptors: *shown}
+          - {path: rollout.completeRevision, displayName: Last complete revision, x-descriptors: *shown}
+          - {path: observedGeneration, displayName: Observed generation, x-descriptors: *shown}
+          - {path: revisions, displayName: Values of each revision, x-descriptors: *hidden}
+          - {path: pruneBase, displayName: Instances before pruning, x-descriptors: *hidden}

@@ -56,3 +56,30 @@ spec:
               name: orders
               key: user
           defaultValue: orders
+---
+apiVersion: console.openshift.io/v1
+kind: ConsoleYAMLSample
+metadata:
+  name: template-operator-set
+spec:
+  targetResource:
+    apiVersion: templates.v2.stakater.com/v2alpha1
+    kind: TemplateInstanceSet
+  title: An instance in every namespace that has a label
+  description: Gives one namespace another value. The Template's targetNamespaces must admit the selected namespaces.
+  yaml: |
+    apiVersion: templates.v2.stakater.com/v2alpha1
+    kind: TemplateInstanceSet
+    metadata:
+      name: database-login
+    spec:
+      templateRef:
+        name: database-login
+      namespaceSelector:
+        matchLabels:
+          example.com/database: "true"
+      overrides:
+        - namespaces: [shop]
+          parameters:
+            - name: user
+              value: shop
