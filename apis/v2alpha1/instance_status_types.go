@@ -140,9 +140,13 @@ type ResolvedParameter struct {
 	// +optional
 	Truncated bool `json:"truncated,omitempty"`
 
-	// The source that the instance named, if any.
+	// The source that the instance or the Template named, if any.
 	// +optional
 	ValueFrom *ValueFrom `json:"valueFrom,omitempty"`
+
+	// True when valueFrom is the Template's, and so was read in the Template's namespace.
+	// +optional
+	FromTemplate bool `json:"fromTemplate,omitempty"`
 
 	// True when defaultValue stood in for the source.
 	// +optional

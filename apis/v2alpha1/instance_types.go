@@ -161,7 +161,7 @@ type KeyRef struct {
 	// +kubebuilder:validation:MinLength=1
 	Key string `json:"key"`
 
-	// The object's namespace. The default is the instance's.
+	// The object's namespace. The default is the instance's. A Template reads only its own.
 	// +optional
 	Namespace string `json:"namespace,omitempty"`
 }
@@ -182,12 +182,13 @@ type ObjectFieldRef struct {
 	Name string `json:"name,omitempty"`
 
 	// The namespace to read in. Without one, a named object is read in the instance's namespace, and
-	// a list covers all namespaces. A cluster-scoped kind ignores it.
+	// a list covers all namespaces. A cluster-scoped kind ignores it. A Template reads and lists only
+	// its own namespace, and no cluster-scoped kind.
 	// +optional
 	Namespace string `json:"namespace,omitempty"`
 
 	// Lists in each namespace whose labels match, terminating ones aside. It cannot be combined with
-	// name, namespace or a cluster-scoped kind.
+	// name, namespace or a cluster-scoped kind, and a Template cannot use it.
 	// +optional
 	NamespaceSelector *metav1.LabelSelector `json:"namespaceSelector,omitempty"`
 

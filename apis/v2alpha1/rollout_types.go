@@ -124,6 +124,11 @@ type InstanceRevision struct {
 	// An opaque digest of the parameters and labels with which it moved, or has been Ready and Healthy since.
 	// +optional
 	Inputs string `json:"inputs,omitempty"`
+
+	// True while the instance fails only because a source that the Template names gives no valid value.
+	// A rollout does not excuse it for that.
+	// +optional
+	TemplateSourceFailed bool `json:"templateSourceFailed,omitempty"`
 }
 
 // RevisionState is an instance's standing in a staged rollout.

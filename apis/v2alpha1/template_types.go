@@ -167,6 +167,12 @@ type TemplateParameterDefinition struct {
 	// +optional
 	Value *apiextensionsv1.JSON `json:"value,omitempty"`
 
+	// Where in the Template's own namespace to read the default, in place of value. The operator reads it
+	// with its own account and keeps it current, and the Template's author must be able to read it too.
+	// This hands the value to everyone who may instantiate the Template.
+	// +optional
+	ValueFrom *ValueFrom `json:"valueFrom,omitempty"`
+
 	// The type that values are converted to: "3" becomes a number, "false" a bool, and JSON or YAML
 	// text an array or object. Without a type, a value reaches the template as it was written.
 	// +optional
@@ -181,9 +187,9 @@ type TemplateParameterDefinition struct {
 	// +optional
 	Pattern string `json:"pattern,omitempty"`
 
-	// Lets line breaks in an instance's value add objects, keys and list items to the output, and lets
-	// `{{` into a chart's values. Whoever can set such a parameter can render anything, with this
-	// Template's rights.
+	// Lets line breaks in a value from an instance or a source add objects, keys and list items to the
+	// output, and lets `{{` into a chart's values. Whoever can set such a parameter, or edit its source, can
+	// render anything, with this Template's rights.
 	// +optional
 	Raw bool `json:"raw,omitempty"`
 

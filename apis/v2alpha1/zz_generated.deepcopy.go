@@ -1338,6 +1338,11 @@ func (in *TemplateParameterDefinition) DeepCopyInto(out *TemplateParameterDefini
 		*out = new(apiextensionsv1.JSON)
 		(*in).DeepCopyInto(*out)
 	}
+	if in.ValueFrom != nil {
+		in, out := &in.ValueFrom, &out.ValueFrom
+		*out = new(ValueFrom)
+		(*in).DeepCopyInto(*out)
+	}
 	if in.Enum != nil {
 		in, out := &in.Enum, &out.Enum
 		*out = make([]apiextensionsv1.JSON, len(*in))

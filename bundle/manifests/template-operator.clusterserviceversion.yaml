@@ -479,6 +479,67 @@ spec:
         path: parameters[0].value
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:text
+      - displayName: Default from this namespace
+        path: parameters[0].valueFrom
+      - displayName: Secret
+        path: parameters[0].valueFrom.secretKeyRef
+      - displayName: Name
+        path: parameters[0].valueFrom.secretKeyRef.name
+        x-descriptors:
+        - urn:alm:descriptor:io.kubernetes:Secret
+      - displayName: Key
+        path: parameters[0].valueFrom.secretKeyRef.key
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:text
+      - displayName: Namespace
+        path: parameters[0].valueFrom.secretKeyRef.namespace
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:hidden
+      - displayName: ConfigMap
+        path: parameters[0].valueFrom.configMapKeyRef
+      - displayName: Name
+        path: parameters[0].valueFrom.configMapKeyRef.name
+        x-descriptors:
+        - urn:alm:descriptor:io.kubernetes:ConfigMap
+      - displayName: Key
+        path: parameters[0].valueFrom.configMapKeyRef.key
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:text
+      - displayName: Namespace
+        path: parameters[0].valueFrom.configMapKeyRef.namespace
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:hidden
+      - displayName: Field of any object
+        path: parameters[0].valueFrom.objectFieldRef
+      - displayName: API version
+        path: parameters[0].valueFrom.objectFieldRef.apiVersion
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:text
+      - displayName: Kind
+        path: parameters[0].valueFrom.objectFieldRef.kind
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:text
+      - displayName: Name
+        path: parameters[0].valueFrom.objectFieldRef.name
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:text
+      - displayName: Namespace
+        path: parameters[0].valueFrom.objectFieldRef.namespace
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:hidden
+      - displayName: Namespaces by label
+        path: parameters[0].valueFrom.objectFieldRef.namespaceSelector
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:hidden
+        - urn:alm:descriptor:com.tectonic.ui:selector:core:v1:Namespace
+      - displayName: Objects by label
+        path: parameters[0].valueFrom.objectFieldRef.labelSelector
+        x-descriptors:
+        - 'urn:alm:descriptor:com.tectonic.ui:selector:'
+      - displayName: JSONPath
+        path: parameters[0].valueFrom.objectFieldRef.jsonPath
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:text
       - displayName: Required
         path: parameters[0].required
         x-descriptors:

@@ -119,7 +119,7 @@ spec:
                               type: string
                             namespace:
                               description: The object's namespace. The default is
-                                the instance's.
+                                the instance's. A Template reads only its own.
                               type: string
                           required:
                           - key
@@ -198,12 +198,13 @@ spec:
                             namespace:
                               description: |-
                                 The namespace to read in. Without one, a named object is read in the instance's namespace, and
-                                a list covers all namespaces. A cluster-scoped kind ignores it.
+                                a list covers all namespaces. A cluster-scoped kind ignores it. A Template reads and lists only
+                                its own namespace, and no cluster-scoped kind.
                               type: string
                             namespaceSelector:
                               description: |-
                                 Lists in each namespace whose labels match, terminating ones aside. It cannot be combined with
-                                name, namespace or a cluster-scoped kind.
+                                name, namespace or a cluster-scoped kind, and a Template cannot use it.
                               properties:
                                 matchExpressions:
                                   description: matchExpressions is a list of label
@@ -266,7 +267,7 @@ spec:
                               type: string
                             namespace:
                               description: The object's namespace. The default is
-                                the instance's.
+                                the instance's. A Template reads only its own.
                               type: string
                           required:
                           - key
@@ -566,6 +567,10 @@ spec:
                       - SourceNotFound
                       - ResolutionFailed
                       type: string
+                    fromTemplate:
+                      description: True when valueFrom is the Template's, and so was
+                        read in the Template's namespace.
+                      type: boolean
                     name:
                       description: The parameter's name.
                       type: string
@@ -581,7 +586,8 @@ spec:
                         exposeInStatus and no Secret supplied it.
                       type: string
                     valueFrom:
-                      description: The source that the instance named, if any.
+                      description: The source that the instance or the Template named,
+                        if any.
                       maxProperties: 1
                       minProperties: 1
                       properties:
@@ -598,7 +604,7 @@ spec:
                               type: string
                             namespace:
                               description: The object's namespace. The default is
-                                the instance's.
+                                the instance's. A Template reads only its own.
                               type: string
                           required:
                           - key
@@ -677,12 +683,13 @@ spec:
                             namespace:
                               description: |-
                                 The namespace to read in. Without one, a named object is read in the instance's namespace, and
-                                a list covers all namespaces. A cluster-scoped kind ignores it.
+                                a list covers all namespaces. A cluster-scoped kind ignores it. A Template reads and lists only
+                                its own namespace, and no cluster-scoped kind.
                               type: string
                             namespaceSelector:
                               description: |-
                                 Lists in each namespace whose labels match, terminating ones aside. It cannot be combined with
-                                name, namespace or a cluster-scoped kind.
+                                name, namespace or a cluster-scoped kind, and a Template cannot use it.
                               properties:
                                 matchExpressions:
                                   description: matchExpressions is a list of label
@@ -745,7 +752,7 @@ spec:
                               type: string
                             namespace:
                               description: The object's namespace. The default is
-                                the instance's.
+                                the instance's. A Template reads only its own.
                               type: string
                           required:
                           - key
@@ -813,6 +820,11 @@ spec:
                     description: The namespace and name of the Template that it is
                       a revision of, until the instance begins to apply it.
                     type: string
+                  templateSourceFailed:
+                    description: |-
+                      True while the instance fails only because a source that the Template names gives no valid value.
+                      A rollout does not excuse it for that.
+                    type: boolean
                 required:
                 - name
                 type: object

@@ -92,7 +92,12 @@ func (a *Authors) inspect(ctx context.Context, request admission.Request) (findi
 		if err := json.Unmarshal(request.Object.Raw, template); err != nil {
 			return findings{}, err
 		}
-		return a.inspectTemplate(template), nil
+		// A request to create has no old object.
+		before := &v2alpha1.Template{}
+		if err := json.Unmarshal(request.OldObject.Raw, before); err != nil && len(request.OldObject.Raw) > 0 {
+			return findings{}, err
+		}
+		return a.inspectTemplate(ctx, template, before), nil
 	case "TemplateInstanceSet":
 		set := &v2alpha1.TemplateInstanceSet{}
 		if err := json.Unmarshal(request.Object.Raw, set); err != nil {

@@ -6,10 +6,12 @@ import (
 	"time"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/uuid"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/kube/await"
+	"github.com/templateoperator/template-operator/pkg/kube/discovery"
 	"github.com/templateoperator/template-operator/pkg/render"
 	"github.com/templateoperator/template-operator/pkg/spec"
 )
@@ -20,7 +22,7 @@ const dryRunTimeout = time.Second
 // publishPermission is the right to have a Template applied with the operator's rights.
 var publishPermission = authorizationv1.ResourceAttributes{Verb: "escalate", Group: v2alpha1.GroupVersion.Group, Resource: "templates"}
 
-func (a *Authors) inspectTemplate(template *v2alpha1.Template) findings {
+func (a *Authors) inspectTemplate(ctx context.Context, template, before *v2alpha1.Template) findings {
 	found := findings{preview: func(ctx context.Context) error { return a.validateTemplate(ctx, template) }}
 	if cause, remedy := spec.NeedsPublisher(template); cause != "" && !a.Trust.Includes(template.Namespace) {
 		if !a.Trust.Confines(template.Namespace) {
@@ -42,6 +44,7 @@ func (a *Authors) inspectTemplate(template *v2alpha1.Template) findings {
 	if status := template.Spec.Status; status != nil && status.IncludeFrom != nil {
 		reads("spec.status.includeFrom", "configmaps", status.IncludeFrom.Name)
 	}
+	a.inspectSources(ctx, template, before, &found)
 	return found
 }
 
@@ -53,6 +56,7 @@ func (a *Authors) validateTemplate(ctx context.Context, template *v2alpha1.Templ
 	validator := spec.Validator{Trust: a.Trust, Render: func(request render.Request) (*render.Result, error) {
 		return a.renderUntilDone(ctx, template.Namespace, request)
 	}}
+	validator.FindKind = func(gvk schema.GroupVersionKind) (discovery.Kind, error) { return a.Kinds.FindWithin(ctx, gvk) }
 	switch validation := validator.Validate(template); {
 	case validation.Err == nil || !validation.Finished():
 		return nil

@@ -39,6 +39,9 @@ type trial struct {
 // gatherEvidence prepares the judgement of an instance that a rollout depends on.
 func (r *Reconciler) gatherEvidence(ctx context.Context, s *scope, outcome error) {
 	state := s.state
+	if on := s.status.Revision; on != nil {
+		on.TemplateSourceFailed = parameters.OnlyTemplateSources(outcome)
+	}
 	if state.rollout == nil {
 		state.dropTrial()
 		return
@@ -134,6 +137,9 @@ func (r *Reconciler) runTrial(ctx context.Context, s *scope) error {
 		t.outcome = rollout.NotTried
 	case lacksChart(failure.Reason):
 		// A held instance stays Ready without its chart, and an outage would otherwise excuse a whole fleet.
+		t.outcome = rollout.NotTried
+	case parameters.OnlyTemplateSources(failure):
+		// The source of the previous revision may be gone just because the new one has replaced it.
 		t.outcome = rollout.NotTried
 	case isOutage(failure) && failure.Error() != t.failure.Error():
 		t.outcome = rollout.NotTried

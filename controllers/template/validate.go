@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -61,8 +62,9 @@ func (r *Reconciler) validate(ctx context.Context, template *v2alpha1.Template, 
 func (r *Reconciler) validator(ctx context.Context, key types.NamespacedName) spec.Validator {
 	enqueue := func() { r.queue.Add(ctrl.Request{NamespacedName: key}) }
 	return spec.Validator{
-		Trust: r.Trust,
-		Kinds: r.Kinds,
+		Trust:    r.Trust,
+		Kinds:    r.Kinds,
+		FindKind: r.Kinds.Find,
 		Render: func(request render.Request) (*render.Result, error) {
 			request.Requester = key.String()
 			what := "the dry run"
@@ -84,8 +86,12 @@ func (r *Reconciler) validator(ctx context.Context, key types.NamespacedName) sp
 func setValid(template *v2alpha1.Template, withoutDefault []string) {
 	conditions := conditionsOf(template)
 	if len(withoutDefault) > 0 {
+		lack := "no default"
+		if slices.ContainsFunc(template.Spec.Parameters, func(p v2alpha1.TemplateParameterDefinition) bool { return p.ValueFrom != nil }) {
+			lack = "no default, or a valueFrom, which is read only for instances"
+		}
 		conditions.Set(v2alpha1.ConditionDryRunRendered, metav1.ConditionFalse, v2alpha1.ReasonDryRunSkipped,
-			"only the syntax was checked, since these parameters have no default: "+messages.List(withoutDefault, ", "))
+			"only the syntax was checked, since these parameters have "+lack+": "+messages.List(withoutDefault, ", "))
 	} else {
 		conditions.Set(v2alpha1.ConditionDryRunRendered, metav1.ConditionTrue, v2alpha1.ReasonRenderSucceeded,
 			"the template renders with its defaults")

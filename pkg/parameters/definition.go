@@ -47,7 +47,10 @@ func Define(declared []v2alpha1.TemplateParameterDefinition) (Definitions, error
 
 func define(spec v2alpha1.TemplateParameterDefinition) (definition, error) {
 	d := definition{TemplateParameterDefinition: spec, fallback: zero(spec.Type)}
-	var err error
+	err := CheckDefault(spec)
+	if err != nil {
+		return d, err
+	}
 	if spec.Pattern != "" {
 		if d.pattern, err = regexp.Compile(spec.Pattern); err != nil {
 			return d, fmt.Errorf("pattern: %w", err)
@@ -68,6 +71,14 @@ func define(spec v2alpha1.TemplateParameterDefinition) (definition, error) {
 	return d, nil
 }
 
+// CheckDefault returns an error if a definition has two defaults. As with CheckShape, the CRD cannot say so.
+func CheckDefault(spec v2alpha1.TemplateParameterDefinition) error {
+	if spec.Value != nil && spec.ValueFrom != nil {
+		return errors.New("set value or valueFrom, not both")
+	}
+	return nil
+}
+
 func (ds Definitions) find(name string) *definition {
 	if i := slices.IndexFunc(ds, func(d definition) bool { return d.Name == name }); i >= 0 {
 		return &ds[i]
@@ -75,7 +86,7 @@ func (ds Definitions) find(name string) *definition {
 	return nil
 }
 
-// Defaults returns each parameter's default, and the names of those that have none.
+// Defaults returns each parameter's literal default, and the names of those that have none.
 func (ds Definitions) Defaults() (values map[string]any, missing []string) {
 	values = make(map[string]any, len(ds))
 	for _, d := range ds {

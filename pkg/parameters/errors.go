@@ -3,6 +3,7 @@ package parameters
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
@@ -25,6 +26,29 @@ type SourceError struct {
 func (e *SourceError) Error() string { return e.Err.Error() }
 func (e *SourceError) Unwrap() error { return e.Err }
 
+// TemplateSourceError says why a source that the Template names gave no valid value. That is no fault of the instance.
+type TemplateSourceError struct {
+	Err error
+	// Overridable says that the instance may give a value of its own instead.
+	Overridable bool
+}
+
+func (e *TemplateSourceError) Error() string {
+	text := fmt.Sprintf("the Template's valueFrom gives no valid value: %v; the Template's author must mend that", e.Err)
+	if e.Overridable {
+		text += ", unless you give the parameter a value in spec.parameters"
+	}
+	return text
+}
+
+func (e *TemplateSourceError) Unwrap() error { return e.Err }
+
+// OnlyTemplateSources reports whether err holds an *Error in which every problem is with a source that the Template names.
+func OnlyTemplateSources(err error) bool {
+	wrong, ok := errors.AsType[*Error](err)
+	return ok && !slices.ContainsFunc(wrong.Problems, func(problem EntryError) bool { return !problem.InTemplate() })
+}
+
 // EntryError is what is wrong with one parameter.
 type EntryError struct {
 	Parameter string
@@ -33,6 +57,9 @@ type EntryError struct {
 
 func (e EntryError) Error() string { return fmt.Sprintf("parameter %q: %v", e.Parameter, e.Err) }
 func (e EntryError) Unwrap() error { return e.Err }
+
+// InTemplate reports whether the problem is with a source that the Template names.
+func (e EntryError) InTemplate() bool { return errors.As(e.Err, new(*TemplateSourceError)) }
 
 // WithPath returns the error with the path of the parameter's entry, relative to spec.parameters.
 func (e EntryError) WithPath() error { return messages.At("["+e.Parameter+"]", e) }

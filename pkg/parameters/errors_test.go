@@ -15,7 +15,7 @@ func TestAnErrorLeadsToEachParameterAndItsCause(t *testing.T) {
 	require.NoError(t, err)
 	denied := errors.New("denied")
 	_, err = definitions.Resolve([]v2alpha1.TemplateParameter{{Name: "host", ValueFrom: &v2alpha1.ValueFrom{}}},
-		func(*v2alpha1.ValueFrom, bool) (any, error) { return nil, &SourceError{Err: denied} })
+		func(Request) (any, error) { return nil, &SourceError{Err: denied} })
 
 	require.ErrorIs(t, err, denied)
 	require.ErrorIs(t, err, ErrRequired)

@@ -17,7 +17,7 @@ const maxExposed = 32 << 10
 type Resolved struct {
 	Values map[string]any
 	Status []v2alpha1.ResolvedParameter
-	// Untrusted names the parameters that the instance supplied and that are not raw.
+	// Untrusted names the parameters that the instance or a source supplied and that are not raw.
 	Untrusted []string
 	// Secrets holds every text that was read from a Secret, for masking.
 	Secrets []string
@@ -25,9 +25,17 @@ type Resolved struct {
 	Fallbacks []string
 }
 
-// Read returns a source's value. asList asks for a list from a path that may match several values.
-// Any error but a *SourceError is returned by Resolve as it is.
-type Read func(from *v2alpha1.ValueFrom, asList bool) (any, error)
+// Request asks for the value of one source.
+type Request struct {
+	From *v2alpha1.ValueFrom
+	// AsList asks for a list from a path that may match several values, even if it matches one.
+	AsList bool
+	// FromTemplate says that the Template names the source, and not the instance.
+	FromTemplate bool
+}
+
+// Read returns a source's value. Any error but a *SourceError is returned by Resolve as it is.
+type Read func(Request) (any, error)
 
 // CheckShape returns an error unless the parameter gives exactly one of value and valueFrom. The CRD
 // cannot say so, because CEL does not see schemaless fields.
@@ -44,55 +52,81 @@ func FromSecret(from *v2alpha1.ValueFrom) bool {
 }
 
 // Resolve merges an instance's parameters with the defaults, and reports what is wrong with them as an
-// *Error. It reads every source whatever the others give. With a nil read, it checks only what needs none.
+// *Error. It reads every source whatever the others give, but no default that the instance overrides. With a nil
+// read, it checks only what needs none.
 func (ds Definitions) Resolve(given []v2alpha1.TemplateParameter, read Read) (*Resolved, error) {
 	values, _ := ds.Defaults()
-	resolved, problems := &Resolved{Values: values}, &Error{}
-	entries := map[string]v2alpha1.ResolvedParameter{}
-	var interrupted error
+	r := &resolution{Resolved: Resolved{Values: values}, read: read, entries: map[string]v2alpha1.ResolvedParameter{}}
 	for _, parameter := range given {
 		d := ds.find(parameter.Name)
-		_, repeated := entries[parameter.Name]
-		entry := v2alpha1.ResolvedParameter{Name: parameter.Name, ValueFrom: parameter.ValueFrom}
-		reason, err := ds.check(d, parameter, repeated)
-		switch {
-		case err != nil:
-		case parameter.ValueFrom == nil:
-			values[d.Name], err = d.literal(parameter.Value)
-		case read != nil:
-			value, readErr := read(parameter.ValueFrom, d.Type == v2alpha1.ParameterTypeArray)
-			if readErr != nil && !errors.As(readErr, new(*SourceError)) {
-				interrupted = readErr
-				break
-			}
-			values[d.Name], err = resolved.fromSource(d, parameter, value, readErr, &entry)
+		_, repeated := r.entries[parameter.Name]
+		if reason, err := ds.check(d, parameter, repeated); err != nil {
+			r.problems.add(reason, parameter.Name, err)
+			r.entries[parameter.Name] = v2alpha1.ResolvedParameter{}
+		} else {
+			r.take(d, parameter, false)
 		}
-		if err != nil {
-			problems.add(reason, parameter.Name, err)
-		} else if !d.Raw {
-			resolved.Untrusted = append(resolved.Untrusted, d.Name)
-		}
-		entries[parameter.Name] = entry
 	}
 	for _, d := range ds {
-		entry, supplied := entries[d.Name]
-		if d.Required && !supplied {
-			problems.add(v2alpha1.ReasonInvalidParameter, d.Name, ErrRequired)
+		switch _, supplied := r.entries[d.Name]; {
+		case supplied:
+		case d.Required:
+			r.problems.add(v2alpha1.ReasonInvalidParameter, d.Name, ErrRequired)
+		case d.ValueFrom != nil:
+			r.take(&d, v2alpha1.TemplateParameter{Name: d.Name, ValueFrom: d.ValueFrom.DeepCopy()}, true)
 		}
+		entry := r.entries[d.Name]
 		entry.Name = d.Name
 		if d.ExposeInStatus && (entry.UsedDefault || !FromSecret(entry.ValueFrom)) {
 			text := Text(values[d.Name])
 			entry.Value, entry.Truncated = messages.Cut(text, maxExposed), len(text) > maxExposed
 		}
-		resolved.Status = append(resolved.Status, entry)
+		r.Status = append(r.Status, entry)
 	}
 	switch {
-	case interrupted != nil:
-		return nil, interrupted
-	case len(problems.Problems) > 0:
-		return nil, problems
+	case r.interrupted != nil:
+		return nil, r.interrupted
+	case len(r.problems.Problems) > 0:
+		return nil, &r.problems
 	}
-	return resolved, nil
+	return &r.Resolved, nil
+}
+
+// resolution holds the data of one call of Resolve.
+type resolution struct {
+	Resolved
+	read     Read
+	entries  map[string]v2alpha1.ResolvedParameter
+	problems Error
+	// interrupted is an error of read that says nothing about its source.
+	interrupted error
+}
+
+// take gives a parameter a value other than its literal default. Such a value is untrusted even if the Template names
+// its source, since whoever can edit that source need not be the Template's author.
+func (r *resolution) take(d *definition, given v2alpha1.TemplateParameter, fromTemplate bool) {
+	entry := v2alpha1.ResolvedParameter{ValueFrom: given.ValueFrom, FromTemplate: fromTemplate}
+	var err error
+	switch {
+	case given.ValueFrom == nil:
+		r.Values[d.Name], err = d.literal(given.Value)
+	case r.read != nil:
+		value, readErr := r.read(Request{From: given.ValueFrom, AsList: d.Type == v2alpha1.ParameterTypeArray, FromTemplate: fromTemplate})
+		if readErr != nil && !errors.As(readErr, new(*SourceError)) {
+			r.interrupted = readErr
+			break
+		}
+		r.Values[d.Name], err = r.fromSource(d, given, value, readErr, &entry)
+	}
+	if err != nil && fromTemplate {
+		err = &TemplateSourceError{Err: err, Overridable: !d.DisableOverride}
+	}
+	if err != nil {
+		r.problems.add(v2alpha1.ReasonInvalidParameter, d.Name, err)
+	} else if !d.Raw {
+		r.Untrusted = append(r.Untrusted, d.Name)
+	}
+	r.entries[d.Name] = entry
 }
 
 // fromSource turns what a source gave, or failed to give, into the parameter's value.
@@ -109,16 +143,34 @@ func (r *Resolved) fromSource(d *definition, given v2alpha1.TemplateParameter, v
 		return value, nil
 	}
 	accepted, err := d.accept(value)
-	if FromSecret(given.ValueFrom) {
+	secret := FromSecret(given.ValueFrom)
+	if secret {
 		r.Secrets = slices.Concat(r.Secrets, scalars(value), scalars(accepted))
-		if err != nil {
-			return nil, fmt.Errorf("the value in the Secret %w", err)
-		}
 	}
-	if err != nil {
-		return nil, fmt.Errorf("%s %w", show(value), err)
+	switch {
+	case err == nil:
+		return accepted, nil
+	case entry.FromTemplate:
+		// The reader of the message may not be able to see the Template, and so look up its source.
+		return nil, fmt.Errorf("the value of %s %w", describe(given.ValueFrom), err)
+	case secret:
+		return nil, fmt.Errorf("the value in the Secret %w", err)
 	}
-	return accepted, nil
+	return nil, fmt.Errorf("%s %w", show(value), err)
+}
+
+// describe names a source in a message.
+func describe(from *v2alpha1.ValueFrom) string {
+	switch ref := from.ObjectFieldRef; {
+	case from.SecretKeyRef != nil:
+		return fmt.Sprintf("key %q of Secret %s", from.SecretKeyRef.Key, from.SecretKeyRef.Name)
+	case from.ConfigMapKeyRef != nil:
+		return fmt.Sprintf("key %q of ConfigMap %s", from.ConfigMapKeyRef.Key, from.ConfigMapKeyRef.Name)
+	case ref.Name == "":
+		return fmt.Sprintf("%s in the list of kind %s", ref.JSONPath, ref.Kind)
+	default:
+		return fmt.Sprintf("%s in %s %s", ref.JSONPath, ref.Kind, ref.Name)
+	}
 }
 
 // check says whether a parameter may be given at all, and under which reason it would fail.

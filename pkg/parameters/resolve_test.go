@@ -129,3 +129,42 @@ func TestOnlyExposedValuesReachStatus(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, []v2alpha1.ResolvedParameter{{Name: "hidden"}, {Name: "shown", Value: "[1]"}}, resolved.Status)
 }
+
+func TestATemplatesSourceIsADefault(t *testing.T) {
+	const source, ofTemplate = "valueFrom: {secretKeyRef: {name: s, key: k}}", true
+	for _, c := range []struct {
+		why, definition, given string
+		want                   any
+		reads                  []bool
+		fault                  string
+		onlySources            bool
+	}{
+		{why: "it is converted", definition: "type: number", want: int64(731), reads: []bool{ofTemplate}},
+		{why: "a value overrides it", given: "{name: p, value: own}", want: "own"},
+		{why: "so does a source", given: "{name: p, " + source + "}", want: "731", reads: []bool{!ofTemplate}},
+		{why: "it does not stand in for a required value", definition: "required: true", fault: "is required"},
+		{why: "enum applies", definition: "enum: [a]", reads: []bool{ofTemplate}, fault: `key "k" of Secret s is not one of "a"`, onlySources: true},
+		{why: "the instance is wrong too", definition: "type: bool", given: "{name: q, value: 1}", reads: []bool{ofTemplate}, fault: "is not a bool"},
+	} {
+		definitions, err := Define(list[v2alpha1.TemplateParameterDefinition](t, "{name: p, "+source+", "+c.definition+"}"))
+		require.NoError(t, err, c.why)
+		var reads []bool
+		resolved, err := definitions.Resolve(list[v2alpha1.TemplateParameter](t, c.given), func(request Request) (any, error) {
+			reads = append(reads, request.FromTemplate)
+			return "731", nil
+		})
+		assert.Equal(t, c.reads, reads, c.why)
+		assert.Equal(t, c.onlySources, OnlyTemplateSources(err), c.why)
+		if c.fault != "" {
+			require.ErrorContains(t, err, c.fault, c.why)
+			assert.NotContains(t, err.Error(), "731", c.why)
+			continue
+		}
+		require.NoError(t, err, c.why)
+		assert.Equal(t, c.want, resolved.Values["p"], c.why)
+		assert.Equal(t, []string{"p"}, resolved.Untrusted, c.why)
+	}
+
+	_, err := resolve(t, "{name: p, type: number, "+source+"}", "")
+	assert.NoError(t, err, "without a reader, the source is passed over")
+}

@@ -66,6 +66,8 @@ func BeginTurn(turn *v2alpha1.InstanceRevision, instance *v2alpha1.TemplateInsta
 		// Failing on one bad revision is no excuse for failing on the next.
 		turn.Previous = Previous(last, rollouts)
 		turn.Inputs, _, _ = strings.Cut(last.Inputs, InputsSeparator)
+	case lacksOnlyTemplateSource(&instance.Status):
+		turn.Previous = from
 	case rulesAlone && meta.IsStatusConditionTrue(instance.Status.Conditions, v2alpha1.ConditionReady):
 		// The rule may be wrong, or be written for the new revision.
 		turn.Previous = from
@@ -73,6 +75,17 @@ func BeginTurn(turn *v2alpha1.InstanceRevision, instance *v2alpha1.TemplateInsta
 		// It has failed since the plan was made.
 		turn.State = v2alpha1.RevisionExcused
 	}
+}
+
+// lacksOnlyTemplateSource reports whether an instance fails for a source that its Template names, and none of its objects
+// has failed. Such a source fails a whole fleet at once, which would move outside the budget if that were an excuse.
+func lacksOnlyTemplateSource(status *v2alpha1.TemplateInstanceStatus) bool {
+	if status.Revision == nil || !status.Revision.TemplateSourceFailed {
+		return false
+	}
+	// An instance that is not Ready is Progressing at best.
+	healthy := meta.FindStatusCondition(status.Conditions, v2alpha1.ConditionHealthy)
+	return healthy != nil && healthy.Reason == v2alpha1.ReasonProgressing
 }
 
 // leftUnavailable reports whether a rollout since the last complete one has left an instance unavailable. An edit may
@@ -101,6 +114,8 @@ func Judge(spec *v2alpha1.RolloutSpec, status *v2alpha1.TemplateInstanceStatus, 
 	case before == v2alpha1.RevisionExcused:
 		on.State = before
 	case on.State != v2alpha1.RevisionBroken:
+	case on.TemplateSourceFailed:
+		// The revision cannot be tried, on this instance or the next, until the source is back.
 	case evidence.Trial == TrialRunning:
 		on.State = before
 	case before == v2alpha1.RevisionBroken && edited:

@@ -2,6 +2,7 @@ package rollout
 
 import (
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"context"
 	"crypto/sha256"
@@ -167,6 +168,24 @@ func isUpToDate(stored *object.Live, revision *Revision) bool {
 func (s *Store) HasStored(template *v2alpha1.Template) bool {
 	prefix := secretName(template, "")
 	return slices.ContainsFunc(s.secrets.Informer.List(), func(live *object.Live) bool { return strings.HasPrefix(live.ID.Name, prefix) })
+}
+
+// Kept returns the revisions of a Template that are stored or remembered. Like Effective, it remembers nothing itself.
+func (s *Store) Kept(template *v2alpha1.Template) []*Revision {
+	kept := map[string]*Revision{}
+	for _, live := range s.secrets.Informer.List() {
+		if name, ours := strings.CutPrefix(live.ID.Name, secretName(template, "")); ours {
+			if stored := s.read(template, name); stored != nil {
+				kept[name] = stored
+			}
+		}
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if h := s.known[client.ObjectKeyFromObject(template)]; h != nil && h.uid == template.UID {
+		maps.Copy(kept, h.byName)
+	}
+	return slices.SortedFunc(maps.Values(kept), func(a, b *Revision) int { return cmp.Compare(a.Generation, b.Generation) })
 }
 
 // Retain drops a Template's other revisions, and all of the stored ones if it has no rollout.

@@ -40,7 +40,7 @@ func CheckRender(template *v2alpha1.Template, trust Trust) (Checked, error) {
 	add := func(field string, err error) { errs = append(errs, messages.Under(field, err)) }
 	var err error
 	checked.Parameters, err = parameters.Define(spec.Parameters)
-	add("spec.parameters", err)
+	add("spec.parameters", errors.Join(err, checkSources(template, nil)))
 	if spec.Sync != nil {
 		checked.Ignore, err = drift.ParseIgnore(spec.Sync.IgnoreFields)
 		add("spec.sync.ignoreFields", err)

@@ -21,7 +21,7 @@ type Step int
 
 // The steps, in the order in which they run.
 const (
-	// StepSpec checks what needs neither the cluster nor a render.
+	// StepSpec checks what needs neither the cluster's objects nor a render.
 	StepSpec Step = iota
 	// StepStatusFields compiles the declared status fields, and parses their templates.
 	StepStatusFields
@@ -40,7 +40,7 @@ type Validation struct {
 	Err error
 	// Chart is the chart that StepChart got, if any.
 	Chart *charts.Chart
-	// WithoutDefault names the parameters that have no default. If there are any, StepDryRun only parsed.
+	// WithoutDefault names the parameters that have no literal default. If there are any, StepDryRun only parsed.
 	WithoutDefault []string
 }
 
@@ -59,6 +59,8 @@ type Validator struct {
 	Chart func(*v2alpha1.Template) (*charts.Chart, error)
 	// Kinds is the cluster as a chart sees it. It must be set if Chart is.
 	Kinds *discovery.Catalog
+	// FindKind tells the scope of a kind that a parameter reads. If it is not set, that is not checked.
+	FindKind FindKind
 	// ParseOnly is for a caller that has no use for a render with the defaults.
 	ParseOnly bool
 }
@@ -66,6 +68,9 @@ type Validator struct {
 // Validate runs the steps in order, up to the first that fails or has to wait.
 func (v Validator) Validate(template *v2alpha1.Template) Validation {
 	checked, err := CheckRender(template, v.Trust)
+	if err == nil {
+		err = messages.Under("spec.parameters", checkSources(template, v.FindKind))
+	}
 	if err := errors.Join(err, checked.Health.Err(), outputs.Check(&template.Spec)); err != nil {
 		return Validation{Step: StepSpec, Err: err}
 	}

@@ -48,9 +48,13 @@ func TestRestartSendsNoRequestsForQuietInstances(t *testing.T) {
 	app := blocked.Deploy(halfAtMost, framework.ConfigMaps("a", "b", "c"))
 	blocked.Publish(halfAtMost, framework.ConfigMaps("a"))
 	app.Reaches(pruneBlocked)
+	sourced := framework.NewNamespace(t)
+	sourced.Apply(framework.SecretWithKey("source", "x"))
+	sourced.Deploy(framework.Revert+"parameters: [{name: text, "+secretDefault("source")+"}]", echoText)
 	ns.Settle()
 
 	ns.StopManager()
+	sentForSourced := sourced.RecordRequests()
 	sent, sentForFrozen, sentForFailing, sentForBlocked := ns.RecordRequests(), other.RecordRequests(), failing.RecordRequests(), blocked.RecordRequests()
 	ns.StartManager()
 	// This one needs every watch that the quiet ones do, so it cannot overtake them.
@@ -60,6 +64,7 @@ func TestRestartSendsNoRequestsForQuietInstances(t *testing.T) {
 	assert.Empty(t, sentForFrozen().Lines())
 	assert.Empty(t, sentForFailing().To("templateinstances/status").Lines())
 	assert.Empty(t, sentForBlocked().Lines())
+	assert.ElementsMatch(t, []string{"list secrets/source", "watch secrets/source"}, sentForSourced().Lines())
 
 	ns.ConfigMap("web").Patch("data: {key: edited}")
 	ns.ConfigMap("web").Await(".data.key", "rendered")

@@ -74,6 +74,12 @@ func TestTrustedNamespacesHoldWhoeverTheAuthor(t *testing.T) {
 	outside.Instantiate("app", asDeployer+textFrom(vaultSecret))
 	outside.ConfigMap("web").Await(".data.key", "hunter2")
 
+	// What a Template reads for an instance is not confined to the instance's namespace.
+	ns.Apply(framework.SecretWithKey("handed", "shared"))
+	ns.Publish(framework.Revert+framework.Anywhere+"parameters: [{name: text, "+secretDefault("handed")+"}]", echoText)
+	outside.Instantiate("app", "")
+	outside.ConfigMap("web").Await(".data.key", "shared")
+
 	require.NoError(t, tenant.Apply(framework.TemplateManifest("app", framework.AppliedAsOwn, framework.ConfigMaps("mine"))+framework.InstanceManifest("unchecked", asDeployer)))
 	outside.ConfigMap("mine").Await(".data.key", "rendered")
 }

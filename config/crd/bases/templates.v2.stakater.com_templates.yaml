@@ -504,9 +504,9 @@ spec:
                       type: string
                     raw:
                       description: |-
-                        Lets line breaks in an instance's value add objects, keys and list items to the output, and lets
-                        `{{` into a chart's values. Whoever can set such a parameter can render anything, with this
-                        Template's rights.
+                        Lets line breaks in a value from an instance or a source add objects, keys and list items to the
+                        output, and lets `{{` into a chart's values. Whoever can set such a parameter, or edit its source, can
+                        render anything, with this Template's rights.
                       type: boolean
                     required:
                       description: Makes every instance give a value, even if there
@@ -528,6 +528,182 @@ spec:
                         The default: any JSON value that fits the type. Without one, an optional parameter is "",
                         false, [] or {}, and the Template's dry run is skipped.
                       x-kubernetes-preserve-unknown-fields: true
+                    valueFrom:
+                      description: |-
+                        Where in the Template's own namespace to read the default, in place of value. The operator reads it
+                        with its own account and keeps it current, and the Template's author must be able to read it too.
+                        This hands the value to everyone who may instantiate the Template.
+                      maxProperties: 1
+                      minProperties: 1
+                      properties:
+                        configMapKeyRef:
+                          description: One key of a ConfigMap's data or binaryData.
+                          properties:
+                            key:
+                              description: The key to read.
+                              minLength: 1
+                              type: string
+                            name:
+                              description: The object's name.
+                              minLength: 1
+                              type: string
+                            namespace:
+                              description: The object's namespace. The default is
+                                the instance's. A Template reads only its own.
+                              type: string
+                          required:
+                          - key
+                          - name
+                          type: object
+                        objectFieldRef:
+                          description: A field of one object, or of each object in
+                            a list, of any kind.
+                          properties:
+                            apiVersion:
+                              description: The API version to read, such as networking.k8s.io/v1.
+                              minLength: 1
+                              type: string
+                            jsonPath:
+                              description: |-
+                                A JSONPath that starts with a dot and has no braces, such as .spec.clusterIP or, for a list,
+                                .items[*].metadata.name.
+                              minLength: 1
+                              type: string
+                            kind:
+                              description: The kind to read, such as Ingress.
+                              minLength: 1
+                              type: string
+                            labelSelector:
+                              description: Lists only the objects whose labels match.
+                                It cannot be combined with name.
+                              properties:
+                                matchExpressions:
+                                  description: matchExpressions is a list of label
+                                    selector requirements. The requirements are ANDed.
+                                  items:
+                                    description: |-
+                                      A label selector requirement is a selector that contains values, a key, and an operator that
+                                      relates the key and values.
+                                    properties:
+                                      key:
+                                        description: key is the label key that the
+                                          selector applies to.
+                                        type: string
+                                      operator:
+                                        description: |-
+                                          operator represents a key's relationship to a set of values.
+                                          Valid operators are In, NotIn, Exists and DoesNotExist.
+                                        type: string
+                                      values:
+                                        description: |-
+                                          values is an array of string values. If the operator is In or NotIn,
+                                          the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                          the values array must be empty. This array is replaced during a strategic
+                                          merge patch.
+                                        items:
+                                          type: string
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                    required:
+                                    - key
+                                    - operator
+                                    type: object
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                matchLabels:
+                                  additionalProperties:
+                                    type: string
+                                  description: |-
+                                    matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                                    map is equivalent to an element of matchExpressions, whose key field is "key", the
+                                    operator is "In", and the values array contains only "value". The requirements are ANDed.
+                                  type: object
+                              type: object
+                              x-kubernetes-map-type: atomic
+                            name:
+                              description: |-
+                                The object's name. Without one, the objects are listed in order of namespace and name, jsonPath
+                                starts at .items, and the value is always a list.
+                              type: string
+                            namespace:
+                              description: |-
+                                The namespace to read in. Without one, a named object is read in the instance's namespace, and
+                                a list covers all namespaces. A cluster-scoped kind ignores it. A Template reads and lists only
+                                its own namespace, and no cluster-scoped kind.
+                              type: string
+                            namespaceSelector:
+                              description: |-
+                                Lists in each namespace whose labels match, terminating ones aside. It cannot be combined with
+                                name, namespace or a cluster-scoped kind, and a Template cannot use it.
+                              properties:
+                                matchExpressions:
+                                  description: matchExpressions is a list of label
+                                    selector requirements. The requirements are ANDed.
+                                  items:
+                                    description: |-
+                                      A label selector requirement is a selector that contains values, a key, and an operator that
+                                      relates the key and values.
+                                    properties:
+                                      key:
+                                        description: key is the label key that the
+                                          selector applies to.
+                                        type: string
+                                      operator:
+                                        description: |-
+                                          operator represents a key's relationship to a set of values.
+                                          Valid operators are In, NotIn, Exists and DoesNotExist.
+                                        type: string
+                                      values:
+                                        description: |-
+                                          values is an array of string values. If the operator is In or NotIn,
+                                          the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                          the values array must be empty. This array is replaced during a strategic
+                                          merge patch.
+                                        items:
+                                          type: string
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                    required:
+                                    - key
+                                    - operator
+                                    type: object
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                matchLabels:
+                                  additionalProperties:
+                                    type: string
+                                  description: |-
+                                    matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                                    map is equivalent to an element of matchExpressions, whose key field is "key", the
+                                    operator is "In", and the values array contains only "value". The requirements are ANDed.
+                                  type: object
+                              type: object
+                              x-kubernetes-map-type: atomic
+                          required:
+                          - apiVersion
+                          - jsonPath
+                          - kind
+                          type: object
+                        secretKeyRef:
+                          description: One key of a Secret, decoded.
+                          properties:
+                            key:
+                              description: The key to read.
+                              minLength: 1
+                              type: string
+                            name:
+                              description: The object's name.
+                              minLength: 1
+                              type: string
+                            namespace:
+                              description: The object's namespace. The default is
+                                the instance's. A Template reads only its own.
+                              type: string
+                          required:
+                          - key
+                          - name
+                          type: object
+                      type: object
                   required:
                   - name
                   type: object

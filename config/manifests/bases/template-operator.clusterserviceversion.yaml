@@ -102,6 +102,39 @@ spec:
               - urn:alm:descriptor:com.tectonic.ui:select:array
               - urn:alm:descriptor:com.tectonic.ui:select:object
           - {path: 'parameters[0].value', displayName: Default, x-descriptors: *text}
+          - {path: 'parameters[0].valueFrom', displayName: Default from this namespace}
+          - {path: 'parameters[0].valueFrom.secretKeyRef', displayName: Secret}
+          - path: parameters[0].valueFrom.secretKeyRef.name
+            displayName: Name
+            x-descriptors: &secret
+              - urn:alm:descriptor:io.kubernetes:Secret
+          - {path: 'parameters[0].valueFrom.secretKeyRef.key', displayName: Key, x-descriptors: *text}
+          - path: parameters[0].valueFrom.secretKeyRef.namespace
+            displayName: Namespace
+            x-descriptors: &hidden
+              - urn:alm:descriptor:com.tectonic.ui:hidden
+          - {path: 'parameters[0].valueFrom.configMapKeyRef', displayName: ConfigMap}
+          - path: parameters[0].valueFrom.configMapKeyRef.name
+            displayName: Name
+            x-descriptors: &configmap
+              - urn:alm:descriptor:io.kubernetes:ConfigMap
+          - {path: 'parameters[0].valueFrom.configMapKeyRef.key', displayName: Key, x-descriptors: *text}
+          - {path: 'parameters[0].valueFrom.configMapKeyRef.namespace', displayName: Namespace, x-descriptors: *hidden}
+          - {path: 'parameters[0].valueFrom.objectFieldRef', displayName: Field of any object}
+          - {path: 'parameters[0].valueFrom.objectFieldRef.apiVersion', displayName: API version, x-descriptors: *text}
+          - {path: 'parameters[0].valueFrom.objectFieldRef.kind', displayName: Kind, x-descriptors: *text}
+          - {path: 'parameters[0].valueFrom.objectFieldRef.name', displayName: Name, x-descriptors: *text}
+          - {path: 'parameters[0].valueFrom.objectFieldRef.namespace', displayName: Namespace, x-descriptors: *hidden}
+          - path: parameters[0].valueFrom.objectFieldRef.namespaceSelector
+            displayName: Namespaces by label
+            x-descriptors:
+              - urn:alm:descriptor:com.tectonic.ui:hidden
+              - urn:alm:descriptor:com.tectonic.ui:selector:core:v1:Namespace
+          - path: parameters[0].valueFrom.objectFieldRef.labelSelector
+            displayName: Objects by label
+            x-descriptors:
+              - 'urn:alm:descriptor:com.tectonic.ui:selector:'
+          - {path: 'parameters[0].valueFrom.objectFieldRef.jsonPath', displayName: JSONPath, x-descriptors: *text}
           - path: parameters[0].required
             displayName: Required
             x-descriptors: &switch
@@ -152,10 +185,7 @@ spec:
           - {path: helm.chart.repository.digest, displayName: Chart digest, x-descriptors: *text}
           - {path: helm.chart.repository.auth, displayName: Credentials}
           - {path: helm.chart.repository.auth.secretRef, displayName: Secret}
-          - path: helm.chart.repository.auth.secretRef.name
-            displayName: Name
-            x-descriptors: &secret
-              - urn:alm:descriptor:io.kubernetes:Secret
+          - {path: helm.chart.repository.auth.secretRef.name, displayName: Name, x-descriptors: *secret}
           - {path: helm.chart.repository.plainHTTP, displayName: Registry without TLS, x-descriptors: *switch}
           - {path: helm.releaseName, displayName: Release name, x-descriptors: *text}
           - path: helm.version
@@ -241,13 +271,9 @@ spec:
           - {path: status, displayName: Declared status, x-descriptors: *advanced}
           - path: status.include
             displayName: Included file
-            x-descriptors: &hidden
-              - urn:alm:descriptor:com.tectonic.ui:hidden
+            x-descriptors: *hidden
           - {path: status.includeFrom, displayName: Included ConfigMap}
-          - path: status.includeFrom.name
-            displayName: Name
-            x-descriptors: &configmap
-              - urn:alm:descriptor:io.kubernetes:ConfigMap
+          - {path: status.includeFrom.name, displayName: Name, x-descriptors: *configmap}
           - {path: status.includeFrom.key, displayName: Key, x-descriptors: *text}
           - {path: status.fields, displayName: Fields}
           - {path: 'status.fields[0].path', displayName: Path, x-descriptors: *text}

@@ -27,12 +27,23 @@ import (
 // Scope says on whose behalf a reconcile reads.
 type Scope struct {
 	Namespace string
+	// TemplateNamespace is where the Template's own sources are. Neither User nor Confined applies to those, so that
+	// all of its instances share one watch.
+	TemplateNamespace string
 	// User is the account to impersonate, or "" for the operator's own.
 	User string
 	// Confined allows only reads in Namespace.
 	Confined bool
 	// Generation is the instance's. A new spec may ask a source for something else.
 	Generation int64
+}
+
+// Parse checks a source, in the namespace of the object that names it.
+func (s Scope) Parse(request parameters.Request) (*Source, error) {
+	if request.FromTemplate {
+		return ParseInTemplate(request.From, s.TemplateNamespace)
+	}
+	return Parse(request.From, s.Namespace)
 }
 
 // Reader reads one instance's sources, and lives as long as the instance.
@@ -96,10 +107,9 @@ func (r *Reader) TakeReads() []Read {
 	return reads
 }
 
-// Read returns a source's value. With asList, a path that may match several values gives a list even
-// for one. The error is an *await.Error or a *parameters.SourceError.
-func (r *Reader) Read(ctx context.Context, from *v2alpha1.ValueFrom, asList bool) (any, error) {
-	source, err := Parse(from, r.scope.Namespace)
+// Read returns a source's value. The error is an *await.Error or a *parameters.SourceError.
+func (r *Reader) Read(ctx context.Context, request parameters.Request) (any, error) {
+	source, err := r.scope.Parse(request)
 	if err != nil {
 		return nil, &parameters.SourceError{Err: err, Reason: v2alpha1.ReasonParameterResolutionFailed}
 	}
@@ -124,15 +134,17 @@ func (r *Reader) Read(ctx context.Context, from *v2alpha1.ValueFrom, asList bool
 	if err := mostSerious(errs); err != nil {
 		return nil, err
 	}
-	value, err := source.value(objects, kind, asList)
+	value, err := source.value(objects, kind, request.AsList)
 	r.reads = append(r.reads, Read{Objects: objects, Value: value})
 	return value, err
 }
 
 func (r *Reader) targets(ctx context.Context, source *Source, kind discovery.Kind) ([]watch.Target, error) {
-	if source.NamespaceSelector != nil && !kind.Namespaced {
-		return nil, &parameters.SourceError{Reason: v2alpha1.ReasonParameterResolutionFailed,
-			Err: fmt.Errorf("%s is cluster-scoped, so remove namespaceSelector", source.GVK.Kind)}
+	if err := source.CheckKind(kind); err != nil {
+		return nil, &parameters.SourceError{Err: err, Reason: v2alpha1.ReasonParameterResolutionFailed}
+	}
+	if source.fromTemplate {
+		return []watch.Target{{Resource: kind.Resource, Namespace: source.Namespace, Name: source.Name, LabelSelector: source.labelSelector}}, nil
 	}
 	if r.scope.Confined && source.Reach(kind) != r.scope.Namespace {
 		return nil, denied(fmt.Errorf("outside the operator's --trusted-namespaces, an instance reads only namespace %s "+

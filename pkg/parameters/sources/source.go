@@ -25,9 +25,16 @@ import (
 var namespaceResource = corev1.SchemeGroupVersion.WithResource("namespaces")
 
 // NotFoundError says that the object that a source names does not exist.
-type NotFoundError struct{ ID object.ID }
+type NotFoundError struct {
+	ID object.ID
+	// FromTemplate says that the Template names the source, which then can have no defaultValue.
+	FromTemplate bool
+}
 
 func (e *NotFoundError) Error() string {
+	if e.FromTemplate {
+		return e.ID.String() + " does not exist"
+	}
 	return fmt.Sprintf("%s does not exist; create it, or give a defaultValue", e.ID)
 }
 
@@ -41,6 +48,7 @@ type Source struct {
 	Name              string
 	NamespaceSelector *string
 
+	fromTemplate  bool
 	labelSelector string
 	key           string
 	path          *jsonpath.Path
@@ -73,6 +81,37 @@ func Parse(from *v2alpha1.ValueFrom, namespace string) (*Source, error) {
 		return nil, fmt.Errorf("%q is not a namespace's name", source.Namespace)
 	}
 	return source, nil
+}
+
+// ParseInTemplate checks a valueFrom of a Template in the given namespace, and confines it to that. Whether its kind
+// has namespaces is left to CheckKind.
+func ParseInTemplate(from *v2alpha1.ValueFrom, namespace string) (*Source, error) {
+	source, err := Parse(from, namespace)
+	if err != nil {
+		return nil, err
+	}
+	// A Template's file may leave the namespace to whoever applies it.
+	namespace = cmp.Or(namespace, source.Namespace)
+	switch {
+	case source.NamespaceSelector != nil:
+		return nil, errors.New("a Template reads only its own namespace, so remove namespaceSelector")
+	case source.Namespace != "" && source.Namespace != namespace:
+		return nil, fmt.Errorf("a Template reads only its own namespace, %s, so move the source there and remove namespace: %s", namespace, source.Namespace)
+	}
+	source.Namespace, source.fromTemplate = namespace, true
+	return source, nil
+}
+
+// CheckKind returns an error if the source needs a kind that has namespaces, and this one has none.
+func (s *Source) CheckKind(kind discovery.Kind) error {
+	switch {
+	case kind.Namespaced:
+	case s.fromTemplate:
+		return fmt.Errorf("%s is cluster-scoped, and a Template reads only its own namespace, so name a source there", s.GVK.Kind)
+	case s.NamespaceSelector != nil:
+		return fmt.Errorf("%s is cluster-scoped, so remove namespaceSelector", s.GVK.Kind)
+	}
+	return nil
 }
 
 func keySource(kind string, ref *v2alpha1.KeyRef) *Source {
@@ -138,7 +177,7 @@ func (s *Source) value(objects []*object.Live, kind discovery.Kind, asList bool)
 		id.Namespace = s.Namespace
 	}
 	if len(objects) == 0 {
-		return nil, missing(v2alpha1.FallbackReasonSourceNotFound, &NotFoundError{ID: id})
+		return nil, missing(v2alpha1.FallbackReasonSourceNotFound, &NotFoundError{ID: id, FromTemplate: s.fromTemplate})
 	}
 	if s.path == nil {
 		return s.keyOf(objects[0].Decode(), id)

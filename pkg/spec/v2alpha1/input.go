@@ -98,6 +98,9 @@ func InputsDigest(key secretstore.Key, template *v2alpha1.Template, instance *v2
 	defaults := map[string]any{}
 	for _, definition := range template.Spec.Parameters {
 		defaults[definition.Name] = []any{definition.Type, definition.Value}
+		if definition.ValueFrom != nil {
+			defaults[definition.Name] = []any{definition.Type, definition.Value, definition.ValueFrom}
+		}
 	}
 	var chart []any
 	if helm := template.Spec.Helm; helm != nil {

@@ -131,12 +131,12 @@ func (r *Resolver) Resolve(ctx context.Context, template *v2alpha1.Template, ins
 		return request, err
 	}
 	r.Sources.Begin(sources.Scope{
-		Namespace: instance.Namespace, Generation: instance.Generation,
+		Namespace: instance.Namespace, TemplateNamespace: template.Namespace, Generation: instance.Generation,
 		User: request.User, Confined: request.User == "" && r.cluster.Trust.Confines(instance.Namespace),
 	})
-	request.Parameters, err = request.Checked.Parameters.Resolve(instance.Spec.Parameters, func(from *v2alpha1.ValueFrom, asList bool) (any, error) {
+	request.Parameters, err = request.Checked.Parameters.Resolve(instance.Spec.Parameters, func(source parameters.Request) (any, error) {
 		r.readSource = true
-		return r.Sources.Read(ctx, from, asList)
+		return r.Sources.Read(ctx, source)
 	})
 	if invalid, ok := errors.AsType[*parameters.Error](err); ok {
 		return request, parameterFailure(invalid.Reason, invalid.Transient, invalid)

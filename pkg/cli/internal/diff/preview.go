@@ -7,11 +7,13 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/equality"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/engine"
 	"github.com/templateoperator/template-operator/pkg/kube/await"
+	"github.com/templateoperator/template-operator/pkg/parameters"
 	v2spec "github.com/templateoperator/template-operator/pkg/spec/v2alpha1"
 )
 
@@ -30,7 +32,7 @@ type outcome struct {
 	ChartDigest string
 	// Secrets holds the values that must not be shown.
 	Secrets []string
-	// SecretsMissed says that the live objects may hold others, from sources that the instance no longer names.
+	// SecretsMissed says that the live objects may hold others, from sources that the instance or its Template no longer names.
 	SecretsMissed bool
 }
 
@@ -81,7 +83,7 @@ func (d *Differ) preview(ctx context.Context, instance *v2alpha1.TemplateInstanc
 	out.Secrets = append(out.Secrets, p.objects.GeneratedValues()...)
 	if proposal := d.Cluster.proposedInstances[client.ObjectKeyFromObject(instance)]; proposal != nil && len(proposal.edited) > 0 {
 		former, complete := d.secretsOf(ctx, proposal.live)
-		out.Secrets, out.SecretsMissed = append(out.Secrets, former...), !complete
+		out.Secrets, out.SecretsMissed = append(out.Secrets, former...), out.SecretsMissed || !complete
 	}
 	return out, err
 }
@@ -106,6 +108,18 @@ func (d *Differ) secretsOf(ctx context.Context, live *v2alpha1.TemplateInstance)
 		return err
 	})
 	return secrets, err == nil
+}
+
+// dropsTemplateSecret reports whether an instance would stop reading a Secret that its Template has named so far.
+func dropsTemplateSecret(request v2spec.Request) bool {
+	live := &request.Instance.Status
+	sameNamespace := live.ResolvedTemplateRef == nil || live.ResolvedTemplateRef.Namespace == request.Template.Namespace
+	return slices.ContainsFunc(live.ResolvedParameters, func(before v2alpha1.ResolvedParameter) bool {
+		kept := sameNamespace && slices.ContainsFunc(request.Parameters.Status, func(after v2alpha1.ResolvedParameter) bool {
+			return after.FromTemplate && equality.Semantic.DeepEqual(before.ValueFrom, after.ValueFrom)
+		})
+		return before.FromTemplate && parameters.FromSecret(before.ValueFrom) && !kept
+	})
 }
 
 // chooseTemplate returns the revision of its Template that the instance is to apply, unless it fails or is idle.
@@ -145,7 +159,7 @@ func (p *previewer) try(ctx context.Context, out *outcome) error {
 	request.Namespace, request.ChartDigest = p.Cluster.namespaces[p.instance.Namespace], chartDigest
 	input := request.Input()
 	input.Instance, input.Enqueue = p.objects, p.loop.Enqueue
-	out.Secrets = input.Secrets
+	out.Secrets, out.SecretsMissed = input.Secrets, dropsTemplateSecret(request)
 
 	p.restore(template).Guard(&input)
 	desired, err := p.Engine.Build(ctx, input)

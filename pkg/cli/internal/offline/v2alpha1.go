@@ -48,7 +48,7 @@ func (r *Renderer) renderV2alpha1(ctx context.Context, subject *input.Object) ([
 	}
 	request.Namespace = r.namespaceOf(request)
 	if err := r.build(ctx, request.Input(), out); err != nil {
-		return nil, p.explainBuild(err)
+		return nil, p.explainBuild(err, request.Parameters)
 	}
 	return []*Output{out}, nil
 }
@@ -78,9 +78,13 @@ func (r *Renderer) instancesIn(namespace string) v2spec.FindInstance {
 }
 
 // explainBuild points to the field that caused a failure of build.
-func (p *v2alpha1Pair) explainBuild(err error) error {
+func (p *v2alpha1Pair) explainBuild(err error, resolved *parameters.Resolved) error {
 	if injection, ok := errors.AsType[*render.InjectionError](err); ok && len(injection.Parameters) > 0 {
-		return p.instanceFile.ExplainAt("spec.parameters["+injection.Parameters[0]+"]", err)
+		file, name := p.instanceFile, injection.Parameters[0]
+		if slices.ContainsFunc(resolved.Status, func(used v2alpha1.ResolvedParameter) bool { return used.Name == name && used.FromTemplate }) {
+			file = p.templateFile
+		}
+		return file.ExplainAt("spec.parameters["+name+"]", err)
 	}
 	if failureReason(err) == engine.ChartUnavailable {
 		return p.templateFile.ExplainAt(spec.ChartPath, err)
@@ -94,7 +98,7 @@ func (r *Renderer) pairV2alpha1(subject *input.Object) (*v2alpha1Pair, error) {
 		p.instance.Name, p.instance.Namespace = subject.GetName(), r.defaultNamespace
 		err := subject.Into(&p.template)
 		for i, definition := range p.template.Spec.Parameters {
-			p.template.Spec.Parameters[i].Required = definition.Required && definition.Value == nil
+			p.template.Spec.Parameters[i].Required = definition.Required && definition.Value == nil && definition.ValueFrom == nil
 		}
 		return p, err
 	}
@@ -134,22 +138,28 @@ func (r *Renderer) checkServed(p *v2alpha1Pair) error {
 func (r *Renderer) resolve(ctx context.Context, p *v2alpha1Pair, definitions parameters.Definitions, out *Output) (*parameters.Resolved, error) {
 	given := p.instance.Spec.Parameters
 	for _, definition := range p.template.Spec.Parameters {
+		// The operator reads the Template's sources itself, for any instance that does not override them.
+		if definition.ValueFrom != nil {
+			if source, err := sources.ParseInTemplate(definition.ValueFrom, p.template.Namespace); err == nil {
+				out.reads = append(out.reads, source.GVK)
+			}
+		}
 		if text, set := r.settings.lookup(definition.Name); set {
 			given = slices.DeleteFunc(given, func(g v2alpha1.TemplateParameter) bool { return g.Name == definition.Name })
 			given = append(given, v2alpha1.TemplateParameter{Name: definition.Name, Value: &apiextensionsv1.JSON{Raw: asJSON(text, definition)}})
 		}
 	}
-	reader := r.given.Reader()
-	reader.Begin(sources.Scope{Namespace: p.instance.Namespace})
-	resolved, err := definitions.Resolve(given, func(from *v2alpha1.ValueFrom, asList bool) (any, error) {
-		if source, err := sources.Parse(from, p.instance.Namespace); err == nil && out.account == "" {
+	reader, scope := r.given.Reader(), sources.Scope{Namespace: p.instance.Namespace, TemplateNamespace: p.template.Namespace}
+	reader.Begin(scope)
+	resolved, err := definitions.Resolve(given, func(request parameters.Request) (any, error) {
+		if source, err := scope.Parse(request); err == nil && out.account == "" {
 			out.reads = append(out.reads, source.GVK)
 		}
-		value, err := reader.Read(ctx, from, asList)
+		value, err := reader.Read(ctx, request)
 		return value, adviseOnFiles(err)
 	})
 	if err != nil {
-		return nil, p.instanceFile.Explain(parameterErrors(err))
+		return nil, p.explainParameters(err)
 	}
 	if len(resolved.Fallbacks) > 0 {
 		r.Warn(fmt.Sprintf("instance %s: defaultValue stands in for %s", p.instance.Name, messages.List(resolved.Fallbacks, ", ")))
@@ -164,23 +174,31 @@ func adviseOnFiles(err error) error {
 		return err
 	}
 	if missing, ok := errors.AsType[*sources.NotFoundError](source.Err); ok {
-		source.Err = fmt.Errorf("%s is not among the files; give it with -f, or give a defaultValue", missing.ID)
+		advice := "give it with -f, or give a defaultValue"
+		if missing.FromTemplate {
+			advice = "give it with -f"
+		}
+		source.Err = fmt.Errorf("%s is not among the files; %s", missing.ID, advice)
 	}
 	return source
 }
 
-// parameterErrors returns one error for each parameter that is wrong, with the path of its entry.
-func parameterErrors(err error) error {
+// explainParameters returns one error for each parameter that is wrong, which points to its entry.
+func (p *v2alpha1Pair) explainParameters(err error) error {
 	wrong, ok := errors.AsType[*parameters.Error](err)
 	if !ok {
-		return messages.Under("spec.parameters", err)
+		return p.instanceFile.Explain(messages.Under("spec.parameters", err))
 	}
 	var errs []error
 	for _, problem := range wrong.Problems {
+		file := p.instanceFile
+		if source, ok := errors.AsType[*parameters.TemplateSourceError](problem); ok {
+			file, problem.Err = p.templateFile, source.Err
+		}
 		if errors.Is(problem, parameters.ErrRequired) {
 			problem.Err = errors.New("is required; give it in an instance's spec.parameters, or with --set")
 		}
-		errs = append(errs, messages.Under("spec.parameters", problem.WithPath()))
+		errs = append(errs, file.Explain(messages.Under("spec.parameters", problem.WithPath())))
 	}
 	return errors.Join(errs...)
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/cli/internal/input"
+	"github.com/templateoperator/template-operator/pkg/kube/discovery"
 	"github.com/templateoperator/template-operator/pkg/render"
 	"github.com/templateoperator/template-operator/pkg/spec"
 	"github.com/templateoperator/template-operator/pkg/status/messages"
@@ -40,7 +41,7 @@ func validate(pool *render.Pool, file *input.Object, validator spec.Validator) (
 	if err := file.Into(template); err != nil {
 		return spec.Validation{}, err
 	}
-	validator.StatusFields = spec.OwnStatusFields
+	validator.StatusFields, validator.FindKind = spec.OwnStatusFields, discovery.Offline(nil).Find
 	validator.Render = func(request render.Request) (*render.Result, error) {
 		return pool.Start(template.Namespace, request).Result()
 	}
@@ -50,7 +51,13 @@ func validate(pool *render.Pool, file *input.Object, validator spec.Validator) (
 func (r *Renderer) validateTemplates() error {
 	var errs []error
 	for _, file := range r.where(isV2alpha1Template) {
-		errs = append(errs, Validate(r.Pool, file, nil))
+		written := *file
+		if !r.hasNamespace[file] {
+			// It may be meant for any namespace, so its sources are checked against the one that an instance names.
+			written.Unstructured = file.DeepCopy()
+			written.SetNamespace("")
+		}
+		errs = append(errs, Validate(r.Pool, &written, nil))
 	}
 	return errors.Join(errs...)
 }
