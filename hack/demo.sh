@@ -13,11 +13,48 @@ show() {
 	eval "$1"
 }
 
+# refused shows a command that a webhook must refuse. The API server takes a moment to learn of a new rule.
+refused() {
+	tries=0
+	until eval "$1 --dry-run=server" 2>&1 | grep -q 'denied the request'; do
+		tries=$((tries + 1))
+		if [ $tries -eq 150 ]; then
+			echo "No webhook refuses this: $1" >&2
+			exit 1
+		fi
+		sleep 0.2
+	done
+	if show "$1" 2>&1; then
+		exit 1
+	fi
+}
+
 images="kubectl get deployments -A -o custom-columns='NAMESPACE:.metadata.namespace,NAME:.metadata.name,REPLICAS:.spec.replicas,IMAGE:.spec.template.spec.containers[0].image'"
 rolled_out='.status.conditions[?(@.type=="RolledOut")]'
 
-step "The platform team publishes a Template"
+step "One set puts guard rails in every tenant's namespace"
 show "kubectl apply -f config/samples/demo/1-namespaces.yaml"
+show "cat config/samples/demo/guard-rails.yaml"
+show "kubectl apply -f config/samples/demo/guard-rails.yaml"
+show "kubectl -n platform wait tis/guard-rails --for=condition=Ready"
+show "kubectl -n platform get tis"
+
+step "A new namespace gets them too"
+show "kubectl create namespace team-c"
+show "kubectl label namespace team-c example.com/tenant=true"
+show "kubectl -n platform wait tis/guard-rails --for=jsonpath='{.status.instances.ready}=3'"
+show "kubectl get networkpolicies -A"
+
+step "A tenant cannot undo them"
+show "kubectl -n team-c create rolebinding carol --clusterrole=admin --user=carol"
+refused "kubectl --as=carol -n team-c delete networkpolicy same-namespace-only"
+refused "kubectl --as=carol -n team-c delete ti guard-rails"
+
+step "The platform team can"
+show "kubectl delete -f config/samples/demo/guard-rails.yaml --timeout=30s"
+test -z "$(kubectl get ti,networkpolicies -A -o name)"
+
+step "The platform team publishes a Template that teams instantiate themselves"
 show "cat config/samples/demo/2-template.yaml"
 show "kubectl apply -f config/samples/demo/2-template.yaml"
 show "kubectl -n platform wait tpl/web-app --for=condition=Valid"

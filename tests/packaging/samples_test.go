@@ -1,6 +1,7 @@
 package packaging
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -13,34 +14,56 @@ import (
 	"github.com/templateoperator/template-operator/tests/framework/chartserver"
 )
 
-// applySample makes the given replacements in a sample and applies it. When the test ends, its
-// instance is deleted with the sample's own rights, and then those are revoked.
-func (in *installation) applySample(t *testing.T, name string, replacements ...string) {
+// applySample makes the given replacements in a sample and applies it. When the test ends, the instance or set
+// in the file owner is deleted with the sample's own rights, and then those are revoked.
+func (in *installation) applySample(t *testing.T, name, owner string, replacements ...string) {
 	t.Helper()
 	folder := "config/samples/" + name
 	in.KubectlWithInput(t, strings.NewReplacer(replacements...).Replace(in.Kubectl(t, "kustomize "+folder)), "apply -f -")
 	t.Cleanup(func() {
-		in.Kubectl(t, "delete -f "+folder+"/instance.yaml --timeout="+framework.Timeout.String())
+		in.Kubectl(t, "delete -f "+folder+"/"+owner+" --timeout="+framework.Timeout.String())
 		in.revokeExtras(t)
 	})
 }
 
-func (in *installation) onboardingSample(t *testing.T) {
-	in.applySample(t, "onboarding")
-	in.ready(t, "tenants", "payments")
+// awaitRefusal repeats a command as a dry run, until a webhook refuses it with a message that holds the fragment.
+func (in *installation) awaitRefusal(t *testing.T, stdin, command, fragment string) {
+	t.Helper()
+	framework.Eventually(t, func() error {
+		output, err := in.TryKubectl(stdin, strings.Fields(command+" --dry-run=server")...)
+		if err == nil || !strings.Contains(output, "denied the request") || !strings.Contains(output, fragment) {
+			return fmt.Errorf("kubectl %s is not refused with %q: %s", command, fragment, output)
+		}
+		return nil
+	})
+}
 
+func (in *installation) onboardingSample(t *testing.T) {
+	in.applySample(t, "onboarding", "team.yaml")
+	in.ready(t, "tenants", "payments")
 	const member = " --as=developer --as-group=payments-developers"
 	in.AwaitKubectl(t, "yes", "auth can-i create deployments -n team-payments"+member)
 	in.AwaitKubectl(t, "no", "auth can-i create deployments -n tenants"+member)
-	assert.Equal(t, "16", in.Kubectl(t, `get quota compute -n team-payments -o jsonpath={.spec.hard.requests\.cpu}`))
-	in.AwaitKubectl(t, "SyncActive", `get ti payments -n tenants -o jsonpath={.status.conditions[?(@.type=="Synced")].reason}`)
-	refusal, err := in.TryKubectl("", strings.Fields("delete networkpolicy same-namespace-only -n team-payments"+member)...)
-	assert.Error(t, err)
-	assert.Contains(t, refusal, "denied the request", "the strict webhook is reached through the Service")
+
+	const quotas = `get quota -A --field-selector=metadata.name=compute -o go-template={{range.items}}{{.metadata.namespace}}{{range.spec.hard}},{{.}}{{end}};{{end}}`
+	const everyQuota = "analytics,16,256Gi;storage,4,16Gi;team-payments,16,64Gi;"
+	in.AwaitKubectl(t, everyQuota, quotas)
+	in.AwaitKubectl(t, `{"example.com/team":"payments"}`, "get networkpolicy same-team-only -n team-payments -o jsonpath={.spec.ingress..matchLabels}")
+	// These also show that the webhooks are reached through the Service.
+	in.awaitRefusal(t, "", "delete networkpolicy same-team-only -n team-payments"+member, "guard-rails")
+	in.awaitRefusal(t, "", "delete ti guard-rails -n team-payments"+member, "TemplateInstanceSet tenants/guard-rails")
+	in.awaitRefusal(t, "{apiVersion: templates.v2.stakater.com/v2alpha1, kind: TemplateInstance, metadata: {name: mine}, "+
+		"spec: {templateRef: {name: guard-rails, namespace: tenants}}}", "create -n team-payments -f -"+member, "NotInstantiable")
+
+	in.Kubectl(t, `patch tis guard-rails -n tenants --type=merge -p {"spec":{"namespaceSelector":{"matchLabels":{"mistyped":"true"}}}}`)
+	in.AwaitKubectl(t, "PruneBlocked", `get tis guard-rails -n tenants -o jsonpath={.status.conditions[?(@.type=="Ready")].reason}`)
+	assert.Equal(t, everyQuota, in.Kubectl(t, quotas))
+	in.Kubectl(t, "delete -f config/samples/onboarding/set.yaml --timeout="+framework.Timeout.String())
+	in.AwaitKubectl(t, "", quotas)
 }
 
 func (in *installation) webAppSample(t *testing.T) {
-	in.applySample(t, "web-app")
+	in.applySample(t, "web-app", "instance.yaml")
 	in.ready(t, "storefront", "shop")
 
 	assert.NotEmpty(t, in.Kubectl(t, "get secret shop -n storefront -o jsonpath={.data.SESSION_KEY}"))
@@ -73,7 +96,7 @@ func (in *installation) privateChartSample(t *testing.T) {
 
 	const placeholder = "https://charts.example.com"
 	require.Contains(t, read(t, "config/samples/private-chart/template.yaml"), "url: "+placeholder+"\n")
-	in.applySample(t, "private-chart", placeholder, repository.URL())
+	in.applySample(t, "private-chart", "instance.yaml", placeholder, repository.URL())
 	require.NoError(t, in.Client.Create(t.Context(), &corev1.Secret{
 		ObjectMeta: metav1.ObjectMeta{Namespace: "charts", Name: "chart-login"}, Data: repository.SecretData(),
 	}))
@@ -84,11 +107,16 @@ func (in *installation) privateChartSample(t *testing.T) {
 }
 
 func (in *installation) fanOutSample(t *testing.T) {
-	const covered = "get networkpolicies -A --field-selector=metadata.name=deny-ingress -o jsonpath={.items[*].metadata.namespace}"
-	in.applySample(t, "fan-out")
-	in.ready(t, "fleet", "baseline-everywhere")
-	in.AwaitKubectl(t, "billing search", covered)
+	const logins = `get secrets -A --field-selector=metadata.name=registry -o ` +
+		`go-template={{range.items}}{{.metadata.namespace}}={{range.data}}{{.|base64decode}}{{end}};{{end}}`
+	in.applySample(t, "fan-out", "set.yaml")
+	in.ready(t, "search", "pull-secret")
+	assert.Contains(t, in.Kubectl(t, "get secret registry -n search -o go-template={{range.data}}{{.|base64decode}}{{end}}"), "change-me")
 
-	in.Kubectl(t, "label namespace search example.com/baseline-")
-	in.AwaitKubectl(t, "billing", covered)
+	in.Kubectl(t, `patch secret registry -n fleet -p {"stringData":{".dockerconfigjson":"{}"}}`)
+	in.AwaitKubectl(t, "billing={};fleet={};search={};", logins)
+	in.Kubectl(t, "label namespace search example.com/pull-secret-")
+	in.AwaitKubectl(t, "billing={};fleet={};", logins)
+	in.awaitRefusal(t, "{apiVersion: templates.v2.stakater.com/v2alpha1, kind: TemplateInstance, metadata: {name: mine}, "+
+		"spec: {templateRef: {name: pull-secret, namespace: fleet}}}", "create -n search -f -", "NotInstantiable")
 }

@@ -17,7 +17,10 @@ func TestDistDemoAndDevFromAFreshClone(t *testing.T) {
 	clone := filepath.Join(t.TempDir(), "clone")
 	run(t, root, "git", "clone", "--quiet", ".", clone)
 	demo := run(t, clone, "make", "demo")
-	for _, step := range []string{"publishes a Template", "Two teams", "repairs it", "reaches both teams", "removes what they made", "A bad edit stops"} {
+	for _, step := range []string{
+		"A new namespace gets them", "belongs to TemplateInstanceSet platform/guard-rails",
+		"publishes a Template", "Two teams", "repairs it", "reaches both teams", "removes what they made", "A bad edit stops",
+	} {
 		assert.Contains(t, demo, step)
 	}
 

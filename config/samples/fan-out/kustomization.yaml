@@ -1,9 +1,10 @@
-# Every namespace with the label example.com/baseline=true gets an instance of a baseline, and loses
-# it with the label. Each child has its own status, so one that fails holds up no other.
+# Every namespace with the label example.com/pull-secret=true gets a copy of a pull Secret, and loses it
+# with the label. The copies follow a rotation. Whoever can read Secrets in one of them can read the login.
 # Extra RBAC: none.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
   - namespaces.yaml
+  - secret.yaml
   - template.yaml
-  - instance.yaml
+  - set.yaml

@@ -8,11 +8,11 @@ kind: Namespace
 metadata:
   name: search
   labels:
-    example.com/baseline: "true"
+    example.com/pull-secret: "true"
 ---
 apiVersion: v1
 kind: Namespace
 metadata:
   name: billing
   labels:
-    example.com/baseline: "true"
+    example.com/pull-secret: "true"

@@ -1,53 +1,27 @@
 apiVersion: templates.v2.stakater.com/v2alpha1
 kind: Template
 metadata:
-  name: baseline
+  name: pull-secret
   namespace: fleet
 spec:
+  # Whoever can make an instance gets the login, so only a set may.
+  instantiableBy: Sets
   targetNamespaces:
     selector: {}
   sync:
-    mode: revert
-  gotemplate: |
-    apiVersion: networking.k8s.io/v1
-    kind: NetworkPolicy
-    metadata:
-      name: deny-ingress
-    spec:
-      podSelector: {}
-      policyTypes: [Ingress]
-    ---
-    apiVersion: v1
-    kind: LimitRange
-    metadata:
-      name: baseline
-    spec:
-      limits:
-        - type: Container
-          defaultRequest: {cpu: 100m, memory: 128Mi}
----
-apiVersion: templates.v2.stakater.com/v2alpha1
-kind: Template
-metadata:
-  name: baseline-everywhere
-  namespace: fleet
-spec:
-  sync:
-    mode: revert
+    mode: strict
   parameters:
-    - name: namespaces
-      type: array
-      required: true
+    - name: login
+      disableOverride: true
+      valueFrom:
+        secretKeyRef:
+          name: registry
+          key: .dockerconfigjson
   gotemplate: |
-    {{- range .parameters.namespaces }}
-    ---
-    apiVersion: templates.v2.stakater.com/v2alpha1
-    kind: TemplateInstance
+    apiVersion: v1
+    kind: Secret
     metadata:
-      name: baseline
-      namespace: {{ . | quote }}
-    spec:
-      templateRef:
-        name: baseline
-        namespace: {{ $.instance.namespace | quote }}
-    {{- end }}
+      name: registry
+    type: kubernetes.io/dockerconfigjson
+    data:
+      .dockerconfigjson: {{ b64enc .parameters.login }}
