@@ -33,6 +33,14 @@ func (a *Authors) inspectSet(set *v2alpha1.TemplateInstanceSet) findings {
 	return found
 }
 
+// warningsForSets is for an edit that makes a Template a poor one for the sets that use it.
+func (a *Authors) warningsForSets(ctx context.Context, template *v2alpha1.Template) error {
+	if using, _ := a.Sets.Using(ctx, template); len(using) == 0 { // A warning that cannot be worked out is left out.
+		return nil
+	}
+	return instanceset.TemplateWarnings(template)
+}
+
 // refusalForSets says why only a set may write this instance, or is empty. It holds for every author.
 func (a *Authors) refusalForSets(ctx context.Context, request admission.Request, instance *v2alpha1.TemplateInstance) (string, error) {
 	// This replica's cache may not show the set yet.

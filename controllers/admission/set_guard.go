@@ -10,6 +10,7 @@ import (
 	authorizationv1 "k8s.io/api/authorization/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/util/sets"
 	authorizationclient "k8s.io/client-go/kubernetes/typed/authorization/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
@@ -67,19 +68,21 @@ func (g *SetGuard) reviewUpdate(ctx context.Context, request admission.Request, 
 		return "", err
 	}
 	changed := drift.Changed(before.Object, after.Object, alwaysEditable)
-	switch {
-	case removesOurFinalizer(before, after):
+	// Somebody else's finalizer could keep a deleted instance, and so its name, from ever being made again.
+	if !sets.New(before.GetFinalizers()...).HasAll(after.GetFinalizers()...) || removesOurFinalizer(before, after) {
 		changed = append(changed, "metadata.finalizers")
+	}
+	switch {
 	case len(changed) == 0:
 		return "", nil
-	case len(drift.Changed(before.Object, after.Object, editableBySetAuthors)) == 0:
+	case !removesOurFinalizer(before, after) && len(drift.Changed(before.Object, after.Object, editableBySetAuthors)) == 0:
 		editSet := authorizationv1.ResourceAttributes{
 			Verb: "update", Group: v2alpha1.GroupVersion.Group, Resource: "templateinstancesets", Namespace: set.Namespace, Name: set.Name,
 		}
 		if allowed, err := isAllowed(ctx, g.Reviews, request.UserInfo, editSet); allowed || err != nil {
 			return "", err
 		}
-		return "only whoever may edit the set can change " + messages.List(changed, ", ") + "; ask them to", nil
+		return "these fields can be changed only by whoever may edit the set: " + messages.List(changed, ", "), nil
 	}
 	return fmt.Sprintf("these fields cannot be changed: %s; the set's publisher can give this namespace other values in spec.overrides",
 		messages.List(changed, ", ")), nil

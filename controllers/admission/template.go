@@ -2,6 +2,7 @@ package admission
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -23,7 +24,9 @@ const dryRunTimeout = time.Second
 var publishPermission = authorizationv1.ResourceAttributes{Verb: "escalate", Group: v2alpha1.GroupVersion.Group, Resource: "templates"}
 
 func (a *Authors) inspectTemplate(ctx context.Context, template, before *v2alpha1.Template) findings {
-	found := findings{preview: func(ctx context.Context) error { return a.validateTemplate(ctx, template) }}
+	found := findings{preview: func(ctx context.Context) error {
+		return errors.Join(a.validateTemplate(ctx, template), a.warningsForSets(ctx, template))
+	}}
 	if cause, remedy := spec.NeedsPublisher(template); cause != "" && !a.Trust.Includes(template.Namespace) {
 		if !a.Trust.Confines(template.Namespace) {
 			remedy += ", or ask for the ClusterRole template-operator-publisher"

@@ -59,14 +59,12 @@ var selectionMayChange = predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) b
 }}
 
 func (r *Reconciler) setsOf(ctx context.Context, template client.Object) (requests []ctrl.Request) {
-	list := &v2alpha1.TemplateInstanceSetList{}
-	if err := r.Client.List(ctx, list, client.UnsafeDisableDeepCopy); err != nil {
+	using, err := r.Sets.Using(ctx, template)
+	if err != nil {
 		log.FromContext(ctx).Error(err, "Could not list the sets")
 	}
-	for i := range list.Items {
-		if set := &list.Items[i]; set.TemplateKey() == client.ObjectKeyFromObject(template) {
-			requests = append(requests, ctrl.Request{NamespacedName: client.ObjectKeyFromObject(set)})
-		}
+	for i := range using {
+		requests = append(requests, ctrl.Request{NamespacedName: client.ObjectKeyFromObject(&using[i])})
 	}
 	return requests
 }

@@ -55,9 +55,20 @@ func (r Registry) templateOf(ctx context.Context, set *v2alpha1.TemplateInstance
 
 // Named returns the sets whose instances have this name.
 func (r Registry) Named(ctx context.Context, name string) ([]v2alpha1.TemplateInstanceSet, error) {
+	return r.list(ctx, func(set *v2alpha1.TemplateInstanceSet) bool { return set.Name == name })
+}
+
+// Using returns the sets that refer to a Template.
+func (r Registry) Using(ctx context.Context, template client.Object) ([]v2alpha1.TemplateInstanceSet, error) {
+	return r.list(ctx, func(set *v2alpha1.TemplateInstanceSet) bool {
+		return set.TemplateKey() == client.ObjectKeyFromObject(template)
+	})
+}
+
+func (r Registry) list(ctx context.Context, keep func(*v2alpha1.TemplateInstanceSet) bool) ([]v2alpha1.TemplateInstanceSet, error) {
 	list := &v2alpha1.TemplateInstanceSetList{}
 	err := r.Reader.List(ctx, list, client.UnsafeDisableDeepCopy)
-	return slices.DeleteFunc(list.Items, func(set v2alpha1.TemplateInstanceSet) bool { return set.Name != name }), err
+	return slices.DeleteFunc(list.Items, func(set v2alpha1.TemplateInstanceSet) bool { return !keep(&set) }), err
 }
 
 // OwnerOf returns the set that keeps an instance, with its mark. Both are nil for an instance without a valid mark, and

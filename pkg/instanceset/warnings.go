@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/parameters"
 	"github.com/templateoperator/template-operator/pkg/spec"
@@ -18,16 +20,7 @@ func (s *Set) Warnings(trust spec.Trust) error {
 	if s.Template == nil {
 		return messages.At(field, fmt.Errorf("the Template %s does not exist yet; the instances will wait for it", key))
 	}
-	var errs []error
-	if s.Template.Spec.SyncMode() == v2alpha1.SyncModeOff {
-		errs = append(errs, messages.At(field, fmt.Errorf(
-			"the Template %s has sync.mode off, so its objects are applied once: tenants can then change or delete them, "+
-				"and no edit of this set reaches them; set its sync.mode to revert or strict", key)))
-	}
-	if s.Template.Spec.AppliesAsAccount() {
-		errs = append(errs, messages.At(field, fmt.Errorf(
-			"the Template %s applies as each instance's ServiceAccount, and a set's instances name none; set its applyAs to Operator", key)))
-	}
+	errs := []error{messages.At(field, TemplateWarnings(s.Template))}
 	checked, err := spec.CheckRender(s.Template, trust)
 	if err != nil {
 		return errors.Join(append(errs, messages.At(field, fmt.Errorf("the Template %s needs fixing: %w", key, err)))...)
@@ -36,6 +29,21 @@ func (s *Set) Warnings(trust spec.Trust) error {
 		errs = append(errs, checkValues(checked.Parameters, fmt.Sprintf("spec.overrides[%d].parameters", i), o.Parameters, false))
 	}
 	return errors.Join(append(errs, checkValues(checked.Parameters, "spec.parameters", s.Spec.Parameters, true))...)
+}
+
+// TemplateWarnings joins what makes a Template a poor one for a set.
+func TemplateWarnings(template *v2alpha1.Template) error {
+	key := client.ObjectKeyFromObject(template)
+	var errs []error
+	if template.Spec.SyncMode() == v2alpha1.SyncModeOff {
+		errs = append(errs, fmt.Errorf("the Template %s has sync.mode off, so a set's objects are applied once: tenants can then change "+
+			"or delete them, and no edit of the set reaches them; set its sync.mode to revert or strict", key))
+	}
+	if template.Spec.AppliesAsAccount() {
+		errs = append(errs, fmt.Errorf("the Template %s applies as each instance's ServiceAccount, and a set's instances name none; "+
+			"set its applyAs to Operator", key))
+	}
+	return errors.Join(errs...)
 }
 
 // checkValues checks one list of values. Only a list that is complete must have the required parameters.

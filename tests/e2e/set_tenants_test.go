@@ -39,6 +39,10 @@ func TestOnlyAPublisherMayWriteASetAndIsWarned(t *testing.T) {
 	mistyped := warnings("parameters: [{name: pdos, value: 1}]\noverrides: [{namespaces: [shop], parameters: [{name: ntoe, value: ''}]}]")
 	assert.Contains(t, mistyped, `spec.parameters: parameter "pdos": is unknown to the Template`)
 	assert.Contains(t, mistyped, `spec.overrides[0].parameters: parameter "ntoe": is unknown to the Template`)
+	require.NoError(t, publisher.Apply(framework.TemplateManifest("unused", "", "# none")))
+	assert.Empty(t, *publisher.Warnings)
+	require.NoError(t, publisher.TryPatch(ns.Template("app").Object, "spec: {sync: null}"))
+	assert.Contains(t, strings.Join(*publisher.Warnings, "\n"), "has sync.mode off", "whoever edits a set's Template is warned too")
 
 	for spec, want := range map[string]string{
 		"{templateRef: {name: app}}": "spec.namespaceSelector: Required",
@@ -58,14 +62,15 @@ func TestATenantCannotEditDeleteSuspendOrDuplicateASetsInstance(t *testing.T) {
 
 	ns.AssertRefused(tenant.TryDelete(instance), "belongs to TemplateInstanceSet $NS/rails", "cannot be deleted")
 	for patch, field := range map[string]string{
-		"spec: {parameters: [{name: pods, value: 999}]}": "spec.parameters[0].value",
-		"spec: {suspend: true}":                          "spec.suspend",
-		"spec: {templateRef: {name: lax}}":               "spec.templateRef.name",
-		"metadata: {labels: null}":                       "set-name",
-		"metadata: {labels: {tier: gold}}":               "metadata.labels.tier",
-		"metadata: {annotations: {$P/set-state: '{}'}}":  "set-state",
-		"metadata: {annotations: {$P/regenerate: now}}":  "whoever may edit the set",
-		"metadata: {finalizers: null}":                   "metadata.finalizers",
+		"spec: {parameters: [{name: pods, value: 999}]}":                                          "spec.parameters[0].value",
+		"spec: {suspend: true}":                                                                   "spec.suspend",
+		"spec: {templateRef: {name: lax}}":                                                        "spec.templateRef.name",
+		"metadata: {labels: null}":                                                                "set-name",
+		"metadata: {labels: {tier: gold}}":                                                        "metadata.labels.tier",
+		"metadata: {annotations: {$P/set-state: '{}'}}":                                           "set-state",
+		"metadata: {annotations: {$P/regenerate: now}}":                                           "whoever may edit the set",
+		"metadata: {finalizers: null}":                                                            "metadata.finalizers",
+		"metadata: {finalizers: [$P/template-instance, example.com/hold]}":                        "metadata.finalizers",
 		"metadata: {ownerReferences: [{apiVersion: v1, kind: ConfigMap, name: gone, uid: gone}]}": "metadata.ownerReferences",
 	} {
 		ns.AssertRefused(tenant.TryPatch(instance, patch), field)

@@ -71,7 +71,7 @@ overrides:
 	plainRequests, shopRequests := plain.RecordRequests(), shop.RecordRequests()
 	ns.ApplySet("rails", values("150")).Serves(3)
 	awaitRail(gold, "150"+note)
-	assert.Empty(t, append(plainRequests(), shopRequests()...).Lines(), "an edit is written only where it makes a difference")
+	assert.Empty(t, append(plainRequests(), shopRequests()...).To("templateinstances").Writes().Lines(), "an edit is written only where it makes a difference")
 
 	plain.Self().Patch("metadata: {labels: {tier: gold}}")
 	awaitRail(plain, "150"+note)

@@ -1,0 +1,163 @@
+package instanceset
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"sigs.k8s.io/yaml"
+
+	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/inventory"
+	"github.com/templateoperator/template-operator/pkg/kube/object"
+	"github.com/templateoperator/template-operator/pkg/kube/secretstore"
+)
+
+var testKey = secretstore.Key("the key")
+
+// parse returns the set platform/rails, which selects the label tenant. rollout is that of its Template, if it has one.
+func parse(t *testing.T, spec string, rollout *v2alpha1.RolloutSpec, status v2alpha1.TemplateInstanceSetStatus) *Set {
+	t.Helper()
+	set := &v2alpha1.TemplateInstanceSet{ObjectMeta: metav1.ObjectMeta{Namespace: "platform", Name: "rails"}, Status: status}
+	require.NoError(t, yaml.Unmarshal([]byte("templateRef: {name: app}\nnamespaceSelector: {matchLabels: {tenant: 'true'}}\n"+spec), &set.Spec))
+	template := &v2alpha1.Template{Spec: v2alpha1.TemplateSpec{Sync: &v2alpha1.SyncConfig{Mode: v2alpha1.SyncModeRevert}, Rollout: rollout}}
+	parsed := Parse(set, template, nil, testKey)
+	require.NoError(t, parsed.Invalid)
+	return parsed
+}
+
+func unstaged(t *testing.T, spec string) *Set {
+	t.Helper()
+	return parse(t, spec, nil, v2alpha1.TemplateInstanceSetStatus{})
+}
+
+func tenant(name, tier string) *corev1.Namespace {
+	return &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{"tenant": "true", "tier": tier}}}
+}
+
+func TestTheLastOverrideWinsForEachParameter(t *testing.T) {
+	set := unstaged(t, `parameters: [{name: pods, value: 20}, {name: cpu, value: 1}]
+overrides:
+  - {namespaces: [early], parameters: [{name: pods, value: 5}, {name: gpu, value: 1}]}
+  - {namespaceSelector: {matchLabels: {tier: gold}}, parameters: [{name: pods, value: 100}, {name: cpu, value: 8}]}
+  - {namespaces: [shop], namespaceSelector: {matchLabels: {tier: top}}, parameters: [{name: pods, value: 200}]}`)
+	for _, c := range []struct{ name, tier, want string }{
+		{"plain", "", "cpu=1 pods=20"},
+		{"rich", "gold", "cpu=8 pods=100"},
+		{"early", "gold", "cpu=8 gpu=1 pods=100"},
+		{"shop", "gold", "cpu=8 pods=200"},
+		{"unnamed", "top", "cpu=1 pods=200"},
+	} {
+		var got []string
+		for _, p := range set.InstanceFor(tenant(c.name, c.tier)).Spec.Parameters {
+			got = append(got, p.Name+"="+string(p.Value.Raw))
+		}
+		assert.Equal(t, c.want, strings.Join(got, " "), c.name)
+	}
+}
+
+func TestAMarkCountsOnlyWhereTheSetPutIt(t *testing.T) {
+	genuine := unstaged(t, "parameters: [{name: pods, value: 20}]").InstanceFor(tenant("shop", ""))
+	assert.JSONEq(t, `{"spec": "dfcdb2791b44a3951409b2a2a385db42", "revision": {"name": "dfcdb2791b44a3951409b2a2a385db42"}, "signature": "f37a051fae58207b4cb10a8c2d0c7503"}`,
+		genuine.Annotations[inventory.AnnotationSetState], "instances store this, so a release must not change it")
+	assert.True(t, MarkOf(genuine, testKey).Covers(genuine))
+
+	for name, forge := range map[string]func(*v2alpha1.TemplateInstance){
+		"another namespace": func(i *v2alpha1.TemplateInstance) { i.Namespace = "other" },
+		"another name":      func(i *v2alpha1.TemplateInstance) { i.Name = "second" },
+		"another set":       func(i *v2alpha1.TemplateInstance) { i.Annotations[inventory.AnnotationSetRef] = "shop/rails" },
+		"labels alone":      func(i *v2alpha1.TemplateInstance) { i.Annotations = nil },
+		"another spec":      func(i *v2alpha1.TemplateInstance) { i.Spec.Suspend = true },
+		"another spec, with its digest": func(i *v2alpha1.TemplateInstance) {
+			before := digest(i.Spec)
+			i.Spec.Suspend = true
+			i.Annotations[inventory.AnnotationSetState] = strings.Replace(i.Annotations[inventory.AnnotationSetState], before, digest(i.Spec), 1)
+		},
+	} {
+		forged := genuine.DeepCopy()
+		forge(forged)
+		assert.False(t, MarkOf(forged, testKey).Covers(forged), name)
+	}
+}
+
+// fleetOf returns the members of a set, whose instances another has written.
+func fleetOf(set, writer *Set, namespaces ...*corev1.Namespace) Members {
+	members := Members{}
+	for _, namespace := range namespaces {
+		instance := writer.InstanceFor(namespace)
+		instance.UID = types.UID(namespace.Name)
+		for _, name := range []string{v2alpha1.ConditionReady, v2alpha1.ConditionHealthy} {
+			meta.SetStatusCondition(&instance.Status.Conditions, metav1.Condition{Type: name, Status: metav1.ConditionTrue})
+		}
+		members[namespace.Name] = set.member(namespace, instance)
+	}
+	return members
+}
+
+func TestStatusStaysSmallAtTenThousandNamespaces(t *testing.T) {
+	var namespaces []*corev1.Namespace
+	for i := range 10_000 {
+		namespaces = append(namespaces, tenant(fmt.Sprintf("%s-%05d", strings.Repeat("n", 57), i), ""))
+	}
+	set := parse(t, "parameters: [{name: pods, value: 2}]", &v2alpha1.RolloutSpec{}, v2alpha1.TemplateInstanceSetStatus{})
+	members := fleetOf(set, unstaged(t, ""), namespaces...)
+	for _, namespace := range namespaces[5000:] {
+		members[namespace.Name].WriteErr = errors.New(strings.Repeat("refused ", 4000))
+	}
+	status := set.Plan(members, PlanOptions{}).Status(members, &set.Status)
+	assert.Equal(t, v2alpha1.SetCounts{Total: 10_000, Ready: 10_000, Healthy: 10_000, Failed: 5000}, *status.Instances)
+	assert.Equal(t, namespaces[5000].Name, status.Failures[0].Namespace)
+	assert.Less(t, len(object.Encode(status)), 6<<10)
+}
+
+func TestAnApprovalCoversWhatIsLeftOfItsDeletionsAndNoOthers(t *testing.T) {
+	const guarded = "prune: {maxPercent: 10}"
+	set := unstaged(t, guarded)
+	leaving := func(names ...string) Members {
+		var namespaces []*corev1.Namespace
+		for _, name := range names {
+			namespaces = append(namespaces, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}})
+		}
+		return fleetOf(set, set, namespaces...)
+	}
+	blocked := set.Plan(leaving("a", "b", "c"), PlanOptions{})
+	require.NotNil(t, blocked.Blocked)
+	assert.Equal(t, None, blocked.Step(leaving("a")["a"], time.Now()).Action)
+
+	_, approval, _ := strings.Cut(blocked.Blocked.Message, v2alpha1.ApprovePruneAnnotation+"=")
+	set.Annotations = map[string]string{v2alpha1.ApprovePruneAnnotation: approval}
+	approved := set.Plan(leaving("a", "b", "c"), PlanOptions{Last: blocked})
+	rest := set.Plan(leaving("c"), PlanOptions{Last: approved})
+	assert.Equal(t, Delete, rest.Step(leaving("c")["c"], time.Now()).Action)
+	assert.NotNil(t, set.Plan(leaving("c", "d"), PlanOptions{Last: rest}).Blocked)
+	assert.Equal(t, Orphan, set.Plan(leaving("d"), PlanOptions{Uninstall: true}).Step(leaving("d")["d"], time.Now()).Action)
+}
+
+func TestASetThatLostItsStatusStillMovesItsInstancesInTurn(t *testing.T) {
+	rollout := &v2alpha1.RolloutSpec{MaxUnavailable: new(intstr.FromInt(1)), ProgressDeadlineSeconds: 60}
+	set := parse(t, "parameters: [{name: pods, value: 2}]", rollout, v2alpha1.TemplateInstanceSetStatus{})
+	members := fleetOf(set, unstaged(t, "parameters: [{name: pods, value: 1}]"), tenant("a", ""), tenant("b", ""))
+	plan, now := set.Plan(members, PlanOptions{}), time.Now()
+	assert.Equal(t, None, plan.Step(members["b"], now).Action)
+	turn := plan.Step(members["a"], now)
+	require.Equal(t, Update, turn.Action)
+
+	// Its status is still that of the spec before.
+	moved := turn.Instance
+	moved.Generation, moved.Status = 1, members["a"].Instance.Status
+	waiting := plan.Step(set.member(tenant("a", ""), moved), now)
+	assert.Equal(t, None, waiting.Action)
+	assert.Positive(t, waiting.RecheckAfter)
+	overdue := plan.Step(set.member(tenant("a", ""), moved), now.Add(2*time.Minute))
+	require.Equal(t, Judge, overdue.Action)
+	assert.Equal(t, v2alpha1.RevisionBroken, MarkOf(overdue.Instance, testKey).Revision.State)
+}
