@@ -54,7 +54,7 @@ func (s *Strict) Handle(ctx context.Context, request admission.Request) admissio
 	case protected == nil:
 		return admission.Allowed("")
 	case request.Operation == admissionv1.Delete:
-		return protected.deny("it cannot be deleted; delete the instance, or take the object out of its Template")
+		return protected.deny("it cannot be deleted", "delete the instance, or take the object out of its Template")
 	}
 	if err := after.UnmarshalJSON(request.Object.Raw); err != nil {
 		return admission.Errored(http.StatusBadRequest, err)
@@ -153,11 +153,14 @@ func (p *protection) reviewChange(changed []string) admission.Response {
 	if len(changed) == 0 {
 		return admission.Allowed("")
 	}
-	return p.deny(fmt.Sprintf("these fields cannot be changed: %s; change the instance's parameters, or its Template %s, "+
-		"whose sync.ignoreFields can also free them", messages.List(changed, ", "), p.instance.TemplateKey()))
+	return p.deny("these fields cannot be changed: "+messages.List(changed, ", "),
+		fmt.Sprintf("change the instance's parameters, or its Template %s, whose sync.ignoreFields can also free them", p.instance.TemplateKey()))
 }
 
-func (p *protection) deny(why string) admission.Response {
-	return admission.Denied(fmt.Sprintf("%s belongs to TemplateInstance %s, which is in strict mode, so %s",
-		p.id, client.ObjectKeyFromObject(p.instance), why))
+func (p *protection) deny(why, advice string) admission.Response {
+	if set := p.instance.Annotations[inventory.AnnotationSetRef]; set != "" {
+		advice = fmt.Sprintf("ask whoever publishes TemplateInstanceSet %s to change it, or its Template %s", set, p.instance.TemplateKey())
+	}
+	return admission.Denied(fmt.Sprintf("%s belongs to TemplateInstance %s, which is in strict mode, so %s; %s",
+		p.id, client.ObjectKeyFromObject(p.instance), why, advice))
 }

@@ -29,9 +29,14 @@ func TestALiveClusterTemplateInstanceMovesToASet(t *testing.T) {
 	ns.Publish(framework.StrictMode+framework.SetsOnly+framework.Anywhere+"adopt: true\n", body)
 	ns.ApplySet("rails", "").Serves(int32(len(teams)))
 	template(ns).Remove()
+	ns.Publish(framework.StrictMode+framework.SetsOnly+framework.Anywhere, body)
+	for _, team := range teams {
+		team.ObjectOf(v2alpha1API, "TemplateInstance", "rails").Await(".status.resolvedTemplateRef.generation} {"+ready+".status", "2 True")
+	}
 
 	assert.Equal(t, before, identities())
 	tenant := teams[0].Editor("$NS-tenant")
 	tenant.AwaitProtected(teams[0].ConfigMap("rail"))
+	ns.AssertRefused(tenant.TryDelete(teams[0].ConfigMap("rail")), "ask whoever publishes TemplateInstanceSet $NS/rails")
 	tenant.AwaitProtected(teams[0].Instance("rails").Object)
 }
