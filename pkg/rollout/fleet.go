@@ -26,7 +26,8 @@ func (f Fleet) Change() Change {
 	for i := range f.Instances {
 		instance := &f.Instances[i]
 		on, known := InstanceRevision(instance, f.Current)
-		members[i] = Member{TemplateInstance: instance, On: on, Standing: instance.Status.Revision, Idle: !known || instance.Suspended(f.Template)}
+		idle := !known || instance.Suspended(f.Template) || refused(instance)
+		members[i] = Member{TemplateInstance: instance, On: on, Standing: instance.Status.Revision, Idle: idle}
 	}
 	return Change{
 		Owner: f.Template, Stored: f.Template.Status.Rollout, Revision: f.Current.Name, Members: members,

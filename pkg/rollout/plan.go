@@ -175,7 +175,7 @@ func newPlan(change Change) *Plan {
 func (p *Plan) partition(change Change, policy Policy) (behind, moved []Member) {
 	for _, m := range change.Members {
 		p.Needed.Insert(m.On)
-		if m.Idle || m.DeletionTimestamp != nil || refused(m.TemplateInstance) {
+		if m.Idle || m.DeletionTimestamp != nil {
 			continue
 		}
 		if m.Standing != nil {

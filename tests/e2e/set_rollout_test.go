@@ -64,6 +64,13 @@ func TestAnEditOfASetsValuesTakesTurnsInWaves(t *testing.T) {
 	ns.Publish(framework.Staged(rollout)+framework.SetsOnly+healthByValue, railOfImage)
 	set.Serves(3)
 	assert.Len(t, set.Reaches(rolloutComplete).Revisions, 1)
+
+	// A Template that does not serve the namespaces breaks the first instance, like any bad value.
+	ns.PublishAs("private", framework.Revert+"rollout: {maxUnavailable: 1}\n"+healthByValue, railOfImage)
+	set.Patch("spec: {templateRef: {name: private}}")
+	set.Reaches(rolloutHalted, "1 of 3 instances moved", "$NS-a/rails is Failed (NamespaceNotPermitted")
+	set.Patch("spec: {templateRef: {name: app}}")
+	set.Serves(3)
 }
 
 func TestABadValueHaltsASetThroughARestartUntilItIsReverted(t *testing.T) {
