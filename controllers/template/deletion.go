@@ -8,9 +8,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/inventory"
 	"github.com/templateoperator/template-operator/pkg/spec"
 	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
@@ -24,6 +26,7 @@ func (r *Reconciler) blockDeletion(ctx context.Context, template *v2alpha1.Templ
 		return false, err
 	}
 	var names []string
+	owners := sets.Set[string]{}
 	for i := range instances {
 		instance, namespace := &instances[i], &corev1.Namespace{}
 		namespace.Name = instance.Namespace
@@ -34,14 +37,20 @@ func (r *Reconciler) blockDeletion(ctx context.Context, template *v2alpha1.Templ
 			template.Spec.InstantiableBy == v2alpha1.InstantiableBySets
 		if (spec.Admits(template, namespace) && !refused) || ownsObjectsOf(instance, template) {
 			names = append(names, client.ObjectKeyFromObject(instance).String())
+			if set := instance.Annotations[inventory.AnnotationSetRef]; set != "" {
+				owners.Insert(set)
+			}
 		}
 	}
 	if len(names) == 0 {
 		return false, nil
 	}
 	slices.Sort(names)
-	conditionsOf(template).Set(v2alpha1.ConditionDeleting, metav1.ConditionFalse, v2alpha1.ReasonDeletionBlocked,
-		fmt.Sprintf("deletion waits for %s; delete these first: %s", messages.Count(len(names), "instance"), messages.List(names, ", ")))
+	message := fmt.Sprintf("deletion waits for %s; delete these first: %s", messages.Count(len(names), "instance"), messages.List(names, ", "))
+	if owners.Len() > 0 {
+		message += "; a set's instances go only with their set, so delete TemplateInstanceSet " + messages.List(sets.List(owners), ", ")
+	}
+	conditionsOf(template).Set(v2alpha1.ConditionDeleting, metav1.ConditionFalse, v2alpha1.ReasonDeletionBlocked, message)
 	return true, nil
 }
 

@@ -47,7 +47,7 @@ func unselect(ns *framework.Namespace) {
 
 func TestASetKeepsAnInstanceInEachSelectedNamespace(t *testing.T) {
 	ns := framework.Parallel(t)
-	ns.Publish(framework.StrictMode+framework.SetsOnly+takesPods, railOfPods)
+	tpl := ns.Publish(framework.StrictMode+framework.SetsOnly+takesPods, railOfPods)
 	plain, other := ns.Sibling("plain", framework.Tenant), ns.Sibling("other", "tier: gold")
 	gold, shop := ns.Sibling("gold", framework.Tenant, "tier: gold"), ns.Sibling("shop", framework.Tenant, "tier: gold")
 	values := func(goldPods string) string {
@@ -80,6 +80,8 @@ overrides:
 	gold.ConfigMap("rail").AssertAbsent()
 	set.Serves(2)
 
+	tpl.Delete()
+	tpl.Reaches("Deleting=False/DeletionBlocked", "delete TemplateInstanceSet $NS/rails")
 	set.Remove()
 	for _, left := range []*framework.Namespace{plain, shop} {
 		left.Instance("rails").AwaitGone()
