@@ -76,8 +76,9 @@ func (r *Reconciler) syncMember(ctx context.Context, state *setState, namespace 
 
 // isOutdated reports whether a write failed because the cache was behind.
 func isOutdated(err error) bool {
-	return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err) ||
-		apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause)
+	// Without the CRD of instances the server answers 404 too, but with no Status in it.
+	gone := apierrors.IsNotFound(err) && !apierrors.IsUnexpectedServerError(err)
+	return gone || apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause)
 }
 
 func logStep(ctx context.Context, state *setState, step instanceset.Step) {

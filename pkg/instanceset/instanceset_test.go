@@ -119,6 +119,21 @@ func TestStatusStaysSmallAtTenThousandNamespaces(t *testing.T) {
 	assert.Less(t, len(object.Encode(status)), 6<<10)
 }
 
+func TestADeletedInstanceFailsOnlyForAFinalizerThatTheOperatorDoesNotRemove(t *testing.T) {
+	set := unstaged(t, "")
+	for finalizer, want := range map[string]string{
+		v2alpha1.InstanceFinalizer: "",
+		inventory.Finalizer:        "",
+		"example.com/hold":         v2alpha1.ReasonDeletionBlocked,
+		inventory.Prefix + "hold":  v2alpha1.ReasonDeletionBlocked,
+	} {
+		instance := set.newInstance("shop")
+		instance.DeletionTimestamp, instance.Finalizers = new(metav1.Now()), []string{finalizer}
+		reason, _ := set.member(tenant("shop", ""), instance).failure()
+		assert.Equal(t, want, reason, finalizer)
+	}
+}
+
 func TestAnApprovalCoversWhatIsLeftOfItsDeletionsAndNoOthers(t *testing.T) {
 	const guarded = "prune: {maxPercent: 10}"
 	set := unstaged(t, guarded)

@@ -174,7 +174,10 @@ func (m *Member) failure() (reason, message string) {
 	return "", ""
 }
 
-func isOurs(finalizer string) bool { return strings.HasPrefix(finalizer, inventory.Prefix) }
+// isOurs does not go by the prefix, which a tenant can give a finalizer too.
+func isOurs(finalizer string) bool {
+	return finalizer == v2alpha1.InstanceFinalizer || finalizer == inventory.Finalizer
+}
 
 // healthy takes the reason of the instances that are worst off.
 func (sum summary) healthy() metav1.Condition {

@@ -52,7 +52,12 @@ func TestSetsUnderOtherFlagsAndWithoutTheirCRD(t *testing.T) {
 		shop.Object("Secret", "login").AssertField(".data.key", password)
 
 		require.NoError(t, framework.Cluster.Install(t.Context()))
-		ns.ApplySet("rails", tenPods).Serves(1)
+		set := ns.ApplySet("rails", tenPods)
+		set.Serves(1)
 		assert.Equal(t, uid, instance.UID())
+
+		ns.Object("CustomResourceDefinition", "templateinstances.templates.v2.stakater.com").Remove()
+		set.Reaches("Ready=False/ApplyFailed", "could not find the requested resource")
+		shop.Object("Secret", "login").AssertField(".data.key", password)
 	})
 }
