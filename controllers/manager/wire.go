@@ -145,6 +145,7 @@ func (w *wiring) wireControllers(ctx context.Context, configurations *webhook.Co
 		Renderers:      w.renderers,
 		Webhooks:       configurations,
 		Trust:          w.options.Trusted,
+		Sets:           w.sets,
 		Charts:         w.charts,
 		Kinds:          w.catalog,
 		Watches:        w.watches,

@@ -85,7 +85,7 @@ func (r *Reconciler) reconcile(ctx context.Context, set *v2alpha1.TemplateInstan
 	if set.DeletionTimestamp != nil && len(state.members) == 0 {
 		return r.finishDeletion(ctx, set, state)
 	}
-	options.Last = state.currentPlan()
+	options.Last, options.Now = state.currentPlan(), time.Now()
 	plan := state.parsed.Plan(state.members, options)
 	// The status goes first, so that no crash loses the values that instances are held on, or the base of the prune limit.
 	if err := r.writeStatus(ctx, set, state, plan.Status(state.members, &set.Status)); err != nil {

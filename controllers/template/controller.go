@@ -23,6 +23,7 @@ import (
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/charts"
+	"github.com/templateoperator/template-operator/pkg/instanceset"
 	"github.com/templateoperator/template-operator/pkg/kube/await"
 	"github.com/templateoperator/template-operator/pkg/kube/discovery"
 	"github.com/templateoperator/template-operator/pkg/kube/fairqueue"
@@ -47,6 +48,7 @@ type Reconciler struct {
 	Plans          *outputs.Plans
 	Webhooks       *webhook.Configurations
 	Trust          spec.Trust
+	Sets           instanceset.Registry
 	Charts         *charts.Fetcher
 	Kinds          *discovery.Catalog
 	Watches        *watch.Hub

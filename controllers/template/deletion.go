@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -33,9 +32,7 @@ func (r *Reconciler) blockDeletion(ctx context.Context, template *v2alpha1.Templ
 		if err := r.Client.Get(ctx, client.ObjectKeyFromObject(namespace), namespace, client.UnsafeDisableDeepCopy); client.IgnoreNotFound(err) != nil {
 			return false, err
 		}
-		refused := meta.IsStatusConditionFalse(instance.Status.Conditions, v2alpha1.ConditionTargetNamespaceAllowed) &&
-			template.Spec.InstantiableBy == v2alpha1.InstantiableBySets
-		if (spec.Admits(template, namespace) && !refused) || ownsObjectsOf(instance, template) {
+		if (spec.Admits(template, namespace) && r.Sets.CheckInstantiable(ctx, template, instance) == nil) || ownsObjectsOf(instance, template) {
 			names = append(names, client.ObjectKeyFromObject(instance).String())
 			if set := instance.Annotations[inventory.AnnotationSetRef]; set != "" {
 				owners.Insert(set)

@@ -134,6 +134,27 @@ func TestADeletedInstanceFailsOnlyForAFinalizerThatTheOperatorDoesNotRemove(t *t
 	}
 }
 
+func TestNamespacesThatLeaveInQuickSuccessionCountAsOneChange(t *testing.T) {
+	set, start := unstaged(t, "prune: {maxPercent: 50}"), time.Now()
+	namespaces := []*corev1.Namespace{tenant("a", ""), tenant("b", ""), tenant("c", ""), tenant("d", "")}
+	var plan *Plan
+	// stepOfFirst has this many namespaces leave, and returns what happens to the first of them.
+	stepOfFirst := func(left int, after time.Duration) Action {
+		for _, namespace := range namespaces[:left] {
+			namespace.Labels = nil
+		}
+		members := fleetOf(set, set, namespaces...)
+		plan = set.Plan(members, PlanOptions{Last: plan, Now: start.Add(after)})
+		return plan.Step(members["a"], start.Add(after)).Action
+	}
+	assert.Equal(t, None, stepOfFirst(1, 0))
+	assert.Equal(t, None, stepOfFirst(2, 1500*time.Millisecond))
+	assert.Equal(t, None, stepOfFirst(2, 3*time.Second))
+	assert.Equal(t, Delete, stepOfFirst(2, 4*time.Second))
+	assert.Equal(t, None, stepOfFirst(3, 4*time.Second))
+	assert.Equal(t, v2alpha1.ReasonPruneBlocked, plan.Blocked.Reason)
+}
+
 func TestAnApprovalCoversWhatIsLeftOfItsDeletionsAndNoOthers(t *testing.T) {
 	const guarded = "prune: {maxPercent: 10}"
 	set := unstaged(t, guarded)

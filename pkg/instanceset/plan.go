@@ -3,16 +3,13 @@ package instanceset
 import (
 	"cmp"
 	"fmt"
-	"maps"
-	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
-	"github.com/templateoperator/template-operator/pkg/inventory"
 	"github.com/templateoperator/template-operator/pkg/rollout"
-	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
 
 // Plan holds the two decisions that no namespace can make alone: whose turn it is, and who may leave. Once made, it is
@@ -24,14 +21,12 @@ type Plan struct {
 	// Blocked says why the members that are leaving must stay for now. It is nil if they need not.
 	Blocked *Blocked
 
-	// leaving holds the instances that may be removed. They are deleted unless orphan is set.
-	leaving   sets.Set[types.UID]
-	orphan    bool
-	pruneBase int
+	// leaving holds the instances that may be removed. They are deleted, from deleteFrom on, unless orphan is set.
+	leaving    sets.Set[types.UID]
+	deleteFrom time.Time
+	orphan     bool
+	pruneBase  int
 }
-
-// Blocked is the reason and the message of a removal that waits for somebody to act.
-type Blocked struct{ Reason, Message string }
 
 // PlanOptions holds what a plan depends on beside the set and its members.
 type PlanOptions struct {
@@ -39,12 +34,14 @@ type PlanOptions struct {
 	Last *Plan
 	// Uninstall says that the set is being deleted only because its CRD is.
 	Uninstall bool
+	// Now is the time. If it is zero, as for a preview, no deletion waits for others to follow.
+	Now time.Time
 }
 
 // Plan decides for all of the set's members.
 func (s *Set) Plan(members Members, options PlanOptions) *Plan {
 	plan, last := &Plan{Set: s}, cmp.Or(options.Last, &Plan{pruneBase: int(s.Status.PruneBase)})
-	plan.planRemovals(members, last, options.Uninstall)
+	plan.planRemovals(members, last, options)
 	switch {
 	case s.Invalid != nil || s.DeletionTimestamp != nil || s.policy() == nil:
 	case last.Set == s && last.Rollout.Reason == v2alpha1.ReasonComplete && !s.hasHeld(members):
@@ -91,51 +88,6 @@ func (s *Set) Change(members Members) rollout.Change {
 		}
 	}
 	return change
-}
-
-func (p *Plan) planRemovals(members Members, last *Plan, uninstall bool) {
-	s, leaving, kept := p.Set, map[string]types.UID{}, 0
-	for name, m := range members {
-		if m.isKept() {
-			kept++
-		}
-		if !m.Selected {
-			leaving[name] = m.Instance.UID
-		}
-	}
-	if len(leaving) == 0 {
-		return
-	}
-	orphan, err := s.orphans()
-	if err != nil && !uninstall {
-		p.Blocked = &Blocked{Reason: v2alpha1.ReasonInvalidDeletionPolicy, Message: err.Error()}
-		return
-	}
-	p.orphan = orphan || uninstall
-	if !p.orphan && s.DeletionTimestamp == nil && s.Spec.Prune != nil && s.Spec.Prune.MaxPercent != nil {
-		// The share is of the instances from before the change, which the ones that it adds must not dilute.
-		p.pruneBase = max(cmp.Or(last.pruneBase, kept), len(leaving))
-		// An approval goes on covering what is left of the deletions that it was given for.
-		if last.orphan || !last.leaving.HasAll(slices.Collect(maps.Values(leaving))...) {
-			p.Blocked = s.checkPruneLimit(leaving, p.pruneBase)
-		}
-	}
-	if p.Blocked == nil {
-		p.leaving = sets.New(slices.Collect(maps.Values(leaving))...)
-	}
-}
-
-func (s *Set) checkPruneLimit(leaving map[string]types.UID, base int) *Blocked {
-	limit := *s.Spec.Prune.MaxPercent
-	approval := inventory.NeededApproval(slices.Sorted(maps.Values(leaving)), base, limit, s.Annotations[v2alpha1.ApprovePruneAnnotation])
-	if approval == "" {
-		return nil
-	}
-	return &Blocked{Reason: v2alpha1.ReasonPruneBlocked, Message: fmt.Sprintf(
-		"%d of %s would be deleted, more than prune.maxPercent of %d, so none is; these namespaces no longer match: %s; "+
-			"correct spec.namespaceSelector or, to approve, run: kubectl annotate --overwrite -n %s tis %s %s=%s",
-		len(leaving), messages.Count(base, "instance"), limit, messages.List(slices.Sorted(maps.Keys(leaving)), ", "),
-		s.Namespace, s.Name, v2alpha1.ApprovePruneAnnotation, approval)}
 }
 
 // Permits reports whether the plan lets a member move or leave.

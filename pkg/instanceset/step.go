@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
-	"github.com/templateoperator/template-operator/pkg/inventory"
 	"github.com/templateoperator/template-operator/pkg/rollout"
 )
 
@@ -43,7 +42,7 @@ type Step struct {
 func (p *Plan) Step(m *Member, now time.Time) Step {
 	switch s := p.Set; {
 	case !m.Selected:
-		return p.leave(m)
+		return p.leave(m, now)
 	case m.Instance == nil:
 		return p.join(Create, s.newInstance(m.Namespace.Name), m)
 	case m.Conflict != nil || m.Instance.DeletionTimestamp != nil:
@@ -52,18 +51,6 @@ func (p *Plan) Step(m *Member, now time.Time) Step {
 		return p.join(TakeOver, m.Instance, m)
 	}
 	return p.keep(m, now)
-}
-
-func (p *Plan) leave(m *Member) Step {
-	switch {
-	case !p.leaving.Has(m.Instance.UID):
-		return Step{}
-	case !p.orphan:
-		return Step{Action: Delete}
-	}
-	next := m.Instance.DeepCopy()
-	inventory.RemoveSetMarks(&next.ObjectMeta)
-	return Step{Action: Orphan, Instance: next}
 }
 
 // join starts an instance on the current values or, while their rollout is halted or paused, on the last complete ones.

@@ -170,6 +170,7 @@ func TestThePruneGuardCoversAMistypedSelector(t *testing.T) {
 	unselect(teams[3])
 	teams[3].Instance("rails").AwaitGone()
 	set.Serves(3)
+	set.Reaches(setReady)
 
 	// The namespace that joins by mistake does not dilute the share.
 	ns.Sibling("stranger", "tenant-of: $NS-typo")
