@@ -125,7 +125,7 @@ func (p *replay) forAll(name string, steps ...func(ctx context.Context, i int) e
 		c := cost{elapsed: time.Since(started)}
 		after, cpuErr := p.ServersCPU()
 		c.serversCPU = after - before
-		c.requests, auditErr = p.countRequests(len(earlier))
+		c.requests, c.writes, auditErr = p.countRequests(len(earlier))
 		p.report(name, c)
 		return errors.Join(auditErr, cpuErr)
 	}

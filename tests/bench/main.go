@@ -12,22 +12,26 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+
+	"github.com/templateoperator/template-operator/apis/v2alpha1"
 )
 
 type scenario func(context.Context, *rig) error
 
 var scenarios = map[string]scenario{
-	"fleet":   fleetOf(goTemplate),
-	"staged":  fleetOf(staged),
-	"helm3":   fleetOf(chart("v3")),
-	"helm4":   fleetOf(chart("v4")),
-	"bare":    bare,
-	"fan-out": fanOut,
-	"secrets": unrelatedSecrets,
-	"strict":  strictLatency,
-	"runaway": runaways,
-	"hanging": hangingWebhook,
-	"sources": distinctSources,
+	"fleet":      fleetOf(goTemplate),
+	"staged":     fleetOf(staged),
+	"helm3":      fleetOf(chart("v3")),
+	"helm4":      fleetOf(chart("v4")),
+	"bare":       bare,
+	"set":        setOf(nil),
+	"staged-set": setOf(&v2alpha1.RolloutSpec{}),
+	"fan-out":    fanOut,
+	"secrets":    unrelatedSecrets,
+	"strict":     strictLatency,
+	"runaway":    runaways,
+	"hanging":    hangingWebhook,
+	"sources":    distinctSources,
 }
 
 type options struct {
@@ -39,10 +43,10 @@ type options struct {
 func main() {
 	names := slices.Sorted(maps.Keys(scenarios))
 	var o options
-	chosen := flag.String("run", "fleet,hanging", "scenarios, separated by commas, or all: "+strings.Join(names, ", "))
+	chosen := flag.String("run", "fleet,hanging,set", "scenarios, separated by commas, or all: "+strings.Join(names, ", "))
 	flag.IntVar(&o.instances, "n", 1000, "instances in a fleet")
 	flag.IntVar(&o.tenants, "tenants", 20, "namespaces that a fleet is spread over")
-	flag.IntVar(&o.namespaces, "namespaces", 5000, "namespaces in the fan-out")
+	flag.IntVar(&o.namespaces, "namespaces", 5000, "namespaces of a set, and of the fan-out")
 	flag.IntVar(&o.secrets, "secrets", 15000, "unrelated Secrets")
 	flag.BoolVar(&o.verbose, "v", false, "list each phase's requests by verb and resource")
 	flag.Usage = func() {

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -23,7 +24,8 @@ const (
 type cost struct {
 	// elapsed ends when the result is visible. The rest is counted until the manager is quiet.
 	elapsed, cpu time.Duration
-	requests     int
+	// writes are those of the requests that may change an object.
+	requests, writes int
 	// serversCPU is the control plane's, over the same time as cpu.
 	serversCPU time.Duration
 	// peak is of the manager with its workers, and managerPeak of its own data.
@@ -82,7 +84,7 @@ func (r *rig) measureNow(ctx context.Context, phase func() error) (c cost, err e
 	cpu, cpuErr := r.manager.CPU()
 	servers, serversErr := r.ServersCPU()
 	c.cpu, c.serversCPU = cpu-cpuBefore, servers-serversBefore
-	c.requests, err = r.countRequests(len(earlier))
+	c.requests, c.writes, err = r.countRequests(len(earlier))
 	return c, errors.Join(err, cpuErr, serversErr)
 }
 
@@ -109,16 +111,21 @@ func pause(ctx context.Context, d time.Duration) error {
 }
 
 // countRequests counts the audit log from a position on, with Events and without Leases.
-func (r *rig) countRequests(from int) (total int, err error) {
+func (r *rig) countRequests(from int) (total, writes int, err error) {
 	requests, err := r.Audit.Requests()
 	if err != nil {
-		return 0, err
+		return 0, 0, err
 	}
 	kinds := map[string]int{}
 	for _, request := range requests[from:] {
-		if request.Resource != "leases" {
-			kinds[fmt.Sprintf("%s %s %d", request.Verb, request.Resource, request.Code)]++
-			total++
+		if request.Resource == "leases" {
+			continue
+		}
+		kinds[fmt.Sprintf("%s %s %d", request.Verb, request.Resource, request.Code)]++
+		total++
+		// A review is a question, of which the server stores nothing.
+		if request.Writes() && !strings.HasSuffix(request.Resource, "reviews") {
+			writes++
 		}
 	}
 	for _, kind := range slices.Sorted(maps.Keys(kinds)) {
@@ -126,7 +133,7 @@ func (r *rig) countRequests(from int) (total int, err error) {
 			fmt.Fprintf(os.Stderr, "%8d %s\n", kinds[kind], kind)
 		}
 	}
-	return total, nil
+	return total, writes, nil
 }
 
 // memory is that of the manager with its workers, now.

@@ -45,9 +45,7 @@ spec:
 
 // fanOut has one parent render a child instance, of one ConfigMap, for each of many namespaces.
 func fanOut(ctx context.Context, r *rig) error {
-	addNamespace := func(i int) error {
-		return r.createNamespace(ctx, fmt.Sprintf("tenant-%d", i), map[string]string{"tenant": "true"})
-	}
+	addNamespace := func(i int) error { return r.createTenant(ctx, i) }
 	if err := errors.Join(each(ctx, r.namespaces, addNamespace), r.publish(ctx, "child", configMap("value"))); err != nil {
 		return err
 	}
