@@ -8,6 +8,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -20,7 +21,7 @@ import (
 	"github.com/templateoperator/template-operator/tests/framework"
 )
 
-// baseScenario is what the scenarios of both APIs share: the seed, the namespaces, and the accounting for
+// baseScenario is what the scenarios share: the seed, the namespaces, and the accounting for
 // every object in them. A scenario's choices follow from the seed alone, never from what the cluster has answered.
 type baseScenario struct {
 	api    string
@@ -95,6 +96,14 @@ func (s *baseScenario) patch(ctx context.Context, at id, patch tree) error {
 	return framework.Poll(func() error {
 		return client.IgnoreNotFound(framework.Cluster.Client.Patch(ctx, at.stub(), client.RawPatch(types.MergePatchType, object.Encode(patch))))
 	})
+}
+
+// labelTenant creates or relabels a namespace.
+func (s *baseScenario) labelTenant(ctx context.Context, namespace string, tenant tenantNamespace) error {
+	s.note("give %s the tier %s, as edit %d", namespace, tenant.tier, tenant.edits)
+	u := id{kind: "Namespace", name: namespace}.stub()
+	u.SetLabels(map[string]string{"tenant-of": s.namespaces["home"], "tier": tenant.tier, "edits": strconv.Itoa(tenant.edits)})
+	return apply(ctx, "", string(object.Encode(u.Object)))
 }
 
 func (s *baseScenario) note(format string, args ...any) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -31,19 +32,21 @@ func (s *scenario) expected() map[id]expectation {
 
 // awaitInvariants waits until every invariant holds.
 func (s *scenario) awaitInvariants(ctx context.Context) error {
-	return framework.Poll(func() error {
-		uids, err := s.checkInstances(ctx)
-		if err == nil {
-			err = s.checkTemplate(ctx)
-		}
-		if err == nil {
-			err = s.checkState(ctx)
-		}
-		if err == nil {
-			err = s.checkObjects(ctx, s.expected(), func(u *unstructured.Unstructured, owner id) error { return s.checkMarks(u, uids[owner]) })
-		}
-		return err
-	})
+	return framework.Poll(func() error { return s.checkInvariants(ctx) })
+}
+
+func (s *scenario) checkInvariants(ctx context.Context) error {
+	uids, err := s.checkInstances(ctx)
+	if err == nil {
+		err = s.checkTemplate(ctx)
+	}
+	if err == nil {
+		err = s.checkState(ctx)
+	}
+	if err == nil {
+		err = s.checkObjects(ctx, s.expected(), func(u *unstructured.Unstructured, owner id) error { return s.checkMarks(u, uids[owner]) })
+	}
+	return err
 }
 
 // checkInstances returns the UIDs of the instances if each is ready, on its latest inputs, or else gone.
@@ -53,7 +56,7 @@ func (s *scenario) checkInstances(ctx context.Context) (map[id]types.UID, error)
 		return nil, err
 	}
 	uids := map[id]types.UID{}
-	for _, at := range s.instanceIDs() {
+	for _, at := range s.instanceIDs {
 		if _, wanted := s.instances[at]; !wanted {
 			if err := gone(ctx, at); err != nil {
 				return nil, err
@@ -108,9 +111,10 @@ func (s *scenario) checkState(ctx context.Context) error {
 	if err := framework.Cluster.Client.List(ctx, secrets, client.InNamespace(controlplane.OperatorNamespace)); err != nil {
 		return err
 	}
+	ours := slices.Collect(maps.Values(s.namespaces))
 	for _, secret := range secrets.Items {
 		namespace, name, _ := strings.Cut(secret.Annotations[prefix+"generated-for"], "/")
-		if _, alive := s.instances[id{"TemplateInstance", namespace, name}]; !alive && (namespace == s.home || namespace == s.guest) {
+		if _, alive := s.instances[id{"TemplateInstance", namespace, name}]; !alive && slices.Contains(ours, namespace) {
 			return fmt.Errorf("the generated values of %s/%s have leaked", namespace, name)
 		}
 		if s.ended && secret.Annotations[prefix+"revision-of"] == s.home+"/"+s.template.name {

@@ -1,6 +1,7 @@
 package faults
 
 import (
+	"cmp"
 	"encoding/base64"
 	"fmt"
 	"maps"
@@ -68,6 +69,10 @@ var shapes = map[string]shape{
 type id struct{ kind, namespace, name string }
 
 func (i id) String() string { return i.kind + " " + i.namespace + "/" + i.name }
+
+func (i id) compare(other id) int {
+	return cmp.Or(cmp.Compare(i.name, other.name), cmp.Compare(i.namespace, other.namespace))
+}
 
 func (i id) stub() *unstructured.Unstructured {
 	u := &unstructured.Unstructured{}
@@ -142,6 +147,8 @@ type templateModel struct {
 	engine, mode     string
 	staged, password bool
 	parts            map[string]part
+	// forSets lets only a set instantiate it, and adds the namespace's label "edits" to the colour.
+	forSets bool
 	// flaw, if set, keeps every instance from becoming ready.
 	flaw string
 }
@@ -187,8 +194,12 @@ func (b *templateModel) manifest() string {
 		dropped.password = false
 		return dropped.manifest()
 	}
+	colour, instantiableBy := "{{ .parameters.colour }}", "Anyone"
+	if b.forSets {
+		colour, instantiableBy = colour+"-{{ .namespace.labels.edits }}", "Sets"
+	}
 	var objects []string
-	for at, content := range b.objects(namespace, "{{ .instance.name }}", "{{ .parameters.colour }}") {
+	for at, content := range b.objects(namespace, "{{ .instance.name }}", colour) {
 		objects = append(objects, at.manifest(content))
 	}
 	slices.Sort(objects)
@@ -209,7 +220,7 @@ func (b *templateModel) manifest() string {
 		objects = append(objects, refusedObject(namespace, "{{ .instance.name }}"))
 	}
 	spec := tree{
-		"sync": tree{"mode": b.mode}, "parameters": []tree{{"name": "colour", "value": "plain"}},
+		"sync": tree{"mode": b.mode}, "parameters": []tree{{"name": "colour", "value": "plain"}}, "instantiableBy": instantiableBy,
 		"targetNamespaces": tree{"explicit": tree{"allow": tree{"literal": []string{"*"}}}},
 	}
 	if b.flaw == blockedDrop {

@@ -1,7 +1,6 @@
 package faults
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,14 +23,21 @@ var (
 	colours = []string{"", "", "red", "blue"}
 )
 
+// step is something that a user does.
+type step func(context.Context) error
+
 // scenario is one seed's v2alpha1 Template and instances, with what the test expects of them.
 type scenario struct {
 	*baseScenario
 	// home holds the Template, and guest only instances.
 	home, guest string
 	template    *templateModel
+	// instanceIDs holds every instance that there may be, and instances those that there should be now.
+	instanceIDs []id
 	instances   map[id]instanceModel
-	source      string
+	// steps is what a random step is picked from.
+	steps  []step
+	source string
 	// ended says that the Template and every instance were deleted, and evicted that guest was too.
 	ended, evicted bool
 }
@@ -40,6 +46,8 @@ func newScenario(t *testing.T, seed uint64) *scenario {
 	t.Helper()
 	base := newBaseScenario(t, "v2alpha1", seed, "home", "guest")
 	s := &scenario{baseScenario: base, home: base.namespaces["home"], guest: base.namespaces["guest"], instances: map[id]instanceModel{}}
+	s.instanceIDs = []id{{"TemplateInstance", s.home, "a"}, {"TemplateInstance", s.guest, "b"}, {"TemplateInstance", s.guest, "c"}}
+	s.steps = []step{s.editTemplate, s.editTemplate, s.editTemplate, s.editInstance, s.editInstance, s.deleteInstance, s.editSource, s.drift, s.drift}
 	// Neighbouring seeds differ in these, so that a few cover them all.
 	s.template = &templateModel{
 		id: id{"Template", s.home, "app"}, mode: "revert", parts: map[string]part{},
@@ -52,17 +60,13 @@ func newScenario(t *testing.T, seed uint64) *scenario {
 	return s
 }
 
-func (s *scenario) instanceIDs() []id {
-	return []id{{"TemplateInstance", s.home, "a"}, {"TemplateInstance", s.guest, "b"}, {"TemplateInstance", s.guest, "c"}}
-}
-
 func (s *scenario) newPart() part {
 	kinds := slices.Sorted(maps.Keys(shapes))
-	if s.template.staged {
-		// With no kubelet, it would never be healthy, and would hold up the rollout.
+	if s.template.staged || s.template.forSets {
+		// With no kubelet, it would never be healthy, and would hold up the rollout or the set's counts.
 		kinds = slices.DeleteFunc(kinds, func(kind string) bool { return kind == "Deployment" })
 	}
-	return part{kind: pick(s.random, kinds), text: pick(s.random, texts), extra: s.chance(2), inHome: s.chance(4)}
+	return part{kind: pick(s.random, kinds), text: pick(s.random, texts), extra: s.chance(2), inHome: s.chance(4) && !s.template.forSets}
 }
 
 // addBystander makes a ConfigMap with the labels of an instance, as its objects' children might have.
@@ -80,7 +84,7 @@ func (s *scenario) addBystander(ctx context.Context, namespace string) error {
 // begin publishes the Template and its instances.
 func (s *scenario) begin(ctx context.Context) error {
 	errs := []error{s.publish(ctx)}
-	for _, at := range s.instanceIDs() {
+	for _, at := range s.instanceIDs {
 		errs = append(errs, s.applyInstance(ctx, at, instanceModel{colour: pick(s.random, colours)}))
 	}
 	return errors.Join(errs...)
@@ -89,10 +93,7 @@ func (s *scenario) begin(ctx context.Context) error {
 // takeRandomSteps takes random steps, and then undoes whatever would rightly keep an instance from being ready.
 func (s *scenario) takeRandomSteps(ctx context.Context, steps int) error {
 	for range steps {
-		step := pick(s.random, []func(context.Context) error{
-			s.editTemplate, s.editTemplate, s.editTemplate, s.editInstance, s.editInstance, s.deleteInstance, s.editSource, s.drift, s.drift,
-		})
-		if err := errors.Join(step(ctx), s.awaitWrites(ctx)); err != nil {
+		if err := errors.Join(pick(s.random, s.steps)(ctx), s.awaitWrites(ctx)); err != nil {
 			return err
 		}
 	}
@@ -101,7 +102,7 @@ func (s *scenario) takeRandomSteps(ctx context.Context, steps int) error {
 		s.template.flaw = ""
 		errs = append(errs, s.publish(ctx))
 	}
-	for _, at := range s.instanceIDs() {
+	for _, at := range s.instanceIDs {
 		if m := s.instances[at]; m.suspended {
 			errs = append(errs, s.applyInstance(ctx, at, instanceModel{colour: m.colour}))
 		}
@@ -131,7 +132,7 @@ func (s *scenario) forgetRemovedObjects() {
 }
 
 func (s *scenario) editInstance(ctx context.Context) error {
-	return s.applyInstance(ctx, pick(s.random, s.instanceIDs()), instanceModel{colour: pick(s.random, colours), suspended: s.chance(5)})
+	return s.applyInstance(ctx, pick(s.random, s.instanceIDs), instanceModel{colour: pick(s.random, colours), suspended: s.chance(5)})
 }
 
 func (s *scenario) applyInstance(ctx context.Context, at id, m instanceModel) error {
@@ -146,16 +147,21 @@ func (s *scenario) applyInstance(ctx context.Context, at id, m instanceModel) er
 }
 
 func (s *scenario) deleteInstance(ctx context.Context) error {
-	return s.remove(ctx, pick(s.random, s.instanceIDs()))
+	return s.remove(ctx, pick(s.random, s.instanceIDs))
 }
 
 func (s *scenario) remove(ctx context.Context, at id) error {
 	s.note("delete %s", at)
+	s.forget(at)
+	return deleteObject(ctx, at)
+}
+
+// forget allows an object, or an instance with all that it has, to be different when it returns.
+func (s *scenario) forget(at id) {
 	delete(s.instances, at)
 	delete(s.passwords, at)
 	delete(s.keptUIDs, at)
 	s.forgetRemovedObjects()
-	return deleteObject(ctx, at)
 }
 
 func (s *scenario) editSource(ctx context.Context) error {
@@ -166,7 +172,7 @@ func (s *scenario) editSource(ctx context.Context) error {
 
 // drift edits or deletes a rendered object, if that exists yet.
 func (s *scenario) drift(ctx context.Context) error {
-	rendered := slices.SortedFunc(maps.Keys(s.expected()), func(a, b id) int { return cmp.Compare(a.name, b.name) })
+	rendered := slices.SortedFunc(maps.Keys(s.expected()), id.compare)
 	if len(rendered) == 0 {
 		return nil
 	}
@@ -190,14 +196,20 @@ func (s *scenario) drift(ctx context.Context) error {
 
 // end deletes the Template and the instances, in any order. With evict, those in guest go with their namespace.
 func (s *scenario) end(ctx context.Context, evict bool) error {
-	toDelete := append(s.instanceIDs(), s.template.id)
+	toDelete := append(slices.Clone(s.instanceIDs), s.template.id)
 	if evict {
 		toDelete = slices.DeleteFunc(toDelete, func(at id) bool { return at.namespace == s.guest })
 		toDelete = append(toDelete, id{kind: "Namespace", name: s.guest})
 		maps.DeleteFunc(s.bystanders, func(at id, _ string) bool { return at.namespace == s.guest })
 	}
+	s.evicted = evict
+	return s.removeInAnyOrder(ctx, toDelete)
+}
+
+// removeInAnyOrder ends the scenario.
+func (s *scenario) removeInAnyOrder(ctx context.Context, toDelete []id) error {
 	s.random.Shuffle(len(toDelete), func(i, j int) { toDelete[i], toDelete[j] = toDelete[j], toDelete[i] })
-	s.ended, s.evicted = true, evict
+	s.ended = true
 	clear(s.instances)
 	for _, at := range toDelete {
 		if err := errors.Join(s.remove(ctx, at), s.awaitWrites(ctx)); err != nil {

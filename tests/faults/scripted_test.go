@@ -33,7 +33,7 @@ func plainScenario(t *testing.T, edit func(*templateModel)) (*scenario, id) {
 	s.template.parts = map[string]part{"p": {kind: "ConfigMap"}, "q": {kind: "ConfigMap"}, "r": {kind: "ConfigMap"}}
 	edit(s.template)
 	require.NoError(t, errors.Join(s.publish(t.Context()), s.awaitInvariants(t.Context())))
-	return s, s.instanceIDs()[0]
+	return s, s.instanceIDs[0]
 }
 
 func awaitCount(t *testing.T, count *atomic.Int64, want int64) {

@@ -27,7 +27,7 @@ var (
 
 const stepsPerRound = 6
 
-// seededScenario is what a round needs from the scenario of either API.
+// seededScenario is what a round needs from a scenario.
 type seededScenario interface {
 	base() *baseScenario
 	begin(context.Context) error
@@ -124,7 +124,7 @@ func runSeeds(t *testing.T, first, count uint64) {
 	m, random := &replicas{t: t, running: framework.Cluster.RunManager(t)}, rand.New(rand.NewPCG(first, count))
 	var scenarios []seededScenario
 	for i := range count {
-		scenarios = append(scenarios, newScenario(t, first+i), newV1alpha1Scenario(t, first+i))
+		scenarios = append(scenarios, newScenario(t, first+i), newV1alpha1Scenario(t, first+i), newSetScenario(t, first+i))
 	}
 	for _, r := range rounds {
 		errs := r.run(t, m, scenarios, random)

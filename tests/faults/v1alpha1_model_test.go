@@ -113,14 +113,14 @@ func (m v1alpha1Instance) manifest(at, template id) string {
 	}}
 	if at.namespace == "" {
 		spec["selector"] = tree{
-			"matchLabels":      tree{"template": template.name},
+			"matchLabels":      tree{"tenant-of": template.name},
 			"matchExpressions": []tree{{"key": "tier", "operator": "In", "values": m.tiers}},
 		}
 	}
 	return at.withSpec(spec)
 }
 
-// tenantNamespace is a namespace that the ClusterTemplateInstance may select, as the test sees it.
+// tenantNamespace is a namespace that a ClusterTemplateInstance or a set may select, as the test sees it.
 type tenantNamespace struct {
 	tier  string
 	edits int

@@ -1,19 +1,16 @@
 package faults
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"maps"
 	"slices"
-	"strconv"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/templateoperator/template-operator/pkg/kube/object"
 	"github.com/templateoperator/template-operator/tests/framework"
 )
 
@@ -180,13 +177,10 @@ func (s *v1alpha1Scenario) relabel(ctx context.Context) error {
 
 func (s *v1alpha1Scenario) setTier(ctx context.Context, namespace, tier string) error {
 	s.edits++
-	s.note("give %s the tier %s, as edit %d", namespace, tier, s.edits)
 	before := s.selected()
 	s.tenants[namespace] = tenantNamespace{tier: tier, edits: s.edits}
 	s.allowSharedObjectToGo(before)
-	u := id{kind: "Namespace", name: namespace}.stub()
-	u.SetLabels(map[string]string{"template": s.template.name, "tier": tier, "edits": strconv.Itoa(s.edits)})
-	return apply(ctx, "", string(object.Encode(u.Object)))
+	return s.labelTenant(ctx, namespace, s.tenants[namespace])
 }
 
 // allowSharedObjectToGo follows a change of the selection. The manager learns of selectors and of labels by
@@ -217,9 +211,7 @@ func (s *v1alpha1Scenario) editSource(ctx context.Context) error {
 
 // drift edits or deletes a rendered object, if that exists yet.
 func (s *v1alpha1Scenario) drift(ctx context.Context) error {
-	rendered := slices.SortedFunc(maps.Keys(s.expected()), func(a, b id) int {
-		return cmp.Or(cmp.Compare(a.name, b.name), cmp.Compare(a.namespace, b.namespace))
-	})
+	rendered := slices.SortedFunc(maps.Keys(s.expected()), id.compare)
 	if len(rendered) == 0 {
 		return nil
 	}
