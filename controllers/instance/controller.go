@@ -21,6 +21,7 @@ import (
 	"github.com/templateoperator/template-operator/pkg/kube/await"
 	"github.com/templateoperator/template-operator/pkg/parameters/feedback"
 	"github.com/templateoperator/template-operator/pkg/rollout"
+	"github.com/templateoperator/template-operator/pkg/spec"
 	v2spec "github.com/templateoperator/template-operator/pkg/spec/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/status/events"
 	"github.com/templateoperator/template-operator/pkg/status/outputs"
@@ -35,6 +36,7 @@ const controllerName = "templateinstance"
 type Reconciler struct {
 	Client    client.Client
 	APIReader client.Reader
+	Instances spec.InstanceIndex
 	Events    events.Recorder
 	Engine    *engine.Engine
 	// Inputs reads what an instance depends on and does not own.

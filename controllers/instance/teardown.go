@@ -54,7 +54,8 @@ func (r *Reconciler) teardown(ctx context.Context, s *scope) error {
 
 // deletionCauses tells an instance that somebody deleted from one that only goes with our CRD.
 type deletionCauses struct {
-	cache, server client.Reader
+	cache  spec.InstanceIndex
+	server client.Reader
 
 	mu sync.Mutex
 	// deliberate holds the instances that are known to have been deleted while our CRD was not.
@@ -69,10 +70,7 @@ func (d *deletionCauses) causeOf(ctx context.Context, instance types.UID) (inven
 	if d.deliberate.Has(instance) {
 		return inventory.Teardown, nil
 	}
-	deleted, err := spec.Terminating(ctx, d.cache)
-	if err != nil {
-		return inventory.Teardown, err
-	}
+	deleted := d.cache.Terminating()
 	uninstall, err := discovery.IsBeingDeleted(ctx, d.server, v2alpha1.GroupVersion.WithResource("templateinstances").GroupResource())
 	if uninstall {
 		return inventory.Uninstall, nil

@@ -32,10 +32,10 @@ import (
 
 type workQueue = workqueue.TypedRateLimitingInterface[ctrl.Request]
 
-// Setup registers the controller. The manager's cache must have spec.Index.
+// Setup registers the controller.
 func (r *Reconciler) Setup(ctx context.Context, mgr ctrl.Manager) error {
 	r.backoff = await.NewBackoff[ctrl.Request]()
-	r.deletion.cache, r.deletion.server = r.Client, r.APIReader
+	r.deletion.cache, r.deletion.server = r.Instances, r.APIReader
 	if err := r.nesting.setup(ctx, r.Client, mgr.GetFieldIndexer()); err != nil {
 		return err
 	}
@@ -50,8 +50,8 @@ func (r *Reconciler) Setup(ctx context.Context, mgr ctrl.Manager) error {
 	r.Webhooks.OnChange(func() { r.enqueueInstancesOfAll(ctx, spec.Strict, triggerWebhook) })
 	r.Engine.Objects.IsNeeded = func(live *object.Live) bool { return r.awaitsEndOf(ctx, live) }
 
-	templateChanged := func(ctx context.Context, template client.Object) []ctrl.Request {
-		r.enqueueInstancesOf(ctx, template, triggerTemplate)
+	templateChanged := func(_ context.Context, template client.Object) []ctrl.Request {
+		r.enqueueInstancesOf(template, triggerTemplate)
 		return nil
 	}
 	return ctrl.NewControllerManagedBy(mgr).
@@ -92,17 +92,13 @@ func (r *Reconciler) enqueueInstancesOfAll(ctx context.Context, list func(contex
 		log.FromContext(ctx).Error(err, "Could not list the Templates")
 	}
 	for i := range templates {
-		r.enqueueInstancesOf(ctx, &templates[i], cause)
+		r.enqueueInstancesOf(&templates[i], cause)
 	}
 }
 
-func (r *Reconciler) enqueueInstancesOf(ctx context.Context, template client.Object, cause trigger) {
-	instances, err := spec.Instances(ctx, r.Client, template)
-	if err != nil {
-		log.FromContext(ctx).Error(err, "Could not list a Template's instances")
-	}
-	for i := range instances {
-		r.states.enqueue(client.ObjectKeyFromObject(&instances[i]), cause, await.PriorityBulk)
+func (r *Reconciler) enqueueInstancesOf(template client.Object, cause trigger) {
+	for _, instance := range r.Instances.Of(template) {
+		r.states.enqueue(client.ObjectKeyFromObject(instance), cause, await.PriorityBulk)
 	}
 }
 

@@ -38,5 +38,5 @@ func (w *wiring) wireOLM(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("%w; outside a pod, unset %s", err, conditionVariable)
 	}
-	return (&olm.Reconciler{Cache: w.mgr.GetClient(), Upgradeable: upgradeable, ResyncInterval: w.options.resyncInterval}).Setup(w.mgr)
+	return (&olm.Reconciler{Cache: w.mgr.GetClient(), Instances: w.index, Upgradeable: upgradeable, ResyncInterval: w.options.resyncInterval}).Setup(w.mgr)
 }

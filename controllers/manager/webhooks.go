@@ -75,13 +75,14 @@ func (o *webhookOptions) check() error {
 func (w *wiring) wireWebhooks(ctx context.Context) (*webhook.Configurations, error) {
 	options := &w.options.webhooks
 	configurations := &webhook.Configurations{
-		Cache:    w.mgr.GetClient(),
-		Writer:   w.typed.Admission.ValidatingWebhookConfigurations(),
-		Kinds:    w.catalog,
-		Disabled: !options.enabled,
-		URL:      options.url,
-		Exempt:   options.exempt,
-		FailOpen: options.failOpen,
+		Cache:     w.mgr.GetClient(),
+		Instances: w.index,
+		Writer:    w.typed.Admission.ValidatingWebhookConfigurations(),
+		Kinds:     w.catalog,
+		Disabled:  !options.enabled,
+		URL:       options.url,
+		Exempt:    options.exempt,
+		FailOpen:  options.failOpen,
 	}
 	requestSync, err := admission.SetupConfigurations(w.mgr, configurations, w.options.resyncInterval)
 	if err := errors.Join(err, w.mgr.AddReadyzCheck("webhook-configurations", w.configured(configurations))); err != nil {

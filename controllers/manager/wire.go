@@ -47,6 +47,7 @@ type wiring struct {
 	revisions *rollout.Store
 	key       secretstore.Key
 	sets      instanceset.Registry
+	index     spec.InstanceIndex
 	// stopping is closed when the manager is told to stop, which may be drainTime before it does.
 	stopping <-chan struct{}
 }
@@ -61,7 +62,7 @@ func wire(ctx context.Context, stopping <-chan struct{}, mgr ctrl.Manager, rende
 	if w.clients, err = rbac.NewClients(mgr.GetConfig(), mgr.GetHTTPClient()); err != nil {
 		return err
 	}
-	if err = prepareCache(ctx, mgr); err != nil {
+	if w.index, err = prepareCache(ctx, mgr); err != nil {
 		return err
 	}
 	if w.catalog, err = newCatalog(ctx, mgr, w.typed); err != nil {
@@ -128,6 +129,7 @@ func (w *wiring) wireControllers(ctx context.Context, configurations *webhook.Co
 	gate := &rollout.Gate{}
 	instances := &instance.Reconciler{
 		Client:         w.mgr.GetClient(),
+		Instances:      w.index,
 		APIReader:      w.mgr.GetAPIReader(),
 		Events:         events.Recorder{Client: w.typed.Events, Kind: v2alpha1.GroupVersion.WithKind("TemplateInstance")},
 		Engine:         e,
@@ -142,6 +144,7 @@ func (w *wiring) wireControllers(ctx context.Context, configurations *webhook.Co
 	}
 	published := &template.Reconciler{
 		Client:         w.mgr.GetClient(),
+		Instances:      w.index,
 		Renderers:      w.renderers,
 		Webhooks:       configurations,
 		Trust:          w.options.Trusted,
@@ -166,13 +169,13 @@ func (w *wiring) wireControllers(ctx context.Context, configurations *webhook.Co
 }
 
 // prepareCache starts the informers on every replica, leader or not, so that /readyz covers them.
-func prepareCache(ctx context.Context, mgr ctrl.Manager) error {
+func prepareCache(ctx context.Context, mgr ctrl.Manager) (spec.InstanceIndex, error) {
 	for _, kind := range []client.Object{&v2alpha1.Template{}, &v2alpha1.TemplateInstanceSet{}, &corev1.Namespace{}} {
 		if _, err := mgr.GetCache().GetInformer(ctx, kind); err != nil {
-			return err
+			return spec.InstanceIndex{}, err
 		}
 	}
-	return spec.Index(ctx, mgr.GetFieldIndexer())
+	return spec.NewInstanceIndex(ctx, mgr.GetCache())
 }
 
 // newCatalog returns a catalog that follows the cluster's CRDs and aggregated APIs.

@@ -29,6 +29,7 @@ const batchDelay = time.Second
 // Reconciler keeps the Upgradeable condition. Every event enqueues the same empty request.
 type Reconciler struct {
 	Cache       client.Reader
+	Instances   spec.InstanceIndex
 	Upgradeable conditions.Condition
 	// ResyncInterval is how often the condition is read again, since it cannot be watched.
 	ResyncInterval time.Duration
@@ -44,7 +45,7 @@ type Reconciler struct {
 
 type queue = workqueue.TypedRateLimitingInterface[ctrl.Request]
 
-// Setup registers the controller. The manager's cache must have spec.Index.
+// Setup registers the controller.
 func (r *Reconciler) Setup(mgr ctrl.Manager) error {
 	enqueue := func(q queue) { q.AddAfter(ctrl.Request{}, spec.ScaleInterval(batchDelay, int(r.instanceCount.Load()))) }
 	enqueueSoon := handler.Funcs{

@@ -11,7 +11,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
-	"github.com/templateoperator/template-operator/pkg/spec"
 	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
 
@@ -55,12 +54,9 @@ func (r *Reconciler) changing(ctx context.Context) ([]string, error) {
 	for i := range all.Items {
 		template := &all.Items[i]
 		if template.Generation > max(r.delivered[template.UID], 1) {
-			instances, err := spec.Instances(ctx, r.Cache, template)
-			if err != nil {
-				return nil, err
-			}
+			instances := r.Instances.Of(template)
 			read += len(instances)
-			if slices.ContainsFunc(instances, func(instance v2alpha1.TemplateInstance) bool { return receiving(&instance, template) }) {
+			if slices.ContainsFunc(instances, func(instance *v2alpha1.TemplateInstance) bool { return receiving(instance, template) }) {
 				names = append(names, client.ObjectKeyFromObject(template).String())
 				continue
 			}

@@ -85,6 +85,10 @@ func (r *Reconciler) reconcile(ctx context.Context, set *v2alpha1.TemplateInstan
 	if set.DeletionTimestamp != nil && len(state.members) == 0 {
 		return r.finishDeletion(ctx, set, state)
 	}
+	if state.settled == set.ResourceVersion {
+		// Each status write causes a reconcile, which would go through all members for nothing.
+		return nil
+	}
 	options.Last, options.Now = state.currentPlan(), time.Now()
 	plan := state.parsed.Plan(state.members, options)
 	// The status goes first, so that no crash loses the values that instances are held on, or the base of the prune limit.
@@ -104,6 +108,7 @@ func (r *Reconciler) refresh(ctx context.Context, set *v2alpha1.TemplateInstance
 	var err error
 	if all || parsed == nil || time.Now().After(state.resyncAt) || !r.Sets.IsCurrent(ctx, parsed, set) ||
 		!equality.Semantic.DeepEqual(parsed.Status.Rollout, set.Status.Rollout) {
+		state.settled = ""
 		if parsed, err = r.Sets.Parse(ctx, set.DeepCopy()); err != nil {
 			return err
 		}
@@ -113,6 +118,7 @@ func (r *Reconciler) refresh(ctx context.Context, set *v2alpha1.TemplateInstance
 		state.resyncAt = time.Now().Add(await.Jitter(r.ResyncInterval))
 	}
 	for name := range changed {
+		state.settled = ""
 		member, err := r.Sets.Member(ctx, parsed, name)
 		if err != nil {
 			return err

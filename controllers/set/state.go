@@ -26,6 +26,8 @@ type setState struct {
 	// version is the set's resourceVersion as the last reconcile left it.
 	version             string
 	writtenAt, resyncAt time.Time
+	// settled is the resourceVersion whose status describes parsed and members as they are now, or "".
+	settled string
 	// uninstall is nil until the set is deleted and the server has been asked why.
 	uninstall *bool
 

@@ -21,6 +21,7 @@ const progressInterval = time.Second
 func (r *Reconciler) writeStatus(ctx context.Context, set *v2alpha1.TemplateInstanceSet, state *setState, next *v2alpha1.TemplateInstanceSetStatus) error {
 	stored := set.Status
 	if equality.Semantic.DeepEqual(&stored, next) {
+		state.settled = set.ResourceVersion
 		return nil
 	}
 	if delay := progressInterval - time.Since(state.writtenAt); delay > 0 && equality.Semantic.DeepEqual(withoutProgress(stored), withoutProgress(*next)) {
@@ -31,6 +32,7 @@ func (r *Reconciler) writeStatus(ctx context.Context, set *v2alpha1.TemplateInst
 	if err := r.Client.Status().Update(ctx, set); err != nil {
 		return err
 	}
+	state.settled = set.ResourceVersion
 	r.report(ctx, set, stored.Conditions)
 	return nil
 }

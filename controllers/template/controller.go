@@ -44,6 +44,7 @@ const (
 // Reconciler reconciles Templates.
 type Reconciler struct {
 	Client         client.Client
+	Instances      spec.InstanceIndex
 	Renderers      *render.Pool
 	Plans          *outputs.Plans
 	Webhooks       *webhook.Configurations
@@ -65,7 +66,7 @@ type Reconciler struct {
 
 type workQueue = workqueue.TypedRateLimitingInterface[ctrl.Request]
 
-// Setup registers the controller. The manager's cache must have spec.Index.
+// Setup registers the controller.
 func (r *Reconciler) Setup(mgr ctrl.Manager) error {
 	r.pulls.byKey = map[types.NamespacedName]*chartPulls{}
 	backoff := workqueue.NewTypedItemExponentialFailureRateLimiter[ctrl.Request](5*time.Millisecond, await.LastRetry)

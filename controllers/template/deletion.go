@@ -20,14 +20,10 @@ import (
 // An instance that the Template refuses and that owns nothing does not count. Otherwise any tenant could
 // block the deletion of any Template.
 func (r *Reconciler) blockDeletion(ctx context.Context, template *v2alpha1.Template) (bool, error) {
-	instances, err := spec.Instances(ctx, r.Client, template)
-	if err != nil {
-		return false, err
-	}
 	var names []string
 	owners := sets.Set[string]{}
-	for i := range instances {
-		instance, namespace := &instances[i], &corev1.Namespace{}
+	for _, instance := range r.Instances.Of(template) {
+		namespace := &corev1.Namespace{}
 		namespace.Name = instance.Namespace
 		if err := r.Client.Get(ctx, client.ObjectKeyFromObject(namespace), namespace, client.UnsafeDisableDeepCopy); client.IgnoreNotFound(err) != nil {
 			return false, err

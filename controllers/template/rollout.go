@@ -25,10 +25,7 @@ const quotaRetry = 30 * time.Second
 // reconcileInstances counts the instances in the Template's status and, if it has a staged rollout, plans which
 // of them move next. Without a rollout the plan is nil. A plan takes effect only when it is published.
 func (r *Reconciler) reconcileInstances(ctx context.Context, template *v2alpha1.Template, pulls *chartPulls) (plan *rollout.Plan, retryAfter time.Duration, err error) {
-	instances, err := spec.Instances(ctx, r.Client, template)
-	if err != nil {
-		return nil, 0, err
-	}
+	instances := r.Instances.Of(template)
 	fleet := rollout.Fleet{Template: template, Current: r.Revisions.Current(template), Instances: instances}
 	template.Status.Instances = rollout.Count(instances, fleet.Current)
 	if !rollout.Staged(template) {
@@ -44,8 +41,8 @@ func (r *Reconciler) clearRollout(ctx context.Context, fleet rollout.Fleet) erro
 	r.Gate.Drop(client.ObjectKeyFromObject(template))
 	template.Status.Rollout = rollout.Ended(template.Status.Rollout)
 	inUse := sets.New(fleet.Current.Name)
-	for i := range fleet.Instances {
-		revision, _ := rollout.InstanceRevision(&fleet.Instances[i], fleet.Current)
+	for _, instance := range fleet.Instances {
+		revision, _ := rollout.InstanceRevision(instance, fleet.Current)
 		inUse.Insert(revision)
 	}
 	return r.Revisions.Retain(ctx, template, inUse)
@@ -56,7 +53,7 @@ func (r *Reconciler) planRollout(ctx context.Context, fleet rollout.Fleet, pulls
 	fleet.Last = r.Gate.Last(template)
 	fleet.NamespaceLabels = func(name string) map[string]string { return r.namespace(ctx, name).Labels }
 	// Revisions are stored from the first instance on, so a stored one shows that there has been an instance.
-	fleet.NeverUsed = !slices.ContainsFunc(fleet.Instances, func(instance v2alpha1.TemplateInstance) bool {
+	fleet.NeverUsed = !slices.ContainsFunc(fleet.Instances, func(instance *v2alpha1.TemplateInstance) bool {
 		return instance.Status.Revision != nil || spec.Admits(template, r.namespace(ctx, instance.Namespace))
 	}) && !r.Revisions.HasStored(template)
 	plan := rollout.Decide(fleet.Change())

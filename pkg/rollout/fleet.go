@@ -6,7 +6,7 @@ import "github.com/templateoperator/template-operator/apis/v2alpha1"
 type Fleet struct {
 	Template  *v2alpha1.Template
 	Current   *Revision
-	Instances []v2alpha1.TemplateInstance
+	Instances []*v2alpha1.TemplateInstance
 	// These are as in a Change.
 	NamespaceLabels func(namespace string) map[string]string
 	Last            *Plan
@@ -23,8 +23,7 @@ var templateWording = Wording{
 // Change returns the move of the instances to the current revision. The Template must be Staged.
 func (f Fleet) Change() Change {
 	members := make([]Member, len(f.Instances))
-	for i := range f.Instances {
-		instance := &f.Instances[i]
+	for i, instance := range f.Instances {
 		on, known := InstanceRevision(instance, f.Current)
 		idle := !known || instance.Suspended(f.Template) || refused(instance)
 		members[i] = Member{TemplateInstance: instance, On: on, Standing: instance.Status.Revision, Idle: idle}

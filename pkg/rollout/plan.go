@@ -86,13 +86,16 @@ func Decide(change Change) *Plan {
 	plan.assignNumber(change.Revision, behind)
 
 	var unavailable []Member
-	var broken []string
 	for _, m := range moved {
 		if leftUnavailable(m.Standing, &plan.Status) {
 			unavailable = append(unavailable, m)
-			if m.Standing.State == v2alpha1.RevisionBroken {
-				broken = append(broken, fmt.Sprintf("%s/%s %s", m.Namespace, m.Name, whyBroken(&m.Status)))
-			}
+		}
+	}
+	slices.SortFunc(unavailable, Member.compare)
+	var broken []string
+	for _, m := range unavailable {
+		if m.Standing.State == v2alpha1.RevisionBroken {
+			broken = append(broken, fmt.Sprintf("%s/%s %s", m.Namespace, m.Name, whyBroken(&m.Status)))
 		}
 	}
 	unavailable = append(unavailable, plan.keepTurns(change.Last, behind)...)
@@ -171,8 +174,9 @@ func newPlan(change Change) *Plan {
 	return plan
 }
 
-// partition returns, in order, the members that have yet to move and those that are on the current revision.
+// partition returns the members that have yet to move, in order, and those that are on the current revision.
 func (p *Plan) partition(change Change, policy Policy) (behind, moved []Member) {
+	moved = make([]Member, 0, len(change.Members))
 	for _, m := range change.Members {
 		p.Needed.Insert(m.On)
 		if m.Idle || m.DeletionTimestamp != nil {
@@ -196,7 +200,6 @@ func (p *Plan) partition(change Change, policy Policy) (behind, moved []Member) 
 		p.waiting.Insert(m.UID)
 	}
 	slices.SortFunc(behind, Member.compare)
-	slices.SortFunc(moved, Member.compare)
 	return behind, moved
 }
 

@@ -85,13 +85,13 @@ func TestUpdateState(t *testing.T) {
 type simulation struct {
 	template *v2alpha1.Template
 	stored   []v2alpha1.TemplateInstance
-	cached   []v2alpha1.TemplateInstance
+	cached   []*v2alpha1.TemplateInstance
 	gate     *Gate
 }
 
 // newSimulation has healthy instances on the revision "old", and a Template that has changed since.
 func newSimulation(size, budget int) *simulation {
-	s := &simulation{gate: &Gate{}, cached: make([]v2alpha1.TemplateInstance, size), template: &v2alpha1.Template{Spec: v2alpha1.TemplateSpec{
+	s := &simulation{gate: &Gate{}, cached: make([]*v2alpha1.TemplateInstance, size), template: &v2alpha1.Template{Spec: v2alpha1.TemplateSpec{
 		GoTemplate: "new", Sync: &v2alpha1.SyncConfig{Mode: "revert"}, Rollout: &v2alpha1.RolloutSpec{MaxUnavailable: new(intstr.FromInt(budget))},
 	}}}
 	for i := range size {
@@ -139,7 +139,7 @@ func (s *simulation) reconcile(i int, health string) {
 	UpdateState(s.template.Spec.Rollout, status, time.Now())
 }
 
-func (s *simulation) sync(i int) { s.stored[i].DeepCopyInto(&s.cached[i]) }
+func (s *simulation) sync(i int) { s.cached[i] = s.stored[i].DeepCopy() }
 
 func (s *simulation) syncAll() {
 	for i := range s.stored {

@@ -91,15 +91,14 @@ func whyBroken(status *v2alpha1.TemplateInstanceStatus) string {
 }
 
 // Count counts a Template's instances.
-func Count(instances []v2alpha1.TemplateInstance, current *Revision) *v2alpha1.InstanceCounts {
+func Count(instances []*v2alpha1.TemplateInstance, current *Revision) *v2alpha1.InstanceCounts {
 	counts := &v2alpha1.InstanceCounts{}
 	add := func(count *int32, holds bool) {
 		if holds {
 			*count++
 		}
 	}
-	for i := range instances {
-		instance := &instances[i]
+	for _, instance := range instances {
 		if refused(instance) {
 			continue
 		}

@@ -2,10 +2,13 @@ package spec
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
+	toolscache "k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
@@ -17,50 +20,67 @@ const (
 	terminating = "terminating"
 )
 
-// Index prepares a cache for Instances and Terminating.
-func Index(ctx context.Context, indexer client.FieldIndexer) error {
-	return indexer.IndexField(ctx, &v2alpha1.TemplateInstance{}, byTemplate, func(obj client.Object) []string {
+// InstanceIndex finds instances in the manager's cache. Unlike a List it copies none, which for a large fleet would
+// cost more than to read them. So they are the cache's own: do not change them.
+type InstanceIndex struct{ indexer toolscache.Indexer }
+
+// NewInstanceIndex adds the index to a cache that has yet to start.
+func NewInstanceIndex(ctx context.Context, informers cache.Informers) (InstanceIndex, error) {
+	informer, err := informers.GetInformer(ctx, &v2alpha1.TemplateInstance{})
+	if err != nil {
+		return InstanceIndex{}, err
+	}
+	shared, ok := informer.(toolscache.SharedIndexInformer)
+	if !ok {
+		return InstanceIndex{}, fmt.Errorf("the informer of instances is a %T, which does not expose its index", informer)
+	}
+	return InstanceIndex{shared.GetIndexer()}, shared.AddIndexers(toolscache.Indexers{byTemplate: func(obj any) ([]string, error) {
 		switch instance, ok := obj.(*v2alpha1.TemplateInstance); {
 		case !ok:
-			return nil
+			return nil, nil
 		case instance.DeletionTimestamp != nil:
-			return []string{instance.TemplateKey().String(), terminating}
+			return []string{instance.TemplateKey().String(), terminating}, nil
 		default:
-			return []string{instance.TemplateKey().String()}
+			return []string{instance.TemplateKey().String()}, nil
 		}
-	})
+	}})
+}
+
+// Of returns the instances that refer to a Template.
+func (x InstanceIndex) Of(template client.Object) []*v2alpha1.TemplateInstance {
+	return x.find(client.ObjectKeyFromObject(template).String())
 }
 
 // Terminating returns the UIDs of the instances that are being deleted.
-func Terminating(ctx context.Context, cache client.Reader) (sets.Set[types.UID], error) {
-	list, uids := &v2alpha1.TemplateInstanceList{}, sets.Set[types.UID]{}
-	err := cache.List(ctx, list, client.UnsafeDisableDeepCopy, client.MatchingFields{byTemplate: terminating})
-	for i := range list.Items {
-		uids.Insert(list.Items[i].UID)
+func (x InstanceIndex) Terminating() sets.Set[types.UID] {
+	uids := sets.Set[types.UID]{}
+	for _, instance := range x.find(terminating) {
+		uids.Insert(instance.UID)
 	}
-	return uids, err
+	return uids
 }
 
-// Instances returns the instances that refer to a Template. They are the cache's own: do not change them.
-func Instances(ctx context.Context, cache client.Reader, template client.Object) ([]v2alpha1.TemplateInstance, error) {
-	list := &v2alpha1.TemplateInstanceList{}
-	err := cache.List(ctx, list, client.UnsafeDisableDeepCopy,
-		client.MatchingFields{byTemplate: client.ObjectKeyFromObject(template).String()})
-	return list.Items, err
+func (x InstanceIndex) find(value string) []*v2alpha1.TemplateInstance {
+	found, _ := x.indexer.ByIndex(byTemplate, value) // Only an unknown index is an error.
+	instances := make([]*v2alpha1.TemplateInstance, len(found))
+	for i, obj := range found {
+		instances[i], _ = obj.(*v2alpha1.TemplateInstance) // Nothing else is indexed.
+	}
+	return instances
 }
 
 // Strict returns the Templates whose sync mode is strict. They are the cache's own: do not change them.
-func Strict(ctx context.Context, cache client.Reader) ([]v2alpha1.Template, error) {
-	return listTemplates(ctx, cache, func(spec *v2alpha1.TemplateSpec) bool { return spec.SyncMode() == v2alpha1.SyncModeStrict })
+func Strict(ctx context.Context, reader client.Reader) ([]v2alpha1.Template, error) {
+	return listTemplates(ctx, reader, func(spec *v2alpha1.TemplateSpec) bool { return spec.SyncMode() == v2alpha1.SyncModeStrict })
 }
 
 // Helm returns the Templates that render a chart. They are the cache's own: do not change them.
-func Helm(ctx context.Context, cache client.Reader) ([]v2alpha1.Template, error) {
-	return listTemplates(ctx, cache, func(spec *v2alpha1.TemplateSpec) bool { return spec.Helm != nil })
+func Helm(ctx context.Context, reader client.Reader) ([]v2alpha1.Template, error) {
+	return listTemplates(ctx, reader, func(spec *v2alpha1.TemplateSpec) bool { return spec.Helm != nil })
 }
 
-func listTemplates(ctx context.Context, cache client.Reader, keep func(*v2alpha1.TemplateSpec) bool) ([]v2alpha1.Template, error) {
+func listTemplates(ctx context.Context, reader client.Reader, keep func(*v2alpha1.TemplateSpec) bool) ([]v2alpha1.Template, error) {
 	list := &v2alpha1.TemplateList{}
-	err := cache.List(ctx, list, client.UnsafeDisableDeepCopy)
+	err := reader.List(ctx, list, client.UnsafeDisableDeepCopy)
 	return slices.DeleteFunc(list.Items, func(t v2alpha1.Template) bool { return !keep(&t.Spec) }), err
 }

@@ -20,9 +20,10 @@ import (
 
 // Configurations writes the webhook configurations, and knows what they cover.
 type Configurations struct {
-	Cache  client.Reader
-	Writer admissionclient.ValidatingWebhookConfigurationInterface
-	Kinds  *discovery.Catalog
+	Cache     client.Reader
+	Instances spec.InstanceIndex
+	Writer    admissionclient.ValidatingWebhookConfigurationInterface
+	Kinds     *discovery.Catalog
 	// Disabled says that the manager neither checks authors nor protects objects.
 	Disabled bool
 	// URL is where the manager is reached. Without one, the installer must create the authors configuration.
@@ -139,13 +140,10 @@ func (c *Configurations) protectedResources(ctx context.Context) (resources, err
 	}
 	tracked, read := sets.Set[string]{}, 0
 	for i := range strict {
-		instances, err := spec.Instances(ctx, c.Cache, &strict[i])
-		if err != nil {
-			return nil, err
-		}
+		instances := c.Instances.Of(&strict[i])
 		read += len(instances)
-		for j := range instances {
-			tracked.Insert(instances[j].Status.TrackedGVKs...)
+		for _, instance := range instances {
+			tracked.Insert(instance.Status.TrackedGVKs...)
 		}
 	}
 	c.instanceCount.Store(int64(read))

@@ -151,8 +151,12 @@ func (c *Cluster) NeedsRevisions() bool {
 }
 
 func (c *Cluster) fleet(template *v2alpha1.Template, current *rollout.Revision) rollout.Fleet {
+	var instances []*v2alpha1.TemplateInstance
+	for _, instance := range c.instances[client.ObjectKeyFromObject(template)] {
+		instances = append(instances, &instance)
+	}
 	return rollout.Fleet{
-		Template: template, Current: current, Instances: c.instances[client.ObjectKeyFromObject(template)],
+		Template: template, Current: current, Instances: instances,
 		NamespaceLabels: func(name string) map[string]string { return c.namespaces[name].Labels },
 	}
 }
