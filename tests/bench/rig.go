@@ -16,6 +16,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/templateoperator/template-operator/tests/framework/controlplane"
+	"github.com/templateoperator/template-operator/tests/framework/ports"
 )
 
 const (
@@ -55,6 +56,12 @@ func withRig(ctx context.Context, o options, run scenario) error {
 	if err := r.createNamespace(ctx, platform, nil); err != nil {
 		return err
 	}
+	port, err := ports.Claim(1)
+	if err != nil {
+		return err
+	}
+	// As behind a Service, the webhooks keep their address through a restart.
+	r.managerFlags = append([]string{"--webhook-url=https://127.0.0.1:" + port[0]}, r.managerFlags...)
 	if err := r.startManager(ctx); err != nil {
 		return err
 	}
