@@ -61,6 +61,7 @@ type Reconciler struct {
 	// These outlive a reconcile.
 	queue        workQueue
 	statusWrites statusThrottle
+	ownWrites    ownWrites
 	pulls        pullStore
 }
 
@@ -71,7 +72,8 @@ func (r *Reconciler) Setup(mgr ctrl.Manager) error {
 	r.pulls.byKey = map[types.NamespacedName]*chartPulls{}
 	backoff := workqueue.NewTypedItemExponentialFailureRateLimiter[ctrl.Request](5*time.Millisecond, await.LastRetry)
 	return ctrl.NewControllerManagedBy(mgr).Named(controllerName).
-		Watches(&v2alpha1.Template{}, &libhandler.InstrumentedEnqueueRequestForObject[client.Object]{}).
+		Watches(&v2alpha1.Template{}, &libhandler.InstrumentedEnqueueRequestForObject[client.Object]{},
+			builder.WithPredicates(predicate.Funcs{UpdateFunc: r.ownWrites.isNews})).
 		Watches(&v2alpha1.TemplateInstance{}, r.instanceChanged()).
 		Watches(&corev1.Namespace{}, handler.EnqueueRequestsFromMapFunc(r.templatesThatReadLabels),
 			builder.WithPredicates(predicate.LabelChangedPredicate{})).
@@ -89,6 +91,7 @@ func (r *Reconciler) Setup(mgr ctrl.Manager) error {
 func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
 	// Without a priority of its own, a retry would inherit the low one of the resync that failed.
 	retry := ctrl.Result{Priority: new(await.PriorityNormal)}
+	r.ownWrites.forget(request.NamespacedName)
 	template := &v2alpha1.Template{}
 	if err := r.Client.Get(ctx, request.NamespacedName, template); err != nil {
 		if apierrors.IsNotFound(err) {

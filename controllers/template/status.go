@@ -32,6 +32,7 @@ func (r *Reconciler) writeStatus(ctx context.Context, template *v2alpha1.Templat
 		return nil
 	}
 	r.statusWrites.written.Store(key, time.Now())
+	r.ownWrites.expect(template)
 	if err := r.Client.Status().Update(ctx, template); err != nil {
 		return err
 	}
@@ -57,7 +58,7 @@ func (t *statusThrottle) delay(key types.NamespacedName, before, after *v2alpha1
 	if !equality.Semantic.DeepEqual(withoutProgress(before), withoutProgress(after)) {
 		return 0
 	}
-	// Each write causes another reconcile, which reads all of the instances.
+	// Each write follows a reconcile that reads all of the instances.
 	return max(scaledToFleet(progressInterval, after)-time.Since(last), 0)
 }
 

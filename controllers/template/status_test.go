@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/event"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 )
@@ -38,4 +39,24 @@ func TestOnlyProgressIsCoalesced(t *testing.T) {
 		large.Instances.Total = 10000
 		assert.Equal(t, 9700*time.Millisecond, throttle.delay(key, before, large), "ten times the fleet gets a tenth of the reconciles")
 	})
+}
+
+func TestOnlyTheTemplatesOwnReportOfProgressCausesNoReconcile(t *testing.T) {
+	before := &v2alpha1.Template{ObjectMeta: metav1.ObjectMeta{Name: "app", ResourceVersion: "1"}}
+	for why, test := range map[string]struct {
+		change func(*ownWrites, *v2alpha1.Template)
+		news   bool
+	}{
+		"only the counts changed":      {func(*ownWrites, *v2alpha1.Template) {}, false},
+		"a reconcile has begun since":  {func(w *ownWrites, _ *v2alpha1.Template) { w.forget(types.NamespacedName{Name: "app"}) }, true},
+		"another version was replaced": {func(w *ownWrites, after *v2alpha1.Template) { w.expect(after) }, true},
+		"the spec was edited too":      {func(_ *ownWrites, after *v2alpha1.Template) { after.Generation++ }, true},
+		"a rollout has begun":          {func(_ *ownWrites, after *v2alpha1.Template) { after.Status.Rollout = &v2alpha1.RolloutStatus{} }, true},
+	} {
+		writes, after := &ownWrites{}, before.DeepCopy()
+		after.ResourceVersion, after.Status.Instances = "2", &v2alpha1.InstanceCounts{Total: 1}
+		writes.expect(before)
+		test.change(writes, after)
+		assert.Equal(t, test.news, writes.isNews(event.UpdateEvent{ObjectOld: before, ObjectNew: after}), why)
+	}
 }

@@ -2,8 +2,11 @@ package template
 
 import (
 	"context"
+	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/types"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/event"
@@ -15,6 +18,30 @@ import (
 
 // rolloutInterval is how long changes of instances are collected before a rollout lets the next ones move.
 const rolloutInterval = 50 * time.Millisecond
+
+// ownWrites keeps a Template's own report of progress from causing a reconcile, which would count every instance again.
+type ownWrites struct {
+	// replaced holds the resourceVersion that each Template's last reconcile has written over.
+	replaced sync.Map
+}
+
+func (w *ownWrites) expect(template *v2alpha1.Template) {
+	w.replaced.Store(client.ObjectKeyFromObject(template), template.ResourceVersion)
+}
+
+// forget is called as a reconcile begins. That one may read the Template from before the write, and so needs its event.
+func (w *ownWrites) forget(key types.NamespacedName) { w.replaced.Delete(key) }
+
+// isNews is false for the event of an expected write that has changed nothing but progress.
+func (w *ownWrites) isNews(e event.UpdateEvent) bool {
+	before, _ := e.ObjectOld.(*v2alpha1.Template)
+	after, _ := e.ObjectNew.(*v2alpha1.Template)
+	metadata := after.ObjectMeta
+	metadata.ResourceVersion = before.ResourceVersion
+	return !w.replaced.CompareAndDelete(client.ObjectKeyFromObject(before), before.ResourceVersion) ||
+		!equality.Semantic.DeepEqual(before.ObjectMeta, metadata) ||
+		!equality.Semantic.DeepEqual(withoutProgress(&before.Status), withoutProgress(&after.Status))
+}
 
 // instanceChanged enqueues a Template after a delay, so that one reconcile covers the changes of many instances.
 func (r *Reconciler) instanceChanged() handler.EventHandler {
