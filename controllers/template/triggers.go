@@ -52,7 +52,7 @@ func (r *Reconciler) instanceChanged() handler.EventHandler {
 			return
 		}
 		delay := progressInterval
-		if rollout.Staged(template) || template.DeletionTimestamp != nil {
+		if mayNeedPlan(template, instance) || template.DeletionTimestamp != nil {
 			delay = rolloutInterval
 		}
 		queue.AddAfter(ctrl.Request{NamespacedName: instance.TemplateKey()}, scaledToFleet(delay, &template.Status))
@@ -65,6 +65,19 @@ func (r *Reconciler) instanceChanged() handler.EventHandler {
 			enqueue(ctx, queue, e.ObjectNew)
 		},
 	}
+}
+
+// mayNeedPlan reports whether a change of an instance may matter to a rollout, and not only to the counts. Between
+// rollouts it does for the first instance, with which revisions are stored, and for one that has missed the last.
+func mayNeedPlan(template *v2alpha1.Template, instance *v2alpha1.TemplateInstance) bool {
+	status, on := &template.Status, instance.Status.Revision
+	switch {
+	case !rollout.Staged(template):
+		return false
+	case condition(status, v2alpha1.ConditionRolledOut).Reason != v2alpha1.ReasonComplete || status.Rollout == nil:
+		return true
+	}
+	return status.Instances == nil || status.Instances.Total == 0 || (on != nil && on.Name != status.Rollout.Revision)
 }
 
 // templatesThatReadLabels returns the Templates that a change of a namespace's labels concerns: those with an
