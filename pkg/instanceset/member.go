@@ -30,6 +30,8 @@ type Member struct {
 	on string
 	// updated says that the instance is the set's, and has the spec of the current revision.
 	updated bool
+	// outdated says that the instance is about to get other values, with no turn to wait for.
+	outdated bool
 }
 
 // Members holds the members of a set by the name of their namespace.
@@ -109,6 +111,7 @@ func (s *Set) member(namespace *corev1.Namespace, instance *v2alpha1.TemplateIns
 		if name := s.revisionOf(m.Mark); s.policy() != nil && name != s.current.Name && s.specOn(name, m) != wanted {
 			m.on = name
 		}
+		m.outdated = m.on == s.current.Name && m.Mark.Spec != wanted
 	}
 	return m
 }

@@ -165,7 +165,8 @@ func (m *Member) failure() (reason, message string) {
 			return v2alpha1.ReasonDeletionBlocked, fmt.Sprintf("TemplateInstance %s/%s is being deleted, and is made again once these finalizers are removed: %s",
 				m.Instance.Namespace, m.Instance.Name, messages.List(others, ", "))
 		}
-	case m.Mark == nil:
+	case m.Mark == nil || m.outdated:
+		// The values that it is about to get may be the mend.
 		return "", ""
 	}
 	if ready := meta.FindStatusCondition(m.seenStatus().Conditions, v2alpha1.ConditionReady); ready != nil && ready.Status == metav1.ConditionFalse {
