@@ -23,6 +23,19 @@ spec:
 ---
 {apiVersion: templates.v2.stakater.com/v2alpha1, kind: TemplateInstance, metadata: {name: guarded}, spec: {templateRef: {name: guarded}}}
 ---
+apiVersion: templates.v2.stakater.com/v2alpha1
+kind: Template
+metadata: {name: baseline}
+spec:
+  instantiableBy: Sets
+  sync: {mode: revert}
+  gotemplate: "{apiVersion: v1, kind: ConfigMap, metadata: {name: baseline}}"
+---
+apiVersion: templates.v2.stakater.com/v2alpha1
+kind: TemplateInstanceSet
+metadata: {name: baseline}
+spec: {templateRef: {name: baseline}, namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: kept}}}
+---
 apiVersion: templates.stakater.com/v1alpha1
 kind: Template
 metadata: {name: v1alpha1}
@@ -58,7 +71,8 @@ func TestReleaseKeepsTheWorkloadsThroughAnUninstall(t *testing.T) {
 	in.MustApply(t, "kept", workloads)
 	in.AwaitKubectl(t, "Ready", "get templateinstances.templates.v2.stakater.com guarded -n kept -o jsonpath={.status.phase}")
 	in.AwaitKubectl(t, "v1alpha1", "get configmap v1alpha1 -n kept -o jsonpath={.metadata.ownerReferences[0].name}")
-	const all = "get configmaps copied guarded v1alpha1 welcome -n kept -o "
+	in.AwaitKubectl(t, "1", "get tis baseline -n kept -o jsonpath={.status.instances.ready}")
+	const all = "get configmaps baseline copied guarded v1alpha1 welcome -n kept -o "
 	release := func(input, flags string, succeeds bool, fragments ...string) {
 		t.Helper()
 		result := in.plugin(t, input, "release "+flags)
@@ -74,7 +88,7 @@ func TestReleaseKeepsTheWorkloadsThroughAnUninstall(t *testing.T) {
 	in.Kubectl(t, "-n "+system+" delete deployment template-operator --cascade=foreground")
 	require.NoError(t, in.manager.Stop())
 	release("", "--dry-run", true, "release  ConfigMap kept/guarded\n", "release  ConfigMap kept/copied\n", "release  Template kept/guarded\n",
-		"delete   ValidatingWebhookConfiguration template-operator-strict\n", "Would release 8 objects and 2 webhook configurations")
+		"release  TemplateInstanceSet kept/baseline\n", "delete   ValidatingWebhookConfiguration template-operator-strict\n", "Would release 13 objects and 2 webhook configurations")
 	in.KubectlWithInput(t, partial, "apply -f -")
 	in.Kubectl(t, "create clusterrolebinding partial --clusterrole=partial --user=partial")
 	in.AwaitKubectl(t, "yes", "auth can-i list leases -A --as=partial")
@@ -96,15 +110,23 @@ func TestReleaseKeepsTheWorkloadsThroughAnUninstall(t *testing.T) {
 
 	// A manager that was killed leaves its name in the Lease.
 	in.Kubectl(t, "patch lease template-operator -n "+system+` --type=merge -p {"spec":{"holderIdentity":"killed","renewTime":"2020-01-01T00:00:00.000000Z"}}`)
-	release("y\n", "", true, "Released 8 objects and 2 webhook configurations")
+	release("y\n", "", true, "Released 13 objects and 2 webhook configurations")
 	release("", "", true, "Found nothing to release")
 	assert.Empty(t, in.Kubectl(t, "get validatingwebhookconfigurations -o name"))
 	assert.Empty(t, in.Kubectl(t, all+"jsonpath={.items[*].metadata.ownerReferences}"))
 	assert.JSONEq(t, `[{"own": "kept"}, ["example.com/hold"], {"templates.v2.stakater.com/instance-ref": "kept/guarded"}]`,
 		in.Kubectl(t, "get configmap guarded -n kept -o jsonpath=[{.metadata.labels},{.metadata.finalizers},{.metadata.annotations}]"))
+	assert.NotContains(t, in.Kubectl(t, "get ti baseline -n kept -o jsonpath={.metadata}"), "/set-")
+
+	// With no manager, a finalizer would strand the set, and the webhook of sets would refuse the instance's deletion.
+	in.Kubectl(t, "delete tis/baseline ti/baseline -n kept --timeout="+framework.Timeout.String())
+	in.Kubectl(t, "delete crd templateinstancesets.templates.v2.stakater.com")
+	release("", "", true, "Found nothing to release")
+	assert.Contains(t, in.plugin(t, "", "tree tis/baseline -n kept").Stderr, "the cluster lacks the CRD of its kind")
+	assert.Contains(t, in.plugin(t, "", "tree guarded -n kept").Stdout, "ConfigMap kept/guarded")
 
 	in.Kubectl(t, "delete --ignore-not-found --wait=false -f "+in.dist+"/install.yaml")
 	in.Kubectl(t, "delete --ignore-not-found -f "+in.dist+"/crds.yaml -f "+in.dist+"/crds-v1alpha1.yaml --timeout="+framework.Timeout.String())
-	assert.Equal(t, "copied guarded v1alpha1 welcome", in.Kubectl(t, all+"jsonpath={.items[*].metadata.name}{.items[*].metadata.deletionTimestamp}"))
-	in.Kubectl(t, "delete configmaps copied v1alpha1 welcome -n kept --timeout="+framework.Timeout.String())
+	assert.Equal(t, "baseline copied guarded v1alpha1 welcome", in.Kubectl(t, all+"jsonpath={.items[*].metadata.name}{.items[*].metadata.deletionTimestamp}"))
+	in.Kubectl(t, "delete configmaps baseline copied v1alpha1 welcome -n kept --timeout="+framework.Timeout.String())
 }
