@@ -19,6 +19,8 @@ import (
 	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc" // A kubeconfig that kubectl takes may name this provider.
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/templateoperator/template-operator/apis/v2alpha1"
 )
 
 // clusterFlags are kubectl's own. They come from client-go: cli-runtime's bring in kustomize and with it
@@ -80,18 +82,46 @@ func (c clusterFlags) connect() (*rest.Config, error) {
 	return config, nil
 }
 
-// takesName makes a command take the name of one object of a kind, alone or as in "ti/NAME".
-func (c clusterFlags) takesName(command *cobra.Command, resource schema.GroupVersionResource, kind, short string) {
-	command.ValidArgsFunction = c.completeNames(resource, true)
-	command.Args = func(_ *cobra.Command, args []string) error {
-		if len(args) == 1 && args[0] != "" {
-			prefix, _, typed := strings.Cut(args[0], "/")
-			prefix, _, _ = strings.Cut(strings.ToLower(prefix), ".")
-			if !typed || slices.Contains([]string{resource.Resource, strings.ToLower(kind), short}, prefix) {
-				return nil
-			}
+// namedKind is a kind of the v2 API whose objects a command takes by name.
+type namedKind struct{ kind, resource, short string }
+
+var (
+	templateKind = namedKind{"Template", "templates", "tpl"}
+	instanceKind = namedKind{"TemplateInstance", "templateinstances", "ti"}
+	setKind      = namedKind{"TemplateInstanceSet", "templateinstancesets", "tis"}
+)
+
+// isNamedIn reports whether an argument starts with the kind, as "ti/NAME" does.
+func (k namedKind) isNamedIn(argument string) bool {
+	prefix, _, typed := strings.Cut(argument, "/")
+	prefix, _, _ = strings.Cut(strings.ToLower(prefix), ".")
+	return typed && slices.Contains([]string{k.resource, strings.ToLower(k.kind), k.short}, prefix)
+}
+
+// takesName makes a command take the name of one object, as in "ti/NAME". A name alone is of the first kind.
+func (c clusterFlags) takesName(command *cobra.Command, kinds ...namedKind) {
+	kindOf := func(argument string) int {
+		if !strings.Contains(argument, "/") {
+			return 0
 		}
-		return fmt.Errorf("give the name of one %s, and its namespace with -n; see %s --help", kind, command.CommandPath())
+		return slices.IndexFunc(kinds, func(k namedKind) bool { return k.isNamedIn(argument) })
+	}
+	command.ValidArgsFunction = func(command *cobra.Command, args []string, prefix string) ([]string, cobra.ShellCompDirective) {
+		i := kindOf(prefix)
+		if i < 0 {
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+		return c.completeNames(v2alpha1.GroupVersion.WithResource(kinds[i].resource), true)(command, args, prefix)
+	}
+	command.Args = func(_ *cobra.Command, args []string) error {
+		if len(args) == 1 && args[0] != "" && !strings.HasSuffix(args[0], "/") && kindOf(args[0]) >= 0 {
+			return nil
+		}
+		wanted := "the name of one " + kinds[0].kind
+		for _, other := range kinds[1:] {
+			wanted += fmt.Sprintf(", or %s/NAME for a %s", other.short, other.kind)
+		}
+		return fmt.Errorf("give %s, and its namespace with -n; see %s --help", wanted, command.CommandPath())
 	}
 }
 
@@ -104,7 +134,7 @@ func (c clusterFlags) locate(argument string) (config *rest.Config, key types.Na
 	return config, key, err
 }
 
-// completeNames offers the names of a resource's objects, or nothing if they cannot be listed.
+// completeNames offers the names of a resource's objects, after any "ti/" that was typed, or nothing if they cannot be listed.
 func (c clusterFlags) completeNames(resource schema.GroupVersionResource, namespaced bool) cobra.CompletionFunc {
 	return func(command *cobra.Command, args []string, prefix string) (names []string, _ cobra.ShellCompDirective) {
 		config, err := c.connect()
@@ -122,7 +152,7 @@ func (c clusterFlags) completeNames(resource schema.GroupVersionResource, namesp
 		}
 		if list, err := client.Resource(resource).Namespace(namespace).List(command.Context(), metav1.ListOptions{}); err == nil {
 			for _, item := range list.Items {
-				names = append(names, item.Name)
+				names = append(names, prefix[:strings.Index(prefix, "/")+1]+item.Name)
 			}
 		}
 		return slices.DeleteFunc(names, func(name string) bool { return !strings.HasPrefix(name, prefix) }), cobra.ShellCompDirectiveNoFileComp

@@ -13,10 +13,13 @@ import (
 
 func rolloutCommand() *cobra.Command {
 	status := &cobra.Command{
-		Use:   "status NAME",
-		Short: "Follow a Template's rollout, and fail if it halts",
+		Use:   "status NAME | tis/NAME",
+		Short: "Follow the rollout of a Template or a set, and fail if it halts",
 		Example: `  kubectl apply -f template.yaml
-  $0 rollout status web-app -n platform --timeout=30m`,
+  $0 rollout status web-app -n platform --timeout=30m
+
+  kubectl apply -f set.yaml
+  $0 rollout status tis/baseline -n platform`,
 	}
 	watch := status.Flags().BoolP("watch", "w", true, "follow the rollout to its end")
 	timeout := status.Flags().Duration("timeout", 0, "how long to follow it before failing, or 0 for as long as it takes")
@@ -24,11 +27,11 @@ func rolloutCommand() *cobra.Command {
 		ctx, cancel := watchtools.ContextWithOptionalTimeout(ctx, max(*timeout, 0))
 		defer cancel()
 		return rollout.Status(ctx, *watch)
-	})
+	}, templateKind, setKind)
 	pause := &cobra.Command{Use: "pause NAME", Short: "Hold every instance of a Template where it is", Example: "  $0 rollout pause web-app -n platform"}
-	onRollout(pause, func(ctx context.Context, rollout follow.Rollout) error { return rollout.Pause(ctx, true) })
+	onRollout(pause, func(ctx context.Context, rollout follow.Rollout) error { return rollout.Pause(ctx, true) }, templateKind)
 	resume := &cobra.Command{Use: "resume NAME", Short: "Let a paused rollout go on", Example: "  $0 rollout resume web-app -n platform"}
-	onRollout(resume, func(ctx context.Context, rollout follow.Rollout) error { return rollout.Pause(ctx, false) })
+	onRollout(resume, func(ctx context.Context, rollout follow.Rollout) error { return rollout.Pause(ctx, false) }, templateKind)
 
 	command := &cobra.Command{
 		Use:     "rollout",
@@ -42,9 +45,9 @@ func rolloutCommand() *cobra.Command {
 	return command
 }
 
-func onRollout(command *cobra.Command, run func(context.Context, follow.Rollout) error) {
+func onRollout(command *cobra.Command, run func(context.Context, follow.Rollout) error, kinds ...namedKind) {
 	cluster := bindCluster(command)
-	cluster.takesName(command, follow.Templates, "Template", "tpl")
+	cluster.takesName(command, kinds...)
 	command.RunE = func(_ *cobra.Command, args []string) error {
 		config, key, err := cluster.locate(args[0])
 		if err != nil {
@@ -54,6 +57,6 @@ func onRollout(command *cobra.Command, run func(context.Context, follow.Rollout)
 		if err != nil {
 			return err
 		}
-		return run(command.Context(), follow.Rollout{Client: client, Key: key, Screen: terminal.New(command.OutOrStdout())})
+		return run(command.Context(), follow.Rollout{Client: client, Key: key, OfSet: setKind.isNamedIn(args[0]), Screen: terminal.New(command.OutOrStdout())})
 	}
 }

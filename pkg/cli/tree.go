@@ -13,12 +13,13 @@ import (
 
 func treeCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use:     "tree NAME",
-		Short:   "Show an instance's objects, child instances and health",
-		Example: "  $0 tree shop -n storefront",
+		Use:   "tree NAME | tis/NAME",
+		Short: "Show the objects, child instances and health of an instance or a set",
+		Example: `  $0 tree shop -n storefront
+  $0 tree tis/baseline -n platform`,
 	}
 	cluster := bindCluster(command)
-	cluster.takesName(command, v2alpha1.GroupVersion.WithResource("templateinstances"), "TemplateInstance", "ti")
+	cluster.takesName(command, instanceKind, setKind)
 	command.RunE = func(_ *cobra.Command, args []string) error {
 		config, key, err := cluster.locate(args[0])
 		if err != nil {
@@ -35,7 +36,11 @@ func treeCommand() *cobra.Command {
 		if reader.Kinds, err = discovery.NewCatalog(served); err != nil {
 			return err
 		}
-		root, err := reader.Read(command.Context(), key.Namespace, key.Name)
+		kind := instanceKind
+		if setKind.isNamedIn(args[0]) {
+			kind = setKind
+		}
+		root, err := reader.Read(command.Context(), v2alpha1.GroupVersion.WithKind(kind.kind), key)
 		if err == nil {
 			root.Print(terminal.New(command.OutOrStdout()))
 		}

@@ -19,6 +19,7 @@ const maxMessage = 300
 
 var (
 	instanceKind = schema.GroupKind{Group: v2alpha1.GroupVersion.Group, Kind: "TemplateInstance"}
+	setKind      = schema.GroupKind{Group: v2alpha1.GroupVersion.Group, Kind: "TemplateInstanceSet"}
 	podKind      = schema.GroupKind{Kind: "Pod"}
 
 	// alwaysHealthy lists, by group, the kinds for which kstatus has nothing to read.
@@ -71,7 +72,7 @@ func assessBody(live *object.Live, rule *rule) objectHealth {
 
 func assessObject(u *unstructured.Unstructured) objectHealth {
 	kind := u.GroupVersionKind().GroupKind()
-	if kind == instanceKind {
+	if kind == instanceKind || kind == setKind {
 		return assessInstance(u)
 	}
 	if kind == routeKind {
@@ -105,6 +106,7 @@ func assessObject(u *unstructured.Unstructured) objectHealth {
 	return objectHealth{}
 }
 
+// assessInstance serves for a set too, which has the same conditions.
 func assessInstance(u *unstructured.Unstructured) objectHealth {
 	observed, _, _ := unstructured.NestedInt64(u.Object, "status", "observedGeneration")
 	ready, health := conditionOf(u, v2alpha1.ConditionReady), conditionOf(u, v2alpha1.ConditionHealthy)

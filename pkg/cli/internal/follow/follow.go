@@ -26,33 +26,42 @@ import (
 // FieldManager owns spec.rollout.paused once Pause has set it.
 const FieldManager = "kubectl-template"
 
-// Templates is the resource of the Templates that have rollouts.
-var Templates = v2alpha1.GroupVersion.WithResource("templates")
+// The resources of the objects that have rollouts.
+var (
+	Templates = v2alpha1.GroupVersion.WithResource("templates")
+	Sets      = v2alpha1.GroupVersion.WithResource("templateinstancesets")
+)
 
-// Rollout is the rollout of one Template.
+// Rollout is the rollout of one Template, or of one set's values.
 type Rollout struct {
 	Client dynamic.Interface
 	Key    types.NamespacedName
+	// OfSet says that Key names a set. Only Status takes one.
+	OfSet  bool
 	Screen *terminal.Screen
 }
 
-func (r Rollout) templates() dynamic.ResourceInterface {
+func (r Rollout) objects() dynamic.ResourceInterface {
+	if r.OfSet {
+		return r.Client.Resource(Sets).Namespace(r.Key.Namespace)
+	}
 	return r.Client.Resource(Templates).Namespace(r.Key.Namespace)
 }
 
-func decode(u *unstructured.Unstructured) (*v2alpha1.Template, error) {
-	template := &v2alpha1.Template{}
-	return template, runtime.DefaultUnstructuredConverter.FromUnstructured(u.Object, template)
+// owner names the Template or the set.
+func (r Rollout) owner() string {
+	if r.OfSet {
+		return "TemplateInstanceSet " + r.Key.String()
+	}
+	return "Template " + r.Key.String()
 }
 
-func (r Rollout) get(ctx context.Context) (*v2alpha1.Template, error) {
-	u, err := r.templates().Get(ctx, r.Key.Name, metav1.GetOptions{})
+func (r Rollout) get(ctx context.Context) (*unstructured.Unstructured, error) {
+	u, err := r.objects().Get(ctx, r.Key.Name, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
-		return nil, fmt.Errorf("there is no Template %s; check its name, and give its namespace with -n", r.Key)
-	} else if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("there is no %s; check its name, and give its namespace with -n", r.owner())
 	}
-	return decode(u)
+	return u, err
 }
 
 // Pause sets spec.rollout.paused, if it differs.
@@ -65,12 +74,12 @@ func (r Rollout) Pause(ctx context.Context, paused bool) error {
 	if paused {
 		done, already = "paused", "is already paused"
 	}
-	if paused == (template.Spec.Rollout != nil && template.Spec.Rollout.Paused) {
+	if is, _, _ := unstructured.NestedBool(template.Object, "spec", "rollout", "paused"); is == paused {
 		r.Screen.Linef("Template %s %s", r.Key, already)
 		return nil
 	}
 	patch := fmt.Appendf(nil, `{"spec": {"rollout": {"paused": %t}}}`, paused)
-	if _, err := r.templates().Patch(ctx, r.Key.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: FieldManager}); err != nil {
+	if _, err := r.objects().Patch(ctx, r.Key.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: FieldManager}); err != nil {
 		return err
 	}
 	r.Screen.Linef("Template %s %s", r.Key, done)
@@ -79,11 +88,11 @@ func (r Rollout) Pause(ctx context.Context, paused bool) error {
 
 // Status shows the rollout and, with follow, does so until it is complete. It fails if that halts.
 func (r Rollout) Status(ctx context.Context, follow bool) error {
-	template, err := r.get(ctx)
+	owner, err := r.get(ctx)
 	if err != nil {
 		return err
 	}
-	line, over, err := r.describe(template)
+	line, over, err := r.describe(owner)
 	if follow && !over {
 		line, err = r.watch(ctx, line)
 	}
@@ -100,11 +109,11 @@ func (r Rollout) watch(ctx context.Context, line string) (string, error) {
 	source := &cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 			options.FieldSelector = one
-			return r.templates().List(ctx, options)
+			return r.objects().List(ctx, options)
 		},
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 			options.FieldSelector = one
-			return r.templates().Watch(ctx, options)
+			return r.objects().Watch(ctx, options)
 		},
 	}
 	// The informer would try for ever without the right to list.
@@ -114,26 +123,37 @@ func (r Rollout) watch(ctx context.Context, line string) (string, error) {
 	_, err := watchtools.UntilWithSync(ctx, source, &unstructured.Unstructured{}, nil, func(event watch.Event) (over bool, err error) {
 		u, ok := event.Object.(*unstructured.Unstructured)
 		if !ok || event.Type == watch.Deleted {
-			return true, fmt.Errorf("the Template %s was deleted", r.Key)
+			return true, fmt.Errorf("the %s was deleted", r.owner())
 		}
-		template, err := decode(u)
-		if err != nil {
-			return true, err
-		}
-		line, over, err = r.describe(template)
+		line, over, err = r.describe(u)
 		if !over {
 			r.Screen.Progress(line)
 		}
 		return over, err
 	})
 	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		err = fmt.Errorf("the rollout of Template %s did not finish within --timeout", r.Key)
+		err = fmt.Errorf("the rollout of %s did not finish within --timeout", r.owner())
 	}
 	return line, err
 }
 
 // describe returns the progress line of a rollout, and reports whether it is over.
-func (r Rollout) describe(template *v2alpha1.Template) (line string, over bool, err error) {
+func (r Rollout) describe(owner *unstructured.Unstructured) (line string, over bool, err error) {
+	if r.OfSet {
+		set := &v2alpha1.TemplateInstanceSet{}
+		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(owner.Object, set); err != nil {
+			return "", true, err
+		}
+		return r.describeSet(set)
+	}
+	template := &v2alpha1.Template{}
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(owner.Object, template); err != nil {
+		return "", true, err
+	}
+	return r.describeTemplate(template)
+}
+
+func (r Rollout) describeTemplate(template *v2alpha1.Template) (line string, over bool, err error) {
 	condition, counts := meta.FindStatusCondition(template.Status.Conditions, v2alpha1.ConditionRolledOut), template.Status.Instances
 	switch {
 	case template.Spec.SyncMode() == v2alpha1.SyncModeOff:
@@ -141,11 +161,11 @@ func (r Rollout) describe(template *v2alpha1.Template) (line string, over bool, 
 	case !rollout.Staged(template):
 		return "", true, fmt.Errorf("there is no rollout to follow: Template %s has no spec.rollout, so a change reaches every instance at once", r.Key)
 	case condition == nil || counts == nil || condition.ObservedGeneration != template.Generation:
-		return fmt.Sprintf("Waiting for the operator to see generation %d", template.Generation), false, nil
+		return awaitingOperator(template.Generation), false, nil
 	case awaitsRefresh(template):
 		return "Waiting for the operator to fetch the chart again; see the Template's SourceAccessible condition", false, nil
 	}
-	line = fmt.Sprintf("%s updated, %d healthy, %d failed: %s", terminal.Bar(int(counts.Updated), int(counts.Total)), counts.Healthy, counts.Failed, condition.Reason)
+	line = progress(counts.Updated, counts.Total, counts.Healthy, counts.Failed) + condition.Reason
 	switch condition.Reason {
 	case v2alpha1.ReasonComplete:
 		return line, true, nil
@@ -153,6 +173,15 @@ func (r Rollout) describe(template *v2alpha1.Template) (line string, over bool, 
 		return line, true, fmt.Errorf("the rollout of Template %s has halted: %s", r.Key, terminal.OneLine(condition.Message))
 	}
 	return line + " (" + terminal.OneLine(condition.Message) + ")", false, nil
+}
+
+func awaitingOperator(generation int64) string {
+	return fmt.Sprintf("Waiting for the operator to see generation %d", generation)
+}
+
+// progress returns the start of a progress line, which a reason completes.
+func progress(updated, total, healthy, failed int32) string {
+	return fmt.Sprintf("%s updated, %d healthy, %d failed: ", terminal.Bar(int(updated), int(total)), healthy, failed)
 }
 
 // awaitsRefresh reports whether a Template's refresh annotation has a value that the operator has yet to answer.

@@ -6,11 +6,13 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/kube/object"
@@ -29,16 +31,28 @@ type judge func(*object.Live) (reason, message string)
 // judgeFor goes by the health rules of the instance's Template. Few tenants may read that, and they get what the
 // instance's condition says.
 func (r Reader) judgeFor(ctx context.Context, instance *v2alpha1.TemplateInstance) judge {
-	key, template := instance.TemplateKey(), &v2alpha1.Template{}
-	live, err := r.get(ctx, templateKind, object.ID{Namespace: key.Namespace, Name: key.Name})
-	if err == nil && runtime.DefaultUnstructuredConverter.FromUnstructured(live.Decode().Object, template) == nil {
-		return health.Compile(template.Spec.Health).Of
+	rules, err := r.rulesOf(ctx, instance.TemplateKey())
+	if err == nil {
+		return rules.Of
 	}
 	healthy := meta.FindStatusCondition(instance.Status.Conditions, v2alpha1.ConditionHealthy)
 	if apierrors.IsNotFound(err) || healthy == nil || healthy.ObservedGeneration != instance.Generation {
 		return noRules.Of
 	}
 	return byCondition(healthy)
+}
+
+func (r Reader) rulesOf(ctx context.Context, key types.NamespacedName) (*health.Rules, error) {
+	stored, _ := r.rules.LoadOrStore(key, sync.OnceValues(func() (*health.Rules, error) {
+		template := &v2alpha1.Template{}
+		live, err := r.get(ctx, templateKind, object.ID{Namespace: key.Namespace, Name: key.Name})
+		if err == nil {
+			err = runtime.DefaultUnstructuredConverter.FromUnstructured(live.Decode().Object, template)
+		}
+		return health.Compile(template.Spec.Health), err
+	}))
+	read, _ := stored.(func() (*health.Rules, error))
+	return read()
 }
 
 // byCondition corrects the built-in verdicts by a Healthy condition, which names the first ten objects that are not

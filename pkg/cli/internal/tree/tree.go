@@ -1,4 +1,4 @@
-// Package tree shows an instance with its objects, its child instances and the health of each.
+// Package tree shows an instance with its objects and child instances, or a set with its instances, and the health of each.
 package tree
 
 import (
@@ -7,17 +7,20 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/dynamic"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/apply/hooks"
+	"github.com/templateoperator/template-operator/pkg/instanceset"
 	"github.com/templateoperator/template-operator/pkg/inventory"
 	"github.com/templateoperator/template-operator/pkg/kube/discovery"
 	"github.com/templateoperator/template-operator/pkg/kube/object"
@@ -42,21 +45,28 @@ type Node struct {
 	children     []*Node
 }
 
-// Reader needs only the right to get an instance and its objects, so a tenant can use it.
+// Reader needs only the right to get an instance and its objects, so a tenant can use it. For a set it lists the instances.
 type Reader struct {
 	Client dynamic.Interface
 	Kinds  *discovery.Catalog
+
+	// rules holds, by a Template's key, the function that reads its health rules once for all its instances.
+	rules *sync.Map
 }
 
-// Read returns an instance's tree.
-func (r Reader) Read(ctx context.Context, namespace, name string) (*Node, error) {
-	id := object.ID{Group: instanceKind.Group, Kind: instanceKind.Kind, Namespace: namespace, Name: name}
-	live, err := r.get(ctx, instanceKind, id)
-	if apierrors.IsNotFound(err) {
+// Read returns the tree of an instance or a set.
+func (r Reader) Read(ctx context.Context, kind schema.GroupVersionKind, key types.NamespacedName) (*Node, error) {
+	id := object.ID{Group: kind.Group, Kind: kind.Kind, Namespace: key.Namespace, Name: key.Name}
+	live, err := r.get(ctx, kind, id)
+	switch {
+	case apierrors.IsNotFound(err):
 		return nil, fmt.Errorf("%s does not exist; check its name, and give its namespace with -n", id)
-	} else if err != nil {
+	case errors.Is(err, discovery.ErrNotServed):
+		return nil, fmt.Errorf("%s does not exist, since the cluster lacks the CRD of its kind; apply the operator's crds.yaml", id)
+	case err != nil:
 		return nil, err
 	}
+	r.rules = &sync.Map{}
 	root := assess(live, noRules.Of)
 	return root, r.expand(ctx, root, nil)
 }
@@ -78,24 +88,20 @@ func assess(live *object.Live, judge judge) *Node {
 	return &Node{id: live.ID, health: reason, note: message, live: live}
 }
 
-// expand gives an instance's node its children. above holds its ancestors, one of which it may render.
-func (r Reader) expand(ctx context.Context, node *Node, above []object.ID) error {
-	if node.live == nil || node.id.GroupKind() != instanceKind.GroupKind() || slices.Contains(above, node.id) {
+// expand gives the node of an instance or a set its children. above holds its ancestors, one of which it may render.
+func (r Reader) expand(ctx context.Context, node *Node, above []object.ID) (err error) {
+	switch kind := node.id.GroupKind(); {
+	case node.live == nil || slices.Contains(above, node.id):
+		return nil
+	case kind == instanceKind.GroupKind():
+		err = r.addObjects(ctx, node, above)
+	case kind == setKind.GroupKind():
+		err = r.addInstances(ctx, node)
+	default:
 		return nil
 	}
-	instance := &v2alpha1.TemplateInstance{}
-	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(node.live.Decode().Object, instance); err != nil {
+	if err != nil {
 		return fmt.Errorf("%s: %w", node.id, err)
-	}
-	node.note = describe(instance)
-	judge := r.judgeFor(ctx, instance)
-	node.children = r.listed(ctx, instance, judge)
-	if more := int(instance.Status.RenderedCount) - len(node.children); more > 0 {
-		rest := r.unlisted(ctx, instance, node.children, judge)
-		node.children = append(node.children, rest...)
-		if len(rest) < more {
-			node.note += fmt.Sprintf("; %s missing, or not yours to list", messages.Count(more-len(rest), "more object"))
-		}
 	}
 	slices.SortFunc(node.children, func(a, b *Node) int { return a.id.Compare(b.id) })
 	errs := make([]error, len(node.children))
@@ -106,15 +112,36 @@ func (r Reader) expand(ctx context.Context, node *Node, above []object.ID) error
 	return errors.Join(errs...)
 }
 
-// describe leaves out what the lines of the instance's objects say.
-func describe(instance *v2alpha1.TemplateInstance) string {
-	note := "Template " + instance.TemplateKey().String()
-	synced := meta.FindStatusCondition(instance.Status.Conditions, v2alpha1.ConditionSynced)
+func (r Reader) addObjects(ctx context.Context, node *Node, above []object.ID) error {
+	instance := &v2alpha1.TemplateInstance{}
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(node.live.Decode().Object, instance); err != nil {
+		return err
+	}
+	node.note = "Template " + instance.TemplateKey().String()
+	if mark := instanceset.MarkOf(instance, nil); mark != nil && !slices.Contains(above, setID(mark.Set)) {
+		node.note += ", kept by " + setID(mark.Set).String()
+	}
+	node.note += describe(instance.Status.Conditions, instance.Generation)
+	judge := r.judgeFor(ctx, instance)
+	node.children = r.listed(ctx, instance, judge)
+	if more := int(instance.Status.RenderedCount) - len(node.children); more > 0 {
+		rest := r.unlisted(ctx, instance, node.children, judge)
+		node.children = append(node.children, rest...)
+		if len(rest) < more {
+			node.note += fmt.Sprintf("; %s missing, or not yours to list", messages.Count(more-len(rest), "more object"))
+		}
+	}
+	return nil
+}
+
+// describe returns the rest of the note of an instance or a set. It leaves out what the lines below that one say.
+func describe(conditions []metav1.Condition, generation int64) (note string) {
+	synced := meta.FindStatusCondition(conditions, v2alpha1.ConditionSynced)
 	if synced != nil && synced.Status == metav1.ConditionFalse {
 		note += ", " + synced.Reason
 	}
-	switch ready := meta.FindStatusCondition(instance.Status.Conditions, v2alpha1.ConditionReady); {
-	case ready == nil || ready.ObservedGeneration != instance.Generation:
+	switch ready := meta.FindStatusCondition(conditions, v2alpha1.ConditionReady); {
+	case ready == nil || ready.ObservedGeneration != generation:
 		note += "; its latest spec has not been reconciled"
 	case ready.Status != metav1.ConditionTrue:
 		note += fmt.Sprintf("; %s: %s", ready.Reason, ready.Message)
