@@ -18,13 +18,16 @@ func renderCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "render -f FILE...",
 		Short: "Print the objects that a Template renders, without a cluster",
-		Long: "Print the objects of every instance in the files or, if there is none, of every Template with its defaults.\n" +
-			"The other objects in the files stand in for the cluster: valueFrom reads them.",
+		Long: "Print the objects of every instance and set in the files or, if there is none, of every Template with its defaults.\n" +
+			"The other objects in the files stand in for the cluster: valueFrom reads them, and a set selects among the Namespaces.",
 		Example: `  # A Template with its defaults, one of them changed
   $0 render -f template.yaml --set replicas=3 -n shop
 
   # An instance, with the Secrets and ConfigMaps that it reads
   $0 render -f template.yaml -f instance.yaml -f sources.yaml
+
+  # A set, in each namespace of the cluster that it selects
+  kubectl get namespaces -o yaml | $0 render -f template.yaml -f set.yaml -f -
 
   # A chart that is not published yet
   $0 render -f template.yaml --chart ./charts/web
@@ -34,7 +37,7 @@ func renderCommand() *cobra.Command {
 	}
 	renderer, flags := &offline.Renderer{}, command.Flags()
 	read, output, options, cluster := bindFiles(command), bindFormat(command), bindManagerFlags(command), bindNamespace(command)
-	rbac := flags.Bool("rbac", false, "print instead the ClusterRole that the operator needs for the objects")
+	flags.BoolVar(&renderer.ForRole, "rbac", false, "print instead the ClusterRole that the operator needs for the objects")
 	chart := flags.String("chart", "", "a chart's folder or archive at this `path`, to render in place of the repository's")
 	flags.StringArrayVar(&renderer.Set, "set", nil, "a parameter's value, as `NAME=VALUE`; repeat it for more")
 	flags.StringVar(&renderer.KubeVersion, "kube-version", "", "the Kubernetes `version` that a chart sees; by default the one that this program was built for")
@@ -62,7 +65,7 @@ func renderCommand() *cobra.Command {
 		switch {
 		case err != nil:
 			return err
-		case *rbac:
+		case renderer.ForRole:
 			return output.print(command.OutOrStdout(), []*unstructured.Unstructured{offline.Role(outputs, renderer.Warn)})
 		}
 		return output.print(command.OutOrStdout(), distinct(outputs))

@@ -30,6 +30,10 @@ type override struct {
 	parameters []v2alpha1.SetParameter
 }
 
+func (o override) matches(namespace *corev1.Namespace) bool {
+	return o.names.Has(namespace.Name) || o.selector.Matches(labels.Set(namespace.Labels))
+}
+
 // parseRevision returns a revision even with an error, but then only its name may be used.
 func parseRevision(setNamespace string, values v2alpha1.SetValues) (*revision, error) {
 	values.TemplateRef.Namespace = cmp.Or(values.TemplateRef.Namespace, setNamespace)
@@ -48,11 +52,21 @@ func parseRevision(setNamespace string, values v2alpha1.SetValues) (*revision, e
 func (r *revision) specFor(namespace *corev1.Namespace) v2alpha1.TemplateInstanceSpec {
 	parameters := withValues(nil, r.Values.Parameters)
 	for _, o := range r.overrides {
-		if o.names.Has(namespace.Name) || o.selector.Matches(labels.Set(namespace.Labels)) {
+		if o.matches(namespace) {
 			parameters = withValues(parameters, o.parameters)
 		}
 	}
 	return v2alpha1.TemplateInstanceSpec{TemplateRef: r.Values.TemplateRef, Parameters: parameters}
+}
+
+// FieldOf returns the path of the list in the set's spec from which a namespace gets a parameter's value.
+func (s *Set) FieldOf(namespace *corev1.Namespace, parameter string) string {
+	for i, o := range slices.Backward(s.current.overrides) {
+		if o.matches(namespace) && slices.ContainsFunc(o.parameters, func(p v2alpha1.SetParameter) bool { return p.Name == parameter }) {
+			return fmt.Sprintf("spec.overrides[%d].parameters", i)
+		}
+	}
+	return "spec.parameters"
 }
 
 // withValues adds values to an instance's parameters, each in place of any that has its name. The result is sorted by

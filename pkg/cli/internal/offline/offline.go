@@ -43,7 +43,9 @@ type Renderer struct {
 	// KubeVersion and APIVersions are what a chart sees, if they are set.
 	KubeVersion string
 	APIVersions []string
-	Warn        func(string)
+	// ForRole says that the outputs are for Role, which needs them also of a set that selects none of the Namespaces.
+	ForRole bool
+	Warn    func(string)
 
 	objects []*input.Object
 	// defaultNamespace is the namespace of the objects that name none, and hasNamespace holds those that do.
@@ -70,7 +72,7 @@ type Output struct {
 	asAccount bool
 }
 
-// Render renders every instance among the objects or, if there is none, every Template with its defaults.
+// Render renders every instance and set among the objects or, if there is none, every Template with its defaults.
 func (r *Renderer) Render(ctx context.Context, objects []*input.Object) (outputs []*Output, err error) {
 	if r.settings, err = parseSettings(r.Set); err != nil {
 		return nil, err
@@ -93,6 +95,8 @@ func (r *Renderer) Render(ctx context.Context, objects []*input.Object) (outputs
 		run := r.renderV2alpha1
 		if subject.GroupVersionKind().Group == v1alpha1.GroupVersion.Group {
 			run = r.renderV1alpha1
+		} else if IsSet(subject) {
+			run = r.renderSet
 		}
 		rendered, err := run(ctx, subject)
 		outputs, errs = append(outputs, rendered...), append(errs, err)

@@ -8,10 +8,12 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/cli/internal/input"
 	"github.com/templateoperator/template-operator/pkg/engine"
+	"github.com/templateoperator/template-operator/pkg/instanceset"
 	"github.com/templateoperator/template-operator/pkg/parameters"
 	"github.com/templateoperator/template-operator/pkg/parameters/sources"
 	"github.com/templateoperator/template-operator/pkg/render"
@@ -20,11 +22,16 @@ import (
 	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
 
-// v2alpha1Pair is an instance with its Template. For a Template alone, both files are the same.
+const parametersField = "spec.parameters"
+
+// v2alpha1Pair is an instance with its Template. For a Template alone, both files are the same. A set's
+// instance has the set's file.
 type v2alpha1Pair struct {
 	instanceFile, templateFile *input.Object
 	instance                   v2alpha1.TemplateInstance
 	template                   v2alpha1.Template
+	// fieldOf returns the path of the list in instanceFile that gives a parameter its value.
+	fieldOf func(parameter string) string
 }
 
 func (r *Renderer) renderV2alpha1(ctx context.Context, subject *input.Object) ([]*Output, error) {
@@ -35,7 +42,15 @@ func (r *Renderer) renderV2alpha1(ctx context.Context, subject *input.Object) ([
 	if err := v2spec.CheckCycle(&p.instance, r.instancesIn(p.instance.Namespace)); err != nil {
 		return nil, p.instanceFile.ExplainAt("spec.dependsOn", err)
 	}
-	out := &Output{Template: p.template.Name, asAccount: p.template.Spec.AppliesAsAccount()}
+	out, err := r.renderPair(ctx, p)
+	if err != nil {
+		return nil, err
+	}
+	return []*Output{out}, nil
+}
+
+func (r *Renderer) renderPair(ctx context.Context, p *v2alpha1Pair) (out *Output, err error) {
+	out = &Output{Template: p.template.Name, asAccount: p.template.Spec.AppliesAsAccount()}
 	if ref := p.instance.Spec.ServiceAccountRef; ref != nil {
 		out.account = ref.Name
 	}
@@ -50,7 +65,7 @@ func (r *Renderer) renderV2alpha1(ctx context.Context, subject *input.Object) ([
 	if err := r.build(ctx, request.Input(), out); err != nil {
 		return nil, p.explainBuild(err, request.Parameters)
 	}
-	return []*Output{out}, nil
+	return out, nil
 }
 
 // namespaceOf returns an instance's namespace, and warns if the Template reads more of it than the files say.
@@ -80,11 +95,12 @@ func (r *Renderer) instancesIn(namespace string) v2spec.FindInstance {
 // explainBuild points to the field that caused a failure of build.
 func (p *v2alpha1Pair) explainBuild(err error, resolved *parameters.Resolved) error {
 	if injection, ok := errors.AsType[*render.InjectionError](err); ok && len(injection.Parameters) > 0 {
-		file, name := p.instanceFile, injection.Parameters[0]
+		name := injection.Parameters[0]
+		file, field := p.instanceFile, p.fieldOf(name)
 		if slices.ContainsFunc(resolved.Status, func(used v2alpha1.ResolvedParameter) bool { return used.Name == name && used.FromTemplate }) {
-			file = p.templateFile
+			file, field = p.templateFile, parametersField
 		}
-		return file.ExplainAt("spec.parameters["+name+"]", err)
+		return file.ExplainAt(field+"["+name+"]", err)
 	}
 	if failureReason(err) == engine.ChartUnavailable {
 		return p.templateFile.ExplainAt(spec.ChartPath, err)
@@ -93,7 +109,7 @@ func (p *v2alpha1Pair) explainBuild(err error, resolved *parameters.Resolved) er
 }
 
 func (r *Renderer) pairV2alpha1(subject *input.Object) (*v2alpha1Pair, error) {
-	p := &v2alpha1Pair{instanceFile: subject, templateFile: subject}
+	p := &v2alpha1Pair{instanceFile: subject, templateFile: subject, fieldOf: func(string) string { return parametersField }}
 	if isTemplate(subject) {
 		p.instance.Name, p.instance.Namespace = subject.GetName(), r.defaultNamespace
 		err := subject.Into(&p.template)
@@ -105,20 +121,25 @@ func (r *Renderer) pairV2alpha1(subject *input.Object) (*v2alpha1Pair, error) {
 	if err := subject.Into(&p.instance); err != nil {
 		return nil, err
 	}
-	key := p.instance.TemplateKey()
+	if err := r.findTemplate(p, p.instance.TemplateKey()); err != nil {
+		return nil, err
+	}
+	return p, r.checkServed(p)
+}
+
+// findTemplate gives a pair its Template.
+func (r *Renderer) findTemplate(p *v2alpha1Pair, key types.NamespacedName) error {
 	// A Template that names no namespace may be meant for any.
 	found := r.where(func(o *input.Object) bool {
 		return isV2alpha1Template(o) && o.GetName() == key.Name && (o.GetNamespace() == key.Namespace || !r.hasNamespace[o])
 	})
 	if len(found) == 0 {
-		return nil, subject.Explain(messages.Fieldf("spec.templateRef", "Template %s is not among the files; give it with -f, or correct the name or namespace", key))
+		return p.instanceFile.Explain(messages.Fieldf("spec.templateRef", "Template %s is not among the files; give it with -f, or correct the name or namespace", key))
 	}
 	p.templateFile = found[0]
-	if err := p.templateFile.Into(&p.template); err != nil {
-		return nil, err
-	}
+	err := p.templateFile.Into(&p.template)
 	p.template.Namespace = key.Namespace
-	return p, r.checkServed(p)
+	return err
 }
 
 func (r *Renderer) checkServed(p *v2alpha1Pair) error {
@@ -128,6 +149,10 @@ func (r *Renderer) checkServed(p *v2alpha1Pair) error {
 	case !spec.Admits(&p.template, namespace) && (known || target == nil || target.Selector == nil):
 		return p.instanceFile.Explain(messages.Fieldf("metadata.namespace", "Template %s does not serve namespace %s; admit it in spec.targetNamespaces",
 			p.instance.TemplateKey(), namespace.Name))
+	// An instance that was saved from a cluster has its set's mark, whose signature cannot be checked here.
+	case p.template.Spec.InstantiableBy == v2alpha1.InstantiableBySets && !instanceset.MarkOf(&p.instance, nil).Covers(&p.instance):
+		failure := instanceset.NotInstantiable(p.instance.TemplateKey())
+		return p.instanceFile.Explain(messages.Fieldf("spec.templateRef", "%s: %w", failure.Reason, failure))
 	case p.template.Spec.AppliesAsAccount() && p.instance.Spec.ServiceAccountRef == nil:
 		return p.instanceFile.Explain(messages.Fieldf("spec.serviceAccountRef", "the Template applies its objects as the instance's ServiceAccount; name one"))
 	}
@@ -187,18 +212,18 @@ func adviseOnFiles(err error) error {
 func (p *v2alpha1Pair) explainParameters(err error) error {
 	wrong, ok := errors.AsType[*parameters.Error](err)
 	if !ok {
-		return p.instanceFile.Explain(messages.Under("spec.parameters", err))
+		return p.instanceFile.Explain(messages.Under(parametersField, err))
 	}
 	var errs []error
 	for _, problem := range wrong.Problems {
-		file := p.instanceFile
+		file, field := p.instanceFile, p.fieldOf(problem.Parameter)
 		if source, ok := errors.AsType[*parameters.TemplateSourceError](problem); ok {
-			file, problem.Err = p.templateFile, source.Err
+			file, field, problem.Err = p.templateFile, parametersField, source.Err
 		}
 		if errors.Is(problem, parameters.ErrRequired) {
 			problem.Err = errors.New("is required; give it in an instance's spec.parameters, or with --set")
 		}
-		errs = append(errs, file.Explain(messages.Under("spec.parameters", problem.WithPath())))
+		errs = append(errs, file.Explain(messages.Under(field, problem.WithPath())))
 	}
 	return errors.Join(errs...)
 }
