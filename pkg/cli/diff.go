@@ -33,15 +33,18 @@ type diffOptions struct {
 func diffCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   diffName + " -f FILE...",
-		Short: "Show what applying a Template or an instance would do",
-		Long: "Show what applying a Template would do to every live instance, or what a new or edited TemplateInstance would do,\n" +
-			"by dry runs on the server. Nothing is written, and secret values are masked. The exit code is 0 if nothing would\n" +
-			"change, 1 if something would, and 2 on an error.",
+		Short: "Show what applying a Template, an instance or a set would do",
+		Long: "Show what applying a Template would do to every live instance, or what a new or edited TemplateInstance or\n" +
+			"TemplateInstanceSet would do, by dry runs on the server. Nothing is written, and secret values are masked. The exit\n" +
+			"code is 0 if nothing would change, 1 if something would, and 2 on an error.",
 		Example: `  $0 diff -f template.yaml
 
   # A new or edited instance, against the live Template or against one that comes with it
   $0 diff -f instance.yaml
   $0 diff -f template.yaml -f instance.yaml
+
+  # Which namespaces would join a set, leave it or get other values
+  $0 diff -f set.yaml
 
   # For a large fleet: only the summary, which groups equal changes
   $0 diff -f template.yaml --summary`,
@@ -93,7 +96,7 @@ func (o *diffOptions) run(ctx context.Context, objects []*input.Object) error {
 	return err
 }
 
-// admit returns the Templates and instances among the objects, if all of them are sound, and the instances' Namespaces.
+// admit returns the Templates, instances and sets among the objects, if all of them are sound, and the Namespaces that they may need.
 func (o *diffOptions) admit(ctx context.Context, objects []*input.Object, renderers *render.Pool) (files []*input.Object, err error) {
 	namespace, err := o.cluster.namespace()
 	if err != nil {
@@ -105,7 +108,7 @@ func (o *diffOptions) admit(ctx context.Context, objects []*input.Object, render
 	var errs, v1alpha1Instances []error
 	for _, file := range objects {
 		switch asked := o.cluster.askedNamespace(); {
-		case file.Is("", "Namespace") && slices.ContainsFunc(objects, func(i *input.Object) bool { return isInstance(i) && i.GetNamespace() == file.GetName() }):
+		case file.Is("", "Namespace") && slices.ContainsFunc(objects, func(i *input.Object) bool { return mayBeIn(i, file.GetName()) }):
 			files = append(files, file)
 		case !file.Ours():
 		case file.GroupVersionKind().Group != v2alpha1.GroupVersion.Group:
@@ -119,6 +122,8 @@ func (o *diffOptions) admit(ctx context.Context, objects []*input.Object, render
 			errs = append(errs, file.Explain(messages.Fieldf("metadata.namespace", "it is %s, and --namespace says %s; remove one", file.GetNamespace(), asked)))
 		case isInstance(file):
 			files = append(files, file)
+		case offline.IsSet(file):
+			files, errs = append(files, file), append(errs, offline.ValidateSet(file, o.manager.Trusted))
 		default:
 			files, errs = append(files, file), append(errs, o.check(renderers, file))
 		}
@@ -127,19 +132,24 @@ func (o *diffOptions) admit(ctx context.Context, objects []*input.Object, render
 		return nil, err
 	}
 	if len(files) == 0 {
-		return nil, cmp.Or(errors.Join(v1alpha1Instances...), errors.New("the files hold no Template and no TemplateInstance; name a file that does with -f"))
+		return nil, cmp.Or(errors.Join(v1alpha1Instances...), errors.New("the files hold no Template and no TemplateInstance or TemplateInstanceSet; name a file that does with -f"))
 	}
 	for _, err := range v1alpha1Instances {
 		o.differ.Notes.Warn(err.Error())
 	}
 	if others := len(objects) - len(files); others > 0 {
-		o.differ.Notes.Warn("only Templates and TemplateInstances are compared, with the live sources; passing over " + messages.Count(others, "other object"))
+		o.differ.Notes.Warn("only Templates, instances and sets are compared, with the live sources; passing over " + messages.Count(others, "other object"))
 	}
 	return files, nil
 }
 
 func isInstance(file *input.Object) bool {
 	return file.Is(v2alpha1.GroupVersion.Group, "TemplateInstance")
+}
+
+// mayBeIn reports whether a file is an instance in a namespace, or a set that may select it.
+func mayBeIn(file *input.Object, namespace string) bool {
+	return offline.IsSet(file) || (isInstance(file) && file.GetNamespace() == namespace)
 }
 
 func (o *diffOptions) check(renderers *render.Pool, file *input.Object) error {
@@ -165,6 +175,12 @@ func propose(ctx context.Context, config *rest.Config, files []*input.Object) (p
 				return proposals, file.Explain(err)
 			}
 			proposals.Instances = append(proposals.Instances, proposal)
+		case offline.IsSet(file):
+			proposal, err := diff.ProposeSet(ctx, client, file.Written)
+			if err != nil {
+				return proposals, file.Explain(err)
+			}
+			proposal.Explain, proposals.Sets = file.Explain, append(proposals.Sets, proposal)
 		case file.Ours():
 			proposal, err := diff.Propose(ctx, client, file.Unstructured)
 			if err != nil {

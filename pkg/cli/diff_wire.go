@@ -75,7 +75,7 @@ func (o *diffOptions) wire(ctx context.Context, config *rest.Config, renderers *
 	if err != nil {
 		return err
 	}
-	if o.differ.Cluster, err = diff.ReadCluster(ctx, live, proposals); err != nil {
+	if o.differ.Cluster, err = diff.ReadCluster(ctx, live, proposals, o.manager.Trusted, e.Key); err != nil {
 		return err
 	}
 	if o.differ.Cluster.NeedsRevisions() {

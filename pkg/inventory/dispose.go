@@ -27,13 +27,7 @@ type Disposal struct {
 
 // Dispose deletes or orphans each of the owner's items as its policy says, dependents first.
 func (inv *Inventory) Dispose(ctx context.Context, items []Item, cause DeletionCause) []*Disposal {
-	// A Namespace is kept if any object in it is kept, or has an invalid policy.
-	holdsKept := sets.Set[string]{}
-	for _, item := range items {
-		if isKept(item, cause, false) {
-			holdsKept.Insert(item.ID.Namespace)
-		}
-	}
+	holdsKept := namespacesOfKept(items, cause)
 	var disposals, keptNamespaces, contents, namespaces []*Disposal
 	for _, item := range items {
 		d := &Disposal{Item: item}
@@ -74,6 +68,32 @@ func (inv *Inventory) Dispose(ctx context.Context, items []Item, cause DeletionC
 	}
 	run(namespaces)
 	return disposals
+}
+
+// PreviewTeardown returns the items that a teardown would delete, and those that it would leave in place.
+func PreviewTeardown(items []Item) (deleted, kept []object.ID) {
+	holdsKept := namespacesOfKept(items, Teardown)
+	for _, item := range items {
+		switch {
+		case item.Terminating:
+		case isKept(item, Teardown, holdsKept.Has(item.ID.Name)):
+			kept = append(kept, item.ID)
+		default:
+			deleted = append(deleted, item.ID)
+		}
+	}
+	return deleted, kept
+}
+
+// namespacesOfKept returns the namespaces with an object that is kept, or has an invalid policy. Their Namespaces are kept too.
+func namespacesOfKept(items []Item, cause DeletionCause) sets.Set[string] {
+	names := sets.Set[string]{}
+	for _, item := range items {
+		if isKept(item, cause, false) {
+			names.Insert(item.ID.Namespace)
+		}
+	}
+	return names
 }
 
 func isKept(item Item, cause DeletionCause, holdsKept bool) bool {

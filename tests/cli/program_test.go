@@ -63,6 +63,7 @@ func TestDiffFailsWithTheExitCode2(t *testing.T) {
 	f.write("old-instance.yaml", "apiVersion: templates.stakater.com/v1alpha1"+instance+"{template: old}")
 	f.write("misspelt.yaml", "apiVersion: templates.v2.stakater.com/v2alpha1"+instance+"{templateRef: {name: a}, suspended: true}")
 	f.write("mistyped.yaml", "apiVersion: templates.v2.stakater.com/v2alpha1"+instance+"{templateRef: {name: a}, suspend: maybe}")
+	f.write("set.yaml", v2alpha1Object("TemplateInstanceSet", "templateRef: {name: a}", "namespaceSelector: {matchLabels: {a b: c}}"))
 	f.edit("template.yaml", "greeting | quote", "greeting | quoted")
 	for args, want := range map[string]string{
 		"diff --nonsense":                "unknown flag",
@@ -75,6 +76,7 @@ func TestDiffFailsWithTheExitCode2(t *testing.T) {
 		"diff -f mistyped.yaml":          "spec.suspend: Invalid value",
 		"diff -f old-instance.yaml":      "TemplateInstance a: apiVersion: diff is for templates.v2.stakater.com",
 		"diff -f edited.yaml":            "edited.yaml:27:",
+		"diff -f set.yaml":               "set.yaml:6: TemplateInstanceSet a: spec.namespaceSelector:",
 		"diff -f old.yaml":               "diff is for templates.v2.stakater.com",
 		"diff -f template.yaml -n other": "--namespace says other",
 	} {

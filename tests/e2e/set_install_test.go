@@ -44,6 +44,7 @@ func TestSetsUnderOtherFlagsAndWithoutTheirCRD(t *testing.T) {
 
 		ns.Object("CustomResourceDefinition", "templateinstancesets.templates.v2.stakater.com").Remove()
 		instance.Reaches(notInstantiable)
+		ns.Diff(framework.Revert+framework.SetsOnly+takesPods, railOfPods, "").Exits(0, "2 would still fail", "NotInstantiable")
 		ns.CrashManager()
 		ns.StartManager()
 		ns.Publish(framework.Revert+takesPods, railOfPods)

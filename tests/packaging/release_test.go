@@ -123,6 +123,8 @@ func TestReleaseKeepsTheWorkloadsThroughAnUninstall(t *testing.T) {
 	in.Kubectl(t, "delete crd templateinstancesets.templates.v2.stakater.com")
 	release("", "", true, "Found nothing to release")
 	assert.Contains(t, in.plugin(t, "", "tree tis/baseline -n kept").Stderr, "the cluster lacks the CRD of its kind")
+	const set = "{apiVersion: templates.v2.stakater.com/v2alpha1, kind: TemplateInstanceSet, metadata: {name: a}, spec: {templateRef: {name: a}, namespaceSelector: {}}}"
+	assert.Contains(t, in.plugin(t, set, "diff -n kept -f -").Stderr, "the cluster lacks the CRD of its kind")
 	assert.Contains(t, in.plugin(t, "", "tree guarded -n kept").Stdout, "ConfigMap kept/guarded")
 
 	in.Kubectl(t, "delete --ignore-not-found --wait=false -f "+in.dist+"/install.yaml")

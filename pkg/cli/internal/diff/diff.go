@@ -1,5 +1,5 @@
-// Package diff shows what applying a Template would do to each of its live instances, and what applying an
-// instance would do to its objects.
+// Package diff shows what applying a Template would do to each of its live instances, what applying an
+// instance would do to its objects, and what applying a set would do to its namespaces.
 package diff
 
 import (
@@ -47,8 +47,9 @@ type Differ struct {
 // result is what is kept of an outcome: only text that is fit to be shown.
 type result struct {
 	key client.ObjectKey
-	// idle, held and warnings are as in outcome.
+	// idle, held, tornDown and warnings are as in outcome.
 	idle, held string
+	tornDown   bool
 	warnings   []string
 	// failure is empty unless the instance would fail, and failing says that it does so already.
 	failure string
@@ -72,7 +73,7 @@ func (d *Differ) Run(ctx context.Context) (different bool, err error) {
 			d.Out.Linef("")
 		}
 		results := d.compare(ctx, d.Cluster.instances[client.ObjectKeyFromObject(proposal.Template)])
-		unseen := d.printInstances(results)
+		unseen := d.printInstances(d.withoutMembers(results))
 		errs = append(errs, d.printSummary(proposal, results), unseen)
 		different, all = different || proposal.differs(), append(all, results...)
 	}
@@ -89,7 +90,14 @@ func (d *Differ) Run(ctx context.Context) (different bool, err error) {
 	}
 	results := d.compare(ctx, rest)
 	errs, all = append(errs, d.printInstances(results)), append(all, results...)
+	all = append(all, d.compareMembers(ctx, all)...)
 	d.printProposedInstances(results, all)
+	for i, proposal := range d.Cluster.proposals.Sets {
+		if i+len(d.Cluster.proposals.Templates)+len(d.Cluster.proposals.Instances) > 0 {
+			d.Out.Linef("")
+		}
+		different, errs = different || proposal.differs(), append(errs, d.printSet(proposal, all))
+	}
 	return different || slices.ContainsFunc(all, result.differs), errors.Join(errs...)
 }
 
@@ -147,7 +155,7 @@ func (d *Differ) compareOne(ctx context.Context, instance *v2alpha1.TemplateInst
 	current := meta.IsStatusConditionTrue(instance.Status.Conditions, v2alpha1.ConditionReady) &&
 		meta.IsStatusConditionTrue(instance.Status.Conditions, v2alpha1.ConditionSynced)
 	v := view{instance: r.key, secrets: secrets, outdated: (!current && len(secrets) > 0) || outcome.SecretsMissed}
-	r.idle, r.held, r.effects = outcome.Idle, outcome.Held, v.effects(outcome)
+	r.idle, r.held, r.tornDown, r.effects = outcome.Idle, outcome.Held, outcome.TornDown, v.effects(outcome)
 	for _, warning := range outcome.Warnings {
 		r.warnings = append(r.warnings, v.show(warning))
 	}

@@ -50,13 +50,17 @@ func (v view) effects(outcome *outcome) (effects []effect) {
 	for _, change := range outcome.Changes {
 		effects = append(effects, v.applied(change))
 	}
+	deletion, kept := "prune", " (it leaves the render, and is kept)"
+	if outcome.TornDown {
+		deletion, kept = "delete", " (it is kept)"
+	}
 	for _, list := range []struct {
 		verb, note string
 		ids        []object.ID
 	}{
 		{"run hook", "", outcome.Hooks},
-		{"prune", "", outcome.Deleted},
-		{"release", " (it leaves the render, and is kept)", outcome.Orphaned},
+		{deletion, "", outcome.Deleted},
+		{"release", kept, outcome.Orphaned},
 		{"prune", " (blocked by prune.maxPercent until approved)", outcome.Blocked},
 	} {
 		for _, id := range list.ids {

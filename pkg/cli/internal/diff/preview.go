@@ -12,6 +12,7 @@ import (
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/engine"
+	"github.com/templateoperator/template-operator/pkg/inventory"
 	"github.com/templateoperator/template-operator/pkg/kube/await"
 	"github.com/templateoperator/template-operator/pkg/parameters"
 	v2spec "github.com/templateoperator/template-operator/pkg/spec/v2alpha1"
@@ -22,6 +23,8 @@ type outcome struct {
 	engine.Preview
 	// Idle is one of the keys of whyIdle for an instance that would not move.
 	Idle string
+	// TornDown says that a set would delete the instance, so that Deleted and Orphaned hold all its objects.
+	TornDown bool
 	// Held describes the earlier revision that a rollout keeps the instance on.
 	Held string
 	// Warnings are those of the build, and what the instance would wait for.
@@ -81,7 +84,7 @@ func (d *Differ) preview(ctx context.Context, instance *v2alpha1.TemplateInstanc
 		return err
 	})
 	out.Secrets = append(out.Secrets, p.objects.GeneratedValues()...)
-	if proposal := d.Cluster.proposedInstances[client.ObjectKeyFromObject(instance)]; proposal != nil && len(proposal.edited) > 0 {
+	if proposal := d.Cluster.proposedInstances[client.ObjectKeyFromObject(instance)]; proposal != nil && proposal.rewrites() {
 		former, complete := d.secretsOf(ctx, proposal.live)
 		out.Secrets, out.SecretsMissed = append(out.Secrets, former...), out.SecretsMissed || !complete
 	}
@@ -93,6 +96,10 @@ func (d *Differ) secretsOf(ctx context.Context, live *v2alpha1.TemplateInstance)
 	if !slices.ContainsFunc(live.Spec.Parameters, func(p v2alpha1.TemplateParameter) bool { return p.ValueFrom != nil }) {
 		return nil, true
 	}
+	return d.resolveSecrets(ctx, live)
+}
+
+func (d *Differ) resolveSecrets(ctx context.Context, live *v2alpha1.TemplateInstance) (secrets []string, complete bool) {
 	template := d.Cluster.templates[live.TemplateKey()]
 	if template == nil {
 		return nil, false
@@ -123,7 +130,7 @@ func dropsTemplateSecret(request v2spec.Request) bool {
 }
 
 // chooseTemplate returns the revision of its Template that the instance is to apply, unless it fails or is idle.
-func (p *previewer) chooseTemplate(out *outcome) (template *v2alpha1.Template, chartDigest string, err error) {
+func (p *previewer) chooseTemplate(ctx context.Context, out *outcome) (template *v2alpha1.Template, chartDigest string, err error) {
 	if p.instance.DeletionTimestamp != nil {
 		out.Idle = idleDeleting
 		return nil, "", nil
@@ -134,6 +141,9 @@ func (p *previewer) chooseTemplate(out *outcome) (template *v2alpha1.Template, c
 	}
 	p.objects.Inventory.SetStrict(template.Spec.SyncMode() == v2alpha1.SyncModeStrict && p.StrictEnforced)
 	if err := v2spec.CheckNamespace(template, p.Cluster.namespaces[p.instance.Namespace]); err != nil {
+		return nil, "", err
+	}
+	if err := p.Cluster.sets.CheckInstantiable(ctx, template, p.instance); err != nil {
 		return nil, "", err
 	}
 	if out.Idle, err = p.idle(template); err != nil || out.Idle != "" {
@@ -148,7 +158,10 @@ func (p *previewer) chooseTemplate(out *outcome) (template *v2alpha1.Template, c
 func (p *previewer) try(ctx context.Context, out *outcome) error {
 	stored := v2spec.StateOf(p.instance)
 	p.objects.Load(stored)
-	template, chartDigest, err := p.chooseTemplate(out)
+	if p.Cluster.deleted.Has(client.ObjectKeyFromObject(p.instance)) {
+		return p.tearDown(ctx, out)
+	}
+	template, chartDigest, err := p.chooseTemplate(ctx, out)
 	if template == nil {
 		return err
 	}
@@ -193,6 +206,18 @@ func (p *previewer) try(ctx context.Context, out *outcome) error {
 		}
 	}
 	return out.Err
+}
+
+func (p *previewer) tearDown(ctx context.Context, out *outcome) error {
+	items, err := p.objects.Inventory.Walk(ctx, nil)
+	if err != nil {
+		return err
+	}
+	out.TornDown = true
+	out.Deleted, out.Orphaned = inventory.PreviewTeardown(items)
+	// An object's name may hold one.
+	out.Secrets, _ = p.resolveSecrets(ctx, p.instance)
+	return nil
 }
 
 // resolve goes on past the dependencies that the instance would wait for, to show what would follow.

@@ -116,6 +116,8 @@ func (r result) headline() string {
 	switch {
 	case r.err != nil:
 		return "could not be compared"
+	case r.tornDown:
+		return "would be deleted"
 	case r.idle != "":
 		return "would not move (" + strings.ToLower(r.idle) + ")"
 	case r.failing:
@@ -136,13 +138,15 @@ type group struct {
 	fails     bool
 	lines     []string
 	instances []string
+	// first is the result of the first instance.
+	first result
 }
 
 func groups(results []result) []*group {
 	var all []*group
 	byContent := map[string]*group{}
 	for _, r := range results {
-		g, content := &group{headline: r.headline(), fails: r.failure != ""}, r.headline()
+		g, content := &group{headline: r.headline(), fails: r.failure != "", first: r}, r.headline()
 		if r.failure != "" {
 			g.lines = []string{view{instance: r.key}.generalise(r.failure)}
 		}
@@ -161,10 +165,8 @@ func groups(results []result) []*group {
 	return all
 }
 
-func (d *Differ) printSummary(p *Proposal, results []result) error {
-	title := fmt.Sprintf("Template %s %s. It has %s.", client.ObjectKeyFromObject(p.Template), p.state(), messages.Count(len(results), "instance"))
-	d.Out.Linef("%s", d.Out.Paint(terminal.Bold, title))
-	for _, g := range groups(results) {
+func (d *Differ) printGroups(groups []*group) {
+	for _, g := range groups {
 		colour := terminal.Plain
 		if g.fails {
 			colour = terminal.Red
@@ -174,6 +176,16 @@ func (d *Differ) printSummary(p *Proposal, results []result) error {
 			d.Out.Linef("      %s", line)
 		}
 	}
+}
+
+func (d *Differ) printSummary(p *Proposal, results []result) error {
+	title := fmt.Sprintf("Template %s %s. It has %s.", client.ObjectKeyFromObject(p.Template), p.state(), messages.Count(len(results), "instance"))
+	d.Out.Linef("%s", d.Out.Paint(terminal.Bold, title))
+	own := d.withoutMembers(results)
+	d.printGroups(groups(own))
+	if len(own) < len(results) {
+		d.Out.Linef("  %d shown below, with the set", len(results)-len(own))
+	}
 	if !rollout.Staged(p.Template) {
 		return nil
 	}
@@ -181,21 +193,21 @@ func (d *Differ) printSummary(p *Proposal, results []result) error {
 	if i := slices.IndexFunc(results, func(r result) bool { return r.chartDigest != "" }); i >= 0 {
 		current = current.WithChart(results[i].chartDigest, d.Cluster.instances[client.ObjectKeyFromObject(p.Template)])
 	}
-	return d.printWaves(p.Template, current)
+	return d.printWaves(d.Cluster.fleet(p.Template, current).Change(), staysHalted(p.Template.Status, current.Name))
 }
 
-func (d *Differ) printWaves(template *v2alpha1.Template, current *rollout.Revision) error {
-	waves, budget, err := rollout.Order(d.Cluster.fleet(template, current).Change())
+func (d *Differ) printWaves(change rollout.Change, halted bool) error {
+	waves, budget, err := rollout.Order(change)
 	if len(waves) == 0 {
 		return err
 	}
-	spec, title := template.Spec.Rollout, "Rollout, a whole wave at a time"
+	spec, title := change.Policy, "Rollout, a whole wave at a time"
 	if spec.MaxUnavailable != nil {
 		title = fmt.Sprintf("Rollout, %d at a time", budget)
 	}
 	if spec.Paused {
 		title += ", once it is resumed"
-	} else if staysHalted(template.Status, current.Name) {
+	} else if halted {
 		title += ", once it is no longer halted"
 	}
 	d.Out.Linef("%s", d.Out.Paint(terminal.Bold, title+":"))

@@ -25,7 +25,8 @@ import (
 type Proposals struct {
 	Templates []*Proposal
 	Instances []*InstanceProposal
-	// Namespaces stand in for those of the Instances that do not exist yet.
+	Sets      []*SetProposal
+	// Namespaces stand in for those that do not exist yet.
 	Namespaces []*corev1.Namespace
 }
 
@@ -40,6 +41,8 @@ type edit struct {
 	isNew bool
 	// edited names the fields that differ.
 	edited []string
+	// warnings says where the result may surprise the file's author.
+	warnings []string
 }
 
 func (e edit) differs() bool { return e.isNew || len(e.edited) > 0 }

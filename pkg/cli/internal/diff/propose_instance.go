@@ -30,28 +30,43 @@ type InstanceProposal struct {
 
 	// live is nil for a new instance.
 	live *v2alpha1.TemplateInstance
-	// warnings says where the result may surprise the file's author.
-	warnings []string
+	// bySet says that Instance is as a set in the files would write it. edit tells only of the instance's own file.
+	bySet bool
 }
+
+// rewrites reports whether a live instance would be changed.
+func (p *InstanceProposal) rewrites() bool { return p.live != nil && (len(p.edited) > 0 || p.bySet) }
 
 // ProposeInstance has the API server merge and check an instance by dry run, with the rights of whoever would apply it.
 // written is as the file has it, with its nulls.
 func ProposeInstance(ctx context.Context, cluster dynamic.Interface, written *unstructured.Unstructured) (*InstanceProposal, error) {
 	instances := cluster.Resource(v2alpha1.GroupVersion.WithResource("templateinstances")).Namespace(written.GetNamespace())
 	p := &InstanceProposal{Instance: &v2alpha1.TemplateInstance{}}
-	var next *unstructured.Unstructured
-	live, err := instances.Get(ctx, written.GetName(), metav1.GetOptions{})
-	if p.isNew = apierrors.IsNotFound(err); p.isNew {
-		next, err = dryRunCreate(ctx, instances, authored(written))
-	} else if err == nil {
-		if next, err = dryRunApply(ctx, instances, live, written); err == nil {
-			err = p.compare(live, next, written)
-		}
+	live, next, err := p.dryRun(ctx, instances, written)
+	if err == nil && live != nil {
+		p.live = &v2alpha1.TemplateInstance{}
+		err = runtime.DefaultUnstructuredConverter.FromUnstructured(live.Object, p.live)
 	}
 	if err != nil {
 		return nil, err
 	}
 	return p, runtime.DefaultUnstructuredConverter.FromUnstructured(next.Object, p.Instance)
+}
+
+// dryRun returns an instance or a set before and after kubectl apply, and notes the difference. live is nil for a new one.
+func (e *edit) dryRun(ctx context.Context, objects dynamic.ResourceInterface, written *unstructured.Unstructured) (live, next *unstructured.Unstructured, err error) {
+	live, err = objects.Get(ctx, written.GetName(), metav1.GetOptions{})
+	if e.isNew = apierrors.IsNotFound(err); e.isNew {
+		next, err = dryRunCreate(ctx, objects, authored(written))
+		return nil, next, err
+	}
+	if err == nil {
+		next, err = dryRunApply(ctx, objects, live, written)
+	}
+	if err == nil {
+		e.compare(live, next, written)
+	}
+	return live, next, err
 }
 
 // authored leaves out what the server and the controllers have added to a saved object.
@@ -68,8 +83,8 @@ func authored(u *unstructured.Unstructured) *unstructured.Unstructured {
 	return clean
 }
 
-func dryRunCreate(ctx context.Context, instances dynamic.ResourceInterface, written *unstructured.Unstructured) (*unstructured.Unstructured, error) {
-	next, err := instances.Create(ctx, written, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+func dryRunCreate(ctx context.Context, objects dynamic.ResourceInterface, written *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	next, err := objects.Create(ctx, written, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
 	if object.IsNamespaceMissing(err, written.GetNamespace()) {
 		next, err = written, nil
 		next.SetGeneration(1)
@@ -77,31 +92,35 @@ func dryRunCreate(ctx context.Context, instances dynamic.ResourceInterface, writ
 	if err != nil {
 		return nil, err
 	}
-	// An adopted object shows the UID, and the server's would differ in each run.
-	sum := sha256.Sum256([]byte(client.ObjectKeyFromObject(next).String()))
-	next.SetUID(types.UID(fmt.Sprintf("not-yet-known-%x", sum[:6])))
+	next.SetUID(standInUID(next))
 	return next, nil
 }
 
-// dryRunApply sends what kubectl apply would: a three-way merge or, for an instance that was applied on the server, another such apply.
-func dryRunApply(ctx context.Context, instances dynamic.ResourceInterface, live, written *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+// standInUID is for a new object. An adopted object shows its instance's UID, and the server's would differ in each run.
+func standInUID(o client.Object) types.UID {
+	sum := sha256.Sum256([]byte(client.ObjectKeyFromObject(o).String()))
+	return types.UID(fmt.Sprintf("not-yet-known-%x", sum[:6]))
+}
+
+// dryRunApply sends what kubectl apply would: a three-way merge or, for an object that was applied on the server, another such apply.
+func dryRunApply(ctx context.Context, objects dynamic.ResourceInterface, live, written *unstructured.Unstructured) (*unstructured.Unstructured, error) {
 	options, last := metav1.PatchOptions{DryRun: []string{metav1.DryRunAll}}, &unstructured.Unstructured{}
 	lastApplied := live.GetAnnotations()[corev1.LastAppliedConfigAnnotation]
 	if manager := serverSideManager(live); lastApplied == "" && manager != "" {
 		options.FieldManager, options.Force = manager, new(true)
 		body := withoutOperatorAnnotations(written)
 		dropNulls(body)
-		return instances.Patch(ctx, live.GetName(), types.ApplyPatchType, object.Encode(body), options)
+		return objects.Patch(ctx, live.GetName(), types.ApplyPatchType, object.Encode(body), options)
 	}
 	if err := json.Unmarshal([]byte(cmp.Or(lastApplied, "{}")), &last.Object); err != nil {
-		return nil, fmt.Errorf("the live instance's annotation %s is not a JSON object; remove it: %w", corev1.LastAppliedConfigAnnotation, err)
+		return nil, fmt.Errorf("the live object's annotation %s is not a JSON object; remove it: %w", corev1.LastAppliedConfigAnnotation, err)
 	}
 	patch, err := jsonmergepatch.CreateThreeWayJSONMergePatch(
 		object.Encode(withoutOperatorAnnotations(last)), object.Encode(withoutOperatorAnnotations(written)), object.Encode(live.Object))
 	if err != nil {
 		return nil, err
 	}
-	return instances.Patch(ctx, live.GetName(), types.MergePatchType, patch, options)
+	return objects.Patch(ctx, live.GetName(), types.MergePatchType, patch, options)
 }
 
 // withoutOperatorAnnotations returns what is authored, less the annotations that a saved file has old values of.
@@ -146,25 +165,23 @@ func parentOf(live *unstructured.Unstructured) string {
 	return live.GetAnnotations()[inventory.AnnotationRef]
 }
 
-func (p *InstanceProposal) compare(live, next, written *unstructured.Unstructured) error {
-	p.edited = editedFields(live, next)
+func (e *edit) compare(live, next, written *unstructured.Unstructured) {
+	e.edited = editedFields(live, next)
 	if !maps.Equal(live.GetLabels(), next.GetLabels()) {
-		p.edited = append(p.edited, "metadata.labels")
+		e.edited = append(e.edited, "metadata.labels")
 	}
 	before, after := live.GetAnnotations(), next.GetAnnotations()
 	delete(before, corev1.LastAppliedConfigAnnotation)
 	delete(after, corev1.LastAppliedConfigAnnotation)
 	if !maps.Equal(before, after) {
-		p.edited = append(p.edited, "metadata.annotations")
+		e.edited = append(e.edited, "metadata.annotations")
 	}
 	for _, field := range editedFields(written, next) {
 		if _, stated, _ := unstructured.NestedFieldNoCopy(written.Object, "spec", field[len("spec."):]); !stated {
-			p.warnings = append(p.warnings, field+" is not in the file, and stays as another writer has set it; state it in the file to change it")
+			e.warnings = append(e.warnings, field+" is not in the file, and stays as another writer has set it; state it in the file to change it")
 		}
 	}
-	if parent := parentOf(live); parent != "" && len(p.edited) > 0 {
-		p.warnings = append(p.warnings, fmt.Sprintf("TemplateInstance %s renders it, and may undo this edit; change that one or its Template", parent))
+	if parent := parentOf(live); parent != "" && len(e.edited) > 0 {
+		e.warnings = append(e.warnings, fmt.Sprintf("TemplateInstance %s renders it, and may undo this edit; change that one or its Template", parent))
 	}
-	p.live = &v2alpha1.TemplateInstance{}
-	return runtime.DefaultUnstructuredConverter.FromUnstructured(live.Object, p.live)
 }
