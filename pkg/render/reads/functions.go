@@ -55,9 +55,14 @@ func (a *analysis) function(name string, args []argument) (result value) {
 	case "tpl":
 		a.tpl(first.key(), last.value)
 	case "set":
-		return a.update(args, a.nest(args[min(1, len(args)-1)].key(), last.value), len(args) > 1 && args[1].key() == rootKey)
+		key := args[min(1, len(args)-1)].key()
+		return a.update(first, a.nest(key, last.value), key)
 	case "merge", "mustMerge", "mergeOverwrite", "mustMergeOverwrite":
-		return a.update(args, a.passThrough(args), slices.ContainsFunc(args, argument.isDictWithRootKey))
+		key := anyKey
+		if slices.ContainsFunc(args, argument.isDictWithRootKey) {
+			key = rootKey
+		}
+		return a.update(first, a.passThrough(args), key)
 	default:
 		return a.passThrough(args)
 	}
@@ -67,13 +72,14 @@ func (a *analysis) function(name string, args []argument) (result value) {
 func (a *analysis) passThrough(args []argument) (result value) {
 	for _, arg := range args {
 		a.readWhole(arg.value)
-		result = a.bounded(result.union(arg.value))
+		result = a.bounded(result.union(arg.value.derive()))
 	}
 	return result
 }
 
 func (a *analysis) lookUp(v value, path []argument) value {
 	for _, arg := range path {
+		a.ambiguous = a.ambiguous || arg.key() == rootKey && slices.ContainsFunc(v, ref.isContext)
 		v = a.field(v, arg.key())
 	}
 	return v
@@ -99,27 +105,26 @@ func (a *analysis) tpl(text string, dot value) {
 	for _, candidate := range a.texts {
 		if !a.exhausted() {
 			a.steps++
-			a.run(a.parse(candidate), dot)
+			a.run(a.parse(candidate), dot.derive())
 		}
 	}
 }
 
-// update is for a function that adds to its first argument and returns it. ownKey says that the result has a key
-// "namespace" of the template's own making, which is then what .namespace means.
-func (a *analysis) update(args []argument, added value, ownKey bool) value {
-	target, isRoot := args[0], func(r ref) bool { return r == ref{part: partRoot} }
+// update is for a function that adds a key to its first argument and returns it. A key "namespace" of the template's
+// own making is from then on what .namespace means.
+func (a *analysis) update(target argument, added value, key string) value {
 	a.readWhole(target.value)
 	a.readWhole(added)
 	result := target.value.union(added)
-	if ownKey {
-		result = slices.DeleteFunc(result, isRoot)
+	if key == rootKey {
+		result = slices.DeleteFunc(result, ref.isContext)
 	}
-	named, isVariable := target.node.(*parse.VariableNode)
-	if isVariable && len(named.Ident) == 1 {
+	if named, ok := target.node.(*parse.VariableNode); ok && len(named.Ident) == 1 {
 		a.assign(named.Ident[0], result)
 	}
-	if _, isDot := target.node.(*parse.DotNode); ownKey && (isDot || isVariable) && slices.ContainsFunc(target.value, isRoot) {
-		a.replaced = true
+	if slices.Contains(target.value, ownContext) {
+		a.replaced = a.replaced || key == rootKey
+		a.ambiguous = a.ambiguous || key == anyKey
 	}
 	return result
 }

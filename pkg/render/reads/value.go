@@ -29,7 +29,14 @@ type ref struct {
 	depth int
 	// keys has the outermost last.
 	keys [maxNesting]string
+	// derived marks a context that a function has made, in which "namespace" may be a key of the template's own.
+	derived bool
 }
+
+// ownContext is the context that the template is given.
+var ownContext = ref{part: partRoot}
+
+func (r ref) isContext() bool { return r.part == partRoot && r.depth == 0 }
 
 // value is all that matters of an expression. It is empty for one that cannot lead to the namespace.
 type value []ref
@@ -44,7 +51,19 @@ func (v value) union(other value) value {
 	return joined
 }
 
+// derive returns what a function may make of a value.
+func (v value) derive() value {
+	derived := slices.Clone(v)
+	for i, r := range derived {
+		derived[i].derived = r.derived || r.isContext()
+	}
+	return derived
+}
+
 // field returns what a value has under a key, and notes the read.
+//
+// Where "namespace" may mean something else, it counts only together with one of its three fields. A template that
+// merges a parameter of that name into its context must go on finding the parameter there.
 func (a *analysis) field(v value, key string) (found value) {
 	for _, r := range v {
 		switch {
@@ -57,11 +76,15 @@ func (a *analysis) field(v value, key string) (found value) {
 		case key == anyKey:
 			a.readWhole(value{r})
 		case r.part == partRoot && key == rootKey && !a.replaced:
-			a.set.used = true
+			a.set.used = a.set.used || !r.derived && !a.ambiguous
 			found = append(found, ref{part: partNamespace})
+		case r.part == partNamespace && key == "name":
+			a.set.used = true
 		case r.part == partNamespace && key == "labels":
+			a.set.used = true
 			found = append(found, ref{part: partLabels})
 		case r.part == partNamespace && key == "annotations":
+			a.set.used = true
 			found = append(found, ref{part: partAnnotations})
 		case r.part == partLabels:
 			a.set.labels.names = append(a.set.labels.names, key)
@@ -100,7 +123,7 @@ func (a *analysis) readWhole(v value) {
 		case partRoot:
 			a.rootEscapes = true
 		case partNamespace:
-			a.set = everything()
+			a.set.labels.all, a.set.annotations.all = true, true
 		case partLabels:
 			a.set.labels.all = true
 		case partAnnotations:

@@ -38,7 +38,9 @@ type analysis struct {
 	// rootEscapes says that the whole context is printed, or goes where it is not followed.
 	rootEscapes bool
 	// replaced says that the template has put a key "namespace" of its own into the context.
-	replaced       bool
+	replaced bool
+	// ambiguous says that it may have, or that it has asked whether the context has that key.
+	ambiguous      bool
 	actions, steps int
 }
 
@@ -54,12 +56,14 @@ type variable struct {
 
 func analyse(body string, texts []string) outcome {
 	a := &analysis{texts: slices.Clone(texts), defines: map[string]*parse.Tree{}, parsed: map[string]*parse.Tree{}, called: map[call]bool{}}
-	a.run(a.parse(body), value{{part: partRoot}})
+	a.run(a.parse(body), value{ownContext})
 	if a.exhausted() {
 		a.rootEscapes = true
 		a.set.used = a.set.used || spelledOut.MatchString(body) || slices.ContainsFunc(texts, spelledOut.MatchString)
 	}
-	if a.set.used && a.rootEscapes {
+	if !a.set.used {
+		a.set = Set{}
+	} else if a.rootEscapes {
 		a.set = everything()
 	}
 	for _, k := range []*keys{&a.set.labels, &a.set.annotations} {
