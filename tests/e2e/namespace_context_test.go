@@ -93,6 +93,30 @@ func TestARelabelledNamespaceIsTheInstancesOwnInputInARollout(t *testing.T) {
 	fleet[0].Await(standingInRollout, "Excused")
 }
 
+func TestATrialSeesTheNamespaceOfASetsInstance(t *testing.T) {
+	ns := framework.Parallel(t)
+	ns.Apply(framework.SecretWithKey("source", "first"))
+	publish := func(more string) framework.Template {
+		return ns.Publish(framework.Staged("maxUnavailable: 1")+"parameters: [{name: v, "+secretDefault("source")+"}]",
+			framework.ConfigMap("out", "{{ .namespace.labels.tier }}-{{ .parameters.v }}"+more))
+	}
+	publish("")
+	set := ns.ApplySet("app", "")
+	first, held := ns.Sibling("a", framework.Tenant, "tier: gold"), ns.Sibling("b", framework.Tenant, "tier: gold")
+	set.Serves(2)
+
+	// The previous revision renders only with the namespace and the source. Without them the instance would be excused.
+	tpl := publish("-{{ .namespace.labels.zone }}")
+	tpl.Reaches(rolloutHalted, "1 of 2", `no entry for key "zone"`)
+	ns.Apply(framework.SecretWithKey("source", "second"))
+	held.Self().Patch("metadata: {labels: {tier: silver, zone: west}}")
+	held.ConfigMap("out").Await(".data.key", "silver-second")
+
+	first.Self().Patch("metadata: {labels: {zone: east}}")
+	tpl.Reaches(rolloutComplete)
+	held.ConfigMap("out").AssertField(".data.key", "silver-second-west")
+}
+
 func TestALoopThroughARenderedNamespaceIsSlowedDown(t *testing.T) {
 	ns := framework.Parallel(t)
 	ns.Grant("", "namespaces")

@@ -142,6 +142,7 @@ func TestTemplatesSecretIsNeverReported(t *testing.T) {
 	ns.Apply(framework.SecretWithKey("source", password) + framework.SecretWithKey("next", "replacement"))
 	spec := func(mode, source string) string {
 		return mode + framework.Anywhere + "status: {fields: [{path: seen, value: '[{{ .parameters.v }}]'}]}\n" +
+			"outputs: [{name: o, from: {apiVersion: v1, kind: ConfigMap, name: '{.parameters.v}'}, keyTemplate: k, fields: [{name: f, jsonPath: '{.data}'}]}]\n" +
 			"parameters: [{name: v, exposeInStatus: true, " + source + "}]\n"
 	}
 	body := framework.ConfigMap("out", "{{ quote .parameters.v }}") + framework.Deployment("name: web", "web", 1, framework.OneContainer)
@@ -149,6 +150,7 @@ func TestTemplatesSecretIsNeverReported(t *testing.T) {
 	ns.Publish(reading, body)
 	app := ns.Sibling("shop").Instantiate("app", "")
 	app.Await(".status.fields.seen", "[]")
+	app.Reaches("OutputsResolved=False/OutputResolutionFailed", `no ConfigMap "{.parameters.v}"`)
 	assert.JSONEq(t, `[{"name": "v", "fromTemplate": true, "valueFrom": {"secretKeyRef": {"name": "source", "key": "key"}}}]`,
 		app.Field(".status.resolvedParameters"))
 
