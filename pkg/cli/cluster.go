@@ -91,30 +91,32 @@ var (
 	setKind      = namedKind{"TemplateInstanceSet", "templateinstancesets", "tis"}
 )
 
-// isNamedIn reports whether an argument starts with the kind, as "ti/NAME" does.
-func (k namedKind) isNamedIn(argument string) bool {
-	prefix, _, typed := strings.Cut(argument, "/")
-	prefix, _, _ = strings.Cut(strings.ToLower(prefix), ".")
-	return typed && slices.Contains([]string{k.resource, strings.ToLower(k.kind), k.short}, prefix)
+// parseName reads "NAME", "ti/NAME" or "ti NAME", as kubectl does. A name alone is of the first kind.
+func parseName(args []string, kinds []namedKind) (kind namedKind, name string, ok bool) {
+	words := strings.Split(strings.Join(args, "/"), "/")
+	if len(words) == 1 {
+		return kinds[0], words[0], true
+	}
+	typed, _, _ := strings.Cut(strings.ToLower(words[0]), ".")
+	for _, k := range kinds {
+		if len(words) == 2 && slices.Contains([]string{k.resource, strings.ToLower(k.kind), k.short}, typed) {
+			return k, words[1], true
+		}
+	}
+	return namedKind{}, "", false
 }
 
-// takesName makes a command take the name of one object, as in "ti/NAME". A name alone is of the first kind.
+// takesName makes a command take the name of one object of the kinds.
 func (c clusterFlags) takesName(command *cobra.Command, kinds ...namedKind) {
-	kindOf := func(argument string) int {
-		if !strings.Contains(argument, "/") {
-			return 0
-		}
-		return slices.IndexFunc(kinds, func(k namedKind) bool { return k.isNamedIn(argument) })
-	}
 	command.ValidArgsFunction = func(command *cobra.Command, args []string, prefix string) ([]string, cobra.ShellCompDirective) {
-		i := kindOf(prefix)
-		if i < 0 {
+		kind, _, ok := parseName(slices.Concat(args, []string{prefix}), kinds)
+		if !ok {
 			return nil, cobra.ShellCompDirectiveNoFileComp
 		}
-		return c.completeNames(v2alpha1.GroupVersion.WithResource(kinds[i].resource), true)(command, args, prefix)
+		return c.completeNames(v2alpha1.GroupVersion.WithResource(kind.resource), true)(command, args, prefix)
 	}
 	command.Args = func(_ *cobra.Command, args []string) error {
-		if len(args) == 1 && args[0] != "" && !strings.HasSuffix(args[0], "/") && kindOf(args[0]) >= 0 {
+		if _, name, _ := parseName(args, kinds); name != "" {
 			return nil
 		}
 		wanted := "the name of one " + kinds[0].kind
@@ -125,20 +127,20 @@ func (c clusterFlags) takesName(command *cobra.Command, kinds ...namedKind) {
 	}
 }
 
-// locate connects, and returns the key for the argument of takesName.
-func (c clusterFlags) locate(argument string) (config *rest.Config, key types.NamespacedName, err error) {
-	key.Name = argument[strings.Index(argument, "/")+1:]
+// locate connects, and returns the kind and the key for the arguments of takesName.
+func (c clusterFlags) locate(args []string, kinds ...namedKind) (config *rest.Config, kind namedKind, key types.NamespacedName, err error) {
+	kind, key.Name, _ = parseName(args, kinds)
 	if config, err = c.connect(); err == nil {
 		key.Namespace, err = c.namespace()
 	}
-	return config, key, err
+	return config, kind, key, err
 }
 
 // completeNames offers the names of a resource's objects, after any "ti/" that was typed, or nothing if they cannot be listed.
 func (c clusterFlags) completeNames(resource schema.GroupVersionResource, namespaced bool) cobra.CompletionFunc {
-	return func(command *cobra.Command, args []string, prefix string) (names []string, _ cobra.ShellCompDirective) {
+	return func(command *cobra.Command, _ []string, prefix string) (names []string, _ cobra.ShellCompDirective) {
 		config, err := c.connect()
-		if err != nil || (namespaced && len(args) > 0) {
+		if err != nil {
 			return nil, cobra.ShellCompDirectiveNoFileComp
 		}
 		config.Timeout = 5 * time.Second

@@ -49,7 +49,7 @@ func onRollout(command *cobra.Command, run func(context.Context, follow.Rollout)
 	cluster := bindCluster(command)
 	cluster.takesName(command, kinds...)
 	command.RunE = func(_ *cobra.Command, args []string) error {
-		config, key, err := cluster.locate(args[0])
+		config, kind, key, err := cluster.locate(args, kinds...)
 		if err != nil {
 			return err
 		}
@@ -57,6 +57,6 @@ func onRollout(command *cobra.Command, run func(context.Context, follow.Rollout)
 		if err != nil {
 			return err
 		}
-		return run(command.Context(), follow.Rollout{Client: client, Key: key, OfSet: setKind.isNamedIn(args[0]), Screen: terminal.New(command.OutOrStdout())})
+		return run(command.Context(), follow.Rollout{Client: client, Key: key, OfSet: kind == setKind, Screen: terminal.New(command.OutOrStdout())})
 	}
 }

@@ -21,7 +21,7 @@ func treeCommand() *cobra.Command {
 	cluster := bindCluster(command)
 	cluster.takesName(command, instanceKind, setKind)
 	command.RunE = func(_ *cobra.Command, args []string) error {
-		config, key, err := cluster.locate(args[0])
+		config, kind, key, err := cluster.locate(args, instanceKind, setKind)
 		if err != nil {
 			return err
 		}
@@ -35,10 +35,6 @@ func treeCommand() *cobra.Command {
 		}
 		if reader.Kinds, err = discovery.NewCatalog(served); err != nil {
 			return err
-		}
-		kind := instanceKind
-		if setKind.isNamedIn(args[0]) {
-			kind = setKind
 		}
 		root, err := reader.Read(command.Context(), v2alpha1.GroupVersion.WithKind(kind.kind), key)
 		if err == nil {

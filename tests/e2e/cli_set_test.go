@@ -29,6 +29,10 @@ func TestTreeAndRolloutStatusKnowASet(t *testing.T) {
     └── ConfigMap $NS-b/base     Healthy
 `), ns.CLI("", "tree tis/base -n $NS").Exits(0).Stdout)
 	assert.Equal(t, "tis/base\n:4\n", ns.CLI("", "__complete tree -n $NS tis/").Stdout)
+	assert.Equal(t, "base\n:4\n", ns.CLI("", "__complete tree -n $NS tis b").Stdout)
+	ns.CLI("", "rollout status templateinstancesets base -n $NS").Exits(0, "2/2 updated")
+	ns.CLI("", "tree tis/base base -n $NS").Exits(1, "give the name of one TemplateInstance")
+	ns.CLI("", "tree base -n $NS").Exits(1, "TemplateInstance $NS/base does not exist; for the set of that name, write tis/base")
 
 	viewer := ns.Actor("$NS-viewer")
 	ns.Permit(ns.Name+"-a", viewer.Name, "get", "templateinstances.templates.v2.stakater.com")
@@ -47,9 +51,16 @@ func TestTreeAndRolloutStatusKnowASet(t *testing.T) {
 	ns.Permit(ns.Name, viewer.Name, "get", "templateinstancesets.templates.v2.stakater.com")
 	ns.CLI("", "tree tis/base -n $NS --as "+viewer.Name).Exits(0, "you may not list its instances", "TemplateInstance $NS-c/base  Failed       OwnershipConflict")
 
-	ns.CLI("", "rollout status base -n $NS").Exits(1, "there is no Template $NS/base")
+	ns.CLI("", "rollout status base -n $NS").Exits(1, "there is no Template $NS/base", "write tis/base")
+	ns.PublishAs("base", framework.Revert+framework.SetsOnly, framework.ConfigMaps("unused"))
+	ns.CLI("", "rollout status base -n $NS").Exits(1, "has no spec.rollout", "write tis/base")
 	ns.CLI("", "rollout status tis/app -n $NS").Exits(1, "there is no TemplateInstanceSet $NS/app")
 	ns.CLI("", "rollout pause tis/base -n $NS").Exits(1, "give the name of one Template,")
+
+	ns.Apply(strings.Replace(framework.SetManifest("base", "prune: {maxPercent: 10}\n"),
+		"namespaceSelector: {", "namespaceSelector: {matchExpressions: [{key: mistyped, operator: Exists}], ", 1))
+	followSet(ns).Exits(1, "2 of 2 instances would be deleted")
+	ns.CLI("", "tree tis base -n $NS").Exits(0, "0 namespaces; PruneBlocked: 2 of 2")
 }
 
 func TestDiffOfASetShowsWhoJoinsLeavesAndChanges(t *testing.T) {

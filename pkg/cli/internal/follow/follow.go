@@ -89,6 +89,9 @@ func (r Rollout) Pause(ctx context.Context, paused bool) error {
 // Status shows the rollout and, with follow, does so until it is complete. It fails if that halts.
 func (r Rollout) Status(ctx context.Context, follow bool) error {
 	owner, err := r.get(ctx)
+	if !r.OfSet {
+		r.mentionNamesake(ctx, owner)
+	}
 	if err != nil {
 		return err
 	}

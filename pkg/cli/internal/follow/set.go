@@ -1,14 +1,29 @@
 package follow
 
 import (
+	"context"
 	"fmt"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/cli/internal/terminal"
 )
+
+// mentionNamesake points to a set of the Template's name, whose edit may be under way while the Template's rollout is
+// complete. It looks only if the Template is for sets, or is nil since it could not be read.
+func (r Rollout) mentionNamesake(ctx context.Context, template *unstructured.Unstructured) {
+	if template != nil {
+		if by, _, _ := unstructured.NestedString(template.Object, "spec", "instantiableBy"); by != string(v2alpha1.InstantiableBySets) {
+			return
+		}
+	}
+	if _, err := r.Client.Resource(Sets).Namespace(r.Key.Namespace).Get(ctx, r.Key.Name, metav1.GetOptions{}); err == nil {
+		r.Screen.Linef("To follow the set of this name, and not the Template, write tis/%s", r.Key.Name)
+	}
+}
 
 // describeSet is describe for a set, whose rollout is over when each instance has its values, and is Ready and Healthy.
 func (r Rollout) describeSet(set *v2alpha1.TemplateInstanceSet) (line string, over bool, err error) {

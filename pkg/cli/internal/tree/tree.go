@@ -60,6 +60,9 @@ func (r Reader) Read(ctx context.Context, kind schema.GroupVersionKind, key type
 	live, err := r.get(ctx, kind, id)
 	switch {
 	case apierrors.IsNotFound(err):
+		if _, err := r.get(ctx, setKind, setID(key)); err == nil {
+			return nil, fmt.Errorf("%s does not exist; for the set of that name, write tis/%s", id, key.Name)
+		}
 		return nil, fmt.Errorf("%s does not exist; check its name, and give its namespace with -n", id)
 	case errors.Is(err, discovery.ErrNotServed):
 		return nil, fmt.Errorf("%s does not exist, since the cluster lacks the CRD of its kind; apply the operator's crds.yaml", id)
@@ -136,15 +139,18 @@ func (r Reader) addObjects(ctx context.Context, node *Node, above []object.ID) e
 
 // describe returns the rest of the note of an instance or a set. It leaves out what the lines below that one say.
 func describe(conditions []metav1.Condition, generation int64) (note string) {
-	synced := meta.FindStatusCondition(conditions, v2alpha1.ConditionSynced)
-	if synced != nil && synced.Status == metav1.ConditionFalse {
-		note += ", " + synced.Reason
-	}
-	switch ready := meta.FindStatusCondition(conditions, v2alpha1.ConditionReady); {
+	synced, ready := meta.FindStatusCondition(conditions, v2alpha1.ConditionSynced), meta.FindStatusCondition(conditions, v2alpha1.ConditionReady)
+	switch {
 	case ready == nil || ready.ObservedGeneration != generation:
-		note += "; its latest spec has not been reconciled"
+		note = "; its latest spec has not been reconciled"
 	case ready.Status != metav1.ConditionTrue:
-		note += fmt.Sprintf("; %s: %s", ready.Reason, ready.Message)
+		note = fmt.Sprintf("; %s: %s", ready.Reason, ready.Message)
+		if synced != nil && synced.Reason == ready.Reason {
+			return note
+		}
+	}
+	if synced != nil && synced.Status == metav1.ConditionFalse {
+		note = ", " + synced.Reason + note
 	}
 	return note
 }
