@@ -60,13 +60,14 @@ func (p *Pool) takeIdle() *process {
 	return worker
 }
 
-// putIdle keeps a worker until its timeout. The caller holds the lock.
+// putIdle keeps a worker until its timeout. The last idle one stays, since to start a worker costs far more than most
+// renders do. The caller holds the lock.
 func (p *Pool) putIdle(worker *process) {
 	p.idle = append(p.idle, worker)
 	worker.idle = time.AfterFunc(p.options.IdleTimeout, func() {
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		if i := slices.Index(p.idle, worker); i >= 0 && p.ctx.Err() == nil {
+		if i := slices.Index(p.idle, worker); i >= 0 && len(p.idle) > 1 && p.ctx.Err() == nil {
 			p.idle = slices.Delete(p.idle, i, i+1)
 			p.busy.Go(worker.stop)
 		}

@@ -31,7 +31,7 @@ type PoolOptions struct {
 	// Workers is the most processes at once, 2 by default. One tenant may use all but one.
 	Workers int
 	Limits  Limits
-	// IdleTimeout is how long a worker waits for work before it exits, 30 seconds by default.
+	// IdleTimeout is how long a spare worker waits for work before it exits, 30 seconds by default.
 	IdleTimeout time.Duration
 	// CacheBytes bounds the results kept for repeated requests, 16 MiB by default.
 	CacheBytes int64

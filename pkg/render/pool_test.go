@@ -337,10 +337,21 @@ func TestADeadWorkerIsReplaced(t *testing.T) {
 	assert.Len(t, pool.workers(), 2)
 }
 
-func TestAnIdleWorkerExits(t *testing.T) {
+func TestIdleWorkersExitButForTheLast(t *testing.T) {
 	pool := newPool(t, render.PoolOptions{IdleTimeout: time.Millisecond})
 	pool.mustRender("a", render.Request{Body: header})
-	waitFor(t, func() bool { return isGone(pool.workers()[0]) })
+	// A render that is held up makes the pool start a second worker.
+	first := pool.workers()[0]
+	require.NoError(t, syscall.Kill(first, syscall.SIGSTOP))
+	held := pool.Start("a", render.Request{Body: header, Nonce: "held"})
+	pool.mustRender("b", render.Request{Body: header, Nonce: "other"})
+	require.NoError(t, syscall.Kill(first, syscall.SIGCONT))
+	_, err := held.Result()
+	require.NoError(t, err)
+
+	waitFor(t, func() bool { return isGone(first) || isGone(pool.workers()[1]) })
+	pool.mustRender("a", render.Request{Body: header, Nonce: "later"})
+	assert.Len(t, pool.workers(), 2, "the other worker is still there")
 }
 
 func TestAWorkerDiesWithItsManager(t *testing.T) {
