@@ -55,12 +55,12 @@ func (r *Reconciler) syncMember(ctx context.Context, state *setState, namespace 
 		state.dropLastWrite(namespace)
 		return 0, err
 	}
-	step := plan.Step(member, time.Now())
+	step, last := plan.Step(member, time.Now()), state.lastWriteIn(namespace)
+	last.see(member.Instance)
 	if step.Action == instanceset.None {
 		return step.RecheckAfter, nil
 	}
-	last := state.lastWriteIn(namespace)
-	if delay := last.delay(member.Instance); delay > 0 {
+	if delay := last.delay(); delay > 0 {
 		return delay, nil
 	}
 	switch err := r.write(ctx, member, step); {
@@ -106,11 +106,11 @@ func (r *Reconciler) write(ctx context.Context, member *instanceset.Member, step
 }
 
 // cacheDelay is how long the cache is given to show a write before that is sent again.
-const cacheDelay = time.Second
+const cacheDelay = 5 * time.Second
 
 // lastWrite keeps one namespace from being written twice for one change, or as fast as another writer undoes it.
 type lastWrite struct {
-	// version is that of the instance before the write.
+	// version is that of the instance before the write, and at is zero once the cache has shown another.
 	version string
 	at      time.Time
 	limiter *rate.Limiter
@@ -120,9 +120,15 @@ func newLastWrite() *lastWrite {
 	return &lastWrite{limiter: rate.NewLimiter(rate.Every(time.Second), 10)}
 }
 
+func (w *lastWrite) see(instance *v2alpha1.TemplateInstance) {
+	if w.version != versionOf(instance) {
+		w.at = time.Time{}
+	}
+}
+
 // delay returns how long the next write must wait.
-func (w *lastWrite) delay(instance *v2alpha1.TemplateInstance) time.Duration {
-	if left := cacheDelay - time.Since(w.at); left > 0 && w.version == versionOf(instance) {
+func (w *lastWrite) delay() time.Duration {
+	if left := cacheDelay - time.Since(w.at); left > 0 {
 		return left
 	}
 	if !w.limiter.Allow() {
