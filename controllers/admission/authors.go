@@ -32,7 +32,6 @@ const maxRefusals = 10
 // Authors admits a spec only if its author has the rights that the operator would use for it.
 type Authors struct {
 	Cache     client.Reader
-	APIReader client.Reader
 	Sets      instanceset.Registry
 	Reviews   authorizationclient.SubjectAccessReviewInterface
 	Kinds     *discovery.Catalog

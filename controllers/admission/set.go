@@ -4,16 +4,21 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	admissionv1 "k8s.io/api/admission/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/instanceset"
 )
+
+// cacheTimeout is how long an author waits for the cache to show a new namespace.
+const cacheTimeout = 5 * time.Second
 
 func (a *Authors) inspectSet(set *v2alpha1.TemplateInstanceSet) findings {
 	found := findings{preview: func(ctx context.Context) error {
@@ -75,10 +80,14 @@ func (a *Authors) refusalOfName(ctx context.Context, instance *v2alpha1.Template
 	if len(namesakes) == 0 {
 		return "", err
 	}
-	// The server is asked, since a namespace and its first instance may be made within a moment.
+	// The namespace exists, but it and its first instance may have been made within a moment.
 	namespace := &corev1.Namespace{}
-	if err := a.APIReader.Get(ctx, client.ObjectKey{Name: instance.Namespace}, namespace); err != nil {
-		return "", err
+	err = wait.PollUntilContextTimeout(ctx, 10*time.Millisecond, cacheTimeout, true, func(ctx context.Context) (bool, error) {
+		err := a.Cache.Get(ctx, client.ObjectKey{Name: instance.Namespace}, namespace, client.UnsafeDisableDeepCopy)
+		return err == nil, client.IgnoreNotFound(err)
+	})
+	if err != nil {
+		return "", fmt.Errorf("the operator has yet to see namespace %s; try again: %w", instance.Namespace, err)
 	}
 	for i := range namesakes {
 		if set := &namesakes[i]; instanceset.Parse(set, nil, a.Trust, nil).Selects(namespace) {

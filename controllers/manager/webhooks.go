@@ -107,7 +107,6 @@ func (w *wiring) wireWebhooks(ctx context.Context) (*webhook.Configurations, err
 	strict := &admission.Strict{Cache: w.mgr.GetClient(), Dynamic: w.clients.As(""), Revisions: w.revisions}
 	authors := &admission.Authors{
 		Cache:     w.mgr.GetClient(),
-		APIReader: w.mgr.GetAPIReader(),
 		Sets:      w.sets,
 		Reviews:   w.typed.Authorization.SubjectAccessReviews(),
 		Kinds:     w.catalog,
