@@ -11,7 +11,7 @@ import (
 )
 
 // probeInterval limits how often the tests that wait for one manager probe it, since a probe costs CPU time.
-const probeInterval = 20 * time.Millisecond
+const probeInterval = 60 * time.Millisecond
 
 // idleProbe is the latest probe of a manager, which all tests that wait for it share.
 type idleProbe struct {

@@ -15,6 +15,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime/debug"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -68,6 +69,8 @@ func Run(m *testing.M, config Config) error {
 	if err := flag.Set("test.parallel", "12"); err != nil {
 		return err
 	}
+	// They are short of processor time rather than memory.
+	debug.SetGCPercent(400)
 	dir, err := os.MkdirTemp("", tempPattern)
 	if err != nil {
 		return err
