@@ -55,10 +55,9 @@ build: ## Build bin/template-operator
 	@echo "Building the operator (a few minutes the first time)"
 	$(GO) build -o bin/template-operator .
 
-# The longest suite is named first, so that the others run beside it from the start.
 .PHONY: test
 test: control-plane bin/helm bin/kustomize ## Run the tests, the end-to-end ones on a real control plane
-	$(GO) test -timeout 20m $(TESTFLAGS) ./tests/e2e ./...
+	$(GO) test -timeout 20m $(TESTFLAGS) ./...
 
 .PHONY: test-unit
 test-unit: ## Run the unit tests, which need no control plane

@@ -7,6 +7,7 @@ const (
 	ConditionEnforcementActive = "EnforcementActive"
 	ConditionSourceAccessible  = "SourceAccessible"
 	ConditionRolledOut         = "RolledOut"
+	ConditionHistoryStored     = "HistoryStored"
 	// ConditionStalled and ConditionReconciling are how kstatus learns that a Template is not valid.
 	ConditionStalled     = "Stalled"
 	ConditionReconciling = "Reconciling"
@@ -55,6 +56,7 @@ const (
 	ReasonNotReached                   = "NotReached"
 	ReasonWaiting                      = "Waiting"
 	ReasonTemplateNotFound             = "TemplateNotFound"
+	ReasonVersionNotFound              = "VersionNotFound"
 	ReasonNamespaceNotPermitted        = "NamespaceNotPermitted"
 	ReasonNotInstantiable              = "NotInstantiable"
 	ReasonAllParametersResolved        = "AllParametersResolved"

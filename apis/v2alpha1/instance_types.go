@@ -91,6 +91,12 @@ type TemplateReference struct {
 	// The Template's namespace. The default is that of the object that refers to it.
 	// +optional
 	Namespace string `json:"namespace,omitempty"`
+
+	// Stays on the newest revision that was published under this version, such as "1" (quote a number). Left out, or if the
+	// version is retired, the Template is followed as it changes.
+	// +kubebuilder:validation:MaxLength=63
+	// +optional
+	Version string `json:"version,omitempty"`
 }
 
 // InstanceReference names a TemplateInstance in the namespace of the one that refers to it.

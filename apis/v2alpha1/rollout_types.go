@@ -63,6 +63,9 @@ type InstanceCounts struct {
 	Failed int32 `json:"failed"`
 	// Those that are frozen on an older generation.
 	FrozenBehind int32 `json:"frozenBehind"`
+	// Those that are pinned to a version which the Template has.
+	// +optional
+	Pinned int32 `json:"pinned,omitempty"`
 }
 
 // RolloutStatus names the revisions that a staged rollout moves between. A revision is the part of
@@ -98,6 +101,14 @@ type RolloutStatus struct {
 type InstanceRevision struct {
 	// A digest of the part of the Template's spec that renders.
 	Name string `json:"name"`
+
+	// The version that the revision was published under, if any.
+	// +optional
+	Version string `json:"version,omitempty"`
+
+	// True if spec.templateRef named a version when the revision was last chosen.
+	// +optional
+	Pinned bool `json:"pinned,omitempty"`
 
 	// The namespace and name of the Template that it is a revision of, until the instance begins to apply it.
 	// +optional

@@ -46,6 +46,30 @@ type TemplateList struct {
 //
 // +kubebuilder:validation:XValidation:rule="has(self.gotemplate) != has(self.helm)",message="set exactly one of gotemplate and helm"
 type TemplateSpec struct {
+	// What the Template is for, for the people who choose one. An edit starts no rollout.
+	// +kubebuilder:validation:MaxLength=4096
+	// +optional
+	Description string `json:"description,omitempty"`
+
+	// A label for this form of the Template, such as "2" (quote a number). Setting it turns on history, and lets an
+	// instance stay on an earlier version with templateRef.version. Change it with a change that instances must adapt to.
+	// +kubebuilder:validation:MaxLength=63
+	// +optional
+	Version string `json:"version,omitempty"`
+
+	// Versions that can no longer be pinned. An instance that names one follows the Template, as if it named none.
+	// +kubebuilder:validation:MaxItems=1000
+	// +kubebuilder:validation:items:MaxLength=63
+	// +optional
+	RetiredVersions []string `json:"retiredVersions,omitempty"`
+
+	// How many revisions the history keeps, the current one included. The default is 10. A revision that is pinned is
+	// kept beyond it.
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=100
+	// +optional
+	RevisionHistoryLimit *int32 `json:"revisionHistoryLimit,omitempty"`
+
 	// A Go text/template, with Sprig's functions, that prints YAML or JSON manifests separated by
 	// "---". It sees .parameters, .instance.name, .instance.namespace and .instance.labels, and of the
 	// instance's namespace .namespace.name, .namespace.labels and .namespace.annotations. A missing
@@ -308,6 +332,14 @@ type TemplateStatus struct {
 	// Where a staged rollout stands.
 	// +optional
 	Rollout *RolloutStatus `json:"rollout,omitempty"`
+
+	// The revisions that are kept, oldest first. Setting spec.version turns it on.
+	// +optional
+	History []PublishedRevision `json:"history,omitempty"`
+
+	// The versions that can be pinned, oldest first.
+	// +optional
+	Versions []VersionStatus `json:"versions,omitempty"`
 }
 
 // TemplatePhase sums up a Template's conditions.

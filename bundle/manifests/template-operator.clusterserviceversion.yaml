@@ -146,6 +146,10 @@ spec:
         path: templateRef.namespace
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:text
+      - displayName: Version to stay on
+        path: templateRef.version
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:text
       - displayName: Parameters
         path: parameters
       - displayName: Name
@@ -266,6 +270,10 @@ spec:
         path: revision.name
         x-descriptors:
         - urn:alm:descriptor:text
+      - displayName: Version
+        path: revision.version
+        x-descriptors:
+        - urn:alm:descriptor:text
       - displayName: Template of the revision
         path: revision.template
         x-descriptors:
@@ -357,6 +365,10 @@ spec:
         - urn:alm:descriptor:com.tectonic.ui:text
       - displayName: Namespace
         path: templateRef.namespace
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:text
+      - displayName: Version to stay on
+        path: templateRef.version
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:text
       - displayName: Namespaces
@@ -566,6 +578,20 @@ spec:
         path: parameters[0].raw
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:booleanSwitch
+      - displayName: Description
+        path: description
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:text
+      - displayName: Version
+        path: version
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:text
+      - displayName: Retired versions
+        path: retiredVersions
+      - displayName: Revisions to keep
+        path: revisionHistoryLimit
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:number
       - displayName: Sync
         path: sync
       - displayName: Mode
@@ -1130,6 +1156,14 @@ spec:
         path: instances.frozenBehind
         x-descriptors:
         - urn:alm:descriptor:text
+      - displayName: Pinned to a version
+        path: instances.pinned
+        x-descriptors:
+        - urn:alm:descriptor:text
+      - displayName: Versions
+        path: versions
+      - displayName: History
+        path: history
       - displayName: Revision
         path: rollout.revision
         x-descriptors:

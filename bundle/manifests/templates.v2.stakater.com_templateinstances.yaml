@@ -310,6 +310,12 @@ spec:
                     description: The Template's namespace. The default is that of
                       the object that refers to it.
                     type: string
+                  version:
+                    description: |-
+                      Stays on the newest revision that was published under this version, such as "1" (quote a number). Left out, or if the
+                      version is retired, the Template is followed as it changes.
+                    maxLength: 63
+                    type: string
                 required:
                 - name
                 type: object
@@ -792,6 +798,10 @@ spec:
                     description: A digest of the part of the Template's spec that
                       renders.
                     type: string
+                  pinned:
+                    description: True if spec.templateRef named a version when the
+                      revision was last chosen.
+                    type: boolean
                   previous:
                     description: The last revision on which the instance was Ready
                       and Healthy before it moved.
@@ -825,6 +835,10 @@ spec:
                       True while the instance fails only because a source that the Template names gives no valid value.
                       A rollout does not excuse it for that.
                     type: boolean
+                  version:
+                    description: The version that the revision was published under,
+                      if any.
+                    type: string
                 required:
                 - name
                 type: object

@@ -91,6 +91,11 @@ spec:
                 - Operator
                 - InstanceServiceAccount
                 type: string
+              description:
+                description: What the Template is for, for the people who choose one.
+                  An edit starts no rollout.
+                maxLength: 4096
+                type: string
               gotemplate:
                 description: |-
                   A Go text/template, with Sprig's functions, that prints YAML or JSON manifests separated by
@@ -726,6 +731,22 @@ spec:
                     minimum: 0
                     type: integer
                 type: object
+              retiredVersions:
+                description: Versions that can no longer be pinned. An instance that
+                  names one follows the Template, as if it named none.
+                items:
+                  maxLength: 63
+                  type: string
+                maxItems: 1000
+                type: array
+              revisionHistoryLimit:
+                description: |-
+                  How many revisions the history keeps, the current one included. The default is 10. A revision that is pinned is
+                  kept beyond it.
+                format: int32
+                maximum: 100
+                minimum: 0
+                type: integer
               rollout:
                 description: |-
                   Takes a change to the instances a few at a time, and stops when one of them breaks. Without
@@ -1249,6 +1270,12 @@ spec:
                     type: object
                     x-kubernetes-map-type: atomic
                 type: object
+              version:
+                description: |-
+                  A label for this form of the Template, such as "2" (quote a number). Setting it turns on history, and lets an
+                  instance stay on an earlier version with templateRef.version. Change it with a change that instances must adapt to.
+                maxLength: 63
+                type: string
             type: object
             x-kubernetes-validations:
             - message: set exactly one of gotemplate and helm
@@ -1341,6 +1368,53 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              history:
+                description: The revisions that are kept, oldest first. Setting spec.version
+                  turns it on.
+                items:
+                  description: PublishedRevision is one entry in a Template's history.
+                  properties:
+                    chartDigest:
+                      description: The digest of its chart, if it has one.
+                      type: string
+                    generation:
+                      description: The Template's metadata.generation at that time.
+                      format: int64
+                      type: integer
+                    instances:
+                      description: How many instances are on it.
+                      format: int32
+                      type: integer
+                    invalid:
+                      description: True if the Template was Invalid with it, and no
+                        instance was Ready on it. Pins and rollout undo pass over
+                        it.
+                      type: boolean
+                    number:
+                      description: Counts the Template's revisions. One that is published
+                        again gets the next number.
+                      format: int64
+                      type: integer
+                    revision:
+                      description: A digest of the part of the spec that renders,
+                        as in an instance's status.revision.name.
+                      type: string
+                    time:
+                      description: When the operator saw it published.
+                      format: date-time
+                      type: string
+                    version:
+                      description: The version that it was published under.
+                      type: string
+                  required:
+                  - generation
+                  - instances
+                  - number
+                  - revision
+                  - time
+                  - version
+                  type: object
+                type: array
               instances:
                 description: How the Template's instances are doing.
                 properties:
@@ -1354,6 +1428,11 @@ spec:
                     type: integer
                   healthy:
                     description: Those whose Healthy condition is True.
+                    format: int32
+                    type: integer
+                  pinned:
+                    description: Those that are pinned to a version which the Template
+                      has.
                     format: int32
                     type: integer
                   ready:
@@ -1420,6 +1499,64 @@ spec:
                 required:
                 - number
                 type: object
+              versions:
+                description: The versions that can be pinned, oldest first.
+                items:
+                  description: VersionStatus describes a version that can be pinned.
+                  properties:
+                    message:
+                      description: While that move is not complete, its reason and
+                        message, as in the RolledOut condition.
+                      type: string
+                    pinned:
+                      description: How many instances are pinned to it.
+                      format: int32
+                      type: integer
+                    revision:
+                      description: The revision that a pin to it leads to.
+                      type: string
+                    rollout:
+                      description: |-
+                        For an earlier version of a Template with a staged rollout, where the move of its pinned instances to that
+                        revision stands.
+                      properties:
+                        completeNumber:
+                          description: The number of the last rollout that got to
+                            its end.
+                          format: int64
+                          type: integer
+                        completeRevision:
+                          description: |-
+                            The last revision that reached every instance. New instances start on it while the rollout is
+                            halted or paused.
+                          type: string
+                        healthRules:
+                          description: A digest of the Template's spec.health.
+                          type: string
+                        healthRulesChanged:
+                          description: |-
+                            True if spec.health has changed since the last rollout was complete, or is invalid. An instance that is
+                            unhealthy only by those rules then waits for its turn like a healthy one.
+                          type: boolean
+                        number:
+                          description: Counts the rollouts.
+                          format: int64
+                          type: integer
+                        revision:
+                          description: The revision that is being rolled out.
+                          type: string
+                      required:
+                      - number
+                      type: object
+                    version:
+                      description: The value for templateRef.version.
+                      type: string
+                  required:
+                  - pinned
+                  - revision
+                  - version
+                  type: object
+                type: array
             type: object
         required:
         - spec

@@ -27,7 +27,7 @@ type Revision struct {
 func RevisionOf(template *v2alpha1.Template) *Revision {
 	spec := *template.Spec.DeepCopy()
 	spec.TargetNamespaces, spec.ApplyAs, spec.Rollout, spec.Prune, spec.Sync, spec.Health = nil, "", nil, nil, nil, nil
-	spec.InstantiableBy = ""
+	spec.InstantiableBy, spec.Description, spec.RetiredVersions, spec.RevisionHistoryLimit = "", "", nil, nil
 	if sync := template.Spec.Sync; sync != nil && len(sync.IgnoreFields) > 0 {
 		spec.Sync = &v2alpha1.SyncConfig{IgnoreFields: sync.IgnoreFields}
 	}

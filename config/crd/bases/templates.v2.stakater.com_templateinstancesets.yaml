@@ -260,6 +260,12 @@ spec:
                     description: The Template's namespace. The default is that of
                       the object that refers to it.
                     type: string
+                  version:
+                    description: |-
+                      Stays on the newest revision that was published under this version, such as "1" (quote a number). Left out, or if the
+                      version is retired, the Template is followed as it changes.
+                    maxLength: 63
+                    type: string
                 required:
                 - name
                 type: object

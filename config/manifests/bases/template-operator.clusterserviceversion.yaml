@@ -145,6 +145,13 @@ spec:
           - {path: 'parameters[0].disableOverride', displayName: Fixed at the default, x-descriptors: *switch}
           - {path: 'parameters[0].exposeInStatus', displayName: Show in status, x-descriptors: *switch}
           - {path: 'parameters[0].raw', displayName: Allow raw YAML, x-descriptors: *switch}
+          - {path: description, displayName: Description, x-descriptors: *text}
+          - {path: version, displayName: Version, x-descriptors: *text}
+          - {path: retiredVersions, displayName: Retired versions}
+          - path: revisionHistoryLimit
+            displayName: Revisions to keep
+            x-descriptors:
+              - urn:alm:descriptor:com.tectonic.ui:number
           - {path: sync, displayName: Sync}
           - path: sync.mode
             displayName: Mode
@@ -365,6 +372,9 @@ spec:
           - {path: instances.healthy, displayName: Healthy, x-descriptors: *shown}
           - {path: instances.failed, displayName: Failed, x-descriptors: *shown}
           - {path: instances.frozenBehind, displayName: Frozen on an older generation, x-descriptors: *shown}
+          - {path: instances.pinned, displayName: Pinned to a version, x-descriptors: *shown}
+          - {path: versions, displayName: Versions}
+          - {path: history, displayName: History}
           - {path: rollout.revision, displayName: Revision, x-descriptors: *shown}
           - {path: rollout.completeRevision, displayName: Last complete revision, x-descriptors: *shown}
           - {path: chart.version, displayName: Chart version, x-descriptors: *shown}
@@ -396,6 +406,7 @@ spec:
           - {path: templateRef, displayName: Template}
           - {path: templateRef.name, displayName: Name, x-descriptors: *text}
           - {path: templateRef.namespace, displayName: Namespace, x-descriptors: *text}
+          - {path: templateRef.version, displayName: Version to stay on, x-descriptors: *text}
           - {path: parameters, displayName: Parameters}
           - {path: 'parameters[0].name', displayName: Name, x-descriptors: *text}
           - {path: 'parameters[0].value', displayName: Value, x-descriptors: *text}
@@ -439,6 +450,7 @@ spec:
           - {path: resolvedTemplateRef.namespace, displayName: Template namespace, x-descriptors: *shown}
           - {path: resolvedTemplateRef.generation, displayName: Template generation, x-descriptors: *shown}
           - {path: revision.name, displayName: Revision, x-descriptors: *shown}
+          - {path: revision.version, displayName: Version, x-descriptors: *shown}
           - {path: revision.template, displayName: Template of the revision, x-descriptors: *hidden}
           - {path: revision.state, displayName: Standing in the rollout, x-descriptors: *shown}
           - {path: revision.since, displayName: On this revision since, x-descriptors: *shown}
@@ -471,6 +483,7 @@ spec:
           - {path: templateRef, displayName: Template}
           - {path: templateRef.name, displayName: Name, x-descriptors: *text}
           - {path: templateRef.namespace, displayName: Namespace, x-descriptors: *text}
+          - {path: templateRef.version, displayName: Version to stay on, x-descriptors: *text}
           - {path: namespaceSelector, displayName: Namespaces, x-descriptors: *namespaces}
           - {path: parameters, displayName: Parameters}
           - {path: 'parameters[0].name', displayName: Name, x-descriptors: *text}
