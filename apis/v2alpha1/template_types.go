@@ -180,9 +180,22 @@ type TemplateParameterDefinition struct {
 	// +kubebuilder:validation:MinLength=1
 	Name string `json:"name"`
 
+	// Former names. An instance or a set may still give the parameter under one of them, and is warned.
+	// The template reads it under name alone.
+	// +kubebuilder:validation:MaxItems=20
+	// +kubebuilder:validation:items:MinLength=1
+	// +optional
+	Aliases []string `json:"aliases,omitempty"`
+
 	// What the parameter means, for the people who write instances.
 	// +optional
 	Description string `json:"description,omitempty"`
+
+	// Marks the parameter as on its way out, and says what to do instead. Whoever sets it gets this
+	// message as a warning.
+	// +kubebuilder:validation:MaxLength=512
+	// +optional
+	Deprecated string `json:"deprecated,omitempty"`
 
 	// The default: any JSON value that fits the type. Without one, an optional parameter is "",
 	// false, [] or {}, and the Template's dry run is skipped.
@@ -210,6 +223,14 @@ type TemplateParameterDefinition struct {
 	// unless it is anchored with ^ and $.
 	// +optional
 	Pattern string `json:"pattern,omitempty"`
+
+	// An OpenAPI v3 schema, as in a CustomResourceDefinition, that the value must fit after conversion:
+	// {type: integer, minimum: 1}, or the shape of an object. It takes no default and no
+	// x-kubernetes-validations.
+	// +kubebuilder:validation:Type=object
+	// +kubebuilder:pruning:PreserveUnknownFields
+	// +optional
+	Schema *apiextensionsv1.JSON `json:"schema,omitempty"`
 
 	// Lets line breaks in a value from an instance or a source add objects, keys and list items to the
 	// output, and lets `{{` into a chart's values. Whoever can set such a parameter, or edit its source, can

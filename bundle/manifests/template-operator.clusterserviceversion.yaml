@@ -566,6 +566,16 @@ spec:
         path: parameters[0].pattern
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:text
+      - displayName: Schema
+        path: parameters[0].schema
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:hidden
+      - displayName: Former names
+        path: parameters[0].aliases
+      - displayName: Deprecation message
+        path: parameters[0].deprecated
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:text
       - displayName: Fixed at the default
         path: parameters[0].disableOverride
         x-descriptors:

@@ -480,6 +480,21 @@ spec:
                   description: TemplateParameterDefinition declares one input of a
                     Template.
                   properties:
+                    aliases:
+                      description: |-
+                        Former names. An instance or a set may still give the parameter under one of them, and is warned.
+                        The template reads it under name alone.
+                      items:
+                        minLength: 1
+                        type: string
+                      maxItems: 20
+                      type: array
+                    deprecated:
+                      description: |-
+                        Marks the parameter as on its way out, and says what to do instead. Whoever sets it gets this
+                        message as a warning.
+                      maxLength: 512
+                      type: string
                     description:
                       description: What the parameter means, for the people who write
                         instances.
@@ -517,6 +532,13 @@ spec:
                       description: Makes every instance give a value, even if there
                         is a default.
                       type: boolean
+                    schema:
+                      description: |-
+                        An OpenAPI v3 schema, as in a CustomResourceDefinition, that the value must fit after conversion:
+                        {type: integer, minimum: 1}, or the shape of an object. It takes no default and no
+                        x-kubernetes-validations.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     type:
                       description: |-
                         The type that values are converted to: "3" becomes a number, "false" a bool, and JSON or YAML

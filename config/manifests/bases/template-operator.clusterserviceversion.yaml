@@ -142,6 +142,9 @@ spec:
           - {path: 'parameters[0].enum', displayName: Allowed values}
           - {path: 'parameters[0].enum[0]', displayName: Value, x-descriptors: *text}
           - {path: 'parameters[0].pattern', displayName: Pattern, x-descriptors: *text}
+          - {path: 'parameters[0].schema', displayName: Schema, x-descriptors: *hidden}
+          - {path: 'parameters[0].aliases', displayName: Former names}
+          - {path: 'parameters[0].deprecated', displayName: Deprecation message, x-descriptors: *text}
           - {path: 'parameters[0].disableOverride', displayName: Fixed at the default, x-descriptors: *switch}
           - {path: 'parameters[0].exposeInStatus', displayName: Show in status, x-descriptors: *switch}
           - {path: 'parameters[0].raw', displayName: Allow raw YAML, x-descriptors: *switch}
