@@ -17,6 +17,7 @@ import (
 	"github.com/templateoperator/template-operator/pkg/instanceset"
 	"github.com/templateoperator/template-operator/pkg/kube/await"
 	"github.com/templateoperator/template-operator/pkg/kube/fairqueue"
+	"github.com/templateoperator/template-operator/pkg/kube/object"
 	"github.com/templateoperator/template-operator/pkg/status/events"
 )
 
@@ -72,7 +73,7 @@ func (r *Reconciler) reconcile(ctx context.Context, set *v2alpha1.TemplateInstan
 	var options instanceset.PlanOptions
 	var err error
 	if set.DeletionTimestamp == nil {
-		err = r.editFinalizers(ctx, set, controllerutil.AddFinalizer)
+		err = object.EditFinalizers(ctx, r.Client, set, controllerutil.AddFinalizer, v2alpha1.SetFinalizer)
 	} else {
 		options.Uninstall, err = r.isUninstall(ctx, state)
 	}
@@ -149,12 +150,4 @@ func (r *Reconciler) publish(state *setState, plan *instanceset.Plan) {
 	for name := range due {
 		r.enqueueMember(state, name, await.PriorityBulk)
 	}
-}
-
-func (r *Reconciler) editFinalizers(ctx context.Context, set *v2alpha1.TemplateInstanceSet, edit func(client.Object, string) bool) error {
-	before := set.DeepCopy()
-	if !edit(set, v2alpha1.SetFinalizer) {
-		return nil
-	}
-	return r.Client.Patch(ctx, set, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
 }

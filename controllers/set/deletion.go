@@ -12,6 +12,7 @@ import (
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/inventory"
 	"github.com/templateoperator/template-operator/pkg/kube/discovery"
+	"github.com/templateoperator/template-operator/pkg/kube/object"
 )
 
 // isUninstall reports whether a deleted set only goes with its CRD. It asks the server, since a cache that lagged by a
@@ -41,7 +42,7 @@ func (r *Reconciler) finishDeletion(ctx context.Context, set *v2alpha1.TemplateI
 		r.setQueue.AddAfter(ctrl.Request{NamespacedName: state.key}, progressInterval)
 		return nil
 	}
-	return r.editFinalizers(ctx, set, controllerutil.RemoveFinalizer)
+	return object.EditFinalizers(ctx, r.Client, set, controllerutil.RemoveFinalizer, v2alpha1.SetFinalizer)
 }
 
 // cacheMissesMember looks for an instance that was created just before the set was deleted.

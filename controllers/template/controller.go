@@ -27,6 +27,7 @@ import (
 	"github.com/templateoperator/template-operator/pkg/kube/await"
 	"github.com/templateoperator/template-operator/pkg/kube/discovery"
 	"github.com/templateoperator/template-operator/pkg/kube/fairqueue"
+	"github.com/templateoperator/template-operator/pkg/kube/object"
 	"github.com/templateoperator/template-operator/pkg/kube/watch"
 	"github.com/templateoperator/template-operator/pkg/render"
 	"github.com/templateoperator/template-operator/pkg/rollout"
@@ -136,7 +137,7 @@ func (r *Reconciler) reconcile(ctx context.Context, template *v2alpha1.Template)
 // reconcileFinalizer adds the finalizer, or removes it from a deleted Template that no instance depends on.
 func (r *Reconciler) reconcileFinalizer(ctx context.Context, template *v2alpha1.Template) (gone bool, err error) {
 	if template.DeletionTimestamp == nil {
-		return false, r.editFinalizers(ctx, template, controllerutil.AddFinalizer)
+		return false, object.EditFinalizers(ctx, r.Client, template, controllerutil.AddFinalizer, v2alpha1.TemplateFinalizer)
 	}
 	if blocked, err := r.blockDeletion(ctx, template); blocked || err != nil {
 		return false, err
@@ -144,7 +145,7 @@ func (r *Reconciler) reconcileFinalizer(ctx context.Context, template *v2alpha1.
 	if err := r.forget(ctx, client.ObjectKeyFromObject(template)); err != nil {
 		return false, err
 	}
-	return true, r.editFinalizers(ctx, template, controllerutil.RemoveFinalizer)
+	return true, object.EditFinalizers(ctx, r.Client, template, controllerutil.RemoveFinalizer, v2alpha1.TemplateFinalizer)
 }
 
 // forget drops everything that is kept for a Template.
@@ -156,14 +157,6 @@ func (r *Reconciler) forget(ctx context.Context, key types.NamespacedName) error
 	r.Plans.Forget(statusFieldsKey(key))
 	r.Gate.Drop(key)
 	return r.Revisions.Drop(ctx, key)
-}
-
-func (r *Reconciler) editFinalizers(ctx context.Context, template *v2alpha1.Template, edit func(client.Object, string) bool) error {
-	before := template.DeepCopy()
-	if !edit(template, v2alpha1.TemplateFinalizer) {
-		return nil
-	}
-	return r.Client.Patch(ctx, template, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
 }
 
 func (r *Reconciler) enqueueAll(ctx context.Context, list func(context.Context, client.Reader) ([]v2alpha1.Template, error)) {
