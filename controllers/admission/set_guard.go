@@ -18,6 +18,7 @@ import (
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/apply/drift"
 	"github.com/templateoperator/template-operator/pkg/instanceset"
+	"github.com/templateoperator/template-operator/pkg/kube/object"
 	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
 
@@ -44,7 +45,7 @@ func (g *SetGuard) Handle(ctx context.Context, request admission.Request) admiss
 	if err != nil {
 		return admission.Errored(http.StatusInternalServerError, err)
 	}
-	if set == nil || instance.DeletionTimestamp != nil || isTerminating(ctx, g.Sets.Reader, instance.Namespace) {
+	if set == nil || instance.DeletionTimestamp != nil || object.IsNamespaceTerminating(ctx, g.Sets.Reader, instance.Namespace) {
 		return admission.Allowed("")
 	}
 	refusal := "it cannot be deleted; it goes when the set no longer selects this namespace"

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	admissionv1 "k8s.io/api/admission/v1"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
@@ -98,11 +97,6 @@ func removesOurFinalizer(before, after *unstructured.Unstructured) bool {
 	})
 }
 
-func isTerminating(ctx context.Context, cache client.Reader, name string) bool {
-	namespace := &corev1.Namespace{}
-	return cache.Get(ctx, client.ObjectKey{Name: name}, namespace, client.UnsafeDisableDeepCopy) == nil && namespace.DeletionTimestamp != nil
-}
-
 // protectionOf returns nil if the user may do as they like with the object.
 func (s *Strict) protectionOf(ctx context.Context, u *unstructured.Unstructured, user string) (*protection, error) {
 	live := object.Snapshot(u.DeepCopy())
@@ -122,7 +116,7 @@ func (s *Strict) protectionOf(ctx context.Context, u *unstructured.Unstructured,
 	if spec.AppliesAsAccount() && account != nil && user == rbac.AccountUser(instance.Namespace, account.Name) {
 		return nil, nil
 	}
-	if isTerminating(ctx, s.Cache, live.ID.Namespace) {
+	if object.IsNamespaceTerminating(ctx, s.Cache, live.ID.Namespace) {
 		return nil, nil
 	}
 	// The Template's status reports a bad path. The good ones still count.

@@ -106,10 +106,7 @@ func (w *wiring) newEngine(ctx context.Context) (*engine.Engine, error) {
 		Key:         w.key,
 		HookTimeout: w.options.hookTimeout,
 		Terminating: func(ctx context.Context, name string) bool {
-			// The server has the last word on a namespace that the cache lacks.
-			namespace := &corev1.Namespace{}
-			err := w.mgr.GetClient().Get(ctx, client.ObjectKey{Name: name}, namespace, client.UnsafeDisableDeepCopy)
-			return err == nil && namespace.DeletionTimestamp != nil
+			return object.IsNamespaceTerminating(ctx, w.mgr.GetClient(), name)
 		},
 	}
 	definitions := &discovery.Definitions{Kinds: w.catalog, Cache: w.mgr.GetCache(), Server: w.mgr.GetAPIReader()}
