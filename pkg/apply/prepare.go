@@ -48,7 +48,7 @@ func Prepare(documents []manifest.Document, namespace string, catalog *discovery
 			return nil, fmt.Errorf("document %d (line %d): %s: %w", document.Number, document.Line, o.ID, err)
 		}
 		if o.Err == nil {
-			o.Err = inventory.CheckPolicy(stated(o.Rendered, "labels"), stated(o.Rendered, "annotations"))
+			_, o.Err = inventory.AsksToOrphan(stated(o.Rendered, "labels"), stated(o.Rendered, "annotations"))
 		}
 		o.readStep()
 	}

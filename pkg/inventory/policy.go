@@ -31,12 +31,6 @@ func (e *PolicyError) Error() string {
 	return fmt.Sprintf("%s is %q; set it to Delete or Orphan", AnnotationDeletionPolicy, e.value)
 }
 
-// CheckPolicy returns a PolicyError if the metadata holds an invalid deletion policy.
-func CheckPolicy(labels, annotations map[string]string) error {
-	_, err := statedPolicy(labels, annotations)
-	return err
-}
-
 // AsksToOrphan reports whether the metadata holds the deletion policy Orphan. It returns a PolicyError for an invalid one.
 func AsksToOrphan(labels, annotations map[string]string) (bool, error) {
 	stated, err := statedPolicy(labels, annotations)

@@ -52,7 +52,8 @@ func TestDeletionPolicy(t *testing.T) {
 				assert.Equal(t, want, got, "cause %d", cause)
 			}
 			assert.Equal(t, c.prune == policyDelete, Item{Live: c.live}.PruneDeletes())
-			assert.Equal(t, c.prune == invalid, CheckPolicy(c.live.Labels, c.live.Annotations) != nil)
+			_, err := AsksToOrphan(c.live.Labels, c.live.Annotations)
+			assert.Equal(t, c.prune == invalid, err != nil)
 		})
 	}
 }
