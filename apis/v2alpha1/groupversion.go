@@ -13,6 +13,12 @@ import (
 // GroupVersion names this API.
 var GroupVersion = schema.GroupVersion{Group: "templates.v2.stakater.com", Version: "v2alpha1"}
 
+// The kind of sets, and their resource.
+const (
+	KindSet      = "TemplateInstanceSet"
+	ResourceSets = "templateinstancesets"
+)
+
 // AddToScheme registers this API's kinds.
 func AddToScheme(scheme *runtime.Scheme) error {
 	scheme.AddKnownTypes(GroupVersion,

@@ -97,7 +97,7 @@ func (a *Authors) inspect(ctx context.Context, request admission.Request) (findi
 			return findings{}, err
 		}
 		return a.inspectTemplate(ctx, template, before), nil
-	case "TemplateInstanceSet":
+	case v2alpha1.KindSet:
 		set := &v2alpha1.TemplateInstanceSet{}
 		if err := json.Unmarshal(request.Object.Raw, set); err != nil {
 			return findings{}, err

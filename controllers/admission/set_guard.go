@@ -78,7 +78,7 @@ func (g *SetGuard) reviewUpdate(ctx context.Context, request admission.Request, 
 		return "", nil
 	case !removesOurFinalizer(before, after) && len(drift.Changed(before.Object, after.Object, editableBySetAuthors)) == 0:
 		editSet := authorizationv1.ResourceAttributes{
-			Verb: "update", Group: v2alpha1.GroupVersion.Group, Resource: "templateinstancesets", Namespace: set.Namespace, Name: set.Name,
+			Verb: "update", Group: v2alpha1.GroupVersion.Group, Resource: v2alpha1.ResourceSets, Namespace: set.Namespace, Name: set.Name,
 		}
 		if allowed, err := isAllowed(ctx, g.Reviews, request.UserInfo, editSet); allowed || err != nil {
 			return "", err

@@ -19,7 +19,7 @@ import (
 // This file lets the manager start without the CRD of sets, and find it later. Otherwise a deleted CRD, or an upgrade
 // of the image alone, would stop every instance and have the webhooks refuse every request.
 
-var setKind = v2alpha1.GroupVersion.WithKind("TemplateInstanceSet")
+var setKind = v2alpha1.GroupVersion.WithKind(v2alpha1.KindSet)
 
 // setMapper knows the resource of sets without asking the server.
 type setMapper struct{ meta.RESTMapper }
@@ -33,7 +33,7 @@ func (m setMapper) RESTMapping(kind schema.GroupKind, versions ...string) (*meta
 	if kind != setKind.GroupKind() {
 		return m.RESTMapper.RESTMapping(kind, versions...)
 	}
-	resource, _ := meta.UnsafeGuessKindToResource(setKind)
+	resource := v2alpha1.GroupVersion.WithResource(v2alpha1.ResourceSets)
 	return &meta.RESTMapping{Resource: resource, GroupVersionKind: setKind, Scope: meta.RESTScopeNamespace}, nil
 }
 

@@ -19,7 +19,7 @@ import (
 // moment would cost every tenant its objects.
 func (r *Reconciler) isUninstall(ctx context.Context, state *setState) (bool, error) {
 	if state.uninstall == nil {
-		uninstall, err := discovery.IsBeingDeleted(ctx, r.APIReader, v2alpha1.GroupVersion.WithResource("templateinstancesets").GroupResource())
+		uninstall, err := discovery.IsBeingDeleted(ctx, r.APIReader, v2alpha1.GroupVersion.WithResource(v2alpha1.ResourceSets).GroupResource())
 		if err != nil {
 			return false, err
 		}

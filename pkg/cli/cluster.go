@@ -88,7 +88,7 @@ type namedKind struct{ kind, resource, short string }
 var (
 	templateKind = namedKind{"Template", "templates", "tpl"}
 	instanceKind = namedKind{"TemplateInstance", "templateinstances", "ti"}
-	setKind      = namedKind{"TemplateInstanceSet", "templateinstancesets", "tis"}
+	setKind      = namedKind{v2alpha1.KindSet, v2alpha1.ResourceSets, "tis"}
 )
 
 // parseName reads "NAME", "ti/NAME" or "ti NAME", as kubectl does. A name alone is of the first kind.

@@ -58,7 +58,7 @@ func authors(url string, caBundle []byte) *apply.ValidatingWebhookConfigurationA
 			WithClientConfig(apply.WebhookClientConfig().WithURL(url + AuthorsPath).WithCABundle(caBundle...)).
 			WithRules(apply.RuleWithOperations().WithOperations(admissionv1.Create, admissionv1.Update).
 				WithAPIGroups(v2alpha1.GroupVersion.Group).WithAPIVersions(v2alpha1.GroupVersion.Version).
-				WithResources("templates", "templateinstances", "templateinstancesets")).
+				WithResources("templates", "templateinstances", v2alpha1.ResourceSets)).
 			WithMatchConditions(apply.MatchCondition().WithName("spec-changes").
 				WithExpression("oldObject == null || object.spec != oldObject.spec")))
 }

@@ -19,7 +19,7 @@ const maxMessage = 300
 
 var (
 	instanceKind = schema.GroupKind{Group: v2alpha1.GroupVersion.Group, Kind: "TemplateInstance"}
-	setKind      = schema.GroupKind{Group: v2alpha1.GroupVersion.Group, Kind: "TemplateInstanceSet"}
+	setKind      = schema.GroupKind{Group: v2alpha1.GroupVersion.Group, Kind: v2alpha1.KindSet}
 	podKind      = schema.GroupKind{Kind: "Pod"}
 
 	// alwaysHealthy lists, by group, the kinds for which kstatus has nothing to read.

@@ -29,7 +29,7 @@ const FieldManager = "kubectl-template"
 // The resources of the objects that have rollouts.
 var (
 	Templates = v2alpha1.GroupVersion.WithResource("templates")
-	Sets      = v2alpha1.GroupVersion.WithResource("templateinstancesets")
+	Sets      = v2alpha1.GroupVersion.WithResource(v2alpha1.ResourceSets)
 )
 
 // Rollout is the rollout of one Template, or of one set's values.

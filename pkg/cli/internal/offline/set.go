@@ -17,7 +17,7 @@ import (
 )
 
 // IsSet reports whether an object is a TemplateInstanceSet.
-func IsSet(o *input.Object) bool { return o.Is(v2alpha1.GroupVersion.Group, "TemplateInstanceSet") }
+func IsSet(o *input.Object) bool { return o.Is(v2alpha1.GroupVersion.Group, v2alpha1.KindSet) }
 
 // ValidateSet reports what would make a set invalid, whatever its Template is.
 func ValidateSet(file *input.Object, trust spec.Trust) error {

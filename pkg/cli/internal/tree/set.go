@@ -20,7 +20,7 @@ import (
 	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
 
-var setKind = v2alpha1.GroupVersion.WithKind("TemplateInstanceSet")
+var setKind = v2alpha1.GroupVersion.WithKind(v2alpha1.KindSet)
 
 func setID(key types.NamespacedName) object.ID {
 	return object.ID{Group: setKind.Group, Kind: setKind.Kind, Namespace: key.Namespace, Name: key.Name}
