@@ -28,7 +28,7 @@ const unsyncedRetry = time.Minute
 
 // resolve returns the engine's input, and reports on the parameters.
 func (r *Reconciler) resolve(ctx context.Context, s *scope) (engine.Input, error) {
-	request, err := s.state.resolver.Resolve(ctx, s.template, s.instance)
+	request, err := s.state.resolver.Resolve(ctx, s.template, s.instance, s.namespace)
 	if failure, ok := errors.AsType[*v2spec.Failure](err); ok && failure.Condition == v2alpha1.ConditionRendered {
 		// The Template is invalid, so the parameters were not looked at.
 		s.conditions.Remove(v2alpha1.ConditionParametersValid)
@@ -50,7 +50,7 @@ func (r *Reconciler) resolve(ctx context.Context, s *scope) (engine.Input, error
 	}
 	s.setTrue(v2alpha1.ConditionParametersValid, v2alpha1.ReasonAllParametersResolved, message)
 
-	request.Namespace, request.ChartDigest = s.namespace, s.chartDigest
+	request.ChartDigest = s.chartDigest
 	input := request.Input()
 	input.Instance, input.Enqueue = s.state.engine, s.state.enqueueForInput
 	switch chart := input.Templates[0].Chart; {

@@ -157,11 +157,11 @@ func isOutage(failure *v2spec.Failure) bool {
 // tryPrevious renders the previous revision, and dry-runs it if the new one got as far as applying.
 func (r *Reconciler) tryPrevious(ctx context.Context, s *scope, t *trial) error {
 	t.resolver.Begin()
-	request, err := t.resolver.Resolve(ctx, t.previous, s.instance)
+	request, err := t.resolver.Resolve(ctx, t.previous, s.instance, t.namespace)
 	if err != nil {
 		return err
 	}
-	request.Namespace, request.ChartDigest = t.namespace, t.chartDigest
+	request.ChartDigest = t.chartDigest
 	input := request.Input()
 	input.Instance, input.Enqueue = s.state.engine.Scratch(s.stored), s.state.enqueueForInput
 	desired, err := r.Engine.Build(ctx, input)

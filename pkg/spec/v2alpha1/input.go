@@ -24,7 +24,7 @@ import (
 type Request struct {
 	Template *v2alpha1.Template
 	Instance *v2alpha1.TemplateInstance
-	// Namespace is the instance's. The caller of Resolve sets it.
+	// Namespace is the instance's.
 	Namespace  *corev1.Namespace
 	Checked    spec.Checked
 	Parameters *parameters.Resolved

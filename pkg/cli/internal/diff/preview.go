@@ -108,7 +108,7 @@ func (d *Differ) resolveSecrets(ctx context.Context, live *v2alpha1.TemplateInst
 	resolver := d.Inputs.NewResolver(client.ObjectKey{Namespace: live.Namespace, Name: live.Name + "/live"}, loop.Enqueue, nil)
 	defer resolver.Close()
 	err := loop.Run(ctx, func() error {
-		request, err := resolver.Resolve(ctx, template, live)
+		request, err := resolver.Resolve(ctx, template, live, d.Cluster.namespaces[live.Namespace])
 		if err == nil {
 			secrets = request.Parameters.Secrets
 		}
@@ -169,7 +169,7 @@ func (p *previewer) try(ctx context.Context, out *outcome) error {
 	if err != nil || out.Idle != "" {
 		return err
 	}
-	request.Namespace, request.ChartDigest = p.Cluster.namespaces[p.instance.Namespace], chartDigest
+	request.ChartDigest = chartDigest
 	input := request.Input()
 	input.Instance, input.Enqueue = p.objects, p.loop.Enqueue
 	out.Secrets, out.SecretsMissed = input.Secrets, dropsTemplateSecret(request)
@@ -227,7 +227,7 @@ func (p *previewer) resolve(ctx context.Context, template *v2alpha1.Template, ou
 	if err != nil && (wait == nil || !wait.Waiting()) {
 		return v2spec.Request{}, err
 	}
-	request, err := p.resolver.Resolve(ctx, template, p.instance)
+	request, err := p.resolver.Resolve(ctx, template, p.instance, p.Cluster.namespaces[p.instance.Namespace])
 	if wait == nil {
 		return request, err
 	}
