@@ -83,7 +83,7 @@ func (s *scope) loopInputs(reads []sources.Read) feedback.Inputs {
 // loopNamespace encodes the labels and annotations that the Template reads, or returns nil. They are a source like any
 // other, since an instance may have rendered the namespace.
 func (s *scope) loopNamespace() []byte {
-	if metadata := v2spec.NamespaceInputs(v2spec.NamespaceReads(s.template, s.instance, nil), s.namespace); metadata != nil {
+	if metadata := v2spec.NamespaceInputs(s.namespaceReads(nil), s.namespace); metadata != nil {
 		return object.Encode(metadata)
 	}
 	return nil

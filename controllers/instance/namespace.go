@@ -10,6 +10,7 @@ import (
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/kube/await"
+	"github.com/templateoperator/template-operator/pkg/parameters"
 	"github.com/templateoperator/template-operator/pkg/render/reads"
 	"github.com/templateoperator/template-operator/pkg/spec"
 	v2spec "github.com/templateoperator/template-operator/pkg/spec/v2alpha1"
@@ -17,11 +18,29 @@ import (
 
 // This file follows what instances read of their namespace, so that a change of it concerns only those that it must.
 
+// readsKey is what the reads of one instance depend on. A reconcile may move on to another revision, and its stored
+// digests go by the written parameters, while its render goes by the resolved ones.
+type readsKey struct {
+	template *v2alpha1.Template
+	resolved *parameters.Resolved
+}
+
+// namespaceReads is v2spec.NamespaceReads, which hashes the Template's text, with each answer kept for the reconcile.
+func (s *scope) namespaceReads(resolved *parameters.Resolved) reads.Set {
+	key := readsKey{s.template, resolved}
+	read, known := s.knownReads[key]
+	if !known {
+		read = v2spec.NamespaceReads(s.template, s.instance, resolved)
+		s.knownReads[key] = read
+	}
+	return read
+}
+
 // followNamespace notes what the reconcile of an admitted instance has read of its namespace. Until then any change
 // enqueues the instance, so that none is lost while the reconcile runs.
 func (s *scope) followNamespace() {
 	if s.namespace != nil {
-		s.state.namespaceReads.Store(new(v2spec.NamespaceReads(s.template, s.instance, s.parameters)))
+		s.state.namespaceReads.Store(new(s.namespaceReads(s.parameters)))
 	}
 }
 
@@ -83,5 +102,5 @@ func (r *Reconciler) isServed(ctx context.Context, instance *v2alpha1.TemplateIn
 
 // inputsDigest is the one that status has once the instance is applied as it is now.
 func (r *Reconciler) inputsDigest(s *scope) string {
-	return v2spec.InputsDigest(r.Engine.Key, s.template, s.instance, s.namespace)
+	return v2spec.InputsDigest(r.Engine.Key, s.template, s.instance, s.namespace, s.namespaceReads(nil))
 }

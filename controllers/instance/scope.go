@@ -12,6 +12,7 @@ import (
 	"github.com/templateoperator/template-operator/pkg/engine"
 	"github.com/templateoperator/template-operator/pkg/kube/await"
 	"github.com/templateoperator/template-operator/pkg/parameters"
+	"github.com/templateoperator/template-operator/pkg/render/reads"
 	v2spec "github.com/templateoperator/template-operator/pkg/spec/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/status"
 	"github.com/templateoperator/template-operator/pkg/status/mask"
@@ -44,6 +45,8 @@ type scope struct {
 	result      engine.Result
 	// secrets holds what no message may show.
 	secrets []string
+	// knownReads holds the answers of namespaceReads.
+	knownReads map[readsKey]reads.Set
 
 	// maintainErr is an internal error that did not keep the reconcile from writing its status.
 	maintainErr error
@@ -58,7 +61,7 @@ type scope struct {
 func newScope(instance *v2alpha1.TemplateInstance, state *instanceState, cause trigger) *scope {
 	s := &scope{
 		state: state, cause: cause, instance: instance, status: instance.Status.DeepCopy(),
-		frozen: instance.Annotations[v2alpha1.FrozenAnnotation], stored: v2spec.StateOf(instance),
+		frozen: instance.Annotations[v2alpha1.FrozenAnnotation], stored: v2spec.StateOf(instance), knownReads: map[readsKey]reads.Set{},
 	}
 	s.conditions = status.Conditions{List: &s.status.Conditions, Generation: instance.Generation}
 	state.engine.Load(s.stored)

@@ -79,7 +79,7 @@ func (r *Reconciler) ownInputsDigest(s *scope) string {
 	digest := r.Engine.Key.Digest(object.Encode([]any{
 		spec.Parameters, read, spec.ServiceAccountRef, s.instance.Labels, s.instance.Annotations[v2alpha1.RegenerateAnnotation],
 	}))[:16]
-	if metadata := v2spec.NamespaceInputs(v2spec.NamespaceReads(s.template, s.instance, s.parameters), s.namespace); metadata != nil {
+	if metadata := v2spec.NamespaceInputs(s.namespaceReads(s.parameters), s.namespace); metadata != nil {
 		digest += rollout.InputsSeparator + r.Engine.Key.Digest(object.Encode(metadata))[:16]
 	}
 	return digest

@@ -17,6 +17,7 @@ import (
 	"github.com/templateoperator/template-operator/pkg/kube/await"
 	"github.com/templateoperator/template-operator/pkg/kube/object"
 	"github.com/templateoperator/template-operator/pkg/kube/secretstore"
+	"github.com/templateoperator/template-operator/pkg/render/reads"
 )
 
 // restoreGrace is how long a restored frozen instance looks for its objects before it starts afresh. The
@@ -107,7 +108,7 @@ func (r Restore) IsFrozen(firstSeen time.Time) (bool, error) {
 	found := slices.ContainsFunc(items, func(item inventory.Item) bool { return m.Includes(r.Inventory, item) })
 	// The first release's marks have the keyed digest of the inputs alone, which holds while no change is waiting.
 	// Its Templates could not read the namespace.
-	proven := signed || (m.Signature == "" && m.Inputs == InputsDigest(r.Key, r.Template, r.Instance, nil))
+	proven := signed || (m.Signature == "" && m.Inputs == InputsDigest(r.Key, r.Template, r.Instance, nil, reads.Set{}))
 	if (signed && m.isFor(r.Instance.UID)) || (found && proven) {
 		r.accept()
 		return true, nil

@@ -93,8 +93,9 @@ func Open(e *engine.Engine, instance *v2alpha1.TemplateInstance, objectChanged f
 }
 
 // InputsDigest covers what a render depends on, sources aside. It is stored, so it takes in a fixed list
-// of fields, and a field that is added to the API changes no digest. Of the namespace it takes what the Template reads.
-func InputsDigest(key secretstore.Key, template *v2alpha1.Template, instance *v2alpha1.TemplateInstance, namespace *corev1.Namespace) string {
+// of fields, and a field that is added to the API changes no digest. Of the namespace it takes what is in read,
+// which is NamespaceReads without resolved parameters.
+func InputsDigest(key secretstore.Key, template *v2alpha1.Template, instance *v2alpha1.TemplateInstance, namespace *corev1.Namespace, read reads.Set) string {
 	defaults := map[string]any{}
 	for _, definition := range template.Spec.Parameters {
 		defaults[definition.Name] = []any{definition.Type, definition.Value}
@@ -117,8 +118,8 @@ func InputsDigest(key secretstore.Key, template *v2alpha1.Template, instance *v2
 		template.Spec.GoTemplate, chart, defaults, instance.Spec.Parameters, instance.Labels,
 		instance.Annotations[v2alpha1.RegenerateAnnotation],
 	}
-	if read := NamespaceInputs(NamespaceReads(template, instance, nil), namespace); read != nil {
-		inputs = append(inputs, read)
+	if metadata := NamespaceInputs(read, namespace); metadata != nil {
+		inputs = append(inputs, metadata)
 	}
 	return key.Digest(object.Encode(inputs))
 }

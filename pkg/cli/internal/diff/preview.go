@@ -177,7 +177,7 @@ func (p *previewer) try(ctx context.Context, out *outcome) error {
 	p.restore(template).Guard(&input)
 	desired, err := p.Engine.Build(ctx, input)
 	if failure, ok := errors.AsType[*engine.Failure](err); ok && failure.Reason == engine.ChartUnavailable && out.Held != "" &&
-		p.instance.Status.InputsDigest == v2spec.InputsDigest(p.Engine.Key, template, p.instance, request.Namespace) {
+		p.instance.Status.InputsDigest == v2spec.InputsDigest(p.Engine.Key, template, p.instance, request.Namespace, v2spec.NamespaceReads(template, p.instance, nil)) {
 		// The manager fails such an instance only if it has an edit of its own to apply.
 		out.Idle = idleHeld
 		return nil
