@@ -57,6 +57,7 @@ func onRollout(command *cobra.Command, run func(context.Context, follow.Rollout)
 		if err != nil {
 			return err
 		}
-		return run(command.Context(), follow.Rollout{Client: client, Key: key, OfSet: kind == setKind, Screen: terminal.New(command.OutOrStdout())})
+		of := map[namedKind]*follow.Kind{templateKind: follow.OfTemplate, setKind: follow.OfSet}[kind]
+		return run(command.Context(), follow.Rollout{Client: client, Key: key, Of: of, Screen: terminal.New(command.OutOrStdout())})
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/dynamic"
@@ -32,28 +33,48 @@ var (
 	Sets      = v2alpha1.GroupVersion.WithResource(v2alpha1.ResourceSets)
 )
 
+// Kind holds what differs between the kinds that have rollouts.
+type Kind struct {
+	name     string
+	resource schema.GroupVersionResource
+	describe describer
+}
+
+// The kinds that have rollouts.
+var (
+	OfTemplate = &Kind{"Template", Templates, decoding(Rollout.describeTemplate)}
+	OfSet      = &Kind{v2alpha1.KindSet, Sets, decoding(Rollout.describeSet)}
+)
+
+// describer returns the progress line of a rollout, and reports whether it is over.
+type describer func(Rollout, *unstructured.Unstructured) (line string, over bool, err error)
+
+func decoding[T any](describe func(Rollout, *T) (string, bool, error)) describer {
+	return func(r Rollout, owner *unstructured.Unstructured) (string, bool, error) {
+		typed := new(T)
+		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(owner.Object, typed); err != nil {
+			return "", true, err
+		}
+		return describe(r, typed)
+	}
+}
+
 // Rollout is the rollout of one Template, or of one set's values.
 type Rollout struct {
 	Client dynamic.Interface
 	Key    types.NamespacedName
-	// OfSet says that Key names a set. Only Status takes one.
-	OfSet  bool
+	// Of is the kind that Key names. Only Status takes a set.
+	Of     *Kind
 	Screen *terminal.Screen
 }
 
 func (r Rollout) objects() dynamic.ResourceInterface {
-	if r.OfSet {
-		return r.Client.Resource(Sets).Namespace(r.Key.Namespace)
-	}
-	return r.Client.Resource(Templates).Namespace(r.Key.Namespace)
+	return r.Client.Resource(r.Of.resource).Namespace(r.Key.Namespace)
 }
 
 // owner names the Template or the set.
 func (r Rollout) owner() string {
-	if r.OfSet {
-		return "TemplateInstanceSet " + r.Key.String()
-	}
-	return "Template " + r.Key.String()
+	return r.Of.name + " " + r.Key.String()
 }
 
 func (r Rollout) get(ctx context.Context) (*unstructured.Unstructured, error) {
@@ -89,13 +110,13 @@ func (r Rollout) Pause(ctx context.Context, paused bool) error {
 // Status shows the rollout and, with follow, does so until it is complete. It fails if that halts.
 func (r Rollout) Status(ctx context.Context, follow bool) error {
 	owner, err := r.get(ctx)
-	if !r.OfSet {
+	if r.Of == OfTemplate {
 		r.mentionNamesake(ctx, owner)
 	}
 	if err != nil {
 		return err
 	}
-	line, over, err := r.describe(owner)
+	line, over, err := r.Of.describe(r, owner)
 	if follow && !over {
 		line, err = r.watch(ctx, line)
 	}
@@ -128,7 +149,7 @@ func (r Rollout) watch(ctx context.Context, line string) (string, error) {
 		if !ok || event.Type == watch.Deleted {
 			return true, fmt.Errorf("the %s was deleted", r.owner())
 		}
-		line, over, err = r.describe(u)
+		line, over, err = r.Of.describe(r, u)
 		if !over {
 			r.Screen.Progress(line)
 		}
@@ -138,22 +159,6 @@ func (r Rollout) watch(ctx context.Context, line string) (string, error) {
 		err = fmt.Errorf("the rollout of %s did not finish within --timeout", r.owner())
 	}
 	return line, err
-}
-
-// describe returns the progress line of a rollout, and reports whether it is over.
-func (r Rollout) describe(owner *unstructured.Unstructured) (line string, over bool, err error) {
-	if r.OfSet {
-		set := &v2alpha1.TemplateInstanceSet{}
-		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(owner.Object, set); err != nil {
-			return "", true, err
-		}
-		return r.describeSet(set)
-	}
-	template := &v2alpha1.Template{}
-	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(owner.Object, template); err != nil {
-		return "", true, err
-	}
-	return r.describeTemplate(template)
 }
 
 func (r Rollout) describeTemplate(template *v2alpha1.Template) (line string, over bool, err error) {

@@ -25,7 +25,7 @@ func (r Rollout) mentionNamesake(ctx context.Context, template *unstructured.Uns
 	}
 }
 
-// describeSet is describe for a set, whose rollout is over when each instance has its values, and is Ready and Healthy.
+// describeSet is the describer of a set, whose rollout is over when each instance has its values, and is Ready and Healthy.
 func (r Rollout) describeSet(set *v2alpha1.TemplateInstanceSet) (line string, over bool, err error) {
 	switch {
 	case set.DeletionTimestamp != nil:
