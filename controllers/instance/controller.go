@@ -139,7 +139,7 @@ func (r *Reconciler) sync(ctx context.Context, s *scope) error {
 	if s.desired, err = r.Engine.Build(ctx, input); err != nil {
 		return s.describeBuildError(r.waitWithoutChart(s, err))
 	}
-	if err := r.nesting.admit(ctx, s.instance, s.objectsAndHooks()); err != nil {
+	if err := r.nesting.admit(ctx, s.instance, s.desired.ObjectsAndHooks()); err != nil {
 		return err
 	}
 	s.describeBuild()

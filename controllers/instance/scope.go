@@ -1,7 +1,6 @@
 package instance
 
 import (
-	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -80,14 +79,6 @@ func (s *scope) closeDesired() {
 func (s *scope) objects() []*apply.Object {
 	if s.desired == nil {
 		return nil
-	}
-	return s.desired.Objects
-}
-
-// objectsAndHooks adds a chart's hooks to the rendered objects.
-func (s *scope) objectsAndHooks() []*apply.Object {
-	if chart := s.desired.Chart; chart != nil && chart.Hooks != nil {
-		return slices.Concat(s.desired.Objects, chart.Hooks.Objects)
 	}
 	return s.desired.Objects
 }

@@ -119,7 +119,7 @@ func (e *Engine) build(ctx context.Context, d *Desired) error {
 	if changed {
 		err = e.prepare(d)
 	}
-	for _, o := range d.objectsAndHooks() {
+	for _, o := range d.ObjectsAndHooks() {
 		if version, ok := d.compared[o.ID]; ok {
 			o.Compared = &version
 		}
@@ -150,7 +150,7 @@ func (e *Engine) prepare(d *Desired) error {
 		return &Failure{Reason: InvalidHooks, Err: err}
 	}
 	d.awaitMissingCRDs()
-	for _, o := range d.objectsAndHooks() {
+	for _, o := range d.ObjectsAndHooks() {
 		o.Err = cmp.Or(d.input.Policy.allow(o.ID), o.Err)
 	}
 	d.markLenient(documents)
@@ -162,7 +162,7 @@ func (d *Desired) markLenient(documents []manifest.Document) {
 	if !slices.ContainsFunc(d.input.Templates, func(t Template) bool { return t.Request.Helm != nil && !t.Request.Helm.V4 }) {
 		return
 	}
-	for i, o := range d.objectsAndHooks() {
+	for i, o := range d.ObjectsAndHooks() {
 		isHook := i >= len(documents)
 		o.Lenient = isHook || documents[i].File != ""
 	}
@@ -171,7 +171,7 @@ func (d *Desired) markLenient(documents []manifest.Document) {
 // Dropped says, after an Apply, what is left out of the chart's live objects. fresh is the same for the objects and
 // hooks that this Apply created or changed.
 func (d *Desired) Dropped() (standing, fresh []string) {
-	for i, o := range d.objectsAndHooks() {
+	for i, o := range d.ObjectsAndHooks() {
 		warning := o.Warning()
 		if warning != "" && i < len(d.Objects) {
 			standing = append(standing, warning)
@@ -206,7 +206,7 @@ func (d *Desired) GeneratedValues() []string {
 // IDs returns the identity of everything that must not be pruned: objects, hooks and copies.
 func (d *Desired) IDs() sets.Set[object.ID] {
 	ids := sets.Set[object.ID]{}
-	for _, o := range d.objectsAndHooks() {
+	for _, o := range d.ObjectsAndHooks() {
 		ids.Insert(o.ID)
 	}
 	for _, c := range d.Copies {
@@ -215,7 +215,8 @@ func (d *Desired) IDs() sets.Set[object.ID] {
 	return ids
 }
 
-func (d *Desired) objectsAndHooks() []*apply.Object {
+// ObjectsAndHooks adds a chart's hooks to the rendered objects.
+func (d *Desired) ObjectsAndHooks() []*apply.Object {
 	if d.Chart == nil || d.Chart.Hooks == nil {
 		return d.Objects
 	}
@@ -252,7 +253,7 @@ func (d *Desired) prepareHooks() error {
 func (d *Desired) addSecretData(built bool) {
 	var objects []*unstructured.Unstructured
 	if built {
-		for _, o := range d.objectsAndHooks() {
+		for _, o := range d.ObjectsAndHooks() {
 			objects = append(objects, o.Rendered, o.Body())
 		}
 	} else {

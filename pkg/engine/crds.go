@@ -51,7 +51,7 @@ func (d *Desired) findKinds(documents []manifest.Document) error {
 // awaitMissingCRDs keeps the objects of the chart's own kinds from failing while those are not served.
 func (d *Desired) awaitMissingCRDs() {
 	if d.Chart != nil {
-		awaitKinds(d.objectsAndHooks(), d.Chart.missingCRDs, "its CRD comes with the chart")
+		awaitKinds(d.ObjectsAndHooks(), d.Chart.missingCRDs, "its CRD comes with the chart")
 	}
 }
 

@@ -68,7 +68,7 @@ func (e *Engine) previewHooks(p *Plan) (pre, post error) {
 		return nil, nil
 	}
 	var definitions []*unstructured.Unstructured
-	for _, o := range p.desired.objectsAndHooks() {
+	for _, o := range p.desired.ObjectsAndHooks() {
 		definitions = append(definitions, o.Rendered)
 	}
 	// A hook of a rendered kind is tried again until that kind is served.

@@ -69,7 +69,7 @@ func (e *Engine) findSecrets(ctx context.Context, d *Desired) ([]liveSecret, err
 	}
 	var secrets []liveSecret
 	d.compared = map[object.ID]string{}
-	for _, o := range d.objectsAndHooks() {
+	for _, o := range d.ObjectsAndHooks() {
 		if o.ID.GroupKind() != object.Secret || o.Copy || o.Err != nil || e.Terminating(ctx, o.ID.Namespace) {
 			continue
 		}
@@ -141,7 +141,7 @@ func (e *Engine) liveValues(ctx context.Context, d *Desired, i int, secrets []li
 		return live
 	}
 	// What a tenant writes must not reach an object that the tenant cannot write.
-	staysHome := !slices.ContainsFunc(d.objectsAndHooks(), func(o *apply.Object) bool { return o.ID.Namespace != d.input.Namespace })
+	staysHome := !slices.ContainsFunc(d.ObjectsAndHooks(), func(o *apply.Object) bool { return o.ID.Namespace != d.input.Namespace })
 	for _, secret := range secrets {
 		_, isCopy := instance.Inventory.Origin(secret.Live)
 		data := map[string][]byte{}
@@ -176,7 +176,7 @@ func (d *Desired) wronglyMoved(moved []generated.Value) []string {
 		return nil
 	}
 	left, arrived := make([]bool, len(moved)), make([]bool, len(moved))
-	for _, o := range d.objectsAndHooks() {
+	for _, o := range d.ObjectsAndHooks() {
 		var before []string
 		if live := d.input.Instance.Inventory.Cached(o.Kind.Resource, o.ID); live != nil {
 			before = live.Texts()

@@ -72,7 +72,7 @@ func (p *Plan) appliedEdits(disposals []*inventory.Disposal) []edit {
 		return nil
 	}
 	var edits []edit
-	for _, o := range p.desired.objectsAndHooks() {
+	for _, o := range p.desired.ObjectsAndHooks() {
 		if o.Previous != nil && o.Exists() {
 			edits = append(edits, edit{o.Previous.Decode(), o.Live().Decode()})
 		} else if o.Previous != nil {
@@ -145,7 +145,7 @@ func (d *Desired) valueChanges(edits []edit) valueChanges {
 	for _, result := range d.renders {
 		next = append(next, generated.Values(result.Generated)...)
 	}
-	for _, o := range d.objectsAndHooks() {
+	for _, o := range d.ObjectsAndHooks() {
 		c.rendered = append(c.rendered, object.Texts(o.Body())...)
 	}
 	var live []string

@@ -168,7 +168,7 @@ func (p *Plan) pruneAndList(ctx context.Context, result *Result) error {
 // kindsToWatch returns the kinds that may have objects once the prune is over.
 func (p *Plan) kindsToWatch() sets.Set[discovery.Kind] {
 	kinds := sets.Set[discovery.Kind]{}
-	for _, o := range p.desired.objectsAndHooks() {
+	for _, o := range p.desired.ObjectsAndHooks() {
 		kinds.Insert(o.Kind)
 	}
 	for _, item := range p.prune.leftHooks {

@@ -174,7 +174,7 @@ func (d *Desired) checkInherited() error {
 	if t == nil {
 		return nil
 	}
-	for _, o := range d.objectsAndHooks() {
+	for _, o := range d.ObjectsAndHooks() {
 		o.Err = cmp.Or(o.Err, t.refused[o.ID])
 	}
 	var places []string
