@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -51,8 +50,8 @@ func (r *Reconciler) awaitLoop(s *scope, reads []sources.Read) error {
 // mayLoop spares all the work for an instance whose inputs no instance writes.
 func (r *Reconciler) mayLoop(s *scope, reads []sources.Read) bool {
 	var nobody types.NamespacedName
-	return r.loops.Knows(s.state.key) || markedOwner(s.instance) != nobody || markedOwner(s.template) != nobody ||
-		(markedOwner(s.namespace) != nobody && s.loopNamespace() != nil) ||
+	return r.loops.Knows(s.state.key) || inventory.MarkedOwner(s.instance) != nobody || inventory.MarkedOwner(s.template) != nobody ||
+		(inventory.MarkedOwner(s.namespace) != nobody && s.loopNamespace() != nil) ||
 		slices.ContainsFunc(reads, func(read sources.Read) bool {
 			return slices.ContainsFunc(read.Objects, func(live *object.Live) bool { return writerOf(live) != nobody })
 		})
@@ -63,11 +62,11 @@ func (s *scope) loopInputs(reads []sources.Read) feedback.Inputs {
 		return string(obj.GetUID()) + strconv.FormatInt(obj.GetGeneration(), 10)
 	}
 	inputs := feedback.Inputs{Specs: feedback.NewReading([]byte(version(s.instance) + version(s.template)))}
-	inputs.Specs.Add(markedOwner(s.instance), version(s.instance))
-	inputs.Specs.Add(markedOwner(s.template), version(s.template))
+	inputs.Specs.Add(inventory.MarkedOwner(s.instance), version(s.instance))
+	inputs.Specs.Add(inventory.MarkedOwner(s.template), version(s.template))
 	if metadata := s.loopNamespace(); metadata != nil {
 		reading := feedback.NewReading(metadata)
-		reading.Add(markedOwner(s.namespace), s.namespace.ResourceVersion)
+		reading.Add(inventory.MarkedOwner(s.namespace), s.namespace.ResourceVersion)
 		inputs.Sources = append(inputs.Sources, reading)
 	}
 	for _, read := range reads {
@@ -100,12 +99,6 @@ func writerOf(live *object.Live) types.NamespacedName {
 	return types.NamespacedName{}
 }
 
-// markedOwner returns the instance that has rendered an object if its marks are to be believed, or the zero name.
-func markedOwner(obj client.Object) types.NamespacedName {
-	namespace, name, _ := strings.Cut(obj.GetAnnotations()[inventory.AnnotationRef], "/")
-	return types.NamespacedName{Namespace: namespace, Name: name}
-}
-
 // relayChildren covers a loop that leads from a rendered instance to its parent's status, and so through no source.
 func (r *Reconciler) relayChildren(s *scope) {
 	if s.state.view == nil || (s.cause != triggerStatus && s.cause != triggerObject) {
@@ -129,11 +122,11 @@ func (r *Reconciler) withoutOwners(ctx context.Context, instance *v2alpha1.Templ
 		return objects
 	}
 	owners := sets.New(client.ObjectKeyFromObject(instance))
-	for key := markedOwner(instance); !owners.Has(key); {
+	for key := inventory.MarkedOwner(instance); !owners.Has(key); {
 		owners.Insert(key)
 		owner := &v2alpha1.TemplateInstance{}
 		if r.Client.Get(ctx, key, owner, client.UnsafeDisableDeepCopy) == nil {
-			key = markedOwner(owner)
+			key = inventory.MarkedOwner(owner)
 		}
 	}
 	return slices.DeleteFunc(objects, func(live *object.Live) bool { return isInstance(live.ID) && owners.Has(keyOf(live.ID)) })

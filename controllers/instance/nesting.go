@@ -15,6 +15,7 @@ import (
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/apply"
+	"github.com/templateoperator/template-operator/pkg/inventory"
 	"github.com/templateoperator/template-operator/pkg/kube/await"
 	"github.com/templateoperator/template-operator/pkg/kube/object"
 	v2spec "github.com/templateoperator/template-operator/pkg/spec/v2alpha1"
@@ -150,7 +151,7 @@ func (n *nesting) parent(ctx context.Context, child *v2alpha1.TemplateInstance, 
 	if err != nil {
 		return nil, err
 	}
-	marked := markedOwner(child)
+	marked := inventory.MarkedOwner(child)
 	if slices.Contains(claimants, marked) {
 		claimants = slices.Insert(claimants, 0, marked)
 	}

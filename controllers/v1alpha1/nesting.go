@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -52,8 +51,8 @@ func markedParent(child client.Object) (client.Object, client.ObjectKey) {
 	case v1alpha1.KindClusterInstance:
 		return &v1alpha1.ClusterTemplateInstance{}, client.ObjectKey{Name: key.Name}
 	}
-	if namespace, name, marked := strings.Cut(child.GetAnnotations()[inventory.AnnotationRef], "/"); marked {
-		return &v2alpha1.TemplateInstance{}, client.ObjectKey{Namespace: namespace, Name: name}
+	if key := inventory.MarkedOwner(child); key.Name != "" {
+		return &v2alpha1.TemplateInstance{}, key
 	}
 	return nil, client.ObjectKey{}
 }

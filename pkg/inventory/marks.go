@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -121,6 +122,15 @@ func (o Owner) restoredCopy(live *object.Live) bool {
 	original.Namespace = from
 	return name == o.Name && from != o.Namespace && live.ID.Namespace == o.Namespace &&
 		live.Annotations[AnnotationStamp] == stamp(original)
+}
+
+// MarkedOwner returns the instance that has rendered an object if its marks are to be believed, or the zero name.
+func MarkedOwner(obj metav1.Object) types.NamespacedName {
+	namespace, name, marked := strings.Cut(obj.GetAnnotations()[AnnotationRef], "/")
+	if !marked {
+		return types.NamespacedName{}
+	}
+	return types.NamespacedName{Namespace: namespace, Name: name}
 }
 
 // OwnerOf returns the instance that live's marks prove it belongs to. A copy of the marks proves nothing.
