@@ -95,13 +95,14 @@ func (w *wiring) newEngine(ctx context.Context) (*engine.Engine, error) {
 	quota := secretstore.NewQuota(w.options.storedBytes)
 	records.LimitBy(quota)
 	w.revisions.LimitBy(quota)
+	definitions := &discovery.Definitions{Kinds: w.catalog, Cache: w.mgr.GetCache(), Server: w.mgr.GetAPIReader()}
 	e := &engine.Engine{
 		Kinds:       w.catalog,
 		Renderers:   w.renderers,
 		Charts:      w.charts,
 		Clients:     w.clients,
 		Rights:      rbac.NewOperator(w.typed.Authorization.SelfSubjectAccessReviews()),
-		Objects:     inventory.NewStore(ctx, w.clients.As(""), w.catalog),
+		Objects:     inventory.NewStore(ctx, w.clients.As(""), definitions),
 		Records:     records,
 		Key:         w.key,
 		HookTimeout: w.options.hookTimeout,
@@ -109,8 +110,6 @@ func (w *wiring) newEngine(ctx context.Context) (*engine.Engine, error) {
 			return object.IsNamespaceTerminating(ctx, w.mgr.GetClient(), name)
 		},
 	}
-	definitions := &discovery.Definitions{Kinds: w.catalog, Cache: w.mgr.GetCache(), Server: w.mgr.GetAPIReader()}
-	e.Objects.FindCRD = func(kind schema.GroupKind) (string, error) { return definitions.Find(ctx, kind) }
 	return e, w.mgr.Add(e.Objects)
 }
 

@@ -11,7 +11,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/transport"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -62,7 +61,6 @@ func (o *diffOptions) wire(ctx context.Context, config *rest.Config, renderers *
 	if e.Kinds, err = discovery.NewCatalog(typed.Discovery); err != nil {
 		return err
 	}
-	e.Objects = inventory.NewStore(ctx, e.Clients.As(""), e.Kinds)
 	watches := watch.NewHub(ctx, watch.Options{Client: e.Clients.As})
 	if e.Records, err = secretstore.NewRecords(ctx, watches, e.Clients.As(""), o.operatorNamespace); err != nil {
 		return err
@@ -83,8 +81,7 @@ func (o *diffOptions) wire(ctx context.Context, config *rest.Config, renderers *
 			return fmt.Errorf("reading the revisions that a rollout holds instances on: %w", err)
 		}
 	}
-	definitions := &discovery.Definitions{Kinds: e.Kinds, Cache: live, Server: live}
-	e.Objects.FindCRD = func(kind schema.GroupKind) (string, error) { return definitions.Find(ctx, kind) }
+	e.Objects = inventory.NewStore(ctx, e.Clients.As(""), &discovery.Definitions{Kinds: e.Kinds, Cache: live, Server: live})
 	e.Terminating = o.differ.Cluster.Terminating
 	o.differ.Engine, o.differ.Workers = e, o.manager.Workers
 	o.differ.Inputs = v2spec.Cluster{Watches: watches, Kinds: e.Kinds, Rights: e.Rights, Trust: o.manager.Trusted}

@@ -30,18 +30,19 @@ type Store struct {
 	kinds  *discovery.Catalog
 	hub    *watch.Hub
 	stuck  *fairqueue.Queue[stuckFinalizer]
+	// findCRD returns the name of a kind's CRD, or "" if there is none.
+	findCRD func(schema.GroupKind) (string, error)
 	// IsNeeded reports whether an instance has yet to see a terminating object. It is set before Start.
 	IsNeeded func(*object.Live) bool
-	// FindCRD, if it is set, returns the name of a kind's CRD, or "" if there is none.
-	FindCRD func(schema.GroupKind) (string, error)
 }
 
 // NewStore returns a store whose watches stop when ctx ends.
-func NewStore(ctx context.Context, client dynamic.Interface, catalog *discovery.Catalog) *Store {
+func NewStore(ctx context.Context, client dynamic.Interface, definitions *discovery.Definitions) *Store {
 	s := &Store{
-		client: client,
-		kinds:  catalog,
-		stuck:  fairqueue.NewUnnamed(finalizerWorkers, workqueue.DefaultTypedControllerRateLimiter[stuckFinalizer](), stuckFinalizer.tenant),
+		client:  client,
+		kinds:   definitions.Kinds,
+		findCRD: func(kind schema.GroupKind) (string, error) { return definitions.Find(ctx, kind) },
+		stuck:   fairqueue.NewUnnamed(finalizerWorkers, workqueue.DefaultTypedControllerRateLimiter[stuckFinalizer](), stuckFinalizer.tenant),
 	}
 	s.hub = watch.NewHub(ctx, watch.Options{
 		Client:    func(string) dynamic.Interface { return client },

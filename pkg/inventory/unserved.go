@@ -10,10 +10,7 @@ import (
 // checkKindIsGone is for a kind that the server does not serve. It returns an error if the kind's CRD is still
 // there, since then so are the objects, with our marks on them.
 func (s *Store) checkKindIsGone(kind schema.GroupKind) error {
-	if s.FindCRD == nil {
-		return nil
-	}
-	name, err := s.FindCRD(kind)
+	name, err := s.findCRD(kind)
 	if err != nil || name == "" {
 		return err
 	}
