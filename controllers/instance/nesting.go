@@ -2,11 +2,9 @@ package instance
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -16,21 +14,12 @@ import (
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/apply"
 	"github.com/templateoperator/template-operator/pkg/inventory"
-	"github.com/templateoperator/template-operator/pkg/kube/await"
 	"github.com/templateoperator/template-operator/pkg/kube/object"
 	v2spec "github.com/templateoperator/template-operator/pkg/spec/v2alpha1"
 )
 
-const (
-	// maxDepth is how many levels of instances there may be below one that no instance renders.
-	maxDepth = 8
-	// maxWidth bounds one level of a Template's instances of itself. Depth alone would allow a hundred million
-	// for a Template that renders ten.
-	maxWidth = 50
-
-	// byChild indexes instances by the instances that they render.
-	byChild = "child"
-)
+// byChild indexes instances by the instances that they render.
+const byChild = "child"
 
 // nesting keeps instances that render instances from multiplying without end.
 //
@@ -78,11 +67,12 @@ func (n *nesting) forget(key types.NamespacedName) { n.rendered.Delete(key.Strin
 
 // admit returns a *v2spec.Failure if an instance may not have the instances among its rendered objects.
 func (n *nesting) admit(ctx context.Context, instance *v2alpha1.TemplateInstance, objects []*apply.Object) error {
-	own, templates := &family{parent: client.ObjectKeyFromObject(instance)}, sets.Set[types.NamespacedName]{}
+	own := &family{parent: client.ObjectKeyFromObject(instance)}
+	var templates []types.NamespacedName
 	for _, o := range objects {
 		if isInstance(o.ID) {
 			own.children = append(own.children, keyOf(o.ID).String())
-			templates.Insert(templateOf(o))
+			templates = append(templates, v2spec.TemplateOf(o.Rendered))
 		}
 	}
 	if len(own.children) == 0 {
@@ -93,34 +83,15 @@ func (n *nesting) admit(ctx context.Context, instance *v2alpha1.TemplateInstance
 	if err != nil {
 		return err
 	}
-	if len(ancestors) >= maxDepth {
-		return tooNested(instance, fmt.Sprintf("it is %d levels below TemplateInstance %s, and instances may be nested only %[1]d deep",
-			maxDepth, client.ObjectKeyFromObject(ancestors[maxDepth-1])))
+	above := make([]v2spec.Ancestor, len(ancestors))
+	for i, ancestor := range ancestors {
+		above[i] = v2spec.Ancestor{Instance: client.ObjectKeyFromObject(ancestor), Template: ancestor.TemplateKey(), Children: n.childCount(ancestor)}
 	}
-	width := len(own.children)
-	for _, ancestor := range ancestors {
-		width = min(width*n.childCount(ancestor), maxWidth+1)
-		if width > maxWidth && templates.Has(ancestor.TemplateKey()) {
-			return tooNested(instance, fmt.Sprintf("Template %s leads to instances of itself, and the next level below TemplateInstance %s "+
-				"would have more than the limit of %d instances", ancestor.TemplateKey(), client.ObjectKeyFromObject(ancestor), maxWidth))
-		}
+	if err := v2spec.CheckNesting(instance.TemplateKey(), templates, above); err != nil {
+		return err
 	}
 	n.rendered.Update(own.parent.String(), own)
 	return nil
-}
-
-func tooNested(instance *v2alpha1.TemplateInstance, cause string) error {
-	return &v2spec.Failure{Condition: v2alpha1.ConditionRendered, Reason: v2alpha1.ReasonNestingLimitExceeded, RetryAfter: await.LastRetry,
-		Err: fmt.Errorf("the instance renders further instances, but %s; have Template %s stop rendering instances sooner", cause, instance.TemplateKey())}
-}
-
-func templateOf(child *apply.Object) types.NamespacedName {
-	instance := v2alpha1.TemplateInstance{}
-	instance.Namespace = child.ID.Namespace
-	// The server refuses a reference of another shape.
-	instance.Spec.TemplateRef.Namespace, _, _ = unstructured.NestedString(child.Rendered.Object, "spec", "templateRef", "namespace")
-	instance.Spec.TemplateRef.Name, _, _ = unstructured.NestedString(child.Rendered.Object, "spec", "templateRef", "name")
-	return instance.TemplateKey()
 }
 
 func (n *nesting) childCount(parent *v2alpha1.TemplateInstance) int {
@@ -130,11 +101,11 @@ func (n *nesting) childCount(parent *v2alpha1.TemplateInstance) int {
 	return max(len(listedChildren(parent)), 1)
 }
 
-// ancestors returns up to maxDepth, the nearest first. They are the cache's own: do not change them.
+// ancestors returns up to v2spec.MaxDepth, the nearest first. They are the cache's own: do not change them.
 func (n *nesting) ancestors(ctx context.Context, instance *v2alpha1.TemplateInstance) ([]*v2alpha1.TemplateInstance, error) {
 	var ancestors []*v2alpha1.TemplateInstance
 	visited := sets.New(instance.UID)
-	for len(ancestors) < maxDepth {
+	for len(ancestors) < v2spec.MaxDepth {
 		parent, err := n.parent(ctx, instance, visited)
 		if parent == nil {
 			return ancestors, err
