@@ -29,6 +29,9 @@ func renderCommand() *cobra.Command {
   # A set, in each namespace of the cluster that it selects
   kubectl get namespaces -o yaml | $0 render -f template.yaml -f set.yaml -f -
 
+  # An instance, and the instances that it renders
+  $0 render -f stack.yaml -f database.yaml -f instance.yaml --children
+
   # A chart that is not published yet
   $0 render -f template.yaml --chart ./charts/web
 
@@ -37,7 +40,8 @@ func renderCommand() *cobra.Command {
 	}
 	renderer, flags := &offline.Renderer{}, command.Flags()
 	read, output, options, cluster := bindFiles(command), bindFormat(command), bindManagerFlags(command), bindNamespace(command)
-	flags.BoolVar(&renderer.ForRole, "rbac", false, "print instead the ClusterRole that the operator needs for the objects")
+	flags.BoolVar(&renderer.ForRole, "rbac", false, "print instead the ClusterRole that the operator needs for the objects, and for those of child instances")
+	flags.BoolVar(&renderer.Children, "children", false, "render also the instances and sets that are rendered, if their Templates are given")
 	chart := flags.String("chart", "", "a chart's folder or archive at this `path`, to render in place of the repository's")
 	flags.StringArrayVar(&renderer.Set, "set", nil, "a parameter's value, as `NAME=VALUE`; repeat it for more")
 	flags.StringVar(&renderer.KubeVersion, "kube-version", "", "the Kubernetes `version` that a chart sees; by default the one that this program was built for")

@@ -25,6 +25,8 @@ type Object struct {
 	*unstructured.Unstructured
 	// Written is one of our objects as it was before Admit gave it defaults and dropped its nulls.
 	Written *unstructured.Unstructured
+	// Rendered says that it is in no file, and has the position of the Template that rendered it.
+	Rendered bool
 
 	file   string
 	source manifest.Value
@@ -44,6 +46,20 @@ func (o *Object) Is(group, kind string) bool {
 	return o.GroupVersionKind().Group == group && o.GetKind() == kind
 }
 
+// TemplateVersion returns the spec.version of a v2alpha1 Template, and "" for any other object.
+func (o *Object) TemplateVersion() string {
+	if !o.Is(v2alpha1.GroupVersion.Group, "Template") {
+		return ""
+	}
+	version, _, _ := unstructured.NestedString(o.Object, "spec", "version")
+	return version
+}
+
+// Render returns an object that this Template has rendered.
+func (o *Object) Render(u *unstructured.Unstructured) *Object {
+	return &Object{Unstructured: u, Rendered: true, file: o.file, source: manifest.Value{Line: o.source.Line}}
+}
+
 // Into decodes the object.
 func (o *Object) Into(typed any) error {
 	if err := json.Unmarshal(object.Encode(o.Object), typed); err != nil {
@@ -55,19 +71,38 @@ func (o *Object) Into(typed any) error {
 // Admit checks our own objects against their CRDs and gives them their defaults. The namespaced ones
 // that name no namespace get this one. It returns the objects without repeats.
 func Admit(ctx context.Context, objects []*Object, namespace string) ([]*Object, error) {
-	var rules crds.Rules
+	return new(Admission).Admit(ctx, objects, namespace)
+}
+
+// Admission admits objects any number of times, and compiles each CRD once.
+type Admission struct {
+	// Versions lets the objects hold a Template once for each spec.version.
+	Versions bool
+
+	rules crds.Rules
+}
+
+// Admit is as the function of that name.
+func (a *Admission) Admit(ctx context.Context, objects []*Object, namespace string) ([]*Object, error) {
+	type identity struct {
+		object.ID
+		version string
+	}
 	var errs []error
 	var distinct []*Object
-	seen := map[object.ID]*Object{}
+	seen := map[identity]*Object{}
 	for _, o := range objects {
 		if o.Ours() {
 			o.SetNamespace(cmp.Or(o.GetNamespace(), namespace))
 			o.Written = o.DeepCopy()
-			for _, fault := range rules.Admit(ctx, o.Unstructured) {
+			for _, fault := range a.rules.Admit(ctx, o.Unstructured) {
 				errs = append(errs, o.Explain(messages.Fieldf(fault.Path, "%s", fault.Problem)))
 			}
 		}
-		id := object.IDOf(o.Unstructured)
+		id := identity{ID: object.IDOf(o.Unstructured)}
+		if a.Versions {
+			id.version = o.TemplateVersion()
+		}
 		switch first := seen[id]; {
 		case first == nil || id.Name == "":
 			seen[id], distinct = o, append(distinct, o)

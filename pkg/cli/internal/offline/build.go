@@ -85,7 +85,7 @@ func (out *Output) fill(desired *engine.Desired, in engine.Input) error {
 		out.crds = len(crds)
 		objects = slices.Concat(crds, objects, desired.Chart.Hooks.Enabled)
 	}
-	out.kinds = desired.Kinds
+	out.kinds, out.secrets = desired.Kinds, desired.Secrets
 	for _, o := range objects {
 		if o.Err != nil {
 			return fmt.Errorf("%s: %w", o.ID, o.Err)

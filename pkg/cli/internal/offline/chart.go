@@ -30,6 +30,14 @@ func ReadChart(path string, options charts.Options) (*LocalChart, error) {
 	return local, nil
 }
 
+// unused returns the same chart as if it had stood in for none yet.
+func (c *LocalChart) unused() *LocalChart {
+	if c == nil {
+		return nil
+	}
+	return &LocalChart{Chart: c.Chart, path: c.path, replaced: sets.Set[string]{}, pins: sets.Set[string]{}}
+}
+
 func (c *LocalChart) explain(err error) error { return fmt.Errorf("--chart %s: %w", c.path, err) }
 
 // useLocalChart gives the local chart, if there is one, to the templates that would download theirs.

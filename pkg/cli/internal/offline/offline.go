@@ -13,6 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/templateoperator/template-operator/apis/v1alpha1"
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
@@ -45,9 +46,12 @@ type Renderer struct {
 	APIVersions []string
 	// ForRole says that the outputs are for Role, which needs them also of a set that selects none of the Namespaces.
 	ForRole bool
-	Warn    func(string)
+	// Children adds the outputs of the instances and sets that are rendered, and makes their failures errors.
+	Children bool
+	Warn     func(string)
 
-	objects []*input.Object
+	objects   []*input.Object
+	admission *input.Admission
 	// defaultNamespace is the namespace of the objects that name none, and hasNamespace holds those that do.
 	defaultNamespace string
 	hasNamespace     map[*input.Object]bool
@@ -70,6 +74,14 @@ type Output struct {
 	// account is the instance's ServiceAccount. asAccount says that it does the applying.
 	account   string
 	asAccount bool
+	// owner is the instance, and child says that another one rendered it.
+	owner object.ID
+	child bool
+	// templateFile holds the version that was rendered of the Template with templateKey.
+	templateFile *input.Object
+	templateKey  types.NamespacedName
+	// secrets holds the values that no message may show.
+	secrets []string
 }
 
 // Render renders every instance and set among the objects or, if there is none, every Template with its defaults.
@@ -80,25 +92,20 @@ func (r *Renderer) Render(ctx context.Context, objects []*input.Object) (outputs
 	if err := r.load(ctx, objects); err != nil {
 		return nil, err
 	}
-	subjects := r.where(isInstance)
-	if len(subjects) == 0 {
-		subjects = r.where(isTemplate)
-	}
-	if len(subjects) == 0 {
-		return nil, errors.New("the files hold no Template; name its file with -f")
-	}
 	if err := r.validateTemplates(); err != nil {
 		return nil, err
 	}
+	subjects := r.subjects(ctx)
+	if len(subjects) == 0 {
+		return nil, errors.New("the files hold no Template; name its file with -f")
+	}
 	var errs []error
 	for _, subject := range subjects {
-		run := r.renderV2alpha1
-		if subject.GroupVersionKind().Group == v1alpha1.GroupVersion.Group {
-			run = r.renderV1alpha1
-		} else if IsSet(subject) {
-			run = r.renderSet
-		}
-		rendered, err := run(ctx, subject)
+		rendered, err := r.renderSubject(ctx, subject)
+		outputs, errs = append(outputs, rendered...), append(errs, err)
+	}
+	if r.followsChildren() {
+		rendered, err := r.renderChildren(ctx, outputs)
 		outputs, errs = append(outputs, rendered...), append(errs, err)
 	}
 	if err := r.LocalChart.checkUse(errors.Join(errs...) == nil); err != nil {
@@ -108,6 +115,24 @@ func (r *Renderer) Render(ctx context.Context, objects []*input.Object) (outputs
 		errs = append(errs, r.settings.unused())
 	}
 	return outputs, errors.Join(errs...)
+}
+
+// subjects returns what to render. Of a Template alone, only a role needs the earlier versions, for the instances that are pinned to them.
+func (r *Renderer) subjects(ctx context.Context) []*input.Object {
+	if instances := r.where(isInstance); len(instances) > 0 {
+		return instances
+	}
+	return r.withoutChildTemplates(ctx, r.where(func(o *input.Object) bool { return isTemplate(o) && (r.ForRole || !r.isEarlierVersion(o)) }))
+}
+
+func (r *Renderer) renderSubject(ctx context.Context, subject *input.Object) ([]*Output, error) {
+	switch {
+	case subject.GroupVersionKind().Group == v1alpha1.GroupVersion.Group:
+		return r.renderV1alpha1(ctx, subject)
+	case IsSet(subject):
+		return r.renderSet(ctx, subject)
+	}
+	return r.renderV2alpha1(ctx, subject)
 }
 
 func isTemplate(o *input.Object) bool { return o.Ours() && o.GetKind() == "Template" }
@@ -127,7 +152,8 @@ func (r *Renderer) load(ctx context.Context, objects []*input.Object) (err error
 		r.defaultNamespace, r.hasNamespace[o] = cmp.Or(r.defaultNamespace, namespace), namespace != ""
 	}
 	r.defaultNamespace = cmp.Or(r.defaultNamespace, r.Fallback)
-	if r.objects, err = input.Admit(ctx, objects, r.defaultNamespace); err != nil {
+	r.admission = &input.Admission{Versions: true}
+	if r.objects, err = r.admission.Admit(ctx, objects, r.defaultNamespace); err != nil {
 		return err
 	}
 	r.engine = r.newEngine()

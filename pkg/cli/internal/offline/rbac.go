@@ -29,7 +29,10 @@ func Role(outputs []*Output, warn func(string)) *unstructured.Unstructured {
 	r := rights{verbs: map[schema.GroupResource]sets.Set[string]{}, names: map[namedRight]sets.Set[string]{}}
 	templates := sets.Set[string]{}
 	for _, out := range outputs {
-		templates.Insert(out.Template)
+		// The role keeps its name when a child's Template is added to the files.
+		if !out.child {
+			templates.Insert(out.Template)
+		}
 		r.add(out)
 		if out.asAccount && out.account == "" {
 			warn("Template " + out.Template + " applies as its instances' accounts; give an instance with -f to add the right to impersonate its account")

@@ -70,7 +70,7 @@ func (r *Renderer) parseSet(p *v2alpha1Pair) (*instanceset.Set, error) {
 	if err := file.Into(written); err != nil {
 		return nil, err
 	}
-	if err := r.findTemplate(p, written.TemplateKey()); err != nil {
+	if err := r.findTemplate(p, written.TemplateKey(), written.Spec.TemplateRef); err != nil {
 		return nil, err
 	}
 	set := instanceset.Parse(written, &p.template, nil, nil)

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/templateoperator/template-operator/apis/v1alpha1"
 	"github.com/templateoperator/template-operator/pkg/cli/internal/input"
@@ -105,7 +106,8 @@ func (r *Renderer) renderInNamespace(ctx context.Context, p *v1alpha1Pair, names
 	}
 	// The command prints the rendered Secrets anyway.
 	in.MaskSecretData = false
-	out := &Output{Template: p.template.Name}
+	out := &Output{Template: p.template.Name, templateFile: p.templateFile, templateKey: types.NamespacedName{Name: p.template.Name}}
+	out.owner = object.IDOf(p.instanceFile.Unstructured)
 	if err := r.build(ctx, in, out); err != nil {
 		return nil, p.explainBuild(err)
 	}

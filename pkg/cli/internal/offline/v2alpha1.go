@@ -14,6 +14,7 @@ import (
 	"github.com/templateoperator/template-operator/pkg/cli/internal/input"
 	"github.com/templateoperator/template-operator/pkg/engine"
 	"github.com/templateoperator/template-operator/pkg/instanceset"
+	"github.com/templateoperator/template-operator/pkg/kube/object"
 	"github.com/templateoperator/template-operator/pkg/parameters"
 	"github.com/templateoperator/template-operator/pkg/parameters/sources"
 	"github.com/templateoperator/template-operator/pkg/render"
@@ -51,6 +52,8 @@ func (r *Renderer) renderV2alpha1(ctx context.Context, subject *input.Object) ([
 
 func (r *Renderer) renderPair(ctx context.Context, p *v2alpha1Pair) (out *Output, err error) {
 	out = &Output{Template: p.template.Name, asAccount: p.template.Spec.AppliesAsAccount()}
+	out.owner = object.ID{Group: v2alpha1.GroupVersion.Group, Kind: "TemplateInstance", Namespace: p.instance.Namespace, Name: p.instance.Name}
+	out.templateFile, out.templateKey = p.templateFile, types.NamespacedName{Namespace: p.template.Namespace, Name: p.template.Name}
 	if ref := p.instance.Spec.ServiceAccountRef; ref != nil {
 		out.account = ref.Name
 	}
@@ -121,25 +124,10 @@ func (r *Renderer) pairV2alpha1(subject *input.Object) (*v2alpha1Pair, error) {
 	if err := subject.Into(&p.instance); err != nil {
 		return nil, err
 	}
-	if err := r.findTemplate(p, p.instance.TemplateKey()); err != nil {
+	if err := r.findTemplate(p, p.instance.TemplateKey(), p.instance.Spec.TemplateRef); err != nil {
 		return nil, err
 	}
 	return p, r.checkServed(p)
-}
-
-// findTemplate gives a pair its Template.
-func (r *Renderer) findTemplate(p *v2alpha1Pair, key types.NamespacedName) error {
-	// A Template that names no namespace may be meant for any.
-	found := r.where(func(o *input.Object) bool {
-		return isV2alpha1Template(o) && o.GetName() == key.Name && (o.GetNamespace() == key.Namespace || !r.hasNamespace[o])
-	})
-	if len(found) == 0 {
-		return p.instanceFile.Explain(messages.Fieldf("spec.templateRef", "Template %s is not among the files; give it with -f, or correct the name or namespace", key))
-	}
-	p.templateFile = found[0]
-	err := p.templateFile.Into(&p.template)
-	p.template.Namespace = key.Namespace
-	return err
 }
 
 func (r *Renderer) checkServed(p *v2alpha1Pair) error {
@@ -220,7 +208,7 @@ func (p *v2alpha1Pair) explainParameters(err error) error {
 		if source, ok := errors.AsType[*parameters.TemplateSourceError](problem); ok {
 			file, field, problem.Err = p.templateFile, parametersField, source.Err
 		}
-		if errors.Is(problem, parameters.ErrRequired) {
+		if errors.Is(problem, parameters.ErrRequired) && !p.instanceFile.Rendered {
 			problem.Err = errors.New("is required; give it in an instance's spec.parameters, or with --set")
 		}
 		errs = append(errs, file.Explain(messages.Under(field, problem.WithPath())))
