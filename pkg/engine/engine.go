@@ -19,17 +19,20 @@ import (
 	"github.com/templateoperator/template-operator/pkg/kube/object"
 	"github.com/templateoperator/template-operator/pkg/kube/rbac"
 	"github.com/templateoperator/template-operator/pkg/kube/secretstore"
+	"github.com/templateoperator/template-operator/pkg/kube/watch"
 	"github.com/templateoperator/template-operator/pkg/render"
 )
 
 // Engine holds what all instances share. It is safe for concurrent use, by one caller for each Instance.
 //
-// With only Kinds, Renderers and Charts, it can Build without a cluster: lookups then find nothing, and
-// every generated value is new.
+// With only Kinds, Renderers and Charts, it can Build without a cluster: lookups then find only what StandIns
+// gives them, and every generated value is new.
 type Engine struct {
 	Kinds     *discovery.Catalog
 	Renderers *render.Pool
 	Charts    *charts.Fetcher
+	// StandIns, if set, answers lookups in place of a cluster.
+	StandIns func(watch.Target) ([]*object.Live, error)
 
 	Clients *rbac.Clients
 	Rights  *rbac.Operator

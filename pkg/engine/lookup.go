@@ -14,14 +14,17 @@ import (
 	"github.com/templateoperator/template-operator/pkg/kube/discovery"
 	"github.com/templateoperator/template-operator/pkg/kube/object"
 	"github.com/templateoperator/template-operator/pkg/kube/rbac"
+	"github.com/templateoperator/template-operator/pkg/kube/watch"
 	"github.com/templateoperator/template-operator/pkg/render"
 	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
 
 // lookups answers a chart's calls of lookup.
 type lookups struct {
-	Client dynamic.Interface
-	Kinds  *discovery.Catalog
+	// StandIns serves if there is no Client.
+	Client   dynamic.Interface
+	StandIns func(watch.Target) ([]*object.Live, error)
+	Kinds    *discovery.Catalog
 	// Only, if set, is the one namespace in which anything is found.
 	Only string
 	// MaxBytes bounds a list, as JSON.
@@ -47,6 +50,9 @@ func (l lookups) Find(ctx context.Context, query render.Query) ([]byte, error) {
 	if !visible {
 		return nil, nil
 	}
+	if l.Client == nil {
+		return l.findStandIns(watch.Target{Resource: kind.Resource, Namespace: namespace, Name: query.Name}, query)
+	}
 	var found []byte
 	resource, verb := l.Client.Resource(kind.Resource).Namespace(namespace), "get"
 	if query.Name == "" {
@@ -66,6 +72,21 @@ func (l lookups) Find(ctx context.Context, query render.Query) ([]byte, error) {
 		return nil, render.Transient(err)
 	}
 	return found, nil
+}
+
+func (l lookups) findStandIns(target watch.Target, query render.Query) ([]byte, error) {
+	found, err := l.StandIns(target)
+	items := make([]any, len(found))
+	for i, live := range found {
+		items[i] = live.Decode().Object
+	}
+	switch {
+	case query.Name == "":
+		return object.Encode(map[string]any{"apiVersion": query.APIVersion, "kind": query.Kind + "List", "items": items}), err
+	case len(items) == 0:
+		return nil, err
+	}
+	return object.Encode(items[0]), err
 }
 
 func get(ctx context.Context, resource dynamic.ResourceInterface, name string) ([]byte, error) {

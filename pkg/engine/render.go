@@ -73,10 +73,12 @@ func (e *Engine) addChart(d *Desired, settings *Chart, request *render.Request) 
 	if request.History, err = e.releaseHistory(d.input.Instance, settings); err != nil {
 		return err
 	}
-	if e.Clients == nil {
+	lookups := lookups{StandIns: e.StandIns, Kinds: e.Kinds, MaxBytes: e.Renderers.Limits().TextBytes}
+	if e.Clients != nil {
+		lookups.Client = e.Clients.As(settings.LookupAs)
+	} else if e.StandIns == nil {
 		return nil
 	}
-	lookups := lookups{Client: e.Clients.As(settings.LookupAs), Kinds: e.Kinds, MaxBytes: e.Renderers.Limits().TextBytes}
 	if settings.LookupAs == "" {
 		lookups.Only = d.input.Namespace
 	}

@@ -77,6 +77,9 @@ func (out *Output) fill(desired *engine.Desired, in engine.Input) error {
 		}
 	}
 	objects := desired.Objects
+	for _, o := range objects {
+		out.Applied = append(out.Applied, o.Body())
+	}
 	if desired.Chart != nil {
 		crds, err := chartCRDs(desired, in)
 		if err != nil {

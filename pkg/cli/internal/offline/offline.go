@@ -27,6 +27,7 @@ import (
 	"github.com/templateoperator/template-operator/pkg/parameters/sources"
 	"github.com/templateoperator/template-operator/pkg/render"
 	"github.com/templateoperator/template-operator/pkg/render/manifest"
+	v2spec "github.com/templateoperator/template-operator/pkg/spec/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
 
@@ -49,6 +50,8 @@ type Renderer struct {
 	// Children adds the outputs of the instances and sets that are rendered, and makes their failures errors.
 	Children bool
 	Warn     func(string)
+	// Test is set by the test command.
+	Test *Test
 
 	objects   []*input.Object
 	admission *input.Admission
@@ -65,6 +68,10 @@ type Output struct {
 	Template string
 	// Objects are as they were rendered, with their namespaces.
 	Objects []*unstructured.Unstructured
+	// Applied holds those of Objects that are neither hooks nor from a chart's crds/, as they would be sent.
+	Applied []*unstructured.Unstructured
+	// Request is what was rendered. It is nil for the v1alpha1 API.
+	Request *v2spec.Request
 
 	// crds counts the first Objects, which are from a chart's crds/.
 	crds  int
@@ -165,8 +172,9 @@ func (r *Renderer) load(ctx context.Context, objects []*input.Object) (err error
 		}
 		r.given.Objects = append(r.given.Objects, live)
 	}
+	err = r.addTestObjects()
 	slices.SortStableFunc(r.given.Objects, func(a, b *object.Live) int { return a.ID.Compare(b.ID) })
-	return nil
+	return err
 }
 
 // asStored returns an object as a cluster would give it back.

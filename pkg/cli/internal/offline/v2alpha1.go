@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apiserver/pkg/authentication/serviceaccount"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/cli/internal/input"
@@ -51,13 +52,14 @@ func (r *Renderer) renderV2alpha1(ctx context.Context, subject *input.Object) ([
 }
 
 func (r *Renderer) renderPair(ctx context.Context, p *v2alpha1Pair) (out *Output, err error) {
-	out = &Output{Template: p.template.Name, asAccount: p.template.Spec.AppliesAsAccount()}
+	request := v2spec.Request{Template: &p.template, Instance: &p.instance, Read: r.findSecret}
+	out = &Output{Template: p.template.Name, Request: &request, asAccount: p.template.Spec.AppliesAsAccount()}
 	out.owner = object.ID{Group: v2alpha1.GroupVersion.Group, Kind: "TemplateInstance", Namespace: p.instance.Namespace, Name: p.instance.Name}
 	out.templateFile, out.templateKey = p.templateFile, types.NamespacedName{Namespace: p.template.Namespace, Name: p.template.Name}
 	if ref := p.instance.Spec.ServiceAccountRef; ref != nil {
 		out.account = ref.Name
+		request.User = serviceaccount.MakeUsername(p.instance.Namespace, ref.Name)
 	}
-	request := v2spec.Request{Template: &p.template, Instance: &p.instance, Read: r.findSecret}
 	if request.Checked, err = spec.CheckRender(&p.template, nil); err != nil {
 		return nil, p.templateFile.Explain(err)
 	}
@@ -138,7 +140,7 @@ func (r *Renderer) checkServed(p *v2alpha1Pair) error {
 		return p.instanceFile.Explain(messages.Fieldf("metadata.namespace", "Template %s does not serve namespace %s; admit it in spec.targetNamespaces",
 			p.instance.TemplateKey(), namespace.Name))
 	// An instance that was saved from a cluster has its set's mark, whose signature cannot be checked here.
-	case p.template.Spec.InstantiableBy == v2alpha1.InstantiableBySets && !instanceset.MarkOf(&p.instance, nil).Covers(&p.instance):
+	case p.template.Spec.InstantiableBy == v2alpha1.InstantiableBySets && !instanceset.MarkOf(&p.instance, nil).Covers(&p.instance) && !r.Test.isMember():
 		failure := instanceset.NotInstantiable(p.instance.TemplateKey())
 		return p.instanceFile.Explain(messages.Fieldf("spec.templateRef", "%s: %w", failure.Reason, failure))
 	case p.template.Spec.AppliesAsAccount() && p.instance.Spec.ServiceAccountRef == nil:
