@@ -28,6 +28,9 @@ type diffOptions struct {
 	operator          string
 	operatorNamespace string
 	differ            diff.Differ
+	printer           diff.Printer
+	// invalid says of the Templates that do not render with their defaults why that is.
+	invalid map[*input.Object]error
 }
 
 func diffCommand() *cobra.Command {
@@ -36,7 +39,8 @@ func diffCommand() *cobra.Command {
 		Short: "Show what applying a Template, an instance or a set would do",
 		Long: "Show what applying a Template would do to every live instance, or what a new or edited TemplateInstance or\n" +
 			"TemplateInstanceSet would do, by dry runs on the server. Nothing is written, and secret values are masked. The exit\n" +
-			"code is 0 if nothing would change, 1 if something would, and 2 on an error.",
+			"code is 0 if nothing would change, 1 if something would, and 2 on an error. With --fail-on=failure it is 1 only if\n" +
+			"something would fail.",
 		Example: `  $0 diff -f template.yaml
 
   # A new or edited instance, against the live Template or against one that comes with it
@@ -47,22 +51,45 @@ func diffCommand() *cobra.Command {
   $0 diff -f set.yaml
 
   # For a large fleet: only the summary, which groups equal changes
-  $0 diff -f template.yaml --summary`,
+  $0 diff -f template.yaml --summary
+
+  # In CI: a report for scripts, and a job that fails only if something would fail
+  $0 diff -f template.yaml -o json --fail-on=failure > report.json`,
 	}
 	read, flags := bindFiles(command), command.Flags()
-	o := &diffOptions{manager: bindManagerFlags(command, "trusted-namespaces", "workers"), cluster: bindCluster(command)}
-	flags.BoolVar(&o.differ.SummaryOnly, "summary", false, "print only the summary")
+	o := &diffOptions{manager: bindManagerFlags(command, "trusted-namespaces", "workers"), cluster: bindCluster(command), invalid: map[*input.Object]error{}}
+	flags.BoolVar(&o.printer.SummaryOnly, "summary", false, "print only the summary or, with -o json, leave out the objects' diffs")
+	output := bindChoice(command, "output", "o", "the `format`: text, or json for one document", "text", "json")
+	failOn := bindChoice(command, "fail-on", "", "the `result` that gives the exit code 1: change, or failure", "change", "failure")
 	flags.StringVar(&o.operatorNamespace, "operator-namespace", "", "the operator's own `namespace`; by default that of its webhook's Service, or "+usualNamespace)
 	flags.StringVar(&o.operator, "operator-user", "", "the `user` to impersonate for the dry runs; by default the operator's")
 	command.RunE = func(*cobra.Command, []string) error {
+		o.printer.Out, o.printer.Notes = terminal.New(command.OutOrStdout()), terminal.New(command.ErrOrStderr())
+		o.differ.Notes = o.printer.Notes
 		objects, err := read()
-		if err = errors.Join(err, o.manager.Check()); err != nil {
-			return err
+		if err = errors.Join(err, o.manager.Check()); err == nil {
+			err = o.run(command.Context(), objects)
 		}
-		o.differ.Out, o.differ.Notes = terminal.New(command.OutOrStdout()), terminal.New(command.ErrOrStderr())
-		return o.run(command.Context(), objects)
+		if output.value == "json" {
+			err = errors.Join(err, o.differ.Report.WriteJSON(command.OutOrStdout(), o.printer.SummaryOnly, err))
+		} else {
+			o.printer.Print(&o.differ.Report)
+		}
+		return cmp.Or(err, o.verdict(failOn.value == "failure"))
 	}
 	return command
+}
+
+// verdict returns the error that gives the exit code 1, or nil.
+func (o *diffOptions) verdict(onlyFailures bool) error {
+	switch report := &o.differ.Report; {
+	case onlyFailures && report.WouldFail:
+		o.printer.PrintFailures(report)
+		return errDifferent
+	case !onlyFailures && report.WouldChange:
+		return errDifferent
+	}
+	return nil
 }
 
 func (o *diffOptions) run(ctx context.Context, objects []*input.Object) error {
@@ -82,18 +109,14 @@ func (o *diffOptions) run(ctx context.Context, objects []*input.Object) error {
 		return err
 	}
 	config.Wrap(diff.ReadOnly)
-	proposals, err := propose(ctx, config, files)
+	proposals, err := o.propose(ctx, config, files)
 	if err != nil {
 		return err
 	}
 	if err := o.wire(ctx, config, renderers, proposals); err != nil {
 		return err
 	}
-	different, err := o.differ.Run(ctx)
-	if err == nil && different {
-		return errDifferent
-	}
-	return err
+	return o.differ.Run(ctx)
 }
 
 // admit returns the Templates, instances and sets among the objects, if all of them are sound, and the Namespaces that they may need.
@@ -135,10 +158,10 @@ func (o *diffOptions) admit(ctx context.Context, objects []*input.Object, render
 		return nil, cmp.Or(errors.Join(v1alpha1Instances...), errors.New("the files hold no Template and no TemplateInstance or TemplateInstanceSet; name a file that does with -f"))
 	}
 	for _, err := range v1alpha1Instances {
-		o.differ.Notes.Warn(err.Error())
+		o.differ.Warn(err.Error())
 	}
 	if others := len(objects) - len(files); others > 0 {
-		o.differ.Notes.Warn("only Templates, instances and sets are compared, with the live sources; passing over " + messages.Count(others, "other object"))
+		o.differ.Warn("only Templates, instances and sets are compared, with the live sources; passing over " + messages.Count(others, "other object"))
 	}
 	return files, nil
 }
@@ -157,12 +180,13 @@ func (o *diffOptions) check(renderers *render.Pool, file *input.Object) error {
 		return err
 	}
 	if err := offline.DryRun(renderers, file); err != nil {
-		o.differ.Notes.Warn(err.Error())
+		o.invalid[file] = err
+		o.differ.Warn(err.Error())
 	}
 	return nil
 }
 
-func propose(ctx context.Context, config *rest.Config, files []*input.Object) (proposals diff.Proposals, err error) {
+func (o *diffOptions) propose(ctx context.Context, config *rest.Config, files []*input.Object) (proposals diff.Proposals, err error) {
 	client, err := dynamic.NewForConfig(config)
 	if err != nil {
 		return proposals, err
@@ -180,11 +204,14 @@ func propose(ctx context.Context, config *rest.Config, files []*input.Object) (p
 			if err != nil {
 				return proposals, file.Explain(err)
 			}
-			proposal.Explain, proposals.Sets = file.Explain, append(proposals.Sets, proposal)
+			proposal.Explain, proposals.Sets = file.ExplainLines, append(proposals.Sets, proposal)
 		case file.Ours():
 			proposal, err := diff.Propose(ctx, client, file.Unstructured)
 			if err != nil {
 				return proposals, file.Explain(err)
+			}
+			if cause := o.invalid[file]; cause != nil {
+				proposal.SetInvalid(cause)
 			}
 			proposals.Templates = append(proposals.Templates, proposal)
 		default:

@@ -125,6 +125,6 @@ func (o *diffOptions) actAsOperator(ctx context.Context, config *rest.Config) (*
 	case err != nil && !apierrors.IsForbidden(err):
 		return nil, err
 	}
-	o.differ.Notes.Warn(fmt.Sprintf("cannot act as the operator (%s), so the dry runs use your own rights", operator))
+	o.differ.Warn(fmt.Sprintf("cannot act as the operator (%s), so the dry runs use your own rights", operator))
 	return own, nil
 }

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 
@@ -47,24 +46,10 @@ func bindManagerFlags(command *cobra.Command, more ...string) *settings.Shared {
 }
 
 // format is the flag -o.
-type format string
+type format struct{ *choice }
 
 func bindFormat(command *cobra.Command) *format {
-	f := new(format("yaml"))
-	command.Flags().VarP(f, "output", "o", "yaml, or json for one List")
-	complete(command, "output", cobra.FixedCompletions([]string{"yaml", "json"}, cobra.ShellCompDirectiveNoFileComp))
-	return f
-}
-
-func (f *format) Type() string   { return "format" }
-func (f *format) String() string { return string(*f) }
-
-func (f *format) Set(text string) error {
-	if text != "yaml" && text != "json" {
-		return errors.New("expected yaml or json")
-	}
-	*f = format(text)
-	return nil
+	return &format{bindChoice(command, "output", "o", "the `format`: yaml, or json for one List", "yaml", "json")}
 }
 
 func (f *format) print(out io.Writer, objects []*unstructured.Unstructured) error {
@@ -72,7 +57,7 @@ func (f *format) print(out io.Writer, objects []*unstructured.Unstructured) erro
 	for i, u := range objects {
 		items[i] = u.Object
 	}
-	if *f == "json" {
+	if f.value == "json" {
 		encoder := json.NewEncoder(out)
 		encoder.SetIndent("", "    ")
 		encoder.SetEscapeHTML(false)

@@ -67,6 +67,8 @@ func TestDiffFailsWithTheExitCode2(t *testing.T) {
 	f.edit("template.yaml", "greeting | quote", "greeting | quoted")
 	for args, want := range map[string]string{
 		"diff --nonsense":                "unknown flag",
+		"diff -o yaml":                   "expected text or json",
+		"diff --fail-on=never":           "expected change or failure",
 		"diff -f template.yaml":          "there is no kubeconfig",
 		"diff -f absent.yaml":            "no such file",
 		"diff -f sources.yaml":           "no Template and no TemplateInstance",
@@ -84,4 +86,8 @@ func TestDiffFailsWithTheExitCode2(t *testing.T) {
 		assert.Equal(t, 2, r.Code, args)
 		assert.Contains(t, r.Stderr, want)
 	}
+	r := f.Run("", "diff", "-f", "misspelt.yaml", "-o", "json", "--fail-on=failure")
+	assert.Equal(t, 2, r.Code)
+	assert.JSONEq(t, `{"formatVersion": 1, "wouldChange": false, "wouldFail": false, "failures": [], "templates": [], "sets": [], "instances": [], "warnings": [],
+		"errors": ["misspelt.yaml:4: TemplateInstance a: spec.suspended: unknown field; check its spelling and indentation"]}`, r.Stdout)
 }

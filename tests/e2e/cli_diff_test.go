@@ -245,6 +245,8 @@ func TestDiffUsesTheRightsThatItHas(t *testing.T) {
 	ns.Diff(framework.StrictMode+framework.AppliedAsOwn, framework.ConfigMap("a", "v2"), "--as "+tenant.Name).Exits(1, "cannot act as the operator", "+  key: v2")
 	ns.Permit("", tenant.Name, "escalate", "templates.templates.v2.stakater.com")
 	ns.Diff(framework.StrictMode, framework.ConfigMap("a", "v2"), "--as "+tenant.Name).Exits(2, "1 instance could not be compared", "the strict guard refuses your dry run")
+	unseen := ns.Diff(framework.StrictMode, framework.ConfigMap("a", "v2"), "-o json "+onFailure+" --as "+tenant.Name).Exits(2)
+	assert.Contains(t, reportField(t, unseen, "instances"), `"outcome": "NotCompared"`)
 }
 
 func TestDiffTakesTheManagersUserAndTrust(t *testing.T) {

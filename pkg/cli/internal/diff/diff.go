@@ -6,22 +6,26 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/cli/internal/terminal"
 	"github.com/templateoperator/template-operator/pkg/engine"
+	"github.com/templateoperator/template-operator/pkg/instanceset"
 	"github.com/templateoperator/template-operator/pkg/kube/rbac"
 	"github.com/templateoperator/template-operator/pkg/render"
 	"github.com/templateoperator/template-operator/pkg/rollout"
 	v2spec "github.com/templateoperator/template-operator/pkg/spec/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/status/mask"
+	"github.com/templateoperator/template-operator/pkg/status/messages"
 	"github.com/templateoperator/template-operator/pkg/webhook"
 )
 
@@ -37,88 +41,89 @@ type Differ struct {
 	// AsOperator says that Engine has the operator's rights, so that a refusal is one that it would meet.
 	AsOperator bool
 	Workers    int
-	// SummaryOnly leaves out what happens to each instance.
-	SummaryOnly bool
-	Out, Notes  *terminal.Screen
+	// Notes gets the progress, and the warnings that belong to no one instance or set.
+	Notes *terminal.Screen
+	// Report holds the result.
+	Report Report
 
 	gate rollout.Gate
 }
 
-// result is what is kept of an outcome: only text that is fit to be shown.
-type result struct {
-	key client.ObjectKey
-	// idle, held, tornDown and warnings are as in outcome.
-	idle, held string
-	tornDown   bool
-	warnings   []string
-	// failure is empty unless the instance would fail, and failing says that it does so already.
-	failure string
-	failing bool
-	// recovers says that it fails now, and would no longer.
-	recovers bool
-	effects  []effect
-	// chartDigest is what the repository serves now, which the manager may not have seen yet.
-	chartDigest string
-	// err says why there is no outcome.
-	err error
+// Warn shows a warning at once, and keeps it in the report.
+func (d *Differ) Warn(text string) {
+	d.Notes.Warn(text)
+	d.Report.Warnings = append(d.Report.Warnings, terminal.OneLine(text))
 }
 
-// Run shows every proposal's effects, and reports whether applying them would change anything.
-func (d *Differ) Run(ctx context.Context) (different bool, err error) {
+// Run fills the report with every proposal's effects. It fails, with the rest of the report in place, if some instances
+// could not be compared.
+func (d *Differ) Run(ctx context.Context) error {
+	r, proposals := &d.Report, d.Cluster.proposals
 	d.planRollouts()
+	r.Instances = d.compare(ctx, d.affectedInstances())
 	var errs []error
-	var all []result
-	for i, proposal := range d.Cluster.proposals.Templates {
-		if i > 0 {
-			d.Out.Linef("")
-		}
-		results := d.compare(ctx, d.Cluster.instances[client.ObjectKeyFromObject(proposal.Template)])
-		unseen := d.printInstances(d.withoutMembers(results))
-		errs = append(errs, d.printSummary(proposal, results), unseen)
-		different, all = different || proposal.differs(), append(all, results...)
+	for _, proposal := range proposals.Sets {
+		set, err := d.summariseSet(proposal, r.Instances)
+		r.Sets, errs = append(r.Sets, set), append(errs, err)
 	}
-	// An instance that comes with its Template has been compared as one of that Template's fleet.
-	var rest []v2alpha1.TemplateInstance
-	for _, proposal := range d.Cluster.proposals.Instances {
-		different = different || proposal.differs()
-		if _, compared := resultFor(all, proposal); !compared {
-			rest = append(rest, *proposal.Instance)
-		}
+	for _, proposal := range proposals.Templates {
+		d.validateChart(ctx, proposal)
+		template, err := d.summariseTemplate(proposal, r.Instances)
+		r.Templates, errs = append(r.Templates, template), append(errs, err)
 	}
-	if len(d.Cluster.proposals.Templates) > 0 && len(d.Cluster.proposals.Instances) > 0 {
-		d.Out.Linef("")
-	}
-	results := d.compare(ctx, rest)
-	errs, all = append(errs, d.printInstances(results)), append(all, results...)
-	all = append(all, d.compareMembers(ctx, all)...)
-	d.printProposedInstances(results, all)
-	for i, proposal := range d.Cluster.proposals.Sets {
-		if i+len(d.Cluster.proposals.Templates)+len(d.Cluster.proposals.Instances) > 0 {
-			d.Out.Linef("")
-		}
-		different, errs = different || proposal.differs(), append(errs, d.printSet(proposal, all))
-	}
-	return different || slices.ContainsFunc(all, result.differs), errors.Join(errs...)
+	d.conclude()
+	return errors.Join(append(errs, notCompared(r.Instances))...)
 }
 
-func (r result) differs() bool { return len(r.effects) > 0 || (r.failure != "" && !r.failing) }
-
-func resultFor(results []result, p *InstanceProposal) (result, bool) {
-	i := slices.IndexFunc(results, func(r result) bool { return r.key == client.ObjectKeyFromObject(p.Instance) })
-	if i < 0 {
-		return result{}, false
+// affectedInstances returns the fleets of the Templates in the files, the instances in the files, and those that the sets
+// would write or delete, each once.
+func (d *Differ) affectedInstances() (instances []*v2alpha1.TemplateInstance) {
+	seen := sets.Set[Name]{}
+	add := func(instance *v2alpha1.TemplateInstance) {
+		if !seen.Has(nameOf(instance)) {
+			seen.Insert(nameOf(instance))
+			instances = append(instances, instance)
+		}
 	}
-	return results[i], true
+	for _, p := range d.Cluster.proposals.Templates {
+		for _, instance := range d.Cluster.instances[client.ObjectKeyFromObject(p.Template)] {
+			add(&instance)
+		}
+	}
+	for _, p := range slices.Concat(d.Cluster.proposals.Instances, d.Cluster.setInstances) {
+		add(p.Instance)
+	}
+	for _, p := range d.Cluster.proposals.Sets {
+		for _, name := range slices.Sorted(maps.Keys(p.actions)) {
+			if p.actions[name] == instanceset.Delete {
+				add(p.members[name].Instance)
+			}
+		}
+	}
+	return instances
 }
 
-func (d *Differ) compare(ctx context.Context, instances []v2alpha1.TemplateInstance) []result {
-	results := make([]result, len(instances))
+func notCompared(instances []*Instance) error {
+	var lines []string
+	for _, instance := range instances {
+		if instance.Outcome == NotCompared {
+			lines = append(lines, fmt.Sprintf("%s: %s", instance.Name, instance.Error))
+		}
+	}
+	if len(lines) == 0 {
+		return nil
+	}
+	return fmt.Errorf("%s could not be compared:\n%s", messages.Count(len(lines), "instance"), messages.List(lines, "\n"))
+}
+
+func (d *Differ) compare(ctx context.Context, instances []*v2alpha1.TemplateInstance) []*Instance {
+	results := make([]*Instance, len(instances))
 	var done atomic.Int64
 	var previews errgroup.Group
 	previews.SetLimit(d.Workers)
-	for i := range instances {
+	for i, instance := range instances {
 		previews.Go(func() error {
-			results[i] = d.compareOne(ctx, &instances[i])
+			results[i] = d.compareOne(ctx, instance)
 			d.Notes.Count("Comparing instances", int(done.Add(1)), len(instances))
 			return nil
 		})
@@ -128,38 +133,69 @@ func (d *Differ) compare(ctx context.Context, instances []v2alpha1.TemplateInsta
 	return results
 }
 
-func (d *Differ) compareOne(ctx context.Context, instance *v2alpha1.TemplateInstance) result {
-	r := result{key: client.ObjectKeyFromObject(instance)}
-	outcome, err := d.preview(ctx, instance)
-	if err != nil {
-		r.err = err
-		return r
+func (d *Differ) compareOne(ctx context.Context, instance *v2alpha1.TemplateInstance) *Instance {
+	r := &Instance{Name: nameOf(instance), Template: Name(instance.TemplateKey())}
+	r.inFleet = d.Cluster.proposed(instance.TemplateKey()) && instance.DeletionTimestamp == nil && !d.Cluster.deleted.Has(r.key())
+	if p := d.Cluster.proposedInstances[r.key()]; p != nil && slices.Contains(d.Cluster.proposals.Instances, p) {
+		r.Edit, r.Warnings = &p.Edit, slices.Clone(p.warnings)
 	}
+	outcome, err := d.preview(ctx, instance)
+	if err == nil {
+		err = d.describe(r, instance, outcome)
+	}
+	if err != nil {
+		r.Outcome, r.Error = NotCompared, terminal.OneLine(err.Error())
+	}
+	return r
+}
+
+// describe keeps of an outcome what is fit to be shown.
+func (d *Differ) describe(r *Instance, instance *v2alpha1.TemplateInstance, outcome *outcome) error {
 	r.chartDigest = outcome.ChartDigest
 	secrets := withDerived(outcome.Secrets)
-	reason := ""
 	if failure := outcome.Failure; failure != nil {
-		message := terminal.OneLine(mask.Apply(failure.Error(), secrets))
-		r.err = d.ownFault(failure, message)
-		if r.err != nil {
-			return r
+		shown := newFailure(failure.Reason, mask.Apply(failure.Error(), secrets))
+		if err := d.ownFault(failure, shown.Message); err != nil {
+			return err
 		}
-		reason, r.failure = failure.Reason, failure.Reason+": "+message
-	}
-	if ready := meta.FindStatusCondition(instance.Status.Conditions, v2alpha1.ConditionReady); ready != nil && ready.Status == metav1.ConditionFalse {
-		r.failing = ready.Reason == reason
-		// No deletion and no hook is tried, so one that is still due may fail again.
-		untried := len(outcome.Hooks) > 0 || (ready.Reason == v2alpha1.ReasonDisposalFailed && len(outcome.Deleted)+len(outcome.Orphaned) > 0)
-		r.recovers = reason == "" && !untried
+		r.Failure = shown
 	}
 	current := meta.IsStatusConditionTrue(instance.Status.Conditions, v2alpha1.ConditionReady) &&
 		meta.IsStatusConditionTrue(instance.Status.Conditions, v2alpha1.ConditionSynced)
-	v := view{instance: r.key, secrets: secrets, outdated: (!current && len(secrets) > 0) || outcome.SecretsMissed}
-	r.idle, r.held, r.tornDown, r.effects = outcome.Idle, outcome.Held, outcome.TornDown, v.effects(outcome)
-	for _, warning := range outcome.Warnings {
-		r.warnings = append(r.warnings, v.show(warning))
+	v := view{instance: r.key(), secrets: secrets, outdated: (!current && len(secrets) > 0) || outcome.SecretsMissed}
+	r.IdleReason, r.Objects = outcome.Idle, v.effects(outcome)
+	r.Outcome = classify(instance, outcome, len(r.Objects) > 0)
+	for _, note := range []string{outcome.Held, whyIdle[outcome.Idle]} {
+		if note != "" {
+			r.Notes = append(r.Notes, terminal.OneLine(note))
+		}
 	}
-	return r
+	for _, warning := range outcome.Warnings {
+		r.Warnings = append(r.Warnings, v.show(warning))
+	}
+	return nil
+}
+
+func classify(instance *v2alpha1.TemplateInstance, outcome *outcome, changes bool) Outcome {
+	ready := meta.FindStatusCondition(instance.Status.Conditions, v2alpha1.ConditionReady)
+	failsNow := ready != nil && ready.Status == metav1.ConditionFalse
+	// No deletion and no hook is tried, so one that is still due may fail again.
+	untried := len(outcome.Hooks) > 0 || (failsNow && ready.Reason == v2alpha1.ReasonDisposalFailed && len(outcome.Deleted)+len(outcome.Orphaned) > 0)
+	switch {
+	case outcome.TornDown:
+		return Deleted
+	case outcome.Idle != "":
+		return Idle
+	case outcome.Failure != nil && failsNow && ready.Reason == outcome.Failure.Reason:
+		return StillFailed
+	case outcome.Failure != nil:
+		return Failed
+	case failsNow && !untried:
+		return Recovered
+	case changes:
+		return Changed
+	}
+	return Unchanged
 }
 
 // ownFault returns an error for a failure that says more about this command's rights than about the Template.

@@ -25,19 +25,6 @@ import (
 	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
 
-// effect is what would happen to one object.
-type effect struct {
-	verb, object string
-	// fields names what changes in an existing object, after a colon.
-	fields string
-	// summary is the same for instances that differ only in name and namespace, and so is digest if
-	// the values are the same too.
-	summary string
-	digest  [sha256.Size]byte
-	// unified is empty unless the object is applied.
-	unified string
-}
-
 // view describes one instance's effects.
 type view struct {
 	instance client.ObjectKey
@@ -46,57 +33,73 @@ type view struct {
 	outdated bool
 }
 
-func (v view) effects(outcome *outcome) (effects []effect) {
+func (v view) effects(outcome *outcome) (effects []Effect) {
 	for _, change := range outcome.Changes {
 		effects = append(effects, v.applied(change))
 	}
-	deletion, kept := "prune", " (it leaves the render, and is kept)"
+	deletion, kept := Prune, " (it leaves the render, and is kept)"
 	if outcome.TornDown {
-		deletion, kept = "delete", " (it is kept)"
+		deletion, kept = Delete, " (it is kept)"
 	}
-	for _, list := range []struct {
-		verb, note string
-		ids        []object.ID
+	for _, batch := range []struct {
+		action Action
+		note   string
+		ids    []object.ID
 	}{
-		{"run hook", "", outcome.Hooks},
+		{RunHook, "", outcome.Hooks},
 		{deletion, "", outcome.Deleted},
-		{"release", kept, outcome.Orphaned},
-		{"prune", " (blocked by prune.maxPercent until approved)", outcome.Blocked},
+		{Release, kept, outcome.Orphaned},
+		{PruneBlocked, " (blocked by prune.maxPercent until approved)", outcome.Blocked},
 	} {
-		for _, id := range list.ids {
-			effects = append(effects, effect{verb: list.verb, object: v.show(id.String()) + list.note, summary: v.general(id) + list.note})
+		for _, id := range batch.ids {
+			effects = append(effects, v.effect(batch.action, id, func(name string) string { return name + batch.note }))
 		}
 	}
 	for _, loss := range outcome.Losses {
-		verb := "replace"
+		action := ReplaceGeneratedValue
 		if loss.Dropped {
-			verb = "drop"
+			action = DropGeneratedValue
 		}
-		effects = append(effects, effect{verb: verb, object: v.show(loss.Describe(loss.ID.String())), summary: v.show(loss.Describe(v.general(loss.ID)))})
+		effects = append(effects, v.effect(action, loss.ID, loss.Describe))
 	}
 	return effects
 }
 
+// effect takes the function that says, given a name for the object, what the action is done to.
+func (v view) effect(action Action, id object.ID, describe func(name string) string) Effect {
+	e := Effect{Action: action, Group: v.show(id.Group), Kind: v.show(id.Kind), Namespace: v.show(id.Namespace), Name: v.show(id.Name)}
+	e.object, e.summary = v.show(describe(id.String())), v.show(describe(v.general(id)))
+	e.Description = verbs[action] + " " + e.object
+	return e
+}
+
 func (v view) show(text string) string { return terminal.OneLine(mask.Apply(text, v.secrets)) }
 
-func (v view) applied(change apply.Change) effect {
-	e := effect{verb: "change", object: v.show(change.ID.String()), summary: v.general(change.ID)}
-	before, after := visible(change.Before, change.Recreate), visible(change.After, change.Recreate || change.Before == nil)
+func (v view) applied(change apply.Change) Effect {
+	action := Change
+	if change.Recreate {
+		action = Recreate
+	} else if change.Before == nil {
+		action = Create
+	}
+	e := v.effect(action, change.ID, func(name string) string { return name })
+	before, after := visible(change.Before, change.Recreate), visible(change.After, action != Change)
 	rendered := visible(change.Rendered, true)
-	paths := drift.Changed(before, after, drift.Bookkeeping)
-	switch {
-	case change.Recreate:
-		e.verb = "recreate"
-	case change.Before == nil:
-		e.verb = "create"
-	default:
-		e.summary += ": " + v.show(messages.List(paths, ", "))
-		e.fields = ": " + v.show(messages.List(withoutNewMarks(change, paths), ", "))
+	if action == Change {
+		paths := drift.Changed(before, after, drift.Bookkeeping)
+		for _, path := range paths {
+			e.Fields = append(e.Fields, v.show(path))
+		}
+		e.summary += ": " + messages.List(e.Fields, ", ")
+		e.Description += ": " + v.show(messages.List(withoutNewMarks(change, paths), ", "))
+	}
+	if action == Create && change.After.GetLabels()[inventory.LabelUID] != "" {
+		e.claimed = change.ID
 	}
 	redactor := redactor{secrets: v.secrets, outdated: v.outdated, secret: change.ID.GroupKind() == object.Secret}
 	was, is := redactor.pair(before, after, rendered)
-	e.unified = unified(e.object, lines(was), lines(is))
-	if e.verb != "change" {
+	e.Diff = unified(e.object, lines(was), lines(is))
+	if action != Change {
 		// The server gives each new object addresses and labels of its own.
 		was, is = redactor.pair(nil, rendered, rendered)
 	}
@@ -160,13 +163,13 @@ func unified(name string, before, after []string) string {
 	return text
 }
 
-// general names an object as it would be named for any instance.
+// general names an object as it would be named for any instance. It masks the name first, since a placeholder could break up a secret.
 func (v view) general(id object.ID) string {
 	if id.Namespace == v.instance.Namespace {
 		id.Namespace = ""
 	}
-	id.Namespace, id.Name = v.generalise(id.Namespace), v.generalise(id.Name)
-	return v.show(id.String())
+	id.Namespace, id.Name = v.generalise(v.show(id.Namespace)), v.generalise(v.show(id.Name))
+	return id.String()
 }
 
 // generalise puts placeholders where the instance's namespace and name stand as words of a text.

@@ -41,8 +41,8 @@ type outcome struct {
 
 // These are the reasons to be idle that no condition has.
 const (
-	idleHeld     = "held"
-	idleDeleting = "being deleted"
+	idleHeld     = "Held"
+	idleDeleting = "Deleting"
 )
 
 var whyIdle = map[string]string{

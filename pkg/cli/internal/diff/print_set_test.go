@@ -10,7 +10,6 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/cli/internal/terminal"
@@ -20,9 +19,9 @@ import (
 func TestWhatIsShownOfASetDoesNotGrowWithItsNamespaces(t *testing.T) {
 	p := &SetProposal{
 		Set:     &v2alpha1.TemplateInstanceSet{ObjectMeta: metav1.ObjectMeta{Namespace: "platform", Name: "base"}},
-		Explain: func(err error) error { return err }, members: instanceset.Members{}, actions: map[string]instanceset.Action{},
+		Explain: func(error) []string { return nil }, members: instanceset.Members{}, actions: map[string]instanceset.Action{},
 	}
-	var results []result
+	var results []*Instance
 	for i := range 5000 {
 		name := fmt.Sprintf("team-%04d", i)
 		p.members[name] = &instanceset.Member{Namespace: &corev1.Namespace{}, Selected: true}
@@ -32,15 +31,17 @@ func TestWhatIsShownOfASetDoesNotGrowWithItsNamespaces(t *testing.T) {
 		}
 		p.actions[name] = instanceset.Create
 		// No two are alike.
-		made := effect{verb: "create", object: "ConfigMap " + name + "/a", summary: "ConfigMap a", digest: [32]byte{byte(i), byte(i >> 8)}}
-		results = append(results, result{key: client.ObjectKey{Namespace: name, Name: "base"}, effects: []effect{made}, warnings: []string{fmt.Sprint(i)}})
+		made := Effect{Action: Create, object: "ConfigMap " + name + "/a", summary: "ConfigMap a", digest: [32]byte{byte(i), byte(i >> 8)}}
+		results = append(results, &Instance{Name: Name{Namespace: name, Name: "base"}, Outcome: Changed, Objects: []Effect{made}, Warnings: []string{fmt.Sprint(i)}})
 	}
-	results[len(results)-1].failure = "ApplyFailed: over quota"
+	last := results[len(results)-1]
+	last.Outcome, last.Failure = Failed, newFailure("ApplyFailed", "over quota")
 	p.plan = instanceset.Parse(p.Set, nil, nil, nil).Plan(p.members, instanceset.PlanOptions{})
 
 	out := &strings.Builder{}
-	d := &Differ{Cluster: &Cluster{}, Out: terminal.New(out), Notes: terminal.New(out)}
-	require.NoError(t, d.printSet(p, results))
+	set, err := (&Differ{Cluster: &Cluster{}}).summariseSet(p, results)
+	require.NoError(t, err)
+	Printer{Out: terminal.New(out), Notes: terminal.New(out)}.printSet(set)
 	assert.Less(t, strings.Count(out.String(), "\n"), 70)
 	assert.Less(t, out.Len(), 5000)
 	for _, want := range []string{

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"reflect"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -34,27 +33,16 @@ type Proposals struct {
 type Proposal struct {
 	Template *v2alpha1.Template
 	edit
+
+	// failure says why it would not be Valid.
+	failure *Failure
 }
 
 // edit is how a proposed object differs from the live one.
 type edit struct {
-	isNew bool
-	// edited names the fields that differ.
-	edited []string
+	Edit
 	// warnings says where the result may surprise the file's author.
 	warnings []string
-}
-
-func (e edit) differs() bool { return e.isNew || len(e.edited) > 0 }
-
-func (e edit) state() string {
-	switch {
-	case e.isNew:
-		return "is new"
-	case len(e.edited) > 0:
-		return "changes in " + strings.Join(e.edited, ", ")
-	}
-	return "is unchanged"
 }
 
 // Propose has the API server check a Template by dry run, with the rights of whoever would apply it.
@@ -62,8 +50,8 @@ func Propose(ctx context.Context, client dynamic.Interface, written *unstructure
 	templates, dryRun := client.Resource(follow.Templates).Namespace(written.GetNamespace()), []string{metav1.DryRunAll}
 	p, next := &Proposal{Template: &v2alpha1.Template{}}, written.DeepCopy()
 	live, err := templates.Get(ctx, written.GetName(), metav1.GetOptions{})
-	p.isNew = apierrors.IsNotFound(err)
-	if p.isNew {
+	p.New = apierrors.IsNotFound(err)
+	if p.New {
 		next.SetResourceVersion("")
 		// Its namespace may be just as new.
 		if _, err = templates.Create(ctx, next, metav1.CreateOptions{DryRun: dryRun}); apierrors.IsNotFound(err) {
@@ -73,7 +61,7 @@ func Propose(ctx context.Context, client dynamic.Interface, written *unstructure
 		keepPause(live, next)
 		patch := object.Encode([]map[string]any{{"op": "add", "path": "/spec", "value": next.Object["spec"]}})
 		if next, err = templates.Patch(ctx, live.GetName(), types.JSONPatchType, patch, metav1.PatchOptions{DryRun: dryRun}); err == nil {
-			p.edited = editedFields(live, next)
+			p.Fields = editedFields(live, next)
 		}
 	}
 	if err != nil {

@@ -35,7 +35,7 @@ type InstanceProposal struct {
 }
 
 // rewrites reports whether a live instance would be changed.
-func (p *InstanceProposal) rewrites() bool { return p.live != nil && (len(p.edited) > 0 || p.bySet) }
+func (p *InstanceProposal) rewrites() bool { return p.live != nil && (len(p.Fields) > 0 || p.bySet) }
 
 // ProposeInstance has the API server merge and check an instance by dry run, with the rights of whoever would apply it.
 // written is as the file has it, with its nulls.
@@ -56,7 +56,7 @@ func ProposeInstance(ctx context.Context, cluster dynamic.Interface, written *un
 // dryRun returns an instance or a set before and after kubectl apply, and notes the difference. live is nil for a new one.
 func (e *edit) dryRun(ctx context.Context, objects dynamic.ResourceInterface, written *unstructured.Unstructured) (live, next *unstructured.Unstructured, err error) {
 	live, err = objects.Get(ctx, written.GetName(), metav1.GetOptions{})
-	if e.isNew = apierrors.IsNotFound(err); e.isNew {
+	if e.New = apierrors.IsNotFound(err); e.New {
 		next, err = dryRunCreate(ctx, objects, authored(written))
 		return nil, next, err
 	}
@@ -166,22 +166,22 @@ func parentOf(live *unstructured.Unstructured) string {
 }
 
 func (e *edit) compare(live, next, written *unstructured.Unstructured) {
-	e.edited = editedFields(live, next)
+	e.Fields = editedFields(live, next)
 	if !maps.Equal(live.GetLabels(), next.GetLabels()) {
-		e.edited = append(e.edited, "metadata.labels")
+		e.Fields = append(e.Fields, "metadata.labels")
 	}
 	before, after := live.GetAnnotations(), next.GetAnnotations()
 	delete(before, corev1.LastAppliedConfigAnnotation)
 	delete(after, corev1.LastAppliedConfigAnnotation)
 	if !maps.Equal(before, after) {
-		e.edited = append(e.edited, "metadata.annotations")
+		e.Fields = append(e.Fields, "metadata.annotations")
 	}
 	for _, field := range editedFields(written, next) {
 		if _, stated, _ := unstructured.NestedFieldNoCopy(written.Object, "spec", field[len("spec."):]); !stated {
 			e.warnings = append(e.warnings, field+" is not in the file, and stays as another writer has set it; state it in the file to change it")
 		}
 	}
-	if parent := parentOf(live); parent != "" && len(e.edited) > 0 {
+	if parent := parentOf(live); parent != "" && len(e.Fields) > 0 {
 		e.warnings = append(e.warnings, fmt.Sprintf("TemplateInstance %s renders it, and may undo this edit; change that one or its Template", parent))
 	}
 }

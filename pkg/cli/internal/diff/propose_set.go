@@ -19,14 +19,15 @@ import (
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/cli/internal/follow"
 	"github.com/templateoperator/template-operator/pkg/instanceset"
+	"github.com/templateoperator/template-operator/pkg/rollout"
 	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
 
 // SetProposal is a TemplateInstanceSet as it would be once applied.
 type SetProposal struct {
 	Set *v2alpha1.TemplateInstanceSet
-	// Explain says where in its file the fields are that an error is about.
-	Explain func(error) error
+	// Explain says where in its file the fields are that an error is about, in a line for each.
+	Explain func(error) []string
 	edit
 
 	// plan is the one that the manager would make at first, of members.
@@ -40,7 +41,7 @@ type SetProposal struct {
 func ProposeSet(ctx context.Context, cluster dynamic.Interface, written *unstructured.Unstructured) (*SetProposal, error) {
 	p := &SetProposal{Set: &v2alpha1.TemplateInstanceSet{}, actions: map[string]instanceset.Action{}}
 	_, next, err := p.dryRun(ctx, cluster.Resource(follow.Sets).Namespace(written.GetNamespace()), written)
-	if apierrors.IsNotFound(err) && p.isNew {
+	if apierrors.IsNotFound(err) && p.New {
 		return nil, errors.New("the cluster lacks the CRD of its kind; apply the operator's crds.yaml")
 	} else if err != nil {
 		return nil, err
@@ -54,7 +55,7 @@ func (p *SetProposal) differs() bool {
 			return true
 		}
 	}
-	return p.edit.differs() || p.plan.Blocked != nil
+	return p.Edit.differs() || p.plan.Blocked != nil
 }
 
 // covers reports whether an instance is the set's, before or after the edit.
@@ -73,13 +74,13 @@ func (c *Cluster) planSet(ctx context.Context, p *SetProposal, reader *setReader
 		return err
 	}
 	// Without the rollout, every turn has come.
-	if template != nil {
+	unstaged, members := p.plan, p.members
+	if template != nil && rollout.Staged(template) {
 		template = template.DeepCopy()
 		template.Spec.Rollout = nil
-	}
-	unstaged, members, err := c.plan(ctx, p.Set, template)
-	if err != nil {
-		return err
+		if unstaged, members, err = c.plan(ctx, p.Set, template); err != nil {
+			return err
+		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(members)) {
 		step := unstaged.Step(members[name], time.Now())

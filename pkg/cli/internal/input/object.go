@@ -117,13 +117,24 @@ func (a *Admission) Admit(ctx context.Context, objects []*Object, namespace stri
 // errors. The number is that of the field that messages.PathOf gives, or else that of the object.
 func (o *Object) Explain(err error) error {
 	var errs []error
+	for _, line := range o.ExplainLines(err) {
+		errs = append(errs, errors.New(line))
+	}
+	return errors.Join(errs...)
+}
+
+// ExplainLines returns the lines of Explain, and none for a nil error.
+func (o *Object) ExplainLines(err error) (lines []string) {
+	if err == nil {
+		return nil
+	}
 	for _, part := range messages.Split(err) {
 		position := o.position(messages.PathOf(part))
 		for line := range strings.Lines(part.Error()) {
-			errs = append(errs, o.explain(position, strings.TrimSuffix(line, "\n")))
+			lines = append(lines, o.explain(position, strings.TrimSuffix(line, "\n")).Error())
 		}
 	}
-	return errors.Join(errs...)
+	return lines
 }
 
 // ExplainAt puts the position of a field, and the object, before an error. If the field holds a template whose

@@ -3,7 +3,6 @@ package offline
 import (
 	"context"
 	"fmt"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -119,7 +118,7 @@ func (r *Renderer) selectedBy(set *instanceset.Set, file *input.Object) (namespa
 }
 
 func (r *Renderer) warnAt(file *input.Object, warnings error) {
-	for line := range strings.Lines(file.Explain(warnings).Error()) {
+	for _, line := range file.ExplainLines(warnings) {
 		r.Warn(line)
 	}
 }
