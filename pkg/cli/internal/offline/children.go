@@ -15,6 +15,7 @@ import (
 	"github.com/templateoperator/template-operator/apis/v1alpha1"
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/cli/internal/input"
+	"github.com/templateoperator/template-operator/pkg/cli/internal/terminal"
 	"github.com/templateoperator/template-operator/pkg/kube/object"
 	"github.com/templateoperator/template-operator/pkg/parameters/sources"
 	v2spec "github.com/templateoperator/template-operator/pkg/spec/v2alpha1"
@@ -214,8 +215,9 @@ func (f *family) fail(err error, chain []string) {
 	if err == nil {
 		return
 	}
-	for line := range strings.SplitSeq(err.Error(), "\n") {
-		f.found.failures = append(f.found.failures, mask.Apply(fmt.Sprintf("%s (in %s)", line, strings.Join(chain, " > ")), f.secrets))
+	path := mask.Apply(strings.Join(chain, " > "), f.secrets)
+	for line := range strings.SplitSeq(mask.Apply(err.Error(), f.secrets), "\n") {
+		f.found.failures = append(f.found.failures, terminal.OneLine(fmt.Sprintf("%s (in %s)", line, path)))
 	}
 }
 
