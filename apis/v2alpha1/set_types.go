@@ -190,4 +190,8 @@ type SetRevision struct {
 	// +kubebuilder:validation:Type=object
 	// +kubebuilder:pruning:PreserveUnknownFields
 	Values SetValues `json:"values"`
+
+	// For each alias among the values, the name that its parameter had in the Template.
+	// +optional
+	Aliases map[string]string `json:"aliases,omitempty"`
 }

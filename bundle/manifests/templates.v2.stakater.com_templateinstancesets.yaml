@@ -411,6 +411,12 @@ spec:
                   description: SetRevision keeps values that a set has had, for the
                     instances that a rollout holds on them.
                   properties:
+                    aliases:
+                      additionalProperties:
+                        type: string
+                      description: For each alias among the values, the name that
+                        its parameter had in the Template.
+                      type: object
                     name:
                       description: A digest of the values.
                       type: string

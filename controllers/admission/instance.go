@@ -106,6 +106,9 @@ func (a *Authors) preview(ctx context.Context, instance *v2alpha1.TemplateInstan
 		return fmt.Errorf("the Template %s needs fixing: %w", instance.TemplateKey(), err)
 	}
 	_, err = checked.Parameters.Resolve(instance.Spec.Parameters, nil)
+	for _, warning := range checked.Parameters.Warnings(instance.Spec.Parameters) {
+		err = errors.Join(err, warning)
+	}
 	return err
 }
 

@@ -51,7 +51,7 @@ func (a *Authors) inspectTemplate(ctx context.Context, template, before *v2alpha
 	return found
 }
 
-// validateTemplate returns the fault that the Template's status is going to report, if it can be found quickly.
+// validateTemplate returns the fault and the warnings that the Template's status is going to report, if they can be found quickly.
 // It reads neither the chart nor an included ConfigMap, which the author would have to wait for.
 func (a *Authors) validateTemplate(ctx context.Context, template *v2alpha1.Template) error {
 	ctx, cancel := context.WithTimeout(ctx, dryRunTimeout)
@@ -60,13 +60,14 @@ func (a *Authors) validateTemplate(ctx context.Context, template *v2alpha1.Templ
 		return a.renderUntilDone(ctx, template.Namespace, request)
 	}}
 	validator.FindKind = func(gvk schema.GroupVersionKind) (discovery.Kind, error) { return a.Kinds.FindWithin(ctx, gvk) }
-	switch validation := validator.Validate(template); {
+	validation := validator.Validate(template)
+	switch {
 	case validation.Err == nil || !validation.Finished():
-		return nil
+		return validation.Warnings
 	case validation.Step == spec.StepDryRun && template.Spec.Helm != nil && render.Field(validation.Err) == "":
-		return fmt.Errorf("%s: %w", spec.BodyPath(template), validation.Err)
+		return errors.Join(fmt.Errorf("%s: %w", spec.BodyPath(template), validation.Err), validation.Warnings)
 	default:
-		return validation.Err
+		return errors.Join(validation.Err, validation.Warnings)
 	}
 }
 

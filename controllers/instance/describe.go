@@ -48,6 +48,9 @@ func (r *Reconciler) resolve(ctx context.Context, s *scope) (engine.Input, error
 	if len(s.parameters.Fallbacks) > 0 {
 		message += "; defaultValue stands in for " + messages.List(s.parameters.Fallbacks, ", ")
 	}
+	if len(s.parameters.Warnings) > 0 {
+		message += "; warning: " + messages.List(s.parameters.Warnings.Texts(), "; ")
+	}
 	s.setTrue(v2alpha1.ConditionParametersValid, v2alpha1.ReasonAllParametersResolved, message)
 
 	request.ChartDigest = s.chartDigest

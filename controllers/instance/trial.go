@@ -71,9 +71,10 @@ func (r *Reconciler) ownInputsDigest(s *scope) string {
 		return ""
 	}
 	spec, read := &s.instance.Spec, []string{}
+	aliases := parameters.AliasesOf(s.template)
 	for _, parameter := range spec.Parameters {
 		if parameter.ValueFrom != nil {
-			read = append(read, parameters.Text(s.parameters.Values[parameter.Name]))
+			read = append(read, parameters.Text(s.parameters.Values[aliases.Current(parameter.Name)]))
 		}
 	}
 	digest := r.Engine.Key.Digest(object.Encode([]any{

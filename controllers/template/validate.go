@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -52,7 +53,7 @@ func (r *Reconciler) validate(ctx context.Context, template *v2alpha1.Template, 
 	case !validation.Finished():
 		return 0, validation.Err
 	case validation.Err == nil:
-		setValid(template, validation.WithoutDefault)
+		setValid(template, validation)
 		return 0, nil
 	}
 	return setNotValid(template, validation), nil
@@ -83,25 +84,33 @@ func (r *Reconciler) validator(ctx context.Context, key types.NamespacedName) sp
 	}
 }
 
-func setValid(template *v2alpha1.Template, withoutDefault []string) {
-	conditions := conditionsOf(template)
+// warningsOf returns the end of a message, which is empty if there are no warnings.
+func warningsOf(validation spec.Validation) string {
+	if validation.Warnings == nil {
+		return ""
+	}
+	return "; warning: " + messages.List(strings.Split(validation.Warnings.Error(), "\n"), "; ")
+}
+
+func setValid(template *v2alpha1.Template, validation spec.Validation) {
+	conditions, withoutDefault, warnings := conditionsOf(template), validation.WithoutDefault, warningsOf(validation)
 	if len(withoutDefault) > 0 {
 		lack := "no default"
 		if slices.ContainsFunc(template.Spec.Parameters, func(p v2alpha1.TemplateParameterDefinition) bool { return p.ValueFrom != nil }) {
 			lack = "no default, or a valueFrom, which is read only for instances"
 		}
 		conditions.Set(v2alpha1.ConditionDryRunRendered, metav1.ConditionFalse, v2alpha1.ReasonDryRunSkipped,
-			"only the syntax was checked, since these parameters have "+lack+": "+messages.List(withoutDefault, ", "))
+			"only the syntax was checked, since these parameters have "+lack+": "+messages.List(withoutDefault, ", ")+warnings)
 	} else {
 		conditions.Set(v2alpha1.ConditionDryRunRendered, metav1.ConditionTrue, v2alpha1.ReasonRenderSucceeded,
-			"the template renders with its defaults")
+			"the template renders with its defaults"+warnings)
 	}
-	setPhase(template, v2alpha1.TemplatePhaseValid, v2alpha1.ReasonValidationSucceeded, "the Template is ready to be instantiated")
+	setPhase(template, v2alpha1.TemplatePhaseValid, v2alpha1.ReasonValidationSucceeded, "the Template is ready to be instantiated"+warnings)
 }
 
 // setNotValid reports a validation that failed. It returns when to try again, or 0 if only an edit can help.
 func setNotValid(template *v2alpha1.Template, validation spec.Validation) (retryAfter time.Duration) {
-	conditions, message := conditionsOf(template), validation.Err.Error()
+	conditions, message := conditionsOf(template), validation.Err.Error()+warningsOf(validation)
 	phase, reason := v2alpha1.TemplatePhaseInvalid, v2alpha1.ReasonValidationFailed
 	switch validation.Step {
 	case spec.StepSpec, spec.StepStatusFields:

@@ -176,7 +176,7 @@ func mayBeIn(file *input.Object, namespace string) bool {
 }
 
 func (o *diffOptions) check(renderers *render.Pool, file *input.Object) error {
-	if err := offline.Validate(renderers, file, o.manager.Trusted); err != nil {
+	if err := offline.Validate(renderers, file, o.manager.Trusted, o.differ.Notes.Warn); err != nil {
 		return err
 	}
 	if err := offline.DryRun(renderers, file); err != nil {

@@ -65,6 +65,27 @@ overrides:
 	}
 }
 
+func TestAnOverrideWinsUnderAnyName(t *testing.T) {
+	written := unstaged(t, `parameters: [{name: pods, value: 1}, {name: cores, value: 1}]
+overrides: [{namespaces: [shop], parameters: [{name: size, value: 2}, {name: cpu, value: 2}]}]`)
+	template := written.Template.DeepCopy()
+	template.Spec.Parameters = []v2alpha1.TemplateParameterDefinition{
+		{Name: "pods", Aliases: []string{"size", "unused"}}, {Name: "cpu", Aliases: []string{"cores"}},
+	}
+	set, shop := Parse(written.TemplateInstanceSet, template, nil, testKey), tenant("shop", "")
+	const overridden = `[{"name": "cpu", "value": 2}, {"name": "size", "value": 2}]`
+
+	assert.JSONEq(t, overridden, string(object.Encode(set.InstanceFor(shop).Spec.Parameters)))
+	assert.Equal(t, "spec.overrides[0].parameters", set.FieldOf(shop, "pods"))
+	assert.Equal(t, written.InstanceFor(tenant("blog", "")), set.InstanceFor(tenant("blog", "")), "an alias alone changes no spec and no mark")
+	assert.EqualError(t, set.Warnings(nil), `spec.overrides[0].parameters: parameter "size": has been renamed; call it "pods"`+"\n"+
+		`spec.parameters: parameter "cores": has been renamed; call it "cpu"`)
+
+	moved := parse(t, "", nil, v2alpha1.TemplateInstanceSetStatus{Revisions: []v2alpha1.SetRevision{set.current.SetRevision}})
+	assert.JSONEq(t, overridden, string(object.Encode(moved.revisions[set.current.Name].specFor(shop).Parameters)),
+		"held values keep the aliases of their own Template")
+}
+
 func TestAMarkCountsOnlyWhereTheSetPutIt(t *testing.T) {
 	genuine := unstaged(t, "parameters: [{name: pods, value: 20}]").InstanceFor(tenant("shop", ""))
 	assert.JSONEq(t, `{"spec": "dfcdb2791b44a3951409b2a2a385db42", "revision": {"name": "dfcdb2791b44a3951409b2a2a385db42"}, "signature": "f37a051fae58207b4cb10a8c2d0c7503"}`,

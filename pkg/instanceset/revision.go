@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/kube/object"
+	"github.com/templateoperator/template-operator/pkg/parameters"
 	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
 
@@ -50,19 +52,40 @@ func parseRevision(setNamespace string, values v2alpha1.SetValues) (*revision, e
 
 // specFor returns the whole spec of a namespace's instance.
 func (r *revision) specFor(namespace *corev1.Namespace) v2alpha1.TemplateInstanceSpec {
-	parameters := withValues(nil, r.Values.Parameters)
+	given := withValues(nil, r.Values.Parameters)
 	for _, o := range r.overrides {
 		if o.matches(namespace) {
-			parameters = withValues(parameters, o.parameters)
+			// The value that wins keeps the name that it was given under, so that an alias alone rewrites no instance.
+			given = slices.DeleteFunc(given, func(p v2alpha1.TemplateParameter) bool { return r.gives(o, p.Name) })
+			given = withValues(given, o.parameters)
 		}
 	}
-	return v2alpha1.TemplateInstanceSpec{TemplateRef: r.Values.TemplateRef, Parameters: parameters}
+	return v2alpha1.TemplateInstanceSpec{TemplateRef: r.Values.TemplateRef, Parameters: given}
+}
+
+// gives reports whether an override has a value for a parameter, under any of its names.
+func (r *revision) gives(o override, name string) bool {
+	aliases := parameters.Aliases(r.Aliases)
+	return slices.ContainsFunc(o.parameters, func(p v2alpha1.SetParameter) bool { return aliases.Current(p.Name) == aliases.Current(name) })
+}
+
+// noteAliases keeps those of a Template's aliases that the values use. They are stored with the values, since the Template
+// that they are for may be out of sight by the time that the last instance leaves them.
+func (r *revision) noteAliases(template *v2alpha1.Template) {
+	values := slices.Clone(r.Values.Parameters)
+	for _, o := range r.overrides {
+		values = append(values, o.parameters...)
+	}
+	r.Aliases = parameters.AliasesOf(template)
+	maps.DeleteFunc(r.Aliases, func(alias, _ string) bool {
+		return !slices.ContainsFunc(values, func(p v2alpha1.SetParameter) bool { return p.Name == alias })
+	})
 }
 
 // FieldOf returns the path of the list in the set's spec from which a namespace gets a parameter's value.
 func (s *Set) FieldOf(namespace *corev1.Namespace, parameter string) string {
 	for i, o := range slices.Backward(s.current.overrides) {
-		if o.matches(namespace) && slices.ContainsFunc(o.parameters, func(p v2alpha1.SetParameter) bool { return p.Name == parameter }) {
+		if o.matches(namespace) && s.current.gives(o, parameter) {
 			return fmt.Sprintf("spec.overrides[%d].parameters", i)
 		}
 	}
@@ -71,15 +94,15 @@ func (s *Set) FieldOf(namespace *corev1.Namespace, parameter string) string {
 
 // withValues adds values to an instance's parameters, each in place of any that has its name. The result is sorted by
 // name, so that the order in a set's spec changes no instance.
-func withValues(parameters []v2alpha1.TemplateParameter, values []v2alpha1.SetParameter) []v2alpha1.TemplateParameter {
+func withValues(given []v2alpha1.TemplateParameter, values []v2alpha1.SetParameter) []v2alpha1.TemplateParameter {
 	for _, value := range values {
-		at, found := slices.BinarySearchFunc(parameters, value.Name, func(p v2alpha1.TemplateParameter, name string) int { return cmp.Compare(p.Name, name) })
+		at, found := slices.BinarySearchFunc(given, value.Name, func(p v2alpha1.TemplateParameter, name string) int { return cmp.Compare(p.Name, name) })
 		if !found {
-			parameters = slices.Insert(parameters, at, v2alpha1.TemplateParameter{Name: value.Name})
+			given = slices.Insert(given, at, v2alpha1.TemplateParameter{Name: value.Name})
 		}
-		parameters[at].Value = &value.Value
+		given[at].Value = &value.Value
 	}
-	return parameters
+	return given
 }
 
 // digest is stored, in a set's status and in the marks of its instances, so it must not change.

@@ -47,8 +47,12 @@ func Parse(set *v2alpha1.TemplateInstanceSet, template *v2alpha1.Template, trust
 	s.revisions = map[string]*revision{s.current.Name: s.current}
 	for _, stored := range set.Status.Revisions {
 		if parsed, err := parseRevision(set.Namespace, stored.Values); err == nil {
-			s.revisions[parsed.Name] = parsed
+			parsed.Aliases, s.revisions[parsed.Name] = stored.Aliases, parsed
 		}
+	}
+	s.current.Aliases, s.revisions[s.current.Name] = s.revisions[s.current.Name].Aliases, s.current
+	if template != nil {
+		s.current.noteAliases(template)
 	}
 	return s
 }

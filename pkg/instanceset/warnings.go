@@ -48,13 +48,16 @@ func TemplateWarnings(template *v2alpha1.Template) error {
 
 // checkValues checks one list of values. Only a list that is complete must have the required parameters.
 func checkValues(definitions parameters.Definitions, field string, values []v2alpha1.SetParameter, complete bool) error {
-	_, err := definitions.Resolve(withValues(nil, values), nil)
-	invalid, ok := errors.AsType[*parameters.Error](err)
-	if !ok {
+	given := withValues(nil, values)
+	problems := definitions.Warnings(given)
+	_, err := definitions.Resolve(given, nil)
+	if invalid, ok := errors.AsType[*parameters.Error](err); ok {
+		problems = append(problems, invalid.Problems...)
+	} else if err != nil {
 		return err
 	}
 	var errs []error
-	for _, problem := range invalid.Problems {
+	for _, problem := range problems {
 		if complete || !errors.Is(problem, parameters.ErrRequired) {
 			errs = append(errs, messages.Under(field, problem.WithPath()))
 		}

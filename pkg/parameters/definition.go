@@ -3,6 +3,7 @@
 package parameters
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/kube/object"
+	"github.com/templateoperator/template-operator/pkg/parameters/schema"
 )
 
 // Definitions are a Template's parameters, checked and ready to take values.
@@ -24,6 +26,7 @@ type definition struct {
 	v2alpha1.TemplateParameterDefinition
 	enum    []any
 	pattern *regexp.Regexp
+	schema  *schema.Schema
 	// fallback is the converted default, or the type's zero.
 	fallback any
 }
@@ -32,12 +35,10 @@ type definition struct {
 func Define(declared []v2alpha1.TemplateParameterDefinition) (Definitions, error) {
 	var definitions Definitions
 	var errs []error
+	owners := map[string]string{}
 	for _, spec := range declared {
 		d, err := define(spec)
-		if definitions.find(spec.Name) != nil {
-			err = errors.New("is declared twice")
-		}
-		if err != nil {
+		if err = cmp.Or(claimNames(spec, owners), err); err != nil {
 			errs = append(errs, EntryError{Parameter: spec.Name, Err: err}.WithPath())
 		}
 		definitions = append(definitions, d)
@@ -46,8 +47,13 @@ func Define(declared []v2alpha1.TemplateParameterDefinition) (Definitions, error
 }
 
 func define(spec v2alpha1.TemplateParameterDefinition) (definition, error) {
-	d := definition{TemplateParameterDefinition: spec, fallback: zero(spec.Type)}
+	d := definition{TemplateParameterDefinition: spec}
 	err := CheckDefault(spec)
+	if err == nil && spec.Schema != nil {
+		d.schema, err = schema.Compile(spec.Schema, spec.Type)
+	}
+	d.Type = TypeOf(spec)
+	d.fallback = zero(d.Type)
 	if err != nil {
 		return d, err
 	}
@@ -57,7 +63,7 @@ func define(spec v2alpha1.TemplateParameterDefinition) (definition, error) {
 		}
 	}
 	for _, raw := range spec.Enum {
-		value, err := definition{TemplateParameterDefinition: spec}.literal(&raw)
+		value, err := definition{TemplateParameterDefinition: d.TemplateParameterDefinition, schema: d.schema}.literal(&raw)
 		if err != nil {
 			return d, fmt.Errorf("enum entry %w", err)
 		}
@@ -79,11 +85,14 @@ func CheckDefault(spec v2alpha1.TemplateParameterDefinition) error {
 	return nil
 }
 
-func (ds Definitions) find(name string) *definition {
-	if i := slices.IndexFunc(ds, func(d definition) bool { return d.Name == name }); i >= 0 {
-		return &ds[i]
+// TypeOf returns the type that a parameter's values are converted to: its own, or else that of its schema.
+func TypeOf(spec v2alpha1.TemplateParameterDefinition) v2alpha1.ParameterType {
+	if spec.Type == "" && spec.Schema != nil {
+		if compiled, err := schema.Compile(spec.Schema, ""); err == nil {
+			return compiled.Type()
+		}
 	}
-	return nil
+	return spec.Type
 }
 
 // Defaults returns each parameter's literal default, and the names of those that have none.
@@ -103,15 +112,15 @@ func (d definition) literal(raw *apiextensionsv1.JSON) (any, error) {
 	if err != nil {
 		return nil, fmt.Errorf("is not JSON: %w", err)
 	}
-	accepted, err := d.accept(value)
+	accepted, err := d.accept(value, false)
 	if err != nil {
 		return nil, fmt.Errorf("%s %w", show(value), err)
 	}
 	return accepted, nil
 }
 
-// accept converts a value and checks it. Like convert's, its error leaves the value out.
-func (d definition) accept(value any) (any, error) {
+// accept converts a value and checks it. Like convert's, its error leaves the value out, and the keys of a secret one too.
+func (d definition) accept(value any, secret bool) (any, error) {
 	value, err := convert(value, d.Type)
 	if err != nil {
 		return nil, err
@@ -129,6 +138,11 @@ func (d definition) accept(value any) (any, error) {
 	}
 	if d.pattern != nil && slices.ContainsFunc(scalars(value), func(text string) bool { return !d.pattern.MatchString(text) }) {
 		return nil, fmt.Errorf("does not match the pattern %s", d.Pattern)
+	}
+	if d.schema != nil {
+		if err := d.schema.Check(value, secret); err != nil {
+			return nil, err
+		}
 	}
 	return value, nil
 }

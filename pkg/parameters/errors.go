@@ -71,12 +71,14 @@ type Error struct {
 	Problems  []EntryError
 }
 
-func (e *Error) Error() string {
-	texts := make([]string, len(e.Problems))
-	for i, problem := range e.Problems {
-		texts[i] = problem.Error()
+func (e *Error) Error() string { return strings.Join(texts(e.Problems), "; ") }
+
+func texts(entries []EntryError) []string {
+	lines := make([]string, len(entries))
+	for i, entry := range entries {
+		lines[i] = entry.Error()
 	}
-	return strings.Join(texts, "; ")
+	return lines
 }
 
 func (e *Error) Unwrap() []error {

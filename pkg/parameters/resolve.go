@@ -23,6 +23,7 @@ type Resolved struct {
 	Secrets []string
 	// Fallbacks says, for each defaultValue that was used, why.
 	Fallbacks []string
+	Warnings  Warnings
 }
 
 // Request asks for the value of one source.
@@ -56,20 +57,20 @@ func FromSecret(from *v2alpha1.ValueFrom) bool {
 // read, it checks only what needs none.
 func (ds Definitions) Resolve(given []v2alpha1.TemplateParameter, read Read) (*Resolved, error) {
 	values, _ := ds.Defaults()
-	r := &resolution{Resolved: Resolved{Values: values}, read: read, entries: map[string]v2alpha1.ResolvedParameter{}}
+	r := &resolution{Resolved: Resolved{Values: values, Warnings: ds.Warnings(given)}, read: read, entries: map[string]v2alpha1.ResolvedParameter{}}
+	givenAs := map[*definition]string{}
 	for _, parameter := range given {
 		d := ds.find(parameter.Name)
-		_, repeated := r.entries[parameter.Name]
-		if reason, err := ds.check(d, parameter, repeated); err != nil {
+		if reason, err := ds.check(d, parameter, givenAs[d]); err != nil {
 			r.problems.add(reason, parameter.Name, err)
-			r.entries[parameter.Name] = v2alpha1.ResolvedParameter{}
 		} else {
 			r.take(d, parameter, false)
 		}
+		givenAs[d] = parameter.Name
 	}
-	for _, d := range ds {
-		switch _, supplied := r.entries[d.Name]; {
-		case supplied:
+	for i, d := range ds {
+		switch {
+		case givenAs[&ds[i]] != "":
 		case d.Required:
 			r.problems.add(v2alpha1.ReasonInvalidParameter, d.Name, ErrRequired)
 		case d.ValueFrom != nil:
@@ -122,7 +123,7 @@ func (r *resolution) take(d *definition, given v2alpha1.TemplateParameter, fromT
 		err = &TemplateSourceError{Err: err, Overridable: !d.DisableOverride}
 	}
 	if err != nil {
-		r.problems.add(v2alpha1.ReasonInvalidParameter, d.Name, err)
+		r.problems.add(v2alpha1.ReasonInvalidParameter, given.Name, err)
 	} else if !d.Raw {
 		r.Untrusted = append(r.Untrusted, d.Name)
 	}
@@ -142,8 +143,8 @@ func (r *Resolved) fromSource(d *definition, given v2alpha1.TemplateParameter, v
 		}
 		return value, nil
 	}
-	accepted, err := d.accept(value)
 	secret := FromSecret(given.ValueFrom)
+	accepted, err := d.accept(value, secret || entry.FromTemplate)
 	if secret {
 		r.Secrets = slices.Concat(r.Secrets, scalars(value), scalars(accepted))
 	}
@@ -173,14 +174,17 @@ func describe(from *v2alpha1.ValueFrom) string {
 	}
 }
 
-// check says whether a parameter may be given at all, and under which reason it would fail.
-func (ds Definitions) check(d *definition, given v2alpha1.TemplateParameter, repeated bool) (string, error) {
+// check says whether a parameter may be given at all, and under which reason it would fail. earlier is the name under
+// which it has been given already, if it has.
+func (ds Definitions) check(d *definition, given v2alpha1.TemplateParameter, earlier string) (string, error) {
 	const invalid = v2alpha1.ReasonInvalidParameter
 	switch {
 	case d == nil:
 		return invalid, fmt.Errorf("is unknown to the Template, which declares %s", ds.names())
-	case repeated:
+	case earlier == given.Name:
 		return invalid, errors.New("is given twice")
+	case earlier != "":
+		return invalid, fmt.Errorf("is given twice, since %q is another name for it; keep one entry, and call it %q", earlier, d.Name)
 	case d.DisableOverride:
 		return v2alpha1.ReasonOverrideNotAllowed, errors.New("is fixed by the Template (disableOverride); remove it from spec.parameters")
 	case given.Value != nil && given.ValueFrom == nil && given.DefaultValue != nil:

@@ -46,6 +46,9 @@ func Line(err error) int {
 	return 0
 }
 
+// AtLine returns an error with this message, of which Line gives this line.
+func AtLine(line int, message string) error { return &failure{Message: message, Line: line} }
+
 var errMalformed = errors.New("rendered")
 
 // Transient marks an error of Request.Lookup that should fail the render as IsTransient.

@@ -93,6 +93,23 @@ func TestValuesSurviveEdits(t *testing.T) {
 	}
 }
 
+func TestValuesSurviveARenamedParameter(t *testing.T) {
+	for _, name := range []string{
+		"{{ .parameters.app }}", `{{ index .parameters "app" }}`, "{{ with .parameters }}{{ .app | lower }}{{ end }}", "{{ $.parameters.app }}{{ .instance.name }}",
+	} {
+		// Without the alias, this edit would rename two objects that have the same call and key.
+		body := secret(name+"-a", password) + secret(name+"-b", password+"\n  {{ .parameters.app }}: {{ uuidv4 }}")
+		before := mustRun(t, render.Request{Body: body, Parameters: values{"app": "shop"}})
+		renamed := render.Request{Body: strings.ReplaceAll(body, "app", "name"), Parameters: values{"name": "shop"}, Generated: before.Generated}
+		assert.NotEqual(t, objects(t, before), objects(t, mustRun(t, renamed)), name)
+		renamed.Aliases = map[string]string{"app": "name", "older": "name"}
+		after := mustRun(t, renamed)
+		assert.Equal(t, objects(t, before), objects(t, after), name)
+		renamed.Aliases, renamed.Generated = nil, after.Generated
+		assert.Equal(t, objects(t, before), objects(t, mustRun(t, renamed)), "the alias may go later")
+	}
+}
+
 func TestValuesFollowTheirLoopItem(t *testing.T) {
 	for _, c := range []struct {
 		reason, name  string

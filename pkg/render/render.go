@@ -60,6 +60,8 @@ type Request struct {
 	// Untrusted names the parameters whose line breaks may not change the structure of the output.
 	// With Helm they may not hold {{ either.
 	Untrusted []string
+	// Aliases gives the parameters' names by their former ones.
+	Aliases map[string]string
 	// Generated is the record from an earlier Result, or nil.
 	Generated []byte
 	// Live, if set, holds the values that new ones must not overwrite. It must not be changed afterwards.

@@ -94,7 +94,7 @@ func (t *task) templateInput(limits Limits, store *generated.Store) gotemplate.I
 	return gotemplate.Input{
 		Body: t.Inputs.Body, Parameters: t.Inputs.Parameters.unpackMap(), RootParameters: t.Inputs.Root,
 		Name: t.Inputs.Name, Namespace: t.Inputs.Namespace, Labels: t.Inputs.Labels, OwnNamespace: t.Inputs.OwnNamespace,
-		Untrusted: t.Untrusted, DryRun: t.Mode == DryRun, MaxBytes: limits.TextBytes, Store: store,
+		Untrusted: t.Untrusted, Aliases: t.Aliases, DryRun: t.Mode == DryRun, MaxBytes: limits.TextBytes, Store: store,
 	}
 }
 

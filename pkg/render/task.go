@@ -28,6 +28,7 @@ type task struct {
 	Patches   []patch.Spec  `json:"patches,omitempty"`
 	// PatchNamespaces holds .namespace for each patch. Like the patches, it is no part of the inputs.
 	PatchNamespaces []*reads.Namespace `json:"patchNamespaces,omitempty"`
+	Aliases         map[string]string  `json:"aliases,omitempty"`
 }
 
 // inputs is what a template can read. Stored records hold its digest, so changing its JSON would give the function
@@ -81,6 +82,7 @@ func newTask(req Request) (*task, error) {
 		},
 		Mode:      req.Mode,
 		Untrusted: slices.Sorted(slices.Values(req.Untrusted)),
+		Aliases:   maps.Clone(req.Aliases),
 		Generated: slices.Clone(req.Generated),
 		Live:      req.Live,
 		Rotation:  req.Rotation,

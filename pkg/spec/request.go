@@ -13,6 +13,7 @@ import (
 func Request(template *v2alpha1.Template, instance *v2alpha1.TemplateInstance, resolved *parameters.Resolved) render.Request {
 	request := source(template)
 	request.Parameters, request.Untrusted = resolved.Values, resolved.Untrusted
+	request.Aliases = parameters.AliasesOf(template)
 	request.Instance = render.Instance{Name: instance.Name, Namespace: instance.Namespace, Labels: instance.Labels}
 	request.Rotation, request.Nonce = instance.Annotations[v2alpha1.RegenerateAnnotation], string(instance.UID)
 	return request

@@ -42,6 +42,8 @@ type Validation struct {
 	Chart *charts.Chart
 	// WithoutDefault names the parameters that have no literal default. If there are any, StepDryRun only parsed.
 	WithoutDefault []string
+	// Warnings joins what StepDryRun has found suspect without running it. Each carries the path of its field.
+	Warnings error
 }
 
 // Finished is false if the last step has to wait, or failed for a cause that a retry may remove.
@@ -84,7 +86,10 @@ func (v Validator) Validate(template *v2alpha1.Template) Validation {
 		}
 	}
 	withoutDefault, err := v.dryRun(template, checked, chart)
-	return Validation{Step: StepDryRun, Err: messages.At(FailedPath(template, err), err), Chart: chart, WithoutDefault: withoutDefault}
+	validation := Validation{Step: StepDryRun, Err: messages.At(FailedPath(template, err), err), Chart: chart, WithoutDefault: withoutDefault}
+	// A dry run that has failed has most likely named the misspelt parameter itself, but it knows of no aliases.
+	validation.Warnings = undeclaredReads(template, err != nil && validation.Finished())
+	return validation
 }
 
 // OwnStatusFields is a Validator's StatusFields for a caller that cannot read the ConfigMap of includeFrom.

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -47,4 +48,30 @@ func TestRenderReadsATemplatesSourcesFromTheFiles(t *testing.T) {
 	f.fails(render+"template.yaml", "template.yaml:6", "Secret platform/ca is not among the files; give it with -f\n")
 	f.fails(render+"bare.yaml -f hostile.yaml", "bare.yaml:6", "a line break in the value changes the structure")
 	f.fails("render -n shop -f template.yaml -f sources.yaml", "template.yaml:6", "reads only its own namespace, shop")
+}
+
+func TestRenderWarnsOfFormerAndMisspeltNames(t *testing.T) {
+	f := newFolder(t)
+	f.write("template.yaml", v2alpha1Object("Template", "targetNamespaces: {selector: {}}", "sync: {mode: revert}",
+		"parameters: [{name: replicas, aliases: [size], required: true, schema: {type: integer}}, {name: debug, deprecated: it does nothing}]",
+		body(`{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {key: "{{ .parameters.replicas }}"} }`,
+			`{{ if .parameters.debug }}{{ .parameters.imgae }}{{ $.parameters.size }}{{ end }}`)))
+	f.write("instance.yaml", v2alpha1Object("TemplateInstance", "templateRef: {name: a}", "parameters:", "- {name: debug, value: false}", "- {name: size, value: 2}"))
+	f.write("set.yaml", v2alpha1Object("TemplateInstanceSet", "templateRef: {name: a}", "namespaceSelector: {}", "parameters: [{name: replicas, value: 1}]",
+		"overrides: [{namespaces: [shop], parameters: [{name: size, value: 4}]}]")+"{apiVersion: v1, kind: Namespace, metadata: {name: shop}}")
+	const renamed = `parameter "size": has been renamed; call it "replicas"`
+	for args, want := range map[string]struct{ value, warning string }{
+		"-f instance.yaml":                  {"2", "instance.yaml:8: TemplateInstance a: spec.parameters: " + renamed},
+		"-f instance.yaml --set replicas=3": {"3", `instance.yaml:7: TemplateInstance a: spec.parameters: parameter "debug": is deprecated: it does nothing`},
+		"--set size=5":                      {"5", "--set: " + renamed},
+		"-f set.yaml":                       {"4", "set.yaml:8: TemplateInstanceSet a: spec.overrides[0].parameters: " + renamed},
+	} {
+		r := f.Run("", strings.Fields("render -f template.yaml "+args)...)
+		assert.Contains(t, r.Stdout, `key: "`+want.value+`"`, r.Stderr)
+		assert.Contains(t, r.Stderr, want.warning)
+		assert.LessOrEqual(t, strings.Count(r.Stderr, renamed), 1, r.Stderr)
+		assert.Contains(t, r.Stderr, `template.yaml:11: Template a: spec.gotemplate: line 3 reads the parameter "imgae", which the Template does not declare`)
+		assert.Contains(t, r.Stderr, `reads the parameter "size", which is only an alias; read it as "replicas"`)
+	}
+	f.fails("render -f template.yaml --set size=1.5", `parameter "size": "1.5" does not fit the schema: it must be of type integer`)
 }

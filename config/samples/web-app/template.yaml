@@ -19,7 +19,10 @@ spec:
       type: string
       required: true
     - name: replicas
+      # It used to be called size. An instance that still says so works, and is warned.
+      aliases: [size]
       type: number
+      schema: {type: integer, minimum: 1}
       value: 2
   gotemplate: |
     {{- $name := .instance.name | quote }}

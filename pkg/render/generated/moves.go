@@ -60,7 +60,7 @@ func (e *entry) similarKey() string {
 
 func (e *entry) likeness(other *entry) likeness {
 	switch {
-	case e.Field != "" && e.Field == other.Field:
+	case e.Field != "" && e.Field == other.Field, slices.Contains(other.FormerFields, e.Field):
 		return sameField
 	case e.Name != other.Name:
 		return unlike

@@ -124,6 +124,8 @@ type Call struct {
 	Name   string `json:"name"`
 	Object string `json:"object,omitempty"`
 	Field  string `json:"field,omitempty"`
+	// FormerFields holds what Field may have been before a parameter that names the object or the key was renamed.
+	FormerFields []string `json:"-"`
 }
 
 // Digest returns a short, stable name for a sequence of strings.

@@ -66,6 +66,9 @@ func (e *execution) currentCall(name string, args []any) generated.Call {
 	call.Name, call.Object = generated.Digest(names...), generated.Digest(objects...)
 	if !slices.Contains(fields, "") {
 		call.Field = generated.Digest(fields...)
+		for _, former := range withFormerNames(strings.Join(fields, "\x00"), e.in.Aliases) {
+			call.FormerFields = append(call.FormerFields, generated.Digest(strings.Split(former, "\x00")...))
+		}
 	}
 	for _, f := range e.stack {
 		if f.loop != nil && f.loop.position >= 0 {

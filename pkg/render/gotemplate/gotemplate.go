@@ -38,6 +38,8 @@ type Input struct {
 	OwnNamespace *reads.Namespace
 	// Untrusted names the parameters whose line breaks must stay inside scalars.
 	Untrusted []string
+	// Aliases gives the parameters' names by their former ones, so that generated values stay through a rename.
+	Aliases map[string]string
 	// NoActions refuses {{ in those parameters, for output that may be run as a template in turn.
 	NoActions bool
 	// NamedValuesOnly refuses a generator outside remember. It is for a template that shares its Store with others,

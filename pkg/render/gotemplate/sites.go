@@ -1,6 +1,7 @@
 package gotemplate
 
 import (
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -153,6 +154,29 @@ func (s *sketch) print(action string, carried []*site) {
 	}
 	delete(s.unprinted, ".")
 	s.text.WriteString("<" + notInToken.ReplaceAllString(action, "_") + ">")
+}
+
+// maxSpellings bounds the result of withFormerNames, which doubles with each renamed parameter in its text.
+const maxSpellings = 64
+
+// withFormerNames returns what a part of a sketch may have been while its parameters had the names that are now aliases.
+func withFormerNames(text string, aliases map[string]string) []string {
+	spellings := []string{text}
+	for _, alias := range slices.Sorted(maps.Keys(aliases)) {
+		current, former := notInToken.ReplaceAllString(aliases[alias], "_"), notInToken.ReplaceAllString(alias, "_")
+		// These come before the name in a field, in a call of index, and under with or a variable.
+		for _, before := range []string{"parameters.", "parameters_", "."} {
+			for _, spelling := range spellings {
+				for _, after := range []string{">", ".", "_"} {
+					spelling = strings.ReplaceAll(spelling, before+current+after, before+former+after)
+				}
+				if len(spellings) <= maxSpellings && !slices.Contains(spellings, spelling) {
+					spellings = append(spellings, spelling)
+				}
+			}
+		}
+	}
+	return spellings[1:]
 }
 
 // describeSites gives the sites loaded so far their identity. Templates without generators never need it.

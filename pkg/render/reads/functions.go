@@ -32,10 +32,13 @@ func (a *analysis) function(name string, args []argument) (result value) {
 	first, last := args[0], args[len(args)-1]
 	switch name {
 	case "index", "get", "hasKey":
+		if name == "hasKey" {
+			a.parameters.excuse(last.key())
+		}
 		return a.lookUp(first.value, args[1:])
 	case "dig":
 		fallback := max(len(args)-2, 0)
-		return a.lookUp(last.value, args[:fallback]).union(args[fallback].value)
+		return a.lookUp(last.value, args[:fallback]).union(a.doubt(args[fallback].value))
 	case "first", "mustFirst", "last", "mustLast":
 		return a.field(first.value, anyKey)
 	case "pick":
@@ -50,17 +53,25 @@ func (a *analysis) function(name string, args []argument) (result value) {
 		for i, arg := range args {
 			result = a.bounded(result.union(a.nest(strconv.Itoa(i), arg.value)))
 		}
+	case "deepCopy", "mustDeepCopy":
+		if a.followed == parametersKey {
+			// What is written to a copy adds nothing to the parameters.
+			return nil
+		}
+		return a.passThrough(args)
 	case "include":
 		a.include(first.key(), last.value)
 	case "tpl":
 		a.tpl(first.key(), last.value)
 	case "set":
 		key := args[min(1, len(args)-1)].key()
+		a.parameters.written(first.value, key)
 		return a.update(first, a.nest(key, last.value), key)
 	case "merge", "mustMerge", "mergeOverwrite", "mustMergeOverwrite":
+		a.parameters.written(first.value, anyKey)
 		key := anyKey
-		if slices.ContainsFunc(args, argument.isDictWithRootKey) {
-			key = rootKey
+		if slices.ContainsFunc(args, argument.isDictWithNamespaceKey) {
+			key = namespaceKey
 		}
 		return a.update(first, a.passThrough(args), key)
 	default:
@@ -72,14 +83,14 @@ func (a *analysis) function(name string, args []argument) (result value) {
 func (a *analysis) passThrough(args []argument) (result value) {
 	for _, arg := range args {
 		a.readWhole(arg.value)
-		result = a.bounded(result.union(arg.value.derive()))
+		result = a.bounded(result.union(a.doubt(arg.value.derive())))
 	}
 	return result
 }
 
 func (a *analysis) lookUp(v value, path []argument) value {
 	for _, arg := range path {
-		a.ambiguous = a.ambiguous || arg.key() == rootKey && slices.ContainsFunc(v, ref.isContext)
+		a.ambiguous = a.ambiguous || arg.key() == namespaceKey && slices.ContainsFunc(v, ref.isContext)
 		v = a.field(v, arg.key())
 	}
 	return v
@@ -91,11 +102,13 @@ func (a *analysis) include(name string, dot value) {
 		return
 	}
 	for _, defined := range slices.Sorted(maps.Keys(a.defines)) {
-		a.run(a.defines[defined], dot)
+		a.run(a.defines[defined], a.doubt(dot))
 	}
 }
 
 func (a *analysis) tpl(text string, dot value) {
+	defer func(before bool) { a.inTpl = before }(a.inTpl)
+	a.inTpl = true
 	if text != anyKey {
 		a.run(a.parse(text), dot)
 		return
@@ -105,7 +118,7 @@ func (a *analysis) tpl(text string, dot value) {
 	for _, candidate := range a.texts {
 		if !a.exhausted() {
 			a.steps++
-			a.run(a.parse(candidate), dot.derive())
+			a.run(a.parse(candidate), a.doubt(dot.derive()))
 		}
 	}
 }
@@ -116,27 +129,27 @@ func (a *analysis) update(target argument, added value, key string) value {
 	a.readWhole(target.value)
 	a.readWhole(added)
 	result := target.value.union(added)
-	if key == rootKey {
+	if key == namespaceKey {
 		result = slices.DeleteFunc(result, ref.isContext)
 	}
 	if named, ok := target.node.(*parse.VariableNode); ok && len(named.Ident) == 1 {
 		a.assign(named.Ident[0], result)
 	}
 	if slices.Contains(target.value, ownContext) {
-		a.replaced = a.replaced || key == rootKey
+		a.replaced = a.replaced || key == namespaceKey
 		a.ambiguous = a.ambiguous || key == anyKey
 	}
 	return result
 }
 
-func (arg argument) isDictWithRootKey() bool {
+func (arg argument) isDictWithNamespaceKey() bool {
 	pipe, ok := arg.node.(*parse.PipeNode)
 	if !ok || len(pipe.Cmds) != 1 || pipe.Cmds[0].Args[0].String() != "dict" {
 		return false
 	}
 	entries := pipe.Cmds[0].Args[1:]
 	for i := 0; i < len(entries); i += 2 {
-		if (argument{node: entries[i]}).key() == rootKey {
+		if (argument{node: entries[i]}).key() == namespaceKey {
 			return true
 		}
 	}

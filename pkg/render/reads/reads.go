@@ -1,6 +1,6 @@
-// Package reads works out from a Go template's text what it reads of .namespace, without running it.
+// Package reads works out from a Go template's text what it reads of .namespace and .parameters, without running it.
 //
-// A template is given those parts and no others. So a change to any other part cannot move its clock or its
+// A template is given those parts of the namespace and no others. So a change to any other part cannot move its clock or its
 // digests, and a template that prints its whole context does not show .namespace unless it also names it.
 package reads
 
@@ -92,16 +92,16 @@ func (k keys) pick(entries map[string]string) map[string]string {
 // Of returns what a template reads. It calls parameters only if the template gives tpl a computed text, which
 // may then be one of their strings. A template that does not parse reads nothing, since it never runs.
 func Of(body string, parameters func() map[string]any) Set {
-	if !strings.Contains(body, rootKey) && !strings.Contains(body, "tpl") {
+	if !strings.Contains(body, namespaceKey) && !strings.Contains(body, "tpl") {
 		return Set{}
 	}
-	found := cached(body, nil)
+	found := cached(namespaceKey, body, nil)
 	if !found.runsComputedText {
 		return found.set
 	}
 	texts := templatesIn(parameters())
 	slices.Sort(texts)
-	return cached(body, texts).set
+	return cached(namespaceKey, body, texts).set
 }
 
 func templatesIn(value any) (texts []string) {
@@ -125,16 +125,16 @@ func templatesIn(value any) (texts []string) {
 // outcomes spares a fleet the parsing of one Template for each of its instances.
 var outcomes = lru.New(4096)
 
-func cached(body string, texts []string) outcome {
+func cached(followed, body string, texts []string) outcome {
 	hash := sha256.New()
-	for _, text := range append([]string{body}, texts...) {
+	for _, text := range append([]string{followed, body}, texts...) {
 		_, _ = fmt.Fprintf(hash, "%d:%s", len(text), text) // A hash takes every write.
 	}
 	key := [sha256.Size]byte(hash.Sum(nil))
 	entry, _ := outcomes.Get(key)
 	found, known := entry.(outcome)
 	if !known {
-		found = analyse(body, texts)
+		found = analyse(followed, body, texts)
 		outcomes.Add(key, found)
 	}
 	return found

@@ -4,10 +4,13 @@ import (
 	"slices"
 )
 
-// rootKey is the key of the context under which a template finds the namespace.
-const rootKey = "namespace"
+// The keys of the context that an analysis can follow.
+const (
+	namespaceKey  = "namespace"
+	parametersKey = "parameters"
+)
 
-// part is a map of the context that leads to the namespace's labels and annotations.
+// part is a map of the context that leads to the namespace's labels and annotations, or to the parameters.
 type part int
 
 const (
@@ -15,6 +18,7 @@ const (
 	partNamespace
 	partLabels
 	partAnnotations
+	partParameters
 )
 
 // maxNesting is how deep in dicts and lists a part is followed.
@@ -31,6 +35,8 @@ type ref struct {
 	keys [maxNesting]string
 	// derived marks a context that a function has made, in which "namespace" may be a key of the template's own.
 	derived bool
+	// uncertain marks a value that may as well be something else. Only the search for parameters sets it.
+	uncertain bool
 }
 
 // ownContext is the context that the template is given.
@@ -38,7 +44,7 @@ var ownContext = ref{part: partRoot}
 
 func (r ref) isContext() bool { return r.part == partRoot && r.depth == 0 }
 
-// value is all that matters of an expression. It is empty for one that cannot lead to the namespace.
+// value is all that matters of an expression. It is empty for one that cannot lead to what is followed.
 type value []ref
 
 func (v value) union(other value) value {
@@ -71,11 +77,15 @@ func (a *analysis) field(v value, key string) (found value) {
 			r.depth--
 			if held := r.keys[r.depth]; held == key || held == anyKey || key == anyKey {
 				r.keys[r.depth] = ""
-				found = append(found, r)
+				found = append(found, a.doubtIf(held == anyKey || key == anyKey, value{r})...)
 			}
 		case key == anyKey:
 			a.readWhole(value{r})
-		case r.part == partRoot && key == rootKey && !a.replaced:
+		case r.part == partRoot && key == a.followed && key == parametersKey:
+			found = append(found, ref{part: partParameters, uncertain: r.uncertain})
+		case r.part == partParameters && !r.uncertain:
+			a.parameters.note(key, a.position)
+		case r.part == partRoot && key == a.followed && !a.replaced:
 			a.set.used = a.set.used || !r.derived && !a.ambiguous
 			found = append(found, ref{part: partNamespace})
 		case r.part == partNamespace && key == "name":

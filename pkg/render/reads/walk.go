@@ -23,11 +23,17 @@ var spelledOut = regexp.MustCompile(`\.namespace\.(name|labels|annotations)\b`)
 type outcome struct {
 	set              Set
 	runsComputedText bool
+	parameters       parameterReads
 }
 
 // analysis follows the context through a template. It takes every branch, and each loop once.
 type analysis struct {
 	outcome
+	// followed is the key of the context whose uses are looked for.
+	followed string
+	// position is the offset in the body of the last operand, which stays while inTpl says that another text is walked.
+	position parse.Pos
+	inTpl    bool
 	// texts holds what a computed argument of tpl may be: the parameters' strings and the template's own.
 	texts []string
 	// defines holds the named templates, and parsed the body and the texts of tpl.
@@ -54,11 +60,14 @@ type variable struct {
 	value value
 }
 
-func analyse(body string, texts []string) outcome {
-	a := &analysis{texts: slices.Clone(texts), defines: map[string]*parse.Tree{}, parsed: map[string]*parse.Tree{}, called: map[call]bool{}}
+func analyse(followed, body string, texts []string) outcome {
+	a := &analysis{
+		followed: followed, texts: slices.Clone(texts),
+		defines: map[string]*parse.Tree{}, parsed: map[string]*parse.Tree{}, called: map[call]bool{},
+	}
 	a.run(a.parse(body), value{ownContext})
 	if a.exhausted() {
-		a.rootEscapes = true
+		a.rootEscapes, a.parameters.unknowable = true, true
 		a.set.used = a.set.used || spelledOut.MatchString(body) || slices.ContainsFunc(texts, spelledOut.MatchString)
 	}
 	if !a.set.used {
@@ -181,7 +190,7 @@ func (a *analysis) declare(pipe *parse.PipeNode, v value) {
 func (a *analysis) assign(name string, v value) {
 	a.readWhole(v)
 	held := a.variable(name)
-	*held = a.bounded(held.union(v))
+	*held = a.bounded(a.doubt(held.union(v)))
 }
 
 func (a *analysis) variable(name string) *value {
@@ -229,6 +238,9 @@ func (a *analysis) commands(pipe *parse.PipeNode, dot value) (result value) {
 }
 
 func (a *analysis) operand(node parse.Node, dot value) (result value) {
+	if !a.inTpl {
+		a.position = node.Position()
+	}
 	switch n := node.(type) {
 	case *parse.DotNode:
 		result = dot

@@ -98,9 +98,10 @@ func Open(e *engine.Engine, instance *v2alpha1.TemplateInstance, objectChanged f
 func InputsDigest(key secretstore.Key, template *v2alpha1.Template, instance *v2alpha1.TemplateInstance, namespace *corev1.Namespace, read reads.Set) string {
 	defaults := map[string]any{}
 	for _, definition := range template.Spec.Parameters {
-		defaults[definition.Name] = []any{definition.Type, definition.Value}
+		convertsTo := parameters.TypeOf(definition)
+		defaults[definition.Name] = []any{convertsTo, definition.Value}
 		if definition.ValueFrom != nil {
-			defaults[definition.Name] = []any{definition.Type, definition.Value, definition.ValueFrom}
+			defaults[definition.Name] = []any{convertsTo, definition.Value, definition.ValueFrom}
 		}
 	}
 	var chart []any

@@ -42,8 +42,9 @@ func writtenValues(template *v2alpha1.Template, instance *v2alpha1.TemplateInsta
 	for _, definition := range template.Spec.Parameters {
 		add(definition.Name, definition.Value)
 	}
+	aliases := parameters.AliasesOf(template)
 	for _, given := range instance.Spec.Parameters {
-		add(given.Name, given.Value)
+		add(aliases.Current(given.Name), given.Value)
 	}
 	return values
 }

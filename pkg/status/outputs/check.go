@@ -142,6 +142,8 @@ func (c *checker) checkRoot(path *jsonpath.Path) error {
 		return nil
 	case fields[0] != "parameters":
 		return fmt.Errorf("it can read .parameters, .instance and .namespace, but not .%s", fields[0])
+	case len(fields) > 1 && slices.ContainsFunc(c.spec.Parameters, func(p v2alpha1.TemplateParameterDefinition) bool { return slices.Contains(p.Aliases, fields[1]) }):
+		return fmt.Errorf("%q is only an alias; read the parameter by its name", fields[1])
 	case len(fields) > 1 && !slices.ContainsFunc(c.spec.Parameters, func(p v2alpha1.TemplateParameterDefinition) bool { return p.Name == fields[1] }):
 		return fmt.Errorf("the Template declares no parameter %q", fields[1])
 	}

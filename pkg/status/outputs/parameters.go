@@ -25,11 +25,16 @@ func Resolved(resolved *parameters.Resolved) Parameters {
 // Recorded returns the parameters of a reconcile that resolved nothing, as on a frozen instance. It trusts
 // only status.resolvedParameters.
 func Recorded(template *v2alpha1.Template, instance *v2alpha1.TemplateInstance, status *v2alpha1.TemplateInstanceStatus) Parameters {
-	p := Parameters{known: map[string]any{}, secret: fromSecrets(status.ResolvedParameters)}
+	p := Parameters{known: map[string]any{}}
+	// The status of a frozen instance has the names that the parameters had when it was applied.
+	aliases := parameters.AliasesOf(template)
+	for _, name := range fromSecrets(status.ResolvedParameters) {
+		p.secret = append(p.secret, aliases.Current(name))
+	}
 	applied := status.ResolvedTemplateRef != nil && status.ResolvedTemplateRef.Generation == template.Generation
 	for _, definition := range template.Spec.Parameters {
 		name := definition.Name
-		i := slices.IndexFunc(status.ResolvedParameters, func(entry v2alpha1.ResolvedParameter) bool { return entry.Name == name })
+		i := slices.IndexFunc(status.ResolvedParameters, func(entry v2alpha1.ResolvedParameter) bool { return aliases.Current(entry.Name) == name })
 		switch {
 		case i >= 0 && status.ResolvedParameters[i].Truncated:
 			p.unrecorded = append(p.unrecorded, name)
@@ -59,12 +64,12 @@ func fromSecrets(entries []v2alpha1.ResolvedParameter) (names []string) {
 func retype(text string, definition v2alpha1.TemplateParameterDefinition, instance *v2alpha1.TemplateInstance) any {
 	literal := definition.Value
 	for _, given := range instance.Spec.Parameters {
-		if given.Name == definition.Name {
+		if given.Name == definition.Name || slices.Contains(definition.Aliases, given.Name) {
 			literal = given.Value
 		}
 	}
 	for _, raw := range []*apiextensionsv1.JSON{literal, {Raw: object.Encode(text)}} {
-		typed, err := parameters.Define([]v2alpha1.TemplateParameterDefinition{{Name: definition.Name, Type: definition.Type, Value: raw}})
+		typed, err := parameters.Define([]v2alpha1.TemplateParameterDefinition{{Name: definition.Name, Type: parameters.TypeOf(definition), Value: raw}})
 		if defaults, _ := typed.Defaults(); err == nil && raw != nil && parameters.Text(defaults[definition.Name]) == text {
 			return defaults[definition.Name]
 		}

@@ -27,7 +27,7 @@ type outcome struct {
 	TornDown bool
 	// Held describes the earlier revision that a rollout keeps the instance on.
 	Held string
-	// Warnings are those of the build, and what the instance would wait for.
+	// Warnings are those of the parameters and the build, and what the instance would wait for.
 	Warnings []string
 	// Failure is what the condition Ready would report.
 	Failure *v2spec.Failure
@@ -228,6 +228,10 @@ func (p *previewer) resolve(ctx context.Context, template *v2alpha1.Template, ou
 		return v2spec.Request{}, err
 	}
 	request, err := p.resolver.Resolve(ctx, template, p.instance, p.Cluster.namespaces[p.instance.Namespace])
+	// A set in the files has these warnings itself, with their lines.
+	if !slices.ContainsFunc(p.Cluster.proposals.Sets, func(set *SetProposal) bool { return set.covers(client.ObjectKeyFromObject(p.instance)) }) {
+		out.Warnings = append(out.Warnings, request.Checked.Parameters.Warnings(p.instance.Spec.Parameters).Texts()...)
+	}
 	if wait == nil {
 		return request, err
 	}

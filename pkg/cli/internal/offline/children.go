@@ -193,7 +193,7 @@ func (f *family) addObject(o *input.Object) error {
 		return nil
 	}
 	if isV2alpha1Template(o) {
-		if err := Validate(f.Pool, o, nil); err != nil {
+		if err := Validate(f.Pool, o, nil, f.Warn); err != nil {
 			return err
 		}
 	}

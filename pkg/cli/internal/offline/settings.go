@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
@@ -43,6 +44,21 @@ func (s *settings) lookup(name string) (string, bool) {
 	return value, set
 }
 
+// override returns an instance's parameters with the value that is set for a definition, under any of its names.
+func (s *settings) override(given []v2alpha1.TemplateParameter, definition v2alpha1.TemplateParameterDefinition) []v2alpha1.TemplateParameter {
+	names := append([]string{definition.Name}, definition.Aliases...)
+	var set []v2alpha1.TemplateParameter
+	for _, name := range names {
+		if text, ok := s.lookup(name); ok {
+			set = append(set, v2alpha1.TemplateParameter{Name: name, Value: &apiextensionsv1.JSON{Raw: asJSON(text, definition)}})
+		}
+	}
+	if len(set) == 0 {
+		return given
+	}
+	return append(slices.DeleteFunc(slices.Clone(given), func(g v2alpha1.TemplateParameter) bool { return slices.Contains(names, g.Name) }), set...)
+}
+
 // unused reports the values that no Template asked for.
 func (s *settings) unused() error {
 	known := "it declares none"
@@ -62,7 +78,7 @@ func (s *settings) unused() error {
 // reads JSON as an instance would give it, but not a number that would print differently, such as 1.10.
 func asJSON(text string, definition v2alpha1.TemplateParameterDefinition) []byte {
 	var value any
-	textual := definition.Type != "" || (definition.Value != nil && bytes.HasPrefix(definition.Value.Raw, []byte(`"`)))
+	textual := parameters.TypeOf(definition) != "" || (definition.Value != nil && bytes.HasPrefix(definition.Value.Raw, []byte(`"`)))
 	if !textual && json.Unmarshal([]byte(text), &value) == nil {
 		switch value.(type) {
 		case bool, []any, map[string]any:

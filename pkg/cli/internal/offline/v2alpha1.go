@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apiserver/pkg/authentication/serviceaccount"
 
@@ -105,6 +104,11 @@ func (p *v2alpha1Pair) explainBuild(err error, resolved *parameters.Resolved) er
 		if slices.ContainsFunc(resolved.Status, func(used v2alpha1.ResolvedParameter) bool { return used.Name == name && used.FromTemplate }) {
 			file, field = p.templateFile, parametersField
 		}
+		for _, given := range p.instance.Spec.Parameters {
+			if parameters.AliasesOf(&p.template).Current(given.Name) == name {
+				name = given.Name
+			}
+		}
 		return file.ExplainAt(field+"["+name+"]", err)
 	}
 	if failureReason(err) == engine.ChartUnavailable {
@@ -159,11 +163,9 @@ func (r *Renderer) resolve(ctx context.Context, p *v2alpha1Pair, definitions par
 				out.reads = append(out.reads, source.GVK)
 			}
 		}
-		if text, set := r.settings.lookup(definition.Name); set {
-			given = slices.DeleteFunc(given, func(g v2alpha1.TemplateParameter) bool { return g.Name == definition.Name })
-			given = append(given, v2alpha1.TemplateParameter{Name: definition.Name, Value: &apiextensionsv1.JSON{Raw: asJSON(text, definition)}})
-		}
+		given = r.settings.override(given, definition)
 	}
+	r.warnOfParameters(p, definitions.Warnings(given))
 	reader, scope := r.given.Reader(), sources.Scope{Namespace: p.instance.Namespace, TemplateNamespace: p.template.Namespace}
 	reader.Begin(scope)
 	resolved, err := definitions.Resolve(given, func(request parameters.Request) (any, error) {
@@ -180,6 +182,17 @@ func (r *Renderer) resolve(ctx context.Context, p *v2alpha1Pair, definitions par
 		r.Warn(fmt.Sprintf("instance %s: defaultValue stands in for %s", p.instance.Name, messages.List(resolved.Fallbacks, ", ")))
 	}
 	return resolved, nil
+}
+
+// warnOfParameters leaves out the values of a set, whose own warnings cover them once for all its namespaces.
+func (r *Renderer) warnOfParameters(p *v2alpha1Pair, warnings parameters.Warnings) {
+	for _, warning := range warnings {
+		if _, byFlag := r.settings.values[warning.Parameter]; byFlag {
+			r.Warn("--set: " + warning.Error())
+		} else if !IsSet(p.instanceFile) {
+			r.warnAt(p.instanceFile, messages.Under(parametersField, warning.WithPath()))
+		}
+	}
 }
 
 // adviseOnFiles replaces the advice to create a missing source, which is meant for a cluster.

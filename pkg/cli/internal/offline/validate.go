@@ -12,9 +12,14 @@ import (
 	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
 
-// Validate reports what would make a v2alpha1 Template invalid, whatever its parameters are.
-func Validate(pool *render.Pool, file *input.Object, trust spec.Trust) error {
+// Validate reports what would make a v2alpha1 Template invalid, whatever its parameters are, and gives its warnings to warn.
+func Validate(pool *render.Pool, file *input.Object, trust spec.Trust, warn func(string)) error {
 	validation, err := validate(pool, file, spec.Validator{Trust: trust, ParseOnly: true})
+	if validation.Warnings != nil {
+		for _, warning := range messages.Split(validation.Warnings) {
+			warn(file.ExplainAt(messages.PathOf(warning), warning).Error())
+		}
+	}
 	switch {
 	case err != nil || validation.Err == nil:
 		return err
@@ -57,7 +62,7 @@ func (r *Renderer) validateTemplates() error {
 			written.Unstructured = file.DeepCopy()
 			written.SetNamespace("")
 		}
-		errs = append(errs, Validate(r.Pool, &written, nil))
+		errs = append(errs, Validate(r.Pool, &written, nil, r.Warn))
 	}
 	return errors.Join(errs...)
 }

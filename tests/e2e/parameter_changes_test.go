@@ -1,0 +1,81 @@
+package e2e
+
+import (
+	"maps"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/templateoperator/template-operator/tests/framework"
+)
+
+const parametersResolved = "ParametersValid=True/AllParametersResolved"
+
+func TestARenamedParameterKeepsItsInstancesAndSetsWorking(t *testing.T) {
+	ns := framework.Parallel(t)
+	shop := tenants(ns, "shop")[0]
+	body := func(name string) string {
+		return strings.ReplaceAll(framework.ConfigMap("'{{ .parameters.NAME }}-a'", "{{ randAlpha 20 | quote }}")+
+			framework.ConfigMap("'{{ .parameters.NAME }}-b'", "{{ randAlpha 20 | quote }}"), "NAME", name)
+	}
+	ns.Publish(framework.Anywhere+framework.Revert+"parameters: [{name: app, required: true}, {name: debug}]", body("app"))
+	ns.Apply(framework.ConfigMap("source", "web"))
+	spec := framework.Sourced(framework.FromConfigMapKey("app", "source"), "name: debug, value: true")
+	app := ns.Instantiate("app", spec)
+	app.Ready()
+	generated := ns.ConfigMap("web-a").Field(".data.key")
+
+	ns.Publish(framework.Anywhere+framework.Revert+"parameters: [{name: title, aliases: [app], required: true}, {name: debug, deprecated: it does nothing}]", body("title"))
+	const renamed, deprecated = `parameter "app": has been renamed; call it "title"`, `parameter "debug": is deprecated: it does nothing`
+	app.Reaches(parametersResolved, renamed, deprecated)
+	assert.Equal(t, "title", app.Ready().ResolvedParameters[0].Name)
+	ns.ConfigMap("web-a").AssertField(".data.key", generated)
+	ns.ConfigMap("source").Patch("data: {key: moved}")
+	ns.ConfigMap("moved-a").Await(".data.key", generated)
+
+	admin := ns.Actor("$NS-admin", "system:masters")
+	instance := framework.InstanceManifest("second", "parameters: [{name: app, value: second}, {name: debug, value: true}]")
+	set := framework.SetManifest("rails", "parameters: [{name: title, value: base}]\n"+
+		"overrides: [{namespaces: ["+shop.Name+"], parameters: [{name: app, value: own}]}]")
+	ns.CLI(instance+set, "diff -n $NS -f -").Exits(1, "TemplateInstance $NS/second: "+renamed, deprecated, "spec.overrides[0].parameters: "+renamed).
+		Without("/rails: " + renamed)
+	require.NoError(t, admin.Apply(instance+set))
+	assert.ElementsMatch(t, []string{renamed, deprecated, "spec.overrides[0].parameters: " + renamed}, *admin.Warnings)
+	shop.Instance("rails").Ready()
+	shop.ConfigMap("own-a").AssertAlive()
+}
+
+func TestAValueThatBreaksTheSchemaRunsNoHook(t *testing.T) {
+	ns := framework.Parallel(t)
+	files := maps.Clone(framework.GreetingChart)
+	files["templates/hooks.yaml"] = hookJob(hookMetadata("migrate", "pre-install", 0, ""), "")
+	ns.PublishChart(framework.Revert+"parameters: [{name: replicas, required: true, schema: {type: integer, minimum: 1}}]\n",
+		ns.ServedChart(files)+framework.ValuesTemplate("greeting: {{ .parameters.replicas | quote }}"))
+
+	ns.Instantiate("app", "parameters: [{name: replicas, value: 1.5}]").
+		Reaches("ParametersValid=False/InvalidParameter", `parameter "replicas": 1.5 does not fit the schema: it must be of type integer`)
+	ns.Object("Job", "migrate").AssertAbsent()
+
+	ns.Instantiate("app", `parameters: [{name: replicas, value: "3"}]`).Reaches(waitingForHook, "migrate")
+	ns.Object("Job", "migrate").AssertAlive()
+}
+
+func TestATemplateWithoutADryRunWarnsOfMisspeltParameters(t *testing.T) {
+	ns := framework.Parallel(t)
+	const spec, misspelt = "parameters: [{name: image, required: true}]\n", `reads the parameter "imgae", which the Template does not declare`
+	body := framework.ConfigMap("web", "{{ .parameters.imgae | quote }}")
+	ns.Diff(spec, body, "").Exits(1, misspelt)
+
+	admin := ns.Actor("$NS-admin", "system:masters")
+	require.NoError(t, admin.Apply(framework.TemplateManifest("app", spec, body)))
+	assert.Contains(t, strings.Join(*admin.Warnings, "\n"), misspelt)
+	ns.Template("app").Reaches("DryRunRendered=False/DryRunSkipped", misspelt)
+	ns.Template("app").Reaches("Valid=True/ValidationSucceeded", misspelt)
+
+	ns.PublishChart(spec, ns.ServedChart(framework.GreetingChart)+"patches: [{patch: 'data: {a: {{ .parameters.tga }} }'}]\n"+
+		framework.ValuesTemplate("greeting: {{ .parameters.imgae }}"))
+	ns.Template("app").Reaches("DryRunRendered=False/DryRunSkipped",
+		"spec.helm.valuesTemplate: line 1 "+misspelt, `spec.helm.patches[0].patch: line 1 reads the parameter "tga"`)
+}
