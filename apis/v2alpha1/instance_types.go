@@ -6,6 +6,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
+// The column Synced below joins two filters, and shows the first condition that they find. Kubernetes reads them as two
+// only with the space after the bracket.
+
 // TemplateInstance asks for a Template to be rendered with the given parameters, and owns the objects
 // that result.
 //
@@ -16,7 +19,14 @@ import (
 // +kubebuilder:printcolumn:name="Template",type=string,JSONPath=`.spec.templateRef.name`
 // +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
 // +kubebuilder:printcolumn:name="Healthy",type=string,JSONPath=`.status.conditions[?(@.type=="Healthy")].status`
+// +kubebuilder:printcolumn:name="Synced",type=string,JSONPath=`.status.conditions[ ?(@.type=="ChangesWaiting"), ?(@.type=="Synced")].reason`
+// +kubebuilder:printcolumn:name="Version",type=string,JSONPath=`.status.revision.version`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:selectablefield:JSONPath=`.spec.templateRef.name`
+// +kubebuilder:selectablefield:JSONPath=`.spec.templateRef.namespace`
+// +kubebuilder:selectablefield:JSONPath=`.spec.templateRef.version`
+// +kubebuilder:selectablefield:JSONPath=`.status.revision.version`
+// +kubebuilder:selectablefield:JSONPath=`.status.phase`
 type TemplateInstance struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`

@@ -22,7 +22,11 @@ import (
 // +kubebuilder:printcolumn:name="Healthy",type=integer,JSONPath=`.status.instances.healthy`
 // +kubebuilder:printcolumn:name="Failed",type=integer,JSONPath=`.status.instances.failed`
 // +kubebuilder:printcolumn:name="Rollout",type=string,JSONPath=`.status.conditions[?(@.type=="RolledOut")].reason`,priority=1
+// +kubebuilder:printcolumn:name="Version",type=string,JSONPath=`.spec.templateRef.version`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:selectablefield:JSONPath=`.spec.templateRef.name`
+// +kubebuilder:selectablefield:JSONPath=`.spec.templateRef.namespace`
+// +kubebuilder:selectablefield:JSONPath=`.spec.templateRef.version`
 type TemplateInstanceSet struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`

@@ -20,7 +20,10 @@ import (
 // +kubebuilder:printcolumn:name="Failed",type=integer,JSONPath=`.status.instances.failed`
 // +kubebuilder:printcolumn:name="Frozen behind",type=integer,JSONPath=`.status.instances.frozenBehind`,priority=1
 // +kubebuilder:printcolumn:name="Rollout",type=string,JSONPath=`.status.conditions[?(@.type=="RolledOut")].reason`
+// +kubebuilder:printcolumn:name="Version",type=string,JSONPath=`.spec.version`
+// +kubebuilder:printcolumn:name="Pinned",type=integer,JSONPath=`.status.instances.pinned`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:selectablefield:JSONPath=`.status.phase`
 type Template struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`

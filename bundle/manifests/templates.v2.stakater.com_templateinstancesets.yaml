@@ -42,6 +42,9 @@ spec:
       name: Rollout
       priority: 1
       type: string
+    - jsonPath: .spec.templateRef.version
+      name: Version
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
@@ -464,6 +467,10 @@ spec:
         required:
         - spec
         type: object
+    selectableFields:
+    - jsonPath: .spec.templateRef.name
+    - jsonPath: .spec.templateRef.namespace
+    - jsonPath: .spec.templateRef.version
     served: true
     storage: true
     subresources:

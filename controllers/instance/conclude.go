@@ -96,6 +96,7 @@ func (s *scope) finishConditions(failure *v2spec.Failure) {
 		s.conditions.Set(failure.Condition, conditionStatus, failure.Reason, failure.Error())
 	}
 	s.markUnreached(failure)
+	s.describeWaitingChanges()
 
 	ready := s.ready()
 	s.conditions.Set(v2alpha1.ConditionReady, ready.Status, ready.Reason, ready.Message)

@@ -60,11 +60,22 @@ func (r *Reconciler) freeze(s *scope) {
 		}
 	}
 	message := "sync.mode is off, so the objects were applied once and are now left alone"
-	if r.hasUnappliedChanges(s) {
+	s.changesWaiting = r.hasUnappliedChanges(s)
+	if s.changesWaiting {
 		message = "changes are waiting: the Template or this instance differs from what was applied, and sync.mode is off; " +
 			"set it to revert to apply them"
 	}
 	s.setNotSynced(v2alpha1.ReasonFrozen, message)
+}
+
+// describeWaitingChanges tells the two kinds of Synced=False/Frozen apart, for kubectl get and kubectl wait. The
+// condition is absent unless it holds, so that a quiet instance keeps the status that earlier releases stored.
+func (s *scope) describeWaitingChanges() {
+	if synced := s.conditions.Get(v2alpha1.ConditionSynced); s.changesWaiting && synced.Reason == v2alpha1.ReasonFrozen {
+		s.setTrue(v2alpha1.ConditionChangesWaiting, v2alpha1.ReasonChangesWaiting, synced.Message)
+	} else {
+		s.conditions.Remove(v2alpha1.ConditionChangesWaiting)
+	}
 }
 
 func (s *scope) isFrozen() bool { return s.frozen != "" && s.status.FirstAppliedAt != nil }

@@ -29,6 +29,8 @@ type scope struct {
 	conditions status.Conditions
 	// frozen is the value for v2alpha1.FrozenAnnotation.
 	frozen string
+	// changesWaiting says that the instance is frozen, and differs from what was applied.
+	changesWaiting bool
 	// stored is the engine's state. It goes into status when the reconcile concludes.
 	stored engine.State
 

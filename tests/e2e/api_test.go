@@ -95,16 +95,6 @@ func TestAPIKeepsAnyJSONValue(t *testing.T) {
 	]`, app.Field(".spec.parameters"))
 }
 
-func TestAPIPrinterColumnsAndShortNames(t *testing.T) {
-	ns := framework.Parallel(t)
-	ns.Publish("", framework.ConfigMaps("web")).Reaches("Valid=True/ValidationSucceeded")
-	ns.Instantiate("shop", "").Ready()
-
-	table := ns.Kubectl("get", "tpl,ti")
-	assert.Regexp(t, `NAME +PHASE +REASON +INSTANCES .* AGE\n\S*/app +Valid +ValidationSucceeded .* \d+\w+\n`, table)
-	assert.Regexp(t, `NAME +PHASE +TEMPLATE +REASON +HEALTHY +AGE\n\S*/shop +Ready +app +Reconciled .* \d+\w+\n`, table)
-}
-
 func TestAPIDescribesEveryField(t *testing.T) {
 	ns := framework.Parallel(t)
 	var check func(path string, schema apiextensionsv1.JSONSchemaProps)

@@ -66,7 +66,7 @@ overrides:
 	awaitRail(gold, "100"+note)
 	awaitRail(shop, "200"+note)
 	other.Instance("rails").AssertAbsent()
-	assert.Regexp(t, `TEMPLATE +REASON +TOTAL +UPDATED +READY +HEALTHY +FAILED +AGE\nrails +app +Reconciled +3 +3 +3 +3 +0 `, ns.Kubectl("get", "tis"))
+	assert.Regexp(t, `TEMPLATE +REASON +TOTAL +UPDATED +READY +HEALTHY +FAILED +VERSION +AGE\nrails +app +Reconciled +3 +3 +3 +3 +0 `, ns.Kubectl("get", "tis"))
 
 	plainRequests, shopRequests := plain.RecordRequests(), shop.RecordRequests()
 	ns.ApplySet("rails", values("150")).Serves(3)

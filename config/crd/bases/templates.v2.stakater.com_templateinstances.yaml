@@ -29,6 +29,12 @@ spec:
     - jsonPath: .status.conditions[?(@.type=="Healthy")].status
       name: Healthy
       type: string
+    - jsonPath: .status.conditions[ ?(@.type=="ChangesWaiting"), ?(@.type=="Synced")].reason
+      name: Synced
+      type: string
+    - jsonPath: .status.revision.version
+      name: Version
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
@@ -854,6 +860,12 @@ spec:
         required:
         - spec
         type: object
+    selectableFields:
+    - jsonPath: .spec.templateRef.name
+    - jsonPath: .spec.templateRef.namespace
+    - jsonPath: .spec.templateRef.version
+    - jsonPath: .status.revision.version
+    - jsonPath: .status.phase
     served: true
     storage: true
     subresources:

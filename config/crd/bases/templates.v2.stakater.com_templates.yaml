@@ -45,6 +45,12 @@ spec:
     - jsonPath: .status.conditions[?(@.type=="RolledOut")].reason
       name: Rollout
       type: string
+    - jsonPath: .spec.version
+      name: Version
+      type: string
+    - jsonPath: .status.instances.pinned
+      name: Pinned
+      type: integer
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
@@ -1583,6 +1589,8 @@ spec:
         required:
         - spec
         type: object
+    selectableFields:
+    - jsonPath: .status.phase
     served: true
     storage: true
     subresources:
