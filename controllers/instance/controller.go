@@ -107,6 +107,7 @@ func (r *Reconciler) reconcile(ctx context.Context, s *scope) error {
 	defer s.closeDesired()
 	s.state.resolver.Begin()
 	err := v2spec.Explain(r.sync(ctx, s))
+	r.suggestNamesakes(ctx, s, err)
 	s.followNamespace()
 	if !await.Pending(err) {
 		s.state.engine.CancelRenders()

@@ -171,6 +171,9 @@ func prepareCache(ctx context.Context, mgr ctrl.Manager) (spec.InstanceIndex, er
 			return spec.InstanceIndex{}, err
 		}
 	}
+	if err := spec.IndexTemplateNames(ctx, mgr.GetFieldIndexer()); err != nil {
+		return spec.InstanceIndex{}, err
+	}
 	return spec.NewInstanceIndex(ctx, mgr.GetCache())
 }
 
