@@ -1,6 +1,7 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
+  - catalog_reader_role.yaml
   - extensions_role.yaml
   - leader_election_role.yaml
   - manager_role.yaml

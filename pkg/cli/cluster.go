@@ -13,12 +13,14 @@ import (
 	"github.com/spf13/pflag"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/metadata"
 	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc" // A kubeconfig that kubectl takes may name this provider.
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 )
@@ -80,6 +82,15 @@ func (c clusterFlags) connect() (*rest.Config, error) {
 	// The server's priority and fairness does the throttling. Its warnings may quote a Secret's values.
 	config.QPS, config.WarningHandler = -1, rest.NoWarnings{}
 	return config, nil
+}
+
+// typedClient knows the core kinds and those of the v2 API.
+func typedClient(config *rest.Config, options client.Options) (client.Client, error) {
+	options.Scheme = runtime.NewScheme()
+	if err := errors.Join(corev1.AddToScheme(options.Scheme), v2alpha1.AddToScheme(options.Scheme)); err != nil {
+		return nil, err
+	}
+	return client.New(config, options)
 }
 
 // namedKind is a kind of the v2 API whose objects a command takes by name.

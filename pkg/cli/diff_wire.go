@@ -3,19 +3,15 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/transport"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/charts"
 	"github.com/templateoperator/template-operator/pkg/cli/internal/diff"
 	"github.com/templateoperator/template-operator/pkg/engine"
@@ -65,11 +61,7 @@ func (o *diffOptions) wire(ctx context.Context, config *rest.Config, renderers *
 	if e.Records, err = secretstore.NewRecords(ctx, watches, e.Clients.As(""), o.operatorNamespace); err != nil {
 		return err
 	}
-	scheme := runtime.NewScheme()
-	if err := errors.Join(corev1.AddToScheme(scheme), v2alpha1.AddToScheme(scheme)); err != nil {
-		return err
-	}
-	live, err := client.New(config, client.Options{Scheme: scheme, HTTPClient: shared})
+	live, err := typedClient(config, client.Options{HTTPClient: shared})
 	if err != nil {
 		return err
 	}

@@ -37,9 +37,6 @@ func rolloutCommand() *cobra.Command {
 		Use:     "rollout",
 		Short:   "Follow, pause or resume a Template's staged rollout",
 		Example: "  $0 rollout status web-app -n platform",
-		// Without these, cobra answers a mistyped command with the help and exit code 0.
-		Args: cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error { return command.Help() },
 	}
 	command.AddCommand(status, pause, resume)
 	return command

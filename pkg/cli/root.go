@@ -35,7 +35,10 @@ func Main(managerCommand func() *cobra.Command) int {
 		program, args = pluginName, append([]string{cobra.ShellCompRequestCmd}, args...)
 	}
 	root := rootCommand(program == pluginName, args, managerCommand)
-	command, err := root.ExecuteC()
+	command, err := root, checkSubcommand(root, args)
+	if err == nil {
+		command, err = root.ExecuteC()
+	}
 	switch {
 	case err == nil:
 		return 0
@@ -75,6 +78,7 @@ func rootCommand(plugin bool, args []string, managerCommand func() *cobra.Comman
 		return root
 	}
 	root.AddCommand(renderCommand(), diffCommand(), treeCommand(), buildCommand(), rolloutCommand(), releaseCommand())
+	root.AddCommand(listCommand(), explainCommand())
 	root.AddCommand(managerCommand(), &cobra.Command{
 		Use:   "version",
 		Short: "Print the version of this program",

@@ -153,15 +153,15 @@ func (r *Resolved) fromSource(d *definition, given v2alpha1.TemplateParameter, v
 		return accepted, nil
 	case entry.FromTemplate:
 		// The reader of the message may not be able to see the Template, and so look up its source.
-		return nil, fmt.Errorf("the value of %s %w", describe(given.ValueFrom), err)
+		return nil, fmt.Errorf("the value of %s %w", DescribeSource(given.ValueFrom), err)
 	case secret:
 		return nil, fmt.Errorf("the value in the Secret %w", err)
 	}
 	return nil, fmt.Errorf("%s %w", show(value), err)
 }
 
-// describe names a source in a message.
-func describe(from *v2alpha1.ValueFrom) string {
+// DescribeSource names a source in a message.
+func DescribeSource(from *v2alpha1.ValueFrom) string {
 	switch ref := from.ObjectFieldRef; {
 	case from.SecretKeyRef != nil:
 		return fmt.Sprintf("key %q of Secret %s", from.SecretKeyRef.Key, from.SecretKeyRef.Name)

@@ -20,7 +20,7 @@ func (f *folder) callAs(name string) {
 
 func TestEveryCommandHasHelpWithAnExample(t *testing.T) {
 	f := newFolder(t)
-	for _, command := range []string{"render", "build", "diff", "tree", "release", "rollout status", "rollout pause", "rollout resume"} {
+	for _, command := range []string{"list", "explain", "render", "build", "diff", "tree", "release", "rollout status", "rollout pause", "rollout resume"} {
 		help := f.output(command + " --help")
 		_, examples, _ := strings.Cut(help, "\nExamples:\n")
 		assert.Contains(t, examples, "template-operator "+command)
@@ -28,9 +28,28 @@ func TestEveryCommandHasHelpWithAnExample(t *testing.T) {
 			assert.Subset(t, strings.Fields(help), []string{"--kubeconfig", "--context", "--as", "--as-group", "--server", "--request-timeout"}, command)
 		}
 	}
-	f.fails("rollout stats web", `unknown command "stats"`)
 	f.fails("tree", "give the name of one TemplateInstance")
 	f.fails("render --file x", "unknown flag: --file; see template-operator render --help")
+}
+
+func TestAnUnknownCommandIsNamed(t *testing.T) {
+	f := newFolder(t)
+	for args, want := range map[string]string{
+		"lisst -n shop":             `unknown command "lisst" for "template-operator"; did you mean list`,
+		"-n shop nonsense":          `unknown command "nonsense" for "template-operator"; see template-operator --help`,
+		"rollout stats web -n shop": `unknown command "stats" for "template-operator rollout"; did you mean status?`,
+		"rollout stats --help":      `unknown command "stats"`,
+		"help rollout stats":        `unknown command "stats"`,
+		"completion csh":            `unknown command "csh" for "template-operator completion"`,
+		"explain":                   "give the name of one Template",
+		"explain web -o wide":       "expected yaml",
+		"list --catalog a/b":        "expected the name of a namespace",
+	} {
+		f.fails(args, want)
+	}
+	for _, args := range []string{"rollout", "help rollout status", "help"} {
+		assert.Contains(t, f.output(args), "Usage:", args)
+	}
 }
 
 func TestThePluginGoesByKubectlsName(t *testing.T) {

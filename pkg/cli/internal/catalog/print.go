@@ -1,0 +1,178 @@
+package catalog
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/cli/internal/terminal"
+	"github.com/templateoperator/template-operator/pkg/parameters"
+	"github.com/templateoperator/template-operator/pkg/status/messages"
+)
+
+// maxSummary is how many bytes of a description fit in a table.
+const maxSummary = 100
+
+const none = "<none>"
+
+// PrintList writes a table of Templates.
+func PrintList(out io.Writer, entries []Entry) {
+	rows := [][]string{{"NAMESPACE", "NAME", "VERSION", "PHASE", "INSTANTIABLE-BY", "SERVES", "DESCRIPTION"}}
+	for _, e := range entries {
+		paragraph, _, _ := strings.Cut(strings.TrimSpace(e.Spec.Description), "\n\n")
+		rows = append(rows, []string{
+			e.Namespace, e.Name, cmp.Or(exact(e.Spec.Version), none), cmp.Or(string(e.Status.Phase), none),
+			string(e.Spec.InstantiableBy), string(e.Serves), messages.Cut(terminal.OneLine(paragraph), maxSummary),
+		})
+	}
+	printTable(out, "", rows)
+}
+
+// Explain writes what the author of an instance needs to know of a Template.
+func Explain(out io.Writer, template *v2alpha1.Template) {
+	spec := &template.Spec
+	var head facts
+	head.add("Template", template.Namespace+"/"+template.Name)
+	head.add("Description", lines(spec.Description)...)
+	head.add("Version", exact(spec.Version))
+	head.add("Phase", string(template.Status.Phase))
+	head.add("Sync mode", map[v2alpha1.SyncMode]string{
+		v2alpha1.SyncModeOff:    "off (objects are applied once, and later edits of the instance have no effect)",
+		v2alpha1.SyncModeRevert: "revert (edits of the objects are undone)",
+		v2alpha1.SyncModeStrict: "strict (edits of the objects are refused)",
+	}[spec.SyncMode()])
+	if spec.InstantiableBy == v2alpha1.InstantiableBySets {
+		head.add("Instances", "only a TemplateInstanceSet may make them")
+	}
+	if spec.AppliesAsAccount() {
+		head.add("Applied as", "the ServiceAccount that the instance names in spec.serviceAccountRef")
+	}
+	printTable(out, "", head)
+
+	if len(spec.Parameters) > 0 {
+		fmt.Fprintln(out, "\nParameters:")
+	}
+	for _, parameter := range spec.Parameters {
+		fmt.Fprintf(out, "  %s (%s)\n", exact(parameter.Name), traits(parameter))
+		printTable(out, "    ", parameterFacts(parameter))
+	}
+	for _, section := range []struct {
+		title string
+		rows  [][]string
+	}{
+		{"Outputs, in an instance's status.outputs", outputRows(spec)},
+		{"Fields, in an instance's status.fields", fieldRows(spec)},
+		{"Versions, for spec.templateRef.version", versionRows(template)},
+	} {
+		if len(section.rows) > 0 {
+			fmt.Fprintf(out, "\n%s:\n", section.title)
+			printTable(out, "  ", section.rows)
+		}
+	}
+}
+
+// facts are rows of a label and a text.
+type facts [][]string
+
+// add leaves out a fact that is empty.
+func (f *facts) add(label string, texts ...string) {
+	if strings.Join(texts, "") == "" {
+		return
+	}
+	*f = append(*f, []string{label + ":", texts[0]})
+	for _, text := range texts[1:] {
+		*f = append(*f, []string{"", text})
+	}
+}
+
+func traits(p v2alpha1.TemplateParameterDefinition) string {
+	text := cmp.Or(string(p.Type), "any type")
+	switch {
+	case p.Required:
+		text += ", required"
+	case p.DisableOverride:
+		text += ", fixed"
+	}
+	return text
+}
+
+// parameterFacts names the source of a default, and never reads it.
+func parameterFacts(p v2alpha1.TemplateParameterDefinition) (f facts) {
+	f.add("Description", lines(p.Description)...)
+	f.add("Deprecated", lines(p.Deprecated)...)
+	switch {
+	case p.Required:
+	case p.ValueFrom != nil:
+		f.add("Default", terminal.OneLine("read from "+parameters.DescribeSource(p.ValueFrom)))
+	case p.Value != nil:
+		f.add("Default", valueText(p.Value))
+	}
+	var allowed, aliases []string
+	for _, value := range p.Enum {
+		allowed = append(allowed, valueText(&value))
+	}
+	f.add("One of", strings.Join(allowed, ", "))
+	f.add("Pattern", exact(p.Pattern))
+	if p.Schema != nil {
+		f.add("Schema", valueText(p.Schema))
+	}
+	for _, alias := range p.Aliases {
+		aliases = append(aliases, exact(alias))
+	}
+	f.add("Aliases", strings.Join(aliases, ", "))
+	return f
+}
+
+func outputRows(spec *v2alpha1.TemplateSpec) (rows [][]string) {
+	for _, output := range spec.Outputs {
+		var source string
+		if output.From != nil {
+			source = output.From.Kind + " " + output.From.Name
+		} else if output.FromAll != nil {
+			source = "each " + output.FromAll.Kind
+		}
+		if output.ForEach != "" {
+			source = "each item of " + output.ForEach + " in " + source
+		}
+		for _, field := range output.Fields {
+			rows = append(rows, []string{field.Name, terminal.OneLine(field.JSONPath + " of " + source)})
+		}
+	}
+	return rows
+}
+
+func fieldRows(spec *v2alpha1.TemplateSpec) (rows [][]string) {
+	if spec.Status == nil {
+		return nil
+	}
+	for _, field := range spec.Status.Fields {
+		// A path has an entry for each way to get its value.
+		if path := exact(field.Path); !slices.ContainsFunc(rows, func(row []string) bool { return row[0] == path }) {
+			rows = append(rows, []string{path, string(cmp.Or(field.Type, v2alpha1.StatusFieldString))})
+		}
+	}
+	if from := spec.Status.IncludeFrom; from != nil {
+		rows = append(rows, []string{terminal.OneLine(fmt.Sprintf("and those in key %q of ConfigMap %s, which was not read", from.Key, from.Name))})
+	}
+	return rows
+}
+
+func versionRows(template *v2alpha1.Template) (rows [][]string) {
+	for _, retired := range template.Spec.RetiredVersions {
+		rows = append(rows, []string{exact(retired), "retired: an instance that names it follows the Template"})
+	}
+	for _, version := range template.Status.Versions {
+		if template.Spec.Retires(version.Version) {
+			continue
+		}
+		state := "earlier: its parameters may differ from those above"
+		if version.Version == template.Spec.Version {
+			state = "current"
+		}
+		rows = append(rows, []string{exact(version.Version), fmt.Sprintf("%s (%d pinned)", state, version.Pinned)})
+	}
+	return rows
+}
