@@ -58,6 +58,7 @@ const (
 	ReasonWaiting                      = "Waiting"
 	ReasonTemplateNotFound             = "TemplateNotFound"
 	ReasonVersionNotFound              = "VersionNotFound"
+	ReasonVersionRetired               = "VersionRetired"
 	ReasonNamespaceNotPermitted        = "NamespaceNotPermitted"
 	ReasonNotInstantiable              = "NotInstantiable"
 	ReasonAllParametersResolved        = "AllParametersResolved"

@@ -9,7 +9,6 @@ import (
 	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
@@ -95,8 +94,13 @@ func (a *Authors) preview(ctx context.Context, instance *v2alpha1.TemplateInstan
 	if !spec.Admits(template, namespace) {
 		return fmt.Errorf("the Template %s does not serve namespace %s", instance.TemplateKey(), instance.Namespace)
 	}
-	if template = a.revisionFor(template, instance); template == nil {
-		return nil
+	return errors.Join(rollout.CheckRetired(template, instance.Spec.TemplateRef), a.previewRevision(template, instance))
+}
+
+func (a *Authors) previewRevision(latest *v2alpha1.Template, instance *v2alpha1.TemplateInstance) error {
+	template, err := a.revisionFor(latest, instance)
+	if template == nil {
+		return err
 	}
 	if template.Spec.AppliesAsAccount() && instance.Spec.ServiceAccountRef == nil {
 		return fmt.Errorf("the Template %s needs spec.serviceAccountRef", instance.TemplateKey())
@@ -110,29 +114,4 @@ func (a *Authors) preview(ctx context.Context, instance *v2alpha1.TemplateInstan
 		err = errors.Join(err, warning)
 	}
 	return err
-}
-
-// revisionFor returns the Template as of the revision that the instance is on, or would start on. It returns nil if
-// that revision was not kept, since the instance then applies nothing.
-func (a *Authors) revisionFor(template *v2alpha1.Template, instance *v2alpha1.TemplateInstance) *v2alpha1.Template {
-	rollouts := template.Status.Rollout
-	if !rollout.Staged(template) || rollouts == nil {
-		return template
-	}
-	// The server has put the stored status on the instance, so no author can choose the revision.
-	name, known := rollout.InstanceRevision(instance, &rollout.Revision{Name: rollouts.Revision, Generation: template.Generation})
-	if !known {
-		rolledOut := meta.FindStatusCondition(template.Status.Conditions, v2alpha1.ConditionRolledOut)
-		if rolledOut == nil || (rolledOut.Reason != v2alpha1.ReasonHalted && rolledOut.Reason != v2alpha1.ReasonPaused) {
-			return template
-		}
-		name = rollouts.CompleteRevision
-	}
-	on := *instance
-	on.Status.Revision = &v2alpha1.InstanceRevision{Name: name}
-	effective := a.Revisions.Effective(template, &on)
-	if effective == template && known && name != rollouts.Revision {
-		return nil
-	}
-	return effective
 }

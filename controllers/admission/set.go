@@ -26,7 +26,7 @@ func (a *Authors) inspectSet(set *v2alpha1.TemplateInstanceSet) findings {
 		if err != nil {
 			return nil //nolint:nilerr // A warning that cannot be worked out is left out.
 		}
-		return errors.Join(parsed.Invalid, parsed.Warnings(a.Trust))
+		return errors.Join(parsed.Invalid, parsed.Warnings(a.Trust, a.Revisions))
 	}}
 	if !a.Trust.Includes(set.Namespace) {
 		remedy := "ask for the ClusterRole template-operator-publisher"

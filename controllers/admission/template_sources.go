@@ -11,8 +11,8 @@ import (
 )
 
 // inspectSources asks of a Template's author, publisher or not, the right to read each source that its parameters name.
-// With a rollout that includes the sources of earlier revisions: an edit can keep new instances on one of those, and
-// at the same time have it serve other namespaces.
+// With a rollout or a history that includes the sources of earlier revisions: new instances can be on one of those, and an
+// edit can have it serve other namespaces.
 func (a *Authors) inspectSources(ctx context.Context, template, before *v2alpha1.Template, found *findings) {
 	ctx, cancel := context.WithTimeout(ctx, discoveryTimeout)
 	defer cancel()
@@ -22,13 +22,19 @@ func (a *Authors) inspectSources(ctx context.Context, template, before *v2alpha1
 		}
 	}
 	found.permissions = append(found.permissions, a.permissionsForDefaults(ctx, template.Namespace, &template.Spec)...)
-	if template.Spec.Rollout == nil {
+	if template.Spec.Rollout == nil && !rollout.HasHistory(before) {
 		return
 	}
 	for _, revision := range append(a.Revisions.Kept(template), rollout.RevisionOf(before)) {
+		cause, remedy := "the rollout can hold instances on", "remove spec.rollout"
+		if version := revision.Spec.Version; version != "" && version != template.Spec.Version && !template.Spec.Retires(version) {
+			cause, remedy = "instances can be pinned to", fmt.Sprintf("add %q to spec.retiredVersions", version)
+		} else if template.Spec.Rollout == nil {
+			continue
+		}
 		for _, p := range a.permissionsForDefaults(ctx, template.Namespace, &revision.Spec) {
-			p.cause = fmt.Sprintf("the rollout can hold instances on generation %d, in which %s", revision.Generation, p.cause)
-			p.remedy = "leave the edit to somebody who can, or remove spec.rollout"
+			p.cause = fmt.Sprintf("%s generation %d, in which %s", cause, revision.Generation, p.cause)
+			p.remedy = "leave the edit to somebody who can, or " + remedy
 			found.permissions = append(found.permissions, p)
 		}
 	}

@@ -12,11 +12,11 @@ import (
 	"github.com/templateoperator/template-operator/pkg/rollout"
 )
 
-// chartChanged accepts a Template whose chart has other bytes although its spec is the same.
-var chartChanged = predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
+// revisionsChanged accepts a Template whose instances have other revisions to reach although its spec is the same.
+var revisionsChanged = predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
 	before, _ := e.ObjectOld.(*v2alpha1.Template)
 	after, _ := e.ObjectNew.(*v2alpha1.Template)
-	return before != nil && after != nil && rollout.ChartChanged(before, after)
+	return before != nil && after != nil && (rollout.ChartChanged(before, after) || rollout.PinsChanged(before, after))
 }}
 
 // waitWithoutChart turns the error of a build into errIdle, for an instance that has applied its revision and cannot
@@ -28,7 +28,7 @@ func (r *Reconciler) waitWithoutChart(s *scope, err error) error {
 		return err
 	}
 	// An instance may find other bytes before its Template's controller does, and is then about to be held.
-	aboutToBeHeld := errors.As(failure, new(*charts.MismatchError)) && s.template.Spec.Helm.Chart.Repository.Digest == ""
+	aboutToBeHeld := errors.As(failure, new(*charts.MismatchError)) && s.template.Spec.Helm.Chart.Repository.Digest == "" && s.earlierVersion == ""
 	if (!s.held && !aboutToBeHeld) || s.status.InputsDigest != r.inputsDigest(s) {
 		return err
 	}

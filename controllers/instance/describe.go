@@ -158,6 +158,9 @@ func (r *Reconciler) describeSync(s *scope) {
 		s.conditions.Remove(v2alpha1.ConditionSynced)
 	case s.held && len(unsynced) > 0:
 		s.setNotSynced(v2alpha1.ReasonRolloutPending, "waiting for its turn in the Template's rollout; "+s.list(unsynced, "; "))
+	case s.held && s.earlierVersion != "":
+		s.setNotSynced(v2alpha1.ReasonRolloutPending,
+			"waiting for its turn in the rollout of its version (see the Template's status.versions); until then it is kept in line with its own generation")
 	case s.held:
 		s.setNotSynced(v2alpha1.ReasonRolloutPending,
 			"waiting for its turn in the Template's rollout (see the Template's RolledOut condition); until then it is kept in line with its own generation")

@@ -39,7 +39,7 @@ func (s *scope) namespaceReads(resolved *parameters.Resolved) reads.Set {
 // followNamespace notes what the reconcile of an admitted instance has read of its namespace. Until then any change
 // enqueues the instance, so that none is lost while the reconcile runs.
 func (s *scope) followNamespace() {
-	if s.namespace != nil {
+	if s.namespace != nil && s.template != nil {
 		s.state.namespaceReads.Store(new(s.namespaceReads(s.parameters)))
 	}
 }

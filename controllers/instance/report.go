@@ -136,6 +136,9 @@ func (r *Reconciler) reportStatusChange(ctx context.Context, instance *v2alpha1.
 	if isDegraded(healthy) && !isDegraded(meta.FindStatusCondition(before, v2alpha1.ConditionHealthy)) {
 		r.Events.Warning(ctx, instance, v2alpha1.ReasonDegraded, healthy.Message)
 	}
+	if resolved := meta.FindStatusCondition(after, v2alpha1.ConditionTemplateResolved); isRetired(resolved) && !isRetired(meta.FindStatusCondition(before, resolved.Type)) {
+		r.Events.Warning(ctx, instance, resolved.Reason, resolved.Message)
+	}
 	remains := meta.FindStatusCondition(after, v2alpha1.ConditionHelmReleaseRemains)
 	if remains != nil && !meta.IsStatusConditionTrue(before, remains.Type) {
 		r.Events.Warning(ctx, instance, remains.Type, remains.Message)

@@ -24,10 +24,15 @@ func (r *Reconciler) chooseTemplate(ctx context.Context, s *scope) error {
 	if err := r.checkNamespace(ctx, s); err != nil {
 		return err
 	}
+	latest := s.template
+	target, err := r.followPin(s)
+	if err != nil {
+		return err
+	}
 	if err := r.checkIdle(s); err != nil {
 		return err
 	}
-	return r.chooseRevision(ctx, s)
+	return r.chooseRevision(ctx, s, latest, target)
 }
 
 func (r *Reconciler) findTemplate(ctx context.Context, s *scope) error {
@@ -73,67 +78,57 @@ func (r *Reconciler) checkNamespace(ctx context.Context, s *scope) error {
 }
 
 // chooseRevision keeps the instance on its revision until its turn in a staged rollout has come.
-func (r *Reconciler) chooseRevision(ctx context.Context, s *scope) error {
-	latest := s.template
-	current := r.Revisions.Current(latest)
-	name, known := rollout.InstanceRevision(s.instance, current)
-	switch {
-	case !rollout.Staged(latest):
-		name = current.Name
-	case !known:
-		name = r.Gate.Start(latest, s.instance.UID, s.state.enqueueForInput)
-		if name == "" {
-			return await.For(await.Rollout, "the plan of the Template's rollout")
-		}
-		if r.Revisions.Get(latest, name) == nil && !latest.Spec.Rollout.Paused {
-			name = current.Name
-		}
-	case name != current.Name:
-		if turn := r.Gate.Turn(latest, s.instance.UID, s.state.enqueueBulkForInput); turn != nil {
-			turn.Template = s.instance.TemplateKey().String()
-			rollouts := latest.Status.Rollout
-			hasRules := len(latest.Spec.Health) > 0 || (rollouts != nil && rollouts.HealthRulesChanged)
-			rollout.BeginTurn(turn, s.instance, name, rollouts, hasRules && !s.state.health.FailsWithoutRules())
-			// The turn is stored first, so that no crash can hide it from the rollout's budget.
-			if err := r.writeAhead(ctx, s, func(ahead *v2alpha1.TemplateInstanceStatus) { ahead.Revision = turn.DeepCopy() }); err != nil {
-				return err
-			}
-			name, s.status.Revision = current.Name, turn
-		}
-	}
-	// A standing in another Template's rollout does not come along, even if the revisions are equal.
-	if name != "" && (!known || s.status.Revision == nil || s.status.Revision.Name != name) {
-		s.status.Revision = &v2alpha1.InstanceRevision{Name: name, Template: s.instance.TemplateKey().String()}
-	}
-	if latest.Spec.Rollout == nil {
-		return nil
-	}
-	if err := s.useRevision(r.Revisions.Get(latest, name), name != current.Name); err != nil {
+func (r *Reconciler) chooseRevision(ctx context.Context, s *scope, latest *v2alpha1.Template, target *rollout.Revision) error {
+	chooser := rollout.Chooser{Revisions: r.Revisions, Gate: r.Gate, Enqueue: s.state.enqueueForInput, EnqueueBulk: s.state.enqueueBulkForInput}
+	choice, err := chooser.Choose(latest, s.instance, target)
+	if err != nil {
 		return err
 	}
-	s.state.rollout = r.standingOf(latest, s.status.Revision)
-	return nil
-}
-
-func (s *scope) useRevision(revision *rollout.Revision, held bool) error {
-	if revision == nil {
+	rollouts := rollout.StatusOf(latest, s.earlierVersion)
+	if choice.Turn != nil {
+		hasRules := len(latest.Spec.Health) > 0 || (rollouts != nil && rollouts.HealthRulesChanged)
+		rollout.BeginTurn(choice.Turn, s.instance, choice.From, rollouts, hasRules && !s.state.health.FailsWithoutRules())
+	}
+	s.status.Revision = choice.Status(s.instance)
+	if choice.Turn != nil {
+		// The turn is stored first, so that no crash can hide it from the rollout's budget.
+		if err := r.writeAhead(ctx, s, func(ahead *v2alpha1.TemplateInstanceStatus) { ahead.Revision = s.status.Revision.DeepCopy() }); err != nil {
+			return err
+		}
+	}
+	switch {
+	case latest.Spec.Rollout == nil && s.earlierVersion == "":
+		return nil
+	case choice.Revision == nil && choice.New && choice.Name == "":
+		s.setNotSynced(v2alpha1.ReasonRolloutPending, fmt.Sprintf("the rollout of version %q is halted or paused, so nothing is applied until it goes on; "+
+			"to start now, pin another version", target.Spec.Version))
+		return errIdle
+	case choice.Revision == nil:
 		s.setNotSynced(v2alpha1.ReasonRolloutPending,
 			"waiting for its turn in the Template's rollout; its generation is from before spec.rollout was set "+
 				"and was not kept, so nothing is applied or repaired until then")
 		return errIdle
 	}
-	latest := s.template
-	s.template, s.held = revision.Overlay(latest), held
-	if rollout.Staged(latest) {
+	s.held = choice.Held
+	s.useRevision(latest, choice.Revision)
+	s.state.rollout = r.standingOf(latest, rollouts, s.status.Revision)
+	return nil
+}
+
+// useRevision puts in s.template the Template as of one of its revisions.
+func (s *scope) useRevision(latest *v2alpha1.Template, revision *rollout.Revision) {
+	s.template = revision.Overlay(latest)
+	if rollout.Staged(latest) || s.earlierVersion != "" {
 		s.chartDigest = revision.ChartDigest
 	}
-	if rendered := s.instance.Status.ResolvedTemplateRef; !held {
+	rendered, on := s.instance.Status.ResolvedTemplateRef, s.status.Revision
+	hasApplied := on != nil && on.Name == revision.Name && on.Template == ""
+	if !s.held && s.earlierVersion == "" {
 		s.template.Generation = latest.Generation
-	} else if rendered != nil && rendered.Name == latest.Name && rendered.Namespace == latest.Namespace {
+	} else if hasApplied && rendered != nil && rendered.Name == latest.Name && rendered.Namespace == latest.Namespace {
 		// One revision may be that of several generations.
 		s.template.Generation = rendered.Generation
 	}
-	return nil
 }
 
 // standing is what it takes to judge an instance that a staged rollout depends on.
@@ -145,8 +140,7 @@ type standing struct {
 }
 
 // standingOf returns nil unless an unfinished rollout has moved the instance.
-func (r *Reconciler) standingOf(latest *v2alpha1.Template, on *v2alpha1.InstanceRevision) *standing {
-	rollouts := latest.Status.Rollout
+func (r *Reconciler) standingOf(latest *v2alpha1.Template, rollouts *v2alpha1.RolloutStatus, on *v2alpha1.InstanceRevision) *standing {
 	if on.Since == nil || (rollouts != nil && rollouts.CompleteNumber >= on.Rollout) {
 		return nil
 	}

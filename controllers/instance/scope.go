@@ -39,7 +39,9 @@ type scope struct {
 	// template is as of the instance's revision, once that is chosen. held says that there is a newer one.
 	template *v2alpha1.Template
 	held     bool
-	// chartDigest is the one that the revision fixes, if the Template is staged.
+	// earlierVersion is the version that the instance is pinned to, unless that is the Template's own.
+	earlierVersion string
+	// chartDigest is the one that the revision fixes, if the Template is staged or the version is an earlier one.
 	chartDigest string
 	parameters  *parameters.Resolved
 	desired     *engine.Desired

@@ -61,7 +61,7 @@ func (r *Reconciler) Setup(ctx context.Context, mgr ctrl.Manager) error {
 		WatchesRawSource(source.Func(r.useQueue)).
 		Watches(&v2alpha1.TemplateInstance{}, handler.EnqueueRequestsFromMapFunc(r.enqueueDependents)).
 		Watches(&v2alpha1.Template{}, handler.EnqueueRequestsFromMapFunc(templateChanged),
-			builder.WithPredicates(predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, replaced, chartChanged))).
+			builder.WithPredicates(predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, replaced, revisionsChanged))).
 		Watches(&v2alpha1.TemplateInstanceSet{}, handler.EnqueueRequestsFromMapFunc(r.enqueueInstancesOfSet), builder.WithPredicates(replaced)).
 		Watches(&corev1.Namespace{}, handler.Funcs{
 			CreateFunc: func(ctx context.Context, e event.CreateEvent, _ workQueue) {

@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/rollout"
 	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
 
@@ -79,6 +80,8 @@ func receiving(instance *v2alpha1.TemplateInstance, template *v2alpha1.Template)
 	case status.Phase == v2alpha1.InstancePhaseFailed, mode == v2alpha1.SyncModeOff:
 		return false
 	case instance.Suspended(template), synced != nil && synced.Reason == v2alpha1.ReasonRolloutPending:
+		return false
+	case rollout.EarlierVersion(template, instance.Spec.TemplateRef) != "":
 		return false
 	}
 	return status.Phase != v2alpha1.InstancePhaseReady || status.ResolvedTemplateRef.Generation < template.Generation

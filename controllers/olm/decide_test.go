@@ -29,6 +29,7 @@ func TestReceiving(t *testing.T) {
 		{"it is frozen", "off", "{}", false},
 		{"it is suspended", "revert", "spec: {suspend: true}", false},
 		{"strict ignores suspend", "strict", "spec: {suspend: true}", true},
+		{"it is pinned to an earlier version", "revert", "spec: {templateRef: {version: old}}", false},
 		{"a rollout holds it", "strict", "status: {conditions: [{type: Synced, reason: RolloutPending}]}", false},
 	} {
 		instance := &v2alpha1.TemplateInstance{}

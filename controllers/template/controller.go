@@ -1,5 +1,5 @@
-// Package template reconciles Templates: it validates them, counts their instances, plans their rollouts, and
-// blocks their deletion while instances depend on them.
+// Package template reconciles Templates: it validates them, counts their instances, keeps their history, plans their
+// rollouts, and blocks their deletion while instances depend on them.
 package template
 
 import (
@@ -74,7 +74,7 @@ func (r *Reconciler) Setup(mgr ctrl.Manager) error {
 	backoff := workqueue.NewTypedItemExponentialFailureRateLimiter[ctrl.Request](5*time.Millisecond, await.LastRetry)
 	return ctrl.NewControllerManagedBy(mgr).Named(controllerName).
 		Watches(&v2alpha1.Template{}, &libhandler.InstrumentedEnqueueRequestForObject[client.Object]{},
-			builder.WithPredicates(predicate.Funcs{UpdateFunc: r.ownWrites.isNews})).
+			builder.WithPredicates(predicate.NewPredicateFuncs(r.observe), predicate.Funcs{UpdateFunc: r.ownWrites.isNews})).
 		Watches(&v2alpha1.TemplateInstance{}, r.instanceChanged()).
 		Watches(&corev1.Namespace{}, handler.EnqueueRequestsFromMapFunc(r.templatesThatReadLabels),
 			builder.WithPredicates(predicate.LabelChangedPredicate{})).
@@ -124,12 +124,12 @@ func (r *Reconciler) reconcile(ctx context.Context, template *v2alpha1.Template)
 	pulls := r.pullsFor(client.ObjectKeyFromObject(template))
 	defer pulls.finish()
 	retryAfter, validationErr := r.validate(ctx, template, pulls)
-	plan, rolloutRetry, rolloutErr := r.reconcileInstances(ctx, template, pulls)
+	plans, rolloutRetry, rolloutErr := r.reconcileInstances(ctx, template, pulls)
 	if err := r.writeStatus(ctx, template, stored); err != nil {
 		return 0, err
 	}
-	if plan != nil {
-		r.Gate.Publish(template, plan)
+	if plans != nil {
+		r.Gate.Publish(template, plans)
 	}
 	return await.Sooner(retryAfter, rolloutRetry), errors.Join(validationErr, rolloutErr)
 }

@@ -8,7 +8,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
@@ -22,16 +21,31 @@ import (
 // quotaRetry is how often a Template tries to store a revision for which its namespace has no room.
 const quotaRetry = 30 * time.Second
 
-// reconcileInstances counts the instances in the Template's status and, if it has a staged rollout, plans which
-// of them move next. Without a rollout the plan is nil. A plan takes effect only when it is published.
-func (r *Reconciler) reconcileInstances(ctx context.Context, template *v2alpha1.Template, pulls *chartPulls) (plan *rollout.Plan, retryAfter time.Duration, err error) {
-	instances := r.Instances.Of(template)
-	fleet := rollout.Fleet{Template: template, Current: r.Revisions.Current(template), Instances: instances}
-	template.Status.Instances = rollout.Count(instances, fleet.Current)
-	if !rollout.Staged(template) {
-		return nil, 0, r.clearRollout(ctx, fleet)
+// reconcileInstances counts the instances in the Template's status, keeps its history and, if it has a staged rollout,
+// plans which instances move next. Without a rollout there are no plans. They take effect only when they are published.
+func (r *Reconciler) reconcileInstances(ctx context.Context, template *v2alpha1.Template, pulls *chartPulls) (rollout.Plans, time.Duration, error) {
+	fleet := rollout.Fleet{
+		Template: template, Current: r.Revisions.Current(template), History: r.Revisions.History(template), Instances: r.Instances.Of(template),
 	}
-	return r.planRollout(ctx, fleet, pulls)
+	template.Status.Instances = fleet.Count()
+	var plans rollout.Plans
+	if rollout.Staged(template) {
+		plans = r.decide(ctx, &fleet)
+	}
+	pinned, err := r.recordHistory(ctx, fleet, plans)
+	if err != nil {
+		return nil, 0, err
+	}
+	retryAfter := r.fixHeldCharts(template, pinned.Union(plans.Needed()), pulls)
+	var rolloutRetry time.Duration
+	if plans == nil {
+		err = r.clearRollout(ctx, fleet)
+	} else {
+		plans, rolloutRetry, err = r.storeRollout(ctx, fleet, plans)
+	}
+	// The history comes last, so that it takes no room from a rollout.
+	historyRetry, historyErr := r.storeHistory(ctx, template)
+	return plans, await.Sooner(retryAfter, await.Sooner(rolloutRetry, historyRetry)), errors.Join(err, historyErr)
 }
 
 // clearRollout removes what an earlier spec.rollout left behind.
@@ -40,37 +54,38 @@ func (r *Reconciler) clearRollout(ctx context.Context, fleet rollout.Fleet) erro
 	conditionsOf(template).Remove(v2alpha1.ConditionRolledOut)
 	r.Gate.Drop(client.ObjectKeyFromObject(template))
 	template.Status.Rollout = rollout.Ended(template.Status.Rollout)
-	inUse := sets.New(fleet.Current.Name)
-	for _, instance := range fleet.Instances {
-		revision, _ := rollout.InstanceRevision(instance, fleet.Current)
-		inUse.Insert(revision)
-	}
-	return r.Revisions.Retain(ctx, template, inUse)
+	return r.Revisions.Retain(ctx, template, fleet.InUse())
 }
 
-func (r *Reconciler) planRollout(ctx context.Context, fleet rollout.Fleet, pulls *chartPulls) (*rollout.Plan, time.Duration, error) {
-	template, conditions, last := fleet.Template, conditionsOf(fleet.Template), fleet.Template.Status.Rollout
+func (r *Reconciler) decide(ctx context.Context, fleet *rollout.Fleet) rollout.Plans {
+	template := fleet.Template
 	fleet.Last = r.Gate.Last(template)
 	fleet.NamespaceLabels = func(name string) map[string]string { return r.namespace(ctx, name).Labels }
-	// Revisions are stored from the first instance on, so a stored one shows that there has been an instance.
+	// Without a history, revisions are stored from the first instance on, so a stored one shows that there has been an instance.
 	fleet.NeverUsed = !slices.ContainsFunc(fleet.Instances, func(instance *v2alpha1.TemplateInstance) bool {
 		return instance.Status.Revision != nil || spec.Admits(template, r.namespace(ctx, instance.Namespace))
 	}) && !r.Revisions.HasStored(template)
-	plan := rollout.Decide(fleet.Change())
-	retryAfter := r.fixHeldCharts(template, plan.Needed, pulls)
+	return fleet.Decide()
+}
+
+// storeRollout stores the revisions that the plans need, and puts the Template's own plan in its status. It returns the
+// plans if they may be published.
+func (r *Reconciler) storeRollout(ctx context.Context, fleet rollout.Fleet, plans rollout.Plans) (_ rollout.Plans, retryAfter time.Duration, err error) {
+	template, conditions, last := fleet.Template, conditionsOf(fleet.Template), fleet.Template.Status.Rollout
+	plan := plans[""]
 	// Unused revisions go first, to make room. Right after an edit they stay, since the cache may not show yet that an
 	// instance has moved to the previous revision.
-	var err, retainErr error
+	var retainErr error
 	if last != nil && last.Revision == plan.Status.Revision && last.Number == plan.Status.Number {
-		retainErr = r.Revisions.Retain(ctx, template, plan.Needed.Clone().Insert(last.CompleteRevision))
+		retainErr = r.Revisions.Retain(ctx, template, plans.Needed().Insert(last.CompleteRevision))
 	}
 	if !fleet.NeverUsed {
-		err = r.Revisions.Keep(ctx, template, plan.Needed)
+		err = r.Revisions.Keep(ctx, template, plans.Needed(), "for the instances that are held on it")
 	}
 	if errors.As(err, new(*secretstore.QuotaError)) {
 		// This may last, so there must be a plan for new instances to start by.
-		plan.Halt(last, err.Error())
-		retryAfter, err = await.Sooner(retryAfter, quotaRetry), nil
+		plan.Halt(last, describeLackOfRoom(template, err))
+		retryAfter, err = quotaRetry, nil
 	}
 	if err != nil || plan.Reason == v2alpha1.ReasonHalted {
 		metrics.Failed(controllerName, v2alpha1.ReasonHalted)
@@ -81,7 +96,7 @@ func (r *Reconciler) planRollout(ctx context.Context, fleet rollout.Fleet, pulls
 	}
 	template.Status.Rollout = &plan.Status
 	conditions.Set(v2alpha1.ConditionRolledOut, plan.RolledOut(), plan.Reason, plan.Message)
-	return plan, retryAfter, retainErr
+	return plans, retryAfter, retainErr
 }
 
 // namespace returns the cache's own Namespace, or one without labels if that is missing.

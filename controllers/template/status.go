@@ -65,6 +65,12 @@ func (t *statusThrottle) delay(key types.NamespacedName, before, after *v2alpha1
 func withoutProgress(status *v2alpha1.TemplateStatus) *v2alpha1.TemplateStatus {
 	status = status.DeepCopy()
 	status.Instances = nil
+	for i := range status.History {
+		status.History[i].Instances = 0
+	}
+	for i := range status.Versions {
+		status.Versions[i].Pinned, status.Versions[i].Message = 0, ""
+	}
 	for _, name := range []string{v2alpha1.ConditionRolledOut, v2alpha1.ConditionDeleting} {
 		if c := meta.FindStatusCondition(status.Conditions, name); c != nil {
 			c.Message = ""

@@ -71,13 +71,14 @@ func (r *Reconciler) instanceChanged() handler.EventHandler {
 // rollouts it does for the first instance, with which revisions are stored, and for one that has missed the last.
 func mayNeedPlan(template *v2alpha1.Template, instance *v2alpha1.TemplateInstance) bool {
 	status, on := &template.Status, instance.Status.Revision
+	own := rollout.StatusOf(template, rollout.EarlierVersion(template, instance.Spec.TemplateRef))
 	switch {
 	case !rollout.Staged(template):
 		return false
-	case condition(status, v2alpha1.ConditionRolledOut).Reason != v2alpha1.ReasonComplete || status.Rollout == nil:
+	case condition(status, v2alpha1.ConditionRolledOut).Reason != v2alpha1.ReasonComplete || own == nil || own.CompleteNumber != own.Number:
 		return true
 	}
-	return status.Instances == nil || status.Instances.Total == 0 || (on != nil && on.Name != status.Rollout.Revision)
+	return status.Instances == nil || status.Instances.Total == 0 || (on != nil && on.Name != own.Revision)
 }
 
 // templatesThatReadLabels returns the Templates that a change of a namespace's labels concerns: those with an

@@ -68,10 +68,8 @@ func (o *diffOptions) wire(ctx context.Context, config *rest.Config, renderers *
 	if o.differ.Cluster, err = diff.ReadCluster(ctx, live, proposals, o.manager.Trusted, e.Key); err != nil {
 		return err
 	}
-	if o.differ.Cluster.NeedsRevisions() {
-		if o.differ.Revisions, err = rollout.NewStore(ctx, watches, e.Clients.As(""), o.operatorNamespace); err != nil {
-			return fmt.Errorf("reading the revisions that a rollout holds instances on: %w", err)
-		}
+	if o.differ.Revisions, err = rollout.NewStore(ctx, watches, e.Clients.As(""), o.operatorNamespace); err != nil {
+		return fmt.Errorf("reading the revisions that instances are held on or pinned to: %w", err)
 	}
 	e.Objects = inventory.NewStore(ctx, e.Clients.As(""), &discovery.Definitions{Kinds: e.Kinds, Cache: live, Server: live})
 	e.Terminating = o.differ.Cluster.Terminating

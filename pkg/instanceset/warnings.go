@@ -8,20 +8,29 @@ import (
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/parameters"
+	"github.com/templateoperator/template-operator/pkg/rollout"
 	"github.com/templateoperator/template-operator/pkg/spec"
 	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
 
 // Warnings joins what the set's author should know about how it goes with its Template. That does not depend on the
 // namespaces, so it covers an override that matches none yet. Each error carries the path of its field.
-func (s *Set) Warnings(trust spec.Trust) error {
+// Without revisions, the Template is taken to be of the version that the set is pinned to.
+func (s *Set) Warnings(trust spec.Trust, revisions *rollout.Store) error {
 	const field = "spec.templateRef"
 	key := s.TemplateKey()
 	if s.Template == nil {
 		return messages.At(field, fmt.Errorf("the Template %s does not exist yet; the instances will wait for it", key))
 	}
 	errs := []error{messages.At(field, TemplateWarnings(s.Template))}
-	checked, err := spec.CheckRender(s.Template, trust)
+	template, err := s.Template, error(nil)
+	if revisions != nil {
+		errs = append(errs, messages.At(field+".version", rollout.CheckRetired(template, s.Spec.TemplateRef)))
+		if template, err = revisions.Pinned(template, s.Spec.TemplateRef); err != nil {
+			return errors.Join(append(errs, messages.At(field+".version", err))...)
+		}
+	}
+	checked, err := spec.CheckRender(template, trust)
 	if err != nil {
 		return errors.Join(append(errs, messages.At(field, fmt.Errorf("the Template %s needs fixing: %w", key, err)))...)
 	}

@@ -61,11 +61,11 @@ func TestRevisionTakesTheChartOfItsOwnSpecOnly(t *testing.T) {
 // The status shows other bytes a moment before their plan is published.
 func TestPlanForOtherBytesGivesNoTurn(t *testing.T) {
 	gate, template, enqueued := &Gate{}, &v2alpha1.Template{}, false
-	gate.Publish(template, &Plan{Status: v2alpha1.RolloutStatus{Revision: "spec"}})
+	gate.Publish(template, Plans{"": {Status: v2alpha1.RolloutStatus{Revision: "spec"}}})
 	template.Status.Chart = &v2alpha1.ChartStatus{Revision: "spec-bbbb"}
-	assert.Empty(t, gate.Start(template, "newcomer", func() { enqueued = true }))
+	assert.Empty(t, gate.Start(template, instanceWithUID("newcomer"), func() { enqueued = true }))
 
-	gate.Publish(template, &Plan{Status: v2alpha1.RolloutStatus{Revision: "spec-bbbb"}})
+	gate.Publish(template, Plans{"": {Status: v2alpha1.RolloutStatus{Revision: "spec-bbbb"}}})
 	assert.True(t, enqueued)
-	assert.Equal(t, "spec-bbbb", gate.Start(template, "newcomer", func() {}))
+	assert.Equal(t, "spec-bbbb", gate.Start(template, instanceWithUID("newcomer"), func() {}))
 }

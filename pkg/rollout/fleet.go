@@ -1,16 +1,34 @@
 package rollout
 
-import "github.com/templateoperator/template-operator/apis/v2alpha1"
+import (
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/templateoperator/template-operator/apis/v2alpha1"
+)
 
 // Fleet is a Template with its instances.
 type Fleet struct {
 	Template  *v2alpha1.Template
 	Current   *Revision
+	History   History
 	Instances []*v2alpha1.TemplateInstance
 	// These are as in a Change.
 	NamespaceLabels func(namespace string) map[string]string
-	Last            *Plan
+	Last            Plans
 	NeverUsed       bool
+}
+
+// Plans holds the plan for the pinned instances of each earlier version, and under "" the Template's own.
+type Plans map[string]*Plan
+
+// Needed names the revisions that must be kept.
+func (p Plans) Needed() sets.Set[string] {
+	needed := sets.Set[string]{}
+	for _, plan := range p {
+		needed = needed.Union(plan.Needed)
+	}
+	return needed
 }
 
 var templateWording = Wording{
@@ -20,17 +38,97 @@ var templateWording = Wording{
 	Halted:   "correct or revert the spec, or mend, suspend or delete those instances",
 }
 
-// Change returns the move of the instances to the current revision. The Template must be Staged.
-func (f Fleet) Change() Change {
-	members := make([]Member, len(f.Instances))
-	for i, instance := range f.Instances {
-		on, known := InstanceRevision(instance, f.Current)
-		idle := !known || instance.Suspended(f.Template) || refused(instance)
-		members[i] = Member{TemplateInstance: instance, On: on, Standing: instance.Status.Revision, Idle: idle}
+// Decide makes the plans of a Template that is Staged.
+func (f Fleet) Decide() Plans {
+	plans := Plans{"": Decide(f.Change(""))}
+	for _, version := range f.History.Versions(f.Template) {
+		if version != f.Template.Spec.Version {
+			plans[version] = Decide(f.Change(version))
+		}
 	}
-	return Change{
-		Owner: f.Template, Stored: f.Template.Status.Rollout, Revision: f.Current.Name, Members: members,
+	// An instance whose pin leads nowhere has no plan, and may come back to the revision that it is on.
+	for _, instance := range f.Instances {
+		if plans[EarlierVersion(f.Template, instance.Spec.TemplateRef)] == nil {
+			plans[""].Needed.Insert(f.revisionOf(instance))
+		}
+	}
+	return plans
+}
+
+// Change returns the move of one group of instances to its revision. The Template must be Staged.
+func (f Fleet) Change(earlier string) Change {
+	change := Change{
+		Owner: f.Template, Stored: StatusOf(f.Template, earlier), Revision: f.target(earlier),
 		Policy: f.Template.Spec.Rollout, Health: f.Template.Spec.Health,
-		NamespaceLabels: f.NamespaceLabels, Last: f.Last, NeverUsed: f.NeverUsed, Wording: templateWording,
+		NamespaceLabels: f.NamespaceLabels, Last: f.Last[earlier], NeverUsed: f.NeverUsed, Wording: templateWording,
 	}
+	if earlier != "" {
+		change.Wording.Halted = "publish a correction under this version or retire it, or mend, suspend or delete those instances"
+	}
+	rolledOut := change.Stored != nil && change.Stored.CompleteRevision == change.Revision
+	for _, instance := range f.Instances {
+		if EarlierVersion(f.Template, instance.Spec.TemplateRef) != earlier {
+			continue
+		}
+		on, known := InstanceRevision(instance, f.Current)
+		idle := !known || instance.Suspended(f.Template) || refused(instance) || (rolledOut && Repinned(f.Template, instance))
+		change.Members = append(change.Members, Member{TemplateInstance: instance, On: on, Standing: instance.Status.Revision, Idle: idle})
+	}
+	return change
+}
+
+// target returns the name of the revision that a group is to reach, or "" for a version that is not known.
+func (f Fleet) target(earlier string) string {
+	if earlier == "" {
+		return f.Current.Name
+	}
+	if entry := f.History.Newest(earlier); entry != nil {
+		return entry.Revision
+	}
+	return ""
+}
+
+func (f Fleet) revisionOf(instance *v2alpha1.TemplateInstance) string {
+	name, _ := InstanceRevision(instance, f.Current)
+	return name
+}
+
+// InUse names the current revision, and those that instances are on.
+func (f Fleet) InUse() sets.Set[string] {
+	names := sets.New(f.Current.Name)
+	for _, instance := range f.Instances {
+		names.Insert(f.revisionOf(instance))
+	}
+	return names
+}
+
+// Count counts the instances.
+func (f Fleet) Count() *v2alpha1.InstanceCounts {
+	counts := &v2alpha1.InstanceCounts{}
+	add := func(count *int32, holds bool) {
+		if holds {
+			*count++
+		}
+	}
+	for _, instance := range f.Instances {
+		if refused(instance) {
+			continue
+		}
+		conditions, ref := instance.Status.Conditions, instance.Spec.TemplateRef
+		on, target := f.revisionOf(instance), f.target(EarlierVersion(f.Template, ref))
+		counts.Total++
+		add(&counts.Updated, on == f.Current.Name)
+		add(&counts.Ready, meta.IsStatusConditionTrue(conditions, v2alpha1.ConditionReady))
+		add(&counts.Healthy, meta.IsStatusConditionTrue(conditions, v2alpha1.ConditionHealthy))
+		add(&counts.Failed, instance.Status.Phase == v2alpha1.InstancePhaseFailed)
+		add(&counts.FrozenBehind, on != target && instance.Status.FirstAppliedAt != nil && instance.Annotations[v2alpha1.FrozenAnnotation] != "")
+		add(&counts.Pinned, ref.Pin(f.Template) != "" && target != "")
+	}
+	return counts
+}
+
+// refused reports whether the Template does not serve an instance, for its namespace or its maker. Such an instance has no
+// part in the Template's status or its rollouts.
+func refused(instance *v2alpha1.TemplateInstance) bool {
+	return meta.IsStatusConditionFalse(instance.Status.Conditions, v2alpha1.ConditionTargetNamespaceAllowed)
 }

@@ -118,16 +118,16 @@ func (s *simulation) run(health string) *Plan {
 }
 
 func (s *simulation) plan() *Plan {
-	plan := Decide(Fleet{Template: s.template, Current: RevisionOf(s.template), Instances: s.cached, Last: s.gate.Last(s.template)}.Change())
+	plan := Decide(Fleet{Template: s.template, Current: RevisionOf(s.template), Instances: s.cached, Last: s.gate.Last(s.template)}.Change(""))
 	s.template.Status.Rollout = new(plan.Status)
-	s.gate.Publish(s.template, plan)
+	s.gate.Publish(s.template, Plans{"": plan})
 	return plan
 }
 
 func (s *simulation) reconcile(i int, health string) {
 	status := &s.stored[i].Status
 	if status.Revision.Name != RevisionOf(s.template).Name {
-		turn := s.gate.Turn(s.template, s.stored[i].UID, func() {})
+		turn := s.gate.Turn(s.template, &s.stored[i], func() {})
 		if turn == nil {
 			return
 		}

@@ -89,33 +89,3 @@ func whyBroken(status *v2alpha1.TemplateInstanceStatus) string {
 	}
 	return cause
 }
-
-// Count counts a Template's instances.
-func Count(instances []*v2alpha1.TemplateInstance, current *Revision) *v2alpha1.InstanceCounts {
-	counts := &v2alpha1.InstanceCounts{}
-	add := func(count *int32, holds bool) {
-		if holds {
-			*count++
-		}
-	}
-	for _, instance := range instances {
-		if refused(instance) {
-			continue
-		}
-		conditions := instance.Status.Conditions
-		on, _ := InstanceRevision(instance, current)
-		counts.Total++
-		add(&counts.Updated, on == current.Name)
-		add(&counts.Ready, meta.IsStatusConditionTrue(conditions, v2alpha1.ConditionReady))
-		add(&counts.Healthy, meta.IsStatusConditionTrue(conditions, v2alpha1.ConditionHealthy))
-		add(&counts.Failed, instance.Status.Phase == v2alpha1.InstancePhaseFailed)
-		add(&counts.FrozenBehind, on != current.Name && instance.Status.FirstAppliedAt != nil && instance.Annotations[v2alpha1.FrozenAnnotation] != "")
-	}
-	return counts
-}
-
-// refused reports whether the Template does not serve an instance, for its namespace or its maker. Such an instance has no
-// part in the Template's status or its rollouts.
-func refused(instance *v2alpha1.TemplateInstance) bool {
-	return meta.IsStatusConditionFalse(instance.Status.Conditions, v2alpha1.ConditionTargetNamespaceAllowed)
-}

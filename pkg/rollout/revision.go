@@ -1,5 +1,5 @@
 // Package rollout takes a change of a Template, or of a set's values, to the instances a few at a time: it names and keeps
-// a Template's revisions, decides whose turn it is, and counts the instances by their state.
+// a Template's revisions and their history, follows pins to versions, decides whose turn it is, and counts the instances by their state.
 package rollout
 
 import (
@@ -44,6 +44,8 @@ func (r *Revision) Overlay(template *v2alpha1.Template) *v2alpha1.Template {
 	seen.Generation = r.Generation
 	seen.Spec.TargetNamespaces, seen.Spec.ApplyAs, seen.Spec.Prune = template.Spec.TargetNamespaces, template.Spec.ApplyAs, template.Spec.Prune
 	seen.Spec.Health, seen.Spec.InstantiableBy = template.Spec.Health, template.Spec.InstantiableBy
+	seen.Spec.Description, seen.Spec.RetiredVersions = template.Spec.Description, template.Spec.RetiredVersions
+	seen.Spec.RevisionHistoryLimit = template.Spec.RevisionHistoryLimit
 	if r.asAccount && !template.Spec.AppliesAsAccount() && r.Name != RevisionOf(template).Name {
 		// The publisher who wrote today's spec has not approved this revision.
 		seen.Spec.ApplyAs = v2alpha1.ApplyAsInstanceServiceAccount

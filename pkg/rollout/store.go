@@ -2,7 +2,6 @@ package rollout
 
 import (
 	"bytes"
-	"cmp"
 	"compress/gzip"
 	"context"
 	"crypto/sha256"
@@ -37,47 +36,55 @@ const (
 	dataKey           = "revision.json.gz"
 )
 
-// Store keeps the revisions that held instances render from, each in a Secret in the operator's
+// Store keeps the revisions that held instances render from, and those of a history, each in a Secret in the operator's
 // namespace. It also remembers those of a Template without a rollout, so that an edit which adds one
 // finds the revision that its instances are on.
 type Store struct {
 	secrets *secretstore.Secrets
 
 	mu    sync.Mutex
-	known map[types.NamespacedName]*history
+	known map[types.NamespacedName]*knownRevisions
 	// uncertainWrites holds, by the name of its Secret, the Template of each revision whose write failed. The write
 	// may have happened all the same, and the informer may not show it yet.
 	uncertainWrites map[string]types.NamespacedName
 }
 
-type history struct {
+type knownRevisions struct {
 	uid     types.UID
 	current *Revision
 	// variant is the Template's when current was worked out.
 	variant string
 	byName  map[string]*Revision
+	// hasStored says that byName has taken in every stored revision.
+	hasStored bool
 }
 
 // NewStore returns the revisions in the operator's namespace, once it has read them.
 func NewStore(ctx context.Context, hub *watch.Hub, client dynamic.Interface, namespace string) (*Store, error) {
 	secrets, err := secretstore.OpenSecrets(ctx, hub, client, namespace, stateKind, dataKey)
-	return &Store{secrets: secrets, known: map[types.NamespacedName]*history{}, uncertainWrites: map[string]types.NamespacedName{}}, err
+	return &Store{secrets: secrets, known: map[types.NamespacedName]*knownRevisions{}, uncertainWrites: map[string]types.NamespacedName{}}, err
 }
 
 // Current returns a Template's revision.
 func (s *Store) Current(template *v2alpha1.Template) *Revision {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.history(template).current
+	return s.knownFor(template).current
 }
 
-func (s *Store) history(template *v2alpha1.Template) *history {
+func (s *Store) entryFor(template *v2alpha1.Template) *knownRevisions {
 	key := client.ObjectKeyFromObject(template)
 	h := s.known[key]
 	if h == nil || h.uid != template.UID {
-		h = &history{uid: template.UID, byName: map[string]*Revision{}}
+		h = &knownRevisions{uid: template.UID, byName: map[string]*Revision{}}
 		s.known[key] = h
 	}
+	return h
+}
+
+// knownFor is entryFor, with this generation's revision as the current one.
+func (s *Store) knownFor(template *v2alpha1.Template) *knownRevisions {
+	h := s.entryFor(template)
 	if h.current == nil || h.current.Generation != template.Generation || h.variant != variantOf(template) {
 		current := RevisionOf(template)
 		if known := s.find(h, template, current.Name); known != nil && known.ChartDigest != "" {
@@ -92,10 +99,10 @@ func (s *Store) history(template *v2alpha1.Template) *history {
 func (s *Store) Get(template *v2alpha1.Template, name string) *Revision {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.find(s.history(template), template, name)
+	return s.find(s.knownFor(template), template, name)
 }
 
-func (s *Store) find(h *history, template *v2alpha1.Template, name string) *Revision {
+func (s *Store) find(h *knownRevisions, template *v2alpha1.Template, name string) *Revision {
 	if h.byName[name] == nil {
 		if stored := s.read(template, name); stored != nil {
 			h.byName[name] = stored
@@ -108,7 +115,7 @@ func (s *Store) find(h *history, template *v2alpha1.Template, name string) *Revi
 func (s *Store) FixChart(template *v2alpha1.Template, name, digest string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	h := s.history(template)
+	h := s.knownFor(template)
 	if revision := s.find(h, template, name); revision != nil && revision.ChartDigest == "" {
 		fixed := *revision
 		fixed.ChartDigest = digest
@@ -129,7 +136,7 @@ func (s *Store) NameFor(template *v2alpha1.Template, digest string) string {
 // Effective returns the Template as it applies to an instance. It remembers nothing, so it suits a replica
 // that is not reconciling.
 func (s *Store) Effective(template *v2alpha1.Template, instance *v2alpha1.TemplateInstance) *v2alpha1.Template {
-	if on := instance.Status.Revision; on != nil && Staged(template) {
+	if on := instance.Status.Revision; on != nil && (Staged(template) || on.Version != template.Spec.Version) {
 		if stored := s.read(template, on.Name); stored != nil {
 			return stored.Overlay(template)
 		}
@@ -140,9 +147,9 @@ func (s *Store) Effective(template *v2alpha1.Template, instance *v2alpha1.Templa
 // LimitBy charges the revisions to their Templates' namespaces.
 func (s *Store) LimitBy(quota *secretstore.Quota) { s.secrets.LimitBy(quota, ownerAnnotation) }
 
-// Keep stores those of the named revisions that are known. It is for a Template that has a rollout. The current one
-// goes last, so that it takes no room from those that instances are held on.
-func (s *Store) Keep(ctx context.Context, template *v2alpha1.Template, names sets.Set[string]) error {
+// Keep stores those of the named revisions that are known. The current one goes last, so that it takes no room from
+// those that instances are held on.
+func (s *Store) Keep(ctx context.Context, template *v2alpha1.Template, names sets.Set[string], purpose string) error {
 	current := s.Current(template).Name
 	ordered := sets.List(names.Clone().Delete(current))
 	if names.Has(current) {
@@ -154,7 +161,7 @@ func (s *Store) Keep(ctx context.Context, template *v2alpha1.Template, names set
 			continue
 		}
 		if err := s.write(ctx, template, revision, stored); err != nil {
-			return fmt.Errorf("storing generation %d for the instances that are held on it: %w", revision.Generation, err)
+			return fmt.Errorf("storing generation %d %s: %w", revision.Generation, purpose, err)
 		}
 	}
 	return nil
@@ -165,19 +172,24 @@ func isUpToDate(stored *object.Live, revision *Revision) bool {
 }
 
 // HasStored reports whether any revision of a Template is stored.
-func (s *Store) HasStored(template *v2alpha1.Template) bool {
+func (s *Store) HasStored(template *v2alpha1.Template) bool { return len(s.storedNames(template)) > 0 }
+
+func (s *Store) storedNames(template *v2alpha1.Template) (names []string) {
 	prefix := secretName(template, "")
-	return slices.ContainsFunc(s.secrets.Informer.List(), func(live *object.Live) bool { return strings.HasPrefix(live.ID.Name, prefix) })
+	for _, live := range s.secrets.Informer.List() {
+		if name, ours := strings.CutPrefix(live.ID.Name, prefix); ours {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // Kept returns the revisions of a Template that are stored or remembered. Like Effective, it remembers nothing itself.
 func (s *Store) Kept(template *v2alpha1.Template) []*Revision {
 	kept := map[string]*Revision{}
-	for _, live := range s.secrets.Informer.List() {
-		if name, ours := strings.CutPrefix(live.ID.Name, secretName(template, "")); ours {
-			if stored := s.read(template, name); stored != nil {
-				kept[name] = stored
-			}
+	for _, name := range s.storedNames(template) {
+		if stored := s.read(template, name); stored != nil {
+			kept[name] = stored
 		}
 	}
 	s.mu.Lock()
@@ -185,17 +197,21 @@ func (s *Store) Kept(template *v2alpha1.Template) []*Revision {
 	if h := s.known[client.ObjectKeyFromObject(template)]; h != nil && h.uid == template.UID {
 		maps.Copy(kept, h.byName)
 	}
-	return slices.SortedFunc(maps.Values(kept), func(a, b *Revision) int { return cmp.Compare(a.Generation, b.Generation) })
+	return slices.SortedFunc(maps.Values(kept), compareRevisions)
 }
 
-// Retain drops a Template's other revisions, and all of the stored ones if it has no rollout.
-func (s *Store) Retain(ctx context.Context, template *v2alpha1.Template, names sets.Set[string]) error {
+// Retain drops a Template's revisions but those that are in use or in its history. Without a rollout, only the history stays stored.
+func (s *Store) Retain(ctx context.Context, template *v2alpha1.Template, inUse sets.Set[string]) error {
+	listed := History(template.Status.History).Revisions()
 	s.mu.Lock()
-	maps.DeleteFunc(s.history(template).byName, func(name string, _ *Revision) bool { return !names.Has(name) })
+	maps.DeleteFunc(s.entryFor(template).byName, func(name string, revision *Revision) bool {
+		// The caller may be behind the generations that others have seen.
+		return !inUse.Has(name) && !listed.Has(name) && revision.Generation <= template.Generation
+	})
 	s.mu.Unlock()
 	return s.remove(ctx, client.ObjectKeyFromObject(template), func(secret string) bool {
 		name, ours := strings.CutPrefix(secret, secretName(template, ""))
-		return ours && Staged(template) && names.Has(name)
+		return ours && (listed.Has(name) || (Staged(template) && inUse.Has(name)))
 	})
 }
 

@@ -7,6 +7,8 @@ spec:
   templateRef:
     name: web-app
     namespace: web-templates
+    # It stays on this version when the Template moves on.
+    version: "1"
   serviceAccountRef:
     name: web-deployer
   parameters:

@@ -4,6 +4,8 @@ metadata:
   name: web-app
   namespace: web-templates
 spec:
+  version: "1"
+  revisionHistoryLimit: 5
   applyAs: InstanceServiceAccount
   targetNamespaces:
     selector:

@@ -74,3 +74,8 @@ func Explain(err error) error {
 	}
 	return failure
 }
+
+// VersionNotFound returns the failure of an instance whose pin leads to no revision.
+func VersionNotFound(err error) error {
+	return &Failure{Condition: v2alpha1.ConditionTemplateResolved, Reason: v2alpha1.ReasonVersionNotFound, Err: err}
+}

@@ -92,7 +92,7 @@ func (c *Cluster) readTemplate(ctx context.Context, key client.ObjectKey) error 
 }
 
 func (c *Cluster) readFleets(ctx context.Context, live client.Client) error {
-	if len(c.proposals.Templates) == 0 && !c.NeedsRevisions() {
+	if len(c.proposals.Templates) == 0 && !slices.ContainsFunc(slices.Collect(maps.Keys(c.templates)), c.followsRollout) {
 		return nil
 	}
 	add := func(instance *v2alpha1.TemplateInstance) {
@@ -169,11 +169,6 @@ func (c *Cluster) proposed(key client.ObjectKey) bool {
 // followsRollout reports whether a Template is taken as it is live, and may hold instances on its earlier revisions.
 func (c *Cluster) followsRollout(key client.ObjectKey) bool {
 	return c.templates[key] != nil && rollout.Staged(c.templates[key]) && !c.proposed(key)
-}
-
-// NeedsRevisions reports whether a rollout may hold one of the proposed instances.
-func (c *Cluster) NeedsRevisions() bool {
-	return slices.ContainsFunc(slices.Collect(maps.Keys(c.templates)), c.followsRollout)
 }
 
 func (c *Cluster) fleet(template *v2alpha1.Template, current *rollout.Revision) rollout.Fleet {

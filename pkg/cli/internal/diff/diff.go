@@ -34,7 +34,6 @@ type Differ struct {
 	Cluster *Cluster
 	Engine  *engine.Engine
 	Inputs  v2spec.Cluster
-	// Revisions is set if the Cluster needs it.
 	Revisions *rollout.Store
 	// StrictEnforced says that the manager serves the strict webhook.
 	StrictEnforced bool
@@ -165,7 +164,7 @@ func (d *Differ) describe(r *Instance, instance *v2alpha1.TemplateInstance, outc
 	v := view{instance: r.key(), secrets: secrets, outdated: (!current && len(secrets) > 0) || outcome.SecretsMissed}
 	r.IdleReason, r.Objects = outcome.Idle, v.effects(outcome)
 	r.Outcome = classify(instance, outcome, len(r.Objects) > 0)
-	for _, note := range []string{outcome.Held, whyIdle[outcome.Idle]} {
+	for _, note := range []string{outcome.Held, outcome.Pinned, whyIdle[outcome.Idle]} {
 		if note != "" {
 			r.Notes = append(r.Notes, terminal.OneLine(note))
 		}

@@ -15,6 +15,7 @@ import (
 	"github.com/templateoperator/template-operator/pkg/inventory"
 	"github.com/templateoperator/template-operator/pkg/kube/await"
 	"github.com/templateoperator/template-operator/pkg/parameters"
+	"github.com/templateoperator/template-operator/pkg/rollout"
 	v2spec "github.com/templateoperator/template-operator/pkg/spec/v2alpha1"
 )
 
@@ -25,8 +26,8 @@ type outcome struct {
 	Idle string
 	// TornDown says that a set would delete the instance, so that Deleted and Orphaned hold all its objects.
 	TornDown bool
-	// Held describes the earlier revision that a rollout keeps the instance on.
-	Held string
+	// Held describes the earlier revision that a rollout keeps the instance on, and Pinned the earlier version that it asks for.
+	Held, Pinned string
 	// Warnings are those of the parameters and the build, and what the instance would wait for.
 	Warnings []string
 	// Failure is what the condition Ready would report.
@@ -104,10 +105,14 @@ func (d *Differ) resolveSecrets(ctx context.Context, live *v2alpha1.TemplateInst
 	if template == nil {
 		return nil, false
 	}
+	template, err := d.Revisions.Pinned(template, live.Spec.TemplateRef)
+	if err != nil {
+		return nil, false
+	}
 	loop := await.NewLoop()
 	resolver := d.Inputs.NewResolver(client.ObjectKey{Namespace: live.Namespace, Name: live.Name + "/live"}, loop.Enqueue, nil)
 	defer resolver.Close()
-	err := loop.Run(ctx, func() error {
+	err = loop.Run(ctx, func() error {
 		request, err := resolver.Resolve(ctx, template, live, d.Cluster.namespaces[live.Namespace])
 		if err == nil {
 			secrets = request.Parameters.Secrets
@@ -146,13 +151,20 @@ func (p *previewer) chooseTemplate(ctx context.Context, out *outcome) (template 
 	if err := p.Cluster.sets.CheckInstantiable(ctx, template, p.instance); err != nil {
 		return nil, "", err
 	}
+	target, err := p.Revisions.Target(template, p.instance.Spec.TemplateRef)
+	if err != nil {
+		return nil, "", v2spec.VersionNotFound(err)
+	}
+	if warning := rollout.CheckRetired(template, p.instance.Spec.TemplateRef); warning != nil {
+		out.Warnings = append(out.Warnings, warning.Error())
+	}
 	if out.Idle, err = p.idle(template); err != nil || out.Idle != "" {
 		return nil, "", err
 	}
-	if template, chartDigest = p.chooseRevision(template, out); template == nil {
+	if template, chartDigest, err = p.chooseRevision(template, target, out); template == nil && err == nil {
 		out.Idle = idleHeld
 	}
-	return template, chartDigest, nil
+	return template, chartDigest, err
 }
 
 func (p *previewer) try(ctx context.Context, out *outcome) error {

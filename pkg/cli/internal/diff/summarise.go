@@ -36,7 +36,7 @@ func (d *Differ) summariseTemplate(p *Proposal, all []*Instance) (t *Template, e
 	if chartDigest != "" {
 		current = current.WithChart(chartDigest, d.Cluster.instances[t.key()])
 	}
-	t.Rollout, err = summariseRollout(d.Cluster.fleet(p.Template, current).Change(), staysHalted(p.Template.Status, current.Name))
+	t.Rollout, err = summariseRollout(d.Cluster.fleet(p.Template, current).Change(""), staysHalted(p.Template.Status, current.Name))
 	return t, err
 }
 
@@ -90,7 +90,7 @@ func (d *Differ) summariseSet(p *SetProposal, all []*Instance) (s *Set, err erro
 	for _, warning := range p.warnings {
 		s.Warnings = append(s.Warnings, fmt.Sprintf("TemplateInstanceSet %s: %s", s.Name, warning))
 	}
-	s.Warnings = append(s.Warnings, p.Explain(p.plan.Set.Warnings(d.Cluster.sets.Trust))...)
+	s.Warnings = append(s.Warnings, p.Explain(p.plan.Set.Warnings(d.Cluster.sets.Trust, d.Revisions))...)
 	if set := p.plan.Set; p.plan.Rollout != nil && set.Template != nil {
 		s.Rollout, err = summariseRollout(set.Change(p.members), p.plan.Rollout.Reason == v2alpha1.ReasonHalted)
 	}

@@ -76,7 +76,7 @@ func (r *Renderer) parseSet(p *v2alpha1Pair) (*instanceset.Set, error) {
 	if set.Invalid != nil {
 		return nil, file.Explain(set.Invalid)
 	}
-	if warnings := set.Warnings(nil); warnings != nil {
+	if warnings := set.Warnings(nil, nil); warnings != nil {
 		r.warnAt(file, warnings)
 	}
 	if p.template.Spec.AppliesAsAccount() {
