@@ -61,7 +61,7 @@ func diffCommand() *cobra.Command {
 	flags.BoolVar(&o.printer.SummaryOnly, "summary", false, "print only the summary or, with -o json, leave out the objects' diffs")
 	output := bindChoice(command, "output", "o", "the `format`: text, or json for one document", "text", "json")
 	failOn := bindChoice(command, "fail-on", "", "the `result` that gives the exit code 1: change, or failure", "change", "failure")
-	flags.StringVar(&o.operatorNamespace, "operator-namespace", "", "the operator's own `namespace`; by default that of its webhook's Service, or "+usualNamespace)
+	bindOperatorNamespace(flags, &o.operatorNamespace)
 	flags.StringVar(&o.operator, "operator-user", "", "the `user` to impersonate for the dry runs; by default the operator's")
 	command.RunE = func(*cobra.Command, []string) error {
 		o.printer.Out, o.printer.Notes = terminal.New(command.OutOrStdout()), terminal.New(command.ErrOrStderr())

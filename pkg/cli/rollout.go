@@ -32,17 +32,20 @@ func rolloutCommand() *cobra.Command {
 	onRollout(pause, func(ctx context.Context, rollout follow.Rollout) error { return rollout.Pause(ctx, true) }, templateKind)
 	resume := &cobra.Command{Use: "resume NAME", Short: "Let a paused rollout go on", Example: "  $0 rollout resume web-app -n platform"}
 	onRollout(resume, func(ctx context.Context, rollout follow.Rollout) error { return rollout.Pause(ctx, false) }, templateKind)
+	history := &cobra.Command{Use: "history NAME", Short: "List a Template's revisions, and how many instances are on each", Example: "  $0 rollout history web-app -n platform"}
+	onRollout(history, func(ctx context.Context, rollout follow.Rollout) error { return rollout.History(ctx) }, templateKind)
 
 	command := &cobra.Command{
 		Use:     "rollout",
-		Short:   "Follow, pause or resume a Template's staged rollout",
+		Short:   "Follow, pause, resume or undo a Template's rollout",
 		Example: "  $0 rollout status web-app -n platform",
 	}
-	command.AddCommand(status, pause, resume)
+	command.AddCommand(status, pause, resume, history, undoCommand())
 	return command
 }
 
-func onRollout(command *cobra.Command, run func(context.Context, follow.Rollout) error, kinds ...namedKind) {
+// onRollout makes a command run on the rollout that its arguments name, and returns its flags for the cluster.
+func onRollout(command *cobra.Command, run func(context.Context, follow.Rollout) error, kinds ...namedKind) clusterFlags {
 	cluster := bindCluster(command)
 	cluster.takesName(command, kinds...)
 	command.RunE = func(_ *cobra.Command, args []string) error {
@@ -57,4 +60,5 @@ func onRollout(command *cobra.Command, run func(context.Context, follow.Rollout)
 		of := map[namedKind]*follow.Kind{templateKind: follow.OfTemplate, setKind: follow.OfSet}[kind]
 		return run(command.Context(), follow.Rollout{Client: client, Key: key, Of: of, Screen: terminal.New(command.OutOrStdout())})
 	}
+	return cluster
 }

@@ -1,4 +1,5 @@
-// Package follow implements the rollout commands, which watch, pause and resume a staged rollout.
+// Package follow implements the rollout commands, which watch, pause and resume a staged rollout, and list and
+// undo a Template's revisions.
 package follow
 
 import (
@@ -24,7 +25,7 @@ import (
 	"github.com/templateoperator/template-operator/pkg/rollout"
 )
 
-// FieldManager owns spec.rollout.paused once Pause has set it.
+// FieldManager owns spec.rollout.paused once Pause has set it, and what Undo has changed.
 const FieldManager = "kubectl-template"
 
 // The resources of the objects that have rollouts.
@@ -174,6 +175,9 @@ func (r Rollout) describeTemplate(template *v2alpha1.Template) (line string, ove
 		return "Waiting for the operator to fetch the chart again; see the Template's SourceAccessible condition", false, nil
 	}
 	line = progress(counts.Updated, counts.Total, counts.Healthy, counts.Failed) + condition.Reason
+	if pinned := pinnedToEarlier(template); pinned > 0 {
+		line += fmt.Sprintf(", with %d pinned to an earlier version", pinned)
+	}
 	switch condition.Reason {
 	case v2alpha1.ReasonComplete:
 		return line, true, nil
@@ -181,6 +185,15 @@ func (r Rollout) describeTemplate(template *v2alpha1.Template) (line string, ove
 		return line, true, fmt.Errorf("the rollout of Template %s has halted: %s", r.Key, terminal.OneLine(condition.Message))
 	}
 	return line + " (" + terminal.OneLine(condition.Message) + ")", false, nil
+}
+
+func pinnedToEarlier(template *v2alpha1.Template) (pinned int32) {
+	for _, version := range template.Status.Versions {
+		if version.Version != template.Spec.Version {
+			pinned += version.Pinned
+		}
+	}
+	return pinned
 }
 
 func awaitingOperator(generation int64) string {

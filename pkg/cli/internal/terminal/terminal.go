@@ -8,6 +8,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"text/tabwriter"
 	"unicode"
 
 	"golang.org/x/term"
@@ -65,6 +66,22 @@ func (s *Screen) Paint(colour Colour, text string) string {
 func (s *Screen) Linef(format string, args ...any) {
 	s.EndProgress()
 	fmt.Fprintf(s.out, format+"\n", args...)
+}
+
+// Table aligns rows, whose cells may hold text that somebody else wrote.
+func (s *Screen) Table(rows [][]string) {
+	var aligned strings.Builder
+	table := tabwriter.NewWriter(&aligned, 0, 0, 3, ' ', 0)
+	for _, row := range rows {
+		for _, cell := range row {
+			fmt.Fprint(table, OneLine(cell), "\t")
+		}
+		fmt.Fprintln(table)
+	}
+	_ = table.Flush() // A strings.Builder does not fail.
+	for line := range strings.Lines(aligned.String()) {
+		s.Linef("%s", strings.TrimRight(line, " \n"))
+	}
 }
 
 // Warn writes a warning.
