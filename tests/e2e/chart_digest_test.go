@@ -56,6 +56,15 @@ func (c mutableChart) deploy(spec string) (framework.Template, string) {
 	return template, digest
 }
 
+// pinFirstInstance is deploy with one instance on each of two versions.
+func (c mutableChart) pinFirstInstance() string {
+	template, digest := c.deploy(framework.Revert + framework.Version("1"))
+	c.ns.Pin("app-000", "1", "").Ready()
+	c.ns.PublishChart(framework.Revert+framework.Version("2"), c.helm(""))
+	template.AwaitHistory("1 1 1", "2 2 1")
+	return digest
+}
+
 func (c mutableChart) awaitFleet(first, second string) {
 	c.ns.T.Helper()
 	c.ns.ConfigMap("app-000").Await(".data.key", first)
@@ -88,12 +97,16 @@ func TestChartThatIsPushedAgainBeforeARestart(t *testing.T) {
 	edited := lost.ns.PublishChart(paused, lost.helm("")+framework.ValuesTemplate("edited: true"))
 	edited.Reaches(rolloutPaused)
 	revisions := edited.AwaitStoredRevisions(2)
+	pinned, lostPin := mutableChartInRegistry(framework.NewNamespace(t)), mutableChartInRepository(framework.NewNamespace(t))
+	pinnedDigest := pinned.pinFirstInstance()
+	lostPin.pinFirstInstance()
+	revisions = append(revisions, lostPin.ns.Template("app").AwaitStoredRevisions(2)...)
 
 	control.CrashManager()
 	for _, secret := range revisions {
 		require.NoError(t, framework.Cluster.Client.Delete(t.Context(), &secret))
 	}
-	for _, chart := range []mutableChart{listed, tagged, unstaged, frozen} {
+	for _, chart := range []mutableChart{listed, tagged, unstaged, frozen, pinned} {
 		chart.push("second")
 	}
 	control.StartManager()
@@ -105,6 +118,23 @@ func TestChartThatIsPushedAgainBeforeARestart(t *testing.T) {
 		})
 	}
 
+	within("a pinned instance keeps its bytes, and undo names them", pinned, func(chart mutableChart, ns *framework.Namespace) {
+		ns.ConfigMap("app-000").Patch("data: {key: drifted}")
+		chart.awaitFleet("first", "second")
+		ns.Template("app").AwaitHistory("1 1 1", "2 2 0", "3 2 1")
+		ns.Template("app").AssertField(".status.history[0].chartDigest", pinnedDigest)
+		ns.CLI("", "rollout undo app -n $NS").Exits(0)
+		chart.awaitFleet("first", "first")
+		ns.Template("app").AssertField(".spec.helm.chart.repository.digest", pinnedDigest)
+	})
+	within("a pinned instance whose revision is lost keeps its objects until it is published again", lostPin, func(chart mutableChart, ns *framework.Namespace) {
+		ns.Instance("app-000").Reaches(versionNotFound, "is lost")
+		ns.ConfigMap("app-000").AssertAlive()
+		ns.CLI("", "rollout undo app -n $NS").Exits(1, "not among the operator's Secrets")
+		ns.PublishChart(framework.Revert+framework.Version("1"), chart.helm("")).AwaitHistory("2 2 0", "3 1 2")
+		ns.PublishChart(framework.Revert+framework.Version("2"), chart.helm(""))
+		ns.Instance("app-000").Ready()
+	})
 	within("a held instance whose bytes are gone applies nothing, and keeps its place in the budget", listed, func(chart mutableChart, ns *framework.Namespace) {
 		ns.Template("app").Reaches(rolloutPaused, "0 of 2")
 		for _, name := range []string{"app-000", "app-001"} {

@@ -5,6 +5,8 @@ import (
 	"encoding/base64"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+
 	"github.com/templateoperator/template-operator/tests/framework"
 )
 
@@ -55,6 +57,14 @@ func TestWhatIsStoredForANamespaceIsBounded(t *testing.T) {
 	ns.ConfigMap("newcomer").AssertField(".data.key", "first")
 	ns.ConfigMap("app-000").AssertField(".data.key", "first")
 	ns.Publish(framework.Staged(""), framework.SettingsFleet("small")).Reaches(rolloutComplete)
+
+	// A history that does not fit says so, and a lower limit makes room.
+	ns.Publish(framework.Revert+framework.Version("1"), padded(9, "first"))
+	ns.Publish(framework.Revert+framework.Version("2"), padded(9, "second")).Reaches("HistoryStored=False/StorageLimitReached", flag, "revisionHistoryLimit")
+	ns.ConfigMap("app-000").Await(".data.key", "second")
+	tpl.Patch("spec: {revisionHistoryLimit: 1}")
+	tpl.AwaitHistory("2 2 2")
+	assert.Empty(t, framework.Message(tpl.Reaches("Valid=True/ValidationSucceeded").Conditions, "HistoryStored"))
 
 	// Room that is freed is used.
 	over.Instance("app").Remove()

@@ -134,6 +134,12 @@ func TestTemplateAuthorMustBeAbleToReadItsSources(t *testing.T) {
 	ns.Template("app").Reaches(rolloutPaused)
 	ns.AssertRefused(tenant.Apply(widened(paused)), held, "remove spec.rollout")
 	assert.NoError(t, tenant.Apply(widened(framework.Revert+framework.Anywhere)))
+
+	// So would a pin to an earlier version.
+	require.NoError(t, publisher.Apply(reading(framework.Version("1"), named)))
+	next := framework.Anywhere + framework.Version("2")
+	ns.AssertRefused(tenant.Apply(widened(next)), "instances can be pinned to", `add "1" to spec.retiredVersions`)
+	assert.NoError(t, tenant.Apply(widened(next+"retiredVersions: ['1']\n")))
 }
 
 func TestTemplatesSecretIsNeverReported(t *testing.T) {

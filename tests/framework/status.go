@@ -106,7 +106,7 @@ func (i Instance) Reaches(want string, fragments ...string) v2alpha1.TemplateIns
 	})
 }
 
-// Ready waits until the instance has applied the Template as it now stands.
+// Ready waits until the instance has applied the Template as it now stands, or the earlier version that it is pinned to.
 func (i Instance) Ready() v2alpha1.TemplateInstanceStatus {
 	i.NS.T.Helper()
 	return i.AwaitStatus(func(live *v2alpha1.TemplateInstance) error {
@@ -116,6 +116,9 @@ func (i Instance) Ready() v2alpha1.TemplateInstanceStatus {
 		var source v2alpha1.Template
 		if err := Cluster.Client.Get(i.NS.T.Context(), live.TemplateKey(), &source); err != nil {
 			return err
+		}
+		if pin := live.Spec.TemplateRef.Pin(&source); pin != "" && pin != source.Spec.Version && live.Status.Revision.Version == pin {
+			return nil
 		}
 		if ref := live.Status.ResolvedTemplateRef; ref == nil || ref.Generation != source.Generation {
 			return fmt.Errorf("generation %d of the Template is not applied", source.Generation)
