@@ -51,9 +51,7 @@ func (r *Renderer) findTemplate(p *v2alpha1Pair, key types.NamespacedName, ref v
 		return err
 	}
 	p.template.Namespace = key.Namespace
-	if p.template.Spec.Retires(ref.Version) {
-		r.warnAt(p.instanceFile, messages.Fieldf(pinField, "Template %s has retired version %q, so the pin counts as none; remove it", key, ref.Version))
-	}
+	r.warnAt(p.instanceFile, messages.At(pinField, rollout.CheckRetired(&p.template, ref)))
 	pin := ref.Pin(&p.template)
 	if pin == "" || pin == p.template.Spec.Version {
 		return nil
