@@ -28,7 +28,7 @@ func PrintList(out io.Writer, entries []Entry) {
 			string(e.Spec.InstantiableBy), string(e.Serves), messages.Cut(terminal.OneLine(paragraph), maxSummary),
 		})
 	}
-	printTable(out, "", rows)
+	terminal.New(out).Table("", rows)
 }
 
 // Explain writes what the author of an instance needs to know of a Template.
@@ -50,14 +50,14 @@ func Explain(out io.Writer, template *v2alpha1.Template) {
 	if spec.AppliesAsAccount() {
 		head.add("Applied as", "the ServiceAccount that the instance names in spec.serviceAccountRef")
 	}
-	printTable(out, "", head)
+	terminal.New(out).Table("", head)
 
 	if len(spec.Parameters) > 0 {
 		fmt.Fprintln(out, "\nParameters:")
 	}
 	for _, parameter := range spec.Parameters {
 		fmt.Fprintf(out, "  %s (%s)\n", exact(parameter.Name), traits(parameter))
-		printTable(out, "    ", parameterFacts(parameter))
+		terminal.New(out).Table("    ", parameterFacts(parameter))
 	}
 	for _, section := range []struct {
 		title string
@@ -69,7 +69,7 @@ func Explain(out io.Writer, template *v2alpha1.Template) {
 	} {
 		if len(section.rows) > 0 {
 			fmt.Fprintf(out, "\n%s:\n", section.title)
-			printTable(out, "  ", section.rows)
+			terminal.New(out).Table("  ", section.rows)
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/cli/internal/terminal"
 )
 
 // Starter returns an instance of a Template as YAML, and what its author has yet to fill in. The optional parameters are
@@ -62,7 +63,7 @@ func parameterEntry(p v2alpha1.TemplateParameterDefinition, prefix string) strin
 		p.Value = nil
 	}
 	var entry strings.Builder
-	printTable(&entry, "    # ", parameterFacts(p))
+	terminal.New(&entry).Table("    # ", parameterFacts(p))
 	fmt.Fprintf(&entry, "    %s- name: %s # %s\n    %[1]s  value: %[4]s\n", prefix, scalar(p.Name), traits(p), value)
 	return entry.String()
 }

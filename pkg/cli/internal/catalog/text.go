@@ -4,9 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"io"
 	"strings"
-	"text/tabwriter"
 	"unicode"
 	"unicode/utf16"
 
@@ -16,19 +14,6 @@ import (
 )
 
 // This file makes a publisher's text safe for a terminal, and for a line of YAML.
-
-// printTable aligns rows, after an indent.
-func printTable(out io.Writer, indent string, rows [][]string) {
-	var aligned strings.Builder
-	table := tabwriter.NewWriter(&aligned, 0, 0, 3, ' ', 0)
-	for _, row := range rows {
-		fmt.Fprintln(table, indent+strings.Join(row, "\t"))
-	}
-	_ = table.Flush() // A strings.Builder does not fail.
-	for line := range strings.Lines(aligned.String()) {
-		fmt.Fprintln(out, strings.TrimRight(line, " \n"))
-	}
-}
 
 // lines keeps the line breaks of a description, and takes out its other control characters.
 func lines(text string) (cleaned []string) {

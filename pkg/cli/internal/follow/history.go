@@ -41,11 +41,11 @@ func (r Rollout) History(ctx context.Context) error {
 	rows := [][]string{{"REVISION", "NAME", "VERSION", "PUBLISHED", "INSTANCES", "CHART", "NOTES"}}
 	for _, entry := range template.Status.History {
 		rows = append(rows, []string{
-			strconv.FormatInt(entry.Number, 10), entry.Revision, entry.Version, entry.Time.UTC().Format(time.RFC3339),
+			strconv.FormatInt(entry.Number, 10), entry.Revision, terminal.OneLine(entry.Version), entry.Time.UTC().Format(time.RFC3339),
 			strconv.Itoa(int(entry.Instances)), cmp.Or(shortDigest(entry.ChartDigest), "-"), strings.Join(notesOn(entry, template, current), ", "),
 		})
 	}
-	r.Screen.Table(rows)
+	r.Screen.Table("", rows)
 	for _, version := range template.Status.Versions {
 		if version.Message != "" {
 			r.Screen.Linef("Version %q: %s", version.Version, terminal.OneLine(version.Message))

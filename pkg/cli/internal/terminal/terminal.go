@@ -68,15 +68,12 @@ func (s *Screen) Linef(format string, args ...any) {
 	fmt.Fprintf(s.out, format+"\n", args...)
 }
 
-// Table aligns rows, whose cells may hold text that somebody else wrote.
-func (s *Screen) Table(rows [][]string) {
+// Table aligns rows, after an indent. Their cells must be free of control characters.
+func (s *Screen) Table(indent string, rows [][]string) {
 	var aligned strings.Builder
 	table := tabwriter.NewWriter(&aligned, 0, 0, 3, ' ', 0)
 	for _, row := range rows {
-		for _, cell := range row {
-			fmt.Fprint(table, OneLine(cell), "\t")
-		}
-		fmt.Fprintln(table)
+		fmt.Fprintln(table, indent+strings.Join(row, "\t"))
 	}
 	_ = table.Flush() // A strings.Builder does not fail.
 	for line := range strings.Lines(aligned.String()) {
