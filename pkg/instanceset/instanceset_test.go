@@ -78,7 +78,7 @@ overrides: [{namespaces: [shop], parameters: [{name: size, value: 2}, {name: cpu
 	assert.JSONEq(t, overridden, string(object.Encode(set.InstanceFor(shop).Spec.Parameters)))
 	assert.Equal(t, "spec.overrides[0].parameters", set.FieldOf(shop, "pods"))
 	assert.Equal(t, written.InstanceFor(tenant("blog", "")), set.InstanceFor(tenant("blog", "")), "an alias alone changes no spec and no mark")
-	assert.EqualError(t, set.Warnings(nil), `spec.overrides[0].parameters: parameter "size": has been renamed; call it "pods"`+"\n"+
+	assert.EqualError(t, set.Warnings(nil, nil), `spec.overrides[0].parameters: parameter "size": has been renamed; call it "pods"`+"\n"+
 		`spec.parameters: parameter "cores": has been renamed; call it "cpu"`)
 
 	moved := parse(t, "", nil, v2alpha1.TemplateInstanceSetStatus{Revisions: []v2alpha1.SetRevision{set.current.SetRevision}})
