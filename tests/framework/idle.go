@@ -11,7 +11,7 @@ import (
 )
 
 // probeInterval limits how often the tests that wait for one manager probe it, since a probe costs CPU time.
-const probeInterval = 60 * time.Millisecond
+const probeInterval = 150 * time.Millisecond
 
 // idleProbe is the latest probe of a manager, which all tests that wait for it share.
 type idleProbe struct {
@@ -45,8 +45,9 @@ func (m *Manager) AwaitIdle(t *testing.T) {
 // grow, and an item is added before it is done. So if as many items were done at the first look as were
 // added by the third, every queue was empty and no reconcile ran in between, when the goroutines were listed.
 func (m *Manager) checkIdle() error {
-	const added, done = "workqueue_adds_total", "workqueue_work_duration_seconds_count"
-	before, err := m.Metrics()
+	const added, durations = "workqueue_adds_total", "workqueue_work_duration_seconds"
+	const done = durations + "_count"
+	before, err := m.Metrics(added, durations)
 	if err != nil {
 		return err
 	}
@@ -56,7 +57,7 @@ func (m *Manager) checkIdle() error {
 	if err := m.checkGoroutines(); err != nil {
 		return err
 	}
-	after, err := m.Metrics()
+	after, err := m.Metrics(added)
 	if err != nil {
 		return err
 	}

@@ -45,7 +45,7 @@ func (e *Environment) StartManager(ctx context.Context, flags ...string) (*Manag
 func (e *Environment) runningManagers() []*Manager {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	return slices.DeleteFunc(slices.Clone(e.started), func(manager *Manager) bool { return manager.Err() != nil })
+	return slices.DeleteFunc(slices.Clone(e.started), func(manager *Manager) bool { return !manager.Running() })
 }
 
 // RunManager starts a manager that lasts until the test ends, in an environment that has no shared one.

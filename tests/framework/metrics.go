@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,9 +18,9 @@ import (
 // `workqueue_adds_total{controller="template",name="template"}`.
 type Metrics map[string]float64
 
-// Metrics scrapes the manager.
-func (m *Manager) Metrics() (Metrics, error) {
-	text, err := get(m.metricsURL)
+// Metrics scrapes the manager. Names of metrics, if there are any, spare it the encoding of all others.
+func (m *Manager) Metrics(names ...string) (Metrics, error) {
+	text, err := get(m.metricsURL + "?" + url.Values{"name[]": names}.Encode())
 	if err != nil {
 		return nil, err
 	}
@@ -39,14 +40,14 @@ func (m *Manager) Metrics() (Metrics, error) {
 // plainClient spares both sides the CPU time of compression.
 var plainClient = &http.Client{Transport: &http.Transport{DisableCompression: true}, Timeout: time.Minute}
 
-func get(url string) (string, error) {
-	response, err := plainClient.Get(url)
+func get(address string) (string, error) {
+	response, err := plainClient.Get(address)
 	if err != nil {
 		return "", err
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
-		return "", fmt.Errorf("%s: %s", url, response.Status)
+		return "", fmt.Errorf("%s: %s", address, response.Status)
 	}
 	text, err := io.ReadAll(response.Body)
 	return string(text), err

@@ -25,7 +25,7 @@ func timeout() time.Duration {
 // it may run on any goroutine.
 func Poll(check func() error) error {
 	deadline := time.Now().Add(Timeout)
-	for pause := 10 * time.Millisecond; ; pause = min(pause*3/2, 250*time.Millisecond) {
+	for pause := 20 * time.Millisecond; ; pause = min(pause*2, 250*time.Millisecond) {
 		err := check()
 		if err == nil {
 			return nil

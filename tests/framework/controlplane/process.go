@@ -68,14 +68,22 @@ func (p *Process) Kill() {
 	<-p.exited
 }
 
-// Err is nil while the process runs. Afterwards it tells how it ended, with the end of its log.
-func (p *Process) Err() error {
+// Running reports whether the process has yet to end. Unlike Err, it reads no log.
+func (p *Process) Running() bool {
 	select {
 	case <-p.exited:
-		return fmt.Errorf("%s ended (%s):\n%s", p.name(), p.cmd.ProcessState, p.LogTail("", 40))
+		return false
 	default:
+		return true
+	}
+}
+
+// Err is nil while the process runs. Afterwards it tells how it ended, with the end of its log.
+func (p *Process) Err() error {
+	if p.Running() {
 		return nil
 	}
+	return fmt.Errorf("%s ended (%s):\n%s", p.name(), p.cmd.ProcessState, p.LogTail("", 40))
 }
 
 // LogTail returns the last n lines of the log that contain text.
