@@ -99,6 +99,8 @@ func deleteAll(t *testing.T, namespace string) {
 
 func TestMemoryHungryTemplatesFailAloneAndLeaveTheManagerSmall(t *testing.T) {
 	const limit, peak = 96 << 20, "go_memstats_sys_bytes"
+	// The manager collects its garbage as it does in a pod.
+	t.Setenv("GOGC", "")
 	m := framework.Cluster.RunManager(t, fmt.Sprint("--render-memory=", limit), "--max-chart-unpacked-size=8Mi")
 	namespace, before := framework.NewNamespace(t).Name, m.Metric(t, peak)
 	repository.Add("bomb", "1.0.0", chartserver.Bomb())

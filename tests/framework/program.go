@@ -1,6 +1,7 @@
 package framework
 
 import (
+	"os"
 	"os/exec"
 	"strings"
 	"sync"
@@ -30,7 +31,7 @@ type Output struct {
 func Operator(t *testing.T) Program {
 	t.Helper()
 	require.NoError(t, controlplane.TouchSources())
-	return Program{T: t, Path: Cluster.Binary, Env: []string{"HOME=" + t.TempDir()}}
+	return Program{T: t, Path: Cluster.Binary, Env: []string{"HOME=" + t.TempDir(), "GOGC=" + os.Getenv("GOGC")}}
 }
 
 // Command returns a command that is not started yet, and is killed when the test ends.

@@ -15,7 +15,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime/debug"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -69,8 +68,6 @@ func Run(m *testing.M, config Config) error {
 	if err := flag.Set("test.parallel", "12"); err != nil {
 		return err
 	}
-	// They are short of processor time rather than memory.
-	debug.SetGCPercent(400)
 	dir, err := os.MkdirTemp("", tempPattern)
 	if err != nil {
 		return err

@@ -10,7 +10,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"testing"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -141,12 +140,7 @@ func (cp *ControlPlane) prepare(context.Context) (err error) {
 }
 
 func (cp *ControlPlane) startServer(name string, args ...string) (*Process, error) {
-	var env []string
-	if testing.Testing() {
-		// Tests are short of processor time rather than memory. The benchmark keeps the servers' defaults.
-		env = []string{"GOGC=300"}
-	}
-	server, err := startProcess(cp.Program(name), cp.path(name+".log"), args, env...)
+	server, err := startProcess(cp.Program(name), cp.path(name+".log"), args, serverEnvironment()...)
 	if err == nil {
 		cp.servers = append(cp.servers, server)
 	}
@@ -177,7 +171,7 @@ func (cp *ControlPlane) startAPIServer(ctx context.Context) error {
 		return err
 	}
 	cp.host = "https://127.0.0.1:" + free[2]
-	server, err := cp.startServer("kube-apiserver",
+	server, err := cp.startServer("kube-apiserver", append(apiServerTuning(),
 		"--etcd-servers="+etcdURL,
 		"--bind-address=127.0.0.1",
 		"--secure-port="+free[2],
@@ -197,7 +191,7 @@ func (cp *ControlPlane) startAPIServer(ctx context.Context) error {
 		"--audit-log-mode=blocking",
 		// In megabytes. A rotation would lose Audit its place in the file.
 		"--audit-log-maxsize=100000",
-	)
+	)...)
 	if err != nil {
 		return err
 	}

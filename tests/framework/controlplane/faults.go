@@ -17,7 +17,7 @@ func (cp *ControlPlane) RestartAPIServer(ctx context.Context) error {
 	i := slices.IndexFunc(cp.servers, func(p *Process) bool { return p.name() == "kube-apiserver" })
 	old := cp.servers[i]
 	old.Kill()
-	next, err := startProcess(old.cmd.Path, old.logPath, old.cmd.Args[1:])
+	next, err := startProcess(old.cmd.Path, old.logPath, old.cmd.Args[1:], serverEnvironment()...)
 	if err != nil {
 		return err
 	}
