@@ -79,6 +79,7 @@ func rootCommand(plugin bool, args []string, managerCommand func() *cobra.Comman
 	}
 	root.AddCommand(renderCommand(), diffCommand(), treeCommand(), buildCommand(), rolloutCommand(), releaseCommand())
 	root.AddCommand(listCommand(), explainCommand())
+	root.AddCommand(testCommand(), testWorkerCommand())
 	root.AddCommand(managerCommand(), &cobra.Command{
 		Use:   "version",
 		Short: "Print the version of this program",

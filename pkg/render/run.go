@@ -55,6 +55,7 @@ func (t *task) run(limits Limits, ask asker) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
+	store.FixedTime = t.fixedTime
 	run := func(store *generated.Store) (*Result, error) { return t.runWith(store, limits, ask) }
 	last := attempt{store: store}
 	if t.Live == nil {

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/templateoperator/template-operator/pkg/render/patch"
 	"github.com/templateoperator/template-operator/pkg/render/reads"
@@ -29,6 +30,9 @@ type task struct {
 	// PatchNamespaces holds .namespace for each patch. Like the patches, it is no part of the inputs.
 	PatchNamespaces []*reads.Namespace `json:"patchNamespaces,omitempty"`
 	Aliases         map[string]string  `json:"aliases,omitempty"`
+
+	// fixedTime is set only by a test worker, and is never sent.
+	fixedTime time.Time
 }
 
 // inputs is what a template can read. Stored records hold its digest, so changing its JSON would give the function

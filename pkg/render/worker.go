@@ -24,13 +24,17 @@ const (
 // ServeWorker answers a Pool on in and out. It takes over the process's memory settings, and the
 // process must exit when it returns: it does so as soon as in closes, even in the middle of a
 // render, which is how a worker dies with its manager.
-func ServeWorker(in io.Reader, out io.Writer) error {
+func ServeWorker(in io.Reader, out io.Writer) error { return ServeTestWorker(in, out, nil) }
+
+// ServeTestWorker is ServeWorker for tests of Templates. It calls begin before each render, which returns the time that
+// the render sees. No request can ask for that: it depends on the command with which the process was started.
+func ServeTestWorker(in io.Reader, out io.Writer, begin func() time.Time) error {
 	// One thread renders, and one stays free to watch memory and the pipe.
 	runtime.GOMAXPROCS(2)
 	runtime.MemProfileRate = 0
 	// The pool keeps only the start of stderr, and Helm's warnings would push a crash message out of it.
 	log.SetOutput(io.Discard)
-	w := &worker{out: out, work: make(chan *workItem, 1), answers: make(chan *answer, 1)}
+	w := &worker{out: out, begin: begin, work: make(chan *workItem, 1), answers: make(chan *answer, 1)}
 	if err := w.send(message{Ready: true}); err != nil {
 		return fmt.Errorf("greeting the manager: %w", err)
 	}
@@ -47,6 +51,7 @@ func ServeWorker(in io.Reader, out io.Writer) error {
 type worker struct {
 	work    chan *workItem
 	answers chan *answer
+	begin   func() time.Time
 	// sending keeps two messages from interleaving, since the memory check may reply while the render asks a
 	// question.
 	sending sync.Mutex
@@ -92,6 +97,9 @@ func (w *worker) serveWork() error {
 			// Collect garbage well before the cap, so that only live data can reach it.
 			debug.SetMemoryLimit(o.Limits.MemoryBytes / 4 * 3)
 			limitMemory(o.Limits.MemoryBytes)
+		}
+		if w.begin != nil {
+			o.Task.fixedTime = w.begin()
 		}
 		if err := w.send(message{Reply: o.serve(w.ask)}); err != nil {
 			return fmt.Errorf("writing to the manager: %w", err)

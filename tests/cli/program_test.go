@@ -20,11 +20,11 @@ func (f *folder) callAs(name string) {
 
 func TestEveryCommandHasHelpWithAnExample(t *testing.T) {
 	f := newFolder(t)
-	for _, command := range []string{"list", "explain", "render", "build", "diff", "tree", "release", "rollout status", "rollout pause", "rollout resume"} {
+	for _, command := range []string{"list", "explain", "render", "build", "test", "diff", "tree", "release", "rollout status", "rollout pause", "rollout resume"} {
 		help := f.output(command + " --help")
 		_, examples, _ := strings.Cut(help, "\nExamples:\n")
 		assert.Contains(t, examples, "template-operator "+command)
-		if command != "render" && command != "build" {
+		if command != "render" && command != "build" && command != "test" {
 			assert.Subset(t, strings.Fields(help), []string{"--kubeconfig", "--context", "--as", "--as-group", "--server", "--request-timeout"}, command)
 		}
 	}

@@ -67,12 +67,15 @@ func (s *Shared) Check() error {
 }
 
 // NewRenderers returns a pool whose workers run this program.
-func (s *Shared) NewRenderers() (*render.Pool, error) {
+func (s *Shared) NewRenderers() (*render.Pool, error) { return s.NewRenderersOf(WorkerCommand) }
+
+// NewRenderersOf is NewRenderers for workers that run another of this program's commands.
+func (s *Shared) NewRenderersOf(command string) (*render.Pool, error) {
 	self, err := os.Executable()
 	if err != nil {
 		return nil, fmt.Errorf("finding this program, to start render workers: %w", err)
 	}
-	return render.NewPool(render.PoolOptions{Command: []string{self, WorkerCommand}, Workers: s.RenderWorkers, Limits: s.Limits}), nil
+	return render.NewPool(render.PoolOptions{Command: []string{self, command}, Workers: s.RenderWorkers, Limits: s.Limits}), nil
 }
 
 // Positive returns an error unless a flag's value is greater than 0.

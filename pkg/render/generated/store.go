@@ -25,6 +25,9 @@ const (
 // Store serves one render from a record, and builds the next record.
 type Store struct {
 	record
+	// FixedTime, unless it is zero, takes the place of the real time.
+	FixedTime time.Time
+
 	// earlier holds the earlier records of the same rotation.
 	earlier []record
 	// settled holds the values of the last of those, which is that of the last clean reconcile.
@@ -147,7 +150,7 @@ func (s *Store) Now() time.Time {
 			return s.Clock.Time
 		}
 	}
-	s.Clock = &clock{Inputs: inputs, Time: time.Now().UTC()}
+	s.Clock = &clock{Inputs: inputs, Time: cmp.Or(s.FixedTime, time.Now().UTC())}
 	return s.Clock.Time
 }
 

@@ -66,7 +66,7 @@ func (ps *Plans) For(template *v2alpha1.Template, subscriber watch.Subscriber) (
 	cached, _ := ps.compiled.Get(key)
 	outcome, known := cached.(compiled)
 	if !known {
-		outcome.plan, outcome.err = compile(spec, source)
+		outcome.plan, outcome.err = Compile(spec, source)
 		ps.compiled.Add(key, outcome)
 	}
 	return outcome.plan, outcome.err
@@ -105,7 +105,8 @@ func (ps *Plans) configMap(namespace, name string, subscriber watch.Subscriber) 
 	return nil, fmt.Errorf("ConfigMap %s/%s does not exist; create it, or correct the name", namespace, name)
 }
 
-func compile(spec *v2alpha1.StatusSpec, source *object.Live) (*fields.Plan, error) {
+// Compile returns the plan of a declared status. source is the ConfigMap of its includeFrom, if it has one.
+func Compile(spec *v2alpha1.StatusSpec, source *object.Live) (*fields.Plan, error) {
 	var included []v2alpha1.StatusField
 	if source != nil {
 		key := spec.IncludeFrom.Key

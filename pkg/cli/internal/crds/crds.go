@@ -1,10 +1,12 @@
-// Package crds does to one of our objects what the API server does before it stores it.
+// Package crds does to a custom resource what the API server does before it stores it.
 package crds
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strings"
 
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
@@ -17,6 +19,7 @@ import (
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/pruning"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
 	metavalidation "k8s.io/apimachinery/pkg/api/validation"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -26,6 +29,9 @@ import (
 	"github.com/templateoperator/template-operator/config/crd"
 )
 
+// UnknownField is the Problem of a field that its schema does not have.
+const UnknownField = "unknown field; check its spelling and indentation"
+
 // Fault is one broken rule.
 type Fault struct {
 	// Path is written as in spec.parameters[0].name.
@@ -34,6 +40,9 @@ type Fault struct {
 
 // Rules compiles each kind's CRD when it first meets that kind. The zero value is ready for use.
 type Rules struct {
+	// Given holds the CRDs of kinds other than the operator's own. Of two for one kind, the first counts.
+	Given []*apiextensionsv1.CustomResourceDefinition
+
 	compiled map[schema.GroupVersionKind]*kindRules
 }
 
@@ -46,18 +55,55 @@ type kindRules struct {
 
 // Admit gives u its defaults, drops its status, and returns the rules that it breaks.
 func (r *Rules) Admit(ctx context.Context, u *unstructured.Unstructured) []Fault {
-	gvk := u.GroupVersionKind()
+	rules, err := r.of(u.GroupVersionKind())
+	if err != nil {
+		return []Fault{{"kind", err.Error()}}
+	}
+	return rules.admit(ctx, u)
+}
+
+// Shape returns the unknown fields and the wrong types in an object that may be incomplete, and may have a status.
+// It changes u.
+func (r *Rules) Shape(u *unstructured.Unstructured) []Fault {
+	rules, err := r.of(u.GroupVersionKind())
+	if err != nil {
+		return []Fault{{"kind", err.Error()}}
+	}
+	_, faults := rules.prune(u)
+	for _, e := range validation.ValidateCustomResource(nil, u.Object, rules.values) {
+		if e.Type == field.ErrorTypeTypeInvalid {
+			faults = append(faults, Fault{e.Field, problem(e)})
+		}
+	}
+	return faults
+}
+
+func (r *Rules) of(gvk schema.GroupVersionKind) (*kindRules, error) {
 	if r.compiled[gvk] == nil {
-		rules, err := compile(gvk)
+		rules, err := r.compile(gvk)
 		if err != nil {
-			return []Fault{{"kind", err.Error()}}
+			return nil, err
 		}
 		if r.compiled == nil {
 			r.compiled = map[schema.GroupVersionKind]*kindRules{}
 		}
 		r.compiled[gvk] = rules
 	}
-	return r.compiled[gvk].admit(ctx, u)
+	return r.compiled[gvk], nil
+}
+
+// prune removes the unknown fields, which it reports, and the nulls. metadata is nil if it cannot be read.
+func (k *kindRules) prune(u *unstructured.Unstructured) (metadata *metav1.ObjectMeta, faults []Fault) {
+	metadata, _, unknown, err := objectmeta.GetObjectMetaWithOptions(u.Object, objectmeta.ObjectMetaOptions{ReturnUnknownFieldPaths: true})
+	if err != nil {
+		return nil, []Fault{{"metadata", err.Error()}}
+	}
+	unknown = append(unknown, pruning.PruneWithOptions(u.Object, k.shape, true, structural.UnknownFieldPathOptions{TrackUnknownFieldPaths: true})...)
+	for _, path := range unknown {
+		faults = append(faults, Fault{path, UnknownField})
+	}
+	defaulting.PruneNonNullableNullsWithoutDefaults(u.Object, k.shape)
+	return cmp.Or(metadata, &metav1.ObjectMeta{}), faults
 }
 
 func (k *kindRules) admit(ctx context.Context, u *unstructured.Unstructured) (faults []Fault) {
@@ -65,15 +111,10 @@ func (k *kindRules) admit(ctx context.Context, u *unstructured.Unstructured) (fa
 	if !k.namespaced {
 		u.SetNamespace("")
 	}
-	metadata, _, unknown, err := objectmeta.GetObjectMetaWithOptions(u.Object, objectmeta.ObjectMetaOptions{ReturnUnknownFieldPaths: true})
-	if err != nil {
-		return []Fault{{"metadata", err.Error()}}
+	metadata, faults := k.prune(u)
+	if metadata == nil {
+		return faults
 	}
-	unknown = append(unknown, pruning.PruneWithOptions(u.Object, k.shape, true, structural.UnknownFieldPathOptions{TrackUnknownFieldPaths: true})...)
-	for _, path := range unknown {
-		faults = append(faults, Fault{path, "unknown field; check its spelling and indentation"})
-	}
-	defaulting.PruneNonNullableNullsWithoutDefaults(u.Object, k.shape)
 	defaulting.Default(u.Object, k.shape)
 	delete(u.Object, "status") // It has a default too.
 
@@ -97,13 +138,31 @@ func problem(e *field.Error) string {
 	return strings.ReplaceAll(e.ErrorBody(), e.Field+" in body ", "")
 }
 
-func compile(gvk schema.GroupVersionKind) (*kindRules, error) {
-	definition, err := find(gvk)
-	if err != nil {
-		return nil, err
+// Defining returns the given CRD of a kind, or nil.
+func (r *Rules) Defining(kind schema.GroupKind) *apiextensionsv1.CustomResourceDefinition {
+	for _, definition := range r.Given {
+		if definition.Spec.Group == kind.Group && definition.Spec.Names.Kind == kind.Kind {
+			return definition
+		}
+	}
+	return nil
+}
+
+func (r *Rules) compile(gvk schema.GroupVersionKind) (_ *kindRules, err error) {
+	definition := r.Defining(gvk.GroupKind())
+	if definition == nil {
+		if definition, err = find(gvk); err != nil {
+			return nil, err
+		}
+	}
+	at := slices.IndexFunc(definition.Spec.Versions, func(version apiextensionsv1.CustomResourceDefinitionVersion) bool {
+		return version.Name == gvk.Version && version.Served && version.Schema != nil && version.Schema.OpenAPIV3Schema != nil
+	})
+	if at < 0 {
+		return nil, fmt.Errorf("the CRD %s serves no version %s with a schema; correct the apiVersion or the CRD", definition.Name, gvk.Version)
 	}
 	internal := &apiextensions.JSONSchemaProps{}
-	err = apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(definition.Spec.Versions[0].Schema.OpenAPIV3Schema, internal, nil)
+	err = apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(definition.Spec.Versions[at].Schema.OpenAPIV3Schema, internal, nil)
 	if err != nil {
 		return nil, err
 	}

@@ -104,19 +104,27 @@ func readFile(path string, inFolder bool) ([]*Object, error) {
 	return parse(path, raw, inFolder)
 }
 
-func parse(file string, raw []byte, inFolder bool) ([]*Object, error) {
+func parseValues(file string, raw []byte) (values []manifest.Value, err error) {
 	text, err := toUTF8(file, raw)
 	if err != nil {
 		return nil, err
 	}
-	var objects []*Object
 	for value, err := range manifest.Values(text) {
-		var documents []manifest.Document
-		if err == nil {
-			documents, err = objectsOf(value, inFolder)
-		} else {
-			err = withLikelyCause(err, text, value.Line)
+		if err != nil {
+			return nil, fmt.Errorf("%s:%d: %w", file, value.Line, withLikelyCause(err, text, value.Line))
 		}
+		values = append(values, value)
+	}
+	return values, nil
+}
+
+func parse(file string, raw []byte, inFolder bool) (objects []*Object, err error) {
+	values, err := parseValues(file, raw)
+	if err != nil {
+		return nil, err
+	}
+	for _, value := range values {
+		documents, err := objectsOf(value, inFolder)
 		if err != nil {
 			return nil, fmt.Errorf("%s:%d: %w", file, value.Line, err)
 		}

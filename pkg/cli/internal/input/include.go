@@ -2,7 +2,6 @@ package input
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -36,11 +35,8 @@ func (o *Object) inline() error {
 
 // readFields returns the fields as they were written, once they are known to be fields.
 func readFields(path string) ([]any, error) {
-	text, err := os.ReadFile(path)
+	text, err := ReadText(path)
 	if err != nil {
-		return nil, unreadable(path, err)
-	}
-	if text, err = toUTF8(path, text); err != nil {
 		return nil, err
 	}
 	if _, err := fields.ParseInclude(text); err != nil {

@@ -32,6 +32,8 @@ type Object struct {
 	source manifest.Value
 	// included counts the declared fields that came from another file.
 	included int
+	// writtenAt is set for an object that is part of a Document. It returns a field's path from the document's root.
+	writtenAt func(path string) string
 }
 
 func ours(group string) bool {

@@ -31,7 +31,11 @@ func (o *Object) locate(path string) (line int, value *yaml.Node) {
 	if yaml.Unmarshal(o.source.Text, &document) != nil || len(document.Content) == 0 {
 		return o.source.Line, nil
 	}
-	value = o.within(document.Content[0])
+	if value = document.Content[0]; o.writtenAt != nil {
+		path = o.writtenAt(path)
+	} else {
+		value = o.within(value)
+	}
 	line = value.Line
 	// A name in brackets may have dots in it.
 	steps := regexp.MustCompile(`\[[^\]]*\]|[^.\[]+`).FindAllString(path, -1)

@@ -1,0 +1,159 @@
+package cases
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/templateoperator/template-operator/apis/v1alpha1"
+	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/cli/internal/input"
+	"github.com/templateoperator/template-operator/pkg/kube/object"
+	"github.com/templateoperator/template-operator/pkg/status/messages"
+)
+
+// inputs holds the objects that a case gives.
+type inputs struct {
+	template, instance *input.Object
+	cluster            []*input.Object
+}
+
+func (c *testCase) load() (in inputs, err error) {
+	if in.template, err = c.pick("template", c.Template, "Template", isTemplate); err != nil {
+		return in, err
+	}
+	for i, given := range c.Cluster {
+		objects, err := c.objectsAt(entry("cluster", i), given)
+		if err != nil {
+			return in, err
+		}
+		in.cluster = append(in.cluster, objects...)
+	}
+	if in.instance, err = c.instanceOf(in); err != nil {
+		return in, err
+	}
+	return in, c.setParameters(in.instance)
+}
+
+func isTemplate(o *input.Object) bool { return o.Ours() && o.GetKind() == "Template" }
+func isInstance(o *input.Object) bool { return o.Ours() && !isTemplate(o) }
+func isV1alpha1(o *input.Object) bool {
+	return o.GroupVersionKind().Group == v1alpha1.GroupVersion.Group
+}
+
+// resolve finds a path that is relative to the case's file.
+func (c *testCase) resolve(path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(filepath.Dir(c.document.File), path)
+}
+
+// objectsAt returns the object that is written at a field of the case, or the objects of the file that it names.
+func (c *testCase) objectsAt(field string, given any) ([]*input.Object, error) {
+	if path, isPath := given.(string); isPath && path != "" {
+		objects, err := input.Files{Paths: []string{c.resolve(path)}, Stdin: strings.NewReader("")}.Read()
+		if err != nil {
+			return nil, c.faultf(field, "%v", err)
+		}
+		if len(objects) == 0 {
+			return nil, c.faultf(field, "%s holds no objects; name another file", path)
+		}
+		return objects, nil
+	}
+	fields, _ := given.(map[string]any)
+	o := c.document.Object(fields, func(path string) string { return field + "." + path })
+	if o.GroupVersionKind().Version == "" || o.GetKind() == "" || o.GetName() == "" {
+		return nil, c.faultf(field, "give the path of a file, or an object with apiVersion, kind and metadata.name")
+	}
+	return []*input.Object{o}, nil
+}
+
+// pick returns the one wanted object of a field that holds an object, FILE or FILE#NAME.
+func (c *testCase) pick(field string, given any, noun string, wanted func(*input.Object) bool) (*input.Object, error) {
+	var name string
+	if path, isPath := given.(string); isPath {
+		given, name, _ = strings.Cut(path, "#")
+	}
+	objects, err := c.objectsAt(field, given)
+	if err != nil {
+		return nil, err
+	}
+	var names []string
+	objects = slices.DeleteFunc(objects, func(o *input.Object) bool {
+		if wanted(o) {
+			names = append(names, o.GetName())
+		}
+		return !wanted(o) || (name != "" && o.GetName() != name)
+	})
+	switch {
+	case len(objects) == 1:
+		return objects[0], nil
+	case len(names) == 0:
+		return nil, c.faultf(field, "it holds no %s; name another file, or correct the apiVersion and kind", noun)
+	}
+	return nil, c.faultf(field, "it must name exactly one %s, and the file has %s; write FILE#NAME", noun, messages.List(names, ", "))
+}
+
+// instanceOf returns the case's instance. Without one, it makes the plainest that the Template allows.
+func (c *testCase) instanceOf(in inputs) (*input.Object, error) {
+	if c.Instance != nil {
+		return c.pick("instance", c.Instance, "instance or set", isInstance)
+	}
+	name := in.template.GetName()
+	spec := map[string]any{"template": name}
+	if !isV1alpha1(in.template) {
+		reference := map[string]any{"name": name}
+		if namespace := in.template.GetNamespace(); namespace != "" {
+			reference["namespace"] = namespace
+		}
+		spec = map[string]any{"templateRef": reference}
+		var template v2alpha1.Template
+		// What does not decode is left for the render to refuse.
+		if in.template.Into(&template) == nil && template.Spec.AppliesAsAccount() {
+			spec["serviceAccountRef"] = map[string]any{"name": "default"}
+		}
+	}
+	instance := c.document.Object(map[string]any{"spec": spec}, func(path string) string {
+		return strings.TrimPrefix(strings.TrimPrefix(path, "spec."), "metadata.")
+	})
+	instance.SetGroupVersionKind(in.template.GroupVersionKind().GroupVersion().WithKind("TemplateInstance"))
+	instance.SetName(name)
+	instance.SetNamespace(cmp.Or(c.Namespace, onlyNamespace(in.cluster), in.template.GetNamespace()))
+	return instance, nil
+}
+
+// onlyNamespace returns the name of the Namespace among some objects, if there is exactly one.
+func onlyNamespace(objects []*input.Object) string {
+	namespaces := slices.DeleteFunc(slices.Clone(objects), func(o *input.Object) bool { return !o.Is("", object.Namespace.Kind) })
+	if len(namespaces) != 1 {
+		return ""
+	}
+	return namespaces[0].GetName()
+}
+
+// setParameters puts the case's parameters in place of the instance's own.
+func (c *testCase) setParameters(instance *input.Object) error {
+	if len(c.Parameters) == 0 {
+		return nil
+	}
+	list, _, err := unstructured.NestedSlice(instance.Object, "spec", "parameters")
+	list = slices.DeleteFunc(list, func(given any) bool {
+		fields, _ := given.(map[string]any)
+		name, _ := fields["name"].(string)
+		_, replaced := c.Parameters[name]
+		return replaced
+	})
+	for _, name := range slices.Sorted(maps.Keys(c.Parameters)) {
+		list = append(list, map[string]any{"name": name, "value": c.Parameters[name]})
+	}
+	if err = errors.Join(err, unstructured.SetNestedSlice(instance.Object, list, "spec", "parameters")); err != nil {
+		return c.faultf("parameters", "they cannot be added to the instance: %v", err)
+	}
+	return nil
+}

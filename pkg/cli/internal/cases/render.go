@@ -1,0 +1,122 @@
+package cases
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/templateoperator/template-operator/pkg/cli/internal/input"
+	"github.com/templateoperator/template-operator/pkg/cli/internal/offline"
+	"github.com/templateoperator/template-operator/pkg/cli/internal/schemas"
+	"github.com/templateoperator/template-operator/pkg/kube/object"
+	"github.com/templateoperator/template-operator/pkg/spec"
+)
+
+// caseWords turns advice about the render command's flags into advice about a case's keys.
+var caseWords = strings.NewReplacer(
+	"is not among the files", "is not in the case", "among the files", "in the case", "give it with -f, or correct", "correct",
+	" with -f", " under cluster", "or with --set", "or under parameters", "--namespace", "the case's namespace",
+	"--chart ", "chart ", "give one with -f, or remove the flag", "remove the key",
+)
+
+// outcome is what a case has rendered.
+type outcome struct {
+	*testCase
+	inputs   inputs
+	renderer *offline.Renderer
+	schemas  *schemas.Checker
+	outputs  []*offline.Output
+	objects  []*unstructured.Unstructured
+	// failure is what the operator or the API server would refuse the instance for, and so what a case may expect.
+	failure error
+}
+
+// render returns an error for a fault in the case itself.
+func (r *Runner) render(ctx context.Context, c *testCase) (o *outcome, err error) {
+	o = &outcome{testCase: c}
+	if o.inputs, err = c.load(); err != nil {
+		return nil, err
+	}
+	o.renderer = &offline.Renderer{
+		Pool: r.Pool, Limits: r.Pool.Limits(), Charts: r.Charts, Test: &offline.Test{Member: c.Instance == nil},
+		Namespace: c.Namespace, Fallback: "default", KubeVersion: c.KubeVersion, APIVersions: c.APIVersions,
+		Warn: func(text string) { r.Warn(c.document.Position("") + ": " + caseWords.Replace(text)) },
+	}
+	if c.Chart != "" {
+		if o.renderer.LocalChart, err = offline.ReadChart(c.resolve(c.Chart), r.ChartOptions); err != nil {
+			return nil, c.failf("chart", "%s", caseWords.Replace(err.Error()))
+		}
+	}
+	objects := []*input.Object{o.inputs.template, o.inputs.instance}
+	var given []*unstructured.Unstructured
+	for _, standIn := range o.inputs.cluster {
+		given = append(given, standIn.Unstructured)
+		if standIn.Ours() {
+			o.renderer.Test.Stored = append(o.renderer.Test.Stored, standIn)
+		} else {
+			objects = append(objects, standIn)
+		}
+	}
+	o.outputs, o.failure = o.renderer.Render(ctx, objects)
+	for _, out := range o.outputs {
+		o.objects = append(o.objects, out.Objects...)
+	}
+	o.schemas = schemas.New(slices.Concat(o.objects, given), c.cluster)
+	if o.failure != nil {
+		o.failure = errors.New(caseWords.Replace(o.failure.Error()))
+	} else {
+		o.failure = o.checkSchemas(ctx)
+	}
+	return o, o.checkStandIns()
+}
+
+func (o *outcome) checkStandIns() error {
+	var errs []error
+	for _, standIn := range o.inputs.cluster {
+		for _, fault := range o.schemas.Shape(standIn.Unstructured) {
+			errs = append(errs, fmt.Errorf("%s: %s: %s: %s", standIn.Position(fault.Path), object.IDOf(standIn.Unstructured), fault.Path, fault.Problem))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func (o *outcome) checkSchemas(ctx context.Context) error {
+	var errs []error
+	var unchecked []string
+	for _, out := range o.outputs {
+		body := "resources"
+		if out.Request != nil {
+			body = spec.BodyPath(out.Request.Template)
+		}
+		for _, u := range out.Objects {
+			if kind := u.GroupVersionKind().GroupKind(); !o.schemas.Covers(kind) && !slices.Contains(unchecked, kind.String()) {
+				unchecked = append(unchecked, kind.String())
+				o.renderer.Warn(fmt.Sprintf("%s is not checked against a schema; give its CRD under cluster", kind))
+			}
+			for _, fault := range o.schemas.Check(ctx, u) {
+				errs = append(errs, fmt.Errorf("%s: rendered %s: %s: %s", o.inputs.template.Position(body), object.IDOf(u), fault.Path, fault.Problem))
+			}
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// checkError looks for the expected text outside the positions, since a file's name could hold it by chance.
+func (o *outcome) checkError() error {
+	if o.failure == nil {
+		return o.faultf("expect.error", "expected an error with %q, and the Template renders", o.Expect.Error)
+	}
+	message := o.failure.Error()
+	for _, given := range append([]*input.Object{o.inputs.template, o.inputs.instance}, o.inputs.cluster...) {
+		message = regexp.MustCompile("(?m)^"+regexp.QuoteMeta(given.File())+`:\d+: `).ReplaceAllString(message, "")
+	}
+	if strings.Contains(message, strings.TrimSpace(o.Expect.Error)) {
+		return nil
+	}
+	return o.faultf("expect.error", "expected an error with %q, got:\n%v", o.Expect.Error, o.failure)
+}
