@@ -18,7 +18,7 @@ spec:
   parameters:
     - {name: extra, value: "paused: false"}
     - {name: size, value: 1}
-    - {name: widget, type: boolean, value: false}
+    - {name: widget, type: bool, value: false}
   gotemplate: |
     apiVersion: apps/v1
     kind: Deployment

@@ -103,7 +103,7 @@ func TestRandomValuesAndTheClockAreFixed(t *testing.T) {
 	snapshot := f.read("snapshots/a.go.snap")
 	assert.Equal(t, snapshot, f.read("snapshots/a.v3.snap"))
 	assert.Equal(t, snapshot, f.read("snapshots/a.v4.snap"))
-	assert.Equal(t, "DIGEST", fmt.Sprintf("%x", sha256.Sum256([]byte(snapshot))),
+	assert.Equal(t, "c337725c2acdabe2a9569d38563c634913182958d5ce9c87ab8e2c95bfef19f5", fmt.Sprintf("%x", sha256.Sum256([]byte(snapshot))),
 		"users' snapshots depend on these values, on every machine and in every release:\n%s", snapshot)
 
 	documents, err := manifest.Parse([]byte(snapshot), 0)

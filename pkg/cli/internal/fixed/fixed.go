@@ -31,12 +31,14 @@ var functions map[string]any
 var generators = strings.Fields(`randAlphaNum randAlpha randAscii randNumeric randBytes randInt uuidv4 shuffle bcrypt htpasswd
 	encryptAES genPrivateKey genCA genCAWithKey genSelfSignedCert genSelfSignedCertWithKey genSignedCert genSignedCertWithKey`)
 
-// source is the randomness of one render. A process runs one render at a time.
+// source is the randomness of a process's renders. It runs one at a time.
 type source struct {
 	// calls counts, for each function with its arguments, the calls so far.
 	calls map[string]int
 	// stream serves the call that is under way.
 	stream *mathrand.ChaCha8
+	// results outlives a render, since keys are slow to make and most cases of a Template ask for the same.
+	results map[[sha256.Size]byte][]reflect.Value
 }
 
 // Install replaces the functions, the process's source of random bytes and its time zone for good. It must come before
@@ -45,7 +47,7 @@ func Install() (begin func() time.Time, err error) {
 	if functions == nil {
 		return nil, errors.New("this program was built with a version of Sprig whose functions cannot be fixed")
 	}
-	s := &source{calls: map[string]int{}}
+	s := &source{calls: map[string]int{}, results: map[[sha256.Size]byte][]reflect.Value{}}
 	time.Local = time.UTC
 	fixClock()
 	functions["keys"], functions["values"] = gotext.Keys, gotext.Values
@@ -70,9 +72,13 @@ func (s *source) seeded(name string, generate reflect.Value) any {
 			call += fmt.Sprintf("\x00%v", arg.Interface())
 		}
 		s.calls[call]++
-		s.stream = mathrand.NewChaCha8(sha256.Sum256(fmt.Append(nil, s.calls[call], call)))
-		rand.Reader = s.stream
-		return generate.Call(args)
+		seed := sha256.Sum256(fmt.Append(nil, s.calls[call], call))
+		if s.results[seed] == nil {
+			s.stream = mathrand.NewChaCha8(seed)
+			rand.Reader = s.stream
+			s.results[seed] = generate.Call(args)
+		}
+		return s.results[seed]
 	}).Interface()
 }
 
