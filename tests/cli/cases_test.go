@@ -97,7 +97,7 @@ func TestAMistypedCaseNeverPasses(t *testing.T) {
 		"expect: {Health: Healthy}":       "expect.Health: unknown field",
 		"expect: {health: healthy}":       `"healthy" is not one of Healthy, Progressing, Degraded`,
 		"expect: {objects: [{spec: {}}]}": "expect.objects[0]: it needs a kind",
-		"paramters: {}" + some:            "FILE:3: paramters: unknown field",
+		"params: {}" + some:               "FILE:3: params: unknown field",
 		"expect: {error: x}" + some:       `FILE:4: mapping key "expect" already defined at line 3`,
 		"parameters: {sise: 1}" + some:    `FILE:3: TemplateInstance web: spec.parameters: parameter "sise"`,
 

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/pmezard/go-difflib/difflib"
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/templateoperator/template-operator/pkg/cli/internal/input"
 	"github.com/templateoperator/template-operator/pkg/kube/yamltext"
@@ -23,7 +24,7 @@ var (
 // snapshotName is relative to the case's folder. A case cannot choose it, so that --update overwrites no other file. It
 // does not end in .yaml, so that neither kubectl nor render takes a snapshot for a manifest.
 func (c *testCase) snapshotName() string {
-	name := strings.Trim(notInFileName.ReplaceAllString(strings.ToLower(c.Name), "-"), "-")
+	name := strings.Trim(notInFileName.ReplaceAllString(strings.ToLower(norm.NFC.String(c.Name)), "-"), "-")
 	return filepath.Join("snapshots", caseFileName.ReplaceAllString(filepath.Base(c.document.File), "")+"."+name+".snap")
 }
 
