@@ -56,6 +56,8 @@ func TestUpdateWritesSnapshotsAndNothingElse(t *testing.T) {
 	f.write(snapshot, windows)
 	assert.Equal(t, "ok   a.test.yaml:1: ../The defaults\n1 case passed\n", f.output("test a.test.yaml --update"))
 	assert.Equal(t, windows, f.read(snapshot), "a snapshot that matches is left as it is")
+	f.write(snapshot, strings.Replace(windows, "héllo", `"héllo"  # Reviewed.`, 1))
+	f.output("test a.test.yaml")
 
 	f.write(snapshot, strings.Replace(windows, "héllo", "bye", 1))
 	report := failure("a.test.yaml")

@@ -6,14 +6,18 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/pmezard/go-difflib/difflib"
 	"golang.org/x/text/unicode/norm"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/templateoperator/template-operator/pkg/cli/internal/input"
 	"github.com/templateoperator/template-operator/pkg/kube/yamltext"
+	"github.com/templateoperator/template-operator/pkg/render/manifest"
 )
 
 var (
@@ -40,7 +44,7 @@ func (o *outcome) checkSnapshot(update bool) (written bool, err error) {
 	text, err := input.ReadText(path)
 	before, after := linesOf(string(text)), linesOf(rendered.String())
 	switch {
-	case err == nil && strings.Join(before, "") == strings.Join(after, ""):
+	case err == nil && (slices.Equal(before, after) || holdsExactly(text, o.objects)):
 		return false, nil
 	case update:
 		if err := o.writeSnapshot(rendered.String()); err != nil {
@@ -59,6 +63,14 @@ func (o *outcome) checkSnapshot(update bool) (written bool, err error) {
 	// Writing to memory cannot fail.
 	changes, _ := difflib.GetUnifiedDiffString(difflib.UnifiedDiff{A: before, B: after, FromFile: "snapshot", ToFile: "rendered", Context: 3})
 	return false, o.faultf(field, "the render differs from %s:%d; if that is intended, run with --update\n%s", path, first+1, changes)
+}
+
+// holdsExactly lets a snapshot have comments, and another layout.
+func holdsExactly(snapshot []byte, objects []*unstructured.Unstructured) bool {
+	documents, err := manifest.Parse(snapshot, 0)
+	return err == nil && slices.EqualFunc(documents, objects, func(saved manifest.Document, u *unstructured.Unstructured) bool {
+		return reflect.DeepEqual(saved.Object.Object, u.Object)
+	})
 }
 
 // linesOf passes over what Git and editors change: line endings, and the line breaks at the end.
