@@ -76,7 +76,7 @@ func wire(ctx context.Context, stopping <-chan struct{}, mgr ctrl.Manager, rende
 	if w.key, err = secretstore.LoadKey(ctx, w.typed.Core.Secrets(opts.namespace)); err != nil {
 		return err
 	}
-	w.sets = instanceset.Registry{Reader: mgr.GetClient(), Trust: opts.Trusted, Key: w.key}
+	w.sets = instanceset.Registry{Reader: mgr.GetClient(), Trust: opts.Trusted, Key: w.key, Revisions: w.revisions}
 	configurations, err := w.wireWebhooks(ctx)
 	if err != nil {
 		return err

@@ -15,6 +15,7 @@ import (
 	"github.com/templateoperator/template-operator/pkg/charts"
 	"github.com/templateoperator/template-operator/pkg/cli/internal/diff"
 	"github.com/templateoperator/template-operator/pkg/engine"
+	"github.com/templateoperator/template-operator/pkg/instanceset"
 	"github.com/templateoperator/template-operator/pkg/inventory"
 	"github.com/templateoperator/template-operator/pkg/kube/discovery"
 	"github.com/templateoperator/template-operator/pkg/kube/rbac"
@@ -65,11 +66,12 @@ func (o *diffOptions) wire(ctx context.Context, config *rest.Config, renderers *
 	if err != nil {
 		return err
 	}
-	if o.differ.Cluster, err = diff.ReadCluster(ctx, live, proposals, o.manager.Trusted, e.Key); err != nil {
-		return err
-	}
 	if o.differ.Revisions, err = rollout.NewStore(ctx, watches, e.Clients.As(""), o.operatorNamespace); err != nil {
 		return fmt.Errorf("reading the revisions that instances are held on or pinned to: %w", err)
+	}
+	sets := instanceset.Registry{Trust: o.manager.Trusted, Key: e.Key, Revisions: o.differ.Revisions}
+	if o.differ.Cluster, err = diff.ReadCluster(ctx, live, proposals, sets); err != nil {
+		return err
 	}
 	e.Objects = inventory.NewStore(ctx, e.Clients.As(""), &discovery.Definitions{Kinds: e.Kinds, Cache: live, Server: live})
 	e.Terminating = o.differ.Cluster.Terminating

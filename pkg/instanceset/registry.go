@@ -12,6 +12,7 @@ import (
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/kube/secretstore"
+	"github.com/templateoperator/template-operator/pkg/rollout"
 	"github.com/templateoperator/template-operator/pkg/spec"
 	v2spec "github.com/templateoperator/template-operator/pkg/spec/v2alpha1"
 )
@@ -22,12 +23,27 @@ type Registry struct {
 	Trust  spec.Trust
 	// Key is as for Parse.
 	Key secretstore.Key
+	// Revisions has the version that a set is pinned to. Without it, the Template's current aliases count.
+	Revisions *rollout.Store
 }
 
 // Parse prepares a set, with the Template that it names.
 func (r Registry) Parse(ctx context.Context, set *v2alpha1.TemplateInstanceSet) (*Set, error) {
 	template, err := r.templateOf(ctx, set)
-	return Parse(set, template, r.Trust, r.Key), err
+	return r.ParseWith(set, template), err
+}
+
+// ParseWith prepares a set with this Template, which may be nil. A pinned set's overrides go by the aliases of its version.
+func (r Registry) ParseWith(set *v2alpha1.TemplateInstanceSet, template *v2alpha1.Template) *Set {
+	s := Parse(set, template, r.Trust, r.Key)
+	if template == nil || r.Revisions == nil || len(set.Spec.Overrides) == 0 {
+		return s
+	}
+	// The instances report a version that is not found.
+	if pinned, err := r.Revisions.Pinned(template, set.Spec.TemplateRef); err == nil {
+		s.current.noteAliases(pinned)
+	}
+	return s
 }
 
 // IsCurrent reports whether a parsed set still stands for this version of it, and for its Template. Status does not count.

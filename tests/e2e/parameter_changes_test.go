@@ -27,7 +27,7 @@ func TestARenamedParameterKeepsItsInstancesAndSetsWorking(t *testing.T) {
 	app.Ready()
 	generated := ns.ConfigMap("web-a").Field(".data.key")
 
-	ns.Publish(framework.Anywhere+framework.Revert+"parameters: [{name: title, aliases: [app], required: true}, {name: debug, deprecated: it does nothing}]", body("title"))
+	ns.Publish(framework.Anywhere+framework.Revert+"version: '2'\nparameters: [{name: title, aliases: [app], required: true}, {name: debug, deprecated: it does nothing}]", body("title"))
 	const renamed, deprecated = `parameter "app": has been renamed; call it "title"`, `parameter "debug": is deprecated: it does nothing`
 	app.Reaches(parametersResolved, renamed, deprecated)
 	assert.Equal(t, "title", app.Ready().ResolvedParameters[0].Name)
@@ -45,6 +45,14 @@ func TestARenamedParameterKeepsItsInstancesAndSetsWorking(t *testing.T) {
 	assert.ElementsMatch(t, []string{renamed, deprecated, "spec.overrides[0].parameters: " + renamed}, *admin.Warnings)
 	shop.Instance("rails").Ready()
 	shop.ConfigMap("own-a").AssertAlive()
+
+	// A set that stays on this version keeps its aliases when the next one drops them.
+	rails := ns.Object("TemplateInstanceSet", "rails")
+	rails.Patch("spec: {templateRef: {version: '2'}}")
+	ns.Publish(framework.Anywhere+framework.Revert+"version: '3'\nparameters: [{name: title, required: true}]", body("title"))
+	app.Reaches("ParametersValid=False/InvalidParameter", `"app": is unknown`)
+	rails.Patch("spec: {overrides: [{namespaces: [" + shop.Name + "], parameters: [{name: app, value: pinned}]}]}")
+	shop.ConfigMap("pinned-a").Await(".metadata.name", "pinned-a")
 }
 
 func TestAValueThatBreaksTheSchemaRunsNoHook(t *testing.T) {

@@ -16,9 +16,7 @@ import (
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/instanceset"
-	"github.com/templateoperator/template-operator/pkg/kube/secretstore"
 	"github.com/templateoperator/template-operator/pkg/rollout"
-	"github.com/templateoperator/template-operator/pkg/spec"
 	v2spec "github.com/templateoperator/template-operator/pkg/spec/v2alpha1"
 )
 
@@ -39,8 +37,8 @@ type Cluster struct {
 	deleted      sets.Set[client.ObjectKey]
 }
 
-// ReadCluster reads what the proposals concern, and puts them in the place of the live objects.
-func ReadCluster(ctx context.Context, live client.Client, proposals Proposals, trust spec.Trust, key secretstore.Key) (*Cluster, error) {
+// ReadCluster reads what the proposals concern, and puts them in the place of the live objects. It gives registry its Reader.
+func ReadCluster(ctx context.Context, live client.Client, proposals Proposals, registry instanceset.Registry) (*Cluster, error) {
 	c := &Cluster{
 		live: live, proposals: proposals,
 		templates: map[client.ObjectKey]*v2alpha1.Template{}, proposedInstances: map[client.ObjectKey]*InstanceProposal{},
@@ -48,7 +46,8 @@ func ReadCluster(ctx context.Context, live client.Client, proposals Proposals, t
 		deleted: sets.Set[client.ObjectKey]{},
 	}
 	reader := newSetReader(live, c)
-	c.sets = instanceset.Registry{Reader: reader, Trust: trust, Key: key}
+	registry.Reader = reader
+	c.sets = registry
 	if err := c.readNamespaces(ctx, live); err != nil {
 		return nil, fmt.Errorf("listing the Namespaces: %w", err)
 	}

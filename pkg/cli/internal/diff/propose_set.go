@@ -97,7 +97,7 @@ func (c *Cluster) planSet(ctx context.Context, p *SetProposal, reader *setReader
 }
 
 func (c *Cluster) plan(ctx context.Context, written *v2alpha1.TemplateInstanceSet, template *v2alpha1.Template) (*instanceset.Plan, instanceset.Members, error) {
-	set := instanceset.Parse(written, template, c.sets.Trust, c.sets.Key)
+	set := c.sets.ParseWith(written, template)
 	members, err := c.sets.Members(ctx, set)
 	return set.Plan(members, instanceset.PlanOptions{}), members, err
 }
