@@ -36,7 +36,11 @@ func (a *Authors) advise(ctx context.Context, request admission.Request, instanc
 		}
 		return nil
 	}
+	// A pinned instance is compared with its own version.
+	template, err := a.Revisions.Pinned(template, instance.Spec.TemplateRef)
 	switch {
+	case err != nil:
+		return nil //nolint:nilerr // preview reports an unknown version.
 	case instance.Spec.Suspend && !instance.Suspended(template):
 		return fmt.Errorf("spec.suspend has no effect: the Template %s has sync.mode strict, so changes and repairs go on; "+
 			"only its publisher can change that", instance.TemplateKey())

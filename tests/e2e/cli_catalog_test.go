@@ -48,7 +48,8 @@ func TestATenantFindsAndUsesATemplate(t *testing.T) {
 	ns.Apply(framework.Manifest("Namespace", "name: "+catalog.Name, ""))
 	catalog.Apply(framework.Manifest("Secret", "name: vault", "stringData: {token: hunter2}"))
 	body := framework.SettingsFleet("{{ .parameters.image | quote }}")
-	catalog.PublishAs("web", catalogTemplate, body).Reaches("Valid=True/ValidationSucceeded")
+	catalog.PublishAs("web", `version: "1"`, "# none").Await(".status.versions[*].version", "1")
+	catalog.PublishAs("web", catalogTemplate, body).Await(".status.versions[*].version", "1 2")
 	catalog.PublishAs("rails", servesHere+"instantiableBy: Sets", "# none").Reaches("Valid=True/ValidationSucceeded")
 	catalog.PublishAs("gold", "targetNamespaces: {selector: {matchLabels: {tier: $NS-gold}}}", "# none")
 	catalog.PublishAs("private", "", "# none")
@@ -73,7 +74,8 @@ template-catalog web 2 Valid Anyone yes A [31mweb app.
 		" image (string, required)\n Description: What to run.\n Pattern: ^[a-z:0-9]+$\n Aliases: img\n",
 		" replicas (number)\n Default: 2\n Schema: {\"minimum\":1,\"type\":\"integer\"}\n",
 		` One of: "small\n\u202e", "large"`, " region (any type, fixed)\n Default: \"eu\"\n", " Deprecated: It does nothing.\n",
-		` Default: read from key "token" of Secret vault`, " running {.data.key} of ConfigMap {.instance.name}\n", " size int\n", " 0 retired",
+		` Default: read from key "token" of Secret vault`, " running {.data.key} of ConfigMap {.instance.name}\n", " size int\n",
+		" 0 retired", " 1 earlier", " 2 current (0 pinned)",
 	} {
 		assert.Contains(t, squeezed(explained.Stdout), want)
 	}

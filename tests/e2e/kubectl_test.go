@@ -49,11 +49,13 @@ func TestKubectlGetShowsTrouble(t *testing.T) {
 	awaitTable(ns, "ti", `NAME PHASE TEMPLATE REASON HEALTHY SYNCED VERSION AGE
 blocked Ready limited Reconciled True PruneBlocked \w+
 edited Ready once Reconciled True ChangesWaiting \w+
-held Ready staged Reconciled True RolloutPending \w+
+held Ready staged Reconciled True RolloutPending v1 \w+
 quiet Ready once Reconciled True Frozen \w+
 `)
+	ns.Instance("held").Patch("spec: {templateRef: {version: v1}}")
 	awaitTable(ns, "tpl staged", `NAME PHASE REASON INSTANCES UPDATED READY HEALTHY FAILED ROLLOUT VERSION PINNED AGE
-staged Valid ValidationSucceeded 1 .* Paused v2 `)
+staged Valid ValidationSucceeded 1 .* v2 1 \w+
+`)
 	assert.Subset(t, framework.Summaries(ns.Instance("edited").Ready().Conditions), []string{"Synced=False/Frozen", "ChangesWaiting=True/ChangesWaiting"})
 	assert.NotContains(t, ns.Instance("quiet").Field(".status"), "ChangesWaiting", "an upgrade would write to it")
 
@@ -66,6 +68,7 @@ staged Valid ValidationSucceeded 1 .* Paused v2 `)
 	for args, want := range map[string]string{
 		"ti --field-selector=spec.templateRef.name=once,status.phase=Ready":                  "edited,quiet",
 		"ti --field-selector=spec.templateRef.namespace=nowhere,spec.templateRef.version=v1": "lost",
+		"ti --field-selector=status.revision.version=v1":                                     "held",
 		"ti --field-selector=status.phase=Failed":                                            "lost",
 		"tpl --field-selector=status.phase=Valid":                                            "limited,once,staged",
 		"tis --field-selector=spec.templateRef.name=once":                                    "",
@@ -82,9 +85,13 @@ func TestApplyWarnsOfAnEditWithNoEffect(t *testing.T) {
 	for name, mode := range map[string]string{"once": framework.Frozen, "follows": framework.Revert, "guarded": framework.StrictMode} {
 		ns.PublishAs(name, mode+text, body).Reaches("Valid=True/ValidationSucceeded")
 	}
+	ns.PublishAs("versioned", text+"version: v1", body).Await(".status.versions[*].version", "v1")
+	ns.PublishAs("versioned", text+"version: v2", framework.SettingsFleet("other")).Await(".status.versions[*].version", "v1 v2")
 	require.NoError(t, tenant.Apply(instanceOf("app", "name: once", "")+instanceOf("unapplied", "name: once", "suspend: true")))
 	assert.Empty(t, *tenant.Warnings, "a new instance is applied")
 	ns.Instance("app").Reaches("Synced=False/Frozen")
+	ns.Apply(instanceOf("pinned", "name: versioned, version: v1", ""))
+	ns.Instance("pinned").Reaches("Synced=False/Frozen")
 
 	for _, c := range []struct{ reason, manifest, want string }{
 		{"a suspend is no edit of the objects", instanceOf("app", "name: once", "suspend: true"), ""},
@@ -98,6 +105,8 @@ func TestApplyWarnsOfAnEditWithNoEffect(t *testing.T) {
 		{"a new instance that is suspended under strict", instanceOf("strict", "name: guarded", "suspend: true"), strict},
 		{"an edit under strict", instanceOf("strict", "name: guarded", edited), ""},
 		{"a suspend under strict", instanceOf("strict", "name: guarded", "suspend: true"), strict},
+		{"another version for a frozen instance", instanceOf("pinned", "name: versioned, version: v2", ""), frozen},
+		{"a return to the version that was applied", instanceOf("pinned", "name: versioned, version: v1", ""), ""},
 	} {
 		require.NoError(t, tenant.Apply(c.manifest), c.reason)
 		if c.want == "" {
