@@ -65,7 +65,7 @@ type InstanceCounts struct {
 	FrozenBehind int32 `json:"frozenBehind"`
 	// Those that are pinned to a version which the Template has.
 	// +optional
-	Pinned int32 `json:"pinned,omitempty"`
+	Pinned int32 `json:"pinned"`
 }
 
 // RolloutStatus names the revisions that a staged rollout moves between. A revision is the part of

@@ -23,8 +23,9 @@ func (s *Set) Warnings(trust spec.Trust, revisions *rollout.Store) error {
 		return messages.At(field, fmt.Errorf("the Template %s does not exist yet; the instances will wait for it", key))
 	}
 	errs := []error{messages.At(field, TemplateWarnings(s.Template))}
-	template, err := s.Template, error(nil)
+	template := s.Template
 	if revisions != nil {
+		var err error
 		errs = append(errs, messages.At(field+".version", rollout.CheckRetired(template, s.Spec.TemplateRef)))
 		if template, err = revisions.Pinned(template, s.Spec.TemplateRef); err != nil {
 			return errors.Join(append(errs, messages.At(field+".version", err))...)

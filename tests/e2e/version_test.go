@@ -96,7 +96,9 @@ func TestAPinJumpsNoQueueAndHaltsNoOtherVersion(t *testing.T) {
 	last.Reaches(framework.RolloutPending)
 	publish("", "2", "web:2").Reaches(rolloutComplete)
 	ns.Instance("c-pinned").Await(".status.revision.state", "Broken")
-	framework.Eventually(t, func() error { return outputHas(ns.CLI("", "rollout history app -n $NS"), `Version "1": Halted: 1 of 2`) })
+	framework.Eventually(t, func() error {
+		return outputHas(ns.CLI("", "rollout history app -n $NS"), `Version "1": Halted: 1 of 2`)
+	})
 	last.Reaches(framework.RolloutPending, "status.versions")
 	ns.Pin("e-new", "1", "").Ready()
 	runs("e-new", "web:1")

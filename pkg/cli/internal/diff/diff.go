@@ -31,9 +31,9 @@ import (
 
 // Differ compares instances with what they would become.
 type Differ struct {
-	Cluster *Cluster
-	Engine  *engine.Engine
-	Inputs  v2spec.Cluster
+	Cluster   *Cluster
+	Engine    *engine.Engine
+	Inputs    v2spec.Cluster
 	Revisions *rollout.Store
 	// StrictEnforced says that the manager serves the strict webhook.
 	StrictEnforced bool
