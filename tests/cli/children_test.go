@@ -76,6 +76,21 @@ func TestRenderFollowsTheSetsAndTemplatesThatAParentRenders(t *testing.T) {
 	assert.Contains(t, f.objects("render -f a.yaml --children"), "ConfigMap blog/base")
 }
 
+func TestRenderFollowsV1alpha1Children(t *testing.T) {
+	const old = "{apiVersion: templates.stakater.com/v1alpha1, "
+	f := newFolder(t)
+	f.write("a.yaml", v2alpha1Object("TemplateInstance", "templateRef: {name: a}")+v2alpha1Object("Template", body(
+		old+"kind: TemplateInstance, metadata: {name: a}, spec: {template: service}}",
+		old+"kind: ClusterTemplateInstance, metadata: {name: a}, spec: {template: limits, selector: {matchLabels: {team: a}}}}")))
+	f.write("old.yaml", old+"kind: Template, metadata: {name: service}, resources: {manifests: [{apiVersion: v1, kind: Service, metadata: {name: a}}]}}\n---\n"+
+		old+"kind: Template, metadata: {name: limits}, resources: {manifests: [{apiVersion: v1, kind: LimitRange, metadata: {name: a}}]}}")
+	f.write("other.yaml", "{apiVersion: v1, kind: Namespace, metadata: {name: other}}")
+	objects := f.objects("render -f a.yaml -f old.yaml --children")
+	assert.Subset(t, slices.Collect(maps.Keys(objects)), []string{"Service default/a", "LimitRange default/a"})
+	assert.Contains(t, f.output("render -f a.yaml -f old.yaml -f other.yaml --rbac"), "limitranges", "although it selects no Namespace yet")
+	f.warns("render -f a.yaml --rbac", "Template limits is not among the files, so the role does not cover")
+}
+
 func TestRenderStopsChildrenAtTheManagersLimits(t *testing.T) {
 	f := newFolder(t)
 	own := func(suffix string) string {

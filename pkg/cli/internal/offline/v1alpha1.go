@@ -88,6 +88,11 @@ func (r *Renderer) targetNamespaces(p *v1alpha1Pair) (namespaces []*corev1.Names
 			namespaces = append(namespaces, namespace)
 		}
 	}
+	if len(namespaces) == 0 && r.ForRole {
+		// The operator needs the rights once a namespace is selected.
+		namespace, _ := r.namespace(r.defaultNamespace)
+		return []*corev1.Namespace{namespace}, nil
+	}
 	if len(namespaces) == 0 {
 		r.Warn(fmt.Sprintf("%s %s selects none of the Namespaces among the files", p.instance.Kind, p.instance.Name))
 	}
