@@ -74,6 +74,9 @@ func TestDiffCanFailOnlyForWhatWouldFail(t *testing.T) {
 	assert.Equal(t, "true", reportField(t, refused, "wouldFail"))
 	assert.Contains(t, reportField(t, refused, "failures"), `"reason": "ApplyFailed"`)
 
+	idle := framework.Manifest("TemplateInstanceSet", "name: idle", "spec: {templateRef: {name: app, version: '9'}, namespaceSelector: {matchLabels: {nobody: $NS}}}")
+	diffFiles(ns, idle, onFailure).Exits(0, `has no version "9"`)
+
 	repository := ns.ChartRepository(chartserver.Options{}, framework.ChartFiles{"templates/a.yaml": "{{ fail `broken chart` }}"})
 	chart := framework.Manifest("Template", "name: chart", "spec:\n  helm:\n"+framework.Indent(framework.Indent(framework.ChartAt(repository.URL(), "1.0.0", ""))))
 	// Each of these fails for a cause of its own.
