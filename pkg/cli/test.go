@@ -31,7 +31,7 @@ func testCommand() *cobra.Command {
     objects:
       - {kind: Deployment, spec: {replicas: 3}}
 
-A case may also give: instance, namespace, cluster, live, chart, kubeVersion, apiVersions.
+A case may also give: version, instance, namespace, cluster, live, chart, kubeVersion, apiVersions.
 It may also expect: absent, error, health, healthMessage, outputs, fields, snapshot.
 
 Random values and the clock are fixed. Objects are checked against the types of Kubernetes ` + schemas.Version().String() + `, and the CRDs given.

@@ -3,6 +3,8 @@ package cli
 import (
 	"fmt"
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -105,6 +107,8 @@ func TestAMistypedCaseNeverPasses(t *testing.T) {
 		"expect: {objects: [{kind: Deployment, spec: {replicaz: null}}]}":      "spec.replicaz: unknown field",
 		"expect: {absent: [{kind: Ingres}]}":                                   "Ingres could never match",
 		"expect: {absent: [{apiVersion: v1, kind: Deployment}]}":               "v1 Deployment could never match",
+		"expect: {absent: [{kind: Deployment, metadata: {name: wbe}}]}":        "no case of this file renders one of that name",
+		"expect: {absent: [{kind: Deployment, metadata: {namespace: shpo}}]}":  "its namespace is not known",
 		"expect: {absent: [{kind: Deployment, name: web}]}":                    "expect.absent[0].name: unknown field",
 		"live: [{kind: Deploymnet, status: {}}]" + some:                        "FILE:3: live[0]: Deploymnet matches no rendered object",
 		"live: [{kind: Deployment, status: {ready: 1}}]" + some:                "live[0].status.ready: unknown field",
@@ -120,12 +124,13 @@ func TestCasesCompareObjectsErrorsAndSchemas(t *testing.T) {
 	const some, containers = "\nexpect: {objects: [{kind: Deployment}]}", "expect:\n  objects:\n    - kind: Deployment\n      spec: {template: {spec: {containers: [\n        "
 	f := newFolder(t)
 	f.write("old.yaml", v1alpha1Template)
+	f.write("label.yaml", v2alpha1Object("Template", body("{apiVersion: v1, kind: ConfigMap, metadata: {name: a, labels: {version: 1.0+b}}}")))
 	f.write("beta.yaml", v2alpha1Object("Template", body("{apiVersion: batch/v1beta1, kind: CronJob, metadata: {name: a}}")))
 	f.runCases(map[string]string{
 		containers + "{name: web, image: a, args: [x, z], command: null}, {name: side}]}}}": "",
 		containers + "{name: web, image: b}]}}}":                                            `FILE:7: Deployment shop/web: spec.template.spec.containers[0].image: expected "b", got "a"`,
 		containers + "{name: web, args: [x]}]}}}":                                           `args: expected ["x"], got ["x","z"]`,
-		"expect: {absent: [{kind: Ingress}, {kind: Deployment, metadata: {name: other}}]}":  "",
+		"expect: {absent: [{kind: Ingress}, {kind: Secret, metadata: {namespace: shop}}]}":  "",
 		"expect: {absent: [{kind: Deployment}]}":                                            "FILE:3: expect.absent[0]: Deployment shop/web is rendered",
 
 		"parameters: {widget: maybe}\nexpect: {error: 'parameter \"widget\"'}": "",
@@ -139,6 +144,7 @@ func TestCasesCompareObjectsErrorsAndSchemas(t *testing.T) {
 		"cluster: [given.yaml]\nparameters: {widget: true, size: big}" + some:       "rendered Widget shop/w: spec.size: Invalid value: \"string\": must be of type integer",
 		"cluster: [given.yaml]\nparameters: {widget: true, size: 10}" + some:        "should be less than or equal to 9",
 		"cluster: [given.yaml]\nparameters: {widget: true, size: '1, a: b'}" + some: "rendered Widget shop/w: spec.a: unknown field",
+		"template: label.yaml\nexpect: {objects: [{kind: ConfigMap}]}":              `metadata.labels: Invalid value: "1.0+b"`,
 		"template: beta.yaml\nexpect: {objects: [{kind: CronJob}]}":                 "serves no CronJob in batch/v1beta1 since 1.25",
 
 		"template: old.yaml\nparameters: {PORT: '8'}\nexpect: {objects: [{kind: ConfigMap, data: {key: '9'}}]}": "",
@@ -179,6 +185,35 @@ func TestCasesStandInForTheCluster(t *testing.T) {
 	})
 }
 
+func TestACaseChoosesAVersionAndKnowsAliases(t *testing.T) {
+	const head, renders = "template: versions.yaml\n", "expect: {objects: [{kind: ConfigMap, data: {key: '%s'}}]}"
+	f := newFolder(t)
+	f.write("versions.yaml", v2alpha1Object("Template", `version: "0"`, body("{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, date: {}}"))+
+		v2alpha1Object("Template", `version: "1"`, body(configMap("a", "one")))+
+		v2alpha1Object("Template", `version: "2"`, "parameters: [{name: size, aliases: [count], value: two}]", body(configMap("a", "{{ .parameters.size }}"))))
+	f.write("pinned.yaml", v2alpha1Object("TemplateInstance", "templateRef: {name: a, version: '1'}"))
+	f.write("former.yaml", v2alpha1Object("TemplateInstance", "templateRef: {name: a}", "parameters: [{name: count, value: old}]"))
+	f.runCases(map[string]string{
+		head + fmt.Sprintf(renders, "two"):                                                      "",
+		head + "version: '1'\n" + fmt.Sprintf(renders, "one"):                                   "",
+		head + "version: '0'\n" + fmt.Sprintf(renders, "one"):                                   "versions.yaml:6: rendered ConfigMap default/a: date: unknown field",
+		head + "version: '3'\n" + fmt.Sprintf(renders, "two"):                                   "FILE:3: TemplateInstance a: spec.templateRef.version: VersionNotFound",
+		head + "instance: pinned.yaml\n" + fmt.Sprintf(renders, "one"):                          "",
+		head + "instance: former.yaml\nparameters: {size: new}\n" + fmt.Sprintf(renders, "new"): "",
+	})
+}
+
+func TestALinkedFolderIsRunOnce(t *testing.T) {
+	f := newFolder(t)
+	f.write("shared/a.test.yaml", "{name: a, template: ../invalid.yaml, parameters: {p: x}, expect: {objects: [{kind: ConfigMap}]}}")
+	f.write("invalid.yaml", v2alpha1Object("Template", "parameters: [{name: p, value: ''}]", body(configMap("a", `{{ required "no p" .parameters.p }}`))))
+	f.write("catalog/README.md", "Its cases are elsewhere.")
+	for name, target := range map[string]string{"one": "../shared", "two": "../shared", "loop": ".", "gone.yaml": "nowhere"} {
+		require.NoError(t, os.Symlink(target, filepath.Join(f.Dir, "catalog", name)))
+	}
+	assert.Equal(t, "ok   shared/a.test.yaml:1: a\n1 case passed\n", f.warns("test catalog", "it would be Invalid, since it does not render with its defaults"))
+}
+
 func TestAFolderWithoutCasesFails(t *testing.T) {
 	f := newFolder(t)
 	f.fails("test", "name a folder")
@@ -188,12 +223,14 @@ func TestAFolderWithoutCasesFails(t *testing.T) {
 	assert.Contains(t, f.Run("", "test", ".").Stdout, "FAIL a.test.yaml\n     a.test.yaml:1: the file has no cases")
 	f.write("b_test.yaml", "{name: b, template: template.yaml, expect: {snapshot: true}}")
 	f.fails("test .", "b_test.yaml holds a case that would not run")
+	f.write("a.test.json", `{"name": "a", "template": "template.yaml", "expect": {"snapshot": true}}`)
+	f.fails("test .", "a.test.json holds a case that would not run")
 }
 
 func TestACustomKindMayBeAbsentIfAnotherCaseRendersIt(t *testing.T) {
 	f := newFolder(t)
 	f.write("tested.yaml", testedTemplate)
-	f.write("a.test.yaml", "{name: without, template: tested.yaml, expect: {absent: [{kind: Widget}]}}\n---\n"+
+	f.write("a.test.yaml", "{name: without, template: tested.yaml, expect: {absent: [{kind: Widget, metadata: {name: w}}]}}\n---\n"+
 		"{name: with, template: tested.yaml, parameters: {widget: true}, expect: {objects: [{kind: Widget}]}}")
 	r := f.Run("", "test", ".")
 	assert.Zero(t, r.Code, r.Stdout)

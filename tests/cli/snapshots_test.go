@@ -65,6 +65,11 @@ func TestUpdateWritesSnapshotsAndNothingElse(t *testing.T) {
 	assert.Contains(t, report, "     -  greeting: bye\n     +  greeting: héllo\n")
 	assert.Contains(t, f.output("test a.test.yaml --update"), "(wrote "+snapshot+")")
 	assert.Equal(t, before, f.files())
+
+	f.write("snapshots/a.former-name.snap", "")
+	f.write("snapshots/a.b.of-another-file.snap", "")
+	assert.Equal(t, "Warning: no case of a.test.yaml compares snapshots/a.former-name.snap; delete it, or give its case snapshot: true\n",
+		f.Run("", "test", "a.test.yaml").Stderr)
 }
 
 // varying calls every function that reads the clock, a time zone or a source of random values.

@@ -20,6 +20,7 @@ import (
 type testCase struct {
 	Name     string `json:"name"`
 	Template string `json:"template"`
+	Version  string `json:"version"`
 	// Instance, and each entry of Cluster, is an object or the path of a file.
 	Instance    any            `json:"instance"`
 	Parameters  map[string]any `json:"parameters"`

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -14,19 +15,26 @@ import (
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/cli/internal/input"
 	"github.com/templateoperator/template-operator/pkg/kube/object"
+	"github.com/templateoperator/template-operator/pkg/parameters"
 	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
 
+// instancePrefix is what a field's path has in an instance, and lacks in a case.
+var instancePrefix = regexp.MustCompile(`^(metadata|spec\.templateRef|spec)\.`)
+
 // inputs holds the objects that a case gives.
 type inputs struct {
+	// versions holds the Template once for each version. template is the last of them, and so the latest.
+	versions           []*input.Object
 	template, instance *input.Object
 	cluster            []*input.Object
 }
 
 func (c *testCase) load() (in inputs, err error) {
-	if in.template, err = c.pick("template", c.Template, "Template", isTemplate); err != nil {
+	if in.versions, err = c.pick("template", c.Template, "Template", isTemplate); err != nil {
 		return in, err
 	}
+	in.template = in.versions[len(in.versions)-1]
 	for i, given := range c.Cluster {
 		objects, err := c.objectsAt(entry("cluster", i), given)
 		if err != nil {
@@ -37,7 +45,19 @@ func (c *testCase) load() (in inputs, err error) {
 	if in.instance, err = c.instanceOf(in); err != nil {
 		return in, err
 	}
-	return in, c.setParameters(in.instance)
+	if c.Version != "" {
+		if err := unstructured.SetNestedField(in.instance.Object, c.Version, "spec", "templateRef", "version"); err != nil {
+			return in, c.faultf("version", "it cannot be added to the instance: %v", err)
+		}
+	}
+	return in, c.setParameters(in.instance, parameters.AliasesOf(in.latest()))
+}
+
+// latest returns as much of the Template as decodes. The rest is left for the render to refuse.
+func (in inputs) latest() *v2alpha1.Template {
+	template := &v2alpha1.Template{}
+	_ = in.template.Into(template)
+	return template
 }
 
 func isTemplate(o *input.Object) bool { return o.Ours() && o.GetKind() == "Template" }
@@ -74,8 +94,9 @@ func (c *testCase) objectsAt(field string, given any) ([]*input.Object, error) {
 	return []*input.Object{o}, nil
 }
 
-// pick returns the one wanted object of a field that holds an object, FILE or FILE#NAME.
-func (c *testCase) pick(field string, given any, noun string, wanted func(*input.Object) bool) (*input.Object, error) {
+// pick returns the one wanted object of a field that holds an object, FILE or FILE#NAME. Only a Template comes more than
+// once, in its versions.
+func (c *testCase) pick(field string, given any, noun string, wanted func(*input.Object) bool) ([]*input.Object, error) {
 	var name string
 	if path, isPath := given.(string); isPath {
 		given, name, _ = strings.Cut(path, "#")
@@ -91,9 +112,12 @@ func (c *testCase) pick(field string, given any, noun string, wanted func(*input
 		}
 		return !wanted(o) || (name != "" && o.GetName() != name)
 	})
+	isAnother := func(o *input.Object) bool {
+		return !isTemplate(o) || object.IDOf(o.Unstructured) != object.IDOf(objects[0].Unstructured)
+	}
 	switch {
-	case len(objects) == 1:
-		return objects[0], nil
+	case len(objects) > 0 && !slices.ContainsFunc(objects[1:], isAnother):
+		return objects, nil
 	case len(names) == 0:
 		return nil, c.faultf(field, "it holds no %s; name another file, or correct the apiVersion and kind", noun)
 	}
@@ -103,7 +127,11 @@ func (c *testCase) pick(field string, given any, noun string, wanted func(*input
 // instanceOf returns the case's instance. Without one, it makes the plainest that the Template allows.
 func (c *testCase) instanceOf(in inputs) (*input.Object, error) {
 	if c.Instance != nil {
-		return c.pick("instance", c.Instance, "instance or set", isInstance)
+		picked, err := c.pick("instance", c.Instance, "instance or set", isInstance)
+		if err != nil {
+			return nil, err
+		}
+		return picked[0], nil
 	}
 	name := in.template.GetName()
 	spec := map[string]any{"template": name}
@@ -113,14 +141,12 @@ func (c *testCase) instanceOf(in inputs) (*input.Object, error) {
 			reference["namespace"] = namespace
 		}
 		spec = map[string]any{"templateRef": reference}
-		var template v2alpha1.Template
-		// What does not decode is left for the render to refuse.
-		if in.template.Into(&template) == nil && template.Spec.AppliesAsAccount() {
+		if in.latest().Spec.AppliesAsAccount() {
 			spec["serviceAccountRef"] = map[string]any{"name": "default"}
 		}
 	}
 	instance := c.document.Object(map[string]any{"spec": spec}, func(path string) string {
-		return strings.TrimPrefix(strings.TrimPrefix(path, "spec."), "metadata.")
+		return instancePrefix.ReplaceAllString(path, "")
 	})
 	instance.SetGroupVersionKind(in.template.GroupVersionKind().GroupVersion().WithKind("TemplateInstance"))
 	instance.SetName(name)
@@ -137,19 +163,19 @@ func onlyNamespace(objects []*input.Object) string {
 	return namespaces[0].GetName()
 }
 
-// setParameters puts the case's parameters in place of the instance's own.
-func (c *testCase) setParameters(instance *input.Object) error {
+// setParameters puts the case's parameters in place of the instance's own, under any of their names.
+func (c *testCase) setParameters(instance *input.Object, aliases parameters.Aliases) error {
 	if len(c.Parameters) == 0 {
 		return nil
 	}
+	names := slices.Sorted(maps.Keys(c.Parameters))
 	list, _, err := unstructured.NestedSlice(instance.Object, "spec", "parameters")
 	list = slices.DeleteFunc(list, func(given any) bool {
 		fields, _ := given.(map[string]any)
 		name, _ := fields["name"].(string)
-		_, replaced := c.Parameters[name]
-		return replaced
+		return slices.ContainsFunc(names, func(own string) bool { return aliases.Current(own) == aliases.Current(name) })
 	})
-	for _, name := range slices.Sorted(maps.Keys(c.Parameters)) {
+	for _, name := range names {
 		list = append(list, map[string]any{"name": name, "value": c.Parameters[name]})
 	}
 	if err = errors.Join(err, unstructured.SetNestedSlice(instance.Object, list, "spec", "parameters")); err != nil {

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/templateoperator/template-operator/pkg/cli/internal/crds"
 	"github.com/templateoperator/template-operator/pkg/kube/object"
@@ -89,18 +88,34 @@ func withBothFormsOfData(u *unstructured.Unstructured) map[string]any {
 	return secret
 }
 
-// checkAbsent is given the kinds that any case of the file renders, which shows that they exist.
-func (o *outcome) checkAbsent(rendered []schema.GroupKind) error {
+// checkAbsent is given the objects that any case of the file renders.
+func (o *outcome) checkAbsent(renderedInFile []*unstructured.Unstructured) error {
 	var errs []error
 	for i, absent := range o.Expect.Absent {
 		path := entry("expect.absent", i)
-		if !slices.ContainsFunc(slices.Concat(rendered, o.schemas.Kinds(absent.Kind)), absent.isOf) {
-			errs = append(errs, o.faultf(path, "%s could never match, since its kind is not known; "+
-				"correct it, give its CRD under cluster, or render one in another case of this file", absent))
+		if cause := o.whyNeverRendered(absent, renderedInFile); cause != "" {
+			errs = append(errs, o.faultf(path, "%s could never match, since %s", absent, cause))
 		}
 		for _, u := range absent.pick(o.objects) {
 			errs = append(errs, o.faultf(path, "%s is rendered", object.IDOf(u)))
 		}
 	}
 	return errors.Join(errs...)
+}
+
+// whyNeverRendered finds a mistyped kind, name or namespace, which would be absent whatever the Template does.
+func (o *outcome) whyNeverRendered(id identity, renderedInFile []*unstructured.Unstructured) string {
+	ofKind, named := id, id
+	ofKind.Metadata.Name, ofKind.Metadata.Namespace, named.Metadata.Namespace = "", "", ""
+	namespace := id.Metadata.Namespace
+	isInNamespace := func(u *unstructured.Unstructured) bool { return u.GetNamespace() == namespace }
+	switch {
+	case len(ofKind.pick(renderedInFile)) == 0 && !slices.ContainsFunc(o.schemas.Kinds(id.Kind), id.isOf):
+		return "its kind is not known; correct it, give its CRD under cluster, or render one in another case of this file"
+	case id.Metadata.Name != "" && len(named.pick(renderedInFile)) == 0:
+		return "no case of this file renders one of that name; correct the name, leave it out, or add a case that renders it"
+	case namespace != "" && !slices.ContainsFunc(renderedInFile, isInNamespace) && o.renderer.Find(object.ID{Kind: object.Namespace.Kind, Name: namespace}) == nil:
+		return "its namespace is not known; correct it, or give that Namespace under cluster"
+	}
+	return ""
 }

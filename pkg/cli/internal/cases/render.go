@@ -19,8 +19,9 @@ import (
 
 // caseWords turns advice about the render command's flags into advice about a case's keys.
 var caseWords = strings.NewReplacer(
-	"is not among the files", "is not in the case", "among the files", "in the case", "give it with -f, or correct", "correct",
-	" with -f", " under cluster", "or with --set", "or under parameters", "--namespace", "the case's namespace",
+	"is not among the files", "is not in the case", "give it with -f, or correct", "correct",
+	"among the files, which give", "in the case, which gives", "give that version with -f", "put that version beside the others",
+	"among the files", "in the case", " with -f", " under cluster", "or with --set", "or under parameters", "--namespace", "the case's namespace",
 	"--chart ", "chart ", "give one with -f, or remove the flag", "remove the key",
 )
 
@@ -45,14 +46,19 @@ func (r *Runner) render(ctx context.Context, c *testCase) (o *outcome, err error
 	o.renderer = &offline.Renderer{
 		Pool: r.Pool, Limits: r.Pool.Limits(), Charts: r.Charts, Test: &offline.Test{Member: c.Instance == nil},
 		Namespace: c.Namespace, Fallback: "default", KubeVersion: c.KubeVersion, APIVersions: c.APIVersions,
-		Warn: func(text string) { r.Warn(c.document.Position("") + ": " + caseWords.Replace(text)) },
+		Warn: func(text string) {
+			if !strings.HasPrefix(text, c.document.File+":") {
+				text = c.document.Position("") + ": " + text
+			}
+			r.Warn(caseWords.Replace(text))
+		},
 	}
 	if c.Chart != "" {
 		if o.renderer.LocalChart, err = offline.ReadChart(c.resolve(c.Chart), r.ChartOptions); err != nil {
 			return nil, c.failf("chart", "%s", caseWords.Replace(err.Error()))
 		}
 	}
-	objects := []*input.Object{o.inputs.template, o.inputs.instance}
+	objects := append(slices.Clone(o.inputs.versions), o.inputs.instance)
 	var given []*unstructured.Unstructured
 	for _, standIn := range o.inputs.cluster {
 		given = append(given, standIn.Unstructured)
@@ -71,8 +77,21 @@ func (r *Runner) render(ctx context.Context, c *testCase) (o *outcome, err error
 		o.failure = errors.New(caseWords.Replace(o.failure.Error()))
 	} else {
 		o.failure = o.checkSchemas(ctx)
+		r.warnIfInvalid(o.inputs.template)
 	}
 	return o, o.checkStandIns()
+}
+
+// warnIfInvalid makes the manager's dry run, once for each Template. A failure stops no instance, and so no case.
+func (r *Runner) warnIfInvalid(template *input.Object) {
+	position := template.Position("")
+	if isV1alpha1(template) || slices.Contains(r.validated, position) {
+		return
+	}
+	r.validated = append(r.validated, position)
+	if err := offline.DryRun(r.Pool, template); err != nil {
+		r.Warn(err.Error())
+	}
 }
 
 func (o *outcome) checkStandIns() error {
@@ -99,7 +118,7 @@ func (o *outcome) checkSchemas(ctx context.Context) error {
 				o.renderer.Warn(fmt.Sprintf("%s is not checked against a schema; give its CRD under cluster", kind))
 			}
 			for _, fault := range o.schemas.Check(ctx, u) {
-				errs = append(errs, fmt.Errorf("%s: rendered %s: %s: %s", o.inputs.template.Position(body), object.IDOf(u), fault.Path, fault.Problem))
+				errs = append(errs, fmt.Errorf("%s: rendered %s: %s: %s", out.TemplateFile().Position(body), object.IDOf(u), fault.Path, fault.Problem))
 			}
 		}
 	}
@@ -112,7 +131,7 @@ func (o *outcome) checkError() error {
 		return o.faultf("expect.error", "expected an error with %q, and the Template renders", o.Expect.Error)
 	}
 	message := o.failure.Error()
-	for _, given := range append([]*input.Object{o.inputs.template, o.inputs.instance}, o.inputs.cluster...) {
+	for _, given := range append(slices.Concat(o.inputs.versions, o.inputs.cluster), o.inputs.instance) {
 		message = regexp.MustCompile("(?m)^"+regexp.QuoteMeta(given.File())+`:\d+: `).ReplaceAllString(message, "")
 	}
 	if strings.Contains(message, strings.TrimSpace(o.Expect.Error)) {

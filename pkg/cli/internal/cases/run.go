@@ -7,7 +7,7 @@ import (
 	"strings"
 	"unicode"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/templateoperator/template-operator/pkg/charts"
@@ -29,6 +29,8 @@ type Runner struct {
 	Warn   func(string)
 
 	passed, failed int
+	// validated holds the positions of the Templates that have had their dry run.
+	validated []string
 }
 
 // Run runs the cases in some folders or files, and returns an error unless each has some and all of them pass.
@@ -51,7 +53,7 @@ func (r *Runner) Run(ctx context.Context, paths []string) error {
 	return nil
 }
 
-// runFile renders all of a file's cases before it judges one, since a kind that one renders may be absent in another.
+// runFile renders all of a file's cases before it judges one, since an object that one renders may be absent in another.
 func (r *Runner) runFile(ctx context.Context, file string) {
 	documents, err := input.ReadDocuments(file)
 	if err == nil && len(documents) == 0 {
@@ -62,7 +64,8 @@ func (r *Runner) runFile(ctx context.Context, file string) {
 		return
 	}
 	cases, outcomes, errs := make([]*testCase, len(documents)), make([]*outcome, len(documents)), make([]error, len(documents))
-	kinds, names := sets.Set[schema.GroupKind]{}, sets.Set[string]{}
+	var rendered []*unstructured.Unstructured
+	names := sets.Set[string]{}
 	for i, document := range documents {
 		if cases[i], errs[i] = newCase(document); errs[i] != nil {
 			continue
@@ -73,15 +76,13 @@ func (r *Runner) runFile(ctx context.Context, file string) {
 		}
 		names.Insert(cases[i].snapshotName())
 		if outcomes[i], errs[i] = r.render(ctx, cases[i]); errs[i] == nil {
-			for _, u := range outcomes[i].objects {
-				kinds.Insert(u.GroupVersionKind().GroupKind())
-			}
+			rendered = append(rendered, outcomes[i].objects...)
 		}
 	}
 	for i, c := range cases {
 		title, written := c.document.Position("")+": "+c.Name, false
 		if errs[i] == nil {
-			errs[i] = outcomes[i].check(kinds.UnsortedList())
+			errs[i] = outcomes[i].check(rendered)
 		}
 		// A case that fails otherwise has no render worth keeping.
 		if errs[i] == nil && c.Expect.Snapshot {
@@ -92,10 +93,16 @@ func (r *Runner) runFile(ctx context.Context, file string) {
 		}
 		r.report(title, errs[i])
 	}
+	// A case that is malformed may well have a snapshot.
+	if errors.Join(errs...) == nil {
+		for _, path := range unusedSnapshots(cases) {
+			r.Warn(fmt.Sprintf("no case of %s compares %s; delete it, or give its case snapshot: true", file, path))
+		}
+	}
 }
 
 // check compares the outcome with every expectation but the snapshot.
-func (o *outcome) check(renderedKinds []schema.GroupKind) error {
+func (o *outcome) check(renderedInFile []*unstructured.Unstructured) error {
 	switch {
 	case o.Expect.Error != "":
 		return o.checkError()
@@ -104,7 +111,7 @@ func (o *outcome) check(renderedKinds []schema.GroupKind) error {
 	case len(o.outputs) == 0:
 		return o.faultf("instance", "it selects none of the Namespaces in the case; give one that it selects under cluster")
 	}
-	return errors.Join(o.checkObjects(), o.checkAbsent(renderedKinds), o.checkStatus())
+	return errors.Join(o.checkObjects(), o.checkAbsent(renderedInFile), o.checkStatus())
 }
 
 func (r *Runner) report(title string, err error) {

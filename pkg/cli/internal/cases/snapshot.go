@@ -32,6 +32,26 @@ func (c *testCase) snapshotName() string {
 	return filepath.Join("snapshots", caseFileName.ReplaceAllString(filepath.Base(c.document.File), "")+"."+name+".snap")
 }
 
+// unusedSnapshots returns the snapshots that are named after the file of some cases, and that none of them expects.
+func unusedSnapshots(cases []*testCase) (paths []string) {
+	// What is left of a snapshot's name without its last two parts is that of its file.
+	fileOf := func(path string) string {
+		name := strings.TrimSuffix(path, ".snap")
+		return strings.TrimSuffix(name, filepath.Ext(name))
+	}
+	pathOf := func(c *testCase) string { return c.resolve(c.snapshotName()) }
+	first := pathOf(cases[0])
+	entries, _ := os.ReadDir(filepath.Dir(first)) // There need not be any snapshots.
+	for _, found := range entries {
+		path := filepath.Join(filepath.Dir(first), found.Name())
+		used := slices.ContainsFunc(cases, func(c *testCase) bool { return c.Expect.Snapshot && pathOf(c) == path })
+		if !used && filepath.Ext(path) == ".snap" && fileOf(path) == fileOf(first) {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
+
 // checkSnapshot reports whether it has written the snapshot, which it does only with update, and only if that differs.
 func (o *outcome) checkSnapshot(update bool) (written bool, err error) {
 	const field = "expect.snapshot"

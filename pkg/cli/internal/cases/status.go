@@ -152,7 +152,7 @@ func (o *outcome) checkFields(template *v2alpha1.Template, scope outputs.Scope) 
 	}
 	plan, err := outputs.Compile(declaration, source)
 	if err != nil {
-		return o.inputs.template.Explain(err)
+		return o.outputs[0].TemplateFile().Explain(err)
 	}
 	result, err := o.renderer.Pool.Start("", render.Request{Fields: outputs.FieldsInput(plan, scope, nil)}).Result()
 	if err != nil {

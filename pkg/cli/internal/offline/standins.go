@@ -38,6 +38,9 @@ func (r *Renderer) addTestObjects() error {
 // Find returns, after a Render, one of the objects that stand in for the cluster, or nil.
 func (r *Renderer) Find(id object.ID) *object.Live { return r.find(id) }
 
+// TemplateFile returns the version of the Template that was rendered.
+func (out *Output) TemplateFile() *input.Object { return out.templateFile }
+
 // Plural returns a kind's resource name.
 func (out *Output) Plural(kind schema.GroupKind) string {
 	found, _ := out.kinds.Find(kind.WithVersion("v1")) // An offline catalog finds every kind, in any version.

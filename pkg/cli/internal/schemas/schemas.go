@@ -11,10 +11,13 @@ import (
 	"sync"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metavalidation "k8s.io/apimachinery/pkg/api/validation"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	metav1validation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/apiserver/pkg/util/compatibility"
 	clientscheme "k8s.io/client-go/kubernetes/scheme"
@@ -88,7 +91,14 @@ func (c *Checker) Check(ctx context.Context, u *unstructured.Unstructured) []crd
 	if c.hasCRD(u) {
 		return c.rules.Admit(ctx, u.DeepCopy())
 	}
-	return c.Shape(u)
+	faults, metadata := c.Shape(u), field.NewPath("metadata")
+	for _, e := range slices.Concat(
+		metav1validation.ValidateLabels(u.GetLabels(), metadata.Child("labels")),
+		metavalidation.ValidateAnnotations(u.GetAnnotations(), metadata.Child("annotations")),
+	) {
+		faults = append(faults, crds.Fault{Path: e.Field, Problem: e.ErrorBody()})
+	}
+	return faults
 }
 
 // Shape returns the unknown fields and the wrong types in an object that may be incomplete, and may have a status.
