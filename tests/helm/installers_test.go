@@ -18,6 +18,9 @@ import (
 // releaseName is also the name of the instance.
 const releaseName = "app"
 
+// skipValidation spares Helm the parsing of the cluster's OpenAPI for each object. That would check only the tests' charts.
+const skipValidation = true
+
 // installer manages one release in its namespace. Each call returns when the hooks have run.
 type installer interface {
 	deploy(first bool, version string, archive []byte, stage string)
@@ -57,10 +60,12 @@ func (h helm3) deploy(first bool, _ string, archive []byte, stage string) {
 	require.NoError(h.T, err)
 	if first {
 		install := actionv3.NewInstall(h.config())
+		install.DisableOpenAPIValidation = skipValidation
 		install.ReleaseName, install.Namespace, install.Timeout = releaseName, h.Name, framework.Timeout
 		_, err = install.Run(chart, map[string]any{"stage": stage})
 	} else {
 		upgrade := actionv3.NewUpgrade(h.config())
+		upgrade.DisableOpenAPIValidation = skipValidation
 		upgrade.Namespace, upgrade.Timeout = h.Name, framework.Timeout
 		_, err = upgrade.Run(releaseName, chart, map[string]any{"stage": stage})
 	}
@@ -85,10 +90,12 @@ func (h helm4) deploy(first bool, _ string, archive []byte, stage string) {
 	require.NoError(h.T, err)
 	if first {
 		install := actionv4.NewInstall(h.config())
+		install.DisableOpenAPIValidation = skipValidation
 		install.ReleaseName, install.Namespace, install.Timeout, install.WaitStrategy = releaseName, h.Name, framework.Timeout, kubev4.HookOnlyStrategy
 		_, err = install.Run(chart, map[string]any{"stage": stage})
 	} else {
 		upgrade := actionv4.NewUpgrade(h.config())
+		upgrade.DisableOpenAPIValidation = skipValidation
 		upgrade.Namespace, upgrade.Timeout, upgrade.WaitStrategy = h.Name, framework.Timeout, kubev4.HookOnlyStrategy
 		_, err = upgrade.Run(releaseName, chart, map[string]any{"stage": stage})
 	}
