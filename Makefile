@@ -55,9 +55,10 @@ build: ## Build bin/template-operator
 	@echo "Building the operator (a few minutes the first time)"
 	$(GO) build -o bin/template-operator .
 
+# `make vet` runs vet, so the tests need not.
 .PHONY: test
 test: control-plane bin/helm bin/kustomize ## Run the tests, the end-to-end ones on a real control plane
-	$(GO) test -timeout 20m $(TESTFLAGS) ./...
+	$(GO) test -vet=off -timeout 20m $(TESTFLAGS) ./...
 
 .PHONY: test-unit
 test-unit: ## Run the unit tests, which need no control plane
