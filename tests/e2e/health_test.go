@@ -53,7 +53,7 @@ func TestHealthFollowsTheWorkloadAndLeavesReadyAlone(t *testing.T) {
 			playDeployment(web, 2)
 			app.Reaches(isHealthy)
 			ns.Kubectl("wait", "--for=condition=Healthy", "templateinstance/app", "--timeout=0")
-			assert.Regexp(t, `HEALTHY +AGE\napp +Ready +app +Reconciled +True `, ns.Kubectl("get", "templateinstance", "app"))
+			assert.Regexp(t, `HEALTHY +SYNCED +VERSION +AGE\napp +Ready +app +Reconciled +True `, ns.Kubectl("get", "templateinstance", "app"))
 
 			for replicas := range 2 {
 				web.PatchStatus(fmt.Sprintf(`status: {replicas: %d, updatedReplicas: 0, readyReplicas: 0, availableReplicas: 0, conditions: [{type: ReplicaFailure, status: "True", message: 'pods "web-%[1]d" is forbidden: exceeded quota: small'}]}`, replicas))
