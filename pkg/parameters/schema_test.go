@@ -45,6 +45,7 @@ func TestValuesThatBreakASchema(t *testing.T) {
 		{positive, `1.5`, "it must be of type integer", ""},
 		{positive, `0`, "it should be greater than or equal to 1", ""},
 		{"schema: {type: number, minimum: 0.5}", `0`, "it should be greater than or equal to 0.5", ""},
+		{"schema: {type: object, additionalProperties: false}", `{hunter2: a}`, ".hunter2 is an unknown field", ".[redacted] is an unknown field"},
 		{database, `{hunter2: a}`, ".host is required, .hunter2 is an unknown field", ".[redacted] is an unknown field, .host is required"},
 		{database, `{host: hunter2, ports: [1, 1, x]}`, ".host must be of type ipv4, .ports[1] repeats an earlier item, .ports[2] must be of type integer", ""},
 		{database, `{host: 10.0.0.1, ports: [3000000000]}`, ".ports[0] must be of type integer with format int32", ""},
@@ -67,8 +68,32 @@ func TestValuesThatBreakASchema(t *testing.T) {
 			func(Request) (any, error) { return c.value, nil })
 		assert.EqualError(t, err, `parameter "p": the value in the Secret does not fit the schema: `+c.ofSecret)
 	}
-	_, err := resolve(t, "{name: p, schema: {type: array}}", "{name: p, value: ["+strings.Repeat("1,", 2001)+"]}")
-	assert.ErrorContains(t, err, "has more than 2000 items and fields")
+}
+
+func TestTheWorkOfASchemaIsBounded(t *testing.T) {
+	const slow = "would take too long to check"
+	many := func(count int, item string) string { return "[" + strings.Repeat(item+",", count) + "]" }
+	for _, c := range []struct{ why, schema, value, want string }{
+		{"a long list of a usual shape", "{type: array, items: {type: object, required: [a], properties: {a: {type: string, pattern: '^[a-z]{1,63}$'}}}}", many(1000, "{a: shop}"), ""},
+		{"a long text", "{type: string, pattern: '^[a-z]+$'}", strings.Repeat("a", 1<<20), ""},
+		{"too many parts", "{type: array}", many(2001, "1"), "has more than 2000 items and fields"},
+		{"missing fields", "{type: array, items: {type: object, required: " + many(50, "a") + "}}", many(2000, "{}"), slow},
+		{"alternatives", "{type: array, items: {type: string, anyOf: " + many(50, "{minLength: 5}") + "}}", many(2000, "a"), slow},
+		{"a pattern on a long text", "{type: string, pattern: '[ab]{1,1000}c'}", strings.Repeat("a", 1<<20), slow},
+		{"a long key in every fault", "{type: object, additionalProperties: {type: array, items: {type: integer}}}", `'{"` + strings.Repeat("k", 1<<16) + `": ` + many(1000, "true")[:5000] + "]}'", slow},
+		{"levels", strings.Repeat("{type: array, items: ", 20) + "{type: string}" + strings.Repeat("}", 20), "[]", "has more than 20 levels"},
+		{"patterns", "{type: string, pattern: '" + strings.Repeat("a{1000}", 50) + "'}", "a", "its patterns are too large"},
+	} {
+		definitions, err := Define(list[v2alpha1.TemplateParameterDefinition](t, "{name: p, schema: "+c.schema+"}"))
+		if err == nil {
+			_, err = definitions.Resolve(list[v2alpha1.TemplateParameter](t, "{name: p, value: "+c.value+"}"), nil)
+		}
+		if c.want == "" {
+			assert.NoError(t, err, c.why)
+		} else {
+			assert.ErrorContains(t, err, c.want, c.why)
+		}
+	}
 }
 
 func TestASchemaCoversEveryOrigin(t *testing.T) {
@@ -97,6 +122,8 @@ func TestSchemasThatAreRefused(t *testing.T) {
 		"schema: {type: int, minimum: 1}":                                       "schema.type: Unsupported value",
 		"schema: {type: integer, minimun: 1}":                                   "schema.minimun: is not a keyword",
 		"schema: {type: integer, minimum: one}":                                 `schema.minimum: cannot be "one"`,
+		"schema: {type: integer, minimum: 0.5}":                                 "schema.minimum: must be a whole number",
+		"schema: {type: number, multipleOf: 0}":                                 "schema.multipleOf: must be above 0",
 		"schema: {type: string, minimum: 1}":                                    "schema.minimum: has no effect on the type string",
 		"schema: {type: string, format: emial}":                                 `knows no format "emial"`,
 		"schema: {type: string, pattern: '('}":                                  "schema.pattern: Invalid value: must be a valid regular expression",

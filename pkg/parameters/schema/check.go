@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -15,8 +16,7 @@ import (
 	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
 
-// maxParts bounds the items and fields in a value. The validator runs in the manager, and compares each fault that it
-// finds with all earlier ones.
+// maxParts bounds the items and fields in a value, also those of which the schema says nothing.
 const maxParts = 2000
 
 // fault is one broken rule. Its path starts with root, and its problem has no part of the value in it.
@@ -29,6 +29,11 @@ func (s *Schema) Check(value any, secret bool) error {
 	wrapped := map[string]any{root: copyFor(&own, value, &budget)}
 	if budget < 0 {
 		return fmt.Errorf("has more than %d items and fields, which is the limit for a parameter with a schema", maxParts)
+	}
+	budget = maxCost
+	s.price.charge(value, 0, &budget)
+	if budget < 0 {
+		return errors.New("would take too long to check against the schema; make it smaller, or ask the Template's author for a simpler schema")
 	}
 	var faults []fault
 	for _, err := range s.validator.Validate(wrapped).Errors {

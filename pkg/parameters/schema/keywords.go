@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
@@ -105,6 +106,13 @@ func checkKeyword(node map[string]any, keyword string) string {
 	if value == nil || json.Unmarshal(object.Encode(map[string]any{keyword: value}), &props) != nil {
 		return fmt.Sprintf("cannot be %.40s; write it as in a CustomResourceDefinition", object.Encode(node[keyword]))
 	}
+	// The validator would refuse every value, and not say why.
+	if bound, isFloat := value.(float64); isFloat && typeName == "integer" && slices.Contains(numberKeywords, keyword) && bound != math.Trunc(bound) {
+		return "must be a whole number for the type integer; round it, or use the type number"
+	}
+	if props.MultipleOf != nil && *props.MultipleOf <= 0 {
+		return "must be above 0"
+	}
 	format := &spec.Schema{SchemaProps: spec.SchemaProps{Type: []string{cmp.Or(typeName, "string")}, Format: props.Format}}
 	if props.Format != "" && (len(validation.GetUnrecognizedFormats(format, environment.DefaultCompatibilityVersion())) > 0) {
 		return fmt.Sprintf("Kubernetes knows no format %q for this type; correct it, or use pattern", props.Format)
@@ -123,7 +131,7 @@ func complete(node map[string]any) {
 	case additional == true, additional == nil && len(properties) == 0:
 		delete(node, "additionalProperties")
 		node[preserveUnknown] = true
-	case additional == false && len(properties) > 0:
+	case additional == false:
 		delete(node, "additionalProperties")
 		delete(node, preserveUnknown)
 	}

@@ -38,6 +38,7 @@ type Schema struct {
 	// structure and validator are for an object that has the value under root.
 	structure *structural.Structural
 	validator validation.SchemaValidator
+	price     *price
 }
 
 // parameterTypes holds, for each type of OpenAPI, the type of parameter that converts to it.
@@ -84,11 +85,15 @@ func compile(raw []byte, declared v2alpha1.ParameterType) (*Schema, error) {
 	if err := matchType(written, declared); err != nil {
 		return nil, err
 	}
+	priced, err := priceSchema(written)
+	if err != nil {
+		return nil, err
+	}
 	if faults := prepare(written, "schema", false); len(faults) > 0 {
 		return nil, errors.New(messages.List(faults, "; "))
 	}
-	s, internal := &Schema{}, apiextensions.JSONSchemaProps{}
-	err := json.Unmarshal(object.Encode(written), &s.Props)
+	s, internal := &Schema{price: priced}, apiextensions.JSONSchemaProps{}
+	err = json.Unmarshal(object.Encode(written), &s.Props)
 	if err == nil {
 		err = apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(&s.Props, &internal, nil)
 	}

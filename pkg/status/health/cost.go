@@ -1,8 +1,6 @@
 package health
 
 import (
-	"regexp"
-	"regexp/syntax"
 	"strings"
 
 	"github.com/google/cel-go/common/operators"
@@ -10,6 +8,8 @@ import (
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
 	"github.com/google/cel-go/common/types/traits"
+
+	"github.com/templateoperator/template-operator/pkg/kube/regexpcost"
 )
 
 // Rules run in the manager, on objects that tenants fill, so each step is paid for before it runs. cel-go's own limit
@@ -23,13 +23,6 @@ const (
 	bytesPerUnit = 100
 	// meterName is the variable that holds an evaluation's meter. No expression can spell it.
 	meterName = "#meter"
-)
-
-// These find the parts of a regular expression that are short, and slow to parse.
-var (
-	unicodeClass = regexp.MustCompile(`\\[pP]`)
-	ignoresCase  = regexp.MustCompile(`\(\?[a-zA-Z]*i`)
-	wideRange    = regexp.MustCompile(`-(\\x\{|[^[:ascii:]])`)
 )
 
 // callCost prices a call by the size of its arguments.
@@ -58,7 +51,8 @@ func callCost(function string, args []ref.Val) uint64 {
 		sum += weights[0] * weights[1] / bytesPerUnit
 	case overloads.Matches:
 		pattern, _ := args[1].(types.String)
-		sum += bytesPerUnit * matchCost(string(pattern), weights[0])
+		parsing, size := regexpcost.Of(string(pattern), maxCost)
+		sum += bytesPerUnit * (parsing + size*(weights[0]+bytesPerUnit)/bytesPerUnit)
 	}
 	if strings.HasPrefix(function, "get") && len(args) == 2 {
 		// getHours and its like read the file of a time zone.
@@ -92,38 +86,4 @@ func weigh(value ref.Val, limit uint64) (weight uint64) {
 		}
 	}
 	return weight
-}
-
-// matchCost prices compiling a pattern, and running it on a text of this length.
-func matchCost(pattern string, length uint64) uint64 {
-	cost := uint64(len(pattern)) + tableCost(pattern)
-	if cost > maxCost {
-		return cost
-	}
-	parsed, err := syntax.Parse(pattern, syntax.Perl)
-	if err != nil {
-		return cost
-	}
-	return cost + instructions(parsed)*(length+bytesPerUnit)/bytesPerUnit
-}
-
-// tableCost prices the tables of characters that parsing a pattern builds. To ignore case, it visits all of a range.
-func tableCost(pattern string) uint64 {
-	cost := 100 * len(unicodeClass.FindAllStringIndex(pattern, -1))
-	if ignoresCase.MatchString(pattern) {
-		cost += 10_000 * len(wideRange.FindAllStringIndex(pattern, -1))
-	}
-	return uint64(cost)
-}
-
-// instructions returns about how large a pattern is once its counts, as in a{500}, are written out.
-func instructions(pattern *syntax.Regexp) uint64 {
-	size := uint64(1)
-	if pattern.Op == syntax.OpLiteral {
-		size = uint64(len(pattern.Rune))
-	}
-	for _, part := range pattern.Sub {
-		size += instructions(part)
-	}
-	return size * uint64(max(pattern.Min, pattern.Max, 1))
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/google/cel-go/ext"
 	"github.com/google/cel-go/interpreter"
 
+	"github.com/templateoperator/template-operator/pkg/kube/regexpcost"
 	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
 
@@ -99,7 +100,7 @@ func (l language) check(node ast.Expr, secret bool) error {
 	}
 	if call.FunctionName() == overloads.Matches {
 		// Validation has no meter, so a pattern that is slow to parse is left to the evaluation.
-		if pattern, ok := call.Args()[len(call.Args())-1].AsLiteral().(types.String); ok && tableCost(string(pattern)) == 0 {
+		if pattern, ok := call.Args()[len(call.Args())-1].AsLiteral().(types.String); ok && regexpcost.Tables(string(pattern)) == 0 {
 			_, err := syntax.Parse(string(pattern), syntax.Perl)
 			return err
 		}
