@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 )
@@ -71,7 +72,9 @@ func (ds Definitions) Warnings(given []v2alpha1.TemplateParameter) (warnings War
 			warnings = append(warnings, EntryError{Parameter: parameter.Name, Err: fmt.Errorf("has been renamed; call it %q", d.Name)})
 		}
 		if d.Deprecated != "" {
-			warnings = append(warnings, EntryError{Parameter: parameter.Name, Err: errors.New("is deprecated: " + strings.Join(strings.Fields(d.Deprecated), " "))})
+			// The API server drops a warning that has a control character.
+			words := strings.FieldsFunc(d.Deprecated, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
+			warnings = append(warnings, EntryError{Parameter: parameter.Name, Err: errors.New("is deprecated: " + strings.Join(words, " "))})
 		}
 	}
 	return warnings

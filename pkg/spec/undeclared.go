@@ -16,22 +16,34 @@ import (
 // parameter has as its name. With onlyAliases, it covers only the keys that are former names.
 func undeclaredReads(template *v2alpha1.Template, onlyAliases bool) error {
 	aliases := parameters.AliasesOf(template)
+	// problemWith ends a sentence that says who reads a key, or is empty.
+	problemWith := func(key string) string {
+		if name, isAlias := aliases[key]; isAlias {
+			return fmt.Sprintf("reads the parameter %q, which is only an alias; read it as %q", key, name)
+		}
+		if onlyAliases || slices.ContainsFunc(template.Spec.Parameters, func(p v2alpha1.TemplateParameterDefinition) bool { return p.Name == key }) {
+			return ""
+		}
+		return fmt.Sprintf("reads the parameter %q, which the Template does not declare; correct the name, or add it to spec.parameters", key)
+	}
 	var warnings []error
 	check := func(path, body string) {
 		for _, read := range reads.Parameters(body) {
-			problem := "which the Template does not declare; correct the name, or add it to spec.parameters"
-			if name, isAlias := aliases[read.Name]; isAlias {
-				problem = fmt.Sprintf("which is only an alias; read it as %q", name)
-			} else if onlyAliases || slices.ContainsFunc(template.Spec.Parameters, func(p v2alpha1.TemplateParameterDefinition) bool { return p.Name == read.Name }) {
-				continue
+			if problem := problemWith(read.Name); problem != "" {
+				warnings = append(warnings, messages.At(path, render.AtLine(read.Line, fmt.Sprintf("%s: line %d %s", path, read.Line, problem))))
 			}
-			text := fmt.Sprintf("%s: line %d reads the parameter %q, %s", path, read.Line, read.Name, problem)
-			warnings = append(warnings, messages.At(path, render.AtLine(read.Line, text)))
 		}
 	}
 	check(BodyPath(template), source(template).Body)
 	for i, patch := range patches(template.Spec.Helm) {
 		check(fmt.Sprintf("spec.helm.patches[%d].patch", i), patch.Template)
+	}
+	if plan, _ := OwnStatusFields(template); plan != nil { // An earlier step has reported its error.
+		for _, key := range plan.Parameters() {
+			if problem := problemWith(key); problem != "" {
+				warnings = append(warnings, messages.At("spec.status", errors.New("spec.status: a field or check "+problem)))
+			}
+		}
 	}
 	return errors.Join(warnings...)
 }

@@ -21,7 +21,7 @@ retiredVersions: ["0"]
 targetNamespaces: {selector: {matchLabels: {tenant: $NS}}}
 parameters:
   - {name: image, type: string, required: true, pattern: '^[a-z:0-9]+$', description: What to run., aliases: [img]}
-  - {name: replicas, type: number, value: 2, schema: {type: integer, minimum: 1}}
+  - {name: replicas, value: 2, schema: {type: integer, minimum: 1}}
   - {name: "no", type: string, value: "small\n\u202e", enum: ["small\n\u202e", large]}
   - {name: region, value: eu, disableOverride: true}
   - {name: debug, type: bool, deprecated: It does nothing.}
@@ -71,7 +71,7 @@ template-catalog web 2 Valid Anyone yes A [31mweb app.
 	explained := ns.CLI("", "explain web"+flags).Exits(0)
 	explained.Without("hunter2", "\x1b", "\u202e", "Warning")
 	for _, want := range []string{
-		" image (string, required)\n Description: What to run.\n Pattern: ^[a-z:0-9]+$\n Aliases: img\n",
+		"Parameters of version 2:\n image (string, required)\n Description: What to run.\n Pattern: ^[a-z:0-9]+$\n Aliases: img\n",
 		" replicas (number)\n Default: 2\n Schema: {\"minimum\":1,\"type\":\"integer\"}\n",
 		` One of: "small\n\u202e", "large"`, " region (any type, fixed)\n Default: \"eu\"\n", " Deprecated: It does nothing.\n",
 		` Default: read from key "token" of Secret vault`, " running {.data.key} of ConfigMap {.instance.name}\n", " size int\n",
@@ -81,9 +81,8 @@ template-catalog web 2 Valid Anyone yes A [31mweb app.
 	}
 
 	starter := ns.CLI("", "explain web -o yaml"+flags).Exits(0, `fill in spec.serviceAccountRef, parameter "image"`).Stdout
-	require.NoError(t, tenant.Apply(starter))
-	ns.Instance("web").Reaches("Ready=False/InvalidParameter", "image")
-	filled := strings.Replace(starter, `value: ""`, "value: shop:1", 1)
+	require.ErrorContains(t, tenant.Apply(starter), `parameter "image": set exactly one of value and valueFrom`)
+	filled := strings.Replace(starter, "# fill in", "shop:1", 1)
 	require.NoError(t, tenant.Apply(regexp.MustCompile(`# (- name|  value)`).ReplaceAllString(filled, "$1")), "with every optional parameter too")
 	ns.Instance("web").Ready()
 	ns.ConfigMap("web").AssertField(".data.key", "shop:1")

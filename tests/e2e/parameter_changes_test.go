@@ -27,8 +27,11 @@ func TestARenamedParameterKeepsItsInstancesAndSetsWorking(t *testing.T) {
 	app.Ready()
 	generated := ns.ConfigMap("web-a").Field(".data.key")
 
-	ns.Publish(framework.Anywhere+framework.Revert+"version: '2'\nparameters: [{name: title, aliases: [app], required: true}, {name: debug, deprecated: it does nothing}]", body("title"))
+	const second = framework.Anywhere + framework.Revert + `version: '2'
+parameters: [{name: title, aliases: [app], required: true}, {name: debug, deprecated: "it does\anothing"}]`
 	const renamed, deprecated = `parameter "app": has been renamed; call it "title"`, `parameter "debug": is deprecated: it does nothing`
+	ns.Diff(second, body("title"), "").Exits(1, "$NS/app: "+renamed, deprecated)
+	ns.Publish(second, body("title"))
 	app.Reaches(parametersResolved, renamed, deprecated)
 	assert.Equal(t, "title", app.Ready().ResolvedParameters[0].Name)
 	ns.ConfigMap("web-a").AssertField(".data.key", generated)
@@ -72,7 +75,7 @@ func TestAValueThatBreaksTheSchemaRunsNoHook(t *testing.T) {
 
 func TestATemplateWithoutADryRunWarnsOfMisspeltParameters(t *testing.T) {
 	ns := framework.Parallel(t)
-	const spec, misspelt = "parameters: [{name: image, required: true}]\n", `reads the parameter "imgae", which the Template does not declare`
+	const spec, misspelt = "parameters: [{name: image, aliases: [img], required: true}]\n", `reads the parameter "imgae", which the Template does not declare`
 	body := framework.ConfigMap("web", "{{ .parameters.imgae | quote }}")
 	ns.Diff(spec, body, "").Exits(1, misspelt)
 
@@ -82,8 +85,10 @@ func TestATemplateWithoutADryRunWarnsOfMisspeltParameters(t *testing.T) {
 	ns.Template("app").Reaches("DryRunRendered=False/DryRunSkipped", misspelt)
 	ns.Template("app").Reaches("Valid=True/ValidationSucceeded", misspelt)
 
-	ns.PublishChart(spec, ns.ServedChart(framework.GreetingChart)+"patches: [{patch: 'data: {a: {{ .parameters.tga }} }'}]\n"+
+	const status = `status: {fields: [{path: a, value: '{{ .spec.image }}{{ .spec.tag }}', when: [{field: parameters.img, exists: true}]}]}` + "\n"
+	ns.PublishChart(spec+status, ns.ServedChart(framework.GreetingChart)+"patches: [{patch: 'data: {a: {{ .parameters.tga }} }'}]\n"+
 		framework.ValuesTemplate("greeting: {{ .parameters.imgae }}"))
 	ns.Template("app").Reaches("DryRunRendered=False/DryRunSkipped",
-		"spec.helm.valuesTemplate: line 1 "+misspelt, `spec.helm.patches[0].patch: line 1 reads the parameter "tga"`)
+		"spec.helm.valuesTemplate: line 1 "+misspelt, `spec.helm.patches[0].patch: line 1 reads the parameter "tga"`,
+		`spec.status: a field or check reads the parameter "img", which is only an alias`, `a field or check reads the parameter "tag"`)
 }

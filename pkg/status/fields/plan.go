@@ -83,6 +83,17 @@ func (p *Plan) Reads(path ...string) bool { return p.reads.overlaps(path...) }
 // Mentions is Reads for a path that is named, and not only read as part of the whole context.
 func (p *Plan) Mentions(path ...string) bool { return p.reads.mentions(path...) }
 
+// Parameters returns the parameters that a field or check reads by name, in order.
+func (p *Plan) Parameters() (names []string) {
+	for _, path := range p.reads {
+		if len(path) > 1 && path[0] == "parameters" {
+			names = append(names, path[1])
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
 // SyntaxCheck returns the input for which Evaluate reports only templates that do not parse.
 func (p *Plan) SyntaxCheck() *Input {
 	return &Input{Fields: p.Fields, External: p.External, SyntaxOnly: true}

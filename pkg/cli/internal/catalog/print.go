@@ -52,7 +52,9 @@ func Explain(out io.Writer, template *v2alpha1.Template) {
 	}
 	terminal.New(out).Table("", head)
 
-	if len(spec.Parameters) > 0 {
+	if len(spec.Parameters) > 0 && spec.Version != "" {
+		fmt.Fprintf(out, "\nParameters of version %s:\n", exact(spec.Version))
+	} else if len(spec.Parameters) > 0 {
 		fmt.Fprintln(out, "\nParameters:")
 	}
 	for _, parameter := range spec.Parameters {
@@ -89,7 +91,7 @@ func (f *facts) add(label string, texts ...string) {
 }
 
 func traits(p v2alpha1.TemplateParameterDefinition) string {
-	text := cmp.Or(string(p.Type), "any type")
+	text := cmp.Or(string(parameters.TypeOf(p)), "any type")
 	switch {
 	case p.Required:
 		text += ", required"

@@ -57,7 +57,8 @@ spec:
 
 // parameterEntry writes an item of spec.parameters, with a prefix on its lines, under what there is to know of it.
 func parameterEntry(p v2alpha1.TemplateParameterDefinition, prefix string) string {
-	value := `""`
+	// The server drops a null, so an entry that was left like this is refused, where "" would be applied.
+	value := "# fill in"
 	if p.Value != nil {
 		value = valueText(p.Value)
 		p.Value = nil

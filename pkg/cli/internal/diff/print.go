@@ -80,6 +80,7 @@ func (p Printer) printTemplate(t *Template) {
 		p.Out.Linef("  %d shown below, with the set", ofSets)
 	}
 	p.printRollout(t.Rollout)
+	p.warnOfFleet(t.instances)
 }
 
 // printProposedInstances sums up each instance in the files, and shows those that are in no Template's summary.

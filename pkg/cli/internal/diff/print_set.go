@@ -105,13 +105,18 @@ func sample(instances []*Instance, grouped []*group) (shown []*Instance, complet
 	}), false
 }
 
-// warnOfSet gives the set's own warnings, and each of its instances' for the first instance that has it.
+// warnOfSet gives the set's own warnings, and those of its instances.
 func (p Printer) warnOfSet(s *Set) {
 	for _, warning := range s.Warnings {
 		p.Notes.Warn(warning)
 	}
+	p.warnOfFleet(s.instances)
+}
+
+// warnOfFleet gives each warning for the first instance that has it.
+func (p Printer) warnOfFleet(instances []*Instance) {
 	given := sets.Set[string]{}
-	for _, instance := range s.instances {
+	for _, instance := range instances {
 		// One that is in the files has had its warnings.
 		if instance.Edit != nil {
 			continue
