@@ -147,5 +147,5 @@ func TestASchemaIsCompiledOnce(t *testing.T) {
 	}
 	first := compile()
 	assert.Same(t, first, compile())
-	assert.Equal(t, "number", first.Props.Type)
+	assert.Equal(t, v2alpha1.ParameterTypeNumber, first.Type())
 }

@@ -32,9 +32,6 @@ const root = "value"
 
 // Schema is a compiled schema. It is shared, so nobody may change it.
 type Schema struct {
-	// Props is the schema as a CustomResourceDefinition takes it for a field, with what its author could leave out.
-	Props apiextensionsv1.JSONSchemaProps
-
 	// structure and validator are for an object that has the value under root.
 	structure *structural.Structural
 	validator validation.SchemaValidator
@@ -52,7 +49,9 @@ var parameterTypes = map[string]v2alpha1.ParameterType{
 }
 
 // Type returns the type that values are converted to before they are checked, or "" if the schema allows several.
-func (s *Schema) Type() v2alpha1.ParameterType { return parameterTypes[s.Props.Type] }
+func (s *Schema) Type() v2alpha1.ParameterType {
+	return parameterTypes[s.structure.Properties[root].Type]
+}
 
 // compiled spares each reconcile of a fleet the compiling of its Template's schemas.
 var compiled = lru.New(1024)
@@ -92,10 +91,10 @@ func compile(raw []byte, declared v2alpha1.ParameterType) (*Schema, error) {
 	if faults := prepare(written, "schema", false); len(faults) > 0 {
 		return nil, errors.New(messages.List(faults, "; "))
 	}
-	s, internal := &Schema{price: priced}, apiextensions.JSONSchemaProps{}
-	err = json.Unmarshal(object.Encode(written), &s.Props)
+	s, props, internal := &Schema{price: priced}, apiextensionsv1.JSONSchemaProps{}, apiextensions.JSONSchemaProps{}
+	err = json.Unmarshal(object.Encode(written), &props)
 	if err == nil {
-		err = apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(&s.Props, &internal, nil)
+		err = apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(&props, &internal, nil)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("schema: %w", err)
