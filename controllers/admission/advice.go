@@ -8,7 +8,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/util/json"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
@@ -18,29 +17,21 @@ import (
 
 // This file warns the author of an instance whose spec may be valid, and yet will not do what they meant.
 
-func (a *Authors) withAdvice(found findings, request admission.Request, instance *v2alpha1.TemplateInstance) findings {
-	preview := found.preview
-	found.preview = func(ctx context.Context) error { return errors.Join(preview(ctx), a.advise(ctx, request, instance)) }
-	return found
+// suggest is for an instance whose Template is missing, or does not serve it.
+func (a *Authors) suggest(ctx context.Context, instance *v2alpha1.TemplateInstance) error {
+	if suggestion := spec.SuggestNamesakes(ctx, a.Cache, instance); suggestion != "" {
+		return errors.New(suggestion)
+	}
+	return nil
 }
 
-// advise tells nothing of a Template that does not serve the instance's namespace.
-func (a *Authors) advise(ctx context.Context, request admission.Request, instance *v2alpha1.TemplateInstance) error {
-	template, namespace := &v2alpha1.Template{}, &corev1.Namespace{}
-	served := a.Cache.Get(ctx, instance.TemplateKey(), template, client.UnsafeDisableDeepCopy) == nil &&
-		a.Cache.Get(ctx, client.ObjectKey{Name: instance.Namespace}, namespace, client.UnsafeDisableDeepCopy) == nil &&
-		spec.Admits(template, namespace)
-	if !served {
-		if suggestion := spec.SuggestNamesakes(ctx, a.Cache, instance); suggestion != "" {
-			return errors.New(suggestion)
-		}
-		return nil
-	}
+// advise warns of an edit that will have no effect.
+func (a *Authors) advise(request admission.Request, instance *v2alpha1.TemplateInstance, latest *v2alpha1.Template, namespace *corev1.Namespace) error {
 	// A pinned instance is compared with its own version.
-	template, err := a.Revisions.Pinned(template, instance.Spec.TemplateRef)
+	template, err := a.Revisions.Pinned(latest, instance.Spec.TemplateRef)
 	switch {
 	case err != nil:
-		return nil //nolint:nilerr // preview reports an unknown version.
+		return nil //nolint:nilerr // previewRevision reports an unknown version.
 	case instance.Spec.Suspend && !instance.Suspended(template):
 		return fmt.Errorf("spec.suspend has no effect: the Template %s has sync.mode strict, so changes and repairs go on; "+
 			"only its publisher can change that", instance.TemplateKey())

@@ -111,7 +111,7 @@ func (a *Authors) inspect(ctx context.Context, request admission.Request) (findi
 	if refusal, err := a.refusalForSets(ctx, request, instance); refusal != "" || err != nil {
 		return findings{faults: []string{refusal}}, err
 	}
-	return a.withAdvice(a.inspectInstance(ctx, instance), request, instance), nil
+	return a.inspectInstance(ctx, request, instance), nil
 }
 
 func sameSpec(before, after []byte) bool {

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/kube/discovery"
@@ -23,7 +24,7 @@ import (
 // discoveryTimeout is how long an author waits in all for kinds that the manager does not know yet.
 const discoveryTimeout = 2 * time.Second
 
-func (a *Authors) inspectInstance(ctx context.Context, instance *v2alpha1.TemplateInstance) findings {
+func (a *Authors) inspectInstance(ctx context.Context, request admission.Request, instance *v2alpha1.TemplateInstance) findings {
 	ctx, cancel := context.WithTimeout(ctx, discoveryTimeout)
 	defer cancel()
 	var found findings
@@ -50,7 +51,9 @@ func (a *Authors) inspectInstance(ctx context.Context, instance *v2alpha1.Templa
 			found.permissions = append(found.permissions, a.permissionsToRead(ctx, parameter.Name, source)...)
 		}
 	}
-	found.preview = func(ctx context.Context) error { return errors.Join(append(unparsed, a.preview(ctx, instance))...) }
+	found.preview = func(ctx context.Context) error {
+		return errors.Join(append(unparsed, a.preview(ctx, request, instance))...)
+	}
 	return found
 }
 
@@ -82,19 +85,20 @@ func (a *Authors) permissionsToRead(ctx context.Context, parameter string, sourc
 
 // preview returns what the instance's status would report at once. A Template that does not serve the
 // namespace reveals nothing else about itself.
-func (a *Authors) preview(ctx context.Context, instance *v2alpha1.TemplateInstance) error {
+func (a *Authors) preview(ctx context.Context, request admission.Request, instance *v2alpha1.TemplateInstance) error {
 	template, namespace := &v2alpha1.Template{}, &corev1.Namespace{}
 	err := a.Cache.Get(ctx, instance.TemplateKey(), template, client.UnsafeDisableDeepCopy)
 	if apierrors.IsNotFound(err) {
-		return fmt.Errorf("the Template %s does not exist yet; the instance will wait for it", instance.TemplateKey())
+		return errors.Join(fmt.Errorf("the Template %s does not exist yet; the instance will wait for it", instance.TemplateKey()), a.suggest(ctx, instance))
 	}
 	if err != nil || a.Cache.Get(ctx, client.ObjectKey{Name: instance.Namespace}, namespace, client.UnsafeDisableDeepCopy) != nil {
 		return nil //nolint:nilerr // A warning that cannot be worked out is left out.
 	}
 	if !spec.Admits(template, namespace) {
-		return fmt.Errorf("the Template %s does not serve namespace %s", instance.TemplateKey(), instance.Namespace)
+		return errors.Join(fmt.Errorf("the Template %s does not serve namespace %s", instance.TemplateKey(), instance.Namespace), a.suggest(ctx, instance))
 	}
-	return errors.Join(rollout.CheckRetired(template, instance.Spec.TemplateRef), a.previewRevision(template, instance))
+	return errors.Join(
+		rollout.CheckRetired(template, instance.Spec.TemplateRef), a.previewRevision(template, instance), a.advise(request, instance, template, namespace))
 }
 
 func (a *Authors) previewRevision(latest *v2alpha1.Template, instance *v2alpha1.TemplateInstance) error {
