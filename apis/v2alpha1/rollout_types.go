@@ -106,7 +106,8 @@ type InstanceRevision struct {
 	// +optional
 	Version string `json:"version,omitempty"`
 
-	// True if spec.templateRef named a version when the revision was last chosen.
+	// True if spec.templateRef named a version when the revision was last chosen, or the instance has removed its pin and
+	// is still on the earlier version.
 	// +optional
 	Pinned bool `json:"pinned,omitempty"`
 

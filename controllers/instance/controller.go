@@ -134,7 +134,7 @@ func (r *Reconciler) sync(ctx context.Context, s *scope) error {
 	}
 	input, err := r.resolve(ctx, s)
 	if err != nil {
-		return s.waitForPinnedVersion(err)
+		return s.waitForVersion(err)
 	}
 	r.restoreOf(s).Guard(&input)
 	if s.desired, err = r.Engine.Build(ctx, input); err != nil {

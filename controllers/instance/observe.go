@@ -68,7 +68,7 @@ func (s *scope) maintain(ctx context.Context) error {
 	return instance.Maintain(ctx, &s.stored, engine.MaintainOptions{
 		Includes: func(item inventory.Item) bool { return mark.Includes(instance.Inventory, item) },
 		// Without the Template, it is not known whether the marks should be those of strict mode.
-		UpdateMarks: s.template != nil,
+		UpdateMarks: s.modeKnown,
 	})
 }
 

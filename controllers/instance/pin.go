@@ -34,16 +34,15 @@ func isRetired(resolved *metav1.Condition) bool {
 	return resolved != nil && resolved.Reason == v2alpha1.ReasonVersionRetired
 }
 
-// waitForPinnedVersion turns a fault in the parameters into errIdle, for an instance that a rollout holds on another
-// version than the one that it is pinned to. Its parameters are written for that one.
-func (s *scope) waitForPinnedVersion(err error) error {
+// waitForVersion turns a fault in the parameters into errIdle, for an instance that a rollout holds on another
+// version than the one that it asks for. Its parameters are written for that one.
+func (s *scope) waitForVersion(err error) error {
 	failure, failed := errors.AsType[*v2spec.Failure](err)
-	pin := s.instance.Spec.TemplateRef.Pin(s.template)
-	if !failed || failure.Condition != v2alpha1.ConditionParametersValid || pin == "" || pin == s.template.Spec.Version {
+	if !failed || failure.Condition != v2alpha1.ConditionParametersValid || s.awaitedVersion == "" {
 		return err
 	}
 	message := fmt.Sprintf("waiting for its turn to move to version %q; nothing is applied or repaired until then, "+
-		"since its parameters do not suit the version that it is on: %v", pin, failure)
+		"since its parameters do not suit the version that it is on: %v", s.awaitedVersion, failure)
 	s.conditions.Set(v2alpha1.ConditionParametersValid, metav1.ConditionUnknown, v2alpha1.ReasonWaiting, message)
 	s.setNotSynced(v2alpha1.ReasonRolloutPending, message)
 	return errIdle

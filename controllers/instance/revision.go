@@ -51,7 +51,7 @@ func (r *Reconciler) findTemplate(ctx context.Context, s *scope) error {
 	if err != nil {
 		return err
 	}
-	s.template = template
+	s.template, s.modeKnown = template, true
 	s.state.engine.Inventory.SetStrict(template.Spec.SyncMode() == v2alpha1.SyncModeStrict && r.Webhooks.Enabled())
 	s.setTrue(v2alpha1.ConditionTemplateResolved, v2alpha1.ReasonSuccess, fmt.Sprintf("Template %s exists", key))
 	return nil
@@ -109,7 +109,7 @@ func (r *Reconciler) chooseRevision(ctx context.Context, s *scope, latest *v2alp
 				"and was not kept, so nothing is applied or repaired until then")
 		return errIdle
 	}
-	s.held = choice.Held
+	s.held, s.awaitedVersion = choice.Held, choice.Awaited
 	s.useRevision(latest, choice.Revision)
 	s.state.rollout = r.standingOf(latest, rollouts, s.status.Revision)
 	return nil
@@ -141,7 +141,7 @@ type standing struct {
 
 // standingOf returns nil unless an unfinished rollout has moved the instance.
 func (r *Reconciler) standingOf(latest *v2alpha1.Template, rollouts *v2alpha1.RolloutStatus, on *v2alpha1.InstanceRevision) *standing {
-	if on.Since == nil || (rollouts != nil && rollouts.CompleteNumber >= on.Rollout) {
+	if latest.Spec.Rollout == nil || on.Since == nil || (rollouts != nil && rollouts.CompleteNumber >= on.Rollout) {
 		return nil
 	}
 	moved := &standing{latest: latest}

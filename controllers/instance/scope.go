@@ -41,6 +41,10 @@ type scope struct {
 	held     bool
 	// earlierVersion is the version that the instance is pinned to, unless that is the Template's own.
 	earlierVersion string
+	// awaitedVersion is the one that the instance asks for, while a rollout holds it on another.
+	awaitedVersion string
+	// modeKnown says that the Template's sync.mode has been read, though the instance may have no revision of it.
+	modeKnown bool
 	// chartDigest is the one that the revision fixes, if the Template is staged or the version is an earlier one.
 	chartDigest string
 	parameters  *parameters.Resolved

@@ -66,7 +66,7 @@ func BeginTurn(turn *v2alpha1.InstanceRevision, instance *v2alpha1.TemplateInsta
 		// Failing on one bad revision is no excuse for failing on the next.
 		turn.Previous = Previous(last, rollouts)
 		turn.Inputs, _, _ = strings.Cut(last.Inputs, InputsSeparator)
-	case lacksOnlyTemplateSource(&instance.Status):
+	case waitsOnlyForTemplate(&instance.Status):
 		turn.Previous = from
 	case rulesAlone && meta.IsStatusConditionTrue(instance.Status.Conditions, v2alpha1.ConditionReady):
 		// The rule may be wrong, or be written for the new revision.
@@ -77,15 +77,20 @@ func BeginTurn(turn *v2alpha1.InstanceRevision, instance *v2alpha1.TemplateInsta
 	}
 }
 
-// lacksOnlyTemplateSource reports whether an instance fails for a source that its Template names, and none of its objects
-// has failed. Such a source fails a whole fleet at once, which would move outside the budget if that were an excuse.
-func lacksOnlyTemplateSource(status *v2alpha1.TemplateInstanceStatus) bool {
-	if status.Revision == nil || !status.Revision.TemplateSourceFailed {
-		return false
+// waitsOnlyForTemplate reports whether an instance lacks a source that its Template names, or the version that it asks
+// for, and none of its objects has failed. That can hold for a whole fleet at once, which would move outside the budget
+// if it were an excuse.
+func waitsOnlyForTemplate(status *v2alpha1.TemplateInstanceStatus) bool {
+	has := func(condition, reason string) bool {
+		c := meta.FindStatusCondition(status.Conditions, condition)
+		return c != nil && c.Reason == reason
 	}
 	// An instance that is not Ready is Progressing at best.
-	healthy := meta.FindStatusCondition(status.Conditions, v2alpha1.ConditionHealthy)
-	return healthy != nil && healthy.Reason == v2alpha1.ReasonProgressing
+	if status.Revision == nil || !has(v2alpha1.ConditionHealthy, v2alpha1.ReasonProgressing) {
+		return false
+	}
+	return status.Revision.TemplateSourceFailed || has(v2alpha1.ConditionReady, v2alpha1.ReasonVersionNotFound) ||
+		(has(v2alpha1.ConditionParametersValid, v2alpha1.ReasonWaiting) && has(v2alpha1.ConditionSynced, v2alpha1.ReasonRolloutPending))
 }
 
 // leftUnavailable reports whether a rollout since the last complete one has left an instance unavailable. An edit may

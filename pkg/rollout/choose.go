@@ -21,6 +21,8 @@ type Choice struct {
 	Revision *Revision
 	// Held says that a rollout keeps the instance from its target.
 	Held bool
+	// Awaited is the version that the instance has asked for, if the revision is of another.
+	Awaited string
 	// New says that the instance is new to the Template. Otherwise it comes from the revision named From.
 	New  bool
 	From string
@@ -41,7 +43,8 @@ func (c Choice) Status(instance *v2alpha1.TemplateInstance) *v2alpha1.InstanceRe
 		// A standing in another Template's rollout does not come along, even if the revisions are equal.
 		on = &v2alpha1.InstanceRevision{Name: c.Name, Template: instance.TemplateKey().String()}
 	}
-	if on.Pinned = instance.Spec.TemplateRef.Version != ""; c.Revision != nil {
+	on.Pinned = instance.Spec.TemplateRef.Version != "" || c.Awaited != ""
+	if c.Revision != nil {
 		on.Version = c.Revision.Spec.Version
 	}
 	return on
@@ -70,6 +73,9 @@ func (c Chooser) Choose(template *v2alpha1.Template, instance *v2alpha1.Template
 	}
 	if choice.Revision, choice.Held = target, choice.Name != target.Name; choice.Held {
 		choice.Revision = c.Revisions.Get(template, choice.Name)
+	}
+	if known && Repinned(template, instance) && choice.Revision != nil && choice.Revision.Spec.Version != target.Spec.Version {
+		choice.Awaited = target.Spec.Version
 	}
 	return choice, nil
 }

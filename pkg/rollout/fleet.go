@@ -42,8 +42,14 @@ var templateWording = Wording{
 func (f Fleet) Decide() Plans {
 	plans := Plans{"": Decide(f.Change(""))}
 	for _, version := range f.History.Versions(f.Template) {
-		if version != f.Template.Spec.Version {
-			plans[version] = Decide(f.Change(version))
+		if version == f.Template.Spec.Version {
+			continue
+		}
+		change := f.Change(version)
+		plans[version] = Decide(change)
+		if len(change.Members) == 0 && plans[version].complete() {
+			// Its revision is only history, whose lack of room halts nobody and whose chart nobody fetches.
+			clear(plans[version].Needed)
 		}
 	}
 	// An instance whose pin leads nowhere has no plan, and may come back to the revision that it is on.

@@ -277,7 +277,7 @@ func (p *Plan) excuses(m Member) bool {
 		return false
 	}
 	_, healthy := healthySince(&m.Status)
-	return !healthy && m.wave >= 0 && !lacksOnlyTemplateSource(&m.Status)
+	return !healthy && m.wave >= 0 && !waitsOnlyForTemplate(&m.Status)
 }
 
 func waitingFor(unavailable []Member) string {

@@ -805,8 +805,9 @@ spec:
                       renders.
                     type: string
                   pinned:
-                    description: True if spec.templateRef named a version when the
-                      revision was last chosen.
+                    description: |-
+                      True if spec.templateRef named a version when the revision was last chosen, or the instance has removed its pin and
+                      is still on the earlier version.
                     type: boolean
                   previous:
                     description: The last revision on which the instance was Ready
