@@ -67,7 +67,11 @@ type VersionStatus struct {
 	// +optional
 	Rollout *RolloutStatus `json:"rollout,omitempty"`
 
-	// While that move is not complete, its reason and message, as in the RolledOut condition.
+	// While that move is not complete, its reason, as in the RolledOut condition.
+	// +optional
+	Reason string `json:"reason,omitempty"`
+
+	// What goes with that reason.
 	// +optional
 	Message string `json:"message,omitempty"`
 }

@@ -3,6 +3,7 @@ package template
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -57,6 +58,14 @@ func transitions(before, after *v2alpha1.TemplateStatus) []transition {
 		found = append(found, transition{warning: true, reason: rolledOut.Reason, message: rolledOut.Message})
 	case rolledOut.Reason == v2alpha1.ReasonComplete && rolloutUnderWay(before):
 		found = append(found, transition{reason: rolledOut.Reason, message: rolledOut.Message})
+	}
+	for _, version := range after.Versions {
+		halted := func(v v2alpha1.VersionStatus) bool {
+			return v.Version == version.Version && v.Reason == v2alpha1.ReasonHalted
+		}
+		if halted(version) && !slices.ContainsFunc(before.Versions, halted) {
+			found = append(found, transition{warning: true, reason: "VersionHalted", message: fmt.Sprintf("version %q: %s", version.Version, version.Message)})
+		}
 	}
 	return found
 }

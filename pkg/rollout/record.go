@@ -66,7 +66,7 @@ func (f Fleet) describeVersion(version string, pinned int32, plan *Plan) v2alpha
 	if plan != nil {
 		status.Rollout = &plan.Status
 		if plan.Reason != v2alpha1.ReasonComplete {
-			status.Message = plan.Reason + ": " + plan.Message
+			status.Reason, status.Message = plan.Reason, plan.Message
 		}
 	}
 	return status

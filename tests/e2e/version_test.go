@@ -46,16 +46,19 @@ func TestAPinStaysOnTheNewestRevisionOfItsVersion(t *testing.T) {
 	require.NoError(t, tenant.TryPatch(ns.ConfigMap("follower"), "data: {key: mine}"))
 	ns.AssertRefused(tenant.TryPatch(ns.ConfigMap("pinned"), "data: {key: mine}"), "data.key")
 
-	// An unknown version changes nothing.
+	// An unknown version changes nothing, and lifts no guard.
 	require.NoError(t, tenant.Apply(framework.PinnedManifest("follower", "3", "")))
 	assert.Contains(t, (*tenant.Warnings)[0], `no version "3"`)
 	follower.Reaches(versionNotFound, `no version "3"`, `one of "2", "1"`)
 	ns.ConfigMap("follower").AssertField(".data.key", "new")
+	tenant.AwaitProtected(ns.ConfigMap("follower"))
+	ns.CLI("", "tree follower -n $NS").Exits(0, `pinned to version "3"`, "VersionNotFound")
 
-	// Whom the Template serves holds for every version, and a namespace that it refuses learns none of them.
+	// The mode and whom the Template serves hold for every version, and a namespace that it refuses learns none of them.
 	outsider := ns.Sibling("outside")
 	outsider.Pin("app", "1", "").Ready()
 	ns.Publish(framework.Revert+framework.Version("2")+"revisionHistoryLimit: 1\n", framework.SettingsFleet("new"))
+	ns.ConfigMap("follower").Await(strictLabel, "")
 	outsider.Instance("app").Reaches("Ready=False/NamespaceNotPermitted")
 	outsider.Pin("app", "3", "").Reaches("Ready=False/NamespaceNotPermitted")
 
@@ -103,7 +106,8 @@ func TestAPinJumpsNoQueueAndHaltsNoOtherVersion(t *testing.T) {
 	ns.Pin("e-new", "1", "").Ready()
 	runs("e-new", "web:1")
 	assert.Equal(t, []string{"c-pinned"}, deployments.EverRan(framework.BadImage))
-	ns.CLI("", "rollout status app -n $NS").Exits(0, "Complete, with 3 pinned to an earlier version")
+	tpl.Await(".status.versions[0].pinned", "3")
+	ns.CLI("", "rollout status app -n $NS").Exits(0, `Complete, with 3 pinned to an earlier version; version "1" is Halted`)
 
 	// A correction under the old version reaches only those that are pinned to it.
 	publish("paused: true", "1", "web:1.1")
@@ -149,8 +153,7 @@ func TestSetsAndFrozenInstancesKeepTheirPins(t *testing.T) {
 	spec := framework.Anywhere + "revisionHistoryLimit: 1\n"
 	tpl := ns.Publish(spec+framework.Version("1")+framework.GreetingParameter, framework.SettingsFleet("'{{ .parameters.greeting }}'"))
 	pinnedSet := func(version string) string {
-		return framework.Manifest("TemplateInstanceSet", "name: rail", "spec:\n"+framework.Indent(
-			"templateRef: {name: app, version: '"+version+"'}\nnamespaceSelector: {matchLabels: {"+framework.Tenant+"}}\n"+framework.Greet("hi")))
+		return framework.PinnedSetManifest("rail", version, framework.Greet("hi"))
 	}
 	ns.Apply(pinnedSet("1"))
 	set := framework.Set{Object: ns.Object("TemplateInstanceSet", "rail")}

@@ -3,6 +3,7 @@ package framework
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 )
@@ -13,6 +14,11 @@ func Version(version string) string { return fmt.Sprintf("version: %q\n", versio
 // PinnedManifest is InstanceManifest with a pin to a version.
 func PinnedManifest(name, version, spec string) string {
 	return Manifest("TemplateInstance", "name: "+name, "spec:\n"+Indent(fmt.Sprintf("templateRef: {name: app, namespace: $NS, version: %q}\n%s", version, spec)))
+}
+
+// PinnedSetManifest is SetManifest with a pin to a version.
+func PinnedSetManifest(name, version, spec string) string {
+	return strings.Replace(SetManifest(name, spec), "{name: app,", fmt.Sprintf("{version: %q, name: app,", version), 1)
 }
 
 // Pin is Instantiate with a pin to a version.

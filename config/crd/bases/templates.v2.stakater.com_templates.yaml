@@ -1533,13 +1533,16 @@ spec:
                   description: VersionStatus describes a version that can be pinned.
                   properties:
                     message:
-                      description: While that move is not complete, its reason and
-                        message, as in the RolledOut condition.
+                      description: What goes with that reason.
                       type: string
                     pinned:
                       description: How many instances are pinned to it.
                       format: int32
                       type: integer
+                    reason:
+                      description: While that move is not complete, its reason, as
+                        in the RolledOut condition.
+                      type: string
                     revision:
                       description: The revision that a pin to it leads to.
                       type: string

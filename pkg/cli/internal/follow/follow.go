@@ -174,10 +174,7 @@ func (r Rollout) describeTemplate(template *v2alpha1.Template) (line string, ove
 	case awaitsRefresh(template):
 		return "Waiting for the operator to fetch the chart again; see the Template's SourceAccessible condition", false, nil
 	}
-	line = progress(counts.Updated, counts.Total, counts.Healthy, counts.Failed) + condition.Reason
-	if pinned := pinnedToEarlier(template); pinned > 0 {
-		line += fmt.Sprintf(", with %d pinned to an earlier version", pinned)
-	}
+	line = progress(counts.Updated, counts.Total, counts.Healthy, counts.Failed) + condition.Reason + describeEarlierVersions(template)
 	switch condition.Reason {
 	case v2alpha1.ReasonComplete:
 		return line, true, nil
@@ -187,13 +184,22 @@ func (r Rollout) describeTemplate(template *v2alpha1.Template) (line string, ove
 	return line + " (" + terminal.OneLine(condition.Message) + ")", false, nil
 }
 
-func pinnedToEarlier(template *v2alpha1.Template) (pinned int32) {
+// describeEarlierVersions returns the end of a progress line. Their rollouts are their own, and are not waited for.
+func describeEarlierVersions(template *v2alpha1.Template) string {
+	pinned, unfinished := int32(0), ""
 	for _, version := range template.Status.Versions {
-		if version.Version != template.Spec.Version {
-			pinned += version.Pinned
+		if version.Version == template.Spec.Version {
+			continue
+		}
+		pinned += version.Pinned
+		if version.Pinned > 0 && version.Reason != "" {
+			unfinished += fmt.Sprintf("; version %q is %s", version.Version, terminal.OneLine(version.Reason))
 		}
 	}
-	return pinned
+	if pinned == 0 {
+		return ""
+	}
+	return fmt.Sprintf(", with %d pinned to an earlier version%s", pinned, unfinished)
 }
 
 func awaitingOperator(generation int64) string {

@@ -47,8 +47,8 @@ func (r Rollout) History(ctx context.Context) error {
 	}
 	r.Screen.Table("", rows)
 	for _, version := range template.Status.Versions {
-		if version.Message != "" {
-			r.Screen.Linef("Version %q: %s", version.Version, terminal.OneLine(version.Message))
+		if version.Reason != "" {
+			r.Screen.Linef("Version %q: %s", version.Version, terminal.OneLine(version.Reason+": "+version.Message))
 		}
 	}
 	if template.Status.ObservedGeneration != template.Generation {

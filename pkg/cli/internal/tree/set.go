@@ -32,7 +32,7 @@ func (r Reader) addInstances(ctx context.Context, node *Node) error {
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(node.live.Decode().Object, set); err != nil {
 		return err
 	}
-	node.note = "Template " + set.TemplateKey().String()
+	node.note = "Template " + set.TemplateKey().String() + describePin(set.Spec.TemplateRef)
 	if counts := set.Status.Instances; counts != nil {
 		node.note += ", " + messages.Count(int(counts.Total), "namespace")
 	}

@@ -120,7 +120,7 @@ func (r Reader) addObjects(ctx context.Context, node *Node, above []object.ID) e
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(node.live.Decode().Object, instance); err != nil {
 		return err
 	}
-	node.note = "Template " + instance.TemplateKey().String()
+	node.note = "Template " + instance.TemplateKey().String() + describePin(instance.Spec.TemplateRef)
 	if mark := instanceset.MarkOf(instance, nil); mark != nil && !slices.Contains(above, setID(mark.Set)) {
 		node.note += ", kept by " + setID(mark.Set).String()
 	}
@@ -210,4 +210,11 @@ func (r Reader) unlisted(ctx context.Context, instance *v2alpha1.TemplateInstanc
 		}
 	}
 	return nodes
+}
+
+func describePin(ref v2alpha1.TemplateReference) string {
+	if ref.Version == "" {
+		return ""
+	}
+	return fmt.Sprintf(", pinned to version %q", ref.Version)
 }

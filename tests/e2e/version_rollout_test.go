@@ -1,0 +1,78 @@
+package e2e
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/templateoperator/template-operator/tests/framework"
+)
+
+func TestInstancesThatWaitForAVersionTakeTurnsWithinTheBudget(t *testing.T) {
+	ns := framework.Parallel(t)
+	deployments := ns.RunDeploymentController()
+	second := framework.Version("2") + framework.GreetingParameter
+	tpl := ns.Publish(framework.Staged("")+framework.Version("1"), framework.WebFleet("web:1"))
+	for _, name := range []string{"a-repinned", "b-repinned", "c-unpinned"} {
+		ns.Pin(name, "1", "").Reaches("Healthy=True/Healthy")
+	}
+
+	// With parameters for the next version they are not Ready meanwhile, which is no excuse to move all at once.
+	ns.Publish(framework.Staged("paused: true")+second, framework.WebFleet(framework.BadImage)).Reaches(rolloutPaused)
+	for _, waiting := range []framework.Instance{
+		ns.Pin("a-repinned", "2", framework.Greet("hi")), ns.Pin("b-repinned", "2", framework.Greet("hi")), ns.Instantiate("c-unpinned", framework.Greet("hi")),
+	} {
+		waiting.Reaches("Ready=Unknown/Waiting", `version "2"`)
+	}
+	ns.Publish(framework.Staged("maxUnavailable: 1")+second, framework.WebFleet(framework.BadImage)).Reaches(rolloutHalted, "1 of 3", "a-repinned")
+	assert.Equal(t, []string{"a-repinned"}, deployments.EverRan(framework.BadImage))
+
+	// The halt of an earlier version is told too.
+	third := framework.Version("3") + framework.GreetingParameter
+	ns.Publish(framework.Staged("maxUnavailable: 1")+third, framework.WebFleet("web:3")).Reaches(rolloutComplete)
+	framework.Eventually(t, func() error {
+		if events := tpl.Events(); !slices.Contains(events, "Warning/VersionHalted") {
+			return fmt.Errorf("the Events %v do not tell of the halt", events)
+		}
+		return nil
+	})
+
+	// Without spec.rollout, nothing is left of it.
+	panics := ns.RecordLog("$NS", "panic")
+	ns.Publish(framework.Revert+third, framework.WebFleet("web:3"))
+	ns.Object("Deployment", "b-repinned").Await(firstImage, framework.BadImage)
+	assert.Empty(t, panics())
+}
+
+func TestASetMovesItsPinAndItsParametersInTurn(t *testing.T) {
+	ns := framework.Parallel(t)
+	staged, body := framework.Staged("maxUnavailable: 1"), framework.SettingsFleet("'{{ .parameters.greeting }}'")
+	second := framework.Version("2") + framework.GreetingParameter
+	teams := []*framework.Namespace{ns.Sibling("a", framework.Tenant), ns.Sibling("b", framework.Tenant)}
+	pin := func(version, parameters string) framework.Set {
+		ns.Apply(framework.PinnedSetManifest("rail", version, parameters))
+		return framework.Set{Object: ns.Object("TemplateInstanceSet", "rail")}
+	}
+	expect := func(value string) {
+		t.Helper()
+		for _, team := range teams {
+			team.ConfigMap("rail").Await(".data.key", value)
+		}
+	}
+	ns.Publish(staged+framework.Version("1"), framework.SettingsFleet("old"))
+	pin("1", "").Serves(2)
+
+	// No instance has tried version 2, so the set's own rollout is what stops it.
+	ns.Publish(staged+second, body+`{{ if eq .parameters.greeting "bad" }}{{ fail "on purpose" }}{{ end }}`).Reaches(rolloutComplete)
+	pin("2", framework.Greet("bad")).Reaches(rolloutHalted, "1 of 2")
+	teams[1].Instance("rail").AssertField(".spec.templateRef.version", "1")
+	pin("2", framework.Greet("hi")).Serves(2)
+	expect("hi")
+
+	// A set's pin is retired like any other.
+	ns.Publish(staged+framework.Version("3")+framework.GreetingParameter+"retiredVersions: ['2']\n", framework.SettingsFleet("fixed"))
+	expect("fixed")
+	ns.CLI(framework.PinnedSetManifest("rail", "2", framework.Greet("hi")), "diff -n $NS -f -").Exits(0, "is retired")
+}
