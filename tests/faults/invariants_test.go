@@ -23,7 +23,7 @@ import (
 func (s *scenario) expected() map[id]expectation {
 	all := map[id]expectation{}
 	for owner, m := range s.instances {
-		for at, content := range s.template.objects(owner.namespace, owner.name, cmp.Or(m.colour, s.source)) {
+		for at, content := range s.templateOf(m).objects(owner.namespace, owner.name, cmp.Or(m.colour, s.source)) {
 			all[at] = expectation{owner, content}
 		}
 	}
@@ -57,7 +57,8 @@ func (s *scenario) checkInstances(ctx context.Context) (map[id]types.UID, error)
 	}
 	uids := map[id]types.UID{}
 	for _, at := range s.instanceIDs {
-		if _, wanted := s.instances[at]; !wanted {
+		m, exists := s.instances[at]
+		if !exists {
 			if err := gone(ctx, at); err != nil {
 				return nil, err
 			}
@@ -67,14 +68,15 @@ func (s *scenario) checkInstances(ctx context.Context) (map[id]types.UID, error)
 		if err := framework.Cluster.Client.Get(ctx, client.ObjectKeyFromObject(at.stub()), live); err != nil {
 			return nil, err
 		}
-		status, wanted, listed := live.Status, s.template.objects(at.namespace, at.name, ""), 0
+		status, wanted, listed := live.Status, s.templateOf(m).objects(at.namespace, at.name, ""), 0
 		for _, resource := range status.RenderedResources {
 			if wanted[id{resource.Kind, resource.Namespace, resource.Name}] != nil {
 				listed++
 			}
 		}
 		if !meta.IsStatusConditionTrue(status.Conditions, "Ready") || !meta.IsStatusConditionTrue(status.Conditions, "Synced") ||
-			status.ObservedGeneration != live.Generation || status.ResolvedTemplateRef.Generation != template.Generation ||
+			status.ObservedGeneration != live.Generation || (m.pin == "" && status.ResolvedTemplateRef.Generation != template.Generation) ||
+			status.Revision.Version != s.templateOf(m).version ||
 			listed != len(wanted) || int(status.RenderedCount) != len(wanted) {
 			return nil, fmt.Errorf("%s, of generation %d, has not applied generation %d of its Template: %s\nthe Template says: %s",
 				at, live.Generation, template.Generation, object.Encode(status), object.Encode(template.Status))

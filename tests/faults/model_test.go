@@ -149,6 +149,8 @@ type templateModel struct {
 	parts            map[string]part
 	// forSets lets only a set instantiate it, and adds the namespace's label "edits" to the colour.
 	forSets bool
+	// version is empty for a Template without a history.
+	version string
 	// flaw, if set, keeps every instance from becoming ready.
 	flaw string
 }
@@ -226,6 +228,9 @@ func (b *templateModel) manifest() string {
 	if b.flaw == blockedDrop {
 		spec["prune"] = tree{"maxPercent": 1}
 	}
+	if b.version != "" {
+		spec["version"], spec["revisionHistoryLimit"] = b.version, 100
+	}
 	if b.staged {
 		spec["rollout"] = tree{"maxUnavailable": 2}
 	}
@@ -249,6 +254,8 @@ type instanceModel struct {
 	// colour is its parameter. Without one, it reads the ConfigMap "source" beside its Template.
 	colour    string
 	suspended bool
+	// pin is the version that it names, if any.
+	pin string
 }
 
 func (m instanceModel) manifest(at, template id) string {
@@ -259,6 +266,7 @@ func (m instanceModel) manifest(at, template id) string {
 		}}
 	}
 	return at.withSpec(tree{
-		"templateRef": tree{"namespace": template.namespace, "name": template.name}, "parameters": []tree{colour}, "suspend": m.suspended,
+		"templateRef": tree{"namespace": template.namespace, "name": template.name, "version": m.pin},
+		"parameters":  []tree{colour}, "suspend": m.suspended,
 	})
 }

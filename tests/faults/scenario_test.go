@@ -32,6 +32,8 @@ type scenario struct {
 	// home holds the Template, and guest only instances.
 	home, guest string
 	template    *templateModel
+	// earlier is the Template's first version, once it has a second.
+	earlier *templateModel
 	// instanceIDs holds every instance that there may be, and instances those that there should be now.
 	instanceIDs []id
 	instances   map[id]instanceModel
@@ -57,6 +59,14 @@ func newScenario(t *testing.T, seed uint64) *scenario {
 		s.template.parts[slot] = s.newPart()
 	}
 	require.NoError(t, errors.Join(s.editSource(t.Context()), s.addBystander(t.Context(), s.home), s.addBystander(t.Context(), s.guest)))
+	return s
+}
+
+// withVersions gives the Template of some seeds a version, under each engine and with or without a staged rollout.
+func (s *scenario) withVersions() *scenario {
+	if s.seed%3 == 2 || s.seed%10 == 0 {
+		s.template.version = "1"
+	}
 	return s
 }
 
@@ -104,7 +114,8 @@ func (s *scenario) takeRandomSteps(ctx context.Context, steps int) error {
 	}
 	for _, at := range s.instanceIDs {
 		if m := s.instances[at]; m.suspended {
-			errs = append(errs, s.applyInstance(ctx, at, instanceModel{colour: m.colour}))
+			m.suspended = false
+			errs = append(errs, s.applyInstance(ctx, at, m))
 		}
 	}
 	return errors.Join(errs...)
@@ -126,13 +137,36 @@ func (s *scenario) publish(ctx context.Context) error {
 	return apply(ctx, s.home, s.template.manifest())
 }
 
+// templateOf returns the Template as of an instance's version.
+func (s *scenario) templateOf(m instanceModel) *templateModel {
+	if m.pin != "" {
+		return s.earlier
+	}
+	return s.template
+}
+
+// beginSecondVersion pins an instance to the first, which must be rolled out. Later edits are published under the second.
+func (s *scenario) beginSecondVersion(ctx context.Context) error {
+	if s.template.version == "" || s.earlier != nil {
+		return nil
+	}
+	s.earlier = new(*s.template)
+	s.template.version, s.template.parts = "2", maps.Clone(s.template.parts)
+	at := pick(s.random, s.instanceIDs)
+	return errors.Join(s.applyInstance(ctx, at, instanceModel{colour: s.instances[at].colour, pin: s.earlier.version}), s.publish(ctx))
+}
+
 func (s *scenario) forgetRemovedObjects() {
 	expected := s.expected()
 	maps.DeleteFunc(s.keptUIDs, func(at id, _ types.UID) bool { return expected[at].content == nil })
 }
 
 func (s *scenario) editInstance(ctx context.Context) error {
-	return s.applyInstance(ctx, pick(s.random, s.instanceIDs), instanceModel{colour: pick(s.random, colours), suspended: s.chance(5)})
+	at, m := pick(s.random, s.instanceIDs), instanceModel{colour: pick(s.random, colours), suspended: s.chance(5)}
+	if s.earlier != nil && s.chance(2) {
+		m.pin = s.earlier.version
+	}
+	return s.applyInstance(ctx, at, m)
 }
 
 func (s *scenario) applyInstance(ctx context.Context, at id, m instanceModel) error {
@@ -143,6 +177,7 @@ func (s *scenario) applyInstance(ctx context.Context, at id, m instanceModel) er
 		}
 	}
 	s.instances[at] = m
+	s.forgetRemovedObjects()
 	return apply(ctx, at.namespace, m.manifest(at, s.template.id))
 }
 

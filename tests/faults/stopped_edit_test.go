@@ -35,7 +35,8 @@ func (s *scenario) revertStoppedEdit(ctx context.Context) error {
 	if err := s.publish(ctx); err != nil {
 		return err
 	}
-	if err := awaitReport(ctx, slices.Collect(maps.Keys(s.instances)), report); err != nil {
+	unpinned := slices.DeleteFunc(slices.Collect(maps.Keys(s.instances)), func(at id) bool { return s.instances[at].pin != "" })
+	if err := awaitReport(ctx, unpinned, report); err != nil {
 		return err
 	}
 	s.template.flaw = ""

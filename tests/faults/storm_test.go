@@ -54,7 +54,7 @@ type replicas struct {
 }
 
 func (s *scenario) change(ctx context.Context) error {
-	if err := s.revertStoppedEdit(ctx); err != nil {
+	if err := errors.Join(s.beginSecondVersion(ctx), s.revertStoppedEdit(ctx)); err != nil {
 		return err
 	}
 	return s.takeRandomSteps(ctx, stepsPerRound)
@@ -124,7 +124,7 @@ func runSeeds(t *testing.T, first, count uint64) {
 	m, random := &replicas{t: t, running: framework.Cluster.RunManager(t)}, rand.New(rand.NewPCG(first, count))
 	var scenarios []seededScenario
 	for i := range count {
-		scenarios = append(scenarios, newScenario(t, first+i), newV1alpha1Scenario(t, first+i), newSetScenario(t, first+i))
+		scenarios = append(scenarios, newScenario(t, first+i).withVersions(), newV1alpha1Scenario(t, first+i), newSetScenario(t, first+i))
 	}
 	for _, r := range rounds {
 		errs := r.run(t, m, scenarios, random)
