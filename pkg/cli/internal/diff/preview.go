@@ -142,7 +142,7 @@ func (p *previewer) chooseTemplate(ctx context.Context, out *outcome) (template 
 	}
 	if template = p.Cluster.templates[p.instance.TemplateKey()]; template == nil {
 		return nil, "", &v2spec.Failure{Condition: v2alpha1.ConditionTemplateResolved, Reason: v2alpha1.ReasonTemplateNotFound,
-			Err: fmt.Errorf("Template %s does not exist; add its file with -f, or correct spec.templateRef", p.instance.TemplateKey())} //nolint:staticcheck // It starts with a kind.
+			Err: fmt.Errorf("Template %s does not exist; add its file with -f, or correct spec.templateRef", p.instance.TemplateKey())}
 	}
 	p.objects.Inventory.SetStrict(template.Spec.SyncMode() == v2alpha1.SyncModeStrict && p.StrictEnforced)
 	if err := v2spec.CheckNamespace(template, p.Cluster.namespaces[p.instance.Namespace]); err != nil {
