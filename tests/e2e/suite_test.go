@@ -18,5 +18,5 @@ func TestMain(m *testing.M) {
 	if controlplane.Race {
 		flags = append(flags, "--render-timeout=30s")
 	}
-	framework.Main(m, framework.Config{Flags: flags})
+	framework.MainInShards(m, 3, framework.Config{Flags: flags})
 }

@@ -15,6 +15,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -61,11 +62,19 @@ func exitOnError(err error) {
 	}
 }
 
+// parallelTests is more than there are cores, since tests mostly wait. The command line overrides it.
+const parallelTests = 12
+
+func parseFlags() error {
+	err := flag.Set("test.parallel", strconv.Itoa(parallelTests))
+	flag.Parse()
+	return err
+}
+
 // Run starts Cluster, runs the tests and stops Cluster. It fails if the manager does not stop cleanly,
 // or if any manager has logged a panic or a data race.
 func Run(m *testing.M, config Config) error {
-	// Tests mostly wait, so run more of them than there are cores. The command line overrides this.
-	if err := flag.Set("test.parallel", "12"); err != nil {
+	if err := parseFlags(); err != nil {
 		return err
 	}
 	dir, err := os.MkdirTemp("", tempPattern)
