@@ -28,8 +28,8 @@ IMAGE_PLATFORMS ?= linux/amd64,linux/arm64
 BUSYBOX_IMAGE ?= busybox:1.37
 export GO VERSION IMAGE BUILDER IMAGE_PLATFORMS REGISTRY PLAIN_HTTP BUSYBOX_IMAGE
 
-# The tests that `make test` leaves to test-olm, test-dist, test-upgrade and test-cluster.
-TAGS = olm,dist,upgrade,cluster
+# The tests that `make test` leaves to test-olm, test-oldest, test-dist, test-upgrade and test-cluster.
+TAGS = olm,oldest,dist,upgrade,cluster
 
 .DEFAULT_GOAL := help
 .DELETE_ON_ERROR:
@@ -87,6 +87,12 @@ test-upgrade: control-plane ## Upgrade from each released version, which is buil
 .PHONY: test-olm
 test-olm: control-plane ## Run the manager as OLM would install it (needs Linux with user namespaces)
 	$(GO) test -timeout 20m -count=1 -tags olm -run '^TestOLM' $(TESTFLAGS) ./tests/packaging
+
+.PHONY: test-oldest
+test-oldest: bin/helm bin/kustomize ## Install and use the operator on the oldest Kubernetes that it supports (needs micromamba)
+	@$(if $(OLDEST_CONTROL_PLANE_DIR),,hack/oldest-control-plane.sh)
+	CONTROL_PLANE_DIR=$(or $(OLDEST_CONTROL_PLANE_DIR),bin/oldest-control-plane) \
+		$(GO) test -timeout 20m -count=1 -tags oldest -run '^TestInstall$$|^TestOldest' $(TESTFLAGS) ./tests/packaging
 
 .PHONY: test-dist
 test-dist: control-plane bin/helm bin/kustomize ## Build and try the release archives, and go install from a fresh clone

@@ -28,3 +28,8 @@ from_conda() {
 	fi
 	touch "$prefix/complete"
 }
+
+# control_plane_from_conda VERSION is from_conda for etcd and a Kubernetes. It leaves the programs in $prefix/bin.
+control_plane_from_conda() {
+	from_conda "$cache/control-plane-conda-$1" "kubernetes-server=$1" "kubernetes-client=$1" etcd
+}

@@ -28,12 +28,10 @@ build_with_go() {
 	touch "$source/complete"
 }
 
-conda=$cache/control-plane-conda-$kubernetes_version
 if [ -n "$named" ]; then
 	source=$named
-elif [ "${CONTROL_PLANE_SOURCE:-}" != go ] &&
-	from_conda "$conda" "kubernetes-server=$kubernetes_version" "kubernetes-client=$kubernetes_version" etcd; then
-	source=$conda/bin
+elif [ "${CONTROL_PLANE_SOURCE:-}" != go ] && control_plane_from_conda "$kubernetes_version"; then
+	source=$prefix/bin
 else
 	build_with_go
 fi

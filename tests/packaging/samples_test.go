@@ -52,8 +52,8 @@ func (in *installation) onboardingSample(t *testing.T) {
 	// These also show that the webhooks are reached through the Service.
 	in.awaitRefusal(t, "", "delete networkpolicy same-team-only -n team-payments"+member, "guard-rails")
 	in.awaitRefusal(t, "", "delete ti guard-rails -n team-payments"+member, "TemplateInstanceSet tenants/guard-rails")
-	in.awaitRefusal(t, "{apiVersion: templates.v2.stakater.com/v2alpha1, kind: TemplateInstance, metadata: {name: mine}, "+
-		"spec: {templateRef: {name: guard-rails, namespace: tenants}}}", "create -n team-payments -f -"+member, "NotInstantiable")
+	in.awaitRefusal(t, framework.Manifest("TemplateInstance", "name: mine", "spec: {templateRef: {name: guard-rails, namespace: tenants}}"),
+		"create -n team-payments -f -"+member, "NotInstantiable")
 
 	in.Kubectl(t, `patch tis guard-rails -n tenants --type=merge -p {"spec":{"namespaceSelector":{"matchLabels":{"mistyped":"true"}}}}`)
 	in.AwaitKubectl(t, "PruneBlocked", `get tis guard-rails -n tenants -o jsonpath={.status.conditions[?(@.type=="Ready")].reason}`)
@@ -117,6 +117,6 @@ func (in *installation) fanOutSample(t *testing.T) {
 	in.AwaitKubectl(t, "billing={};fleet={};search={};", logins)
 	in.Kubectl(t, "label namespace search example.com/pull-secret-")
 	in.AwaitKubectl(t, "billing={};fleet={};", logins)
-	in.awaitRefusal(t, "{apiVersion: templates.v2.stakater.com/v2alpha1, kind: TemplateInstance, metadata: {name: mine}, "+
-		"spec: {templateRef: {name: pull-secret, namespace: fleet}}}", "create -n search -f -", "NotInstantiable")
+	in.awaitRefusal(t, framework.Manifest("TemplateInstance", "name: mine", "spec: {templateRef: {name: pull-secret, namespace: fleet}}"),
+		"create -n search -f -", "NotInstantiable")
 }
