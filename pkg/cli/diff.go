@@ -145,7 +145,7 @@ func (o *diffOptions) admit(ctx context.Context, objects []*input.Object, render
 			errs = append(errs, file.Explain(messages.Fieldf("metadata.namespace", "it is %s, and --namespace says %s; remove one", file.GetNamespace(), asked)))
 		case isInstance(file):
 			files = append(files, file)
-		case offline.IsSet(file):
+		case file.IsSet():
 			files, errs = append(files, file), append(errs, offline.ValidateSet(file, o.manager.Trusted))
 		default:
 			files, errs = append(files, file), append(errs, o.check(renderers, file))
@@ -172,7 +172,7 @@ func isInstance(file *input.Object) bool {
 
 // mayBeIn reports whether a file is an instance in a namespace, or a set that may select it.
 func mayBeIn(file *input.Object, namespace string) bool {
-	return offline.IsSet(file) || (isInstance(file) && file.GetNamespace() == namespace)
+	return file.IsSet() || (isInstance(file) && file.GetNamespace() == namespace)
 }
 
 func (o *diffOptions) check(renderers *render.Pool, file *input.Object) error {
@@ -199,7 +199,7 @@ func (o *diffOptions) propose(ctx context.Context, config *rest.Config, files []
 				return proposals, file.Explain(err)
 			}
 			proposals.Instances = append(proposals.Instances, proposal)
-		case offline.IsSet(file):
+		case file.IsSet():
 			proposal, err := diff.ProposeSet(ctx, client, file.Written)
 			if err != nil {
 				return proposals, file.Explain(err)

@@ -24,13 +24,6 @@ import (
 	"github.com/templateoperator/template-operator/pkg/render"
 	"github.com/templateoperator/template-operator/pkg/rollout"
 	v2spec "github.com/templateoperator/template-operator/pkg/spec/v2alpha1"
-	"github.com/templateoperator/template-operator/pkg/webhook"
-)
-
-// The namespace and ServiceAccount of install.yaml.
-const (
-	usualNamespace = "template-operator-system"
-	usualAccount   = "template-operator"
 )
 
 // wire gives the differ an engine like the manager's, and the cluster to preview with it.
@@ -91,14 +84,12 @@ func (o *diffOptions) actAsOperator(ctx context.Context, config *rest.Config) (*
 	if err != nil {
 		return nil, err
 	}
-	installed, err := webhook.Find(ctx, typed.Admission.ValidatingWebhookConfigurations())
-	if err != nil && !apierrors.IsForbidden(err) {
+	installed, err := findInstallation(ctx, typed.Admission, o.operatorNamespace)
+	if err != nil {
 		return nil, err
 	}
-	// Without the right to look, assume the default.
-	o.differ.StrictEnforced = err != nil || installed.Strict
-	o.operatorNamespace = cmp.Or(o.operatorNamespace, installed.Namespace, usualNamespace)
-	operator := cmp.Or(o.operator, installed.Operator, rbac.AccountUser(o.operatorNamespace, usualAccount))
+	o.differ.StrictEnforced, o.operatorNamespace = installed.Strict, installed.Namespace
+	operator := cmp.Or(o.operator, installed.Operator)
 
 	acting := &http.Client{Transport: transport.NewImpersonatingRoundTripper(transport.ImpersonationConfig{UserName: operator}, own.Transport)}
 	asOperator, err := rbac.NewTyped(config, acting)

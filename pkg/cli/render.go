@@ -14,6 +14,10 @@ import (
 	"github.com/templateoperator/template-operator/pkg/kube/object"
 )
 
+var renderWords = offline.Words{
+	Within: "among the files", ForObject: "with -f", ForTemplate: "with -f", ForValue: "with --set", Namespace: "--namespace", Chart: "--chart",
+}
+
 func renderCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "render -f FILE...",
@@ -38,7 +42,7 @@ func renderCommand() *cobra.Command {
   # Give the operator the rights that these objects need
   $0 render -f template.yaml --rbac | kubectl apply -f -`,
 	}
-	renderer, flags := &offline.Renderer{}, command.Flags()
+	renderer, flags := &offline.Renderer{Words: renderWords}, command.Flags()
 	read, output, options, cluster := bindFiles(command), bindFormat(command), bindManagerFlags(command), bindNamespace(command)
 	flags.BoolVar(&renderer.ForRole, "rbac", false, "print instead the ClusterRole that the operator needs for the objects, and for those of child instances")
 	flags.BoolVar(&renderer.Children, "children", false, "render also the instances and sets that are rendered, if their Templates are given")
@@ -55,7 +59,7 @@ func renderCommand() *cobra.Command {
 			return err
 		}
 		if flags.Changed("chart") {
-			if renderer.LocalChart, err = offline.ReadChart(*chart, options.Charts); err != nil {
+			if err := renderer.ReadChart(*chart, options.Charts); err != nil {
 				return err
 			}
 		}

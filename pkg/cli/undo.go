@@ -1,13 +1,10 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/dynamic"
 	admissionclient "k8s.io/client-go/kubernetes/typed/admissionregistration/v1"
 
@@ -15,7 +12,6 @@ import (
 	"github.com/templateoperator/template-operator/pkg/cli/internal/terminal"
 	"github.com/templateoperator/template-operator/pkg/kube/watch"
 	"github.com/templateoperator/template-operator/pkg/rollout"
-	"github.com/templateoperator/template-operator/pkg/webhook"
 )
 
 func undoCommand() *cobra.Command {
@@ -41,10 +37,6 @@ func undoCommand() *cobra.Command {
 	return command
 }
 
-func bindOperatorNamespace(flags *pflag.FlagSet, namespace *string) {
-	flags.StringVar(namespace, "operator-namespace", "", "the operator's own `namespace`; by default that of its webhook's Service, or "+usualNamespace)
-}
-
 // openRevisions reads the operator's stored revisions. If its namespace is not given, the webhooks tell it.
 func (c clusterFlags) openRevisions(ctx context.Context, client dynamic.Interface, namespace string) (*rollout.Store, error) {
 	config, err := c.connect()
@@ -55,12 +47,12 @@ func (c clusterFlags) openRevisions(ctx context.Context, client dynamic.Interfac
 	if err != nil {
 		return nil, err
 	}
-	installed, err := webhook.Find(ctx, admission.ValidatingWebhookConfigurations())
-	if err != nil && !apierrors.IsForbidden(err) {
+	installed, err := findInstallation(ctx, admission, namespace)
+	if err != nil {
 		return nil, err
 	}
 	watches := watch.NewHub(ctx, watch.Options{Client: func(string) dynamic.Interface { return client }})
-	store, err := rollout.NewStore(ctx, watches, client, cmp.Or(namespace, installed.Namespace, usualNamespace))
+	store, err := rollout.NewStore(ctx, watches, client, installed.Namespace)
 	if err != nil {
 		return nil, fmt.Errorf("the history's revisions are Secrets in the operator's namespace, which you must be able to list and watch: %w", err)
 	}

@@ -161,6 +161,8 @@ func TestCasesStandInForTheCluster(t *testing.T) {
 	)
 	f := newFolder(t)
 	f.write("chart.yaml", v2alpha1Object("Template", "helm: {chart: {repository: {url: 'https://charts.example.com', name: c, version: 1.0.0}}}"))
+	// Advice names the keys of a case in place of render's flags, but a publisher's own words stay as they are.
+	f.write("fails.yaml", v2alpha1Object("Template", body(`{{ fail "run it with -f in --namespace x" }}`)))
 	f.write("chart/Chart.yaml", "{apiVersion: v2, name: c, version: 1.0.0}")
 	f.write("chart/templates/a.yaml", `{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {found: "all:{{ range (lookup "v1" "Secret" "" "").items }}{{ .metadata.name }}{{ end }}"}}`)
 	f.runCases(map[string]string{
@@ -172,6 +174,8 @@ func TestCasesStandInForTheCluster(t *testing.T) {
 		"expect: {fields: {tier: gold}}":                                                                                           "includes fields from ConfigMap shop/shared, which is not in the case",
 
 		"live: [{kind: Deployment, status: {conditions: [{type: Progressing, status: 'False', reason: ProgressDeadlineExceeded}]}}]\nexpect: {health: Degraded}": "",
+
+		"template: fails.yaml\nexpect: {error: 'run it with -f in --namespace x'}": "",
 
 		"template: template.yaml\ninstance: instance.yaml\ncluster: [sources.yaml]\nexpect: {objects: [{kind: Secret}]}": "",
 		"template: template.yaml\ninstance: instance.yaml\nexpect: {objects: [{kind: Secret}]}":                          "is not in the case; give it under cluster",
@@ -205,13 +209,13 @@ func TestACaseChoosesAVersionAndKnowsAliases(t *testing.T) {
 
 func TestALinkedFolderIsRunOnce(t *testing.T) {
 	f := newFolder(t)
-	f.write("shared/a.test.yaml", "{name: a, template: ../invalid.yaml, parameters: {p: x}, expect: {objects: [{kind: ConfigMap}]}}")
+	f.write("common/a.test.yaml", "{name: a, template: ../invalid.yaml, parameters: {p: x}, expect: {objects: [{kind: ConfigMap}]}}")
 	f.write("invalid.yaml", v2alpha1Object("Template", "parameters: [{name: p, value: ''}]", body(configMap("a", `{{ required "no p" .parameters.p }}`))))
 	f.write("catalog/README.md", "Its cases are elsewhere.")
-	for name, target := range map[string]string{"one": "../shared", "two": "../shared", "loop": ".", "gone.yaml": "nowhere"} {
+	for name, target := range map[string]string{"one": "../common", "two": "../common", "loop": ".", "gone.yaml": "nowhere"} {
 		require.NoError(t, os.Symlink(target, filepath.Join(f.Dir, "catalog", name)))
 	}
-	assert.Equal(t, "ok   shared/a.test.yaml:1: a\n1 case passed\n", f.warns("test catalog", "it would be Invalid, since it does not render with its defaults"))
+	assert.Equal(t, "ok   common/a.test.yaml:1: a\n1 case passed\n", f.warns("test catalog", "it would be Invalid, since it does not render with its defaults"))
 }
 
 func TestAFolderWithoutCasesFails(t *testing.T) {

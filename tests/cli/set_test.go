@@ -31,7 +31,7 @@ func TestRenderGivesASetsObjectsInEachNamespaceThatItSelects(t *testing.T) {
 
 	f.edit("set.yaml", "[shop], parameters: [{name: pods", "[none], parameters: [{name: pod")
 	for args, want := range map[string]string{
-		set:                             "set.yaml:6: TemplateInstanceSet a: spec.namespaceSelector: the files hold no Namespace, so it renders nothing",
+		set:                             "set.yaml:6: TemplateInstanceSet a: spec.namespaceSelector: there is no Namespace among the files, so it renders nothing",
 		set + " -f others.yaml":         "it selects none of the Namespaces",
 		set + " -f others.yaml -n wiki": "it does not select Namespace wiki",
 		edited:                          `Warning: edited.yaml:9: TemplateInstanceSet a: spec.overrides[0].parameters: parameter "pod"`,

@@ -22,7 +22,7 @@ func TestRenderTakesTheVersionThatAnInstanceOrASetIsPinnedTo(t *testing.T) {
 	assert.Len(t, f.objects(both), 1, "a Template alone renders in its latest version")
 	assert.Contains(t, f.output(both+" --rbac"), "services", "its role covers every version")
 	assert.Contains(t, f.warns(both+" -f pin0.yaml", `Warning: pin0.yaml:7: TemplateInstance a: version "0" of Template default/a is retired`), "two")
-	f.fails(both+" -f pin3.yaml", "pin3.yaml:7: TemplateInstance a: spec.templateRef.version: VersionNotFound", `which give only "1", "2"`)
+	f.fails(both+" -f pin3.yaml", "pin3.yaml:7: TemplateInstance a: spec.templateRef.version: VersionNotFound", `among the files, only "1", "2"`)
 
 	// Only the latest version serves that namespace.
 	f.write("set.yaml", v2alpha1Object("TemplateInstanceSet", `templateRef: {name: a, version: "1"}`, "namespaceSelector: {}")+"{apiVersion: v1, kind: Namespace, metadata: {name: shop}}")

@@ -11,7 +11,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/templateoperator/template-operator/apis/v1alpha1"
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/cli/internal/input"
 	"github.com/templateoperator/template-operator/pkg/kube/object"
@@ -31,7 +30,7 @@ type inputs struct {
 }
 
 func (c *testCase) load() (in inputs, err error) {
-	if in.versions, err = c.pick("template", c.Template, "Template", isTemplate); err != nil {
+	if in.versions, err = c.pick("template", c.Template, "Template", (*input.Object).IsTemplate); err != nil {
 		return in, err
 	}
 	in.template = in.versions[len(in.versions)-1]
@@ -58,12 +57,6 @@ func (in inputs) latest() *v2alpha1.Template {
 	template := &v2alpha1.Template{}
 	_ = in.template.Into(template)
 	return template
-}
-
-func isTemplate(o *input.Object) bool { return o.Ours() && o.GetKind() == "Template" }
-func isInstance(o *input.Object) bool { return o.Ours() && !isTemplate(o) }
-func isV1alpha1(o *input.Object) bool {
-	return o.GroupVersionKind().Group == v1alpha1.GroupVersion.Group
 }
 
 // resolve finds a path that is relative to the case's file.
@@ -113,7 +106,7 @@ func (c *testCase) pick(field string, given any, noun string, wanted func(*input
 		return !wanted(o) || (name != "" && o.GetName() != name)
 	})
 	isAnother := func(o *input.Object) bool {
-		return !isTemplate(o) || object.IDOf(o.Unstructured) != object.IDOf(objects[0].Unstructured)
+		return !o.IsTemplate() || object.IDOf(o.Unstructured) != object.IDOf(objects[0].Unstructured)
 	}
 	switch {
 	case len(objects) > 0 && !slices.ContainsFunc(objects[1:], isAnother):
@@ -127,7 +120,7 @@ func (c *testCase) pick(field string, given any, noun string, wanted func(*input
 // instanceOf returns the case's instance. Without one, it makes the plainest that the Template allows.
 func (c *testCase) instanceOf(in inputs) (*input.Object, error) {
 	if c.Instance != nil {
-		picked, err := c.pick("instance", c.Instance, "instance or set", isInstance)
+		picked, err := c.pick("instance", c.Instance, "instance or set", (*input.Object).UsesTemplate)
 		if err != nil {
 			return nil, err
 		}
@@ -135,7 +128,7 @@ func (c *testCase) instanceOf(in inputs) (*input.Object, error) {
 	}
 	name := in.template.GetName()
 	spec := map[string]any{"template": name}
-	if !isV1alpha1(in.template) {
+	if !in.template.IsV1alpha1() {
 		reference := map[string]any{"name": name}
 		if namespace := in.template.GetNamespace(); namespace != "" {
 			reference["namespace"] = namespace

@@ -17,13 +17,10 @@ import (
 	"github.com/templateoperator/template-operator/pkg/spec"
 )
 
-// caseWords turns advice about the render command's flags into advice about a case's keys.
-var caseWords = strings.NewReplacer(
-	"is not among the files", "is not in the case", "give it with -f, or correct", "correct",
-	"among the files, which give", "in the case, which gives", "give that version with -f", "put that version beside the others",
-	"among the files", "in the case", " with -f", " under cluster", "or with --set", "or under parameters", "--namespace", "the case's namespace",
-	"--chart ", "chart ", "give one with -f, or remove the flag", "remove the key",
-)
+var caseWords = offline.Words{
+	Within: "in the case", ForObject: "under cluster", ForTemplate: "under template", ForValue: "under parameters",
+	Namespace: "the case's namespace", Chart: "chart",
+}
 
 // outcome is what a case has rendered.
 type outcome struct {
@@ -45,17 +42,17 @@ func (r *Runner) render(ctx context.Context, c *testCase) (o *outcome, err error
 	}
 	o.renderer = &offline.Renderer{
 		Pool: r.Pool, Limits: r.Pool.Limits(), Charts: r.Charts, Test: &offline.Test{Member: c.Instance == nil},
-		Namespace: c.Namespace, Fallback: "default", KubeVersion: c.KubeVersion, APIVersions: c.APIVersions,
+		Namespace: c.Namespace, Fallback: "default", KubeVersion: c.KubeVersion, APIVersions: c.APIVersions, Words: caseWords,
 		Warn: func(text string) {
 			if !strings.HasPrefix(text, c.document.File+":") {
 				text = c.document.Position("") + ": " + text
 			}
-			r.Warn(caseWords.Replace(text))
+			r.Warn(text)
 		},
 	}
 	if c.Chart != "" {
-		if o.renderer.LocalChart, err = offline.ReadChart(c.resolve(c.Chart), r.ChartOptions); err != nil {
-			return nil, c.failf("chart", "%s", caseWords.Replace(err.Error()))
+		if err := o.renderer.ReadChart(c.resolve(c.Chart), r.ChartOptions); err != nil {
+			return nil, c.failf("chart", "%v", err)
 		}
 	}
 	objects := append(slices.Clone(o.inputs.versions), o.inputs.instance)
@@ -73,9 +70,7 @@ func (r *Runner) render(ctx context.Context, c *testCase) (o *outcome, err error
 		o.objects = append(o.objects, out.Objects...)
 	}
 	o.schemas = schemas.New(slices.Concat(o.objects, given), c.cluster)
-	if o.failure != nil {
-		o.failure = errors.New(caseWords.Replace(o.failure.Error()))
-	} else {
+	if o.failure == nil {
 		o.failure = o.checkSchemas(ctx)
 		r.warnIfInvalid(o.inputs.template)
 	}
@@ -85,7 +80,7 @@ func (r *Runner) render(ctx context.Context, c *testCase) (o *outcome, err error
 // warnIfInvalid makes the manager's dry run, once for each Template. A failure stops no instance, and so no case.
 func (r *Runner) warnIfInvalid(template *input.Object) {
 	position := template.Position("")
-	if isV1alpha1(template) || slices.Contains(r.validated, position) {
+	if template.IsV1alpha1() || slices.Contains(r.validated, position) {
 		return
 	}
 	r.validated = append(r.validated, position)

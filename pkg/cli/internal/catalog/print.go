@@ -167,9 +167,6 @@ func versionRows(template *v2alpha1.Template) (rows [][]string) {
 		rows = append(rows, []string{exact(retired), "retired: an instance that names it follows the Template"})
 	}
 	for _, version := range template.Status.Versions {
-		if template.Spec.Retires(version.Version) {
-			continue
-		}
 		state := "earlier: its parameters may differ from those above"
 		if version.Version == template.Spec.Version {
 			state = "current"

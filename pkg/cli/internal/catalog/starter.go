@@ -30,7 +30,7 @@ spec:
     namespace: %[4]s
 `, v2alpha1.GroupVersion, scalar(template.Name), scalar(namespace), scalar(template.Namespace))
 	if version := template.Spec.Version; version != "" && !template.Spec.Retires(version) {
-		fmt.Fprintf(&text, "    # Stays on this version when another is published.\n    # version: %s\n", literal(version))
+		fmt.Fprintf(&text, "    # Stays on this version when another is published.\n    # version: %s\n", terminal.Literal(version))
 	}
 	if template.Spec.AppliesAsAccount() {
 		text.WriteString("  serviceAccountRef:\n    # An account in this namespace that may create the Template's objects.\n    name: deployer\n")
@@ -41,7 +41,7 @@ spec:
 		switch {
 		case p.Required:
 			required += parameterEntry(p, "")
-			blanks = append(blanks, "parameter "+literal(p.Name))
+			blanks = append(blanks, "parameter "+terminal.Literal(p.Name))
 		case !p.DisableOverride && p.Deprecated == "":
 			optional += parameterEntry(p, "# ")
 		}
@@ -77,5 +77,5 @@ func scalar(name string) string {
 	if plainName.MatchString(name) && yaml.Unmarshal([]byte(name), &read) == nil && read == name {
 		return name
 	}
-	return literal(name)
+	return terminal.Literal(name)
 }

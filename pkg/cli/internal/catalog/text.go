@@ -3,10 +3,7 @@ package catalog
 import (
 	"bytes"
 	"encoding/json"
-	"fmt"
 	"strings"
-	"unicode"
-	"unicode/utf16"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
@@ -23,30 +20,13 @@ func lines(text string) (cleaned []string) {
 	return cleaned
 }
 
-// literal writes a value exactly, as one line of JSON that YAML reads too.
-func literal(value any) string {
-	var encoded bytes.Buffer
-	encoder := json.NewEncoder(&encoded)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value) // It came from JSON.
-	var text strings.Builder
-	for _, r := range strings.TrimSpace(encoded.String()) {
-		if unicode.IsGraphic(r) || utf16.RuneLen(r) > 1 {
-			text.WriteRune(r)
-		} else {
-			fmt.Fprintf(&text, `\u%04x`, r)
-		}
-	}
-	return text.String()
-}
-
-// valueText is literal for a field that holds any JSON.
+// valueText is terminal.Literal for a field that holds any JSON.
 func valueText(raw *apiextensionsv1.JSON) string {
 	var value any
 	decoder := json.NewDecoder(bytes.NewReader(raw.Raw))
 	decoder.UseNumber()
 	_ = decoder.Decode(&value) // The server has parsed it, and an empty one is null.
-	return literal(value)
+	return terminal.Literal(value)
 }
 
 // exact returns a name or a pattern as it is, or in quotes if it has characters that could not be seen.
@@ -54,5 +34,5 @@ func exact(text string) string {
 	if terminal.OneLine(text) == text {
 		return text
 	}
-	return literal(text)
+	return terminal.Literal(text)
 }

@@ -36,7 +36,7 @@ func (d *Differ) summariseTemplate(p *Proposal, all []*Instance) (t *Template, e
 	if chartDigest != "" {
 		current = current.WithChart(chartDigest, d.Cluster.instances[t.key()])
 	}
-	t.Rollout, err = summariseRollout(d.Cluster.fleet(p.Template, current).Change(""), staysHalted(p.Template.Status, current.Name))
+	t.Rollout, err = summariseRollout(d.Cluster.fleet(p.Template, current).Change(), staysHalted(p.Template.Status, current.Name))
 	return t, err
 }
 

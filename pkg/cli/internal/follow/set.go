@@ -4,12 +4,12 @@ import (
 	"context"
 	"fmt"
 
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/cli/internal/terminal"
+	"github.com/templateoperator/template-operator/pkg/status"
 )
 
 // mentionNamesake points to a set of the Template's name, whose edit may be under way while the Template's rollout is
@@ -51,12 +51,7 @@ func (r Rollout) describeSet(set *v2alpha1.TemplateInstanceSet) (line string, ov
 
 // standingOf picks the condition that says where a set's rollout stands, and reports whether somebody has to act.
 func standingOf(conditions []metav1.Condition) (state metav1.Condition, failed bool) {
-	find := func(name string) metav1.Condition {
-		if found := meta.FindStatusCondition(conditions, name); found != nil {
-			return *found
-		}
-		return metav1.Condition{}
-	}
+	find := func(name string) metav1.Condition { return status.Condition(conditions, name) }
 	ready, healthy, rolledOut := find(v2alpha1.ConditionReady), find(v2alpha1.ConditionHealthy), find(v2alpha1.ConditionRolledOut)
 	switch {
 	case find(v2alpha1.ConditionSynced).Status == metav1.ConditionFalse || ready.Reason == v2alpha1.ReasonTemplateNotFound:

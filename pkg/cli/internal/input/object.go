@@ -48,6 +48,18 @@ func (o *Object) Is(group, kind string) bool {
 	return o.GroupVersionKind().Group == group && o.GetKind() == kind
 }
 
+// IsTemplate reports whether the object is a Template of either API.
+func (o *Object) IsTemplate() bool { return o.Ours() && o.GetKind() == "Template" }
+
+// UsesTemplate reports whether the object is an instance or a set, of either API.
+func (o *Object) UsesTemplate() bool { return o.Ours() && !o.IsTemplate() }
+
+// IsV1alpha1 reports whether the object is of that API.
+func (o *Object) IsV1alpha1() bool { return o.GroupVersionKind().Group == v1alpha1.GroupVersion.Group }
+
+// IsSet reports whether the object is a TemplateInstanceSet.
+func (o *Object) IsSet() bool { return o.Is(v2alpha1.GroupVersion.Group, v2alpha1.KindSet) }
+
 // TemplateVersion returns the spec.version of a v2alpha1 Template, and "" for any other object.
 func (o *Object) TemplateVersion() string {
 	if !o.Is(v2alpha1.GroupVersion.Group, "Template") {

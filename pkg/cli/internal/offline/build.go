@@ -118,7 +118,7 @@ func chartCRDs(desired *engine.Desired, in engine.Input) ([]*apply.Object, error
 
 // whileRendering names the instance in an error that points into its Template.
 func whileRendering(subject *input.Object, err error) error {
-	if isTemplate(subject) {
+	if subject.IsTemplate() {
 		return err
 	}
 	return fmt.Errorf("for %s: %w", object.IDOf(subject.Unstructured), err)

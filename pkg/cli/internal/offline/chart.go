@@ -12,37 +12,38 @@ import (
 	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
 
-// LocalChart is the chart that --chart names.
-type LocalChart struct {
+// localChart is the chart that stands in for a repository's.
+type localChart struct {
 	*charts.Chart
-	path string
+	// name is the flag or key that gave it, with its path.
+	name string
 	// replaced holds the addresses of the charts that it has stood in for, and pins the digests that it has overruled.
 	replaced, pins sets.Set[string]
 }
 
-// ReadChart reads a chart's folder or archive.
-func ReadChart(path string, options charts.Options) (*LocalChart, error) {
-	local := &LocalChart{path: path, replaced: sets.Set[string]{}, pins: sets.Set[string]{}}
-	var err error
+// ReadChart reads a chart's folder or archive, to take the place of the chart that the Templates name.
+func (r *Renderer) ReadChart(path string, options charts.Options) (err error) {
+	local := &localChart{name: r.Words.Chart + " " + path, replaced: sets.Set[string]{}, pins: sets.Set[string]{}}
 	if local.Chart, err = charts.ReadLocal(path, options); err != nil {
-		return nil, local.explain(err)
+		return local.explain(err)
 	}
-	return local, nil
+	r.localChart = local
+	return nil
 }
 
 // unused returns the same chart as if it had stood in for none yet.
-func (c *LocalChart) unused() *LocalChart {
+func (c *localChart) unused() *localChart {
 	if c == nil {
 		return nil
 	}
-	return &LocalChart{Chart: c.Chart, path: c.path, replaced: sets.Set[string]{}, pins: sets.Set[string]{}}
+	return &localChart{Chart: c.Chart, name: c.name, replaced: sets.Set[string]{}, pins: sets.Set[string]{}}
 }
 
-func (c *LocalChart) explain(err error) error { return fmt.Errorf("--chart %s: %w", c.path, err) }
+func (c *localChart) explain(err error) error { return fmt.Errorf("%s: %w", c.name, err) }
 
 // useLocalChart gives the local chart, if there is one, to the templates that would download theirs.
 func (r *Renderer) useLocalChart(templates []engine.Template) error {
-	local := r.LocalChart
+	local := r.localChart
 	for _, template := range templates {
 		if local == nil || template.Chart == nil {
 			continue
@@ -55,7 +56,7 @@ func (r *Renderer) useLocalChart(templates []engine.Template) error {
 		}
 		if pin := source.Digest; pin != "" && pin != local.Digest && !local.pins.Has(pin) {
 			local.pins.Insert(pin)
-			r.Warn(fmt.Sprintf("--chart %s is rendered although the Template pins the digest %s", local.path, pin))
+			r.Warn(fmt.Sprintf("%s is rendered although the Template pins the digest %s", local.name, pin))
 		}
 		request.Archive, request.Digest = local.Archive, local.Digest
 	}
@@ -64,11 +65,11 @@ func (r *Renderer) useLocalChart(templates []engine.Template) error {
 
 // checkUse fails unless the local chart has stood in for exactly one chart. Without allRendered, an error may
 // have kept a Template from getting to its chart.
-func (c *LocalChart) checkUse(allRendered bool) error {
+func (c *localChart) checkUse(allRendered bool) error {
 	switch {
 	case c == nil:
 	case len(c.replaced) == 0 && allRendered:
-		return c.explain(errors.New("no Template that is rendered has a chart; give one with -f, or remove the flag"))
+		return c.explain(errors.New("no Template that is rendered has a chart; give one that has, or leave the chart out"))
 	case len(c.replaced) > 1:
 		return c.explain(fmt.Errorf("the Templates name different charts, %s; render one at a time", messages.List(sets.List(c.replaced), " and ")))
 	}

@@ -57,7 +57,7 @@ func (r *Renderer) renderChildren(ctx context.Context, parents []*Output) ([]*Ou
 func (r *Renderer) descendantsOf(ctx context.Context, parents []*Output) *descendants {
 	found := &descendants{missing: map[string][]string{}}
 	for _, parent := range parents {
-		if slices.ContainsFunc(parent.Objects, func(u *unstructured.Unstructured) bool { return isInstance(&input.Object{Unstructured: u}) }) {
+		if slices.ContainsFunc(parent.Objects, func(u *unstructured.Unstructured) bool { return (&input.Object{Unstructured: u}).UsesTemplate() }) {
 			r.newFamily(found).follow(ctx, parent, lineage{chain: []string{parent.owner.String()}})
 		}
 	}
@@ -71,7 +71,7 @@ func (r *Renderer) withoutChildTemplates(ctx context.Context, templates []*input
 		return templates
 	}
 	trial := *r
-	trial.Warn, trial.settings, trial.LocalChart = func(string) {}, &settings{values: r.settings.values}, r.LocalChart.unused()
+	trial.Warn, trial.settings, trial.localChart = func(string) {}, &settings{values: r.settings.values}, r.localChart.unused()
 	children, renders := map[*input.Object]sets.Set[object.ID]{}, map[*input.Object]bool{}
 	for _, template := range templates {
 		outputs, err := trial.renderSubject(ctx, template)
@@ -116,7 +116,7 @@ func (r *Renderer) newFamily(found *descendants) *family {
 	// The flags -n and --set are for what is in the files. So is --chart, unless the user has asked for the children.
 	f.Namespace, f.settings = "", &settings{}
 	if !r.Children {
-		f.LocalChart = nil
+		f.localChart = nil
 	}
 	return f
 }
@@ -158,7 +158,7 @@ func (f *family) follow(ctx context.Context, parent *Output, at lineage) {
 func (f *family) renderChild(ctx context.Context, child *input.Object, chain []string) []*Output {
 	key := templateOf(child)
 	name, given := key.String(), len(f.versionsOf(key)) > 0
-	if child.GroupVersionKind().Group == v1alpha1.GroupVersion.Group {
+	if child.IsV1alpha1() {
 		name, given = key.Name, f.find(object.ID{Group: v1alpha1.GroupVersion.Group, Kind: v1alpha1.KindTemplate, Name: key.Name}) != nil
 	}
 	if !given {
@@ -179,7 +179,7 @@ func (f *family) addObjects(ctx context.Context, out *Output, at lineage) (child
 			continue
 		}
 		f.fail(f.addObject(o), at.chain)
-		if isInstance(o) {
+		if o.UsesTemplate() {
 			children = append(children, o)
 		}
 	}

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -15,7 +14,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/templateoperator/template-operator/apis/v1alpha1"
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/apply"
 	"github.com/templateoperator/template-operator/pkg/charts"
@@ -36,8 +34,6 @@ type Renderer struct {
 	Pool   *render.Pool
 	Limits render.Limits
 	Charts *charts.Fetcher
-	// LocalChart, if set, takes the place of the chart that the Templates name.
-	LocalChart *LocalChart
 	// Namespace is the one that the user asked for, if any. Fallback serves when no object names one.
 	Namespace, Fallback string
 	// Set holds values for parameters, each as NAME=VALUE.
@@ -50,6 +46,7 @@ type Renderer struct {
 	// Children adds the outputs of the instances and sets that are rendered, and makes their failures errors.
 	Children bool
 	Warn     func(string)
+	Words    Words
 	// Test is set by the test command.
 	Test *Test
 
@@ -61,6 +58,7 @@ type Renderer struct {
 	engine           *engine.Engine
 	given            *sources.Given
 	settings         *settings
+	localChart       *localChart
 }
 
 // Output is what one instance renders in one namespace.
@@ -115,7 +113,7 @@ func (r *Renderer) Render(ctx context.Context, objects []*input.Object) (outputs
 		rendered, err := r.renderChildren(ctx, outputs)
 		outputs, errs = append(outputs, rendered...), append(errs, err)
 	}
-	if err := r.LocalChart.checkUse(errors.Join(errs...) == nil); err != nil {
+	if err := r.localChart.checkUse(errors.Join(errs...) == nil); err != nil {
 		return nil, err
 	}
 	if len(r.settings.declared) > 0 || errors.Join(errs...) == nil {
@@ -126,24 +124,21 @@ func (r *Renderer) Render(ctx context.Context, objects []*input.Object) (outputs
 
 // subjects returns what to render. Of a Template alone, only a role needs the earlier versions, for the instances that are pinned to them.
 func (r *Renderer) subjects(ctx context.Context) []*input.Object {
-	if instances := r.where(isInstance); len(instances) > 0 {
+	if instances := r.where((*input.Object).UsesTemplate); len(instances) > 0 {
 		return instances
 	}
-	return r.withoutChildTemplates(ctx, r.where(func(o *input.Object) bool { return isTemplate(o) && (r.ForRole || !r.isEarlierVersion(o)) }))
+	return r.withoutChildTemplates(ctx, r.where(func(o *input.Object) bool { return o.IsTemplate() && (r.ForRole || !r.isEarlierVersion(o)) }))
 }
 
 func (r *Renderer) renderSubject(ctx context.Context, subject *input.Object) ([]*Output, error) {
 	switch {
-	case subject.GroupVersionKind().Group == v1alpha1.GroupVersion.Group:
+	case subject.IsV1alpha1():
 		return r.renderV1alpha1(ctx, subject)
-	case IsSet(subject):
+	case subject.IsSet():
 		return r.renderSet(ctx, subject)
 	}
 	return r.renderV2alpha1(ctx, subject)
 }
-
-func isTemplate(o *input.Object) bool { return o.Ours() && o.GetKind() == "Template" }
-func isInstance(o *input.Object) bool { return o.Ours() && o.GetKind() != "Template" }
 
 func (r *Renderer) where(keep func(*input.Object) bool) []*input.Object {
 	return slices.DeleteFunc(slices.Clone(r.objects), func(o *input.Object) bool { return !keep(o) })
@@ -151,10 +146,10 @@ func (r *Renderer) where(keep func(*input.Object) bool) []*input.Object {
 
 func (r *Renderer) load(ctx context.Context, objects []*input.Object) (err error) {
 	r.objects, r.defaultNamespace, r.hasNamespace = objects, r.Namespace, map[*input.Object]bool{}
-	for _, o := range slices.Concat(r.where(isInstance), r.where(isTemplate)) {
+	for _, o := range slices.Concat(r.where((*input.Object).UsesTemplate), r.where((*input.Object).IsTemplate)) {
 		namespace := o.GetNamespace()
 		if o.GetKind() == "TemplateInstance" && namespace != "" && r.Namespace != "" && namespace != r.Namespace {
-			return o.Explain(messages.Fieldf("metadata.namespace", "it is %s, and --namespace says %s; remove one", namespace, r.Namespace))
+			return o.Explain(messages.Fieldf("metadata.namespace", "it is %s, and %s says %s; remove one", namespace, r.Words.Namespace, r.Namespace))
 		}
 		r.defaultNamespace, r.hasNamespace[o] = cmp.Or(r.defaultNamespace, namespace), namespace != ""
 	}
@@ -206,7 +201,7 @@ func (r *Renderer) require(id object.ID) (*object.Live, error) {
 	if live := r.find(id); live != nil {
 		return live, nil
 	}
-	return nil, fmt.Errorf("%s is not among the files; give it with -f", id)
+	return nil, errors.New(r.Words.lacks(id))
 }
 
 func (r *Renderer) findSecret(target watch.Target) (*object.Live, error) {

@@ -15,9 +15,6 @@ import (
 	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
 
-// IsSet reports whether an object is a TemplateInstanceSet.
-func IsSet(o *input.Object) bool { return o.Is(v2alpha1.GroupVersion.Group, v2alpha1.KindSet) }
-
 // ValidateSet reports what would make a set invalid, whatever its Template is.
 func ValidateSet(file *input.Object, trust spec.Trust) error {
 	set := &v2alpha1.TemplateInstanceSet{}
@@ -104,16 +101,16 @@ func (r *Renderer) selectedBy(set *instanceset.Set, file *input.Object) (namespa
 	cause, result := "it selects none of the Namespaces among the files", "it renders nothing"
 	switch {
 	case narrowed && len(given) == 0:
-		cause = "Namespace " + r.Namespace + " is not among the files"
+		cause = "Namespace " + r.Namespace + " is not " + r.Words.Within
 	case narrowed:
 		cause = "it does not select Namespace " + r.Namespace
 	case len(given) == 0:
-		cause = "the files hold no Namespace"
+		cause = "there is no Namespace " + r.Words.Within
 	}
 	if r.ForRole {
 		result = "the role goes by its values in its own namespace"
 	}
-	r.warnAt(file, messages.Fieldf("spec.namespaceSelector", "%s, so %s; give a Namespace that it selects with -f", cause, result))
+	r.warnAt(file, messages.Fieldf("spec.namespaceSelector", "%s, so %s; give a Namespace that it selects %s", cause, result, r.Words.ForObject))
 	return nil
 }
 

@@ -33,7 +33,7 @@ func (r *Renderer) renderV1alpha1(ctx context.Context, subject *input.Object) ([
 		return nil, err
 	}
 	for i, definition := range p.template.Parameters {
-		p.template.Parameters[i].Required = definition.Required && (definition.Value == "" || isInstance(subject))
+		p.template.Parameters[i].Required = definition.Required && (definition.Value == "" || subject.UsesTemplate())
 		if value, set := r.settings.lookup(definition.Name); set {
 			p.instance.Spec.Parameters = append(p.instance.Spec.Parameters, v1alpha1.Parameter{Name: definition.Name, Value: value})
 		}
@@ -55,7 +55,7 @@ func (r *Renderer) renderV1alpha1(ctx context.Context, subject *input.Object) ([
 
 func (r *Renderer) pairV1alpha1(subject *input.Object) (*v1alpha1Pair, error) {
 	p := &v1alpha1Pair{instanceFile: subject, templateFile: subject}
-	if isInstance(subject) {
+	if subject.UsesTemplate() {
 		if err := subject.Into(&p.instance); err != nil {
 			return nil, err
 		}
@@ -64,7 +64,7 @@ func (r *Renderer) pairV1alpha1(subject *input.Object) (*v1alpha1Pair, error) {
 			return o.Is(v1alpha1.GroupVersion.Group, v1alpha1.KindTemplate) && o.GetName() == name
 		})
 		if len(found) == 0 {
-			return nil, subject.Explain(messages.Fieldf("spec.template", "Template %s is not among the files; give it with -f, or correct the name", name))
+			return nil, subject.Explain(messages.Fieldf("spec.template", "%s, or correct the name", r.Words.lacksTemplate(name)))
 		}
 		p.templateFile = found[0]
 	}
@@ -140,7 +140,7 @@ func (p *v1alpha1Pair) explainResources(err error) error {
 		return p.templateFile.Explain(err)
 	}
 	field := "spec.parameters"
-	if isTemplate(p.instanceFile) {
+	if p.instanceFile.IsTemplate() {
 		field = "parameters"
 	}
 	var errs []error

@@ -76,8 +76,8 @@ func (r *Renderer) renderPair(ctx context.Context, p *v2alpha1Pair) (out *Output
 func (r *Renderer) namespaceOf(request v2spec.Request) *corev1.Namespace {
 	namespace, known := r.namespace(request.Instance.Namespace)
 	if !known && v2spec.NamespaceReads(request.Template, request.Instance, request.Parameters).Mutable() {
-		r.Warn(fmt.Sprintf("Template %s reads the labels or annotations of Namespace %s, which is not among the files; give it with -f",
-			request.Template.Name, namespace.Name))
+		r.Warn(fmt.Sprintf("Template %s reads the labels or annotations of Namespace %s, which is not %s; give it %s",
+			request.Template.Name, namespace.Name, r.Words.Within, r.Words.ForObject))
 	}
 	return namespace
 }
@@ -119,7 +119,7 @@ func (p *v2alpha1Pair) explainBuild(err error, resolved *parameters.Resolved) er
 
 func (r *Renderer) pairV2alpha1(subject *input.Object) (*v2alpha1Pair, error) {
 	p := &v2alpha1Pair{instanceFile: subject, templateFile: subject, fieldOf: func(string) string { return parametersField }}
-	if isTemplate(subject) {
+	if subject.IsTemplate() {
 		p.instance.Name, p.instance.Namespace = subject.GetName(), r.defaultNamespace
 		err := subject.Into(&p.template)
 		for i, definition := range p.template.Spec.Parameters {
@@ -173,10 +173,10 @@ func (r *Renderer) resolve(ctx context.Context, p *v2alpha1Pair, definitions par
 			out.reads = append(out.reads, source.GVK)
 		}
 		value, err := reader.Read(ctx, request)
-		return value, adviseOnFiles(err)
+		return value, r.adviseOnFiles(err)
 	})
 	if err != nil {
-		return nil, p.explainParameters(err)
+		return nil, r.explainParameters(p, err)
 	}
 	if len(resolved.Fallbacks) > 0 {
 		r.Warn(fmt.Sprintf("instance %s: defaultValue stands in for %s", p.instance.Name, messages.List(resolved.Fallbacks, ", ")))
@@ -189,30 +189,30 @@ func (r *Renderer) warnOfParameters(p *v2alpha1Pair, warnings parameters.Warning
 	for _, warning := range warnings {
 		if _, byFlag := r.settings.values[warning.Parameter]; byFlag {
 			r.Warn("--set: " + warning.Error())
-		} else if !IsSet(p.instanceFile) {
+		} else if !p.instanceFile.IsSet() {
 			r.warnAt(p.instanceFile, messages.Under(parametersField, warning.WithPath()))
 		}
 	}
 }
 
 // adviseOnFiles replaces the advice to create a missing source, which is meant for a cluster.
-func adviseOnFiles(err error) error {
+func (r *Renderer) adviseOnFiles(err error) error {
 	source, ok := errors.AsType[*parameters.SourceError](err)
 	if !ok {
 		return err
 	}
 	if missing, ok := errors.AsType[*sources.NotFoundError](source.Err); ok {
-		advice := "give it with -f, or give a defaultValue"
-		if missing.FromTemplate {
-			advice = "give it with -f"
+		problem := r.Words.lacks(missing.ID)
+		if !missing.FromTemplate {
+			problem += ", or give a defaultValue"
 		}
-		source.Err = fmt.Errorf("%s is not among the files; %s", missing.ID, advice)
+		source.Err = errors.New(problem)
 	}
 	return source
 }
 
 // explainParameters returns one error for each parameter that is wrong, which points to its entry.
-func (p *v2alpha1Pair) explainParameters(err error) error {
+func (r *Renderer) explainParameters(p *v2alpha1Pair, err error) error {
 	wrong, ok := errors.AsType[*parameters.Error](err)
 	if !ok {
 		return p.instanceFile.Explain(messages.Under(parametersField, err))
@@ -224,7 +224,7 @@ func (p *v2alpha1Pair) explainParameters(err error) error {
 			file, field, problem.Err = p.templateFile, parametersField, source.Err
 		}
 		if errors.Is(problem, parameters.ErrRequired) && !p.instanceFile.Rendered {
-			problem.Err = errors.New("is required; give it in an instance's spec.parameters, or with --set")
+			problem.Err = errors.New("is required; give it in an instance's spec.parameters, or " + r.Words.ForValue)
 		}
 		errs = append(errs, file.Explain(messages.Under(field, problem.WithPath())))
 	}

@@ -44,7 +44,7 @@ func (r *Renderer) isEarlierVersion(o *input.Object) bool {
 func (r *Renderer) findTemplate(p *v2alpha1Pair, key types.NamespacedName, ref v2alpha1.TemplateReference) error {
 	files := r.versionsOf(key)
 	if len(files) == 0 {
-		return p.instanceFile.Explain(messages.Fieldf("spec.templateRef", "Template %s is not among the files; give it with -f, or correct the name or namespace", key))
+		return p.instanceFile.Explain(messages.Fieldf("spec.templateRef", "%s, or correct the name or namespace", r.Words.lacksTemplate(key.String())))
 	}
 	p.templateFile = files[len(files)-1]
 	if err := p.templateFile.Into(&p.template); err != nil {
@@ -58,8 +58,8 @@ func (r *Renderer) findTemplate(p *v2alpha1Pair, key types.NamespacedName, ref v
 	}
 	i := indexOfVersion(files, pin)
 	if i < 0 {
-		return p.instanceFile.Explain(messages.Fieldf(pinField, "%s: Template %s has no version %q among the files, which give %s; give that version with -f, or correct the pin",
-			v2alpha1.ReasonVersionNotFound, key, pin, describeVersions(files)))
+		return p.instanceFile.Explain(messages.Fieldf(pinField, "%s: Template %s has no version %q %s, %s; give that version %s, or correct the pin",
+			v2alpha1.ReasonVersionNotFound, key, pin, r.Words.Within, describeVersions(files), r.Words.ForTemplate))
 	}
 	pinned := &v2alpha1.Template{}
 	if err := files[i].Into(pinned); err != nil {
@@ -79,7 +79,7 @@ func describeVersions(files []*input.Object) string {
 		}
 	}
 	if len(versions) == 0 {
-		return "it no spec.version"
+		return "where it has no spec.version"
 	}
 	return "only " + messages.List(versions, ", ")
 }

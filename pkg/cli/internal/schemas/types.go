@@ -12,6 +12,7 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/templateoperator/template-operator/pkg/cli/internal/crds"
+	"github.com/templateoperator/template-operator/pkg/cli/internal/terminal"
 	"github.com/templateoperator/template-operator/pkg/kube/object"
 	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
@@ -112,9 +113,5 @@ func Child(path, key string) string {
 // Show returns a value for a message, on one line.
 func Show(value any) string {
 	const longest = 400
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value) // It is made of JSON's types.
-	return messages.Cut(strings.TrimSpace(text.String()), longest)
+	return messages.Cut(terminal.Literal(value), longest)
 }
