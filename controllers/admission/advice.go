@@ -25,13 +25,9 @@ func (a *Authors) suggest(ctx context.Context, instance *v2alpha1.TemplateInstan
 	return nil
 }
 
-// advise warns of an edit that will have no effect.
-func (a *Authors) advise(request admission.Request, instance *v2alpha1.TemplateInstance, latest *v2alpha1.Template, namespace *corev1.Namespace) error {
-	// A pinned instance is compared with its own version.
-	template, err := a.Revisions.Pinned(latest, instance.Spec.TemplateRef)
+// advise warns of an edit that will have no effect. The Template is as of the version that the instance asks for.
+func (a *Authors) advise(request admission.Request, instance *v2alpha1.TemplateInstance, template *v2alpha1.Template, namespace *corev1.Namespace) error {
 	switch {
-	case err != nil:
-		return nil //nolint:nilerr // previewRevision reports an unknown version.
 	case instance.Spec.Suspend && !instance.Suspended(template):
 		return fmt.Errorf("spec.suspend has no effect: the Template %s has sync.mode strict, so changes and repairs go on; "+
 			"only its publisher can change that", instance.TemplateKey())

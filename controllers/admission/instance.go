@@ -97,14 +97,17 @@ func (a *Authors) preview(ctx context.Context, request admission.Request, instan
 	if !spec.Admits(template, namespace) {
 		return errors.Join(fmt.Errorf("the Template %s does not serve namespace %s", instance.TemplateKey(), instance.Namespace), a.suggest(ctx, instance))
 	}
-	return errors.Join(
-		rollout.CheckRetired(template, instance.Spec.TemplateRef), a.previewRevision(template, instance), a.advise(request, instance, template, namespace))
+	target, err := a.Revisions.Pinned(template, instance.Spec.TemplateRef)
+	if err != nil {
+		return err
+	}
+	return errors.Join(rollout.CheckRetired(template, instance.Spec.TemplateRef),
+		a.previewRevision(a.revisionFor(template, target, instance), instance), a.advise(request, instance, target, namespace))
 }
 
-func (a *Authors) previewRevision(latest *v2alpha1.Template, instance *v2alpha1.TemplateInstance) error {
-	template, err := a.revisionFor(latest, instance)
+func (a *Authors) previewRevision(template *v2alpha1.Template, instance *v2alpha1.TemplateInstance) error {
 	if template == nil {
-		return err
+		return nil
 	}
 	if template.Spec.AppliesAsAccount() && instance.Spec.ServiceAccountRef == nil {
 		return fmt.Errorf("the Template %s needs spec.serviceAccountRef", instance.TemplateKey())

@@ -30,10 +30,6 @@ func (r *Reconciler) followPin(s *scope) (*rollout.Revision, error) {
 	return target, nil
 }
 
-func isRetired(resolved *metav1.Condition) bool {
-	return resolved != nil && resolved.Reason == v2alpha1.ReasonVersionRetired
-}
-
 // waitForVersion turns a fault in the parameters into errIdle, for an instance that a rollout holds on another
 // version than the one that it asks for. Its parameters are written for that one.
 func (s *scope) waitForVersion(err error) error {

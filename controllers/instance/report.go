@@ -131,14 +131,13 @@ func (r *Reconciler) recordChartEvents(ctx context.Context, s *scope) {
 // reportStatusChange follows a status write.
 func (r *Reconciler) reportStatusChange(ctx context.Context, instance *v2alpha1.TemplateInstance, before, after []metav1.Condition) {
 	status.LogChanges(ctx, before, after)
-	isDegraded := func(c *metav1.Condition) bool { return c != nil && c.Reason == v2alpha1.ReasonDegraded }
-	healthy := meta.FindStatusCondition(after, v2alpha1.ConditionHealthy)
-	if isDegraded(healthy) && !isDegraded(meta.FindStatusCondition(before, v2alpha1.ConditionHealthy)) {
-		r.Events.Warning(ctx, instance, v2alpha1.ReasonDegraded, healthy.Message)
+	warnOnce := func(conditionType, reason string) {
+		if now := status.Condition(after, conditionType); now.Reason == reason && status.Condition(before, conditionType).Reason != reason {
+			r.Events.Warning(ctx, instance, reason, now.Message)
+		}
 	}
-	if resolved := meta.FindStatusCondition(after, v2alpha1.ConditionTemplateResolved); isRetired(resolved) && !isRetired(meta.FindStatusCondition(before, resolved.Type)) {
-		r.Events.Warning(ctx, instance, resolved.Reason, resolved.Message)
-	}
+	warnOnce(v2alpha1.ConditionHealthy, v2alpha1.ReasonDegraded)
+	warnOnce(v2alpha1.ConditionTemplateResolved, v2alpha1.ReasonVersionRetired)
 	remains := meta.FindStatusCondition(after, v2alpha1.ConditionHelmReleaseRemains)
 	if remains != nil && !meta.IsStatusConditionTrue(before, remains.Type) {
 		r.Events.Warning(ctx, instance, remains.Type, remains.Message)

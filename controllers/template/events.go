@@ -5,9 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/utils/ptr"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/rollout"
@@ -49,12 +47,12 @@ func describeNewBytes(template *v2alpha1.Template, before *v2alpha1.ChartStatus)
 
 func transitions(before, after *v2alpha1.TemplateStatus) []transition {
 	var found []transition
-	valid := condition(after, v2alpha1.ConditionValid)
-	if valid.Status == metav1.ConditionFalse && (before.Phase != after.Phase || condition(before, v2alpha1.ConditionValid).Reason != valid.Reason) {
+	valid := status.Condition(after.Conditions, v2alpha1.ConditionValid)
+	if valid.Status == metav1.ConditionFalse && (before.Phase != after.Phase || status.Condition(before.Conditions, v2alpha1.ConditionValid).Reason != valid.Reason) {
 		found = append(found, transition{warning: true, reason: valid.Reason, message: valid.Message})
 	}
-	switch rolledOut := condition(after, v2alpha1.ConditionRolledOut); {
-	case rolledOut.Reason == v2alpha1.ReasonHalted && condition(before, v2alpha1.ConditionRolledOut).Reason != v2alpha1.ReasonHalted:
+	switch rolledOut := status.Condition(after.Conditions, v2alpha1.ConditionRolledOut); {
+	case rolledOut.Reason == v2alpha1.ReasonHalted && status.Condition(before.Conditions, v2alpha1.ConditionRolledOut).Reason != v2alpha1.ReasonHalted:
 		found = append(found, transition{warning: true, reason: rolledOut.Reason, message: rolledOut.Message})
 	case rolledOut.Reason == v2alpha1.ReasonComplete && rolloutUnderWay(before):
 		found = append(found, transition{reason: rolledOut.Reason, message: rolledOut.Message})
@@ -72,17 +70,12 @@ func transitions(before, after *v2alpha1.TemplateStatus) []transition {
 
 // rolloutUnderWay reports whether a status shows a rollout that has work left.
 func rolloutUnderWay(s *v2alpha1.TemplateStatus) bool {
-	switch condition(s, v2alpha1.ConditionRolledOut).Reason {
+	switch status.Condition(s.Conditions, v2alpha1.ConditionRolledOut).Reason {
 	case v2alpha1.ReasonProgressing, v2alpha1.ReasonHalted:
 		return true
 	case v2alpha1.ReasonPaused:
 		// An invalid spec.rollout reads Paused even if no instance has to move.
-		return condition(s, v2alpha1.ConditionValid).Reason != v2alpha1.ReasonSpecInvalid
+		return status.Condition(s.Conditions, v2alpha1.ConditionValid).Reason != v2alpha1.ReasonSpecInvalid
 	}
 	return false
-}
-
-// condition returns the zero value for a condition that is not set.
-func condition(s *v2alpha1.TemplateStatus, conditionType string) metav1.Condition {
-	return ptr.Deref(meta.FindStatusCondition(s.Conditions, conditionType), metav1.Condition{})
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/rollout"
+	"github.com/templateoperator/template-operator/pkg/status"
 )
 
 // rolloutInterval is how long changes of instances are collected before a rollout lets the next ones move.
@@ -70,15 +71,15 @@ func (r *Reconciler) instanceChanged() handler.EventHandler {
 // mayNeedPlan reports whether a change of an instance may matter to a rollout, and not only to the counts. Between
 // rollouts it does for the first instance, with which revisions are stored, and for one that has missed the last.
 func mayNeedPlan(template *v2alpha1.Template, instance *v2alpha1.TemplateInstance) bool {
-	status, on := &template.Status, instance.Status.Revision
+	counts, on := template.Status.Instances, instance.Status.Revision
 	own := rollout.StatusOf(template, rollout.EarlierVersion(template, instance.Spec.TemplateRef))
 	switch {
 	case !rollout.Staged(template):
 		return false
-	case condition(status, v2alpha1.ConditionRolledOut).Reason != v2alpha1.ReasonComplete || own == nil || own.CompleteNumber != own.Number:
+	case status.Condition(template.Status.Conditions, v2alpha1.ConditionRolledOut).Reason != v2alpha1.ReasonComplete || own == nil || own.CompleteNumber != own.Number:
 		return true
 	}
-	return status.Instances == nil || status.Instances.Total == 0 || (on != nil && on.Name != own.Revision)
+	return counts == nil || counts.Total == 0 || (on != nil && on.Name != own.Revision)
 }
 
 // templatesThatReadLabels returns the Templates that a change of a namespace's labels concerns: those with an

@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/status"
 )
 
 // This file tells the failures that a revision has caused from those that an instance would have had anyway.
@@ -80,17 +81,14 @@ func BeginTurn(turn *v2alpha1.InstanceRevision, instance *v2alpha1.TemplateInsta
 // waitsOnlyForTemplate reports whether an instance lacks a source that its Template names, or the version that it asks
 // for, and none of its objects has failed. That can hold for a whole fleet at once, which would move outside the budget
 // if it were an excuse.
-func waitsOnlyForTemplate(status *v2alpha1.TemplateInstanceStatus) bool {
-	has := func(condition, reason string) bool {
-		c := meta.FindStatusCondition(status.Conditions, condition)
-		return c != nil && c.Reason == reason
-	}
+func waitsOnlyForTemplate(s *v2alpha1.TemplateInstanceStatus) bool {
+	reason := func(condition string) string { return status.Condition(s.Conditions, condition).Reason }
 	// An instance that is not Ready is Progressing at best.
-	if status.Revision == nil || !has(v2alpha1.ConditionHealthy, v2alpha1.ReasonProgressing) {
+	if s.Revision == nil || reason(v2alpha1.ConditionHealthy) != v2alpha1.ReasonProgressing {
 		return false
 	}
-	return status.Revision.TemplateSourceFailed || has(v2alpha1.ConditionReady, v2alpha1.ReasonVersionNotFound) ||
-		(has(v2alpha1.ConditionParametersValid, v2alpha1.ReasonWaiting) && has(v2alpha1.ConditionSynced, v2alpha1.ReasonRolloutPending))
+	return s.Revision.TemplateSourceFailed || reason(v2alpha1.ConditionReady) == v2alpha1.ReasonVersionNotFound ||
+		(reason(v2alpha1.ConditionParametersValid) == v2alpha1.ReasonWaiting && reason(v2alpha1.ConditionSynced) == v2alpha1.ReasonRolloutPending)
 }
 
 // leftUnavailable reports whether a rollout since the last complete one has left an instance unavailable. An edit may
@@ -101,8 +99,8 @@ func leftUnavailable(on *v2alpha1.InstanceRevision, rollouts *v2alpha1.RolloutSt
 }
 
 // Judge is UpdateState, but excuses an instance whose failure is not its revision's doing.
-func Judge(spec *v2alpha1.RolloutSpec, status *v2alpha1.TemplateInstanceStatus, evidence Evidence, now time.Time) time.Duration {
-	on := status.Revision
+func Judge(spec *v2alpha1.RolloutSpec, s *v2alpha1.TemplateInstanceStatus, evidence Evidence, now time.Time) time.Duration {
+	on := s.Revision
 	before, edited := on.State, !strings.HasPrefix(evidence.Inputs, on.Inputs)
 	if before == v2alpha1.RevisionExcused {
 		if on.Previous == "" {
@@ -110,8 +108,8 @@ func Judge(spec *v2alpha1.RolloutSpec, status *v2alpha1.TemplateInstanceStatus, 
 		}
 		on.State = v2alpha1.RevisionPending
 	}
-	next := UpdateState(spec, status, now)
-	if _, healthy := healthySince(status); on.Previous != "" && (healthy || !edited) {
+	next := UpdateState(spec, s, now)
+	if _, healthy := healthySince(s); on.Previous != "" && (healthy || !edited) {
 		on.Inputs = evidence.Inputs
 	}
 	switch {

@@ -40,12 +40,13 @@ var templateWording = Wording{
 
 // Decide makes the plans of a Template that is Staged.
 func (f Fleet) Decide() Plans {
-	plans := Plans{"": Decide(f.Change(""))}
+	groups := f.groups()
+	plans := Plans{"": Decide(f.change("", groups[""]))}
 	for _, version := range f.History.Versions(f.Template) {
 		if version == f.Template.Spec.Version {
 			continue
 		}
-		change := f.Change(version)
+		change := f.change(version, groups[version])
 		plans[version] = Decide(change)
 		if len(change.Members) == 0 && plans[version].complete() {
 			// Its revision is only history, whose lack of room halts nobody and whose chart nobody fetches.
@@ -53,16 +54,32 @@ func (f Fleet) Decide() Plans {
 		}
 	}
 	// An instance whose pin leads nowhere has no plan, and may come back to the revision that it is on.
-	for _, instance := range f.Instances {
-		if plans[EarlierVersion(f.Template, instance.Spec.TemplateRef)] == nil {
+	for earlier, instances := range groups {
+		if plans[earlier] != nil {
+			continue
+		}
+		for _, instance := range instances {
 			plans[""].Needed.Insert(f.revisionOf(instance))
 		}
 	}
 	return plans
 }
 
-// Change returns the move of one group of instances to its revision. The Template must be Staged.
-func (f Fleet) Change(earlier string) Change {
+// groups sorts the instances by their EarlierVersion.
+func (f Fleet) groups() map[string][]*v2alpha1.TemplateInstance {
+	groups := map[string][]*v2alpha1.TemplateInstance{}
+	for _, instance := range f.Instances {
+		earlier := EarlierVersion(f.Template, instance.Spec.TemplateRef)
+		groups[earlier] = append(groups[earlier], instance)
+	}
+	return groups
+}
+
+// Change returns the move of the instances that follow the Template as it is now. It must be Staged.
+func (f Fleet) Change() Change { return f.change("", f.groups()[""]) }
+
+// change returns the move of one group of instances to its revision.
+func (f Fleet) change(earlier string, instances []*v2alpha1.TemplateInstance) Change {
 	change := Change{
 		Owner: f.Template, Stored: StatusOf(f.Template, earlier), Revision: f.target(earlier),
 		Policy: f.Template.Spec.Rollout, Health: f.Template.Spec.Health,
@@ -72,10 +89,7 @@ func (f Fleet) Change(earlier string) Change {
 		change.Wording.Halted = "publish a correction under this version or retire it, or mend, suspend or delete those instances"
 	}
 	rolledOut := change.Stored != nil && change.Stored.CompleteRevision == change.Revision
-	for _, instance := range f.Instances {
-		if EarlierVersion(f.Template, instance.Spec.TemplateRef) != earlier {
-			continue
-		}
+	for _, instance := range instances {
 		on, known := InstanceRevision(instance, f.Current)
 		idle := !known || instance.Suspended(f.Template) || refused(instance) || (rolledOut && Repinned(f.Template, instance))
 		change.Members = append(change.Members, Member{TemplateInstance: instance, On: on, Standing: instance.Status.Revision, Idle: idle})

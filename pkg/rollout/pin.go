@@ -92,8 +92,7 @@ func (s *Store) Pinned(template *v2alpha1.Template, ref v2alpha1.TemplateReferen
 	if earlier == "" {
 		return template, nil
 	}
-	history := slices.Clone(History(template.Status.History)).publish(RevisionOf(template), template.CreationTimestamp.Time)
-	revision, err := history.revisionFor(template, earlier, s.read)
+	revision, err := History(template.Status.History).revisionFor(template, earlier, s.read)
 	if err != nil {
 		return nil, err
 	}
@@ -105,6 +104,10 @@ func (h History) revisionFor(template *v2alpha1.Template, version string, find f
 		if revision := find(template, entry.Revision); revision != nil {
 			return revision, nil
 		}
+	}
+	if current := template.Spec.Version; current != "" {
+		// The status may not list it yet.
+		h = append(slices.Clone(h), v2alpha1.PublishedRevision{Version: current})
 	}
 	return nil, &VersionError{Template: template, Version: version, Known: h.Versions(template)}
 }

@@ -118,7 +118,7 @@ func (s *simulation) run(health string) *Plan {
 }
 
 func (s *simulation) plan() *Plan {
-	plan := Decide(Fleet{Template: s.template, Current: RevisionOf(s.template), Instances: s.cached, Last: s.gate.Last(s.template)}.Change(""))
+	plan := Decide(Fleet{Template: s.template, Current: RevisionOf(s.template), Instances: s.cached, Last: s.gate.Last(s.template)}.Change())
 	s.template.Status.Rollout = new(plan.Status)
 	s.gate.Publish(s.template, Plans{"": plan})
 	return plan

@@ -6,6 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
@@ -15,6 +16,11 @@ const maxMessage = 32768
 
 // FitMessage returns a message as a condition stores it.
 func FitMessage(message string) string { return messages.Cut(message, maxMessage) }
+
+// Condition returns one of a status's conditions, or the zero value if it is not set.
+func Condition(conditions []metav1.Condition, conditionType string) metav1.Condition {
+	return ptr.Deref(meta.FindStatusCondition(conditions, conditionType), metav1.Condition{})
+}
 
 // Conditions edits the conditions of one generation of an object.
 type Conditions struct {
