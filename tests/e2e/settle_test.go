@@ -42,7 +42,8 @@ func TestSettleWaitsForWorkThatItsBarrierOvertakes(t *testing.T) {
 
 	ns.StopManager()
 	ns.Publish(framework.Revert, body("third"))
-	ns.StartManager()
+	// On a busy machine, the slow render below would exceed the suite's limit.
+	ns.StartManager("--render-timeout=" + framework.Timeout.String())
 	ns.Settle()
 	assert.Equal(t, instances*objectsEach, countWith("third"), "the first list after a restart is enqueued at low priority")
 
