@@ -43,7 +43,7 @@ func TestOldestKubernetes(t *testing.T) {
 	t.Run("the chart", func(t *testing.T) {
 		// Helm does not take over what the bundle has left.
 		c.Kubectl(t, "delete --ignore-not-found -n "+system+" -f "+strings.Join(bundledObjectFiles(t), ","))
-		helm := framework.Program{T: t, Path: "bin/helm", Dir: root, Env: []string{"KUBECONFIG=" + c.Kubeconfig}}
+		helm := framework.Program{T: t, Path: "bin/helm", Dir: root, Env: []string{"KUBECONFIG=" + c.Kubeconfig, "HOME=" + t.TempDir()}}
 		for _, command := range []string{"install", "upgrade"} {
 			output := helm.Run("", command, "template-operator", "config/chart", "--namespace", system)
 			require.Zero(t, output.Code, output.Stderr)

@@ -98,7 +98,7 @@ func (r *Renderer) selectedBy(set *instanceset.Set, file *input.Object) (namespa
 	if len(namespaces) > 0 {
 		return namespaces
 	}
-	cause, result := "it selects none of the Namespaces among the files", "it renders nothing"
+	cause, result := "it selects none of the Namespaces "+r.Words.Within, "it renders nothing"
 	switch {
 	case narrowed && len(given) == 0:
 		cause = "Namespace " + r.Namespace + " is not " + r.Words.Within
