@@ -22,6 +22,11 @@ data:
       return {status = "Progressing", message = "The operator is checking the Template"}
     end
 
+    for _, version in ipairs(status.versions or {}) do
+      if version.reason == "Halted" then
+        return {status = "Degraded", message = "Version " .. version.version .. ": " .. (version.message or version.reason)}
+      end
+    end
     local unfinished = {Progressing = "Progressing", Halted = "Degraded", Paused = "Suspended"}
     if rollout ~= nil and unfinished[rollout.reason] ~= nil then
       return {status = unfinished[rollout.reason], message = rollout.message}

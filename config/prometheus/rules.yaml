@@ -34,6 +34,13 @@ spec:
           annotations:
             summary: The rollout of Template {{ $labels.template_namespace }}/{{ $labels.template }} has halted.
             description: Its RolledOut condition names the instances that broke. Correct or revert the spec.
+        - alert: TemplateVersionHalted
+          expr: max by (template_namespace, template) (template_operator_versions_halted) > 0
+          for: 1m
+          labels: {severity: warning}
+          annotations:
+            summary: The rollout of an earlier version of Template {{ $labels.template_namespace }}/{{ $labels.template }} has halted.
+            description: Its status.versions names the instances that broke. Publish a correction under that version, or retire it.
         - alert: TemplatePruneBlocked
           expr: sum by (template_namespace, template) (template_operator_instances_held{reason="PruneBlocked"}) > 0
           for: 15m

@@ -38,11 +38,14 @@ func TestInstancesThatWaitForAVersionTakeTurnsWithinTheBudget(t *testing.T) {
 		}
 		return nil
 	})
+	const halted = `$M_versions_halted{template="app",template_namespace="$NS"}`
+	ns.AwaitMetricValue(halted, 1)
 
 	// Without spec.rollout, nothing is left of it.
 	panics := ns.RecordLog("$NS", "panic")
 	ns.Publish(framework.Revert+third, framework.WebFleet("web:3"))
 	ns.Object("Deployment", "b-repinned").Await(firstImage, framework.BadImage)
+	ns.AwaitMetricValue(halted, 0)
 	assert.Empty(t, panics())
 }
 

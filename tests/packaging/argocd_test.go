@@ -118,6 +118,15 @@ func TestArgoHealth(t *testing.T) {
 	}
 }
 
+func TestArgoShowsTheHaltOfAnEarlierVersion(t *testing.T) {
+	const template = `{kind: Template, metadata: {generation: 1}, status: {observedGeneration: 1, phase: Valid,
+  conditions: [{type: RolledOut, status: "True", reason: Complete}], versions: [{version: "1", reason: %s, message: app broke}, {version: "2"}]}}`
+	status, message := argoHealth(t, fmt.Sprintf(template, v2alpha1.ReasonHalted))
+	assert.Equal(t, []string{"Degraded", "Version 1: app broke"}, []string{status, message})
+	status, _ = argoHealth(t, fmt.Sprintf(template, v2alpha1.ReasonProgressing))
+	assert.Equal(t, "Healthy", status)
+}
+
 func TestArgoWaitsForTheFirstStatus(t *testing.T) {
 	for _, kind := range []string{"Template", "TemplateInstance", "TemplateInstanceSet"} {
 		status, _ := argoHealth(t, "{kind: "+kind+", metadata: {generation: 1}}")

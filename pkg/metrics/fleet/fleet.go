@@ -32,6 +32,8 @@ var (
 		"1 for the phase that a Template is in.", []string{"template_namespace", "template", "phase"}, nil)
 	rolloutDesc = prometheus.NewDesc("template_operator_rollout_state",
 		"1 for the reason of a Template's RolledOut condition, and 0 for the others.", []string{"template_namespace", "template", "state"}, nil)
+	haltedDesc = prometheus.NewDesc("template_operator_versions_halted",
+		"Earlier versions of a Template whose own rollouts have halted.", []string{"template_namespace", "template"}, nil)
 	heldDesc = prometheus.NewDesc("template_operator_instances_held",
 		"Instances that wait for their turn in a rollout, or for the approval of a prune.", []string{"template_namespace", "template", "reason"}, nil)
 
@@ -51,6 +53,7 @@ func (c Collector) Describe(out chan<- *prometheus.Desc) {
 	out <- instancesDesc
 	out <- phaseDesc
 	out <- rolloutDesc
+	out <- haltedDesc
 	out <- heldDesc
 }
 
@@ -100,6 +103,13 @@ func describeTemplate(out chan<- prometheus.Metric, template *v2alpha1.Template)
 		}
 		out <- prometheus.MustNewConstMetric(rolloutDesc, prometheus.GaugeValue, value, template.Namespace, template.Name, state)
 	}
+	halted := 0.0
+	for _, version := range template.Status.Versions {
+		if version.Reason == v2alpha1.ReasonHalted {
+			halted++
+		}
+	}
+	out <- prometheus.MustNewConstMetric(haltedDesc, prometheus.GaugeValue, halted, template.Namespace, template.Name)
 }
 
 func labelsOf(instance *v2alpha1.TemplateInstance, existing sets.Set[types.NamespacedName]) [4]string {
