@@ -76,7 +76,8 @@ func (v Validator) Validate(template *v2alpha1.Template) Validation {
 	if err := errors.Join(err, checked.Health.Err(), outputs.Check(&template.Spec)); err != nil {
 		return Validation{Step: StepSpec, Err: err}
 	}
-	if err := v.checkStatusFields(template); err != nil {
+	plan, err := v.checkStatusFields(template)
+	if err != nil {
 		return Validation{Step: StepStatusFields, Err: err}
 	}
 	var chart *charts.Chart
@@ -88,7 +89,7 @@ func (v Validator) Validate(template *v2alpha1.Template) Validation {
 	withoutDefault, err := v.dryRun(template, checked, chart)
 	validation := Validation{Step: StepDryRun, Err: messages.At(FailedPath(template, err), err), Chart: chart, WithoutDefault: withoutDefault}
 	// A dry run that has failed has most likely named the misspelt parameter itself, but it knows of no aliases.
-	validation.Warnings = undeclaredReads(template, err != nil && validation.Finished())
+	validation.Warnings = undeclaredReads(template, plan, err != nil && validation.Finished())
 	return validation
 }
 
@@ -101,23 +102,24 @@ func OwnStatusFields(template *v2alpha1.Template) (*fields.Plan, error) {
 	return plan, messages.Under("spec.status", err)
 }
 
-func (v Validator) checkStatusFields(template *v2alpha1.Template) error {
+func (v Validator) checkStatusFields(template *v2alpha1.Template) (*fields.Plan, error) {
 	if v.StatusFields == nil {
-		return nil
+		plan, _ := OwnStatusFields(template) // StepSpec has reported its error.
+		return plan, nil
 	}
 	plan, err := v.StatusFields(template)
 	if err != nil || plan == nil {
-		return err
+		return nil, err
 	}
 	result, err := v.Render(render.Request{Fields: plan.SyntaxCheck()})
 	if err != nil {
-		return messages.At("spec.status", err)
+		return nil, messages.At("spec.status", err)
 	}
 	if len(result.Fields.Problems) == 0 {
-		return nil
+		return plan, nil
 	}
 	problems := errors.New(messages.List(result.Fields.Problems, "; "))
-	return messages.Under("spec.status", messages.At(result.Fields.ProblemPath, problems))
+	return nil, messages.Under("spec.status", messages.At(result.Fields.ProblemPath, problems))
 }
 
 func (v Validator) dryRun(template *v2alpha1.Template, checked Checked, chart *charts.Chart) (withoutDefault []string, err error) {

@@ -13,6 +13,7 @@ import (
 	"github.com/templateoperator/template-operator/pkg/charts"
 	"github.com/templateoperator/template-operator/pkg/kube/await"
 	"github.com/templateoperator/template-operator/pkg/render"
+	"github.com/templateoperator/template-operator/pkg/status/fields"
 	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
 
@@ -20,6 +21,11 @@ func TestValidationStopsAtTheFirstStepThatFails(t *testing.T) {
 	const helm = "helm: {chart: {repository: {name: a}}, valuesTemplate: %q}"
 	chartError := func(err error) func(*v2alpha1.Template) (*charts.Chart, error) {
 		return func(*v2alpha1.Template) (*charts.Chart, error) { return nil, err }
+	}
+	including := func(template *v2alpha1.Template) (*fields.Plan, error) {
+		included, err := fields.ParseInclude([]byte("fields: [{path: a, value: '{{ .parameters.imgae }}'}]"))
+		require.NoError(t, err)
+		return fields.Compile(template.Spec.Status, included)
 	}
 	for _, c := range []struct {
 		reason, spec string
@@ -29,6 +35,7 @@ func TestValidationStopsAtTheFirstStepThatFails(t *testing.T) {
 		path       string
 		line       int
 		unfinished bool
+		warning    string
 	}{
 		{reason: "it is valid", spec: "gotemplate: '# nothing'", step: StepDryRun},
 		{reason: "a default has the wrong type", spec: "{gotemplate: '{{', parameters: [{name: a.b, type: number, value: two}]}",
@@ -53,6 +60,10 @@ func TestValidationStopsAtTheFirstStepThatFails(t *testing.T) {
 		{reason: "the dry run fails", spec: `gotemplate: "\n{{ fail \"template line 9: no\" }}"`, step: StepDryRun, path: "spec.gotemplate", line: 2},
 		{reason: "ParseOnly runs nothing", spec: `gotemplate: '{{ fail "no" }}'`, validator: Validator{ParseOnly: true}, step: StepDryRun},
 		{reason: "a missing default skips the run", spec: `{gotemplate: '{{ fail "no" }}', parameters: [{name: a}]}`, step: StepDryRun},
+		{reason: "the context has no such key", spec: "{gotemplate: '{{ .parameter.a }}', parameters: [{name: a}]}", step: StepDryRun,
+			warning: `spec.gotemplate: line 1 reads "parameter" from the context, which has only parameters, instance and namespace; correct the name`},
+		{reason: "an included field is misspelt", spec: "status: {includeFrom: {name: a, key: b}}", validator: Validator{StatusFields: including}, step: StepDryRun,
+			warning: `spec.status: a field or check reads the parameter "imgae"`},
 	} {
 		t.Run(c.reason, func(t *testing.T) {
 			template := &v2alpha1.Template{}
@@ -65,6 +76,8 @@ func TestValidationStopsAtTheFirstStepThatFails(t *testing.T) {
 			assert.Equal(t, c.path, messages.PathOf(validation.Err))
 			assert.Equal(t, c.line, render.Line(validation.Err))
 			assert.Equal(t, c.unfinished, !validation.Finished())
+			assert.Equal(t, c.warning == "", validation.Warnings == nil, "%v", validation.Warnings)
+			assert.Contains(t, fmt.Sprint(validation.Warnings), c.warning)
 		})
 	}
 }

@@ -45,6 +45,14 @@ func (a *analysis) function(name string, args []argument) (result value) {
 		for _, arg := range args[1:] {
 			result = a.bounded(result.union(a.nest(arg.key(), a.field(first.value, arg.key()))))
 		}
+	case "pluck":
+		// The search for the namespace takes it for a read of everything, and stored digests depend on that.
+		if a.followed == parametersKey {
+			for _, arg := range args[1:] {
+				a.field(arg.value, first.key())
+			}
+		}
+		return a.passThrough(args)
 	case "dict":
 		for i := 1; i < len(args); i += 2 {
 			result = a.bounded(result.union(a.nest(args[i-1].key(), args[i].value)))

@@ -31,13 +31,21 @@ func TestWhichParametersATemplateExpects(t *testing.T) {
 		`{{ $d := dict "p" .parameters }}{{ $_ := set $d "p" .instance }}{{ $d.p.name }}`:                                  "",
 		`{{ (dict "p" .parameters | merge (dict "p" .instance)).p.name }}{{ (dig "labels" .parameters .instance).owner }}`: "",
 		`{{ .parameters.a`: "",
+		`{{ pluck "a" .parameters .instance.labels | first }}{{ pluck .parameters.b .parameters }}`:             "a b",
+		`{{ .parameter.a }}{{ $.Values.b }}{{ .instance.name }}{{ .namespace.name }}`:                           ".parameter .Values",
+		`{{ $_ := set . "own" 1 }}{{ .own }}{{ if hasKey . "maybe" }}{{ .maybe }}{{ end }}{{ (omit . "a").b }}`: "",
+		`{{ $_ := merge . .parameters }}{{ .a }}`:                                                               "",
+		`{{ $c := merge (dict "own" 1) . }}{{ $c.own }}{{ with .instance }}{{ .name }}{{ end }}`:                "",
 	} {
 		var got []string
 		for _, read := range Parameters(body) {
+			if read.OfContext {
+				read.Name = "." + read.Name
+			}
 			got = append(got, read.Name)
 		}
 		assert.Equal(t, want, strings.Join(got, " "), body)
 	}
-	assert.Equal(t, []Parameter{{"b", 2}, {"a", 3}, {"c", 4}},
+	assert.Equal(t, []Parameter{{Key{Name: "b"}, 2}, {Key{Name: "a"}, 3}, {Key{Name: "c"}, 4}},
 		Parameters("{{ define \"d\" }}\n{{ .b }}{{ end }}\n{{ .parameters.a }}{{ include \"d\" .parameters }}\n{{ tpl \"{{ .c }}\" .parameters }}{{ .parameters.a }}"))
 }

@@ -4,8 +4,9 @@ import (
 	"slices"
 )
 
-// The keys of the context that an analysis can follow.
+// The keys of the context. An analysis follows the namespace or the parameters.
 const (
+	instanceKey   = "instance"
 	namespaceKey  = "namespace"
 	parametersKey = "parameters"
 )
@@ -84,7 +85,9 @@ func (a *analysis) field(v value, key string) (found value) {
 		case r.part == partRoot && key == a.followed && key == parametersKey:
 			found = append(found, ref{part: partParameters, uncertain: r.uncertain})
 		case r.part == partParameters && !r.uncertain:
-			a.parameters.note(key, a.position)
+			a.parameters.note(Key{Name: key}, a.position)
+		case r.part == partRoot && a.followed == parametersKey && !r.uncertain && key != instanceKey && key != namespaceKey:
+			a.parameters.note(Key{Name: key, OfContext: true}, a.position)
 		case r.part == partRoot && key == a.followed && !a.replaced:
 			a.set.used = a.set.used || !r.derived && !a.ambiguous
 			found = append(found, ref{part: partNamespace})
