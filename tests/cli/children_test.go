@@ -63,6 +63,8 @@ func TestRenderFollowsTheChildrenWhoseTemplatesAreGiven(t *testing.T) {
 	const chain = "(in TemplateInstance shop/a > TemplateInstance shop/db)"
 	f.fails(all+" -f sizes.yaml --children", `Error: stack.yaml:1: TemplateInstance db: spec.parameters: parameter "size"`, chain)
 	f.warns(all+" -f sizes.yaml --rbac", "Warning: the role does not cover a child that fails to render: stack.yaml:1:", chain)
+	assert.NotContains(t, f.fails(templates+" -f sizes.yaml --children", `"many" is not a number`), "is required", "a failing child's Template is still only a child")
+	f.warns(templates+" -f sizes.yaml --rbac", "the role does not cover a child that fails to render")
 	f.edit("db.yaml", "templateRef: {name: disk}", "templateRef: {name: disk}, suspended: true")
 	f.fails("render -n shop -f shop.yaml -f stack.yaml -f edited.yaml --children", "edited.yaml:1: TemplateInstance disk: spec.suspended: unknown field", chain)
 }

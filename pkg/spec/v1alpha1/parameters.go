@@ -1,7 +1,6 @@
 package v1alpha1
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"regexp"
@@ -66,7 +65,7 @@ func resolve(template *v1alpha1.Template, given []v1alpha1.Parameter, namespace 
 // check never quotes the value, which may be a password.
 func check(parameter v1alpha1.TemplateParameter, value string, isSet bool) error {
 	if parameter.Required && !isSet {
-		return errors.New("it is required; set it in spec.parameters")
+		return parameters.ErrRequired
 	}
 	pattern, err := regexp.Compile(parameter.Validation)
 	switch {

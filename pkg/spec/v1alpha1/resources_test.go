@@ -118,7 +118,7 @@ func TestParameterRules(t *testing.T) {
 		{v1alpha1.TemplateParameter{Validation: "^[0-9]+$"}, nil, ""},
 		{v1alpha1.TemplateParameter{Validation: "[0-9]"}, []v1alpha1.Parameter{{Name: "A", Value: "a1"}}, ""},
 		{v1alpha1.TemplateParameter{Required: true}, []v1alpha1.Parameter{{Name: "A"}}, ""},
-		{v1alpha1.TemplateParameter{Required: true, Value: "default"}, nil, "it is required"},
+		{v1alpha1.TemplateParameter{Required: true, Value: "default"}, nil, "is required"},
 		{v1alpha1.TemplateParameter{Validation: "^[0-9]+$"}, []v1alpha1.Parameter{{Name: "A"}}, "the value does not match"},
 		{v1alpha1.TemplateParameter{Validation: "^[0-9]+$", Value: "x"}, nil, "the default does not match"},
 		{v1alpha1.TemplateParameter{Validation: "("}, nil, "not a regular expression"},

@@ -12,7 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/templateoperator/template-operator/apis/v1alpha1"
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/cli/internal/input"
 	"github.com/templateoperator/template-operator/pkg/cli/internal/terminal"
@@ -30,6 +29,8 @@ type descendants struct {
 	failures []string
 	// missing holds the children of each Template that was not given.
 	missing map[string][]string
+	// templates holds those that children name, whether these render or fail.
+	templates sets.Set[object.ID]
 }
 
 // followsChildren is true for a role too, since the operator needs the rights for children whether they are printed or not.
@@ -55,7 +56,7 @@ func (r *Renderer) renderChildren(ctx context.Context, parents []*Output) ([]*Ou
 }
 
 func (r *Renderer) descendantsOf(ctx context.Context, parents []*Output) *descendants {
-	found := &descendants{missing: map[string][]string{}}
+	found := &descendants{missing: map[string][]string{}, templates: sets.Set[object.ID]{}}
 	for _, parent := range parents {
 		if slices.ContainsFunc(parent.Objects, func(u *unstructured.Unstructured) bool { return (&input.Object{Unstructured: u}).UsesTemplate() }) {
 			r.newFamily(found).follow(ctx, parent, lineage{chain: []string{parent.owner.String()}})
@@ -75,10 +76,7 @@ func (r *Renderer) withoutChildTemplates(ctx context.Context, templates []*input
 	children, renders := map[*input.Object]sets.Set[object.ID]{}, map[*input.Object]bool{}
 	for _, template := range templates {
 		outputs, err := trial.renderSubject(ctx, template)
-		children[template], renders[template] = sets.Set[object.ID]{}, err == nil
-		for _, out := range trial.descendantsOf(ctx, outputs).outputs {
-			children[template].Insert(object.IDOf(out.templateFile.Unstructured))
-		}
+		children[template], renders[template] = trial.descendantsOf(ctx, outputs).templates, err == nil
 	}
 	// Of Templates that are each other's children, the first stays.
 	kept := slices.Clone(templates)
@@ -157,13 +155,16 @@ func (f *family) follow(ctx context.Context, parent *Output, at lineage) {
 
 func (f *family) renderChild(ctx context.Context, child *input.Object, chain []string) []*Output {
 	key := templateOf(child)
-	name, given := key.String(), len(f.versionsOf(key)) > 0
+	name, given := key.String(), f.versionsOf(key)
 	if child.IsV1alpha1() {
-		name, given = key.Name, f.find(object.ID{Group: v1alpha1.GroupVersion.Group, Kind: v1alpha1.KindTemplate, Name: key.Name}) != nil
+		name, given = key.Name, f.v1alpha1Templates(key.Name)
 	}
-	if !given {
+	if len(given) == 0 {
 		f.found.missing[name] = append(f.found.missing[name], mask.Apply(chain[len(chain)-1], f.secrets))
 		return nil
+	}
+	for _, template := range given {
+		f.found.templates.Insert(object.IDOf(template.Unstructured))
 	}
 	outputs, err := f.renderSubject(ctx, child)
 	f.fail(err, chain)

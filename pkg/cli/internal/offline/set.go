@@ -110,7 +110,7 @@ func (r *Renderer) selectedBy(set *instanceset.Set, file *input.Object) (namespa
 	if r.ForRole {
 		result = "the role goes by its values in its own namespace"
 	}
-	r.warnAt(file, messages.Fieldf("spec.namespaceSelector", "%s, so %s; give a Namespace that it selects %s", cause, result, r.Words.ForObject))
+	r.warnAt(file, messages.Fieldf("spec.namespaceSelector", "%s, so %s; give a matching Namespace %s", cause, result, r.Words.ForObject))
 	return nil
 }
 

@@ -60,15 +60,19 @@ func (r *Renderer) pairV1alpha1(subject *input.Object) (*v1alpha1Pair, error) {
 			return nil, err
 		}
 		name := p.instance.Spec.Template
-		found := r.where(func(o *input.Object) bool {
-			return o.Is(v1alpha1.GroupVersion.Group, v1alpha1.KindTemplate) && o.GetName() == name
-		})
+		found := r.v1alpha1Templates(name)
 		if len(found) == 0 {
 			return nil, subject.Explain(messages.Fieldf("spec.template", "%s, or correct the name", r.Words.lacksTemplate(name)))
 		}
 		p.templateFile = found[0]
 	}
 	return p, p.templateFile.Into(&p.template)
+}
+
+func (r *Renderer) v1alpha1Templates(name string) []*input.Object {
+	return r.where(func(o *input.Object) bool {
+		return o.Is(v1alpha1.GroupVersion.Group, v1alpha1.KindTemplate) && o.GetName() == name
+	})
 }
 
 // targetNamespaces returns the namespaces to deploy to. A ClusterTemplateInstance chooses among those given,
@@ -94,7 +98,7 @@ func (r *Renderer) targetNamespaces(p *v1alpha1Pair) (namespaces []*corev1.Names
 		return []*corev1.Namespace{namespace}, nil
 	}
 	if len(namespaces) == 0 {
-		r.Warn(fmt.Sprintf("%s %s selects none of the Namespaces among the files", p.instance.Kind, p.instance.Name))
+		r.Warn(fmt.Sprintf("%s %s selects none of the Namespaces %s", p.instance.Kind, p.instance.Name, r.Words.Within))
 	}
 	return namespaces, nil
 }
@@ -102,7 +106,7 @@ func (r *Renderer) targetNamespaces(p *v1alpha1Pair) (namespaces []*corev1.Names
 func (r *Renderer) renderInNamespace(ctx context.Context, p *v1alpha1Pair, namespace *corev1.Namespace) (*Output, error) {
 	resources, err := v1spec.New(&p.template, p.instance.Spec.Parameters, namespace, r.Limits)
 	if err != nil {
-		return nil, p.explainResources(err)
+		return nil, p.explainResources(err, r.Words)
 	}
 	placement := v1spec.Placement{Kind: p.instance.Kind, Namespace: namespace.Name, Name: p.instance.Name}
 	in, err := resources.Input(placement, p.instance.UID, r.require)
@@ -134,7 +138,7 @@ func (p *v1alpha1Pair) explainBuild(err error) error {
 }
 
 // explainResources points to the instance for a wrong parameter, and to the Template for anything else.
-func (p *v1alpha1Pair) explainResources(err error) error {
+func (p *v1alpha1Pair) explainResources(err error, words Words) error {
 	wrong, ok := errors.AsType[*v1spec.ParametersError](err)
 	if !ok {
 		return p.templateFile.Explain(err)
@@ -145,7 +149,7 @@ func (p *v1alpha1Pair) explainResources(err error) error {
 	}
 	var errs []error
 	for _, problem := range wrong.Problems {
-		errs = append(errs, messages.Under(field, problem.WithPath()))
+		errs = append(errs, messages.Under(field, words.adviseOnValue(p.instanceFile, problem)))
 	}
 	return p.instanceFile.Explain(errors.Join(errs...))
 }

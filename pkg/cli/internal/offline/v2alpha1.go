@@ -223,10 +223,7 @@ func (r *Renderer) explainParameters(p *v2alpha1Pair, err error) error {
 		if source, ok := errors.AsType[*parameters.TemplateSourceError](problem); ok {
 			file, field, problem.Err = p.templateFile, parametersField, source.Err
 		}
-		if errors.Is(problem, parameters.ErrRequired) && !p.instanceFile.Rendered {
-			problem.Err = errors.New("is required; give it in an instance's spec.parameters, or " + r.Words.ForValue)
-		}
-		errs = append(errs, file.Explain(messages.Under(field, problem.WithPath())))
+		errs = append(errs, file.Explain(messages.Under(field, r.Words.adviseOnValue(p.instanceFile, problem))))
 	}
 	return errors.Join(errs...)
 }

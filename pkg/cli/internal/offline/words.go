@@ -1,6 +1,12 @@
 package offline
 
-import "fmt"
+import (
+	"errors"
+	"fmt"
+
+	"github.com/templateoperator/template-operator/pkg/cli/internal/input"
+	"github.com/templateoperator/template-operator/pkg/parameters"
+)
 
 // Words are what messages call a command's inputs. Those of render are flags, and those of test are the keys of a case.
 type Words struct {
@@ -15,6 +21,15 @@ type Words struct {
 // lacks says that an object is missing, and how to give it.
 func (w Words) lacks(object fmt.Stringer) string {
 	return fmt.Sprintf("%s is not %s; give it %s", object, w.Within, w.ForObject)
+}
+
+// adviseOnValue returns a parameter's problem with its path. For one that is required it adds the command's own way to give
+// a value, unless the instance is a child, which that does not reach.
+func (w Words) adviseOnValue(instance *input.Object, problem parameters.EntryError) error {
+	if errors.Is(problem, parameters.ErrRequired) && !instance.Rendered {
+		problem.Err = errors.New("is required; give it in an instance's spec.parameters, or " + w.ForValue)
+	}
+	return problem.WithPath()
 }
 
 // lacksTemplate is lacks for a Template.
