@@ -99,6 +99,7 @@ func TestAMistypedCaseNeverPasses(t *testing.T) {
 		"expect: {Health: Healthy}":       "expect.Health: unknown field",
 		"expect: {health: healthy}":       `"healthy" is not one of Healthy, Progressing, Degraded`,
 		"expect: {objects: [{spec: {}}]}": "expect.objects[0]: it needs a kind",
+		"kubeVersion: 1.30" + some:        "FILE:3: kubeVersion: 1.3 is not a string; quote it",
 		"params: {}" + some:               "FILE:3: params: unknown field",
 		"expect: {error: x}" + some:       `FILE:4: mapping key "expect" already defined at line 3`,
 		"parameters: {sise: 1}" + some:    `FILE:3: TemplateInstance web: spec.parameters: parameter "sise"`,
@@ -125,6 +126,8 @@ func TestCasesCompareObjectsErrorsAndSchemas(t *testing.T) {
 	f := newFolder(t)
 	f.write("old.yaml", v1alpha1Template)
 	f.write("label.yaml", v2alpha1Object("Template", body("{apiVersion: v1, kind: ConfigMap, metadata: {name: a, labels: {version: 1.0+b}}}")))
+	f.write("twice.yaml", v2alpha1Object("Template", body("{apiVersion: v1, kind: Pod, metadata: {name: a}, spec: {containers: [{name: a, env: [{name: A}, {name: A}]}]}}")))
+	f.write("required.yaml", "{apiVersion: templates.stakater.com/v1alpha1, kind: Template, metadata: {name: a}, parameters: [{name: P, required: true}]}")
 	f.write("beta.yaml", v2alpha1Object("Template", body("{apiVersion: batch/v1beta1, kind: CronJob, metadata: {name: a}}")))
 	f.runCases(map[string]string{
 		containers + "{name: web, image: a, args: [x, z], command: null}, {name: side}]}}}": "",
@@ -145,9 +148,15 @@ func TestCasesCompareObjectsErrorsAndSchemas(t *testing.T) {
 		"cluster: [given.yaml]\nparameters: {widget: true, size: 10}" + some:        "should be less than or equal to 9",
 		"cluster: [given.yaml]\nparameters: {widget: true, size: '1, a: b'}" + some: "rendered Widget shop/w: spec.a: unknown field",
 		"template: label.yaml\nexpect: {objects: [{kind: ConfigMap}]}":              `metadata.labels: Invalid value: "1.0+b"`,
+		"template: twice.yaml\nexpect: {objects: [{kind: Pod}]}":                    `rendered Pod default/a: spec.containers[name="a"].env: duplicate entries for key [name="A"]`,
 		"template: beta.yaml\nexpect: {objects: [{kind: CronJob}]}":                 "serves no CronJob in batch/v1beta1 since 1.25",
 
 		"template: old.yaml\nparameters: {PORT: '8'}\nexpect: {objects: [{kind: ConfigMap, data: {key: '9'}}]}": "",
+		"template: required.yaml" + some:          `parameter "P": is required; give it in an instance's spec.parameters, or in the case's parameters`,
+		"template: old.yaml\nversion: '1'" + some: "FILE:3: version: a v1alpha1 Template has no versions",
+
+		// As in the manager, the last of two equal keys wins.
+		"parameters: {extra: 'strategy: {type: RollingUpdate, type: Recreate}'}\nexpect: {objects: [{kind: Deployment, spec: {strategy: {type: Recreate}}}]}": "",
 	})
 }
 
@@ -163,6 +172,8 @@ func TestCasesStandInForTheCluster(t *testing.T) {
 	f.write("chart.yaml", v2alpha1Object("Template", "helm: {chart: {repository: {url: 'https://charts.example.com', name: c, version: 1.0.0}}}"))
 	// Advice names the keys of a case in place of render's flags, but a publisher's own words stay as they are.
 	f.write("fails.yaml", v2alpha1Object("Template", body(`{{ fail "run it with -f in --namespace x" }}`)))
+	// The manager drops an entry that a Helm 3 chart repeats.
+	f.write("chart/templates/b.yaml", "{apiVersion: v1, kind: ServiceAccount, metadata: {name: a}, secrets: [{name: a}, {name: a}]}")
 	f.write("chart/Chart.yaml", "{apiVersion: v2, name: c, version: 1.0.0}")
 	f.write("chart/templates/a.yaml", `{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {found: "all:{{ range (lookup "v1" "Secret" "" "").items }}{{ .metadata.name }}{{ end }}"}}`)
 	f.runCases(map[string]string{
@@ -183,8 +194,10 @@ func TestCasesStandInForTheCluster(t *testing.T) {
 			ours + "name: db, jsonPath: .status.fields.line}}}]}}\ncluster: [" + ours + "metadata: {name: db}, status: {fields: {line: 'replicas: 7'}}}]\n" +
 			"expect: {objects: [{kind: Deployment, spec: {replicas: 7}}]}": "",
 
-		chart + fmt.Sprintf(found, "all:"):           "",
-		chart + others + fmt.Sprintf(found, "all:a"): "",
+		"chart: chart\nexpect: {error: chart}":                "FILE:3: chart chart: no Template that is rendered has a chart",
+		chart + "expect: {objects: [{kind: ServiceAccount}]}": "",
+		chart + fmt.Sprintf(found, "all:"):                    "",
+		chart + others + fmt.Sprintf(found, "all:a"):          "",
 		chart + others + "instance: " + ours + "metadata: {name: a}, spec: {templateRef: {name: a}, serviceAccountRef: {name: b}}}\n" + fmt.Sprintf(found, "all:ba"): "",
 	})
 }
@@ -233,10 +246,11 @@ func TestAFolderWithoutCasesFails(t *testing.T) {
 
 func TestACustomKindMayBeAbsentIfAnotherCaseRendersIt(t *testing.T) {
 	f := newFolder(t)
-	f.write("tested.yaml", testedTemplate)
+	f.write("tested.yaml", strings.Replace(testedTemplate, "{{- end }}", "{{- end }}{{ if false }}{{ .parameters.sise }}{{ end }}", 1))
 	f.write("a.test.yaml", "{name: without, template: tested.yaml, expect: {absent: [{kind: Widget, metadata: {name: w}}]}}\n---\n"+
 		"{name: with, template: tested.yaml, parameters: {widget: true}, expect: {objects: [{kind: Widget}]}}")
 	r := f.Run("", "test", ".")
 	assert.Zero(t, r.Code, r.Stdout)
 	assert.Contains(t, r.Stderr, "a.test.yaml:3: Widget.example.com is not checked against a schema")
+	assert.Equal(t, 1, strings.Count(r.Stderr, `reads the parameter "sise"`), "a Template's warning is not repeated for each case")
 }

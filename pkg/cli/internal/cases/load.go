@@ -45,6 +45,9 @@ func (c *testCase) load() (in inputs, err error) {
 		return in, err
 	}
 	if c.Version != "" {
+		if in.template.IsV1alpha1() {
+			return in, c.faultf("version", "a v1alpha1 Template has no versions; remove it")
+		}
 		if err := unstructured.SetNestedField(in.instance.Object, c.Version, "spec", "templateRef", "version"); err != nil {
 			return in, c.faultf("version", "it cannot be added to the instance: %v", err)
 		}

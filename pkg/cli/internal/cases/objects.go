@@ -1,6 +1,7 @@
 package cases
 
 import (
+	"cmp"
 	"encoding/base64"
 	"errors"
 	"maps"
@@ -51,14 +52,11 @@ func (o *outcome) matchesNothing(path string, id identity, objects []*unstructur
 	if ofKind := (identity{Kind: id.Kind}).pick(objects); len(ofKind) > 0 {
 		objects = ofKind
 	}
-	names := []string{"no objects"}
-	if len(objects) > 0 {
-		names = nil
-	}
+	var names []string
 	for _, u := range objects {
 		names = append(names, u.GetAPIVersion()+" "+object.IDOf(u).String())
 	}
-	return o.faultf(path, "%s matches no rendered object; there are: %s", id, messages.List(names, ", "))
+	return o.faultf(path, "%s matches no rendered object; there are: %s", id, cmp.Or(messages.List(names, ", "), "none"))
 }
 
 // withBothFormsOfData lets a case expect a Secret's values under data or stringData, whichever the Template uses.

@@ -18,7 +18,7 @@ import (
 )
 
 var caseWords = offline.Words{
-	Within: "in the case", ForObject: "under cluster", ForTemplate: "under template", ForValue: "under parameters",
+	Within: "in the case", ForObject: "under cluster", ForTemplate: "under template", ForValue: "in the case's parameters",
 	Namespace: "the case's namespace", Chart: "chart",
 }
 
@@ -43,12 +43,7 @@ func (r *Runner) render(ctx context.Context, c *testCase) (o *outcome, err error
 	o.renderer = &offline.Renderer{
 		Pool: r.Pool, Limits: r.Pool.Limits(), Charts: r.Charts, Test: &offline.Test{Member: c.Instance == nil},
 		Namespace: c.Namespace, Fallback: "default", KubeVersion: c.KubeVersion, APIVersions: c.APIVersions, Words: caseWords,
-		Warn: func(text string) {
-			if !strings.HasPrefix(text, c.document.File+":") {
-				text = c.document.Position("") + ": " + text
-			}
-			r.Warn(text)
-		},
+		Warn: func(text string) { r.warnOnce(o.locate(text)) },
 	}
 	if c.Chart != "" {
 		if err := o.renderer.ReadChart(c.resolve(c.Chart), r.ChartOptions); err != nil {
@@ -66,6 +61,9 @@ func (r *Runner) render(ctx context.Context, c *testCase) (o *outcome, err error
 		}
 	}
 	o.outputs, o.failure = o.renderer.Render(ctx, objects)
+	if errors.Is(o.failure, offline.ErrChartUnused) {
+		return nil, c.failf("chart", "%v", o.failure)
+	}
 	for _, out := range o.outputs {
 		o.objects = append(o.objects, out.Objects...)
 	}
@@ -75,6 +73,23 @@ func (r *Runner) render(ctx context.Context, c *testCase) (o *outcome, err error
 		r.warnIfInvalid(o.inputs.template)
 	}
 	return o, o.checkStandIns()
+}
+
+// locate puts the case's position before a warning, unless that starts with a position in the case or in its Template.
+func (o *outcome) locate(warning string) string {
+	isAbout := func(version *input.Object) bool { return strings.HasPrefix(warning, version.File()+":") }
+	if strings.HasPrefix(warning, o.document.File+":") || slices.ContainsFunc(o.inputs.versions, isAbout) {
+		return warning
+	}
+	return o.document.Position("") + ": " + warning
+}
+
+// warnOnce keeps each case of a Template from repeating the Template's warnings.
+func (r *Runner) warnOnce(text string) {
+	if !slices.Contains(r.warned, text) {
+		r.warned = append(r.warned, text)
+		r.Warn(text)
+	}
 }
 
 // warnIfInvalid makes the manager's dry run, once for each Template. A failure stops no instance, and so no case.
@@ -101,18 +116,16 @@ func (o *outcome) checkStandIns() error {
 
 func (o *outcome) checkSchemas(ctx context.Context) error {
 	var errs []error
-	var unchecked []string
 	for _, out := range o.outputs {
 		body := "resources"
 		if out.Request != nil {
 			body = spec.BodyPath(out.Request.Template)
 		}
 		for _, u := range out.Objects {
-			if kind := u.GroupVersionKind().GroupKind(); !o.schemas.Covers(kind) && !slices.Contains(unchecked, kind.String()) {
-				unchecked = append(unchecked, kind.String())
+			if kind := u.GroupVersionKind().GroupKind(); !o.schemas.Covers(kind) {
 				o.renderer.Warn(fmt.Sprintf("%s is not checked against a schema; give its CRD under cluster", kind))
 			}
-			for _, fault := range o.schemas.Check(ctx, u) {
+			for _, fault := range o.schemas.Check(ctx, u, out.Lenient) {
 				errs = append(errs, fmt.Errorf("%s: rendered %s: %s: %s", out.TemplateFile().Position(body), object.IDOf(u), fault.Path, fault.Problem))
 			}
 		}

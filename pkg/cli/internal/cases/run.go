@@ -31,6 +31,8 @@ type Runner struct {
 	passed, failed int
 	// validated holds the positions of the Templates that have had their dry run.
 	validated []string
+	// warned holds the warnings that have been shown.
+	warned []string
 }
 
 // Run runs the cases in some folders or files, and returns an error unless each has some and all of them pass.
@@ -109,7 +111,7 @@ func (o *outcome) check(renderedInFile []*unstructured.Unstructured) error {
 	case o.failure != nil:
 		return o.failure
 	case len(o.outputs) == 0:
-		return o.faultf("instance", "it selects none of the Namespaces in the case; give one that it selects under cluster")
+		return o.faultf("instance", "it selects none of the Namespaces in the case; give a matching one under cluster")
 	}
 	return errors.Join(o.checkObjects(), o.checkAbsent(renderedInFile), o.checkStatus())
 }

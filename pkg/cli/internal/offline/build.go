@@ -93,7 +93,7 @@ func (out *Output) fill(desired *engine.Desired, in engine.Input) error {
 		if o.Err != nil {
 			return fmt.Errorf("%s: %w", o.ID, o.Err)
 		}
-		out.Objects = append(out.Objects, o.Rendered)
+		out.Objects, out.Lenient = append(out.Objects, o.Rendered), out.Lenient || o.Lenient
 	}
 	return nil
 }

@@ -12,6 +12,9 @@ import (
 	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
 
+// ErrChartUnused reports a local chart that stands in for none.
+var ErrChartUnused = errors.New("no Template that is rendered has a chart; give one that has, or leave the chart out")
+
 // localChart is the chart that stands in for a repository's.
 type localChart struct {
 	*charts.Chart
@@ -69,7 +72,7 @@ func (c *localChart) checkUse(allRendered bool) error {
 	switch {
 	case c == nil:
 	case len(c.replaced) == 0 && allRendered:
-		return c.explain(errors.New("no Template that is rendered has a chart; give one that has, or leave the chart out"))
+		return c.explain(ErrChartUnused)
 	case len(c.replaced) > 1:
 		return c.explain(fmt.Errorf("the Templates name different charts, %s; render one at a time", messages.List(sets.List(c.replaced), " and ")))
 	}

@@ -68,6 +68,8 @@ type Output struct {
 	Objects []*unstructured.Unstructured
 	// Applied holds those of Objects that are neither hooks nor from a chart's crds/, as they would be sent.
 	Applied []*unstructured.Unstructured
+	// Lenient says that the objects are a Helm 3 chart's, from which the manager drops repeated list entries.
+	Lenient bool
 	// Request is what was rendered. It is nil for the v1alpha1 API.
 	Request *v2spec.Request
 

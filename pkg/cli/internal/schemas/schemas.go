@@ -4,6 +4,7 @@ package schemas
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"reflect"
 	"slices"
@@ -20,7 +21,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/apiserver/pkg/util/compatibility"
+	"k8s.io/client-go/applyconfigurations"
 	clientscheme "k8s.io/client-go/kubernetes/scheme"
+	"sigs.k8s.io/structured-merge-diff/v6/typed"
 
 	"github.com/templateoperator/template-operator/apis/v1alpha1"
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
@@ -86,8 +89,8 @@ func (c *Checker) Covers(kind schema.GroupKind) bool {
 	return c.rules.Defining(kind) != nil || types().IsGroupRegistered(kind.Group) || !strings.Contains(kind.Group, ".")
 }
 
-// Check returns the faults in an object that is about to be created.
-func (c *Checker) Check(ctx context.Context, u *unstructured.Unstructured) []crds.Fault {
+// Check returns the faults in an object that is about to be applied. A lenient one of a built-in kind may repeat list entries.
+func (c *Checker) Check(ctx context.Context, u *unstructured.Unstructured, lenient bool) []crds.Fault {
 	if c.hasCRD(u) {
 		return c.rules.Admit(ctx, u.DeepCopy())
 	}
@@ -97,6 +100,22 @@ func (c *Checker) Check(ctx context.Context, u *unstructured.Unstructured) []crd
 		metavalidation.ValidateAnnotations(u.GetAnnotations(), metadata.Child("annotations")),
 	) {
 		faults = append(faults, crds.Fault{Path: e.Field, Problem: e.ErrorBody()})
+	}
+	if !lenient {
+		faults = append(faults, repeatedEntries(u)...)
+	}
+	return faults
+}
+
+// repeatedEntries finds the list entries that server-side apply refuses for having the same key. Its other objections are
+// left out: Shape reports them better, and the manager drops a null before it applies.
+func repeatedEntries(u *unstructured.Unstructured) (faults []crds.Fault) {
+	_, err := applyconfigurations.NewTypeConverter(types()).ObjectToTyped(u)
+	objections, _ := errors.AsType[typed.ValidationErrors](err)
+	for _, e := range objections {
+		if strings.HasPrefix(e.ErrorMessage, "duplicate entries") {
+			faults = append(faults, crds.Fault{Path: strings.TrimPrefix(e.Path, "."), Problem: e.ErrorMessage + "; render only one"})
+		}
 	}
 	return faults
 }
@@ -110,17 +129,17 @@ func (c *Checker) Shape(u *unstructured.Unstructured) []crds.Fault {
 	if !c.Covers(gvk.GroupKind()) {
 		return nil
 	}
-	typed, err := types().New(gvk)
+	empty, err := types().New(gvk)
 	if err != nil {
 		return []crds.Fault{{Path: "kind", Problem: fmt.Sprintf("Kubernetes %s has no %s in %s; correct the kind or the apiVersion", Version(), gvk.Kind, gvk.GroupVersion())}}
 	}
-	if old, ok := typed.(interface{ APILifecycleRemoved() (major, minor int) }); ok {
+	if old, ok := empty.(interface{ APILifecycleRemoved() (major, minor int) }); ok {
 		major, minor := old.APILifecycleRemoved()
 		if removed := version.MajorMinor(uint(major), uint(minor)); c.cluster.AtLeast(removed) {
 			return []crds.Fault{{Path: "apiVersion", Problem: fmt.Sprintf("Kubernetes serves no %s in %s since %s; use a later API version", gvk.Kind, gvk.GroupVersion(), removed)}}
 		}
 	}
-	return check(u.Object, reflect.TypeOf(typed), "")
+	return check(u.Object, reflect.TypeOf(empty), "")
 }
 
 func (c *Checker) hasCRD(u *unstructured.Unstructured) bool {

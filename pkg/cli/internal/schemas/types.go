@@ -64,6 +64,9 @@ func checkWhole(value any, t reflect.Type, path string) []crds.Fault {
 	problem := fmt.Sprintf("%s is not valid: %v", Show(value), err)
 	if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		problem = fmt.Sprintf("%s is not %s", Show(value), describe(mistyped.Type))
+		if mistyped.Type.Kind() == reflect.String && (mistyped.Value == "number" || mistyped.Value == "bool") {
+			problem += "; quote it"
+		}
 	}
 	return []crds.Fault{{Path: path, Problem: problem}}
 }
