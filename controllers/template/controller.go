@@ -80,6 +80,10 @@ func (r *Reconciler) Setup(mgr ctrl.Manager) error {
 			builder.WithPredicates(predicate.LabelChangedPredicate{})).
 		WatchesRawSource(source.Func(func(ctx context.Context, queue workQueue) error {
 			r.queue = queue
+			// A Template that went while no manager ran has no event, and has left its revisions behind.
+			for key := range r.Revisions.Templates() {
+				queue.Add(ctrl.Request{NamespacedName: key})
+			}
 			r.Webhooks.OnChange(func() { r.enqueueAll(ctx, spec.Strict) })
 			r.Kinds.OnChange(func() { r.enqueueAll(ctx, spec.Helm) })
 			return nil

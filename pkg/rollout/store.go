@@ -174,6 +174,17 @@ func isUpToDate(stored *object.Live, revision *Revision) bool {
 // HasStored reports whether any revision of a Template is stored.
 func (s *Store) HasStored(template *v2alpha1.Template) bool { return len(s.storedNames(template)) > 0 }
 
+// Templates returns the Templates of which a revision is stored. Some may be gone.
+func (s *Store) Templates() sets.Set[types.NamespacedName] {
+	owners := sets.Set[types.NamespacedName]{}
+	for _, live := range s.secrets.Informer.List() {
+		if namespace, name, ok := strings.Cut(live.Annotations[ownerAnnotation], "/"); ok {
+			owners.Insert(types.NamespacedName{Namespace: namespace, Name: name})
+		}
+	}
+	return owners
+}
+
 func (s *Store) storedNames(template *v2alpha1.Template) (names []string) {
 	prefix := secretName(template, "")
 	for _, live := range s.secrets.Informer.List() {

@@ -186,13 +186,21 @@ func (r replica) countsDenials() error {
 
 func TestEveryReplicaServesWebhooksAndAStandbyRewritesNothing(t *testing.T) {
 	ns := framework.Serial(t)
-	web, tenant := protectedConfigMap(ns, framework.StrictMode)
+	// Only the pinned version guards the field, so each replica must read that from the history.
+	web, tenant := protectedConfigMap(ns, framework.StrictMode+framework.Version("1"))
+	ns.Pin("app", "1", "").Ready()
+	ns.Publish("sync: {mode: strict, ignoreFields: [data.key]}\n"+framework.Version("2"), framework.ConfigMap("web", "new")).AwaitHistory("1 1 1", "2 2 0")
+	deleted := ns.PublishAs("deleted", framework.Version("1"), framework.ConfigMaps("unused"))
+	deleted.AwaitStoredRevisions(1)
 	ns.StopManager()
+	deleted.Destroy()
 	port := freePort(ns)
 	first := installWebhook(ns, port)
 	leader := startReplica(ns, port, "--leader-elect")
 	awaitBothWebhooks(tenant, web)
 	assert.NoError(t, leader.countsDenials())
+	// The history of a Template that went while no manager ran, as after a release, goes too.
+	deleted.AwaitStoredRevisions(0)
 
 	standby := startReplica(ns, freePort(ns), "--leader-elect")
 	routeTo(first, standby.port)
@@ -200,6 +208,7 @@ func TestEveryReplicaServesWebhooksAndAStandbyRewritesNothing(t *testing.T) {
 		awaitBothWebhooks(tenant, web)
 		return standby.countsDenials()
 	})
+	ns.AssertRefused(tenant.TryPatch(web, editsKey), "data.key")
 	ns.Instance("app").Reaches("Synced=True/SyncActive")
 	ns.Settle()
 

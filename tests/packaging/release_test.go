@@ -18,10 +18,11 @@ apiVersion: templates.v2.stakater.com/v2alpha1
 kind: Template
 metadata: {name: guarded}
 spec:
+  version: "1"
   sync: {mode: strict}
   gotemplate: "{apiVersion: v1, kind: ConfigMap, metadata: {name: guarded, labels: {own: kept}, finalizers: [example.com/hold]}}"
 ---
-{apiVersion: templates.v2.stakater.com/v2alpha1, kind: TemplateInstance, metadata: {name: guarded}, spec: {templateRef: {name: guarded}}}
+{apiVersion: templates.v2.stakater.com/v2alpha1, kind: TemplateInstance, metadata: {name: guarded}, spec: {templateRef: {name: guarded, version: "1"}}}
 ---
 apiVersion: templates.v2.stakater.com/v2alpha1
 kind: Template
@@ -117,6 +118,7 @@ func TestReleaseKeepsTheWorkloadsThroughAnUninstall(t *testing.T) {
 	assert.JSONEq(t, `[{"own": "kept"}, ["example.com/hold"], {"templates.v2.stakater.com/instance-ref": "kept/guarded"}]`,
 		in.Kubectl(t, "get configmap guarded -n kept -o jsonpath=[{.metadata.labels},{.metadata.finalizers},{.metadata.annotations}]"))
 	assert.NotContains(t, in.Kubectl(t, "get ti baseline -n kept -o jsonpath={.metadata}"), "/set-")
+	assert.Contains(t, in.Kubectl(t, "get secrets -n "+system+" -o jsonpath={.items[*].metadata.annotations}"), `/revision-of":"kept/guarded"`, "the history stays")
 
 	// With no manager, a finalizer would strand the set, and the webhook of sets would refuse the instance's deletion.
 	in.Kubectl(t, "delete tis/baseline ti/baseline -n kept --timeout="+framework.Timeout.String())
