@@ -50,21 +50,26 @@ type VersionError struct {
 }
 
 func (e *VersionError) Error() string {
+	const (
+		// Without the pause, the instances that have no pin would go back to that version too.
+		republish = "ask its publisher to publish that again with spec.rollout.paused set"
+		// Nothing tells a mistyped version from one that went with an earlier Template of this name.
+		keepLost = "to stay on a version that it once had, " + republish
+	)
 	key := client.ObjectKeyFromObject(e.Template)
 	if slices.Contains(e.Known, e.Version) {
-		return fmt.Sprintf("the stored revision of version %q of Template %s is lost; ask its publisher to publish that version again, "+
-			"or change spec.templateRef.version", e.Version, key)
+		return fmt.Sprintf("the stored revision of version %q of Template %s is lost; %s, or change spec.templateRef.version", e.Version, key, republish)
 	}
 	if len(e.Known) == 0 {
-		return fmt.Sprintf("Template %s has no version %q, nor any other; remove spec.templateRef.version", key, e.Version)
+		return fmt.Sprintf("Template %s has no version %q, nor any other; remove spec.templateRef.version; %s", key, e.Version, keepLost)
 	}
 	// A long list is cut, so the newest go first.
 	quoted := make([]string, len(e.Known))
 	for i, version := range e.Known {
 		quoted[len(quoted)-1-i] = strconv.Quote(version)
 	}
-	return fmt.Sprintf("Template %s has no version %q; set spec.templateRef.version to one of %s, or remove it",
-		key, e.Version, messages.List(quoted, ", "))
+	return fmt.Sprintf("Template %s has no version %q; set spec.templateRef.version to one of %s, or remove it; %s",
+		key, e.Version, messages.List(quoted, ", "), keepLost)
 }
 
 // CheckRetired returns a warning if a reference's pin no longer holds.

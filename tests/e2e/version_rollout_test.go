@@ -79,3 +79,50 @@ func TestASetMovesItsPinAndItsParametersInTurn(t *testing.T) {
 	expect("fixed")
 	ns.CLI(framework.PinnedSetManifest("rail", "2", framework.Greet("hi")), "diff -n $NS -f -").Exits(0, "is retired")
 }
+
+func TestAPinOutlastsASuspensionItsTemplateAndARetirement(t *testing.T) {
+	ns := framework.Parallel(t)
+	publish := func(spec, version, value string) framework.Template {
+		return ns.Publish(spec+framework.Version(version), framework.SettingsFleet(value)+framework.ConfigMap("'{{ .instance.name }}-"+version+"'", value))
+	}
+	tpl := publish(framework.Revert, "1", "first")
+	pinned := ns.Pin("pinned", "1", "")
+	pinned.Ready()
+	ns.Pin("pinned", "1", "suspend: true").Reaches("Synced=False/Suspended")
+	publish(framework.Revert, "1", "corrected")
+	publish(framework.Revert, "2", "new")
+	ns.Instantiate("follower", "").Ready()
+	ns.ConfigMap("pinned").AssertField(".data.key", "first")
+	ns.Pin("pinned", "1", "").Ready()
+	ns.ConfigMap("pinned").AssertField(".data.key", "corrected")
+
+	// A Template that is made again has no history. The message's way back touches no object.
+	versions := func() []string {
+		return []string{ns.ConfigMap("pinned-1").Version(), ns.ConfigMap("follower-2").Version()}
+	}
+	before, paused := versions(), framework.Staged("paused: true")
+	tpl.Destroy()
+	publish(framework.Revert, "2", "new")
+	pinned.Reaches(versionNotFound, "publish that again", "spec.rollout.paused")
+	publish(paused, "1", "corrected").Reaches(rolloutPaused)
+	publish(paused, "2", "new")
+	pinned.Ready()
+	assert.Equal(t, before, versions())
+
+	// A suspended instance leaves a retired version once it is resumed, and returns in turn when that is taken back.
+	ns.Pin("pinned", "1", "suspend: true").Reaches("Synced=False/Suspended")
+	publish(framework.Staged("")+"retiredVersions: ['1']\n", "2", "new").Reaches(rolloutComplete)
+	pinned.Reaches(versionRetired)
+	ns.ConfigMap("pinned").AssertField(".data.key", "corrected")
+	ns.Pin("pinned", "1", "")
+	ns.ConfigMap("pinned").Await(".data.key", "new")
+	publish(paused, "2", "new")
+	pinned.Reaches(framework.RolloutPending, "status.versions")
+	publish(framework.Staged("")+"revisionHistoryLimit: 1\n", "2", "new")
+	ns.ConfigMap("pinned").Await(".data.key", "corrected")
+
+	// Its deletion takes the objects of its own version, and frees that revision.
+	pinned.Remove()
+	ns.ConfigMap("pinned-1").AssertAbsent()
+	tpl.AwaitStoredRevisions(1)
+}
