@@ -49,6 +49,11 @@ type PublishedRevision struct {
 	// True if the Template was Invalid with it, and no instance was Ready on it. Pins and rollout undo pass over it.
 	// +optional
 	Invalid bool `json:"invalid,omitempty"`
+
+	// True if an instance without a pin has halted its rollout. That stays so once another revision replaces it, and the
+	// instances that wait for it by a pin go on waiting.
+	// +optional
+	Halted bool `json:"halted,omitempty"`
 }
 
 // VersionStatus describes a version that can be pinned.

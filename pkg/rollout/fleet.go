@@ -89,10 +89,16 @@ func (f Fleet) change(earlier string, instances []*v2alpha1.TemplateInstance) Ch
 		change.Wording.Halted = "publish a correction under this version or retire it, or mend, suspend or delete those instances"
 	}
 	rolledOut := change.Stored != nil && change.Stored.CompleteRevision == change.Revision
+	entry := f.History.Newest(earlier)
+	hadHalted := entry != nil && entry.Halted && !rolledOut
 	for _, instance := range instances {
 		on, known := InstanceRevision(instance, f.Current)
-		idle := !known || instance.Suspended(f.Template) || refused(instance) || (rolledOut && Repinned(f.Template, instance))
+		standsAside := instance.Suspended(f.Template) || refused(instance)
+		idle := !known || standsAside || (rolledOut && Repinned(f.Template, instance))
 		change.Members = append(change.Members, Member{TemplateInstance: instance, On: on, Standing: instance.Status.Revision, Idle: idle})
+		if hadHalted && !standsAside && on != change.Revision {
+			change.Abandoned = true
+		}
 	}
 	return change
 }

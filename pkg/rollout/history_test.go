@@ -107,6 +107,25 @@ func TestPinsThatCameBeforeTheirVersionKeepToTheBudget(t *testing.T) {
 	assert.Equal(t, map[types.UID]v2alpha1.RevisionState{"0": v2alpha1.RevisionPending}, fleet.Decide()[""].turns)
 }
 
+func TestAReplacedRevisionStaysHaltedOnlyForThoseThatWait(t *testing.T) {
+	for why, c := range map[string]struct{ canary, other, want string }{
+		"one waits":                    {"2a/", "1a/2", v2alpha1.ReasonHalted},
+		"nobody waits":                 {"2a/", "2a/2", v2alpha1.ReasonComplete},
+		"a pinned canary can be cured": {"2a/2", "1a/2", v2alpha1.ReasonProgressing},
+	} {
+		fleet := fleetOf("1a 2a", c.canary+" "+c.other)
+		template, canary := fleet.Template, fleet.Instances[0].Status.Revision
+		template.Spec.Rollout = &v2alpha1.RolloutSpec{}
+		template.Status.Rollout = &v2alpha1.RolloutStatus{Revision: "2a", Number: 2, CompleteRevision: "1a", CompleteNumber: 1}
+		canary.Rollout, canary.State = 2, v2alpha1.RevisionBroken
+		history := fleet.Record(fleet.Decide(), nil).History
+
+		canary.State, template.Spec.Version, fleet.Current = v2alpha1.RevisionAvailable, "3", revisionNamed("3a")
+		fleet.History = history.publish(fleet.Current, epoch)
+		assert.Equal(t, c.want, fleet.Decide()["2"].Reason, why)
+	}
+}
+
 func TestRepinnedIsAnEditOfTheInstanceItself(t *testing.T) {
 	template := &v2alpha1.Template{Spec: v2alpha1.TemplateSpec{Version: "3", RetiredVersions: []string{"1"}}}
 	for why, c := range map[string]struct {

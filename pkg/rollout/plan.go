@@ -35,8 +35,11 @@ type Change struct {
 	// NeverUsed says that there has never been an instance, so that a pause has no revision to hold on to.
 	NeverUsed bool
 	// Absent says that instances which are not among the members may come back, and must then still wait for a turn.
-	Absent  bool
-	Wording Wording
+	Absent bool
+	// Abandoned says that members wait for a revision which had halted when it was replaced. The instances that broke
+	// have moved on, so nothing else would stop it.
+	Abandoned bool
+	Wording   Wording
 }
 
 // Wording holds the parts of a plan's message that depend on what is rolled out.
@@ -56,6 +59,8 @@ type Plan struct {
 	turns map[types.UID]v2alpha1.RevisionState
 	// waiting holds every instance that has yet to move.
 	waiting sets.Set[types.UID]
+	// broken holds the members that halt the rollout, or would without a pause.
+	broken []Member
 }
 
 // Member is an instance that is on one of the revisions.
@@ -92,27 +97,26 @@ func Decide(change Change) *Plan {
 		}
 	}
 	slices.SortFunc(unavailable, Member.compare)
-	var broken []string
-	for _, m := range unavailable {
-		if m.Standing.State == v2alpha1.RevisionBroken {
-			broken = append(broken, fmt.Sprintf("%s/%s %s", m.Namespace, m.Name, whyBroken(&m.Status)))
-		}
-	}
+	plan.broken = slices.DeleteFunc(slices.Clone(unavailable), func(m Member) bool { return m.Standing.State != v2alpha1.RevisionBroken })
 	unavailable = append(unavailable, plan.keepTurns(change.Last, behind)...)
 
 	progress := fmt.Sprintf("%d of %s moved", len(moved), messages.Count(len(moved)+len(behind), "instance"))
 	switch {
 	case invalid != nil:
 		plan.Reason, plan.Message = v2alpha1.ReasonPaused, change.Wording.Invalid
-	case len(behind) == 0 && len(unavailable) == 0 && !plan.staysOpen(change, policy):
+	case len(behind) == 0 && len(unavailable) == 0 && !change.Abandoned && !plan.staysOpen(change, policy):
 		plan.Status.CompleteRevision, plan.Status.CompleteNumber = plan.Status.Revision, plan.Status.Number
 		plan.Status.HealthRulesChanged = health.Compile(change.Health).Err() != nil
 		plan.Reason, plan.Message = v2alpha1.ReasonComplete, change.Wording.Complete
 	case policy.paused:
 		plan.Reason, plan.Message = v2alpha1.ReasonPaused, progress+"; "+change.Wording.Paused
-	case len(broken) > 0:
+	case len(plan.broken) > 0:
 		plan.Reason = v2alpha1.ReasonHalted
-		plan.Message = fmt.Sprintf("%s, and then: %s; %s", progress, messages.List(broken, "; "), change.Wording.Halted)
+		plan.Message = fmt.Sprintf("%s, and then: %s; %s", progress, describeBroken(plan.broken), change.Wording.Halted)
+	case change.Abandoned:
+		plan.Reason = v2alpha1.ReasonHalted
+		plan.Message = progress + "; it had halted when another version replaced it; " +
+			"publish a correction under this version or retire it, or pin the instances that wait for it to another"
 	default:
 		unavailable = plan.grantTurns(behind, unavailable, policy.Budget(len(moved)+len(behind)))
 		plan.Reason, plan.Message = v2alpha1.ReasonProgressing, progress+waitingFor(unavailable)
@@ -278,6 +282,14 @@ func (p *Plan) excuses(m Member) bool {
 	}
 	_, healthy := healthySince(&m.Status)
 	return !healthy && m.wave >= 0 && !waitsOnlyForTemplate(&m.Status)
+}
+
+func describeBroken(broken []Member) string {
+	causes := make([]string, len(broken))
+	for i, m := range broken {
+		causes[i] = fmt.Sprintf("%s/%s %s", m.Namespace, m.Name, whyBroken(&m.Status))
+	}
+	return messages.List(causes, "; ")
 }
 
 func waitingFor(unavailable []Member) string {

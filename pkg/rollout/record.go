@@ -35,6 +35,7 @@ func (f Fleet) Record(plans Plans, setPins []string) Record {
 		history[i].Instances = on[entry.Revision]
 		if entry.Revision == f.Current.Name && f.Template.Status.ObservedGeneration == f.Template.Generation {
 			history[i].Invalid = !currentWorks && f.currentIsInvalid()
+			history[i].Halted = f.haltedWithoutPin(plans[""])
 		}
 	}
 	for _, version := range history.Versions(f.Template) {
@@ -58,6 +59,13 @@ func (f Fleet) Record(plans Plans, setPins []string) Record {
 func (f Fleet) currentIsInvalid() bool {
 	phase := f.Template.Status.Phase
 	return phase == v2alpha1.TemplatePhaseInvalid || (phase == v2alpha1.TemplatePhaseError && f.Current.ChartDigest == "")
+}
+
+// haltedWithoutPin reports whether the current revision's halt would end by itself if the Template moved on, because
+// an instance that it broke would follow. One that was rolled out before, and halts on latecomers, does not count.
+func (f Fleet) haltedWithoutPin(plan *Plan) bool {
+	return plan != nil && plan.Status.CompleteRevision != plan.Status.Revision &&
+		slices.ContainsFunc(plan.broken, func(m Member) bool { return m.Spec.TemplateRef.Pin(f.Template) == "" })
 }
 
 func (f Fleet) describeVersion(version string, pinned int32, plan *Plan) v2alpha1.VersionStatus {

@@ -108,6 +108,7 @@ func TestAPinJumpsNoQueueAndHaltsNoOtherVersion(t *testing.T) {
 	assert.Equal(t, []string{"c-pinned"}, deployments.EverRan(framework.BadImage))
 	tpl.Await(".status.versions[0].pinned", "3")
 	ns.CLI("", "rollout status app -n $NS").Exits(0, `Complete, with 3 pinned to an earlier version; version "1" is Halted`)
+	ns.CLI("", "rollout undo app -n $NS").Exits(1, "revision 2", "halted", "--to-revision")
 
 	// A correction under the old version reaches only those that are pinned to it.
 	publish("paused: true", "1", "web:1.1")
@@ -124,6 +125,13 @@ func TestAPinJumpsNoQueueAndHaltsNoOtherVersion(t *testing.T) {
 	eager.Reaches("Ready=Unknown/Waiting")
 	ns.Pin("f-new", "3", "").Reaches(framework.RolloutPending, "halted or paused")
 	ns.Object("Deployment", "f-new").AssertAbsent()
+
+	// Nor after an undo, which mends the instance that had halted it.
+	tpl.Await(".status.versions[2].pinned", "2")
+	ns.CLI("", "rollout undo app -n $NS").Exits(0, `version "2"`, `2 instances pinned to version "3"`)
+	runs("a-canary", "web:2")
+	ns.CLI("", "rollout status app -n $NS").Exits(0, `version "3" is Halted`)
+	ns.CLI("", "rollout undo app -n $NS").Exits(1, "revision 6", "halted")
 	assert.Equal(t, []string{"c-pinned", "a-canary"}, deployments.EverRan(framework.BadImage))
 
 	// A version that is rolled out can be had at once, during a pause too.
@@ -144,7 +152,7 @@ func TestAPinJumpsNoQueueAndHaltsNoOtherVersion(t *testing.T) {
 	ns.Instantiate("d-pinned", framework.Greet("hi"))
 	runs("d-pinned", "web:3")
 	tpl.Patch("spec: {description: Web., retiredVersions: ['0'], revisionHistoryLimit: 20}")
-	tpl.AwaitHistory("1 1 0", "2 1 0", "4 1 2", "5 2 1", "6 3 0", "7 3 3")
+	tpl.AwaitHistory("1 1 0", "2 1 0", "4 1 2", "6 3 0", "7 2 1", "8 3 3")
 	tpl.AssertField(".status.rollout.number", number)
 }
 

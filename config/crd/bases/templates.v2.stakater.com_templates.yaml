@@ -1409,6 +1409,11 @@ spec:
                       description: The Template's metadata.generation at that time.
                       format: int64
                       type: integer
+                    halted:
+                      description: |-
+                        True if an instance without a pin has halted its rollout. That stays so once another revision replaces it, and the
+                        instances that wait for it by a pin go on waiting.
+                      type: boolean
                     instances:
                       description: How many instances are on it.
                       format: int32

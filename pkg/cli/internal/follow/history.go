@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -66,6 +67,9 @@ func notesOn(entry v2alpha1.PublishedRevision, template *v2alpha1.Template, curr
 	if entry.Invalid {
 		notes = append(notes, "invalid")
 	}
+	if hasHalted(entry, template) {
+		notes = append(notes, "halted")
+	}
 	if template.Spec.Retires(entry.Version) {
 		notes = append(notes, "retired")
 	}
@@ -75,4 +79,11 @@ func notesOn(entry v2alpha1.PublishedRevision, template *v2alpha1.Template, curr
 		}
 	}
 	return notes
+}
+
+// hasHalted reports whether a revision has halted the Template's rollout, or halts that of an earlier version.
+func hasHalted(entry v2alpha1.PublishedRevision, template *v2alpha1.Template) bool {
+	return entry.Halted || slices.ContainsFunc(template.Status.Versions, func(version v2alpha1.VersionStatus) bool {
+		return version.Revision == entry.Revision && version.Reason == v2alpha1.ReasonHalted
+	})
 }

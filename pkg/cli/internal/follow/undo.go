@@ -19,6 +19,7 @@ import (
 	"github.com/templateoperator/template-operator/pkg/kube/object"
 	"github.com/templateoperator/template-operator/pkg/kube/yamltext"
 	"github.com/templateoperator/template-operator/pkg/rollout"
+	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
 
 // Undo puts a revision from a Template's history back in its spec.
@@ -48,6 +49,10 @@ func (u Undo) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if u.wantsPrevious() && hasHalted(entry, template) {
+		return fmt.Errorf("revision %d, the one before the current of %s, has halted its rollout; "+
+			"pick one from `rollout history`, and name it with --to-revision", entry.Number, u.owner())
+	}
 	revision := store.Get(template, entry.Revision)
 	if revision == nil {
 		return fmt.Errorf("revision %d of %s is not among the operator's Secrets; check --operator-namespace, or apply that Template from Git", entry.Number, u.owner())
@@ -56,9 +61,7 @@ func (u Undo) Run(ctx context.Context) error {
 		revision = withChartDigest(revision)
 	}
 	next := restore(template, revision)
-	if template.Spec.Retires(entry.Version) {
-		u.Notes.Warn(fmt.Sprintf("version %q is retired, and this publishes it again", entry.Version))
-	}
+	u.warnOfVersions(template, entry.Version)
 	switch {
 	case u.DryRun:
 		return u.print(next)
@@ -79,8 +82,22 @@ func (u Undo) Run(ctx context.Context) error {
 	return nil
 }
 
+func (u Undo) warnOfVersions(template *v2alpha1.Template, restored string) {
+	if template.Spec.Retires(restored) {
+		u.Notes.Warn(fmt.Sprintf("version %q is retired, and this publishes it again", restored))
+	}
+	for _, left := range template.Status.Versions {
+		if left.Version == template.Spec.Version && left.Version != restored && left.Pinned > 0 {
+			u.Notes.Warn(fmt.Sprintf("this does not take back the %s pinned to version %q; for that, add it to spec.retiredVersions",
+				messages.Count(int(left.Pinned), "instance"), left.Version))
+		}
+	}
+}
+
+func (u Undo) wantsPrevious() bool { return u.To == "" || u.To == "0" }
+
 func (u Undo) choose(history rollout.History, current string) (v2alpha1.PublishedRevision, error) {
-	previous := u.To == "" || u.To == "0"
+	previous := u.wantsPrevious()
 	var numbers []string
 	for _, entry := range slices.Backward(history) {
 		number := strconv.FormatInt(entry.Number, 10)
