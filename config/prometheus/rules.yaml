@@ -40,7 +40,7 @@ spec:
           labels: {severity: warning}
           annotations:
             summary: The rollout of an earlier version of Template {{ $labels.template_namespace }}/{{ $labels.template }} has halted.
-            description: Its status.versions names the instances that broke. Publish a correction under that version, or retire it.
+            description: Its status.versions says why. Publish a correction under that version, or retire it.
         - alert: TemplatePruneBlocked
           expr: sum by (template_namespace, template) (template_operator_instances_held{reason="PruneBlocked"}) > 0
           for: 15m

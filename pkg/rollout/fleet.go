@@ -36,6 +36,8 @@ var templateWording = Wording{
 	Complete: "every instance that follows changes is on the Template as it is now",
 	Paused:   "set spec.rollout.paused to false to go on",
 	Halted:   "correct or revert the spec, or mend, suspend or delete those instances",
+	Abandoned: "it had halted when another version replaced it; " +
+		"publish a correction under this version or retire it, or pin the instances that wait for it to another",
 }
 
 // Decide makes the plans of a Template that is Staged.
@@ -65,7 +67,7 @@ func (f Fleet) Decide() Plans {
 	return plans
 }
 
-// groups sorts the instances by their EarlierVersion.
+// groups returns the instances that are pinned to each earlier version, and under "" all the rest.
 func (f Fleet) groups() map[string][]*v2alpha1.TemplateInstance {
 	groups := map[string][]*v2alpha1.TemplateInstance{}
 	for _, instance := range f.Instances {

@@ -43,7 +43,7 @@ type Change struct {
 }
 
 // Wording holds the parts of a plan's message that depend on what is rolled out.
-type Wording struct{ Invalid, Complete, Paused, Halted string }
+type Wording struct{ Invalid, Complete, Paused, Halted, Abandoned string }
 
 // Plan is the state of a rollout, and says which instances may move now.
 type Plan struct {
@@ -114,9 +114,7 @@ func Decide(change Change) *Plan {
 		plan.Reason = v2alpha1.ReasonHalted
 		plan.Message = fmt.Sprintf("%s, and then: %s; %s", progress, describeBroken(plan.broken), change.Wording.Halted)
 	case change.Abandoned:
-		plan.Reason = v2alpha1.ReasonHalted
-		plan.Message = progress + "; it had halted when another version replaced it; " +
-			"publish a correction under this version or retire it, or pin the instances that wait for it to another"
+		plan.Reason, plan.Message = v2alpha1.ReasonHalted, progress+"; "+change.Wording.Abandoned
 	default:
 		unavailable = plan.grantTurns(behind, unavailable, policy.Budget(len(moved)+len(behind)))
 		plan.Reason, plan.Message = v2alpha1.ReasonProgressing, progress+waitingFor(unavailable)

@@ -61,8 +61,8 @@ func (f Fleet) currentIsInvalid() bool {
 	return phase == v2alpha1.TemplatePhaseInvalid || (phase == v2alpha1.TemplatePhaseError && f.Current.ChartDigest == "")
 }
 
-// haltedWithoutPin reports whether the current revision's halt would end by itself if the Template moved on, because
-// an instance that it broke would follow. One that was rolled out before, and halts on latecomers, does not count.
+// haltedWithoutPin reports whether the current revision has broken an instance that has no pin. That instance will move
+// on to the next revision, so only the history can then tell of the halt. A revision that was once rolled out does not count.
 func (f Fleet) haltedWithoutPin(plan *Plan) bool {
 	return plan != nil && plan.Status.CompleteRevision != plan.Status.Revision &&
 		slices.ContainsFunc(plan.broken, func(m Member) bool { return m.Spec.TemplateRef.Pin(f.Template) == "" })
