@@ -34,15 +34,14 @@ func TestOldestKubernetes(t *testing.T) {
 		c.Kubectl(t, "apply --validate=strict -k config/crd")
 		c.awaitAndRemoveCRDs(t)
 	})
+	bundle := " -n " + system + " -f " + strings.Join(bundledObjectFiles(t), ",")
 	t.Run("the bundle's objects", func(t *testing.T) {
-		for _, file := range bundledObjectFiles(t) {
-			c.Kubectl(t, "create --validate=strict -n "+system+" -f "+file)
-		}
+		c.Kubectl(t, "create --validate=strict"+bundle)
 		c.awaitAndRemoveCRDs(t)
 	})
 	t.Run("the chart", func(t *testing.T) {
 		// Helm does not take over what the bundle has left.
-		c.Kubectl(t, "delete --ignore-not-found -n "+system+" -f "+strings.Join(bundledObjectFiles(t), ","))
+		c.Kubectl(t, "delete --ignore-not-found"+bundle)
 		helm := framework.Program{T: t, Path: "bin/helm", Dir: root, Env: []string{"KUBECONFIG=" + c.Kubeconfig, "HOME=" + t.TempDir()}}
 		for _, command := range []string{"install", "upgrade"} {
 			output := helm.Run("", command, "template-operator", "config/chart", "--namespace", system)
