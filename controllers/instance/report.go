@@ -78,8 +78,8 @@ func isNewFailure(failure *v2spec.Failure, stored []metav1.Condition, edited boo
 	if failure == nil || failure.Waiting() {
 		return false
 	}
-	last := meta.FindStatusCondition(stored, failure.Condition)
-	if last == nil || last.Status != metav1.ConditionFalse || last.Reason != failure.Reason {
+	last := status.Condition(stored, failure.Condition)
+	if last.Status != metav1.ConditionFalse || last.Reason != failure.Reason {
 		return true
 	}
 	return edited && last.Message != status.FitMessage(failure.Error())

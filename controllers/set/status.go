@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	ctrl "sigs.k8s.io/controller-runtime"
 
@@ -45,8 +44,8 @@ func withoutProgress(s v2alpha1.TemplateInstanceSetStatus) v2alpha1.TemplateInst
 // report logs a change of status, and records an Event for a new reason of failure.
 func (r *Reconciler) report(ctx context.Context, set *v2alpha1.TemplateInstanceSet, before []metav1.Condition) {
 	status.LogChanges(ctx, before, set.Status.Conditions)
-	was, is := meta.FindStatusCondition(before, v2alpha1.ConditionReady), meta.FindStatusCondition(set.Status.Conditions, v2alpha1.ConditionReady)
-	if is.Status == metav1.ConditionFalse && (was == nil || was.Reason != is.Reason) {
+	was, is := status.Condition(before, v2alpha1.ConditionReady), status.Condition(set.Status.Conditions, v2alpha1.ConditionReady)
+	if is.Status == metav1.ConditionFalse && was.Reason != is.Reason {
 		metrics.Failed(controllerName, is.Reason)
 		r.Events.Warning(ctx, set, is.Reason, is.Message)
 	}

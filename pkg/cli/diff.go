@@ -136,7 +136,7 @@ func (o *diffOptions) admit(ctx context.Context, objects []*input.Object, render
 		case !file.Ours():
 		case file.GroupVersionKind().Group != v2alpha1.GroupVersion.Group:
 			err := file.Explain(messages.Fieldf("apiVersion", "diff is for %s; compare the output of render instead", v2alpha1.GroupVersion.Group))
-			if file.GetKind() == "Template" {
+			if file.IsTemplate() {
 				errs = append(errs, err)
 			} else {
 				v1alpha1Instances = append(v1alpha1Instances, err)

@@ -4,10 +4,10 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/status"
 )
 
 // A revision is named for its spec, so it has a name before its chart is downloaded, and it then keeps the first bytes
@@ -46,8 +46,8 @@ func (r *Revision) takeChartFrom(template *v2alpha1.Template) {
 }
 
 func pulledForThisGeneration(template *v2alpha1.Template) bool {
-	pulled := meta.FindStatusCondition(template.Status.Conditions, v2alpha1.ConditionSourceAccessible)
-	return pulled != nil && pulled.Status == metav1.ConditionTrue && pulled.ObservedGeneration == template.Generation
+	pulled := status.Condition(template.Status.Conditions, v2alpha1.ConditionSourceAccessible)
+	return pulled.Status == metav1.ConditionTrue && pulled.ObservedGeneration == template.Generation
 }
 
 func (r *Revision) variantName(digest string) string {

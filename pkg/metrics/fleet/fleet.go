@@ -16,6 +16,7 @@ import (
 	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/status"
 )
 
 const (
@@ -76,8 +77,8 @@ func (c Collector) Collect(out chan<- prometheus.Metric) {
 	for i := range instances.Items {
 		labels := labelsOf(&instances.Items[i], existing)
 		counts[labels]++
-		synced := meta.FindStatusCondition(instances.Items[i].Status.Conditions, v2alpha1.ConditionSynced)
-		if synced != nil && (synced.Reason == v2alpha1.ReasonRolloutPending || synced.Reason == v2alpha1.ReasonPruneBlocked) {
+		synced := status.Condition(instances.Items[i].Status.Conditions, v2alpha1.ConditionSynced)
+		if synced.Reason == v2alpha1.ReasonRolloutPending || synced.Reason == v2alpha1.ReasonPruneBlocked {
 			held[[3]string{labels[0], labels[1], synced.Reason}]++
 		}
 	}
@@ -119,11 +120,9 @@ func labelsOf(instance *v2alpha1.TemplateInstance, existing sets.Set[types.Names
 		template = types.NamespacedName{}
 	}
 	health := "Unknown"
-	if c := meta.FindStatusCondition(instance.Status.Conditions, v2alpha1.ConditionHealthy); c != nil {
-		switch c.Reason {
-		case v2alpha1.ReasonHealthy, v2alpha1.ReasonProgressing, v2alpha1.ReasonDegraded, v2alpha1.ReasonMissing:
-			health = c.Reason
-		}
+	switch reason := status.Condition(instance.Status.Conditions, v2alpha1.ConditionHealthy).Reason; reason {
+	case v2alpha1.ReasonHealthy, v2alpha1.ReasonProgressing, v2alpha1.ReasonDegraded, v2alpha1.ReasonMissing:
+		health = reason
 	}
 	return [4]string{template.Namespace, template.Name, cmp.Or(string(instance.Status.Phase), pending), health}
 }

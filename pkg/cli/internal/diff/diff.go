@@ -24,6 +24,7 @@ import (
 	"github.com/templateoperator/template-operator/pkg/render"
 	"github.com/templateoperator/template-operator/pkg/rollout"
 	v2spec "github.com/templateoperator/template-operator/pkg/spec/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/status"
 	"github.com/templateoperator/template-operator/pkg/status/mask"
 	"github.com/templateoperator/template-operator/pkg/status/messages"
 	"github.com/templateoperator/template-operator/pkg/webhook"
@@ -176,8 +177,8 @@ func (d *Differ) describe(r *Instance, instance *v2alpha1.TemplateInstance, outc
 }
 
 func classify(instance *v2alpha1.TemplateInstance, outcome *outcome, changes bool) Outcome {
-	ready := meta.FindStatusCondition(instance.Status.Conditions, v2alpha1.ConditionReady)
-	failsNow := ready != nil && ready.Status == metav1.ConditionFalse
+	ready := status.Condition(instance.Status.Conditions, v2alpha1.ConditionReady)
+	failsNow := ready.Status == metav1.ConditionFalse
 	// No deletion and no hook is tried, so one that is still due may fail again.
 	untried := len(outcome.Hooks) > 0 || (failsNow && ready.Reason == v2alpha1.ReasonDisposalFailed && len(outcome.Deleted)+len(outcome.Orphaned) > 0)
 	switch {

@@ -6,7 +6,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/render/manifest"
 	"github.com/templateoperator/template-operator/pkg/status/fields"
 )
@@ -18,7 +17,7 @@ func (o *Object) inline() error {
 	path, _ := status["include"].(string)
 	own, isList := status["fields"].([]any)
 	// What has the wrong type is left for the CRD to refuse.
-	if !o.Is(v2alpha1.GroupVersion.Group, "Template") || path == "" || (!isList && status["fields"] != nil) {
+	if !o.IsV2alpha1Template() || path == "" || (!isList && status["fields"] != nil) {
 		return nil
 	}
 	if !filepath.IsAbs(path) {

@@ -51,6 +51,9 @@ func (o *Object) Is(group, kind string) bool {
 // IsTemplate reports whether the object is a Template of either API.
 func (o *Object) IsTemplate() bool { return o.Ours() && o.GetKind() == "Template" }
 
+// IsV2alpha1Template reports whether the object is a Template of that API.
+func (o *Object) IsV2alpha1Template() bool { return o.Is(v2alpha1.GroupVersion.Group, "Template") }
+
 // UsesTemplate reports whether the object is an instance or a set, of either API.
 func (o *Object) UsesTemplate() bool { return o.Ours() && !o.IsTemplate() }
 
@@ -62,7 +65,7 @@ func (o *Object) IsSet() bool { return o.Is(v2alpha1.GroupVersion.Group, v2alpha
 
 // TemplateVersion returns the spec.version of a v2alpha1 Template, and "" for any other object.
 func (o *Object) TemplateVersion() string {
-	if !o.Is(v2alpha1.GroupVersion.Group, "Template") {
+	if !o.IsV2alpha1Template() {
 		return ""
 	}
 	version, _, _ := unstructured.NestedString(o.Object, "spec", "version")

@@ -193,7 +193,7 @@ func (f *family) addObject(o *input.Object) error {
 	if given {
 		return nil
 	}
-	if isV2alpha1Template(o) {
+	if o.IsV2alpha1Template() {
 		if err := Validate(f.Pool, o, nil, f.Warn); err != nil {
 			return err
 		}

@@ -14,7 +14,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/apply"
 	"github.com/templateoperator/template-operator/pkg/charts"
 	"github.com/templateoperator/template-operator/pkg/cli/internal/input"
@@ -220,5 +219,3 @@ func (r *Renderer) namespace(name string) (*corev1.Namespace, bool) {
 	}
 	return namespace, live != nil
 }
-
-func isV2alpha1Template(o *input.Object) bool { return o.Is(v2alpha1.GroupVersion.Group, "Template") }

@@ -55,7 +55,7 @@ func validate(pool *render.Pool, file *input.Object, validator spec.Validator) (
 
 func (r *Renderer) validateTemplates() error {
 	var errs []error
-	for _, file := range r.where(isV2alpha1Template) {
+	for _, file := range r.where((*input.Object).IsV2alpha1Template) {
 		written := *file
 		if !r.hasNamespace[file] {
 			// It may be meant for any namespace, so its sources are checked against the one that an instance names.

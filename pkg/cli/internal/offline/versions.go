@@ -19,7 +19,7 @@ const pinField = "spec.templateRef.version"
 func (r *Renderer) versionsOf(key types.NamespacedName) (files []*input.Object) {
 	for _, o := range r.objects {
 		// A Template that names no namespace may be meant for any.
-		matches := isV2alpha1Template(o) && o.GetName() == key.Name && (o.GetNamespace() == key.Namespace || !r.hasNamespace[o])
+		matches := o.IsV2alpha1Template() && o.GetName() == key.Name && (o.GetNamespace() == key.Namespace || !r.hasNamespace[o])
 		if matches && indexOfVersion(files, o.TemplateVersion()) < 0 {
 			files = append(files, o)
 		}
@@ -33,7 +33,7 @@ func indexOfVersion(files []*input.Object, version string) int {
 
 // isEarlierVersion reports whether another version of a Template follows it in the files.
 func (r *Renderer) isEarlierVersion(o *input.Object) bool {
-	if !isV2alpha1Template(o) {
+	if !o.IsV2alpha1Template() {
 		return false
 	}
 	files := r.versionsOf(types.NamespacedName{Namespace: o.GetNamespace(), Name: o.GetName()})
