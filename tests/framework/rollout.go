@@ -10,6 +10,8 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"k8s.io/client-go/informers"
 	"k8s.io/client-go/kubernetes"
 	toolscache "k8s.io/client-go/tools/cache"
@@ -87,7 +89,11 @@ func (tpl Template) AwaitStoredRevisions(want int) (stored []corev1.Secret) {
 
 // DeploymentController stands in for the real one in one namespace, and remembers what it saw.
 type DeploymentController struct {
+	ns *Namespace
+
 	mu sync.Mutex
+	// seen holds the resourceVersion that each Deployment was last seen at.
+	seen map[types.UID]string
 	// ran holds, for each image, the Deployments that ever had it, in order.
 	ran map[string][]string
 	// starting holds the Deployments whose latest change is not available yet. peak is the most there were.
@@ -100,7 +106,7 @@ func (ns *Namespace) RunDeploymentController() *DeploymentController {
 	ns.T.Helper()
 	typed, err := kubernetes.NewForConfig(Cluster.Admin)
 	require.NoError(ns.T, err)
-	c := &DeploymentController{ran: map[string][]string{}, starting: map[string]bool{}}
+	c := &DeploymentController{ns: ns, seen: map[types.UID]string{}, ran: map[string][]string{}, starting: map[string]bool{}}
 	ctx, stop := context.WithCancel(ns.T.Context())
 	handle := func(obj any) {
 		if d, ok := obj.(*appsv1.Deployment); ok {
@@ -127,6 +133,7 @@ func (ns *Namespace) RunDeploymentController() *DeploymentController {
 func (c *DeploymentController) observe(d *appsv1.Deployment) *appsv1.Deployment {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.seen[d.UID] = d.ResourceVersion
 	image, current := d.Spec.Template.Spec.Containers[0].Image, d.Status.ObservedGeneration == d.Generation
 	if !slices.Contains(c.ran[image], d.Name) {
 		c.ran[image] = append(c.ran[image], d.Name)
@@ -155,8 +162,26 @@ func (c *DeploymentController) observe(d *appsv1.Deployment) *appsv1.Deployment 
 	return d
 }
 
+// catchUp waits until the watch has brought every change so far. A test may have read one from the server already.
+func (c *DeploymentController) catchUp() {
+	c.ns.T.Helper()
+	var live appsv1.DeploymentList
+	require.NoError(c.ns.T, Cluster.Client.List(c.ns.T.Context(), &live, client.InNamespace(c.ns.Name)))
+	Eventually(c.ns.T, func() error {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		for _, d := range live.Items {
+			if order, err := resourceversion.CompareResourceVersion(c.seen[d.UID], d.ResourceVersion); err != nil || order < 0 {
+				return fmt.Errorf("the watch has not brought Deployment %s at resourceVersion %s", d.Name, d.ResourceVersion)
+			}
+		}
+		return nil
+	})
+}
+
 // EverRan returns the Deployments that ever had an image, in order.
 func (c *DeploymentController) EverRan(image string) []string {
+	c.catchUp()
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return slices.Clone(c.ran[image])
@@ -164,6 +189,7 @@ func (c *DeploymentController) EverRan(image string) []string {
 
 // TakePeak returns the most Deployments that were unavailable at once since the last call.
 func (c *DeploymentController) TakePeak() int {
+	c.catchUp()
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	peak := c.peak
