@@ -68,7 +68,8 @@ type VersionStatus struct {
 	Pinned int32 `json:"pinned"`
 
 	// For an earlier version of a Template with a staged rollout, where the move of its pinned instances to that
-	// revision stands.
+	// revision stands. If the version becomes the Template's own again, a move that was not complete stays here until the
+	// Template's rollout is.
 	// +optional
 	Rollout *RolloutStatus `json:"rollout,omitempty"`
 

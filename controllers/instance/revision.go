@@ -1,6 +1,7 @@
 package instance
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -84,7 +85,7 @@ func (r *Reconciler) chooseRevision(ctx context.Context, s *scope, latest *v2alp
 	if err != nil {
 		return err
 	}
-	rollouts := rollout.StatusOf(latest, s.earlierVersion)
+	rollouts := cmp.Or(rollout.Unfinished(latest, s.instance.Spec.TemplateRef), rollout.StatusOf(latest, s.earlierVersion))
 	if choice.Turn != nil {
 		hasRules := len(latest.Spec.Health) > 0 || (rollouts != nil && rollouts.HealthRulesChanged)
 		rollout.BeginTurn(choice.Turn, s.instance, choice.From, rollouts, hasRules && !s.state.health.FailsWithoutRules())

@@ -97,7 +97,10 @@ func (f Fleet) change(earlier string, instances []*v2alpha1.TemplateInstance) Ch
 		on, known := InstanceRevision(instance, f.Current)
 		standsAside := instance.Suspended(f.Template) || refused(instance)
 		idle := !known || standsAside || (rolledOut && Repinned(f.Template, instance))
-		change.Members = append(change.Members, Member{TemplateInstance: instance, On: on, Standing: instance.Status.Revision, Idle: idle})
+		change.Members = append(change.Members, Member{
+			TemplateInstance: instance, On: on, Standing: instance.Status.Revision, Idle: idle,
+			Unfinished: Unfinished(f.Template, instance.Spec.TemplateRef),
+		})
 		if hadHalted && !standsAside && on != change.Revision {
 			change.Abandoned = true
 		}

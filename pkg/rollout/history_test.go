@@ -2,6 +2,7 @@ package rollout
 
 import (
 	"fmt"
+	"maps"
 	"strings"
 	"testing"
 
@@ -123,6 +124,49 @@ func TestAReplacedRevisionStaysHaltedOnlyForThoseThatWait(t *testing.T) {
 		canary.State, template.Spec.Version, fleet.Current = v2alpha1.RevisionAvailable, "3", revisionNamed("3a")
 		fleet.History = history.publish(fleet.Current, epoch)
 		assert.Equal(t, c.want, fleet.Decide()["2"].Reason, why)
+	}
+}
+
+func TestAHaltedVersionKnowsWhomItBrokeWhenItIsPublishedAgain(t *testing.T) {
+	brokenAlone := map[types.UID]v2alpha1.RevisionState{"1": v2alpha1.RevisionPending}
+	for why, c := range map[string]struct {
+		paused, unpaused string
+		turns            map[types.UID]v2alpha1.RevisionState
+	}{
+		"a correction for the pinned":   {paused: "1c", unpaused: "2a", turns: brokenAlone},
+		"a correction for everybody":    {paused: "1c", unpaused: "1c", turns: brokenAlone},
+		"the halted one for everybody":  {unpaused: "1b"},
+		"the halted one during a pause": {paused: "1b", unpaused: "2a"},
+	} {
+		fleet := fleetOf("1a 1b 2a", "1a/1 1b/1 2a/")
+		template, broken := fleet.Template, &fleet.Instances[1].Status
+		broken.Revision.Rollout, broken.Revision.State = 2, v2alpha1.RevisionBroken
+		setHealth(broken, v2alpha1.ReasonDegraded, epoch)
+		template.Status.Rollout = &v2alpha1.RolloutStatus{Revision: "1b", Number: 2, CompleteRevision: "1a", CompleteNumber: 1}
+		publish := func(name string, paused bool) (plans Plans) {
+			fleet.Current = revisionNamed(name)
+			fleet.History = fleet.History.publish(fleet.Current, epoch)
+			template.Spec.Version = fleet.Current.Spec.Version
+			template.Spec.Rollout = &v2alpha1.RolloutSpec{Paused: paused, MaxUnavailable: new(intstr.FromInt(1))}
+			// The second plan is made from the status that the first has left.
+			for range 2 {
+				plans = fleet.Decide()
+				template.Status.Versions, template.Status.Rollout = fleet.Record(plans, nil).Versions, &plans[""].Status
+			}
+			return plans
+		}
+		assert.Equal(t, v2alpha1.ReasonHalted, publish("2a", false)["1"].Reason, why)
+		if c.paused != "" {
+			publish(c.paused, true)
+		}
+		plans, ref := publish(c.unpaused, false), fleet.Instances[1].Spec.TemplateRef
+		assert.True(t, maps.Equal(c.turns, plans[EarlierVersion(template, ref)].turns), "%s: %v", why, plans[EarlierVersion(template, ref)].turns)
+
+		for _, instance := range fleet.Instances {
+			instance.Status.Revision = &v2alpha1.InstanceRevision{Name: "1d", Version: "1"}
+		}
+		publish("1d", false)
+		assert.Nil(t, Unfinished(template, ref), "%s: it ends with the Template's own rollout", why)
 	}
 }
 

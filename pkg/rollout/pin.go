@@ -32,6 +32,16 @@ func StatusOf(template *v2alpha1.Template, earlier string) *v2alpha1.RolloutStat
 	return template.Status.Rollout
 }
 
+// Unfinished returns the rollout that a pin's version left unfinished as an earlier one, if that version is now the Template's
+// own again. The Template's rollouts have completed meanwhile without its instances, so their numbers would hide those that it broke.
+func Unfinished(template *v2alpha1.Template, ref v2alpha1.TemplateReference) *v2alpha1.RolloutStatus {
+	own, left := template.Status.Rollout, StatusOf(template, template.Spec.Version)
+	if own == nil || ref.Pin(template) != template.Spec.Version || left.CompleteNumber >= min(left.Number, own.CompleteNumber) {
+		return nil
+	}
+	return left
+}
+
 // PinsChanged reports whether a change of a Template's status leads a pin to an earlier version elsewhere.
 func PinsChanged(before, after *v2alpha1.Template) bool {
 	return slices.ContainsFunc(after.Status.Versions, func(now v2alpha1.VersionStatus) bool {

@@ -69,6 +69,8 @@ type Member struct {
 	// On names that revision, and Standing says how the instance came to it, if that is known.
 	On       string
 	Standing *v2alpha1.InstanceRevision
+	// Unfinished, if set, tells in place of the plan's own status which rollouts are complete for the instance.
+	Unfinished *v2alpha1.RolloutStatus
 	// Idle keeps the instance out of the rollout.
 	Idle bool
 	// wave is -1 for an instance that an unfinished rollout has left unavailable. It moves first, since the edit may fix it.
@@ -92,7 +94,7 @@ func Decide(change Change) *Plan {
 
 	var unavailable []Member
 	for _, m := range moved {
-		if leftUnavailable(m.Standing, &plan.Status) {
+		if leftUnavailable(m.Standing, plan.rolloutsOf(m)) {
 			unavailable = append(unavailable, m)
 		}
 	}
@@ -195,7 +197,7 @@ func (p *Plan) partition(change Change, policy Policy) (behind, moved []Member) 
 			moved = append(moved, m)
 			continue
 		}
-		if leftUnavailable(m.Standing, &p.Status) {
+		if leftUnavailable(m.Standing, p.rolloutsOf(m)) {
 			m.wave = -1
 		}
 		behind = append(behind, m)
@@ -208,11 +210,13 @@ func (p *Plan) partition(change Change, policy Policy) (behind, moved []Member) 
 // keepPrevious keeps the revisions that the members of unfinished rollouts are compared with.
 func (p *Plan) keepPrevious(members []Member) {
 	for _, m := range members {
-		if on := m.Standing; on != nil && on.Previous != "" && on.Rollout > p.Status.CompleteNumber {
+		if on := m.Standing; on != nil && on.Previous != "" && on.Rollout > p.rolloutsOf(m).CompleteNumber {
 			p.Needed.Insert(on.Previous)
 		}
 	}
 }
+
+func (p *Plan) rolloutsOf(m Member) *v2alpha1.RolloutStatus { return cmp.Or(m.Unfinished, &p.Status) }
 
 func (p *Plan) complete() bool { return p.Status.CompleteNumber == p.Status.Number }
 

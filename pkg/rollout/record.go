@@ -50,7 +50,7 @@ func (f Fleet) Record(plans Plans, setPins []string) Record {
 	}
 	record.History = history.trim(f.Template, keep)
 	for _, version := range record.History.Versions(f.Template) {
-		record.Versions = append(record.Versions, f.describeVersion(version, pins[version], plans[version]))
+		record.Versions = append(record.Versions, f.describeVersion(version, pins[version], plans))
 	}
 	return record
 }
@@ -68,10 +68,13 @@ func (f Fleet) haltedWithoutPin(plan *Plan) bool {
 		slices.ContainsFunc(plan.broken, func(m Member) bool { return m.Spec.TemplateRef.Pin(f.Template) == "" })
 }
 
-func (f Fleet) describeVersion(version string, pinned int32, plan *Plan) v2alpha1.VersionStatus {
-	status := v2alpha1.VersionStatus{Version: version, Pinned: pinned}
-	status.Revision = f.target(EarlierVersion(f.Template, v2alpha1.TemplateReference{Version: version}))
-	if plan != nil {
+func (f Fleet) describeVersion(version string, pinned int32, plans Plans) v2alpha1.VersionStatus {
+	ref := v2alpha1.TemplateReference{Version: version}
+	status := v2alpha1.VersionStatus{Version: version, Pinned: pinned, Revision: f.target(EarlierVersion(f.Template, ref))}
+	if own := plans[""]; own != nil && !own.complete() {
+		status.Rollout = Unfinished(f.Template, ref)
+	}
+	if plan := plans[version]; plan != nil {
 		status.Rollout = &plan.Status
 		if plan.Reason != v2alpha1.ReasonComplete {
 			status.Reason, status.Message = plan.Reason, plan.Message

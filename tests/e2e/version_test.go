@@ -110,13 +110,15 @@ func TestAPinJumpsNoQueueAndHaltsNoOtherVersion(t *testing.T) {
 	ns.CLI("", "rollout status app -n $NS").Exits(0, `Complete, with 3 pinned to an earlier version; version "1" is Halted`)
 	ns.CLI("", "rollout undo app -n $NS").Exits(1, "revision 2", "halted", "--to-revision")
 
-	// A correction under the old version reaches only those that are pinned to it.
-	publish("paused: true", "1", "web:1.1")
+	// A correction under the old version reaches only those that are pinned to it, and first the one that it broke.
+	publish("paused: true", "1", "web:1.1").Reaches(rolloutPaused)
 	publish("", "2", "web:2")
 	for _, name := range []string{"c-pinned", "d-pinned", "e-new"} {
 		runs(name, "web:1.1")
 	}
-	assert.Len(t, deployments.EverRan("web:1.1"), 3)
+	corrected := deployments.EverRan("web:1.1")
+	require.Len(t, corrected, 3)
+	assert.Equal(t, "c-pinned", corrected[0])
 
 	// A version that has halted is given to nobody else, and its parameters wait with the instance.
 	ns.Publish(framework.Staged("maxUnavailable: 1")+framework.Version("3")+framework.GreetingParameter, framework.WebFleet(framework.BadImage))

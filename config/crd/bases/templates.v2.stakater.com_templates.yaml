@@ -1554,7 +1554,8 @@ spec:
                     rollout:
                       description: |-
                         For an earlier version of a Template with a staged rollout, where the move of its pinned instances to that
-                        revision stands.
+                        revision stands. If the version becomes the Template's own again, a move that was not complete stays here until the
+                        Template's rollout is.
                       properties:
                         completeNumber:
                           description: The number of the last rollout that got to
