@@ -50,12 +50,16 @@ type stateStore struct {
 	byKey map[types.NamespacedName]*instanceState
 	// blocked holds the instances that could not apply everything, with the namespaces that they render into.
 	blocked map[types.NamespacedName]sets.Set[string]
+	// lacking holds the instances with a wrong templateRef, with the name that they ask for. The cache may not show
+	// that in their status yet.
+	lacking map[types.NamespacedName]string
 }
 
 func (st *stateStore) start(queue priorityqueue.PriorityQueue[ctrl.Request]) {
 	st.mu.Lock()
 	defer st.mu.Unlock()
 	st.queue, st.byKey, st.blocked = queue, map[types.NamespacedName]*instanceState{}, map[types.NamespacedName]sets.Set[string]{}
+	st.lacking = map[types.NamespacedName]string{}
 }
 
 func (st *stateStore) get(key types.NamespacedName) *instanceState {
@@ -86,6 +90,7 @@ func (r *Reconciler) dropState(key types.NamespacedName) {
 	state := r.states.byKey[key]
 	delete(r.states.byKey, key)
 	delete(r.states.blocked, key)
+	delete(r.states.lacking, key)
 	r.states.mu.Unlock()
 	if state != nil {
 		r.closeState(state)

@@ -52,7 +52,7 @@ func (r *Reconciler) Setup(ctx context.Context, mgr ctrl.Manager) error {
 
 	templateChanged := func(_ context.Context, template client.Object) []ctrl.Request {
 		r.enqueueInstancesOf(template, triggerTemplate)
-		r.enqueueForNamesake(template)
+		r.states.enqueueLacking(template.GetName())
 		return nil
 	}
 	return ctrl.NewControllerManagedBy(mgr).

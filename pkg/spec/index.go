@@ -18,8 +18,6 @@ const (
 	byTemplate = "template"
 	// terminating is a second value in that index. It has no slash, so it cannot be a Template's key.
 	terminating = "terminating"
-	// lacking opens a third, before the name of a Template. No namespace has a space in its name.
-	lacking = "lacking "
 )
 
 // InstanceIndex finds instances in the manager's cache. Unlike a List it copies none, which for a large fleet would
@@ -42,8 +40,6 @@ func NewInstanceIndex(ctx context.Context, informers cache.Informers) (InstanceI
 			return nil, nil
 		case instance.DeletionTimestamp != nil:
 			return []string{instance.TemplateKey().String(), terminating}, nil
-		case lacksTemplate(instance):
-			return []string{instance.TemplateKey().String(), lacking + instance.Spec.TemplateRef.Name}, nil
 		default:
 			return []string{instance.TemplateKey().String()}, nil
 		}
@@ -53,11 +49,6 @@ func NewInstanceIndex(ctx context.Context, informers cache.Informers) (InstanceI
 // Of returns the instances that refer to a Template.
 func (x InstanceIndex) Of(template client.Object) []*v2alpha1.TemplateInstance {
 	return x.find(client.ObjectKeyFromObject(template).String())
-}
-
-// Lacking returns the instances that refer to a Template of this name, and have found none that serves them.
-func (x InstanceIndex) Lacking(name string) []*v2alpha1.TemplateInstance {
-	return x.find(lacking + name)
 }
 
 // Terminating returns the UIDs of the instances that are being deleted.

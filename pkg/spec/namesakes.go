@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
@@ -22,10 +21,6 @@ func IndexTemplateNames(ctx context.Context, indexer client.FieldIndexer) error 
 // IsWrongReference reports whether an instance that fails for this reason may have meant another Template.
 func IsWrongReference(reason string) bool {
 	return reason == v2alpha1.ReasonTemplateNotFound || reason == v2alpha1.ReasonNamespaceNotPermitted
-}
-
-func lacksTemplate(instance *v2alpha1.TemplateInstance) bool {
-	return slices.ContainsFunc(instance.Status.Conditions, func(c metav1.Condition) bool { return IsWrongReference(c.Reason) })
 }
 
 // SuggestNamesakes says where there is a Template of the name that an instance asks for, or is empty. Tenants read it, so
