@@ -117,7 +117,9 @@ func (i Instance) Ready() v2alpha1.TemplateInstanceStatus {
 		if err := Cluster.Client.Get(i.NS.T.Context(), live.TemplateKey(), &source); err != nil {
 			return err
 		}
-		if pin := live.Spec.TemplateRef.Pin(&source); pin != "" && pin != source.Spec.Version && live.Status.Revision.Version == pin {
+		// A turn in a rollout is stored before it is applied, and names the Template until then.
+		pin, on := live.Spec.TemplateRef.Pin(&source), live.Status.Revision
+		if pin != "" && pin != source.Spec.Version && on != nil && on.Version == pin && on.Template == "" {
 			return nil
 		}
 		if ref := live.Status.ResolvedTemplateRef; ref == nil || ref.Generation != source.Generation {
