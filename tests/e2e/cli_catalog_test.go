@@ -50,6 +50,7 @@ func TestATenantFindsAndUsesATemplate(t *testing.T) {
 	body := framework.SettingsFleet("{{ .parameters.image | quote }}")
 	catalog.PublishAs("web", `version: "1"`, "# none").Await(".status.versions[*].version", "1")
 	catalog.PublishAs("web", catalogTemplate, body).Await(".status.versions[*].version", "1 2")
+	catalog.Template("web").Reaches("Valid=True/ValidationSucceeded") // The versions do not wait for the dry run.
 	catalog.PublishAs("rails", servesHere+"instantiableBy: Sets", "# none").Reaches("Valid=True/ValidationSucceeded")
 	catalog.PublishAs("gold", "targetNamespaces: {selector: {matchLabels: {tier: $NS-gold}}}", "# none")
 	catalog.PublishAs("private", "", "# none")

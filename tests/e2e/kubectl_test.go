@@ -8,6 +8,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/templateoperator/template-operator/tests/framework"
 )
@@ -77,6 +79,16 @@ staged Valid ValidationSucceeded 1 .* v2 1 \w+
 	}
 }
 
+// awaitWatchCache waits until the API server's own cache has an object as it is now. The server tries an edit on its
+// cached copy first, and keeps the warnings of that try even if the copy was stale.
+func awaitWatchCache(o framework.Object) {
+	o.NS.T.Helper()
+	notOlder := &client.GetOptions{Raw: &metav1.GetOptions{ResourceVersion: o.Version()}}
+	framework.Eventually(o.NS.T, func() error {
+		return framework.Cluster.Client.Get(o.NS.T.Context(), client.ObjectKeyFromObject(o.Stub()), o.Stub(), notOlder)
+	})
+}
+
 func TestApplyWarnsOfAnEditWithNoEffect(t *testing.T) {
 	ns := framework.Parallel(t)
 	const text, edited = "parameters: [{name: text, value: first}]\n", "parameters: [{name: text, value: second}]"
@@ -108,6 +120,7 @@ func TestApplyWarnsOfAnEditWithNoEffect(t *testing.T) {
 		{"another version for a frozen instance", instanceOf("pinned", "name: versioned, version: v2", ""), frozen},
 		{"a return to the version that was applied", instanceOf("pinned", "name: versioned, version: v1", ""), ""},
 	} {
+		awaitWatchCache(ns.Instance("app").Object)
 		require.NoError(t, tenant.Apply(c.manifest), c.reason)
 		if c.want == "" {
 			assert.Empty(t, *tenant.Warnings, c.reason)
@@ -138,6 +151,8 @@ func TestAWrongReferenceSuggestsOnlyNamesakesThatServe(t *testing.T) {
 		})
 	}
 
+	// The webhook suggests nothing until the manager's cache has the namespace, which a ready instance proves.
+	ns.Deploy(framework.Revert, framework.ConfigMaps("web"))
 	tenant := ns.Editor("$NS-tenant")
 	for name, ref := range map[string]string{"missing": "name: $NS", "refused": "name: $NS, namespace: $NS-private"} {
 		require.NoError(t, tenant.Apply(instanceOf(name, ref, "suspend: true")))

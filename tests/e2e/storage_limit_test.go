@@ -59,7 +59,7 @@ func TestWhatIsStoredForANamespaceIsBounded(t *testing.T) {
 	ns.Publish(framework.Staged(""), framework.SettingsFleet("small")).Reaches(rolloutComplete)
 
 	// A history that does not fit says so, and a lower limit makes room.
-	ns.Publish(framework.Revert+framework.Version("1"), padded(9, "first"))
+	ns.Publish(framework.Revert+framework.Version("1"), padded(9, "first")).Await(".status.versions[*].version", "1")
 	ns.Publish(framework.Revert+framework.Version("2"), padded(9, "second")).Reaches("HistoryStored=False/StorageLimitReached", flag, "revisionHistoryLimit")
 	ns.ConfigMap("app-000").Await(".data.key", "second")
 	tpl.Patch("spec: {revisionHistoryLimit: 1}")

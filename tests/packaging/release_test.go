@@ -71,6 +71,7 @@ func TestReleaseKeepsTheWorkloadsThroughAnUninstall(t *testing.T) {
 	in.tryExamples(t, "kept")
 	in.MustApply(t, "kept", workloads)
 	in.AwaitKubectl(t, "Ready", "get templateinstances.templates.v2.stakater.com guarded -n kept -o jsonpath={.status.phase}")
+	in.AwaitKubectl(t, "1", "get templates.templates.v2.stakater.com guarded -n kept -o jsonpath={.status.versions[*].version}")
 	in.AwaitKubectl(t, "v1alpha1", "get configmap v1alpha1 -n kept -o jsonpath={.metadata.ownerReferences[0].name}")
 	in.AwaitKubectl(t, "1", "get tis baseline -n kept -o jsonpath={.status.instances.ready}")
 	const all = "get configmaps baseline copied guarded v1alpha1 welcome -n kept -o "
