@@ -74,7 +74,7 @@ func TestShippingABreakingChange(t *testing.T) {
 	payments.Instance("app").Reaches(versionRetired)
 	expect("v2 3 us", "v2 3 us", "v2 3 us")
 	tpl.AwaitCounts(framework.AllHealthy(3))
-	assert.Contains(t, payments.Instance("app").Events(), "Warning/VersionRetired")
+	payments.Instance("app").AwaitEvent("Warning/VersionRetired")
 	cli("rollout history").Exits(0, "retired")
 	shop.Object("Secret", "login").AssertField(".data.key", password)
 }

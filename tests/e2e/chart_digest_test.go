@@ -132,7 +132,8 @@ func TestChartThatIsPushedAgainBeforeARestart(t *testing.T) {
 		ns.ConfigMap("app-000").AssertAlive()
 		ns.CLI("", "rollout undo app -n $NS").Exits(1, "not among the operator's Secrets")
 		ns.PublishChart(framework.Revert+framework.Version("1"), chart.helm("")).AwaitHistory("2 2 0", "3 1 2")
-		ns.PublishChart(framework.Revert+framework.Version("2"), chart.helm(""))
+		ns.PublishChart(framework.Revert+framework.Version("2"), chart.helm("")).AwaitHistory("3 1 1", "4 2 1")
+		ns.Settle()
 		ns.Instance("app-000").Ready()
 	})
 	within("a held instance whose bytes are gone applies nothing, and keeps its place in the budget", listed, func(chart mutableChart, ns *framework.Namespace) {

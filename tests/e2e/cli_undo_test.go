@@ -27,6 +27,7 @@ func TestUndoPutsBackARevisionAndKeepsWhatTakesEffectAtOnce(t *testing.T) {
 	apply(framework.Revert, "unversioned")
 	undo("").Exits(1, "has no history", "spec.version")
 	apply(framework.Revert+framework.AppliedAsOwn+framework.Version("0"), "untrusted")
+	tpl.AwaitHistory("1 0 0")
 	undo("").Exits(1, "no earlier revision")
 	apply(framework.Revert+framework.Version("1")+"adopt: true\n", "first")
 	undo("").Exits(1, "operator's rights", "--dry-run")

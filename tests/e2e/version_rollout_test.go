@@ -106,6 +106,7 @@ func TestAPinOutlastsASuspensionItsTemplateAndARetirement(t *testing.T) {
 	pinned.Reaches(versionNotFound, "publish that again", "spec.rollout.paused")
 	publish(paused, "1", "corrected").Reaches(rolloutPaused)
 	publish(paused, "2", "new")
+	ns.Settle()
 	pinned.Ready()
 	assert.Equal(t, before, versions())
 

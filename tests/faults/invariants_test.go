@@ -32,7 +32,14 @@ func (s *scenario) expected() map[id]expectation {
 
 // awaitInvariants waits until every invariant holds.
 func (s *scenario) awaitInvariants(ctx context.Context) error {
-	return framework.Poll(func() error { return s.checkInvariants(ctx) })
+	if err := framework.Poll(func() error { return s.checkInvariants(ctx) }); err != nil {
+		return err
+	}
+	// The manager has seen every pin, so only what the second version lacks now still counts.
+	clear(s.repinned)
+	clear(s.dropped)
+	s.forgetRemovedObjects()
+	return nil
 }
 
 func (s *scenario) checkInvariants(ctx context.Context) error {

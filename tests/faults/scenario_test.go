@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/templateoperator/template-operator/pkg/kube/object"
@@ -34,6 +35,9 @@ type scenario struct {
 	template    *templateModel
 	// earlier is the Template's first version, once it has a second.
 	earlier *templateModel
+	// Since the last check, repinned holds the instances whose pin has changed, and dropped the objects of pinned
+	// instances that the second version has lacked at some time.
+	repinned, dropped sets.Set[id]
 	// instanceIDs holds every instance that there may be, and instances those that there should be now.
 	instanceIDs []id
 	instances   map[id]instanceModel
@@ -48,6 +52,7 @@ func newScenario(t *testing.T, seed uint64) *scenario {
 	t.Helper()
 	base := newBaseScenario(t, "v2alpha1", seed, "home", "guest")
 	s := &scenario{baseScenario: base, home: base.namespaces["home"], guest: base.namespaces["guest"], instances: map[id]instanceModel{}}
+	s.repinned, s.dropped = sets.New[id](), sets.New[id]()
 	s.instanceIDs = []id{{"TemplateInstance", s.home, "a"}, {"TemplateInstance", s.guest, "b"}, {"TemplateInstance", s.guest, "c"}}
 	s.steps = []step{s.editTemplate, s.editTemplate, s.editTemplate, s.editInstance, s.editInstance, s.deleteInstance, s.editSource, s.drift, s.drift}
 	// Neighbouring seeds differ in these, so that a few cover them all.
@@ -156,9 +161,18 @@ func (s *scenario) beginSecondVersion(ctx context.Context) error {
 	return errors.Join(s.applyInstance(ctx, at, instanceModel{colour: s.instances[at].colour, pin: s.earlier.version}), s.publish(ctx))
 }
 
+// forgetRemovedObjects allows an object that may have been pruned to have another UID. The manager may see a change of
+// a pin and the edits of the Template in any order, so a repinned instance may have been on any of those edits.
 func (s *scenario) forgetRemovedObjects() {
 	expected := s.expected()
-	maps.DeleteFunc(s.keptUIDs, func(at id, _ types.UID) bool { return expected[at].content == nil })
+	for at, want := range expected {
+		if s.template.objects(want.owner.namespace, want.owner.name, "")[at] == nil {
+			s.dropped.Insert(at)
+		}
+	}
+	maps.DeleteFunc(s.keptUIDs, func(at id, _ types.UID) bool {
+		return expected[at].content == nil || (s.repinned.Has(expected[at].owner) && s.dropped.Has(at))
+	})
 }
 
 func (s *scenario) editInstance(ctx context.Context) error {
@@ -175,6 +189,9 @@ func (s *scenario) applyInstance(ctx context.Context, at id, m instanceModel) er
 		if err := framework.Poll(func() error { return gone(ctx, at) }); err != nil {
 			return err
 		}
+	}
+	if s.instances[at].pin != m.pin {
+		s.repinned.Insert(at)
 	}
 	s.instances[at] = m
 	s.forgetRemovedObjects()

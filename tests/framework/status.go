@@ -283,6 +283,17 @@ func (o Object) Events() []string {
 	return events
 }
 
+// AwaitEvent waits until the object has had this Event, among any others.
+func (o Object) AwaitEvent(want string) {
+	o.NS.T.Helper()
+	Eventually(o.NS.T, func() error {
+		if got := o.Events(); !slices.Contains(got, want) {
+			return fmt.Errorf("%s has the Events %v, and no %s", o, got, want)
+		}
+		return nil
+	})
+}
+
 // AwaitEvents waits until the object has had exactly these Events, in any order.
 func (o Object) AwaitEvents(want ...string) {
 	o.NS.T.Helper()
