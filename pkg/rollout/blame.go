@@ -57,12 +57,13 @@ func Previous(on *v2alpha1.InstanceRevision, rollouts *v2alpha1.RolloutStatus) s
 func BeginTurn(turn *v2alpha1.InstanceRevision, instance *v2alpha1.TemplateInstance, from string, rollouts *v2alpha1.RolloutStatus, rulesAlone bool) {
 	_, healthy := healthySince(&instance.Status)
 	switch last := instance.Status.Revision; {
-	case turn.State == v2alpha1.RevisionExcused:
 	case healthy:
-		turn.Previous = from
+		// The plan may have excused it from a cache that did not show its recovery yet.
+		turn.State, turn.Previous = v2alpha1.RevisionPending, from
 		if instance.Status.ObservedGeneration != instance.Generation {
 			turn.Inputs = untriedInputs
 		}
+	case turn.State == v2alpha1.RevisionExcused:
 	case leftUnavailable(last, rollouts):
 		// Failing on one bad revision is no excuse for failing on the next.
 		turn.Previous = Previous(last, rollouts)

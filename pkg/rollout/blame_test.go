@@ -86,6 +86,15 @@ func TestBeginTurn(t *testing.T) {
 	}
 }
 
+func TestAnExcuseEndsIfTheInstanceHasRecoveredByItsTurn(t *testing.T) {
+	for health, want := range map[string]v2alpha1.InstanceRevision{"Healthy": {State: "Pending", Previous: "old"}, "Progressing": {State: "Excused"}} {
+		instance, turn := &v2alpha1.TemplateInstance{}, v2alpha1.InstanceRevision{State: "Excused"}
+		setHealth(&instance.Status, health, epoch)
+		BeginTurn(&turn, instance, "old", nil, false)
+		assert.Equal(t, want, turn, health)
+	}
+}
+
 func TestARevisionThatReadsMoreOfTheNamespaceIsNoEditOfTheInstance(t *testing.T) {
 	instance := &v2alpha1.TemplateInstance{}
 	instance.Status.Revision = &v2alpha1.InstanceRevision{Name: "bad", State: v2alpha1.RevisionBroken, Previous: "old", Inputs: "own.one"}
