@@ -5,6 +5,7 @@ package template
 import (
 	"context"
 	"errors"
+	"sync"
 	"time"
 
 	libhandler "github.com/operator-framework/operator-lib/handler"
@@ -64,6 +65,8 @@ type Reconciler struct {
 	statusWrites statusThrottle
 	ownWrites    ownWrites
 	pulls        pullStore
+	// observed holds the generation of each Template's last event.
+	observed sync.Map
 }
 
 type workQueue = workqueue.TypedRateLimitingInterface[ctrl.Request]
@@ -103,6 +106,10 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 			err = r.forget(ctx, request.NamespacedName)
 		}
 		return retry, err
+	}
+	if r.isAheadOfEvents(template) {
+		// The event of the edit will enqueue the Template.
+		return ctrl.Result{}, nil
 	}
 	retryAfter, err := r.reconcile(ctx, template)
 	switch {
@@ -156,6 +163,7 @@ func (r *Reconciler) reconcileFinalizer(ctx context.Context, template *v2alpha1.
 func (r *Reconciler) forget(ctx context.Context, key types.NamespacedName) error {
 	r.pulls.forget(key)
 	r.statusWrites.forget(key)
+	r.observed.Delete(key)
 	r.Renderers.Withdraw(key.String())
 	r.Renderers.Withdraw(statusFieldsKey(key))
 	r.Plans.Forget(statusFieldsKey(key))

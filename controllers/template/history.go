@@ -20,7 +20,16 @@ func (r *Reconciler) observe(obj client.Object) bool {
 	if template, ok := obj.(*v2alpha1.Template); ok && template.Spec.Version != "" {
 		r.Revisions.Current(template)
 	}
+	r.observed.Store(client.ObjectKeyFromObject(obj), obj.GetGeneration())
 	return true
+}
+
+// isAheadOfEvents reports whether the cache shows an edit that observe has yet to see. There may be another before it,
+// which the history would then pass over for good.
+func (r *Reconciler) isAheadOfEvents(template *v2alpha1.Template) bool {
+	value, _ := r.observed.Load(client.ObjectKeyFromObject(template))
+	generation, known := value.(int64)
+	return known && generation < template.Generation
 }
 
 // recordHistory puts the history and the versions in the Template's status. It returns the revisions that pins lead to.
