@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/instanceset"
 	"github.com/templateoperator/template-operator/pkg/kube/await"
 	"github.com/templateoperator/template-operator/pkg/kube/fairqueue"
 	"github.com/templateoperator/template-operator/pkg/spec"
@@ -36,7 +37,7 @@ func (r *Reconciler) Setup(mgr ctrl.Manager) error {
 	r.memberQueue = fairqueue.New(memberControllerName, r.Workers, await.NewBackoff[ctrl.Request]())
 	setsErr := ctrl.NewControllerManagedBy(mgr).Named(controllerName).
 		For(&v2alpha1.TemplateInstanceSet{}).
-		Watches(&v2alpha1.Template{}, handler.EnqueueRequestsFromMapFunc(r.setsOf), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		Watches(&v2alpha1.Template{}, handler.EnqueueRequestsFromMapFunc(r.setsOf), builder.WithPredicates(templateChanged)).
 		WithOptions(r.setQueue.ControllerOptions()).
 		Complete(r)
 	membersErr := ctrl.NewControllerManagedBy(mgr).Named(memberControllerName).
@@ -52,6 +53,12 @@ func (r *Reconciler) Setup(mgr ctrl.Manager) error {
 		Complete(reconcile.Func(r.reconcileMember))
 	return errors.Join(setsErr, membersErr)
 }
+
+var templateChanged = predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
+	before, _ := e.ObjectOld.(*v2alpha1.Template)
+	after, _ := e.ObjectNew.(*v2alpha1.Template)
+	return before != nil && after != nil && instanceset.TemplateChanged(before, after)
+}}
 
 var selectionMayChange = predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
 	before, after := e.ObjectOld, e.ObjectNew

@@ -46,13 +46,19 @@ func (r Registry) ParseWith(set *v2alpha1.TemplateInstanceSet, template *v2alpha
 	return s
 }
 
-// IsCurrent reports whether a parsed set still stands for this version of it, and for its Template. Status does not count.
+// IsCurrent reports whether a parsed set still stands for this version of it, and for its Template. Of their status,
+// only where a pin leads counts.
 func (r Registry) IsCurrent(ctx context.Context, parsed *Set, set *v2alpha1.TemplateInstanceSet) bool {
 	template, err := r.templateOf(ctx, set)
-	if err != nil || (template == nil) != (parsed.Template == nil) || (template != nil && !sameSpec(template, parsed.Template)) {
+	if err != nil || (template == nil) != (parsed.Template == nil) || (template != nil && TemplateChanged(parsed.Template, template)) {
 		return false
 	}
 	return sameSpec(set, parsed) && maps.Equal(set.Labels, parsed.Labels) && maps.Equal(set.Annotations, parsed.Annotations)
+}
+
+// TemplateChanged reports whether a Template's sets must be parsed again.
+func TemplateChanged(before, after *v2alpha1.Template) bool {
+	return !sameSpec(before, after) || rollout.PinsChanged(before, after)
 }
 
 // sameSpec is false for an object that has since been deleted too, because that advances its generation.
