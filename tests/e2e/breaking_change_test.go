@@ -43,7 +43,7 @@ func TestShippingABreakingChange(t *testing.T) {
 	// A version alone alters no object. The preview of the next one finds the team that must stay behind.
 	platform.Publish(first+framework.Version("1"), body("1", "size")).Reaches(rolloutComplete)
 	platform.Diff(second, body("2", "replicas"), "--fail-on=failure").Exits(1, "$NS-payments/app", `"owner"`)
-	payments.Pin("app", "1", unowned).Ready()
+	payments.Pin("app", "1", unowned).Await(".status.revision.pinned", "true")
 	platform.Diff(second, body("2", "replicas"), "--fail-on=failure").Exits(0)
 
 	// It stays there through a restart in the middle of the rollout, and a drift.
@@ -77,4 +77,13 @@ func TestShippingABreakingChange(t *testing.T) {
 	payments.Instance("app").AwaitEvent("Warning/VersionRetired")
 	cli("rollout history").Exits(0, "retired")
 	shop.Object("Secret", "login").AssertField(".data.key", password)
+
+	// Without the manager the history falls behind, and undo does not guess which revision came last.
+	tpl.Reaches(rolloutComplete)
+	platform.StopManager()
+	platform.Publish(second, body("2.1", "replicas"))
+	cli("rollout undo --dry-run").Exits(0, "v2 ")
+	platform.Publish(second, body("2.2", "replicas"))
+	cli("rollout undo --dry-run").Exits(1, "the last 2 edits", "--to-revision")
+	cli("rollout undo --dry-run --to-revision=3").Exits(0, "v1 ")
 }

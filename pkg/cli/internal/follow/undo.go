@@ -40,6 +40,10 @@ func (u Undo) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if unseen := template.Generation - template.Status.ObservedGeneration; unseen > 1 && u.wantsPrevious() {
+		return fmt.Errorf("the operator has yet to see the last %d edits of %s, so its history may lack the revision before the current; "+
+			"try again, or name one from `rollout history` with --to-revision", unseen, u.owner())
+	}
 	store, err := u.Revisions(ctx)
 	if err != nil {
 		return err
