@@ -113,6 +113,7 @@ func TestABadValueHaltsASetThroughARestartUntilItIsReverted(t *testing.T) {
 		set.Patch("spec:\n" + framework.Indent(setImage("first")))
 		set.Serves(4)
 		set.Reaches(rolloutComplete)
-		assert.Subset(t, set.Events(), []string{"Warning/Halted", "Warning/PruneBlocked"})
+		set.AwaitEvent("Warning/Halted")
+		set.AwaitEvent("Warning/PruneBlocked")
 	})
 }

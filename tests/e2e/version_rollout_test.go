@@ -1,8 +1,6 @@
 package e2e
 
 import (
-	"fmt"
-	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -32,12 +30,7 @@ func TestInstancesThatWaitForAVersionTakeTurnsWithinTheBudget(t *testing.T) {
 	// The halt of an earlier version is told too.
 	third := framework.Version("3") + framework.GreetingParameter
 	ns.Publish(framework.Staged("maxUnavailable: 1")+third, framework.WebFleet("web:3")).Reaches(rolloutComplete)
-	framework.Eventually(t, func() error {
-		if events := tpl.Events(); !slices.Contains(events, "Warning/VersionHalted") {
-			return fmt.Errorf("the Events %v do not tell of the halt", events)
-		}
-		return nil
-	})
+	tpl.AwaitEvent("Warning/VersionHalted")
 	const halted = `$M_versions_halted{template="app",template_namespace="$NS"}`
 	ns.AwaitMetricValue(halted, 1)
 

@@ -57,6 +57,18 @@ func (e *Environment) AwaitKubectl(t *testing.T, want, args string) {
 	})
 }
 
+// AwaitEstablished waits for the CRDs that these arguments of kubectl name. One kubectl wait is not enough, since it
+// fails at once on a CRD that has no conditions yet.
+func (e *Environment) AwaitEstablished(t *testing.T, crds string) {
+	t.Helper()
+	Eventually(t, func() error {
+		if output, err := e.TryKubectl("", strings.Fields("wait --for=condition=Established "+crds)...); err != nil {
+			return fmt.Errorf("%w: %s", err, output)
+		}
+		return nil
+	})
+}
+
 // DryRunExamples creates the CSV's examples as a dry run, which the webhook must admit.
 func (e *Environment) DryRunExamples() error {
 	if output, err := e.TryKubectl("", "create", "--dry-run=server", "-n", "default", "-f", "config/manifests/examples.yaml"); err != nil {

@@ -74,10 +74,10 @@ func install(t *testing.T, v1alpha1 bool) *installation {
 
 	in.removeOperator(t)
 	in.Kubectl(t, "apply --server-side -f "+in.dist+"/crds.yaml -f "+in.dist+"/install.yaml")
-	in.Kubectl(t, "wait --for=condition=Established -f "+in.dist+"/crds.yaml")
+	in.AwaitEstablished(t, "-f "+in.dist+"/crds.yaml")
 	if v1alpha1 {
 		in.Kubectl(t, "apply --server-side -f "+in.dist+"/crds-v1alpha1.yaml")
-		in.Kubectl(t, "wait --for=condition=Established -f "+in.dist+"/crds-v1alpha1.yaml")
+		in.AwaitEstablished(t, "-f "+in.dist+"/crds-v1alpha1.yaml")
 	}
 
 	free, err := ports.Claim(2)

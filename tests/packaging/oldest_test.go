@@ -63,13 +63,7 @@ func (c *cluster) getsWithoutSelectors(t *testing.T) {
 }
 
 func (c *cluster) awaitAndRemoveCRDs(t *testing.T) {
-	// kubectl wait fails at once on a CRD whose conditions are still null.
-	framework.Eventually(t, func() error {
-		if output, err := c.TryKubectl("", "wait", "--for=condition=Established", "-f", "config/crd/bases"); err != nil {
-			return fmt.Errorf("%w: %s", err, output)
-		}
-		return nil
-	})
+	c.AwaitEstablished(t, "-f config/crd/bases")
 	c.Kubectl(t, "delete -f config/crd/bases")
 }
 

@@ -50,7 +50,7 @@ func subscribe(t *testing.T) *subscribed {
 	require.NoError(t, err)
 	s.Kubectl(t, "apply --server-side --validate=strict -f config/catalog/subscription.yaml")
 	s.Kubectl(t, "apply --server-side --validate=strict -f bundle/manifests -n "+system)
-	s.Kubectl(t, "wait --for=condition=Established crds --all")
+	s.AwaitEstablished(t, "crds --all")
 
 	strategy := s.csv.Spec.InstallStrategy.StrategySpec
 	spec := strategy.DeploymentSpecs[0].Spec.Template.Spec
