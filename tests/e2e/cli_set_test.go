@@ -16,7 +16,7 @@ func followSet(ns *framework.Namespace) framework.Result {
 
 func TestTreeAndRolloutStatusKnowASet(t *testing.T) {
 	ns := framework.Parallel(t)
-	ns.Publish(framework.Revert+framework.Anywhere+takesSize, sizedByName)
+	ns.Publish(framework.Revert+framework.Anywhere+takesSize, sizedByName).Reaches("Valid=True/ValidationSucceeded")
 	ns.Sibling("a", framework.Tenant)
 	ns.Sibling("b", framework.Tenant)
 	ns.ApplySet("base", "")
