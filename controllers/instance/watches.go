@@ -125,8 +125,19 @@ func (r *Reconciler) awaitsEndOf(ctx context.Context, live *object.Live) bool {
 	if r.Client.Get(ctx, owner, instance, client.UnsafeDisableDeepCopy) != nil || instance.DeletionTimestamp != nil {
 		return false
 	}
-	stored := v2spec.StateOf(instance)
-	return !inventory.IsUnverified(live, instance.Namespace, instance.UID) && stored.Awaits(live)
+	if inventory.IsUnverified(live, instance.Namespace, instance.UID) {
+		return false
+	}
+	if cached := v2spec.StateOf(instance); cached.Awaits(live) {
+		return true
+	}
+	// The cache may not even show the start yet.
+	fresh := &v2alpha1.TemplateInstance{}
+	if err := r.APIReader.Get(ctx, owner, fresh); err != nil {
+		return client.IgnoreNotFound(err) != nil
+	}
+	stored := v2spec.StateOf(fresh)
+	return stored.Awaits(live)
 }
 
 // maxConflictWatches bounds the watches that one instance's conflicts cause. The rest are found by retrying.

@@ -29,7 +29,7 @@ func TestAppMigratesItsDatabaseThroughARolloutInWhichOneMigrationFails(t *testin
 		team.Apply(framework.Sample(t, "app-with-database/instance.yaml", "app-templates", "$NS", "bookings", team.Name))
 		team.Instance("app").Reaches(appliedWaiting, "db, which is not Healthy")
 		team.RunDeploymentController()
-		finishJob(awaitMigration(team, "app:1"))
+		framework.FinishJob(awaitMigration(team, "app:1"))
 		teams = append(teams, team)
 	}
 	tpl.AwaitCounts(framework.AllHealthy(3))
@@ -45,7 +45,7 @@ func TestAppMigratesItsDatabaseThroughARolloutInWhichOneMigrationFails(t *testin
 	first := awaitMigration(teams[0], "app:2")
 	tpl.Reaches(rolloutProgressing, "waiting for $NS-a/app")
 	assert.Equal(t, []string{"app:1", "app:1", "app:1"}, images())
-	finishJob(first)
+	framework.FinishJob(first)
 	second := awaitMigration(teams[1], "app:2")
 	failJob(second)
 	tpl.Reaches(rolloutHalted, "$NS-b/app is Failed (StepFailed", second.Name)
@@ -53,8 +53,8 @@ func TestAppMigratesItsDatabaseThroughARolloutInWhichOneMigrationFails(t *testin
 	assert.Equal(t, []string{"app:2", "app:1", "app:1"}, images())
 
 	second.Delete()
-	finishJob(awaitMigration(teams[1], "app:2"))
-	finishJob(awaitMigration(teams[2], "app:2"))
+	framework.FinishJob(awaitMigration(teams[1], "app:2"))
+	framework.FinishJob(awaitMigration(teams[2], "app:2"))
 	tpl.Reaches(rolloutComplete)
 	assert.Equal(t, []string{"app:2", "app:2", "app:2"}, images())
 	assert.Equal(t, "app:2", teams[1].Kubectl("get", "jobs", "-o", "jsonpath={..image}"), "the earlier Job is pruned")

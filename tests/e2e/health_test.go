@@ -110,7 +110,7 @@ func TestHealthNamesMissingObjects(t *testing.T) {
 	app := ns.Deploy(framework.Frozen, framework.ConfigMaps("kept", "lost")+job("migrate:1", withTTL))
 	migrate := ns.Object("Job", "migrate")
 	app.Reaches(isProgressing, "Job $NS/migrate")
-	finishJob(migrate)
+	framework.FinishJob(migrate)
 	app.Reaches(isHealthy)
 	expireJob(t, migrate)
 
@@ -174,7 +174,7 @@ status: {fields: [{path: children, value: "{{ keys .children.configmaps }}{{ .ch
 				hookJob(hookMetadata("check", "post-install", 0, ""), ""))
 			app := ns.Instantiate("app", "")
 			assert.Contains(t, framework.Summaries(app.Reaches(waitingForHook, "check").Conditions), isProgressing)
-			finishJob(ns.Object("Job", "check"))
+			framework.FinishJob(ns.Object("Job", "check"))
 			app.Reaches(isHealthy)
 
 			ns.Object("Job", "check").Remove()

@@ -46,7 +46,7 @@ func TestAHookThatLeavesTheRenderWhileItRunsGoesByItsPolicy(t *testing.T) {
 	ns.Settle()
 	migrate.AssertAlive()
 	account.AssertAlive()
-	finishJob(migrate)
+	framework.FinishJob(migrate)
 	// The end of such a hook starts no prune, and a reconcile may come before the watch on Jobs has shown it.
 	framework.Eventually(t, func() error {
 		ns.Instance("app").Touch()
@@ -112,7 +112,7 @@ func TestAPostHookWinsWhileLaterHooksRunAndOnEachUpgrade(t *testing.T) {
 		app.Touch()
 		ns.Settle()
 		both.AssertField(".data.key", "hook")
-		finishJob(ns.Object("Job", "later"))
+		framework.FinishJob(ns.Object("Job", "later"))
 		assert.Equal(t, []string{"ConfigMap/both", "ConfigMap/web"}, framework.ListedResources(app.Ready()))
 		ns.Settle()
 		both.AssertField(".data.key", "hook")

@@ -19,9 +19,9 @@ func TestGoingBackToEarlierValuesRunsEveryHookAgain(t *testing.T) {
 	upgrade := func() {
 		t.Helper()
 		ns.Instantiate("app", framework.Greet("good")).Reaches(waitingForHook, "migrate")
-		finishJob(migrate)
+		framework.FinishJob(migrate)
 		app.Reaches(waitingForHook, "verify")
-		finishJob(verify)
+		framework.FinishJob(verify)
 		app.Ready()
 	}
 	upgrade()
@@ -68,11 +68,11 @@ func TestHookJobThatIsMarkedToBeKeptRunsAgain(t *testing.T) {
 	publishHooks(ns, framework.Revert, "", hookJob(`name: migrate, annotations: {helm.sh/hook: "pre-install,pre-upgrade", helm.sh/resource-policy: keep}`, ""))
 	app, migrate := ns.Instantiate("app", ""), ns.Object("Job", "migrate")
 	app.Reaches(waitingForHook, "migrate")
-	finishJob(migrate)
+	framework.FinishJob(migrate)
 	app.Ready()
 
 	ns.Instantiate("app", framework.Greet("upgraded")).Reaches(waitingForHook, "pre-upgrade hook", "migrate")
-	finishJob(migrate)
+	framework.FinishJob(migrate)
 	app.Ready()
 
 	app.Remove()

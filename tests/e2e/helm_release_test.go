@@ -77,7 +77,7 @@ func TestAnInstallStaysOneUntilItCompletes(t *testing.T) {
 	app.Reaches("Applied=False/HookFailed")
 	app.Patch("metadata: {annotations: {$P/retry-hooks: '1'}}")
 	app.Reaches(waitingForHook, "seed")
-	finishJob(seed)
+	framework.FinishJob(seed)
 	app.Ready()
 	flags.AssertField(".data.key", asInstall)
 

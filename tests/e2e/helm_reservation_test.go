@@ -21,7 +21,7 @@ func TestAnInstallReservesItsClusterScopedObjects(t *testing.T) {
 		"until it is deleted":           func(ns *framework.Namespace) { ns.Instance("first").Remove() },
 		"until it renders another name": func(ns *framework.Namespace) { ns.Instantiate("first", framework.Greet("other")) },
 		"until they exist": func(ns *framework.Namespace) {
-			finishJob(ns.Object("Job", "first"))
+			framework.FinishJob(ns.Object("Job", "first"))
 			ns.Instance("first").Ready()
 			ns.Instance("second").Reaches("Applied=False/OwnershipConflict", "$NS/first")
 			ns.Object("Job", "second").AssertAbsent()
@@ -38,7 +38,7 @@ func TestAnInstallReservesItsClusterScopedObjects(t *testing.T) {
 
 			giveUp(ns)
 			second.Reaches(waitingForHook, "second")
-			finishJob(ns.Object("Job", "second"))
+			framework.FinishJob(ns.Object("Job", "second"))
 			second.Ready()
 		})
 	}

@@ -21,15 +21,6 @@ func job(image, ttl string) string {
       containers: [{name: main, image: '`+image+`'}]`)
 }
 
-// finishJob plays the Job controller.
-func finishJob(job framework.Object) {
-	job.PatchStatus(`status:
-  startTime: "2025-01-01T00:00:00Z"
-  completionTime: "2025-01-01T00:00:01Z"
-  succeeded: 1
-  conditions: [{type: SuccessCriteriaMet, status: "True"}, {type: Complete, status: "True"}]`)
-}
-
 func failJob(job framework.Object) {
 	job.PatchStatus(`status:
   startTime: "2025-01-01T00:00:00Z"
@@ -49,7 +40,7 @@ func TestJobRemovedByItsTTLIsNotRecreated(t *testing.T) {
 	app := ns.Deploy(framework.Revert, job("migrate:1", withTTL)+framework.ConfigMaps("web"))
 	migrate := ns.Object("Job", "migrate")
 
-	finishJob(migrate)
+	framework.FinishJob(migrate)
 	expireJob(t, migrate)
 	ns.Publish(framework.Revert, job("migrate:1", withTTL)+framework.ConfigMap("web", "second"))
 	app.Ready()
@@ -77,7 +68,7 @@ func TestFinishedJobIsRememberedAcrossARestart(t *testing.T) {
 	ns := framework.Serial(t)
 	app := ns.Deploy(framework.Revert, job("migrate:1", withTTL)+framework.ConfigMaps("web"))
 	migrate := ns.Object("Job", "migrate")
-	finishJob(migrate)
+	framework.FinishJob(migrate)
 	expireJob(t, migrate)
 	ns.Settle()
 
@@ -103,7 +94,7 @@ func TestOtherDeletedJobsAreRecreated(t *testing.T) {
 			migrate := ns.Object("Job", "migrate")
 			first := migrate.UID()
 			if tc.finished {
-				finishJob(migrate)
+				framework.FinishJob(migrate)
 			}
 			migrate.Delete()
 			migrate.AwaitReplaced(first)

@@ -77,7 +77,7 @@ func TestTheDebugLogSaysWhyAndWhatForAndShowsNoSecret(t *testing.T) {
 		publishHooks(ns, framework.Revert, "", hookJob(hookMetadata("migrate", "pre-install", 0, ""), ""))
 		app := ns.Instantiate("app", "")
 		app.Reaches(waitingForHook, "migrate")
-		finishJob(ns.Object("Job", "migrate"))
+		framework.FinishJob(ns.Object("Job", "migrate"))
 		app.Ready()
 
 		ns.Apply(framework.SecretWithKey("login", secret))

@@ -33,7 +33,7 @@ func startMigration(ns *framework.Namespace, spec string) framework.Instance {
 	ns.Publish(spec, migrating("one"))
 	app := ns.Instantiate("app", "")
 	app.Reaches(appliedWaiting, "migrate-one")
-	finishJob(ns.Object("Job", "migrate-one"))
+	framework.FinishJob(ns.Object("Job", "migrate-one"))
 	app.Ready()
 	ns.Publish(spec, migrating("two"))
 	app.Reaches(appliedWaiting, "migrate-two")
@@ -53,7 +53,7 @@ func TestStepsOpenInOrderAndTheInstanceFreezesAfterTheLast(t *testing.T) {
 	ns.Object("Deployment", "web").AssertAbsent()
 
 	migrate.PatchStatus("status: {active: 0}")
-	finishJob(migrate)
+	framework.FinishJob(migrate)
 	status = app.Reaches(appliedWaiting, "step 10 waits for Deployment $NS/web in step 2")
 	assert.Subset(t, framework.Summaries(status.Conditions), []string{"Ready=Unknown/Waiting", "Healthy=False/Progressing"})
 	assert.Nil(t, status.FirstAppliedAt)
@@ -77,7 +77,7 @@ func TestStepsGateChangesAndPruningButNotRepairs(t *testing.T) {
 	web.AssertField(".data.key", "edited")
 	ns.Object("Job", "migrate-one").AssertAlive()
 
-	finishJob(ns.Object("Job", "migrate-two"))
+	framework.FinishJob(ns.Object("Job", "migrate-two"))
 	app.Ready()
 	web.AssertField(".data.key", "two")
 	ns.Object("Job", "migrate-one").AwaitGone()
@@ -90,7 +90,7 @@ func TestPruningWaitsForTheLastStepEvenIfThatIsUnchanged(t *testing.T) {
 
 	app.Reaches(appliedWaiting, "pruning waits for Job $NS/migrate-two")
 	ns.ConfigMap("same").AssertAlive()
-	finishJob(ns.Object("Job", "migrate-two"))
+	framework.FinishJob(ns.Object("Job", "migrate-two"))
 	ns.ConfigMap("same").AwaitGone()
 }
 
@@ -105,7 +105,7 @@ func TestPostHookWaitsForTheLastStepEvenIfThatIsUnchanged(t *testing.T) {
 	ns.PublishChart(framework.Revert, chart+framework.ValuesTemplate("migrate: true"))
 	app.Reaches(appliedWaiting, "a post hook waits for Job $NS/migrate-one")
 	ns.ConfigMap("after").AssertAbsent()
-	finishJob(ns.Object("Job", "migrate-one"))
+	framework.FinishJob(ns.Object("Job", "migrate-one"))
 	app.Ready()
 	ns.ConfigMap("after").AssertAlive()
 }
@@ -123,7 +123,7 @@ func TestDegradedLowerStepFailsTheInstanceUntilItRecovers(t *testing.T) {
 	migrate.Delete()
 	migrate.AwaitReplaced(failed)
 	app.Reaches(appliedWaiting, "migrate-two")
-	finishJob(migrate)
+	framework.FinishJob(migrate)
 	app.Ready()
 	ns.ConfigMap("web").AssertField(".data.key", "two")
 }
@@ -162,7 +162,7 @@ func TestRestoredObjectIsTheInstancesWhileItsStepWaits(t *testing.T) {
 
 	backup.Instance("app").Reaches(appliedWaiting, "migrate-two")
 	web.AssertField(".data.key", "one")
-	ns.AssertRefused(backup.Editor("$NS-tenant").TryDelete(web), "strict mode")
+	backup.Editor("$NS-tenant").AwaitProtected(web)
 	backup.Instance("app").Remove()
 	web.AssertAbsent()
 }
@@ -175,7 +175,7 @@ func TestJobRemovedByItsTTLStillDecidesItsStep(t *testing.T) {
 	publish("one")
 	app := ns.Instantiate("app", "")
 	app.Reaches(appliedWaiting)
-	finishJob(ns.Object("Job", "migrate-one"))
+	framework.FinishJob(ns.Object("Job", "migrate-one"))
 	expireJob(t, ns.Object("Job", "migrate-one"))
 	app.Ready()
 
@@ -209,7 +209,7 @@ func TestWaitingStepSurvivesARestart(t *testing.T) {
 	ns.Settle()
 	ns.ConfigMap("web").AssertAbsent()
 
-	finishJob(ns.Object("Job", "migrate-two"))
+	framework.FinishJob(ns.Object("Job", "migrate-two"))
 	app.Ready()
 	ns.ConfigMap("web").AssertField(".data.key", "two")
 }
@@ -237,7 +237,7 @@ func TestLowerStepMayInstallTheKindOfAHigherOne(t *testing.T) {
 	app.Reaches(appliedWaiting, "Job $NS/migrate")
 
 	ns.InstallWidgets()
-	finishJob(ns.Object("Job", "migrate"))
+	framework.FinishJob(ns.Object("Job", "migrate"))
 	app.Ready()
 	ns.Object("Widget", "web").AssertAlive()
 }
@@ -289,7 +289,7 @@ func TestMigrationThatATenantsEditBreaksHaltsNoRollout(t *testing.T) {
 	}
 	tpl, app := ns.Publish(spec, body("a")), ns.Instantiate("app", "")
 	app.Reaches(appliedWaiting)
-	finishJob(ns.Object("Job", "migrate-one"))
+	framework.FinishJob(ns.Object("Job", "migrate-one"))
 	tpl.AwaitCounts(framework.AllHealthy(1))
 	ns.Publish(spec, body("b"))
 	app.Ready()

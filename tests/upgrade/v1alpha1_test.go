@@ -52,7 +52,7 @@ helm:
 	instance := instantiateV1alpha1(ns, "TemplateInstance", "sync: true")
 	finishInstallHooks(ns)
 	instance.Await(".status.status", "Deployed")
-	finishJob(ns.Object("Job", "once"))
+	framework.FinishJob(ns.Object("Job", "once"))
 	expireJob(ns.Object("Job", "once"))
 	password, installHook := ns.Object("Secret", "random").Field(".data.key"), ns.Object("Job", "migrate").UID()
 
@@ -65,7 +65,7 @@ helm:
 
 			instance := instantiateV1alpha1(ns, "TemplateInstance", "sync: true, "+editedGreeting)
 			ns.Object("Job", "migrate").AwaitReplaced(installHook)
-			finishJob(ns.Object("Job", "migrate"))
+			framework.FinishJob(ns.Object("Job", "migrate"))
 			ns.ConfigMap("web").Await(".data.key", "edited")
 			ns.ConfigMap("settings").Await(".data.key", "edited")
 			instance.Await(".status.status", "Deployed")

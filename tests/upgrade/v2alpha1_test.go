@@ -127,16 +127,6 @@ const (
 	firstImage = ".spec.template.spec.containers[0].image"
 )
 
-// finishJob waits until the Job exists, and then does what the Job controller would.
-func finishJob(job framework.Object) {
-	job.Await(".kind", "Job")
-	job.PatchStatus(`status:
-  startTime: "2025-01-01T00:00:00Z"
-  completionTime: "2025-01-01T00:00:01Z"
-  succeeded: 1
-  conditions: [{type: SuccessCriteriaMet, status: "True"}, {type: Complete, status: "True"}]`)
-}
-
 // expireJob does what the TTL controller would, which deletes in the foreground.
 func expireJob(job framework.Object) {
 	require.NoError(job.NS.T, framework.Cluster.Client.Delete(job.NS.T.Context(), job.Stub(), client.PropagationPolicy("Foreground")))
@@ -152,8 +142,8 @@ var hookedChart = framework.ChartFiles{
 }
 
 func finishInstallHooks(ns *framework.Namespace) {
-	finishJob(ns.Object("Job", "migrate"))
-	finishJob(ns.Object("Job", "seed"))
+	framework.FinishJob(ns.Object("Job", "migrate"))
+	framework.FinishJob(ns.Object("Job", "seed"))
 	ns.Object("Job", "seed").AwaitGone()
 }
 
@@ -173,7 +163,7 @@ func chartWithHooks(ns *framework.Namespace, helmVersion string) scenario {
 			app.Reaches("Applied=Unknown/Waiting", "pre-upgrade hook", "migrate")
 			migrate.AwaitReplaced(installHook)
 			assert.Equal(ns.T, "hello", ns.ConfigMap("web").Field(".data.key"), "the edit waits for the hook")
-			finishJob(migrate)
+			framework.FinishJob(migrate)
 			app.Ready()
 			assert.Equal(ns.T, "edited", ns.ConfigMap("web").Field(".data.key"))
 			ns.Object("Job", "seed").AssertAbsent()
@@ -256,7 +246,7 @@ func haltedRollout(ns *framework.Namespace) scenario {
 func expiredJob(ns *framework.Namespace) scenario {
 	const spec = framework.Revert + framework.GreetingParameter
 	ns.Deploy(spec, job("name: once", "once:1", withTTL)+greeting)
-	finishJob(ns.Object("Job", "once"))
+	framework.FinishJob(ns.Object("Job", "once"))
 	expireJob(ns.Object("Job", "once"))
 	ns.Instance("app").AwaitStatus(func(live *v2alpha1.TemplateInstance) error {
 		if len(live.Status.FinishedJobs) == 0 {
