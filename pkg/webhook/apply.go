@@ -14,6 +14,7 @@ import (
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	apply "k8s.io/client-go/applyconfigurations/admissionregistration/v1"
@@ -61,11 +62,12 @@ func (c *Configurations) setCABundle(ctx context.Context, config *admissionv1.Va
 	if len(roots) == 0 || bytes.Equal(target.CABundle, roots) || othersInjectCABundle(config) {
 		return nil
 	}
-	// Unlike an apply, a patch cannot bring the configuration back after an uninstall.
-	patch := apply.ValidatingWebhookConfiguration(config.Name).WithUID(config.UID).WithWebhooks(
+	// Unlike an apply, a patch cannot bring the configuration back after an uninstall. A conflict means that the cache is
+	// behind, and may hide an injector. The event that is still to come brings another try.
+	patch := apply.ValidatingWebhookConfiguration(config.Name).WithResourceVersion(config.ResourceVersion).WithWebhooks(
 		apply.ValidatingWebhook().WithName(authorsWebhook).WithClientConfig(apply.WebhookClientConfig().WithCABundle(roots...)))
 	_, err := c.Writer.Patch(ctx, config.Name, types.StrategicMergePatchType, object.Encode(patch), metav1.PatchOptions{FieldManager: object.FieldManager})
-	if err != nil {
+	if err != nil && !apierrors.IsConflict(err) {
 		return fmt.Errorf("setting caBundle in ValidatingWebhookConfiguration %s: %w", config.Name, err)
 	}
 	target.CABundle = roots
