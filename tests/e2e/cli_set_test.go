@@ -16,10 +16,10 @@ func followSet(ns *framework.Namespace) framework.Result {
 
 func TestTreeAndRolloutStatusKnowASet(t *testing.T) {
 	ns := framework.Parallel(t)
-	ns.Publish(framework.Revert+framework.Anywhere+takesSize, sizedByName).Reaches("Valid=True/ValidationSucceeded")
+	ns.Publish(framework.Revert+framework.Anywhere+takesSize, sizedByName)
 	ns.Sibling("a", framework.Tenant)
 	ns.Sibling("b", framework.Tenant)
-	ns.ApplySet("base", "")
+	ns.ApplySet("base", "").Serves(2)
 	followSet(ns).Exits(0, "[####################] 2/2 updated, 2 healthy, 0 failed: Complete\n")
 
 	assert.Equal(t, ns.Expand(`TemplateInstanceSet $NS/base     Healthy      Template $NS/app, 2 namespaces
@@ -114,7 +114,7 @@ func TestDiffAndRolloutStatusFollowAStagedSet(t *testing.T) {
 	ns.Publish(framework.Staged("maxUnavailable: 1, waves: [{matchLabels: {ring: canary}}]")+takesSize, sizedByName)
 	ns.Sibling("a", framework.Tenant)
 	ns.Sibling("b", framework.Tenant, "ring: canary")
-	ns.ApplySet("base", "")
+	ns.ApplySet("base", "").Serves(2)
 	followSet(ns).Exits(0, "2/2 updated, 2 healthy, 0 failed: Complete\n")
 
 	diffFiles(ns, framework.SetManifest("base", largeSize), "--summary").Exits(1, "2 would get other values", "2 would change: $NS-a/base, $NS-b/base",

@@ -41,6 +41,7 @@ func TestOnlyAPublisherMayWriteASetAndIsWarned(t *testing.T) {
 	assert.Contains(t, mistyped, `spec.overrides[0].parameters: parameter "ntoe": is unknown to the Template`)
 	require.NoError(t, publisher.Apply(framework.TemplateManifest("unused", "", "# none")))
 	assert.Empty(t, *publisher.Warnings)
+	set.Await(".status.observedGeneration", "1") // The webhook finds sets in the manager's cache.
 	require.NoError(t, publisher.TryPatch(ns.Template("app").Object, "spec: {sync: null}"))
 	assert.Contains(t, strings.Join(*publisher.Warnings, "\n"), "has sync.mode off", "whoever edits a set's Template is warned too")
 
