@@ -71,7 +71,7 @@ func TestWaitingOrCyclicInstancesHaltNoRollout(t *testing.T) {
 	last.Ready()
 
 	ns.Publish(staged, framework.SettingsFleet("two")).Reaches(rolloutComplete)
-	ns.ConfigMap("z").AssertField(".data.key", "two")
+	ns.ConfigMap("z").Await(".data.key", "two")
 	ns.Instantiate("db", "")
 	ns.ConfigMap("a").Await(".data.key", "two")
 }

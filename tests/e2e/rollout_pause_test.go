@@ -32,7 +32,7 @@ func TestInstanceThatIsMadeAgainDoesNotGetPastAPause(t *testing.T) {
 	startsOnTheFirst()
 
 	ns.Publish(framework.Staged("paused: false"), framework.SettingsFleet("third")).Reaches(rolloutComplete)
-	ns.ConfigMap("app").AssertField(".data.key", "third")
+	ns.ConfigMap("app").Await(".data.key", "third")
 }
 
 func TestNothingIsStoredForATemplateThatHasNeverHadAnInstance(t *testing.T) {
