@@ -43,7 +43,8 @@ func TestShippingABreakingChange(t *testing.T) {
 	// A version alone alters no object. The preview of the next one finds the team that must stay behind.
 	platform.Publish(first+framework.Version("1"), body("1", "size")).Reaches(rolloutComplete)
 	platform.Diff(second, body("2", "replicas"), "--fail-on=failure").Exits(1, "$NS-payments/app", `"owner"`)
-	payments.Pin("app", "1", unowned).Await(".status.revision.pinned", "true")
+	payments.Pin("app", "1", unowned).Ready()
+	payments.Instance("app").Await(".status.revision.pinned", "true")
 	platform.Diff(second, body("2", "replicas"), "--fail-on=failure").Exits(0)
 
 	// It stays there through a restart in the middle of the rollout, and a drift.

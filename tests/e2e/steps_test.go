@@ -162,7 +162,9 @@ func TestRestoredObjectIsTheInstancesWhileItsStepWaits(t *testing.T) {
 
 	backup.Instance("app").Reaches(appliedWaiting, "migrate-two")
 	web.AssertField(".data.key", "one")
-	backup.Editor("$NS-tenant").AwaitProtected(web)
+	tenant := backup.Editor("$NS-tenant")
+	tenant.AwaitProtected(web)
+	ns.AssertRefused(tenant.TryDelete(web), "strict mode")
 	backup.Instance("app").Remove()
 	web.AssertAbsent()
 }
