@@ -8,6 +8,7 @@ const (
 	ConditionSourceAccessible  = "SourceAccessible"
 	ConditionRolledOut         = "RolledOut"
 	ConditionHistoryStored     = "HistoryStored"
+	ConditionAPIPublished      = "APIPublished"
 	// ConditionStalled and ConditionReconciling are how kstatus learns that a Template is not valid.
 	ConditionStalled     = "Stalled"
 	ConditionReconciling = "Reconciling"
@@ -34,6 +35,22 @@ const (
 	ReasonHalted                = "Halted"
 	ReasonPaused                = "Paused"
 	ReasonComplete              = "Complete"
+)
+
+// Reasons in a Template's APIPublished condition, besides SpecInvalid, NotTrusted and Waiting.
+const (
+	ReasonPublished        = "Published"
+	ReasonObjectsWouldFail = "ObjectsWouldFail"
+	ReasonCRDConflict      = "CRDConflict"
+	ReasonTypeChanged      = "TypeChanged"
+	ReasonAccessDenied     = "AccessDenied"
+	ReasonPublishFailed    = "PublishFailed"
+)
+
+// Reasons that an object of a published kind has besides those of its instance.
+const (
+	ReasonInstanceConflict    = "InstanceConflict"
+	ReasonInstanceWriteFailed = "InstanceWriteFailed"
 )
 
 // Condition types of a TemplateInstance. Ready follows from the first five, which a reconcile sets in this order.

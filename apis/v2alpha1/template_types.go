@@ -85,6 +85,11 @@ type TemplateSpec struct {
 	// +optional
 	Helm *HelmSpec `json:"helm,omitempty"`
 
+	// Publishes the Template as a Kubernetes kind of its own. Its spec has the parameters, and its status the
+	// declared fields. Each object of the kind gets a TemplateInstance. An edit starts no rollout.
+	// +optional
+	API *APISpec `json:"api,omitempty"`
+
 	// The inputs that the template reads from .parameters. Names must differ.
 	// +optional
 	Parameters []TemplateParameterDefinition `json:"parameters,omitempty"`
@@ -94,8 +99,8 @@ type TemplateSpec struct {
 	// +optional
 	TargetNamespaces *TargetNamespaces `json:"targetNamespaces,omitempty"`
 
-	// Who may make instances. Under "Sets", only a TemplateInstanceSet may: any other instance is
-	// refused, and one that exists stops and keeps its objects. An edit takes effect at once.
+	// Who may make instances. Under "Sets", only a TemplateInstanceSet may, and under "Kind", only an object of the
+	// kind in api. Any other instance is refused, and one that exists stops and keeps its objects. An edit takes effect at once.
 	// +kubebuilder:default=Anyone
 	// +optional
 	InstantiableBy InstantiableBy `json:"instantiableBy,omitempty"`
@@ -155,13 +160,14 @@ func (s *TemplateSpec) AppliesAsAccount() bool { return s.ApplyAs == ApplyAsInst
 
 // InstantiableBy says who may make instances of a Template.
 //
-// +kubebuilder:validation:Enum=Anyone;Sets
+// +kubebuilder:validation:Enum=Anyone;Sets;Kind
 type InstantiableBy string
 
 // Those who can make instances.
 const (
 	InstantiableByAnyone InstantiableBy = "Anyone"
 	InstantiableBySets   InstantiableBy = "Sets"
+	InstantiableByKind   InstantiableBy = "Kind"
 )
 
 // ApplyAs names the identity that applies rendered objects.

@@ -28,6 +28,7 @@ func RevisionOf(template *v2alpha1.Template) *Revision {
 	spec := *template.Spec.DeepCopy()
 	spec.TargetNamespaces, spec.ApplyAs, spec.Rollout, spec.Prune, spec.Sync, spec.Health = nil, "", nil, nil, nil, nil
 	spec.InstantiableBy, spec.Description, spec.RetiredVersions, spec.RevisionHistoryLimit = "", "", nil, nil
+	spec.API = nil
 	if sync := template.Spec.Sync; sync != nil && len(sync.IgnoreFields) > 0 {
 		spec.Sync = &v2alpha1.SyncConfig{IgnoreFields: sync.IgnoreFields}
 	}
@@ -45,7 +46,7 @@ func (r *Revision) Overlay(template *v2alpha1.Template) *v2alpha1.Template {
 	seen.Spec.TargetNamespaces, seen.Spec.ApplyAs, seen.Spec.Prune = template.Spec.TargetNamespaces, template.Spec.ApplyAs, template.Spec.Prune
 	seen.Spec.Health, seen.Spec.InstantiableBy = template.Spec.Health, template.Spec.InstantiableBy
 	seen.Spec.Description, seen.Spec.RetiredVersions = template.Spec.Description, template.Spec.RetiredVersions
-	seen.Spec.RevisionHistoryLimit = template.Spec.RevisionHistoryLimit
+	seen.Spec.RevisionHistoryLimit, seen.Spec.API = template.Spec.RevisionHistoryLimit, template.Spec.API
 	if r.asAccount && !template.Spec.AppliesAsAccount() && r.Name != RevisionOf(template).Name {
 		// The publisher who wrote today's spec has not approved this revision.
 		seen.Spec.ApplyAs = v2alpha1.ApplyAsInstanceServiceAccount

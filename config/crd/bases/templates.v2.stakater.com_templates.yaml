@@ -87,6 +87,82 @@ spec:
                   controller, Helm release or other instance. An adopted object is left in place when the
                   instance is deleted, unless its deletion policy says Delete.
                 type: boolean
+              api:
+                description: |-
+                  Publishes the Template as a Kubernetes kind of its own. Its spec has the parameters, and its status the
+                  declared fields. Each object of the kind gets a TemplateInstance. An edit starts no rollout.
+                properties:
+                  columns:
+                    description: Declared status fields for kubectl get to show, beside
+                      Ready, Healthy, Reason and Age.
+                    items:
+                      description: APIColumn is one column that kubectl get shows
+                        for a published kind.
+                      properties:
+                        field:
+                          description: The path of a field that spec.status declares,
+                            such as url or database.host.
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                        name:
+                          description: The column's heading.
+                          maxLength: 63
+                          minLength: 1
+                          type: string
+                      required:
+                      - field
+                      - name
+                      type: object
+                    maxItems: 20
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                  group:
+                    description: 'The API group: a domain that you own, such as platform.example.com.
+                      It cannot change.'
+                    maxLength: 189
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                  kind:
+                    description: The kind, such as WebApp. It cannot change.
+                    maxLength: 59
+                    pattern: ^[A-Z][A-Za-z0-9]*$
+                    type: string
+                  plural:
+                    description: |-
+                      The name of the resource in URLs and RBAC rules. The default is the kind in lower case, with an
+                      English plural ending: webapps. It cannot change.
+                    maxLength: 63
+                    pattern: ^[a-z]([-a-z0-9]*[a-z0-9])?$
+                    type: string
+                  version:
+                    default: v1
+                    description: The one API version that is served. It cannot change.
+                    maxLength: 63
+                    pattern: ^[a-z]([-a-z0-9]*[a-z0-9])?$
+                    type: string
+                required:
+                - group
+                - kind
+                type: object
+                x-kubernetes-validations:
+                - fieldPath: .group
+                  message: group cannot change; publish another kind from another
+                    Template
+                  rule: self.group == oldSelf.group
+                - fieldPath: .kind
+                  message: kind cannot change; publish another kind from another Template
+                  rule: self.kind == oldSelf.kind
+                - fieldPath: .version
+                  message: version cannot change; use spec.version for a change that
+                    objects must adapt to
+                  rule: self.version == oldSelf.version
+                - fieldPath: .plural
+                  message: plural cannot be changed, added or removed
+                  rule: has(self.plural) == has(oldSelf.plural) && (!has(self.plural)
+                    || self.plural == oldSelf.plural)
               applyAs:
                 default: Operator
                 description: |-
@@ -344,11 +420,12 @@ spec:
               instantiableBy:
                 default: Anyone
                 description: |-
-                  Who may make instances. Under "Sets", only a TemplateInstanceSet may: any other instance is
-                  refused, and one that exists stops and keeps its objects. An edit takes effect at once.
+                  Who may make instances. Under "Sets", only a TemplateInstanceSet may, and under "Kind", only an object of the
+                  kind in api. Any other instance is refused, and one that exists stops and keeps its objects. An edit takes effect at once.
                 enum:
                 - Anyone
                 - Sets
+                - Kind
                 type: string
               outputs:
                 description: Values to copy from the live rendered objects to each
