@@ -14,6 +14,7 @@ import (
 
 var (
 	fenced   = regexp.MustCompile("(?ms)^ *```.*?^ *```")
+	codeSpan = regexp.MustCompile("`[^`]*`")
 	link     = regexp.MustCompile(`\]\(([^):\s]+)\)`)
 	heading  = regexp.MustCompile(`(?m)^#+ (.+)$`)
 	unlinked = regexp.MustCompile(`[^\w -]`)
@@ -35,7 +36,9 @@ func TestEveryRelativeLinkResolves(t *testing.T) {
 	require.NoError(t, err)
 	require.NotEmpty(t, pages)
 	for _, page := range append(pages, "README.md", "CONTRIBUTING.md") {
-		for _, match := range link.FindAllStringSubmatch(prose(t, page), -1) {
+		// A regular expression in a code span can look like a link.
+		text := codeSpan.ReplaceAllString(prose(t, page), "")
+		for _, match := range link.FindAllStringSubmatch(text, -1) {
 			file, anchor, anchored := strings.Cut(match[1], "#")
 			target := page
 			if file != "" {
