@@ -99,8 +99,9 @@ type TemplateSpec struct {
 	// +optional
 	TargetNamespaces *TargetNamespaces `json:"targetNamespaces,omitempty"`
 
-	// Who may make instances. Under "Sets", only a TemplateInstanceSet may, and under "Kind", only an object of the
-	// kind in api. Any other instance is refused, and one that exists stops and keeps its objects. An edit takes effect at once.
+	// Who may make instances. Under "Sets", only a TemplateInstanceSet may, and under "Kind", only an
+	// object of the kind in api. Any other instance is refused, and one that exists stops and keeps its
+	// objects. An edit takes effect at once.
 	// +kubebuilder:default=Anyone
 	// +optional
 	InstantiableBy InstantiableBy `json:"instantiableBy,omitempty"`

@@ -635,6 +635,35 @@ spec:
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:select:Anyone
         - urn:alm:descriptor:com.tectonic.ui:select:Sets
+        - urn:alm:descriptor:com.tectonic.ui:select:Kind
+      - displayName: Publish as a kind
+        path: api
+      - displayName: API group
+        path: api.group
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:text
+      - displayName: Kind
+        path: api.kind
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:text
+      - displayName: Plural
+        path: api.plural
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:text
+      - displayName: API version
+        path: api.version
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:text
+      - displayName: Columns
+        path: api.columns
+      - displayName: Heading
+        path: api.columns[0].name
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:text
+      - displayName: Status field
+        path: api.columns[0].field
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:text
       - displayName: Apply as
         path: applyAs
         x-descriptors:
@@ -1214,6 +1243,9 @@ spec:
 
     A **TemplateInstanceSet** puts an instance in every namespace that has a label, and tenants cannot
     undo it. Use one for guard rails such as quotas and network policies, or to spread a pull Secret.
+
+    A Template can also publish **a kind of its own**, such as WebApp, with a schema made from its
+    parameters. You grant the operator the rights for each such kind.
 
     This is an independent implementation of the `templates.v2.stakater.com` API. Do not install it
     beside another operator for that API.

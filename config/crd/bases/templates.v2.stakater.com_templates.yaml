@@ -420,8 +420,9 @@ spec:
               instantiableBy:
                 default: Anyone
                 description: |-
-                  Who may make instances. Under "Sets", only a TemplateInstanceSet may, and under "Kind", only an object of the
-                  kind in api. Any other instance is refused, and one that exists stops and keeps its objects. An edit takes effect at once.
+                  Who may make instances. Under "Sets", only a TemplateInstanceSet may, and under "Kind", only an
+                  object of the kind in api. Any other instance is refused, and one that exists stops and keeps its
+                  objects. An edit takes effect at once.
                 enum:
                 - Anyone
                 - Sets

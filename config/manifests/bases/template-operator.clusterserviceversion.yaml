@@ -51,6 +51,9 @@ spec:
     A **TemplateInstanceSet** puts an instance in every namespace that has a label, and tenants cannot
     undo it. Use one for guard rails such as quotas and network policies, or to spread a pull Secret.
 
+    A Template can also publish **a kind of its own**, such as WebApp, with a schema made from its
+    parameters. You grant the operator the rights for each such kind.
+
     This is an independent implementation of the `templates.v2.stakater.com` API. Do not install it
     beside another operator for that API.
 
@@ -181,6 +184,15 @@ spec:
             x-descriptors:
               - urn:alm:descriptor:com.tectonic.ui:select:Anyone
               - urn:alm:descriptor:com.tectonic.ui:select:Sets
+              - urn:alm:descriptor:com.tectonic.ui:select:Kind
+          - {path: api, displayName: Publish as a kind}
+          - {path: api.group, displayName: API group, x-descriptors: *text}
+          - {path: api.kind, displayName: Kind, x-descriptors: *text}
+          - {path: api.plural, displayName: Plural, x-descriptors: *text}
+          - {path: api.version, displayName: API version, x-descriptors: *text}
+          - {path: api.columns, displayName: Columns}
+          - {path: 'api.columns[0].name', displayName: Heading, x-descriptors: *text}
+          - {path: 'api.columns[0].field', displayName: Status field, x-descriptors: *text}
           - path: applyAs
             displayName: Apply as
             x-descriptors:
