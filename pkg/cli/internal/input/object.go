@@ -18,13 +18,16 @@ import (
 	"github.com/templateoperator/template-operator/pkg/render"
 	"github.com/templateoperator/template-operator/pkg/render/manifest"
 	"github.com/templateoperator/template-operator/pkg/status/messages"
+	"github.com/templateoperator/template-operator/pkg/typedkind"
 )
 
 // Object is an object that knows where it was written.
 type Object struct {
 	*unstructured.Unstructured
-	// Written is one of our objects as it was before Admit gave it defaults and dropped its nulls.
+	// Written is one of our objects, or a typed one, as it was before Admit gave it defaults and dropped its nulls.
 	Written *unstructured.Unstructured
+	// Typed is the object's kind, if Kinds.Recognize has found that a Template publishes it.
+	Typed *typedkind.Kind
 	// Rendered says that it is in no file, and has the position of the Template that rendered it.
 	Rendered bool
 
@@ -54,8 +57,8 @@ func (o *Object) IsTemplate() bool { return o.Ours() && o.GetKind() == "Template
 // IsV2alpha1Template reports whether the object is a Template of that API.
 func (o *Object) IsV2alpha1Template() bool { return o.Is(v2alpha1.GroupVersion.Group, "Template") }
 
-// UsesTemplate reports whether the object is an instance or a set, of either API.
-func (o *Object) UsesTemplate() bool { return o.Ours() && !o.IsTemplate() }
+// UsesTemplate reports whether the object is a typed object, or an instance or a set of either API.
+func (o *Object) UsesTemplate() bool { return o.Typed != nil || (o.Ours() && !o.IsTemplate()) }
 
 // IsV1alpha1 reports whether the object is of that API.
 func (o *Object) IsV1alpha1() bool { return o.GroupVersionKind().Group == v1alpha1.GroupVersion.Group }
@@ -85,8 +88,8 @@ func (o *Object) Into(typed any) error {
 	return nil
 }
 
-// Admit checks our own objects against their CRDs and gives them their defaults. The namespaced ones
-// that name no namespace get this one. It returns the objects without repeats.
+// Admit checks our own objects against their CRDs and gives them their defaults. The namespaced ones, and the typed
+// objects, get this namespace if they name none. It returns the objects without repeats.
 func Admit(ctx context.Context, objects []*Object, namespace string) ([]*Object, error) {
 	return new(Admission).Admit(ctx, objects, namespace)
 }
@@ -109,9 +112,13 @@ func (a *Admission) Admit(ctx context.Context, objects []*Object, namespace stri
 	var distinct []*Object
 	seen := map[identity]*Object{}
 	for _, o := range objects {
-		if o.Ours() {
+		if o.Ours() || o.Typed != nil {
 			o.SetNamespace(cmp.Or(o.GetNamespace(), namespace))
 			o.Written = o.DeepCopy()
+		}
+		if o.Typed != nil {
+			o.Typed.Template.Namespace = cmp.Or(o.Typed.Template.Namespace, namespace)
+		} else if o.Ours() {
 			for _, fault := range a.rules.Admit(ctx, o.Unstructured) {
 				errs = append(errs, o.Explain(messages.Fieldf(fault.Path, "%s", fault.Problem)))
 			}
