@@ -15,6 +15,7 @@ import (
 	"github.com/templateoperator/template-operator/pkg/parameters"
 	"github.com/templateoperator/template-operator/pkg/rollout"
 	v2spec "github.com/templateoperator/template-operator/pkg/spec/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/typedkind"
 )
 
 // trial finds out, without writing anything, whether an instance that has failed in a rollout would fail on its
@@ -78,7 +79,7 @@ func (r *Reconciler) ownInputsDigest(s *scope) string {
 		}
 	}
 	digest := r.Engine.Key.Digest(object.Encode([]any{
-		spec.Parameters, read, spec.ServiceAccountRef, s.instance.Labels, s.instance.Annotations[v2alpha1.RegenerateAnnotation],
+		spec.Parameters, read, spec.ServiceAccountRef, typedkind.Subject(s.instance).Labels, s.instance.Annotations[v2alpha1.RegenerateAnnotation],
 	}))[:16]
 	if metadata := v2spec.NamespaceInputs(s.namespaceReads(s.parameters), s.namespace); metadata != nil {
 		digest += rollout.InputsSeparator + r.Engine.Key.Digest(object.Encode(metadata))[:16]

@@ -7,6 +7,7 @@ import (
 	"github.com/templateoperator/template-operator/pkg/parameters"
 	"github.com/templateoperator/template-operator/pkg/render"
 	"github.com/templateoperator/template-operator/pkg/render/patch"
+	"github.com/templateoperator/template-operator/pkg/typedkind"
 )
 
 // Request returns the render for one instance. The engine adds a Helm Template's chart to it.
@@ -14,7 +15,8 @@ func Request(template *v2alpha1.Template, instance *v2alpha1.TemplateInstance, r
 	request := source(template)
 	request.Parameters, request.Untrusted = resolved.Values, resolved.Untrusted
 	request.Aliases = parameters.AliasesOf(template)
-	request.Instance = render.Instance{Name: instance.Name, Namespace: instance.Namespace, Labels: instance.Labels}
+	subject := typedkind.Subject(instance)
+	request.Instance = render.Instance{Name: subject.Name, Namespace: subject.Namespace, Labels: subject.Labels}
 	request.Rotation, request.Nonce = instance.Annotations[v2alpha1.RegenerateAnnotation], string(instance.UID)
 	return request
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/templateoperator/template-operator/pkg/parameters"
 	"github.com/templateoperator/template-operator/pkg/render/reads"
 	"github.com/templateoperator/template-operator/pkg/spec"
+	"github.com/templateoperator/template-operator/pkg/typedkind"
 )
 
 // Request is an instance whose Template has been checked, and whose parameters have their values.
@@ -116,7 +117,7 @@ func InputsDigest(key secretstore.Key, template *v2alpha1.Template, instance *v2
 		}
 	}
 	inputs := []any{
-		template.Spec.GoTemplate, chart, defaults, instance.Spec.Parameters, instance.Labels,
+		template.Spec.GoTemplate, chart, defaults, instance.Spec.Parameters, typedkind.Subject(instance).Labels,
 		instance.Annotations[v2alpha1.RegenerateAnnotation],
 	}
 	if metadata := NamespaceInputs(read, namespace); metadata != nil {

@@ -23,6 +23,7 @@ import (
 	"github.com/templateoperator/template-operator/pkg/parameters/sources"
 	"github.com/templateoperator/template-operator/pkg/render/helm"
 	"github.com/templateoperator/template-operator/pkg/spec"
+	"github.com/templateoperator/template-operator/pkg/typedkind"
 )
 
 // CheckNamespace returns a *Failure unless the Template serves the instance's namespace.
@@ -103,7 +104,7 @@ func (r *Resolver) read(target watch.Target) (*object.Live, error) {
 
 // HelmRelease describes the release that an instance of a Helm Template may take over, and follows its Secrets.
 func (r *Resolver) HelmRelease(template *v2alpha1.Template, instance *v2alpha1.TemplateInstance) (inventory.HelmRelease, error) {
-	name := cmp.Or(template.Spec.Helm.ReleaseName, helm.ReleaseName(instance.Name))
+	name := cmp.Or(template.Spec.Helm.ReleaseName, helm.ReleaseName(typedkind.Subject(instance).Name))
 	if len(validation.IsValidLabelValue(name)) > 0 {
 		// Helm could not have stored such a release.
 		return inventory.ReadHelmRelease(instance.Namespace, name, nil), nil

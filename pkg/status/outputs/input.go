@@ -14,6 +14,7 @@ import (
 	"github.com/templateoperator/template-operator/pkg/kube/object"
 	"github.com/templateoperator/template-operator/pkg/status/fields"
 	"github.com/templateoperator/template-operator/pkg/status/probe"
+	"github.com/templateoperator/template-operator/pkg/typedkind"
 )
 
 // FieldsInput gathers what a plan's fields read, and no more, so that the input stays the same while
@@ -65,13 +66,14 @@ func onlyRead[V any](plan *fields.Plan, root string, all map[string]V) map[strin
 
 // metadata leaves out what the operator's own writes change.
 func metadata(instance *v2alpha1.TemplateInstance) map[string]any {
-	annotations := maps.Clone(instance.Annotations)
+	subject := typedkind.Subject(instance)
+	annotations := maps.Clone(subject.Annotations)
 	for _, key := range []string{v2alpha1.TrackedGVKsAnnotation, v2alpha1.FrozenAnnotation, corev1.LastAppliedConfigAnnotation} {
 		delete(annotations, key)
 	}
 	return map[string]any{
-		"name": instance.Name, "namespace": instance.Namespace, "uid": instance.UID, "generation": instance.Generation,
-		"creationTimestamp": instance.CreationTimestamp, "labels": orEmpty(instance.Labels), "annotations": orEmpty(annotations),
+		"name": subject.Name, "namespace": subject.Namespace, "uid": subject.UID, "generation": subject.Generation,
+		"creationTimestamp": subject.CreationTimestamp, "labels": orEmpty(subject.Labels), "annotations": orEmpty(annotations),
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/kube/object"
 	"github.com/templateoperator/template-operator/pkg/render/reads"
+	"github.com/templateoperator/template-operator/pkg/typedkind"
 )
 
 // Scope is what one reconcile knows of an instance.
@@ -27,7 +28,8 @@ type Scope struct {
 
 // instance returns .instance, as every template sees it.
 func (s Scope) instance() map[string]any {
-	return map[string]any{"name": s.Instance.Name, "namespace": s.Instance.Namespace, "labels": asDict(s.Instance.Labels)}
+	subject := typedkind.Subject(s.Instance)
+	return map[string]any{"name": subject.Name, "namespace": subject.Namespace, "labels": asDict(subject.Labels)}
 }
 
 // namespace returns .namespace.
