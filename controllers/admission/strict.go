@@ -101,7 +101,7 @@ func removesOurFinalizer(before, after *unstructured.Unstructured) bool {
 func (s *Strict) protectionOf(ctx context.Context, u *unstructured.Unstructured, user string) (*protection, error) {
 	live := object.Snapshot(u.DeepCopy())
 	owner, owned := inventory.OwnerOf(live)
-	if !owned || live.Terminating || live.Labels[inventory.LabelStrict] == "" {
+	if !owned || live.Terminating || live.Labels.Get(inventory.LabelStrict) == "" {
 		return nil, nil
 	}
 	instance := &v2alpha1.TemplateInstance{}
@@ -127,7 +127,7 @@ func (s *Strict) protectionOf(ctx context.Context, u *unstructured.Unstructured,
 // manages reports whether the instance watches the object. Marks can be written by hand, and an
 // object that only names an instance would be locked for good, since no reconcile would ever prune it.
 func manages(instance *v2alpha1.TemplateInstance, live *object.Live) bool {
-	return instance.DeletionTimestamp == nil && live.Labels[inventory.LabelUID] == string(instance.UID) &&
+	return instance.DeletionTimestamp == nil && live.Labels.Get(inventory.LabelUID) == string(instance.UID) &&
 		slices.ContainsFunc(discovery.ParseGVKs(instance.Status.TrackedGVKs), func(gvk schema.GroupVersionKind) bool {
 			return gvk.GroupKind() == live.ID.GroupKind()
 		})

@@ -30,7 +30,7 @@ func (r *Reconciler) leaveAlone(ctx context.Context, s *scope, digests map[objec
 		if live.Controller == "" && beingDeleted() {
 			return true
 		}
-		rendered, annotated := live.Annotations[annotationRendered]
+		rendered, annotated := live.Annotations.Lookup(annotationRendered)
 		upToDate := rendered == digests[live.ID]
 		named := inventory.ReferenceOwnerOf(live)
 		if writer := (v1spec.Placement{Kind: at.Kind, Namespace: named.Namespace, Name: named.Name}); writer != at && writer.Name != "" {
@@ -43,8 +43,7 @@ func (r *Reconciler) leaveAlone(ctx context.Context, s *scope, digests map[objec
 			// Stakater's operator made it, for namespaces that will never be rendered again.
 			s.shares(live.ID)
 		}
-		_, ignored := live.Labels[v1alpha1.IgnoreUpdatesLabel]
-		return ignored && (upToDate || !annotated)
+		return live.Labels.Has(v1alpha1.IgnoreUpdatesLabel) && (upToDate || !annotated)
 	}
 }
 

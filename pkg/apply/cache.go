@@ -168,9 +168,9 @@ func (a *Applier) addedItems(o *Object, live *object.Live, decoded *unstructured
 func (a *Applier) values(o *Object, live *object.Live, decoded *unstructured.Unstructured) hash {
 	return sha256.Sum256(object.Encode([]any{
 		drift.Project(o.body.Object, decoded.Object, object.AppliedFields(decoded), a.Ignore),
-		ours(o.body.GetLabels(), live.Labels),
-		ours(o.body.GetAnnotations(), live.Annotations),
-		live.Labels[inventory.LabelStrict],
+		ours(o.body.GetLabels(), live.Labels.Map()),
+		ours(o.body.GetAnnotations(), live.Annotations.Map()),
+		live.Labels.Get(inventory.LabelStrict),
 		slices.Contains(live.Finalizers, inventory.Finalizer),
 	}))
 }

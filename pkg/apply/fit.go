@@ -36,10 +36,10 @@ type fitting struct {
 
 // Warning says what was left out of the live object, if anything was.
 func (o *Object) Warning() string {
-	if !o.Lenient || o.live == nil || o.live.Annotations[annotationDropped] == "" {
+	if !o.Lenient || o.live == nil || o.live.Annotations.Get(annotationDropped) == "" {
 		return ""
 	}
-	return fmt.Sprintf("%s: %s", o.ID, messages.Cut(o.live.Annotations[annotationDropped], maxDropped))
+	return fmt.Sprintf("%s: %s", o.ID, messages.Cut(o.live.Annotations.Get(annotationDropped), maxDropped))
 }
 
 // fitted is fittedForApply for any other kind of request, in which the server would not point out a surplus.

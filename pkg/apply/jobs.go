@@ -46,7 +46,7 @@ func (a *Applier) hasRun(o *Object) bool {
 
 // FinishedJob returns the JobDigest of a rendered Job with a TTL that has finished, and otherwise "".
 func FinishedJob(live *object.Live) string {
-	digest := live.Annotations[annotationJob]
+	digest := live.Annotations.Get(annotationJob)
 	if digest == "" || live.ID.GroupKind() != object.Job || !HasEnded(live) {
 		return ""
 	}

@@ -148,7 +148,7 @@ func (a *Applier) commit(ctx context.Context, o *Object) error {
 	if o.Written && o.live != nil {
 		o.Previous = o.live
 	}
-	next.unwatched = !maps.Equal(ours(o.body.GetLabels(), live.Labels), ours(o.body.GetLabels(), o.body.GetLabels()))
+	next.unwatched = !maps.Equal(ours(o.body.GetLabels(), live.Labels.Map()), ours(o.body.GetLabels(), o.body.GetLabels()))
 	if o.action == repair {
 		o.Repaired = o.live == nil || !a.entryFor(o, o.live, o.live.Decode()).sameValues(next)
 		next.fight = last.fight

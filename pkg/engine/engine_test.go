@@ -23,7 +23,7 @@ func configMapID(namespace, name string) object.ID {
 }
 
 func item(namespace, name string, annotations map[string]string) inventory.Item {
-	return inventory.Item{Live: &object.Live{ID: configMapID(namespace, name), UID: types.UID(name), Annotations: annotations}}
+	return inventory.Item{Live: &object.Live{ID: configMapID(namespace, name), UID: types.UID(name), Annotations: object.PairsOf(annotations)}}
 }
 
 func TestTheGravestOutcomeIsReported(t *testing.T) {

@@ -199,9 +199,9 @@ func (d *Desired) wronglyMoved(moved []generated.Value) []string {
 // noteRestored is for an instance without a record. Secrets that have its marks and another UID came from a backup.
 func (i *Instance) noteRestored(items []inventory.Item) {
 	for _, item := range items {
-		uid, labelled := item.Labels[inventory.LabelUID]
+		uid, labelled := item.Labels.Lookup(inventory.LabelUID)
 		// Stakater's operator leaves no stamp.
-		_, stamped := item.Annotations[inventory.AnnotationStamp]
+		stamped := item.Annotations.Has(inventory.AnnotationStamp)
 		if item.ID.GroupKind() == object.Secret && labelled && stamped && uid != string(i.owner) && !slices.Contains(i.restored, item.UID) {
 			i.restored = append(i.restored, item.UID)
 		}

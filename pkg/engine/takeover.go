@@ -245,5 +245,7 @@ func (i *Instance) HoldsObjectsOf(release inventory.HelmRelease) bool {
 		return false
 	}
 	owned, _ := i.ownedObjects() // The reconcile reports a kind that cannot be searched.
-	return slices.ContainsFunc(owned, func(live *object.Live) bool { return live.Annotations[inventory.AnnotationHelmRelease] == release.Name })
+	return slices.ContainsFunc(owned, func(live *object.Live) bool {
+		return live.Annotations.Get(inventory.AnnotationHelmRelease) == release.Name
+	})
 }

@@ -27,7 +27,7 @@ func (inv *Inventory) Owns(live *object.Live) bool {
 	if inv.owner.stamped(live) {
 		return !inv.hasForgedMarks(live)
 	}
-	if ref, ok := live.Annotations[AnnotationRef]; ok && ref != inv.owner.ref() {
+	if ref, ok := live.Annotations.Lookup(AnnotationRef); ok && ref != inv.owner.ref() {
 		return false
 	}
 	// Stakater's operator leaves no stamp, so its objects are recognised by the stored list and the finalizer. A
@@ -37,7 +37,7 @@ func (inv *Inventory) Owns(live *object.Live) bool {
 	if !listed || !hasFinalizer(live) {
 		return false
 	}
-	return !failed || (live.Labels[LabelNamespace] == inv.owner.Namespace && live.Labels[LabelName] == labelValue(inv.owner.Name))
+	return !failed || (live.Labels.Get(LabelNamespace) == inv.owner.Namespace && live.Labels.Get(LabelName) == labelValue(inv.owner.Name))
 }
 
 // HasWritten reports whether live is the owner's, or was until somebody took its marks off.
@@ -56,7 +56,7 @@ func (inv *Inventory) hasForgedMarks(live *object.Live) bool {
 
 // IsUnverified reports whether an object is outside an instance's namespace and lacks that instance's UID.
 func IsUnverified(live *object.Live, namespace string, uid types.UID) bool {
-	return live.ID.Namespace != namespace && live.Labels[LabelUID] != string(uid)
+	return live.ID.Namespace != namespace && live.Labels.Get(LabelUID) != string(uid)
 }
 
 // Claim decides whether the owner may apply over an existing object. It returns a ConflictError if not,
@@ -71,12 +71,12 @@ func (inv *Inventory) Claim(live *object.Live, mayAdopt bool) (bool, error) {
 	if inv.Inherits(live) {
 		return true, nil
 	}
-	ref, referenced := live.Annotations[AnnotationRef]
+	ref, referenced := live.Annotations.Lookup(AnnotationRef)
 	if inv.Owns(live) || ref == inv.owner.ref() || inv.owner.restoredCopy(live) || (!referenced && inv.isKnownUID(live)) {
 		return false, nil
 	}
-	if name, labelled := live.Labels[LabelName]; labelled && !referenced && hasFinalizer(live) {
-		ref, referenced = live.Labels[LabelNamespace]+"/"+name, true
+	if name, labelled := live.Labels.Lookup(LabelName); labelled && !referenced && hasFinalizer(live) {
+		ref, referenced = live.Labels.Get(LabelNamespace)+"/"+name, true
 	}
 	var owner string
 	switch controller := metav1.GetControllerOf(live.Decode()); {
@@ -84,7 +84,7 @@ func (inv *Inventory) Claim(live *object.Live, mayAdopt bool) (bool, error) {
 		owner = controller.Kind + " " + controller.Name
 	case referenced:
 		owner = "TemplateInstance " + ref
-	case live.Annotations[AnnotationHelmRelease] != "":
+	case live.Annotations.Get(AnnotationHelmRelease) != "":
 		return false, belongsToHelm(live)
 	case mayAdopt && live.ID.Namespace == inv.owner.Namespace:
 		return true, nil
@@ -93,7 +93,7 @@ func (inv *Inventory) Claim(live *object.Live, mayAdopt bool) (bool, error) {
 		if live.ID.Namespace == inv.owner.Namespace {
 			advice += ", or set adopt: true on the Template"
 		}
-		if live.Annotations[AnnotationHelmHook] != "" {
+		if live.Annotations.Get(AnnotationHelmHook) != "" {
 			advice += "; if it is a hook of a Helm release that this instance is to replace, set helm.takeOver: true"
 		}
 		return false, &ConflictError{"it already exists and no instance owns it; delete it, or " + advice}
@@ -108,7 +108,7 @@ func belongsTo(owner string) error {
 // DefaultToOrphan sets the deletion policy of an adopted object to Orphan, unless it has one. The annotation is
 // not part of what we apply, so it survives later applies and orphaning.
 func (inv *Inventory) DefaultToOrphan(ctx context.Context, item Item) (*object.Live, error) {
-	if stated, err := statedPolicy(item.Labels, item.Annotations); stated != "" || err != nil {
+	if stated, err := statedPolicy(item.Labels.Map(), item.Annotations.Map()); stated != "" || err != nil {
 		return item.Live, err
 	}
 	return inv.patch(ctx, item, metadataPatch{
@@ -120,7 +120,7 @@ func (inv *Inventory) DefaultToOrphan(ctx context.Context, item Item) (*object.L
 // Restored reports whether live belonged to the instance with this UID, of which the owner is a
 // restored copy, in place or in another namespace.
 func (inv *Inventory) Restored(live *object.Live, original types.UID) bool {
-	return (inv.owner.stamped(live) || inv.owner.restoredCopy(live)) && live.Labels[LabelUID] == string(original)
+	return (inv.owner.stamped(live) || inv.owner.restoredCopy(live)) && live.Labels.Get(LabelUID) == string(original)
 }
 
 // Origin returns the instance of the same name in another namespace that live was restored from, if it was.
@@ -132,8 +132,8 @@ func (inv *Inventory) Origin(live *object.Live) (types.NamespacedName, bool) {
 // Outdated reports whether an object's marks date from before a restore, from Stakater's operator, or from when
 // the owner was strict. Marks that a user removed do not count.
 func (inv *Inventory) Outdated(live *object.Live) bool {
-	_, strict := live.Labels[LabelStrict]
-	return live.Labels[LabelUID] != string(inv.owner.UID) || !inv.owner.stamped(live) || (strict && !inv.owner.Strict)
+	strict := live.Labels.Has(LabelStrict)
+	return live.Labels.Get(LabelUID) != string(inv.owner.UID) || !inv.owner.stamped(live) || (strict && !inv.owner.Strict)
 }
 
 // UpdateMarks corrects the marks on an object without touching the rest of it.

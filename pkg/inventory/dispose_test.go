@@ -161,7 +161,7 @@ func TestAnOrphanIsNotOwnedButCanBeTakenBack(t *testing.T) {
 				require.NoError(t, err)
 				assert.Equal(t, []string{"example.com/backup"}, live.Finalizers)
 				assert.Empty(t, live.Controller)
-				assert.NotContains(t, live.Labels, owner.selector())
+				assert.NotContains(t, live.Labels.Map(), owner.selector())
 				assert.False(t, d.Owns(live))
 				_, err = d.Claim(live, false)
 				assert.NoError(t, err)

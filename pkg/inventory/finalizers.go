@@ -122,7 +122,7 @@ func (s *Store) removeStuckFinalizer(ctx context.Context, w stuckFinalizer) erro
 		item.Live = fresh
 	}
 	return s.retryOnConflict(ctx, item, func(item Item) error {
-		_, watched := item.Labels[LabelUID]
+		watched := item.Labels.Has(LabelUID)
 		if !hasFinalizer(item.Live) || (watched && !item.Terminating) {
 			return nil
 		}

@@ -52,8 +52,8 @@ func ReadHelmRelease(namespace, name string, secrets []*object.Live) HelmRelease
 	var status string
 	for _, secret := range secrets {
 		// The bit size leaves room for the revisions that follow.
-		if revision, err := strconv.ParseInt(secret.Labels["version"], 10, 31); err == nil && int32(revision) > r.Revision {
-			r.Revision, status = int32(revision), secret.Labels["status"]
+		if revision, err := strconv.ParseInt(secret.Labels.Get("version"), 10, 31); err == nil && int32(revision) > r.Revision {
+			r.Revision, status = int32(revision), secret.Labels.Get("status")
 		}
 		if err := managedByAnother(secret, &unstructured.Unstructured{}); err != nil && r.Refusal == nil {
 			r.Refusal = &ConflictError{fmt.Sprintf("%s of Helm release %s: %s", secret.ID, name, err)}
@@ -71,22 +71,22 @@ func ReadHelmRelease(namespace, name string, secrets []*object.Live) HelmRelease
 
 // Marks reports whether live has all three of Helm's marks, for this release.
 func (r HelmRelease) Marks(live *object.Live) bool {
-	return live.Labels[LabelHelmManagedBy] == "Helm" &&
-		live.Annotations[AnnotationHelmRelease] == r.Name && live.Annotations[AnnotationHelmNamespace] == r.Namespace
+	return live.Labels.Get(LabelHelmManagedBy) == "Helm" &&
+		live.Annotations.Get(AnnotationHelmRelease) == r.Name && live.Annotations.Get(AnnotationHelmNamespace) == r.Namespace
 }
 
 // MayHaveRun reports whether live was made as a hook, and names no other release.
 func (r HelmRelease) MayHaveRun(live *object.Live) bool {
-	return live.Annotations[AnnotationHelmHook] != "" && (live.Annotations[AnnotationHelmRelease] == "" || r.Marks(live))
+	return live.Annotations.Get(AnnotationHelmHook) != "" && (live.Annotations.Get(AnnotationHelmRelease) == "" || r.Marks(live))
 }
 
 // OutlivesUninstall reports whether Helm leaves live in place when it uninstalls its release.
-func OutlivesUninstall(live *object.Live) bool { return isHelmKept(live.Annotations) }
+func OutlivesUninstall(live *object.Live) bool { return isHelmKept(live.Annotations.Map()) }
 
 // Inherit lets the owner take an object of a release, which it renders as given, or returns a ConflictError. From then
 // on Claim allows the object, and Cached shows it, although it has none of our marks.
 func (inv *Inventory) Inherit(release HelmRelease, live *object.Live, rendered *unstructured.Unstructured) error {
-	ref, referenced := live.Annotations[AnnotationRef]
+	ref, referenced := live.Annotations.Lookup(AnnotationRef)
 	if referenced && ref != inv.owner.ref() {
 		return belongsTo("TemplateInstance " + ref)
 	}
@@ -108,7 +108,7 @@ func (inv *Inventory) Inherit(release HelmRelease, live *object.Live, rendered *
 // Inherits reports whether live is an object that Inherit has allowed, and that has not been taken yet.
 func (inv *Inventory) Inherits(live *object.Live) bool {
 	seen := inv.inherited[live.ID]
-	ref, referenced := live.Annotations[AnnotationRef]
+	ref, referenced := live.Annotations.Lookup(AnnotationRef)
 	return seen != nil && seen.UID == live.UID && seen.Controller == live.Controller && !inv.Owns(live) && (!referenced || ref == inv.owner.ref())
 }
 
@@ -126,9 +126,9 @@ func managedByAnother(live *object.Live, rendered *unstructured.Unstructured) er
 		}
 	}
 	for _, other := range otherControllers {
-		mark, have, want := "annotation", live.Annotations, rendered.GetAnnotations()
+		mark, have, want := "annotation", live.Annotations.Map(), rendered.GetAnnotations()
 		if other.isLabel {
-			mark, have, want = "label", live.Labels, rendered.GetLabels()
+			mark, have, want = "label", live.Labels.Map(), rendered.GetLabels()
 		}
 		if value, marked := have[other.key]; marked && (value == "" || value != want[other.key]) {
 			return refuse(other.name, mark+" "+other.key)
@@ -140,7 +140,7 @@ func managedByAnother(live *object.Live, rendered *unstructured.Unstructured) er
 // belongsToHelm is for every kind of instance, so it says which kind can take a release over.
 func belongsToHelm(live *object.Live) error {
 	return &ConflictError{fmt.Sprintf("it belongs to Helm release %s, and helm uninstall would delete it; render another name, or take the release over "+
-		"with an instance of its name in its namespace, from a v2alpha1 Template that has its chart and helm.takeOver: true", live.Annotations[AnnotationHelmRelease])}
+		"with an instance of its name in its namespace, from a v2alpha1 Template that has its chart and helm.takeOver: true", live.Annotations.Get(AnnotationHelmRelease))}
 }
 
 func kubectlArguments(id object.ID) string {

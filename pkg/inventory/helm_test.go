@@ -97,10 +97,10 @@ func TestOnlyTheObjectThatWasCheckedIsInherited(t *testing.T) {
 
 func TestUnmarkLeavesAnObjectToHelm(t *testing.T) {
 	live := configMap(helmsMarks, app.Mark)
-	metadata := metav1.ObjectMeta{Labels: live.Labels, Annotations: live.Annotations, Finalizers: live.Finalizers}
+	metadata := metav1.ObjectMeta{Labels: live.Labels.Map(), Annotations: live.Annotations.Map(), Finalizers: live.Finalizers}
 	Unmark(&metadata)
 	assert.Empty(t, metadata.Finalizers)
-	assert.True(t, dbRelease.Marks(&object.Live{Labels: metadata.Labels, Annotations: metadata.Annotations}))
+	assert.True(t, dbRelease.Marks(&object.Live{Labels: object.PairsOf(metadata.Labels), Annotations: object.PairsOf(metadata.Annotations)}))
 }
 
 func TestAV1alpha1InstanceIsOfferedTheTakeoverToo(t *testing.T) {

@@ -106,7 +106,7 @@ func (o Owner) Mark(u *unstructured.Unstructured) {
 func (o Owner) marked(live *object.Live) bool {
 	labels := o.labels()
 	return o.stamped(live) && hasFinalizer(live) &&
-		!slices.ContainsFunc(markLabels, func(key string) bool { return live.Labels[key] != labels[key] })
+		!slices.ContainsFunc(markLabels, func(key string) bool { return live.Labels.Get(key) != labels[key] })
 }
 
 func (o Owner) stamped(live *object.Live) bool {
@@ -117,11 +117,11 @@ func (o Owner) stamped(live *object.Live) bool {
 // restoredCopy reports whether live belonged to an instance of the same name in another namespace, and was
 // restored into the owner's namespace together with it.
 func (o Owner) restoredCopy(live *object.Live) bool {
-	from, name, _ := strings.Cut(live.Annotations[AnnotationRef], "/")
+	from, name, _ := strings.Cut(live.Annotations.Get(AnnotationRef), "/")
 	original := live.ID
 	original.Namespace = from
 	return name == o.Name && from != o.Namespace && live.ID.Namespace == o.Namespace &&
-		live.Annotations[AnnotationStamp] == stamp(original)
+		live.Annotations.Get(AnnotationStamp) == stamp(original)
 }
 
 // MarkedOwner returns the instance that has rendered an object if its marks are to be believed, or the zero name.
@@ -135,15 +135,15 @@ func MarkedOwner(obj metav1.Object) types.NamespacedName {
 
 // OwnerOf returns the instance that live's marks prove it belongs to. A copy of the marks proves nothing.
 func OwnerOf(live *object.Live) (types.NamespacedName, bool) {
-	namespace, name, ok := strings.Cut(live.Annotations[AnnotationRef], "/")
-	return types.NamespacedName{Namespace: namespace, Name: name}, ok && live.Annotations[AnnotationStamp] == stamp(live.ID)
+	namespace, name, ok := strings.Cut(live.Annotations.Get(AnnotationRef), "/")
+	return types.NamespacedName{Namespace: namespace, Name: name}, ok && live.Annotations.Get(AnnotationStamp) == stamp(live.ID)
 }
 
 // candidateOwnerKeys returns the keys of the owners that live's marks point to. The marks may be copied or forged.
 func candidateOwnerKeys(live *object.Live) []string {
 	// The second key is for an instance of the same name, into whose namespace the object may have been restored.
-	keys := []string{live.Labels[LabelNamespace] + "/" + live.Labels[LabelName], live.ID.Namespace + "/" + live.Labels[LabelName]}
-	if namespace, name, ok := strings.Cut(live.Annotations[AnnotationRef], "/"); ok {
+	keys := []string{live.Labels.Get(LabelNamespace) + "/" + live.Labels.Get(LabelName), live.ID.Namespace + "/" + live.Labels.Get(LabelName)}
+	if namespace, name, ok := strings.Cut(live.Annotations.Get(AnnotationRef), "/"); ok {
 		keys = append(keys, Owner{Namespace: namespace, Name: name}.Key())
 	}
 	return append(slices.Compact(keys), referenceKeys(live)...)

@@ -21,12 +21,12 @@ func TestMarkReplacesForgedMarksAndKeepsTheRest(t *testing.T) {
 		"templates.v2.stakater.com/instance-name":      "app",
 		"templates.v2.stakater.com/instance-namespace": "shop",
 		"templates.v2.stakater.com/instance-uid":       "app-uid",
-	}, live.Labels)
+	}, live.Labels.Map())
 	assert.Equal(t, map[string]string{
 		"note":                                   "kept",
 		"templates.v2.stakater.com/instance-ref": "shop/app",
 		"templates.v2.stakater.com/object":       "/ConfigMap/shop/settings",
-	}, live.Annotations)
+	}, live.Annotations.Map())
 	assert.Equal(t, []string{"example.com/backup", "templates.v2.stakater.com/template-instance-resource"}, live.Finalizers)
 }
 

@@ -66,7 +66,7 @@ func isHelmKept(annotations map[string]string) bool {
 func (inv *Inventory) PreviewAdoption(before, after *unstructured.Unstructured, mayAdopt bool) {
 	live := object.Snapshot(before.DeepCopy())
 	adopting, _ := inv.Claim(live, mayAdopt) // The dry run has reported a refusal.
-	stated, err := statedPolicy(live.Labels, live.Annotations)
+	stated, err := statedPolicy(live.Labels.Map(), live.Annotations.Map())
 	if adopting && stated == "" && err == nil && after.GetAnnotations()[AnnotationDeletionPolicy] == "" {
 		after.SetAnnotations(labels.Merge(after.GetAnnotations(), labels.Set{AnnotationDeletionPolicy: string(policyOrphan)}))
 	}
@@ -95,7 +95,7 @@ func policyOf(live *object.Live, cause DeletionCause, holdsKept bool) (policy, e
 	if kind := live.ID.GroupKind(); kind == object.CRD || (kind == object.Namespace && (cause == Prune || holdsKept)) {
 		fallback = policyOrphan
 	}
-	stated, err := statedPolicy(live.Labels, live.Annotations)
+	stated, err := statedPolicy(live.Labels.Map(), live.Annotations.Map())
 	return cmp.Or(stated, fallback), err
 }
 

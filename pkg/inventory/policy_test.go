@@ -52,7 +52,7 @@ func TestDeletionPolicy(t *testing.T) {
 				assert.Equal(t, want, got, "cause %d", cause)
 			}
 			assert.Equal(t, c.prune == policyDelete, Item{Live: c.live}.PruneDeletes())
-			_, err := AsksToOrphan(c.live.Labels, c.live.Annotations)
+			_, err := AsksToOrphan(c.live.Labels.Map(), c.live.Annotations.Map())
 			assert.Equal(t, c.prune == invalid, err != nil)
 		})
 	}

@@ -46,7 +46,7 @@ func (inv *Inventory) SetReferences(references References) { inv.owner.Reference
 // ReferenceOwnerOf returns the namespace and name of the owner with References that live's marks name. The marks
 // may be copied or forged.
 func ReferenceOwnerOf(live *object.Live) types.NamespacedName {
-	_, owner := ReferenceMarks(live.Labels, live.Annotations)
+	_, owner := ReferenceMarks(live.Labels.Map(), live.Annotations.Map())
 	return owner
 }
 
@@ -59,11 +59,11 @@ func ReferenceMarks(labels, annotations map[string]string) (kind string, owner t
 func referenceKey(uid types.UID, namespace string) string { return string(uid) + ":" + namespace }
 
 func referenceKeys(live *object.Live) []string {
-	uid, labelled := live.Labels[labelReferenceUID]
+	uid, labelled := live.Labels.Lookup(labelReferenceUID)
 	if !labelled {
 		return nil
 	}
-	return []string{referenceKey(types.UID(uid), live.Labels[labelTargetNamespace]), referenceKey(types.UID(uid), "")}
+	return []string{referenceKey(types.UID(uid), live.Labels.Get(labelTargetNamespace)), referenceKey(types.UID(uid), "")}
 }
 
 func (o Owner) referenceOwnerName() string { return o.References.Namespaced.Kind + "/" + o.Name }
@@ -98,7 +98,7 @@ func (o Owner) controls(live *object.Live) bool {
 	if live.Controller == "" || live.Controller != o.References.of(live.ID).UID {
 		return false
 	}
-	if own, stamped := live.Annotations[annotationReferenceStamp]; stamped && own != stamp(live.ID) {
+	if own, stamped := live.Annotations.Lookup(annotationReferenceStamp); stamped && own != stamp(live.ID) {
 		return false
 	}
 	keys := referenceKeys(live)
@@ -119,15 +119,15 @@ func (inv *Inventory) claimByReference(live *object.Live) error {
 		}
 		return belongsTo(controller.Kind + " " + controller.Name)
 	}
-	if ref, referenced := live.Annotations[AnnotationRef]; referenced {
+	if ref, referenced := live.Annotations.Lookup(AnnotationRef); referenced {
 		return belongsTo("TemplateInstance " + ref + " of " + strings.TrimSuffix(Prefix, "/"))
 	}
-	marked := live.Annotations[annotationReferenceOwner] == o.referenceOwnerName() && live.Annotations[annotationReferenceStamp] == stamp(live.ID) &&
-		live.Labels[labelTargetNamespace] == o.Namespace
+	marked := live.Annotations.Get(annotationReferenceOwner) == o.referenceOwnerName() && live.Annotations.Get(annotationReferenceStamp) == stamp(live.ID) &&
+		live.Labels.Get(labelTargetNamespace) == o.Namespace
 	if marked || inv.isKnownUID(live) {
 		return nil
 	}
-	if live.Annotations[AnnotationHelmRelease] != "" {
+	if live.Annotations.Get(AnnotationHelmRelease) != "" {
 		return belongsToHelm(live)
 	}
 	return &ConflictError{"it already exists and this instance does not own it; delete it, or render another name"}

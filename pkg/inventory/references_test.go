@@ -32,10 +32,10 @@ func TestMarkWithReferences(t *testing.T) {
 	live := configMap(ownedBy(other), neighbour.Mark, without("finalizers"), inShop.Mark, inShop.Mark)
 	assert.Equal(t, map[string]string{
 		"templates.stakater.com/instance-uid": "app-uid", "templates.stakater.com/target-namespace": "shop",
-	}, live.Labels)
+	}, live.Labels.Map())
 	assert.Equal(t, map[string]string{
 		"templates.stakater.com/instance": "ClusterTemplateInstance/app", "templates.stakater.com/object": "/ConfigMap/shop/settings",
-	}, live.Annotations)
+	}, live.Annotations.Map())
 	assert.Empty(t, live.Finalizers)
 	assert.Equal(t, []metav1.OwnerReference{other, references.Namespaced}, live.Decode().GetOwnerReferences())
 	assert.Equal(t, references.Cluster.UID, clusterRole(inShop.Mark).Controller)

@@ -50,5 +50,5 @@ func setOf(live *object.Live) string {
 	if live.ID.Kind != "TemplateInstance" {
 		return ""
 	}
-	return live.Annotations[AnnotationSetRef]
+	return live.Annotations.Get(AnnotationSetRef)
 }

@@ -32,7 +32,7 @@ func StepOf(annotations map[string]string) (int, error) {
 func (inv *Inventory) TearDownInSteps(ctx context.Context, items []Item, unordered func(Item) bool) (disposals []*Disposal, lingering, untouched []Item) {
 	steps := map[int][]Item{}
 	for _, item := range items {
-		step, _ := StepOf(item.Annotations) // Anyone can edit a live annotation, and that must not block the teardown.
+		step, _ := StepOf(item.Annotations.Map()) // Anyone can edit a live annotation, and that must not block the teardown.
 		steps[step] = append(steps[step], item)
 	}
 	order := slices.Sorted(maps.Keys(steps))

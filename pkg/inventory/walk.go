@@ -140,7 +140,7 @@ func (inv *Inventory) fetchUncached(ctx context.Context, found map[object.ID]Ite
 			inv.dropWritten(id)
 		default:
 			found[id] = Item{Live: live, Resource: kind.Resource}
-			if _, watched := live.Labels[LabelUID]; !watched && hasFinalizer(live) {
+			if !live.Labels.Has(LabelUID) && hasFinalizer(live) {
 				inv.enqueueUnlabelled(found[id])
 			}
 		}

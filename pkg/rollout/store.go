@@ -168,7 +168,7 @@ func (s *Store) Keep(ctx context.Context, template *v2alpha1.Template, names set
 }
 
 func isUpToDate(stored *object.Live, revision *Revision) bool {
-	return stored != nil && storedAsAccount(stored) == revision.asAccount && stored.Annotations[digestAnnotation] == revision.ChartDigest
+	return stored != nil && storedAsAccount(stored) == revision.asAccount && stored.Annotations.Get(digestAnnotation) == revision.ChartDigest
 }
 
 // HasStored reports whether any revision of a Template is stored.
@@ -178,7 +178,7 @@ func (s *Store) HasStored(template *v2alpha1.Template) bool { return len(s.store
 func (s *Store) Templates() sets.Set[types.NamespacedName] {
 	owners := sets.Set[types.NamespacedName]{}
 	for _, live := range s.secrets.Informer.List() {
-		if namespace, name, ok := strings.Cut(live.Annotations[ownerAnnotation], "/"); ok {
+		if namespace, name, ok := strings.Cut(live.Annotations.Get(ownerAnnotation), "/"); ok {
 			owners.Insert(types.NamespacedName{Namespace: namespace, Name: name})
 		}
 	}
@@ -237,7 +237,7 @@ func (s *Store) Drop(ctx context.Context, template types.NamespacedName) error {
 func (s *Store) remove(ctx context.Context, template types.NamespacedName, keep func(secret string) bool) error {
 	errs := []error{s.removeUncertainWrites(ctx, template, keep)}
 	for _, live := range s.secrets.Informer.List() {
-		if live.Annotations[ownerAnnotation] != template.String() || keep(live.ID.Name) {
+		if live.Annotations.Get(ownerAnnotation) != template.String() || keep(live.ID.Name) {
 			continue
 		}
 		if err := s.secrets.Client.Delete(ctx, live.ID.Name, metav1.DeleteOptions{}); client.IgnoreNotFound(err) != nil {
@@ -285,7 +285,7 @@ func (s *Store) read(template *v2alpha1.Template, name string) *Revision {
 	}
 	packed, _ := s.secrets.Data(live) // The server accepts nothing but base64.
 	unpacked, err := gzip.NewReader(bytes.NewReader(packed))
-	revision := &Revision{asAccount: storedAsAccount(live), ChartDigest: live.Annotations[digestAnnotation]}
+	revision := &Revision{asAccount: storedAsAccount(live), ChartDigest: live.Annotations.Get(digestAnnotation)}
 	if err != nil || json.NewDecoder(unpacked).Decode(revision) != nil {
 		return nil
 	}
@@ -293,7 +293,7 @@ func (s *Store) read(template *v2alpha1.Template, name string) *Revision {
 }
 
 func storedAsAccount(secret *object.Live) bool {
-	return secret.Annotations[accountAnnotation] != "false"
+	return secret.Annotations.Get(accountAnnotation) != "false"
 }
 
 // pack returns the data of a revision's Secret. What is stored and readable stays, so that a change of the annotations

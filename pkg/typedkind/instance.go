@@ -133,7 +133,7 @@ func (k Kind) CheckOwner(instance *v2alpha1.TemplateInstance, key secretstore.Ke
 func IsUpToDate(instance *v2alpha1.TemplateInstance, typed *object.Live, key secretstore.Key) bool {
 	mark := MarkOf(instance)
 	return mark.Signed(key) && mark.Covers(instance) && mark.UID == typed.UID && mark.Generation == typed.Generation &&
-		maps.Equal(mark.Labels, typed.Labels) && maps.Equal(mark.Annotations, typed.Annotations) &&
+		maps.Equal(mark.Labels, typed.Labels.Map()) && maps.Equal(mark.Annotations, typed.Annotations.Map()) &&
 		instance.Labels[LabelKind] == mark.Kind && len(instance.OwnerReferences) == 0 &&
-		!slices.ContainsFunc(requestAnnotations, func(name string) bool { return instance.Annotations[name] != typed.Annotations[name] })
+		!slices.ContainsFunc(requestAnnotations, func(name string) bool { return instance.Annotations[name] != typed.Annotations.Get(name) })
 }

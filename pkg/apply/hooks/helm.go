@@ -16,7 +16,7 @@ import (
 func (r *Runner) removeInherited(ctx context.Context, h *hook) error {
 	inv := r.Applier.Inventory
 	old := inventory.Item{Live: inv.Cached(h.Kind.Resource, h.ID), Resource: h.Kind.Resource}
-	if old.Live == nil || old.Terminating || !inv.Inherits(old.Live) || old.Annotations[annotationEvents] == "" {
+	if old.Live == nil || old.Terminating || !inv.Inherits(old.Live) || old.Annotations.Get(annotationEvents) == "" {
 		return nil
 	}
 	if replaced := runs(h.ID) || (old.PruneDeletes() && (h.has(beforeCreation) || h.has(onSuccess))); !replaced {

@@ -46,7 +46,7 @@ func endPolicy(live *object.Live) string {
 }
 
 func statesPolicy(live *object.Live, policy string) bool {
-	return slices.ContainsFunc(strings.Split(live.Annotations[annotationPolicies], ","), func(stated string) bool {
+	return slices.ContainsFunc(strings.Split(live.Annotations.Get(annotationPolicies), ","), func(stated string) bool {
 		return strings.EqualFold(strings.TrimSpace(stated), policy)
 	})
 }

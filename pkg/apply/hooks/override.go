@@ -56,8 +56,8 @@ func (r *Runner) markOfLastWrite(h *hook, p *Progress, live *object.Live) string
 		}
 	}
 	// After a restore, only the object tells that the hook has run.
-	if p.Complete && live != nil && live.Annotations[annotationEvents] == h.Body().GetAnnotations()[annotationEvents] {
-		return live.Annotations[annotationRun]
+	if p.Complete && live != nil && live.Annotations.Get(annotationEvents) == h.Body().GetAnnotations()[annotationEvents] {
+		return live.Annotations.Get(annotationRun)
 	}
 	return ""
 }
@@ -71,7 +71,7 @@ func (r *Runner) KeepHookFields(ctx context.Context, objects []*apply.Object) er
 	}
 	for _, o := range objects {
 		live := o.Live()
-		if live == nil || o.Skipped || !IsHook(live) || !strings.Contains(live.Annotations[annotationEvents], "post-") ||
+		if live == nil || o.Skipped || !IsHook(live) || !strings.Contains(live.Annotations.Get(annotationEvents), "post-") ||
 			o.Body().GetAnnotations()[annotationRun] != "" {
 			continue
 		}

@@ -26,7 +26,7 @@ const (
 var pod = schema.GroupKind{Kind: "Pod"}
 
 // IsHook reports whether a live object was made as a hook.
-func IsHook(live *object.Live) bool { return live.Annotations[annotationRun] != "" }
+func IsHook(live *object.Live) bool { return live.Annotations.Get(annotationRun) != "" }
 
 // Progress is how far one run of a chart's hooks has got. Its owner stores it.
 type Progress struct {
@@ -79,7 +79,7 @@ func (p *Progress) indexOf(live *object.Live) (int32, bool) {
 	if live == nil || !IsHook(live) {
 		return 0, false
 	}
-	text, ours := strings.CutPrefix(live.Annotations[annotationRun], p.prefix())
+	text, ours := strings.CutPrefix(live.Annotations.Get(annotationRun), p.prefix())
 	index, err := strconv.ParseInt(text, 10, 32)
 	return int32(index), ours && err == nil
 }

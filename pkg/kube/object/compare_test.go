@@ -4,9 +4,27 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/json"
 )
+
+func TestDecodeGivesBackTheObject(t *testing.T) {
+	for why, text := range map[string]string{
+		"every field that is held apart": `{"apiVersion":"apps/v1","kind":"Deployment","metadata":{"annotations":{"a":""},"finalizers":["x","y"],` +
+			`"generation":2,"labels":{"a":"1","b":"2"},"name":"web","namespace":"shop","resourceVersion":"7","uid":"u"},"spec":{"name":"other"}}`,
+		"empty ones":            `{"kind":"","metadata":{"annotations":{},"finalizers":[],"labels":{},"namespace":""}}`,
+		"ones of a wrong type":  `{"apiVersion":"a/b/c","kind":"Pod","metadata":{"finalizers":[1],"name":5}}`,
+		"no metadata":           `{"apiVersion":"v1","kind":"Pod"}`,
+		"metadata is no object": `{"metadata":"web"}`,
+	} {
+		u := &unstructured.Unstructured{}
+		require.NoError(t, json.Unmarshal([]byte(text), &u.Object), why)
+		assert.JSONEq(t, text, string(Encode(Snapshot(u).Decode().Object)), why)
+		assert.JSONEq(t, text, string(Encode(u.Object)), "the original keeps %s", why)
+	}
+}
 
 func TestEqualSeesEveryPartOfASnapshot(t *testing.T) {
 	snapshot := func(edit func(*unstructured.Unstructured)) *Live {

@@ -23,8 +23,8 @@ type Live struct {
 	ResourceVersion string
 	Generation      int64
 	Terminating     bool
-	Labels          map[string]string
-	Annotations     map[string]string
+	Labels          Pairs
+	Annotations     Pairs
 	Finalizers      []string
 	// Controller is the UID of the object's controlling owner, if it has one.
 	Controller types.UID
@@ -32,7 +32,7 @@ type Live struct {
 	// field together with the operator.
 	OtherWriters, Shared bool
 
-	// body is the object without its labels, annotations and managedFields.
+	// body is the object without its managedFields, and without the strings that the fields above hold.
 	body []byte
 	// applied is the operator's own entry in managedFields, if there is one. Equal entries share one copy.
 	applied unique.Handle[string]
@@ -49,9 +49,15 @@ func Snapshot(u *unstructured.Unstructured) *Live {
 		ResourceVersion: u.GetResourceVersion(),
 		Generation:      u.GetGeneration(),
 		Terminating:     u.GetDeletionTimestamp() != nil,
-		Labels:          u.GetLabels(),
-		Annotations:     u.GetAnnotations(),
+		Labels:          PairsOf(u.GetLabels()),
+		Annotations:     PairsOf(u.GetAnnotations()),
 		Finalizers:      u.GetFinalizers(),
+	}
+	for _, common := range []*string{&live.APIVersion, &live.ID.Group, &live.ID.Kind, &live.ID.Namespace} {
+		*common = intern(*common)
+	}
+	for i, name := range live.Finalizers {
+		live.Finalizers[i] = intern(name)
 	}
 	if controller := metav1.GetControllerOfNoCopy(u); controller != nil {
 		live.Controller = controller.UID
@@ -61,12 +67,41 @@ func Snapshot(u *unstructured.Unstructured) *Live {
 		live.applied = unique.Make(string(Encode(entry)))
 	}
 	live.OtherWriters, live.Shared = otherWriters(u)
-	body := WithOwnMetadata(u).Object
-	for _, key := range []string{"labels", "annotations", "managedFields"} {
-		unstructured.RemoveNestedField(body, "metadata", key)
-	}
-	live.body = Encode(body)
+	live.body = Encode(live.remainderOf(u))
 	return live
+}
+
+// intern returns a copy of text that many snapshots share.
+func intern(text string) string { return unique.Make(text).Value() }
+
+// remainderOf returns the part of u that goes into body. Decode puts the rest back.
+func (l *Live) remainderOf(u *unstructured.Unstructured) map[string]any {
+	body := WithOwnMetadata(u).Object
+	metadata, _ := body["metadata"].(map[string]any)
+	for _, key := range []string{"labels", "annotations", "managedFields"} {
+		delete(metadata, key)
+	}
+	if len(l.Finalizers) > 0 {
+		delete(metadata, "finalizers")
+	}
+	l.eachIdentifier(body, func(parent map[string]any, key, _ string) { delete(parent, key) })
+	return body
+}
+
+// eachIdentifier calls visit for the strings that identify the object, each with its place in body.
+func (l *Live) eachIdentifier(body map[string]any, visit func(parent map[string]any, key, value string)) {
+	visitIfSet := func(parent map[string]any, key, value string) {
+		if value != "" {
+			visit(parent, key, value)
+		}
+	}
+	metadata, _ := body["metadata"].(map[string]any)
+	visitIfSet(body, "apiVersion", l.APIVersion)
+	visitIfSet(body, "kind", l.ID.Kind)
+	visitIfSet(metadata, "namespace", l.ID.Namespace)
+	visitIfSet(metadata, "name", l.ID.Name)
+	visitIfSet(metadata, "uid", string(l.UID))
+	visitIfSet(metadata, "resourceVersion", l.ResourceVersion)
 }
 
 // DropLastApplied removes kubectl's copy of the object.
@@ -89,8 +124,12 @@ func (l *Live) Decode() *unstructured.Unstructured {
 	if metadata, ok := u.Object["metadata"].(map[string]any); ok && l.applied != (unique.Handle[string]{}) {
 		metadata["managedFields"] = []any{l.parse([]byte(l.applied.Value()))}
 	}
-	u.SetLabels(l.Labels)
-	u.SetAnnotations(l.Annotations)
+	l.eachIdentifier(u.Object, func(parent map[string]any, key, value string) { parent[key] = value })
+	if len(l.Finalizers) > 0 {
+		u.SetFinalizers(l.Finalizers)
+	}
+	u.SetLabels(l.Labels.Map())
+	u.SetAnnotations(l.Annotations.Map())
 	return u
 }
 

@@ -3,7 +3,6 @@ package secretstore
 import (
 	"context"
 	"errors"
-	"maps"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -22,7 +21,7 @@ func binding(namespace types.UID, record *object.Live) string {
 }
 
 func bindingOf(record *object.Live) (namespace, own types.UID) {
-	first, second, _ := strings.Cut(record.Annotations[recordBinding], "/")
+	first, second, _ := strings.Cut(record.Annotations.Get(recordBinding), "/")
 	return types.UID(first), types.UID(second)
 }
 
@@ -88,7 +87,7 @@ func (r *Records) bindIfTerminating(ctx context.Context, record *object.Live, na
 	if err != nil {
 		return err
 	}
-	annotations := maps.Clone(record.Annotations)
+	annotations := record.Annotations.Map()
 	annotations[recordBinding] = binding(namespace.UID, record)
 	return r.secrets.Write(ctx, record.ID.Name, data, annotations, record)
 }

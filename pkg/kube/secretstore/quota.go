@@ -125,7 +125,7 @@ func (q *Quota) recount() {
 		for _, secret := range kind.Informer.List() {
 			c := last[secret.ID.Name]
 			if !c.writing && c.version != secret.ResourceVersion {
-				c = charge{namespace: kind.namespaceOf(secret.Annotations), bytes: kind.costOfStored(secret), version: secret.ResourceVersion}
+				c = charge{namespace: kind.namespaceOf(secret.Annotations.Map()), bytes: kind.costOfStored(secret), version: secret.ResourceVersion}
 			}
 			q.charges[secret.ID.Name] = c
 		}

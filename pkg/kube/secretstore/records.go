@@ -72,7 +72,7 @@ func (r *Records) Get(instance types.NamespacedName) ([]byte, error) {
 // Publisher returns the namespace that PutFrom named for an instance's record, or "".
 func (r *Records) Publisher(instance types.NamespacedName) string {
 	if live, _ := r.live(instance); live != nil { // Get reports the error.
-		return live.Annotations[recordPublisher]
+		return live.Annotations.Get(recordPublisher)
 	}
 	return ""
 }
@@ -89,7 +89,7 @@ func (r *Records) Owners() []types.NamespacedName {
 }
 
 func ownerOf(record *object.Live) types.NamespacedName {
-	namespace, name, _ := strings.Cut(record.Annotations[recordOwner], "/")
+	namespace, name, _ := strings.Cut(record.Annotations.Get(recordOwner), "/")
 	return types.NamespacedName{Namespace: namespace, Name: name}
 }
 
@@ -126,8 +126,8 @@ func (r *Records) PutFrom(ctx context.Context, instance types.NamespacedName, re
 // holds lets a record that an earlier release has stored stay unbound, so that an upgrade writes none.
 func (r *Records) holds(live *object.Live, record []byte, annotations map[string]string) bool {
 	stored, err := r.secrets.Data(live)
-	has, wanted := live.Annotations[recordBinding], annotations[recordBinding]
-	return err == nil && bytes.Equal(stored, record) && live.Annotations[recordPublisher] == annotations[recordPublisher] &&
+	has, wanted := live.Annotations.Get(recordBinding), annotations[recordBinding]
+	return err == nil && bytes.Equal(stored, record) && live.Annotations.Get(recordPublisher) == annotations[recordPublisher] &&
 		(has == wanted || has == "" || wanted == "")
 }
 

@@ -36,7 +36,7 @@ func configMap(text string) *unstructured.Unstructured {
 	return u
 }
 
-func ownersOf(live *object.Live) []string { return strings.Fields(live.Annotations["owners"]) }
+func ownersOf(live *object.Live) []string { return strings.Fields(live.Annotations.Get("owners")) }
 
 // describe writes objects as sorted "name@resourceVersion".
 func describe(objects ...*object.Live) string {

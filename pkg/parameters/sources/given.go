@@ -28,7 +28,7 @@ func (g *Given) Select(target watch.Target) ([]*object.Live, error) {
 	}
 	return slices.DeleteFunc(slices.Clone(g.Objects), func(live *object.Live) bool {
 		kind, err := g.Kinds.Find(live.ID.GroupKind().WithVersion(target.Resource.Version))
-		return err != nil || kind.Resource != target.Resource || !selector.Matches(labels.Set(live.Labels)) ||
+		return err != nil || kind.Resource != target.Resource || !selector.Matches(live.Labels) ||
 			(target.Namespace != "" && target.Namespace != live.ID.Namespace) || (target.Name != "" && target.Name != live.ID.Name)
 	}), nil
 }

@@ -35,7 +35,7 @@ func (r Request) judge(live *object.Live, reason, message string) apply.Verdict 
 	switch kind := live.ID.GroupKind(); {
 	case reason == v2alpha1.ReasonDegraded:
 		// One with a TTL is not created again, and strict mode refuses the deletion.
-		if kind == object.Job && apply.FinishedJob(live) == "" && live.Labels[inventory.LabelStrict] == "" {
+		if kind == object.Job && apply.FinishedJob(live) == "" && live.Labels.Get(inventory.LabelStrict) == "" {
 			message += ", and runs again if it is deleted"
 		}
 		return apply.Verdict{Failed: true, Message: message}
@@ -62,7 +62,7 @@ func (r Request) awaitsFirstConsumer(live *object.Live) (bool, error) {
 	phase, _, _ := unstructured.NestedString(claim, "status", "phase")
 	className, _, _ := unstructured.NestedString(claim, "spec", "storageClassName")
 	volume, _, _ := unstructured.NestedString(claim, "spec", "volumeName")
-	if phase != string(corev1.ClaimPending) || className == "" || volume != "" || live.Terminating || live.Annotations[annotationSelectedNode] != "" {
+	if phase != string(corev1.ClaimPending) || className == "" || volume != "" || live.Terminating || live.Annotations.Get(annotationSelectedNode) != "" {
 		return false, nil
 	}
 	class, err := r.Read(watch.Target{Resource: storagev1.SchemeGroupVersion.WithResource("storageclasses"), Name: className})

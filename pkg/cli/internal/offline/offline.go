@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -215,7 +214,7 @@ func (r *Renderer) namespace(name string) (*corev1.Namespace, bool) {
 	namespace.Name, namespace.Labels = name, map[string]string{corev1.LabelMetadataName: name}
 	live := r.find(object.ID{Kind: object.Namespace.Kind, Name: name})
 	if live != nil {
-		namespace.Labels, namespace.Annotations = maps.Clone(live.Labels), maps.Clone(live.Annotations)
+		namespace.Labels, namespace.Annotations = live.Labels.Map(), live.Annotations.Map()
 	}
 	return namespace, live != nil
 }
