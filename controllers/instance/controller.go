@@ -52,11 +52,12 @@ type Reconciler struct {
 	ResyncInterval time.Duration
 	Workers        int
 
-	states   stateStore
-	backoff  workqueue.TypedRateLimiter[ctrl.Request]
-	deletion deletionCauses
-	loops    feedback.Graph
-	nesting  nesting
+	templates spec.TemplateStore
+	states    stateStore
+	backoff   workqueue.TypedRateLimiter[ctrl.Request]
+	deletion  deletionCauses
+	loops     feedback.Graph
+	nesting   nesting
 }
 
 // errIdle ends the reconcile of an instance that is frozen, suspended, or held with nothing to render.
@@ -72,6 +73,8 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 		return ctrl.Result{}, client.IgnoreNotFound(err)
 	}
 	state := r.stateFor(instance)
+	state.engine.Load(v2spec.StateOf(instance))
+	defer state.engine.Unload()
 	var err, maintainErr error
 	cause := state.begin(instance.ResourceVersion)
 	switch cause {

@@ -37,20 +37,17 @@ func (r *Reconciler) chooseTemplate(ctx context.Context, s *scope) error {
 }
 
 func (r *Reconciler) findTemplate(ctx context.Context, s *scope) error {
-	key, template := s.instance.TemplateKey(), &v2alpha1.Template{}
-	err := r.Client.Get(ctx, key, template, client.UnsafeDisableDeepCopy)
-	if apierrors.IsNotFound(err) {
+	key := s.instance.TemplateKey()
+	template := r.templates.Get(key)
+	if template == nil {
 		// An instance that is applied together with its Template may reach the cache first, so the server is
 		// asked once before status calls the Template missing.
 		last := s.conditions.Get(v2alpha1.ConditionTemplateResolved)
-		if (last == nil || last.Reason != v2alpha1.ReasonTemplateNotFound) && r.APIReader.Get(ctx, key, template) == nil {
+		if (last == nil || last.Reason != v2alpha1.ReasonTemplateNotFound) && r.APIReader.Get(ctx, key, &v2alpha1.Template{}) == nil {
 			return await.For(await.Cache, "the cache to show Template %s", key)
 		}
 		return &v2spec.Failure{Condition: v2alpha1.ConditionTemplateResolved, Reason: v2alpha1.ReasonTemplateNotFound,
 			Err: fmt.Errorf("Template %s does not exist; create it, or correct spec.templateRef", key)} //nolint:staticcheck // It starts with a kind.
-	}
-	if err != nil {
-		return err
 	}
 	s.template, s.modeKnown = template, true
 	s.state.engine.Inventory.SetStrict(template.Spec.SyncMode() == v2alpha1.SyncModeStrict && r.Webhooks.Enabled())

@@ -71,7 +71,6 @@ func newScope(instance *v2alpha1.TemplateInstance, state *instanceState, cause t
 		frozen: instance.Annotations[v2alpha1.FrozenAnnotation], stored: v2spec.StateOf(instance), knownReads: map[readsKey]reads.Set{},
 	}
 	s.conditions = status.Conditions{List: &s.status.Conditions, Generation: instance.Generation}
-	state.engine.Load(s.stored)
 	return s
 }
 

@@ -36,6 +36,10 @@ type workQueue = workqueue.TypedRateLimitingInterface[ctrl.Request]
 func (r *Reconciler) Setup(ctx context.Context, mgr ctrl.Manager) error {
 	r.backoff = await.NewBackoff[ctrl.Request]()
 	r.deletion.cache, r.deletion.server = r.Instances, r.APIReader
+	var err error
+	if r.templates, err = spec.NewTemplateStore(ctx, mgr.GetCache()); err != nil {
+		return err
+	}
 	if err := r.nesting.setup(ctx, r.Client, mgr.GetFieldIndexer()); err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package manager
 
 import (
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -46,6 +47,11 @@ func trim(obj any) (any, error) {
 	// A watch leaves the kind empty, and operator-lib's handler labels its metric with it.
 	if template, ok := obj.(*v2alpha1.Template); ok {
 		template.SetGroupVersionKind(v2alpha1.GroupVersion.WithKind("Template"))
+	}
+	// Decoding grows a list by doubling it, which leaves up to half of it unused.
+	if instance, ok := obj.(*v2alpha1.TemplateInstance); ok {
+		status := &instance.Status
+		status.Conditions, status.RenderedResources = slices.Clone(status.Conditions), slices.Clone(status.RenderedResources)
 	}
 	return obj, nil
 }

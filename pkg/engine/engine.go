@@ -114,6 +114,9 @@ func (i *Instance) Load(state State) {
 	i.Inventory.SetStored(stored)
 }
 
+// Unload ends a reconcile. What the instance has stored need not stay in memory a second time until the next Load.
+func (i *Instance) Unload() { i.Inventory.SetStored(inventory.Stored{}) }
+
 // ownedObjects returns the objects that the watches show to be the instance's. With an error, the list
 // lacks the kinds that the error names.
 func (i *Instance) ownedObjects() ([]*object.Live, error) {

@@ -153,7 +153,7 @@ func (inv *Inventory) Delete(ctx context.Context, item Item) error {
 		// A Job would otherwise leave its Pods behind.
 		PropagationPolicy: ptr.To(metav1.DeletePropagationBackground),
 	})
-	if informer := inv.informers[item.Resource]; informer != nil && err == nil {
+	if informer := inv.informerOf(item.Resource); informer != nil && err == nil {
 		informer.Drop(live)
 	} else if informer != nil {
 		informer.Put(live)
@@ -179,7 +179,7 @@ func (o Owner) orphanPatch(live *object.Live) metadataPatch {
 
 func (inv *Inventory) orphan(ctx context.Context, item Item) error {
 	live, err := inv.patch(ctx, item, inv.owner.orphanPatch(item.Live))
-	if informer := inv.informers[item.Resource]; informer != nil && err == nil {
+	if informer := inv.informerOf(item.Resource); informer != nil && err == nil {
 		informer.Drop(live)
 	}
 	return err

@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"slices"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -30,7 +31,7 @@ type Inventory struct {
 	owner     Owner
 	stored    Stored
 	watches   *watch.Set
-	informers map[schema.GroupVersionResource]*watch.Informer
+	informers []*watch.Informer
 	// emptyKinds holds the tracked kinds that are known to have no objects left, and so need no watch.
 	emptyKinds sets.Set[schema.GroupKind]
 	// checked holds the listed objects that CheckCandidates has already looked for.
@@ -50,7 +51,6 @@ func (s *Store) Open(owner Owner, enqueue func()) *Inventory {
 		Store:      s,
 		owner:      owner,
 		watches:    s.hub.NewSet(watch.Subscriber{Key: owner.Key(), Enqueue: enqueue}),
-		informers:  map[schema.GroupVersionResource]*watch.Informer{},
 		emptyKinds: sets.Set[schema.GroupKind]{},
 		checked:    sets.Set[object.ID]{},
 		written:    map[object.ID]types.UID{},
@@ -73,9 +73,26 @@ func (inv *Inventory) Owner() Owner { return inv.owner }
 // owner later.
 func (inv *Inventory) Watch(kind discovery.Kind) error {
 	informer, err := inv.watches.Open(watch.Target{Resource: kind.Resource, LabelSelector: inv.owner.selector()})
-	inv.informers[kind.Resource] = informer
+	if inv.informerOf(kind.Resource) != informer {
+		inv.dropInformer(kind.Resource)
+		inv.informers = append(inv.informers, informer)
+	}
 	inv.emptyKinds.Delete(kind.GVK.GroupKind())
 	return rbac.Explain(err, kind.Resource.GroupResource())
+}
+
+// informerOf returns nil for a resource that is not watched.
+func (inv *Inventory) informerOf(resource schema.GroupVersionResource) *watch.Informer {
+	for _, informer := range inv.informers {
+		if informer.Target().Resource == resource {
+			return informer
+		}
+	}
+	return nil
+}
+
+func (inv *Inventory) dropInformer(resource schema.GroupVersionResource) {
+	inv.informers = slices.DeleteFunc(inv.informers, func(informer *watch.Informer) bool { return informer.Target().Resource == resource })
 }
 
 // RetainWatches stops the watches of all kinds but the rendered ones. Call it only after a reconcile that pruned
@@ -93,7 +110,7 @@ func (inv *Inventory) RetainWatches(rendered sets.Set[discovery.Kind]) {
 	}
 	inv.watches.Retain(func(target watch.Target) bool {
 		if !inUse.Has(target.Resource) {
-			delete(inv.informers, target.Resource)
+			inv.dropInformer(target.Resource)
 		}
 		return inUse.Has(target.Resource)
 	})
@@ -102,7 +119,7 @@ func (inv *Inventory) RetainWatches(rendered sets.Set[discovery.Kind]) {
 // Cached returns an object of a watched kind if it carries our label, whoever owns it, or else one that is
 // being inherited.
 func (inv *Inventory) Cached(resource schema.GroupVersionResource, id object.ID) *object.Live {
-	if informer := inv.informers[resource]; informer != nil {
+	if informer := inv.informerOf(resource); informer != nil {
 		if live := informer.Get(id.Namespace, id.Name); live != nil {
 			return live
 		}
@@ -112,7 +129,7 @@ func (inv *Inventory) Cached(resource schema.GroupVersionResource, id object.ID)
 
 // NoteWrite records the server's answer to a write that left an object marked as the owner's.
 func (inv *Inventory) NoteWrite(item Item) {
-	if informer := inv.informers[item.Resource]; informer != nil {
+	if informer := inv.informerOf(item.Resource); informer != nil {
 		informer.Put(item.Live)
 	}
 	inv.NoteOwned(item.Live)

@@ -36,7 +36,7 @@ func (inv *Inventory) findCandidates() (map[object.ID]Item, map[schema.GroupKind
 		switch unserved := errors.Is(err, discovery.ErrNotServed) || apierrors.IsNotFound(err); {
 		case err == nil:
 			searched[gvk.GroupKind()] = kind
-			for _, live := range inv.informers[kind.Resource].ByKey(inv.owner.Key()) {
+			for _, live := range inv.informerOf(kind.Resource).ByKey(inv.owner.Key()) {
 				found[live.ID] = Item{Live: live, Resource: kind.Resource}
 			}
 		case (unserved || apierrors.IsForbidden(err)) && inv.stored.Complete && !inv.lists(gvk.GroupKind()):
@@ -62,7 +62,7 @@ func (inv *Inventory) onePerKind() []schema.GroupVersionKind {
 		i := slices.IndexFunc(picked, func(p schema.GroupVersionKind) bool { return p.GroupKind() == gvk.GroupKind() })
 		if i < 0 {
 			picked = append(picked, gvk)
-		} else if kind, err := inv.kinds.Nearest(gvk); err == nil && inv.informers[kind.Resource] != nil {
+		} else if kind, err := inv.kinds.Nearest(gvk); err == nil && inv.informerOf(kind.Resource) != nil {
 			picked[i] = gvk
 		}
 	}

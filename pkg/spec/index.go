@@ -26,13 +26,9 @@ type InstanceIndex struct{ indexer toolscache.Indexer }
 
 // NewInstanceIndex adds the index to a cache that has yet to start.
 func NewInstanceIndex(ctx context.Context, informers cache.Informers) (InstanceIndex, error) {
-	informer, err := informers.GetInformer(ctx, &v2alpha1.TemplateInstance{})
+	shared, err := sharedInformer(ctx, informers, &v2alpha1.TemplateInstance{})
 	if err != nil {
 		return InstanceIndex{}, err
-	}
-	shared, ok := informer.(toolscache.SharedIndexInformer)
-	if !ok {
-		return InstanceIndex{}, fmt.Errorf("the informer of instances is a %T, which does not expose its index", informer)
 	}
 	return InstanceIndex{shared.GetIndexer()}, shared.AddIndexers(toolscache.Indexers{byTemplate: func(obj any) ([]string, error) {
 		switch instance, ok := obj.(*v2alpha1.TemplateInstance); {
@@ -44,6 +40,18 @@ func NewInstanceIndex(ctx context.Context, informers cache.Informers) (InstanceI
 			return []string{instance.TemplateKey().String()}, nil
 		}
 	}})
+}
+
+func sharedInformer(ctx context.Context, informers cache.Informers, kind client.Object) (toolscache.SharedIndexInformer, error) {
+	informer, err := informers.GetInformer(ctx, kind)
+	if err != nil {
+		return nil, err
+	}
+	shared, ok := informer.(toolscache.SharedIndexInformer)
+	if !ok {
+		return nil, fmt.Errorf("the informer of %T is a %T, which does not expose its index", kind, informer)
+	}
+	return shared, nil
 }
 
 // Of returns the instances that refer to a Template.
@@ -67,6 +75,26 @@ func (x InstanceIndex) find(value string) []*v2alpha1.TemplateInstance {
 		instances[i], _ = obj.(*v2alpha1.TemplateInstance) // Nothing else is indexed.
 	}
 	return instances
+}
+
+// TemplateStore finds Templates in the manager's cache, once that has synced. Unlike a Get it copies none, so that
+// all instances of a Template can hold on to the same one. It is the cache's own: do not change it.
+type TemplateStore struct{ store toolscache.Store }
+
+// NewTemplateStore returns the store of a cache.
+func NewTemplateStore(ctx context.Context, informers cache.Informers) (TemplateStore, error) {
+	shared, err := sharedInformer(ctx, informers, &v2alpha1.Template{})
+	if err != nil {
+		return TemplateStore{}, err
+	}
+	return TemplateStore{shared.GetStore()}, nil
+}
+
+// Get returns a Template, or nil.
+func (s TemplateStore) Get(key types.NamespacedName) *v2alpha1.Template {
+	found, _, _ := s.store.GetByKey(key.String()) // An informer's store returns no errors.
+	template, _ := found.(*v2alpha1.Template)
+	return template
 }
 
 // Strict returns the Templates whose sync mode is strict. They are the cache's own: do not change them.
