@@ -2,16 +2,23 @@ package manager
 
 import (
 	"os"
+	"runtime"
 	"runtime/debug"
 )
 
-// gcPercent trades a little CPU for memory. With Go's default of 100, `make bench` peaks at 140 MiB and
-// misses its target of 130 MiB.
+// gcPercent trades a little CPU for memory: with Go's default of 100, the heap peaks a quarter higher.
 const gcPercent = 60
 
 // setGCPercent applies gcPercent, unless the user has set GOGC.
 func setGCPercent() {
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(gcPercent)
+	}
+}
+
+// stopUnusedProfile spares the memory of a heap profile that nobody could fetch.
+func stopUnusedProfile(pprofAddress string) {
+	if pprofAddress == "" || pprofAddress == "0" {
+		runtime.MemProfileRate = 0
 	}
 }

@@ -48,6 +48,7 @@ func Command() *cobra.Command {
 			ctrl.SetLogger(logger)
 			klog.SetLogger(logger)
 			setGCPercent()
+			stopUnusedProfile(opts.pprofAddress)
 			return runManager(ctrl.SetupSignalHandler(), opts)
 		},
 	}

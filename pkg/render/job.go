@@ -45,7 +45,7 @@ func failedJob(err error) *Job {
 
 // setOutcome stores the outcome and estimates the memory that the job then holds.
 func (j *Job) setOutcome(result *Result, err error) {
-	const jobOverhead, documentOverhead = 512, 64
+	const jobOverhead, documentOverhead = 1024, 64
 	if j.task != nil && j.task.Chart != nil {
 		j.history = j.task.Chart.readHistory
 	}

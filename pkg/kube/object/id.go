@@ -3,6 +3,7 @@ package object
 
 import (
 	"cmp"
+	"unique"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -19,8 +20,12 @@ type ID struct {
 // IDOf returns the identity that u gives itself.
 func IDOf(u *unstructured.Unstructured) ID {
 	gvk := u.GroupVersionKind()
-	return ID{Group: gvk.Group, Kind: gvk.Kind, Namespace: u.GetNamespace(), Name: u.GetName()}
+	return ID{Group: intern(gvk.Group), Kind: intern(gvk.Kind), Namespace: intern(u.GetNamespace()), Name: intern(u.GetName())}
 }
+
+// intern returns a copy of text that is shared with other recent callers. It is for strings that are kept and that
+// repeat from one object to the next.
+func intern(text string) string { return unique.Make(text).Value() }
 
 // GroupKind returns the object's kind.
 func (id ID) GroupKind() schema.GroupKind {

@@ -44,7 +44,7 @@ func Snapshot(u *unstructured.Unstructured) *Live {
 	DropLastApplied(u)
 	live := &Live{
 		ID:              IDOf(u),
-		APIVersion:      u.GetAPIVersion(),
+		APIVersion:      intern(u.GetAPIVersion()),
 		UID:             u.GetUID(),
 		ResourceVersion: u.GetResourceVersion(),
 		Generation:      u.GetGeneration(),
@@ -52,9 +52,6 @@ func Snapshot(u *unstructured.Unstructured) *Live {
 		Labels:          PairsOf(u.GetLabels()),
 		Annotations:     PairsOf(u.GetAnnotations()),
 		Finalizers:      u.GetFinalizers(),
-	}
-	for _, common := range []*string{&live.APIVersion, &live.ID.Group, &live.ID.Kind, &live.ID.Namespace} {
-		*common = intern(*common)
 	}
 	for i, name := range live.Finalizers {
 		live.Finalizers[i] = intern(name)
@@ -70,9 +67,6 @@ func Snapshot(u *unstructured.Unstructured) *Live {
 	live.body = Encode(live.remainderOf(u))
 	return live
 }
-
-// intern returns a copy of text that many snapshots share.
-func intern(text string) string { return unique.Make(text).Value() }
 
 // remainderOf returns the part of u that goes into body. Decode puts the rest back.
 func (l *Live) remainderOf(u *unstructured.Unstructured) map[string]any {

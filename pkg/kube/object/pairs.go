@@ -25,7 +25,7 @@ func PairsOf(m map[string]string) Pairs {
 	}
 	items := make([]pair, 0, len(m))
 	for key, value := range m {
-		items = append(items, pair{unique.Make(key), value})
+		items = append(items, pair{unique.Make(key), intern(value)})
 	}
 	slices.SortFunc(items, func(a, b pair) int { return strings.Compare(a.key.Value(), b.key.Value()) })
 	return Pairs{items}

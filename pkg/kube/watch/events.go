@@ -25,6 +25,7 @@ func (inf *Informer) update(change func(*notifications) bool) {
 	}
 	for key := range b.enqueued {
 		switch subscriber := inf.subscribers[key]; {
+		case subscriber == nil:
 		case subscriber.EnqueueBulk != nil && len(b.enqueued) >= bulkThreshold:
 			enqueues = append(enqueues, subscriber.EnqueueBulk)
 		case subscriber.Enqueue != nil:

@@ -134,7 +134,7 @@ func TestAChangeThatConcernsManyIsEnqueuedInBulk(t *testing.T) {
 				if !c.withoutBulk {
 					subscriber.EnqueueBulk = f.subscriber("bulk").Enqueue
 				}
-				f.addSubscriber(subscriber)
+				f.addSubscriber(&subscriber)
 			}
 			f.play(list("10"))
 			enqueued := f.play(updateEvent("a@11 0"))

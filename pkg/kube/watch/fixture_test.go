@@ -89,7 +89,7 @@ func (f *fixture) subscriber(key string) Subscriber {
 func follow(keys ...string) step {
 	return func(f *fixture) {
 		for _, key := range keys {
-			f.addSubscriber(f.subscriber(key))
+			f.addSubscriber(new(f.subscriber(key)))
 		}
 	}
 }
@@ -97,7 +97,7 @@ func follow(keys ...string) step {
 // open subscribes and tries to read, as Set.Open does.
 func open(key string) step {
 	return func(f *fixture) {
-		f.addSubscriber(f.subscriber(key))
+		f.addSubscriber(new(f.subscriber(key)))
 		_ = f.ready(key)
 	}
 }

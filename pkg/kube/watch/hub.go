@@ -103,7 +103,7 @@ func (h *Hub) Hold(ctx context.Context, target Target, enqueue func()) (*Informe
 	}
 }
 
-func (h *Hub) subscribe(subscriber Subscriber, target Target) *Informer {
+func (h *Hub) subscribe(subscriber *Subscriber, target Target) *Informer {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	informer := h.informers[target]
@@ -160,7 +160,7 @@ func (s *Set) Follow(target Target) *Informer {
 		if s.informers == nil {
 			s.informers = sets.Set[*Informer]{}
 		}
-		informer = s.hub.subscribe(s.subscriber, target)
+		informer = s.hub.subscribe(&s.subscriber, target)
 		s.informers.Insert(informer)
 	}
 	return informer

@@ -23,7 +23,7 @@ type Informer struct {
 	retry chan struct{}
 
 	mu          sync.RWMutex
-	subscribers map[string]Subscriber
+	subscribers map[string]*Subscriber
 	// waiting holds the subscribers that found the informer without data.
 	waiting sets.Set[string]
 	// needFreshList holds the subscribers that subscribed while no watch was keeping the cache current. They are
@@ -54,7 +54,7 @@ func newInformer(hub *Hub, target Target, stop context.CancelFunc) *Informer {
 	return &Informer{
 		hub: hub, target: target, stop: stop, err: target.pending(),
 		retry:         make(chan struct{}, 1),
-		subscribers:   map[string]Subscriber{},
+		subscribers:   map[string]*Subscriber{},
 		waiting:       sets.Set[string]{},
 		needFreshList: map[string]bool{},
 		entries:       map[types.NamespacedName]entry{},
@@ -62,7 +62,7 @@ func newInformer(hub *Hub, target Target, stop context.CancelFunc) *Informer {
 	}
 }
 
-func (inf *Informer) addSubscriber(subscriber Subscriber) {
+func (inf *Informer) addSubscriber(subscriber *Subscriber) {
 	inf.mu.Lock()
 	defer inf.mu.Unlock()
 	inf.subscribers[subscriber.Key] = subscriber
