@@ -5,13 +5,13 @@ import (
 	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/rollout"
+	"github.com/templateoperator/template-operator/pkg/status"
 	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
 
@@ -72,17 +72,17 @@ func (r *Reconciler) changing(ctx context.Context) ([]string, error) {
 
 // receiving reports whether an instance is about to take, or is taking, its Template's latest change.
 func receiving(instance *v2alpha1.TemplateInstance, template *v2alpha1.Template) bool {
-	status, mode := &instance.Status, template.Spec.SyncMode()
-	synced := meta.FindStatusCondition(status.Conditions, v2alpha1.ConditionSynced)
+	stored, mode := &instance.Status, template.Spec.SyncMode()
+	held := status.Condition(stored.Conditions, v2alpha1.ConditionSynced).Reason == v2alpha1.ReasonRolloutPending
 	switch {
-	case status.FirstAppliedAt == nil, status.ResolvedTemplateRef == nil, instance.DeletionTimestamp != nil:
+	case stored.FirstAppliedAt == nil, stored.ResolvedTemplateRef == nil, instance.DeletionTimestamp != nil:
 		return false
-	case status.Phase == v2alpha1.InstancePhaseFailed, mode == v2alpha1.SyncModeOff:
+	case stored.Phase == v2alpha1.InstancePhaseFailed, mode == v2alpha1.SyncModeOff:
 		return false
-	case instance.Suspended(template), synced != nil && synced.Reason == v2alpha1.ReasonRolloutPending:
+	case instance.Suspended(template), held:
 		return false
 	case rollout.EarlierVersion(template, instance.Spec.TemplateRef) != "":
 		return false
 	}
-	return status.Phase != v2alpha1.InstancePhaseReady || status.ResolvedTemplateRef.Generation < template.Generation
+	return stored.Phase != v2alpha1.InstancePhaseReady || stored.ResolvedTemplateRef.Generation < template.Generation
 }

@@ -135,10 +135,10 @@ func summarise(members Members) summary {
 		if ready {
 			sum.counts.Ready++
 		}
-		switch healthy := meta.FindStatusCondition(conditions, v2alpha1.ConditionHealthy); {
-		case healthy != nil && healthy.Status == metav1.ConditionTrue:
+		switch healthy := status.Condition(conditions, v2alpha1.ConditionHealthy); healthy.Status {
+		case metav1.ConditionTrue:
 			sum.counts.Healthy++
-		case healthy != nil && healthy.Status == metav1.ConditionFalse:
+		case metav1.ConditionFalse:
 			sum.unhealthy[healthy.Reason] = append(sum.unhealthy[healthy.Reason], name)
 		default:
 			sum.unhealthy[v2alpha1.ReasonProgressing] = append(sum.unhealthy[v2alpha1.ReasonProgressing], name)
@@ -169,7 +169,7 @@ func (m *Member) failure() (reason, message string) {
 		// The values that it is about to get may be the mend.
 		return "", ""
 	}
-	if ready := meta.FindStatusCondition(m.seenStatus().Conditions, v2alpha1.ConditionReady); ready != nil && ready.Status == metav1.ConditionFalse {
+	if ready := status.Condition(m.seenStatus().Conditions, v2alpha1.ConditionReady); ready.Status == metav1.ConditionFalse {
 		return ready.Reason, ready.Message
 	}
 	return "", ""

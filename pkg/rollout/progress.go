@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/status"
 )
 
 const defaultDeadlineSeconds = 600
@@ -18,18 +18,18 @@ const defaultDeadlineSeconds = 600
 //
 // A broken instance stays broken until it is available. Otherwise one that keeps crashing would let the rollout
 // continue between crashes.
-func UpdateState(spec *v2alpha1.RolloutSpec, status *v2alpha1.TemplateInstanceStatus, now time.Time) time.Duration {
-	revision := status.Revision
+func UpdateState(spec *v2alpha1.RolloutSpec, instance *v2alpha1.TemplateInstanceStatus, now time.Time) time.Duration {
+	revision := instance.Revision
 	if revision.Since == nil || revision.State == v2alpha1.RevisionExcused {
 		return 0
 	}
-	if failureCause(status) != "" {
+	if failureCause(instance) != "" {
 		revision.State = v2alpha1.RevisionBroken
 	}
 	if revision.State == v2alpha1.RevisionAvailable {
 		return 0
 	}
-	if since, healthy := healthySince(status); healthy {
+	if since, healthy := healthySince(instance); healthy {
 		if revision.Since.After(since) {
 			since = revision.Since.Time
 		}
@@ -51,10 +51,10 @@ func UpdateState(spec *v2alpha1.RolloutSpec, status *v2alpha1.TemplateInstanceSt
 func seconds(n int32) time.Duration { return time.Duration(n) * time.Second }
 
 // healthySince returns since when an instance has been both Ready and Healthy, if it is.
-func healthySince(status *v2alpha1.TemplateInstanceStatus) (since time.Time, healthy bool) {
+func healthySince(instance *v2alpha1.TemplateInstanceStatus) (since time.Time, healthy bool) {
 	for _, name := range []string{v2alpha1.ConditionReady, v2alpha1.ConditionHealthy} {
-		c := meta.FindStatusCondition(status.Conditions, name)
-		if c == nil || c.Status != metav1.ConditionTrue {
+		c := status.Condition(instance.Conditions, name)
+		if c.Status != metav1.ConditionTrue {
 			return time.Time{}, false
 		}
 		if c.LastTransitionTime.After(since) {
@@ -65,26 +65,26 @@ func healthySince(status *v2alpha1.TemplateInstanceStatus) (since time.Time, hea
 }
 
 // failureCause says how an instance is Failed or Degraded, or is empty.
-func failureCause(status *v2alpha1.TemplateInstanceStatus) string {
-	if ready := meta.FindStatusCondition(status.Conditions, v2alpha1.ConditionReady); ready != nil && ready.Status == metav1.ConditionFalse {
+func failureCause(instance *v2alpha1.TemplateInstanceStatus) string {
+	if ready := status.Condition(instance.Conditions, v2alpha1.ConditionReady); ready.Status == metav1.ConditionFalse {
 		return fmt.Sprintf("is Failed (%s: %s)", ready.Reason, shorten(ready.Message))
 	}
-	if healthy := meta.FindStatusCondition(status.Conditions, v2alpha1.ConditionHealthy); healthy != nil && healthy.Reason == v2alpha1.ReasonDegraded {
+	if healthy := status.Condition(instance.Conditions, v2alpha1.ConditionHealthy); healthy.Reason == v2alpha1.ReasonDegraded {
 		return fmt.Sprintf("is Degraded (%s)", shorten(healthy.Message))
 	}
 	return ""
 }
 
 // whyBroken explains an instance whose state is Broken.
-func whyBroken(status *v2alpha1.TemplateInstanceStatus) string {
-	if cause := failureCause(status); cause != "" {
+func whyBroken(instance *v2alpha1.TemplateInstanceStatus) string {
+	if cause := failureCause(instance); cause != "" {
 		return cause
 	}
-	if _, healthy := healthySince(status); healthy {
+	if _, healthy := healthySince(instance); healthy {
 		return "is recovering, and has yet to stay Ready and Healthy for minReadySeconds"
 	}
 	cause := "is not Ready and Healthy after an earlier failure, or past progressDeadlineSeconds"
-	if healthy := meta.FindStatusCondition(status.Conditions, v2alpha1.ConditionHealthy); healthy != nil {
+	if healthy := status.Condition(instance.Conditions, v2alpha1.ConditionHealthy); healthy.Type != "" {
 		cause += " (" + shorten(healthy.Message) + ")"
 	}
 	return cause

@@ -6,13 +6,13 @@ import (
 	"maps"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/instanceset"
 	"github.com/templateoperator/template-operator/pkg/kube/object"
 	"github.com/templateoperator/template-operator/pkg/rollout"
+	"github.com/templateoperator/template-operator/pkg/status"
 )
 
 // summariseTemplate takes the instances once summariseSet has marked those of sets.
@@ -41,9 +41,9 @@ func (d *Differ) summariseTemplate(p *Proposal, all []*Instance) (t *Template, e
 }
 
 // staysHalted is false for another revision than the one that halted, since that supersedes the rollout.
-func staysHalted(status v2alpha1.TemplateStatus, revision string) bool {
-	condition := meta.FindStatusCondition(status.Conditions, v2alpha1.ConditionRolledOut)
-	return condition != nil && condition.Reason == v2alpha1.ReasonHalted && status.Rollout != nil && status.Rollout.Revision == revision
+func staysHalted(stored v2alpha1.TemplateStatus, revision string) bool {
+	halted := status.Condition(stored.Conditions, v2alpha1.ConditionRolledOut).Reason == v2alpha1.ReasonHalted
+	return halted && stored.Rollout != nil && stored.Rollout.Revision == revision
 }
 
 // summariseRollout returns nil if no instance would move.
@@ -99,7 +99,7 @@ func (d *Differ) summariseSet(p *SetProposal, all []*Instance) (s *Set, err erro
 
 // ownFailure returns what would keep the set from being Ready whatever its instances do. A halt is their doing.
 func (p *SetProposal) ownFailure() *Failure {
-	ready := meta.FindStatusCondition(p.plan.Status(nil, &p.Set.Status).Conditions, v2alpha1.ConditionReady)
+	ready := status.Condition(p.plan.Status(nil, &p.Set.Status).Conditions, v2alpha1.ConditionReady)
 	if ready.Status != metav1.ConditionFalse || ready.Reason == v2alpha1.ReasonHalted {
 		return nil
 	}
