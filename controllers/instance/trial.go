@@ -49,7 +49,7 @@ func (r *Reconciler) gatherEvidence(ctx context.Context, s *scope, outcome error
 	}
 	state.rollout.evidence.Inputs = r.ownInputsDigest(s)
 	failure, failed := errors.AsType[*v2spec.Failure](outcome)
-	// A dry run can foresee neither how a hook or a step ends, nor anything else that takes time.
+	// A dry run can preview neither how a hook or a step ends, nor anything else that takes time.
 	if !failed || failure.Waiting() || failure.Reason == v2alpha1.ReasonHookFailed || failure.Reason == v2alpha1.ReasonStepFailed ||
 		state.rollout.previous == nil {
 		state.dropTrial()

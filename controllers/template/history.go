@@ -55,7 +55,7 @@ func (r *Reconciler) storeHistory(ctx context.Context, template *v2alpha1.Templa
 	conditions := conditionsOf(template)
 	err := r.Revisions.Keep(ctx, template, rollout.History(template.Status.History).Revisions(), "for the history")
 	if errors.As(err, new(*secretstore.QuotaError)) {
-		conditions.Set(v2alpha1.ConditionHistoryStored, metav1.ConditionFalse, v2alpha1.ReasonStorageLimitReached, describeLackOfRoom(template, err))
+		conditions.Set(v2alpha1.ConditionHistoryStored, metav1.ConditionFalse, v2alpha1.ReasonStorageLimitReached, describeStorageLimit(template, err))
 		return quotaRetry, nil
 	}
 	if err == nil {
@@ -64,7 +64,7 @@ func (r *Reconciler) storeHistory(ctx context.Context, template *v2alpha1.Templa
 	return 0, err
 }
 
-func describeLackOfRoom(template *v2alpha1.Template, err error) string {
+func describeStorageLimit(template *v2alpha1.Template, err error) string {
 	if len(template.Status.History) > 1 {
 		return err.Error() + "; a lower spec.revisionHistoryLimit frees room too"
 	}

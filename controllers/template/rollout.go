@@ -84,7 +84,7 @@ func (r *Reconciler) storeRollout(ctx context.Context, fleet rollout.Fleet, plan
 	}
 	if errors.As(err, new(*secretstore.QuotaError)) {
 		// This may last, so there must be a plan for new instances to start by.
-		plan.Halt(last, describeLackOfRoom(template, err))
+		plan.Halt(last, describeStorageLimit(template, err))
 		retryAfter, err = quotaRetry, nil
 	}
 	if err != nil || plan.Reason == v2alpha1.ReasonHalted {

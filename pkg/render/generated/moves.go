@@ -124,9 +124,9 @@ func (s *Store) Reconsider() bool {
 	return contested
 }
 
-func (c claim) isContestedBy(rival claim) bool {
-	likeness := c.taken.likeness(rival.call)
-	return likeness >= max(c.likeness, rival.likeness) && rival.call.goesElsewhere(c.call)
+func (c claim) isContestedBy(other claim) bool {
+	likeness := c.taken.likeness(other.call)
+	return likeness >= max(c.likeness, other.likeness) && other.call.goesElsewhere(c.call)
 }
 
 // isBackInPlace reports whether a claim takes an object for renamed, although the template again has the object that

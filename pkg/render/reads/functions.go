@@ -54,9 +54,7 @@ func (a *analysis) function(name string, args []argument) (result value) {
 		}
 		return a.passThrough(args)
 	case "dict":
-		for i := 1; i < len(args); i += 2 {
-			result = a.bounded(result.union(a.nest(args[i-1].key(), args[i].value)))
-		}
+		return a.dict(args)
 	case "list", "tuple":
 		for i, arg := range args {
 			result = a.bounded(result.union(a.nest(strconv.Itoa(i), arg.value)))
@@ -84,6 +82,13 @@ func (a *analysis) function(name string, args []argument) (result value) {
 		return a.update(first, a.passThrough(args), key)
 	default:
 		return a.passThrough(args)
+	}
+	return result
+}
+
+func (a *analysis) dict(args []argument) (result value) {
+	for i := 1; i < len(args); i += 2 {
+		result = a.bounded(result.union(a.nest(args[i-1].key(), args[i].value)))
 	}
 	return result
 }

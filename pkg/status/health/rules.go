@@ -130,7 +130,7 @@ func (r *Rules) Of(live *object.Live) (reason, message string) {
 	return r.ForInstance()(live)
 }
 
-// ForInstance returns an Of for one pass over one instance's objects, which share the cost limit of an instance.
+// ForInstance returns an Of for one evaluation of one instance's objects, which share the cost limit of an instance.
 // The function is not safe for concurrent use.
 func (r *Rules) ForInstance() func(*object.Live) (reason, message string) {
 	var spent uint64

@@ -85,10 +85,10 @@ func (e expression) format(data any, limit int, choose func(*jsonpath.Path, []an
 	return text.String(), nil
 }
 
-// mentions reports whether a path of the expression starts with a key.
-func (e expression) mentions(root string) bool {
+// readsNamespace reports whether a path of the expression starts with .namespace.
+func (e expression) readsNamespace() bool {
 	return slices.ContainsFunc(e.parts, func(part jsonpath.Part) bool {
-		return part.Path != nil && slices.Index(part.Path.Fields(), root) == 0
+		return part.Path != nil && slices.Index(part.Path.Fields(), "namespace") == 0
 	})
 }
 

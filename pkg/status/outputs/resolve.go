@@ -37,7 +37,7 @@ func resolve(spec *v2alpha1.TemplateSpec, scope Scope) (table, []string) {
 	}
 	r := resolver{Scope: scope, context: map[string]any{"parameters": scope.Parameters.known, "instance": scope.instance()}}
 	entries, faults := parse(spec)
-	if slices.ContainsFunc(entries, func(o output) bool { return o.objectName.mentions("namespace") || o.namespace.mentions("namespace") }) {
+	if slices.ContainsFunc(entries, func(o output) bool { return o.objectName.readsNamespace() || o.namespace.readsNamespace() }) {
 		r.context["namespace"] = scope.namespace()
 	}
 	var problems []string
