@@ -67,13 +67,6 @@ func awaitHeldCalls(hook *hanging.Webhook, ns *framework.Namespace, want int) {
 	})
 }
 
-func awaitDriftRepair(o framework.Object) {
-	o.NS.T.Helper()
-	o.Await(".data.key", "rendered")
-	o.Patch("data: {key: drifted}")
-	o.Await(".data.key", "rendered")
-}
-
 // The API server gives up on a call after 30 s. With no such timeout, nothing has had to wait for a call to end.
 const waitedForACall = "work went on only after a call to the webhook had timed out"
 
@@ -90,14 +83,14 @@ func webhookHangs(t *testing.T) {
 
 	fleet := stuck[0].InstantiateFleet(2 * stallWorkers)
 	awaitHeldCalls(hook, stuck[0], stallWorkers)
-	awaitDriftRepair(bystander.ConfigMap("web"))
+	bystander.ConfigMap("web").DriftAndAwaitRepair()
 	require.Zero(t, hook.Timeouts(), waitedForACall)
 
 	for _, ns := range stuck[1:] {
 		fleet = append(fleet, ns.InstantiateFleet(stallWorkers)...)
 		awaitHeldCalls(hook, ns, 1)
 	}
-	awaitDriftRepair(bystander.ConfigMap("web"))
+	bystander.ConfigMap("web").DriftAndAwaitRepair()
 	assert.Zero(t, hook.Timeouts(), waitedForACall)
 
 	hook.Stop()
@@ -178,14 +171,14 @@ func webhookHangsUnderV1alpha1(t *testing.T) {
 	}
 	awaitHeldCalls(hook, stuck[0], stallWorkers)
 	applyV1alpha1(bystander, "TemplateInstance", "app", "spec: {template: $NS-0, sync: true}")
-	awaitDriftRepair(bystander.ConfigMap("app-0"))
+	bystander.ConfigMap("app-0").DriftAndAwaitRepair()
 	require.Zero(t, hook.Timeouts(), waitedForACall)
 
 	for _, member := range stuck[1:] {
 		member.Self().Patch("metadata: {labels: {fleet: $NS}}")
 		awaitHeldCalls(hook, member, 1)
 	}
-	awaitDriftRepair(bystander.ConfigMap("member"))
+	bystander.ConfigMap("member").DriftAndAwaitRepair()
 
 	// A namespace that leaves makes a sweep due, which the members that hang must not hold up.
 	leaving := ns.Sibling("leaving", "fleet: $NS")
@@ -193,7 +186,7 @@ func webhookHangsUnderV1alpha1(t *testing.T) {
 	ns.ConfigMap("for-$NS-leaving").Await(".data.key", "rendered")
 	leaving.Self().Patch("metadata: {labels: {fleet: null}}")
 	ns.ConfigMap("for-$NS-leaving").AwaitGone()
-	awaitDriftRepair(bystander.ConfigMap("member"))
+	bystander.ConfigMap("member").DriftAndAwaitRepair()
 	assert.Zero(t, hook.Timeouts(), waitedForACall)
 	hook.Stop()
 }
@@ -217,7 +210,7 @@ func sweepHangs(t *testing.T) {
 	for _, member := range members {
 		member.ConfigMap("own").Patch("data: {key: drifted}")
 	}
-	awaitDriftRepair(other.ConfigMap("own"))
+	other.ConfigMap("own").DriftAndAwaitRepair()
 	for _, member := range members {
 		member.ConfigMap("own").Await(".data.key", "rendered")
 	}
@@ -286,7 +279,7 @@ func discoveryHangs(t *testing.T) {
 	for _, app := range apps {
 		app.Reaches("ParametersValid=False/ParameterResolutionFailed", "its API is unavailable", "no answer")
 	}
-	awaitDriftRepair(bystander.ConfigMap("web"))
+	bystander.ConfigMap("web").DriftAndAwaitRepair()
 
 	release()
 	for _, app := range apps {
@@ -306,7 +299,7 @@ func schemaHangs(t *testing.T) {
 	ns.Publish(framework.Revert, framework.Manifest("Role", "name: '{{ .instance.name }}'", "rules: null"))
 	fleet := ns.InstantiateFleet(stallWorkers)
 	awaitCount(t, held, 1)
-	awaitDriftRepair(bystander.ConfigMap("web"))
+	bystander.ConfigMap("web").DriftAndAwaitRepair()
 
 	release()
 	for _, app := range fleet {

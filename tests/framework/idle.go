@@ -80,7 +80,7 @@ var deliveringFrames = []string{"k8s.io/client-go/tools/", "k8s.io/apimachinery/
 
 // checkGoroutines fails if the manager has work that will enqueue a reconcile.
 func (m *Manager) checkGoroutines() error {
-	dump, err := get(m.pprofURL + "goroutine?debug=2")
+	dump, err := Fetch(plainClient, m.pprofURL+"goroutine?debug=2")
 	if err != nil {
 		return err
 	}

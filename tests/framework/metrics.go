@@ -20,7 +20,7 @@ type Metrics map[string]float64
 
 // Metrics scrapes the manager. Names of metrics, if there are any, spare it the encoding of all others.
 func (m *Manager) Metrics(names ...string) (Metrics, error) {
-	text, err := get(m.metricsURL + "?" + url.Values{"name[]": names}.Encode())
+	text, err := Fetch(plainClient, m.metricsURL+"?"+url.Values{"name[]": names}.Encode())
 	if err != nil {
 		return nil, err
 	}
@@ -40,8 +40,9 @@ func (m *Manager) Metrics(names ...string) (Metrics, error) {
 // plainClient spares both sides the CPU time of compression.
 var plainClient = &http.Client{Transport: &http.Transport{DisableCompression: true}, Timeout: time.Minute}
 
-func get(address string) (string, error) {
-	response, err := plainClient.Get(address)
+// Fetch returns the page at an address, or an error for any status but 200.
+func Fetch(c *http.Client, address string) (string, error) {
+	response, err := c.Get(address)
 	if err != nil {
 		return "", err
 	}

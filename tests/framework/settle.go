@@ -24,7 +24,7 @@ func (ns *Namespace) Settle() {
 		barrier.Sibling("v1alpha1", "barrier: $NS").flushV1alpha1Watches()
 	}
 	barrier.Deploy(Revert, ConfigMaps("barrier"))
-	barrier.ConfigMap("barrier").awaitRepair()
+	barrier.ConfigMap("barrier").DriftAndAwaitRepair()
 	for _, manager := range Cluster.runningManagers() {
 		manager.AwaitIdle(ns.T)
 		time.Sleep(gatherDelay)
@@ -40,12 +40,12 @@ func (ns *Namespace) flushV1alpha1Watches() {
 		name := "$NS-" + strings.ToLower(kind)
 		ns.Apply(fmt.Sprintf(header+"resources: {manifests: [{apiVersion: v1, kind: ConfigMap, metadata: {name: %[2]s}, data: {key: rendered}}]}\n", "Template", name) +
 			fmt.Sprintf(header+"spec: {template: %[2]s, sync: true, %s}\n", kind, name, selector))
-		ns.ConfigMap(name).awaitRepair()
+		ns.ConfigMap(name).DriftAndAwaitRepair()
 	}
 }
 
-// awaitRepair waits for a ConfigMap to be rendered, edits it, and waits for the manager to undo the edit.
-func (o Object) awaitRepair() {
+// DriftAndAwaitRepair waits for a ConfigMap to be rendered, edits it, and waits for the manager to undo the edit.
+func (o Object) DriftAndAwaitRepair() {
 	o.NS.T.Helper()
 	o.Await(".data.key", "rendered")
 	o.Patch("data: {key: drifted}")

@@ -149,9 +149,7 @@ func (s *side) finish(job *batchv1.Job) {
 	s.mu.Lock()
 	s.jobs = append(s.jobs, job.Name)
 	s.mu.Unlock()
-	const status = `{"status": {"startTime": "2025-01-01T00:00:00Z", "completionTime": "2025-01-01T00:00:01Z", "succeeded": 1,
-		"conditions": [{"type": "SuccessCriteriaMet", "status": "True"}, {"type": "Complete", "status": "True"}]}}`
-	err := framework.Cluster.Client.Status().Patch(s.T.Context(), job, client.RawPatch(types.MergePatchType, []byte(status)))
+	err := framework.Cluster.Client.Status().Patch(s.T.Context(), job, client.RawPatch(types.MergePatchType, []byte(framework.JobComplete)))
 	if !errors.Is(err, context.Canceled) {
 		assert.NoError(s.T, err)
 	}

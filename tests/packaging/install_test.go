@@ -1,10 +1,7 @@
 package packaging
 
 import (
-	"context"
 	"fmt"
-	"io"
-	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -189,7 +186,7 @@ func (in *installation) instrumentsTemplates(t *testing.T) {
 	scraper := in.scraper(t)
 	awaitSeries := func(want ...string) {
 		framework.Eventually(t, func() error {
-			page, err := fetch(t.Context(), scraper, "https://"+in.metrics+"/metrics")
+			page, err := framework.Fetch(scraper, "https://"+in.metrics+"/metrics")
 			got := regexp.MustCompile(`resource_created_at_seconds\{.*"counted".*\}`).FindAllString(page, -1)
 			if err == nil && !slices.Equal(got, want) {
 				return fmt.Errorf("the series are %v, not %v", got, want)
@@ -202,23 +199,6 @@ func (in *installation) instrumentsTemplates(t *testing.T) {
 	awaitSeries(`resource_created_at_seconds{group="templates.v2.stakater.com",kind="Template",name="counted",namespace="default",version="v2alpha1"}`)
 	in.Kubectl(t, "delete tpl counted -n default")
 	awaitSeries()
-}
-
-func fetch(ctx context.Context, c *http.Client, url string) (string, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
-	if err != nil {
-		return "", err
-	}
-	response, err := c.Do(request)
-	if err != nil {
-		return "", err
-	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return "", fmt.Errorf("%s: %s", url, response.Status)
-	}
-	body, err := io.ReadAll(response.Body)
-	return string(body), err
 }
 
 // uninstall follows the order in docs/install.md.
