@@ -40,20 +40,27 @@ func asUser(user framework.Actor) string {
 
 func squeezed(text string) string { return regexp.MustCompile(` +`).ReplaceAllString(text, " ") }
 
-func TestATenantFindsAndUsesATemplate(t *testing.T) {
-	ns := framework.Parallel(t)
-	ns.Self().Patch("metadata: {labels: {tenant: $NS}}")
-	catalog, other := *ns, ns.Sibling("other")
+// stockCatalog publishes four Templates in the namespace where the commands look without being told.
+func stockCatalog(ns *framework.Namespace, body string) *framework.Namespace {
+	ns.T.Helper()
+	catalog := *ns
 	catalog.Name = "template-catalog"
 	ns.Apply(framework.Manifest("Namespace", "name: "+catalog.Name, ""))
 	catalog.Apply(framework.Manifest("Secret", "name: vault", "stringData: {token: hunter2}"))
-	body := framework.SettingsFleet("{{ .parameters.image | quote }}")
 	catalog.PublishAs("web", `version: "1"`, "# none").Await(".status.versions[*].version", "1")
 	catalog.PublishAs("web", catalogTemplate, body).Await(".status.versions[*].version", "1 2")
 	catalog.Template("web").Reaches("Valid=True/ValidationSucceeded") // The versions do not wait for the dry run.
 	catalog.PublishAs("rails", servesHere+"instantiableBy: Sets", "# none").Reaches("Valid=True/ValidationSucceeded")
 	catalog.PublishAs("gold", "targetNamespaces: {selector: {matchLabels: {tier: $NS-gold}}}", "# none")
 	catalog.PublishAs("private", "", "# none")
+	return &catalog
+}
+
+func TestATenantFindsAndUsesATemplate(t *testing.T) {
+	ns := framework.Parallel(t)
+	ns.Self().Patch("metadata: {labels: {tenant: $NS}}")
+	body := framework.SettingsFleet("{{ .parameters.image | quote }}")
+	catalog, other := stockCatalog(ns, body), ns.Sibling("other")
 	other.PublishAs("web", servesHere+"parameters: [{name: image, value: x}]", body)
 
 	ns.EditingAccount()
@@ -104,4 +111,8 @@ template-catalog web 2 Valid Anyone yes A [31mweb app.
 	// This user has the binding alone, and so cannot get the namespace.
 	blind := ns.CLI("", "list"+asUser(ns.Actor("$NS-stranger"))).Exits(0, "you may not get namespace $NS", "may not list the Templates in $NS")
 	assert.Regexp(t, `gold .* unknown\n.* rails .* yes\n.* web .* unknown .*\n$`, blind.Stdout)
+
+	// The catalog's name is fixed, so another run of this test would find these versions.
+	ns.Instance("web").Remove()
+	catalog.Template("web").Remove()
 }
