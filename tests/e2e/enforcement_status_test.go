@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"slices"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -46,23 +47,23 @@ func TestStatusFollowsTheDeletionOfAnInstallersWebhookConfiguration(t *testing.T
 
 // With --webhook-url the manager creates a deleted configuration again, so it stays away only if that is refused.
 func TestStatusFollowsTheDeletionOfTheManagersOwnWebhookConfiguration(t *testing.T) {
-	framework.Isolated(t, func(ns *framework.Namespace) {
-		web, tenant := protectedConfigMap(ns, framework.StrictMode)
+	ns := framework.Serial(t)
+	web, tenant := protectedConfigMap(ns, framework.StrictMode)
+	awaitEnforced(ns, tenant, web)
+	for _, configuration := range []framework.Object{webhookConfiguration(ns, "template-operator"), strictConfiguration(ns)} {
+		deleted := configuration.UID()
+		configuration.Delete()
+		configuration.AwaitReplaced(deleted)
 		awaitEnforced(ns, tenant, web)
-		for _, configuration := range []framework.Object{webhookConfiguration(ns, "template-operator"), strictConfiguration(ns)} {
-			deleted := configuration.UID()
-			configuration.Delete()
-			configuration.AwaitReplaced(deleted)
-			awaitEnforced(ns, tenant, web)
-		}
+	}
 
-		restore := forbidWritingWebhookConfigurations(ns)
-		strictConfiguration(ns).Remove()
-		awaitNotEnforced(ns, tenant, web)
+	restore := sync.OnceFunc(forbidWritingWebhookConfigurations(ns))
+	defer restore()
+	strictConfiguration(ns).Remove()
+	awaitNotEnforced(ns, tenant, web)
 
-		restore()
-		awaitEnforced(ns, tenant, web)
-	})
+	restore()
+	awaitEnforced(ns, tenant, web)
 }
 
 // forbidWritingWebhookConfigurations takes that rule out of the operator's role, until the returned function runs.

@@ -73,8 +73,11 @@ func TestTheDebugLogSaysWhyAndWhatForAndShowsNoSecret(t *testing.T) {
 		ns.Apply(instanceWith("name: other", "templateRef: {name: other}"))
 		ns.Instance("other").Ready()
 		all, reconciles := ns.RecordLog(), ns.RecordLog(instanceLines, `"namespace":"$NS"`, `"msg":"Reconciled"`)
+		downloads := ns.RecordLog(`"controller":"template"`, `"waitingFor":"the download of chart web"`, "$NS")
 
 		publishHooks(ns, framework.Revert, "", hookJob(hookMetadata("migrate", "pre-install", 0, ""), ""))
+		ns.Template("app").Reaches("Valid=True/ValidationSucceeded")
+		assert.NotEmpty(ns.T, downloads())
 		app := ns.Instantiate("app", "")
 		app.Reaches(waitingForHook, "migrate")
 		framework.FinishJob(ns.Object("Job", "migrate"))

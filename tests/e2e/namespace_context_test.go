@@ -10,11 +10,7 @@ import (
 
 func TestOnlyTheInstancesThatReadANamespacesChangeFollowIt(t *testing.T) {
 	// Only the debug log shows a reconcile that sends nothing.
-	framework.Isolated(t, followNamespaceChanges)
-}
-
-func followNamespaceChanges(ns *framework.Namespace) {
-	t := ns.T
+	ns := framework.Serial(t)
 	const tier = "{{ .namespace.labels.tier }}"
 	deploy := func(name, spec, value string) framework.Instance {
 		body := framework.Manifest("ConfigMap", "name: "+name, "data:\n  at: '{{ now.UnixNano }}'\n  key: "+value)

@@ -74,46 +74,44 @@ func TestAnEditOfASetsValuesTakesTurnsInWaves(t *testing.T) {
 }
 
 func TestABadValueHaltsASetThroughARestartUntilItIsReverted(t *testing.T) {
-	framework.Isolated(t, func(ns *framework.Namespace) {
-		t := ns.T
-		ns.Publish(framework.Staged("maxUnavailable: 1")+framework.SetsOnly+healthByValue, railOfImage)
-		teams, set := tenants(ns, "a", "b", "c"), ns.ApplySet("rails", setImage("first"))
-		set.Serves(3)
+	ns := framework.Serial(t)
+	ns.Publish(framework.Staged("maxUnavailable: 1")+framework.SetsOnly+healthByValue, railOfImage)
+	teams, set := tenants(ns, "a", "b", "c"), ns.ApplySet("rails", setImage("first"))
+	set.Serves(3)
 
-		ns.ApplySet("rails", setImage("bad")).Reaches(rolloutHalted, "$NS-a/rails is Degraded", "revert the set's values")
-		set.AwaitCounts(v2alpha1.SetCounts{Total: 3, Updated: 1, Ready: 3, Healthy: 2})
-		set.Reaches("Healthy=False/Degraded", "$NS-a")
-		set.Reaches("Ready=False/Halted")
-		ns.Settle()
-		ns.CrashManager()
-		requests := framework.RecordAllRequests(t)
-		ns.StartManager()
-		ns.Settle()
-		assert.Empty(t, requests().Writes().Where(func(r controlplane.Request) bool { return strings.HasPrefix(r.Namespace, ns.Name) }).Lines(),
-			"a restart writes nothing")
+	ns.ApplySet("rails", setImage("bad")).Reaches(rolloutHalted, "$NS-a/rails is Degraded", "revert the set's values")
+	set.AwaitCounts(v2alpha1.SetCounts{Total: 3, Updated: 1, Ready: 3, Healthy: 2})
+	set.Reaches("Healthy=False/Degraded", "$NS-a")
+	set.Reaches("Ready=False/Halted")
+	ns.Settle()
+	ns.CrashManager()
+	requests := framework.RecordAllRequests(t)
+	ns.StartManager()
+	ns.Settle()
+	assert.Empty(t, requests().Writes().Where(func(r controlplane.Request) bool { return strings.HasPrefix(r.Namespace, ns.Name) }).Lines(),
+		"a restart writes nothing")
 
-		// Those that are held, and those that join, get the values from before the edit.
-		teams = append(teams, tenants(ns, "new")...)
-		awaitRail(teams[3], "first")
-		teams[1].Self().Patch("metadata: {labels: {tier: gold}}")
-		teams[1].ConfigMap("rail").Await(".data.key} {.data.size", "first large")
-		held := teams[2].Instance("rails")
-		require.NoError(t, teams[2].Actor("$NS-engineer", "system:masters", "on-call").Client.Patch(t.Context(), held.Stub(),
-			held.RawPatch(types.MergePatchType, "spec: {parameters: [{name: image, value: edited}]}")))
-		held.Await(".spec.parameters[0].value", "first")
+	// Those that are held, and those that join, get the values from before the edit.
+	teams = append(teams, tenants(ns, "new")...)
+	awaitRail(teams[3], "first")
+	teams[1].Self().Patch("metadata: {labels: {tier: gold}}")
+	teams[1].ConfigMap("rail").Await(".data.key} {.data.size", "first large")
+	held := teams[2].Instance("rails")
+	require.NoError(t, teams[2].Actor("$NS-engineer", "system:masters", "on-call").Client.Patch(t.Context(), held.Stub(),
+		held.RawPatch(types.MergePatchType, "spec: {parameters: [{name: image, value: edited}]}")))
+	held.Await(".spec.parameters[0].value", "first")
 
-		// A selector that matches none of the held instances does not complete the rollout behind their backs.
-		set.Patch("spec: {prune: {maxPercent: 0}, namespaceSelector: {matchLabels: {tenant-of: typo}}}")
-		set.Reaches("Ready=False/PruneBlocked")
-		set.Patch("spec: {namespaceSelector: {matchLabels: {tenant-of: $NS}}}")
-		set.Reaches(rolloutHalted)
-		ns.Settle()
-		assert.Equal(t, []string{"bad", "first", "first", "first"}, imagesOf(teams))
+	// A selector that matches none of the held instances does not complete the rollout behind their backs.
+	set.Patch("spec: {prune: {maxPercent: 0}, namespaceSelector: {matchLabels: {tenant-of: typo}}}")
+	set.Reaches("Ready=False/PruneBlocked")
+	set.Patch("spec: {namespaceSelector: {matchLabels: {tenant-of: $NS}}}")
+	set.Reaches(rolloutHalted)
+	ns.Settle()
+	assert.Equal(t, []string{"bad", "first", "first", "first"}, imagesOf(teams))
 
-		set.Patch("spec:\n" + framework.Indent(setImage("first")))
-		set.Serves(4)
-		set.Reaches(rolloutComplete)
-		set.AwaitEvent("Warning/Halted")
-		set.AwaitEvent("Warning/PruneBlocked")
-	})
+	set.Patch("spec:\n" + framework.Indent(setImage("first")))
+	set.Serves(4)
+	set.Reaches(rolloutComplete)
+	set.AwaitEvent("Warning/Halted")
+	set.AwaitEvent("Warning/PruneBlocked")
 }
