@@ -107,6 +107,29 @@ func (ds Definitions) Defaults() (values map[string]any, missing []string) {
 	return values, missing
 }
 
+// Rules is a parameter's definition, with its values converted to its type.
+type Rules struct {
+	v2alpha1.TemplateParameterDefinition
+	// Shape is the caller's own copy of the schema, or nil.
+	Shape *apiextensionsv1.JSONSchemaProps
+	// Allowed holds the entries of the enum.
+	Allowed []any
+	// Default is the literal default, or the type's zero.
+	Default any
+}
+
+// Rules returns each parameter's rules, for a caller that states them in another form.
+func (ds Definitions) Rules() []Rules {
+	rules := make([]Rules, len(ds))
+	for i, d := range ds {
+		rules[i] = Rules{TemplateParameterDefinition: d.TemplateParameterDefinition, Allowed: d.enum, Default: d.fallback}
+		if d.schema != nil {
+			rules[i].Shape = d.schema.Props()
+		}
+	}
+	return rules
+}
+
 func (d definition) literal(raw *apiextensionsv1.JSON) (any, error) {
 	value, err := decode(raw)
 	if err != nil {

@@ -31,8 +31,8 @@ type Checked struct {
 }
 
 // CheckRender reports every fault in a spec that stops its instances from rendering, and that neither the CRD's
-// schema nor a render would find. Faults in health rules, outputs and declared status stop no instance, so only a
-// Validator reports them.
+// schema nor a render would find. Faults in health rules, outputs, declared status and api stop no instance, so
+// only a Validator reports them.
 func CheckRender(template *v2alpha1.Template, trust Trust) (Checked, error) {
 	spec := &template.Spec
 	checked := Checked{Health: health.Compile(spec.Health)}
@@ -55,5 +55,5 @@ func CheckRender(template *v2alpha1.Template, trust Trust) (Checked, error) {
 	if err := errors.Join(errs...); err != nil {
 		return checked, err
 	}
-	return checked, trust.check(template)
+	return checked, trust.check(template, renderNeedsPublisher)
 }

@@ -22,6 +22,14 @@ var errNotTrusted = errors.New("is not among the operator's --trusted-namespaces
 // NeedsPublisher says why only a publisher may write a Template, and what anybody else must do. Both are empty if
 // anybody may.
 func NeedsPublisher(template *v2alpha1.Template) (cause, remedy string) {
+	if template.Spec.API != nil {
+		return "only a publisher may publish a kind", "leave out spec.api"
+	}
+	return renderNeedsPublisher(template)
+}
+
+// renderNeedsPublisher leaves out spec.api, a fault in which stops no instance.
+func renderNeedsPublisher(template *v2alpha1.Template) (cause, remedy string) {
 	switch helm := template.Spec.Helm; {
 	case !template.Spec.AppliesAsAccount():
 		return "this Template would be applied with the operator's rights", "set spec.applyAs: " + string(v2alpha1.ApplyAsInstanceServiceAccount)
@@ -32,8 +40,8 @@ func NeedsPublisher(template *v2alpha1.Template) (cause, remedy string) {
 }
 
 // check returns an error if the Template needs a publisher, and is in a confined namespace.
-func (t Trust) check(template *v2alpha1.Template) error {
-	if _, remedy := NeedsPublisher(template); remedy != "" && t.Confines(template.Namespace) {
+func (t Trust) check(template *v2alpha1.Template, needsPublisher func(*v2alpha1.Template) (cause, remedy string)) error {
+	if _, remedy := needsPublisher(template); remedy != "" && t.Confines(template.Namespace) {
 		return fmt.Errorf("namespace %s %w, so a Template there must %s", template.Namespace, errNotTrusted, remedy)
 	}
 	return nil

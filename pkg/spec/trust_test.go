@@ -13,7 +13,7 @@ func TestPatchesNeedATrustedNamespaceOnceThereAreAny(t *testing.T) {
 		ApplyAs: v2alpha1.ApplyAsInstanceServiceAccount, Helm: &v2alpha1.HelmSpec{Patches: []v2alpha1.HelmPatch{{Drop: true}}},
 	}}
 	template.Namespace = "shop"
-	assert.NoError(t, Trust{}.check(template))
-	assert.NoError(t, Trust{"shop"}.check(template))
-	assert.ErrorContains(t, Trust{"platform"}.check(template), "must leave out spec.helm.patches")
+	assert.NoError(t, Trust{}.check(template, NeedsPublisher))
+	assert.NoError(t, Trust{"shop"}.check(template, NeedsPublisher))
+	assert.ErrorContains(t, Trust{"platform"}.check(template, NeedsPublisher), "must leave out spec.helm.patches")
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/templateoperator/template-operator/pkg/status/fields"
 	"github.com/templateoperator/template-operator/pkg/status/messages"
 	"github.com/templateoperator/template-operator/pkg/status/outputs"
+	"github.com/templateoperator/template-operator/pkg/typedkind/definition"
 )
 
 // Step is one of the steps that validate a Template.
@@ -71,12 +72,16 @@ type Validator struct {
 func (v Validator) Validate(template *v2alpha1.Template) Validation {
 	checked, err := CheckRender(template, v.Trust)
 	if err == nil {
-		err = messages.Under("spec.parameters", checkSources(template, v.FindKind))
+		err = errors.Join(v.Trust.check(template, NeedsPublisher), messages.Under("spec.parameters", checkSources(template, v.FindKind)))
 	}
-	if err := errors.Join(err, checked.Health.Err(), outputs.Check(&template.Spec)); err != nil {
+	if err := errors.Join(err, checked.Health.Err(), outputs.Check(&template.Spec), definition.Check(template, nil)); err != nil {
 		return Validation{Step: StepSpec, Err: err}
 	}
 	plan, err := v.checkStatusFields(template)
+	if err == nil {
+		// The included fields are known only now.
+		err = definition.Check(template, plan)
+	}
 	if err != nil {
 		return Validation{Step: StepStatusFields, Err: err}
 	}

@@ -36,6 +36,8 @@ type Schema struct {
 	structure *structural.Structural
 	validator validation.SchemaValidator
 	price     *price
+	// completed is the schema as JSON, in the form that a CustomResourceDefinition takes.
+	completed []byte
 }
 
 // parameterTypes holds, for each type of OpenAPI, the type of parameter that converts to it.
@@ -51,6 +53,13 @@ var parameterTypes = map[string]v2alpha1.ParameterType{
 // Type returns the type that values are converted to before they are checked, or "" if the schema allows several.
 func (s *Schema) Type() v2alpha1.ParameterType {
 	return parameterTypes[s.structure.Properties[root].Type]
+}
+
+// Props returns a copy of the schema, in a form that the API server accepts in a CustomResourceDefinition.
+func (s *Schema) Props() *apiextensionsv1.JSONSchemaProps {
+	props := &apiextensionsv1.JSONSchemaProps{}
+	_ = json.Unmarshal(s.completed, props) // compile has done the same.
+	return props
 }
 
 // compiled spares each reconcile of a fleet the compiling of its Template's schemas.
@@ -91,8 +100,8 @@ func compile(raw []byte, declared v2alpha1.ParameterType) (*Schema, error) {
 	if faults := prepare(written, "schema", false); len(faults) > 0 {
 		return nil, errors.New(messages.List(faults, "; "))
 	}
-	s, props, internal := &Schema{price: priced}, apiextensionsv1.JSONSchemaProps{}, apiextensions.JSONSchemaProps{}
-	err = json.Unmarshal(object.Encode(written), &props)
+	s, props, internal := &Schema{price: priced, completed: object.Encode(written)}, apiextensionsv1.JSONSchemaProps{}, apiextensions.JSONSchemaProps{}
+	err = json.Unmarshal(s.completed, &props)
 	if err == nil {
 		err = apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(&props, &internal, nil)
 	}

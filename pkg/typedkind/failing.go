@@ -1,0 +1,33 @@
+package typedkind
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/parameters"
+)
+
+// Failing returns a sorted line, "WebApp team-a/shop: cause", for each typed object whose values the Template's parameters
+// refuse. It passes over the other instances, those that are pinned to an earlier version, and those being deleted.
+func Failing(template *v2alpha1.Template, instances []*v2alpha1.TemplateInstance) (lines []string) {
+	kind, publishes := Of(template)
+	definitions, err := parameters.Define(template.Spec.Parameters)
+	if !publishes || err != nil {
+		return nil
+	}
+	for _, instance := range instances {
+		mark, pin := MarkOf(instance), instance.Spec.TemplateRef.Pin(template)
+		if mark == nil || mark.GroupVersionKind().GroupKind() != kind.GVK.GroupKind() || instance.TemplateKey() != kind.Template ||
+			(pin != "" && pin != template.Spec.Version) || instance.DeletionTimestamp != nil {
+			continue
+		}
+		if _, err := definitions.Resolve(instance.Spec.Parameters, nil); err != nil {
+			// A typed object has its parameters directly under spec.
+			lines = append(lines, fmt.Sprintf("%s: %s", mark, strings.ReplaceAll(err.Error(), " spec.parameters", " spec")))
+		}
+	}
+	slices.Sort(lines)
+	return lines
+}
