@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	toolscache "k8s.io/client-go/tools/cache"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -17,6 +18,7 @@ import (
 	"github.com/templateoperator/template-operator/controllers/records"
 	"github.com/templateoperator/template-operator/controllers/set"
 	"github.com/templateoperator/template-operator/controllers/template"
+	"github.com/templateoperator/template-operator/controllers/typed"
 	"github.com/templateoperator/template-operator/pkg/charts"
 	"github.com/templateoperator/template-operator/pkg/engine"
 	"github.com/templateoperator/template-operator/pkg/instanceset"
@@ -161,7 +163,24 @@ func (w *wiring) wireControllers(ctx context.Context, configurations *webhook.Co
 		ResyncInterval: w.options.resyncInterval,
 		Workers:        w.options.Workers,
 	}
-	return errors.Join(w.wireStatus(ctx, instances, published), instances.Setup(ctx, w.mgr), published.Setup(w.mgr), sets.Setup(w.mgr))
+	return errors.Join(w.wireStatus(ctx, instances, published), instances.Setup(ctx, w.mgr), published.Setup(w.mgr), sets.Setup(w.mgr),
+		w.wireTypedKinds(ctx, published))
+}
+
+// wireTypedKinds serves the kinds that Templates publish.
+func (w *wiring) wireTypedKinds(ctx context.Context, templates *template.Reconciler) error {
+	templates.Typed = &typed.Reconciler{
+		Client:          w.mgr.GetClient(),
+		APIReader:       w.mgr.GetAPIReader(),
+		Dynamic:         w.clients.As(""),
+		Catalog:         w.catalog,
+		Key:             w.key,
+		EnqueueTemplate: func(key types.NamespacedName, gather bool) { templates.Enqueue(ctx, key, gather) },
+		PollInterval:    w.options.pollInterval,
+		ResyncInterval:  w.options.resyncInterval,
+		Workers:         w.options.Workers,
+	}
+	return templates.Typed.Setup(ctx, w.mgr)
 }
 
 // prepareCache starts the informers on every replica, leader or not, so that /readyz covers them.
@@ -178,8 +197,8 @@ func prepareCache(ctx context.Context, mgr ctrl.Manager) (spec.InstanceIndex, er
 }
 
 // newCatalog returns a catalog that follows the cluster's CRDs and aggregated APIs.
-func newCatalog(ctx context.Context, mgr ctrl.Manager, typed *rbac.Typed) (*discovery.Catalog, error) {
-	catalog, err := discovery.NewCatalog(typed.Discovery)
+func newCatalog(ctx context.Context, mgr ctrl.Manager, clients *rbac.Typed) (*discovery.Catalog, error) {
+	catalog, err := discovery.NewCatalog(clients.Discovery)
 	if err != nil {
 		return nil, err
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/instanceset"
+	"github.com/templateoperator/template-operator/pkg/kube/await"
 )
 
 // setState is what the controllers remember of one set. All of it can be worked out again from the cluster.
@@ -42,7 +43,7 @@ type setState struct {
 	// waiting holds the namespaces that were not reconciled for want of a current plan.
 	waiting sets.Set[string]
 	// writes holds the last write in each namespace. Only that namespace's reconcile uses what it points to.
-	writes      map[string]*lastWrite
+	writes      map[string]*await.LastWrite
 	writeErrors map[string]error
 }
 
@@ -94,11 +95,11 @@ func (s *setState) replacePlan(plan *instanceset.Plan) (last *instanceset.Plan, 
 	return last, waiting
 }
 
-func (s *setState) lastWriteIn(namespace string) *lastWrite {
+func (s *setState) lastWriteIn(namespace string) *await.LastWrite {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.writes[namespace] == nil {
-		s.writes[namespace] = newLastWrite()
+		s.writes[namespace] = await.NewLastWrite()
 	}
 	return s.writes[namespace]
 }
@@ -150,7 +151,7 @@ func (s *stateStore) stateFor(set *v2alpha1.TemplateInstanceSet) *setState {
 	if state == nil || state.uid != set.UID {
 		state = &setState{
 			key: client.ObjectKeyFromObject(set), uid: set.UID, changed: sets.Set[string]{}, waiting: sets.Set[string]{},
-			writes: map[string]*lastWrite{}, writeErrors: map[string]error{},
+			writes: map[string]*await.LastWrite{}, writeErrors: map[string]error{},
 		}
 		s.byName[set.Name][set.Namespace] = state
 	}

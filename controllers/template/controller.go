@@ -1,5 +1,5 @@
 // Package template reconciles Templates: it validates them, counts their instances, keeps their history, plans their
-// rollouts, and blocks their deletion while instances depend on them.
+// rollouts, has their kinds published, and blocks their deletion while instances depend on them.
 package template
 
 import (
@@ -23,6 +23,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	"github.com/templateoperator/template-operator/controllers/typed"
 	"github.com/templateoperator/template-operator/pkg/charts"
 	"github.com/templateoperator/template-operator/pkg/instanceset"
 	"github.com/templateoperator/template-operator/pkg/kube/await"
@@ -52,6 +53,7 @@ type Reconciler struct {
 	Webhooks       *webhook.Configurations
 	Trust          spec.Trust
 	Sets           instanceset.Registry
+	Typed          *typed.Reconciler
 	Charts         *charts.Fetcher
 	Kinds          *discovery.Catalog
 	Watches        *watch.Hub
@@ -75,14 +77,16 @@ type workQueue = workqueue.TypedRateLimitingInterface[ctrl.Request]
 func (r *Reconciler) Setup(mgr ctrl.Manager) error {
 	r.pulls.byKey = map[types.NamespacedName]*chartPulls{}
 	backoff := workqueue.NewTypedItemExponentialFailureRateLimiter[ctrl.Request](5*time.Millisecond, await.LastRetry)
+	queue := fairqueue.New(controllerName, workers, backoff)
+	r.queue = queue
 	return ctrl.NewControllerManagedBy(mgr).Named(controllerName).
 		Watches(&v2alpha1.Template{}, &libhandler.InstrumentedEnqueueRequestForObject[client.Object]{},
 			builder.WithPredicates(predicate.NewPredicateFuncs(r.observe), predicate.Funcs{UpdateFunc: r.ownWrites.isNews})).
 		Watches(&v2alpha1.TemplateInstance{}, r.instanceChanged()).
 		Watches(&corev1.Namespace{}, handler.EnqueueRequestsFromMapFunc(r.templatesThatReadLabels),
 			builder.WithPredicates(predicate.LabelChangedPredicate{})).
+		Watches(typed.CRDMetadata(), handler.EnqueueRequestsFromMapFunc(r.templatesThatAskFor)).
 		WatchesRawSource(source.Func(func(ctx context.Context, queue workQueue) error {
-			r.queue = queue
 			// A Template that went while no manager ran has no event, and has left its revisions behind.
 			for key := range r.Revisions.Templates() {
 				queue.Add(ctrl.Request{NamespacedName: key})
@@ -91,7 +95,7 @@ func (r *Reconciler) Setup(mgr ctrl.Manager) error {
 			r.Kinds.OnChange(func() { r.enqueueAll(ctx, spec.Helm) })
 			return nil
 		})).
-		WithOptions(fairqueue.New(controllerName, workers, backoff).ControllerOptions()).
+		WithOptions(queue.ControllerOptions()).
 		Complete(r)
 }
 
@@ -136,13 +140,14 @@ func (r *Reconciler) reconcile(ctx context.Context, template *v2alpha1.Template)
 	defer pulls.finish()
 	retryAfter, validationErr := r.validate(ctx, template, pulls)
 	plans, rolloutRetry, rolloutErr := r.reconcileInstances(ctx, template, pulls)
+	apiRetry, apiErr := r.reconcileAPI(ctx, template, stored)
 	if err := r.writeStatus(ctx, template, stored); err != nil {
 		return 0, err
 	}
 	if plans != nil {
 		r.Gate.Publish(template, plans)
 	}
-	return await.Sooner(retryAfter, rolloutRetry), errors.Join(validationErr, rolloutErr)
+	return await.Sooner(retryAfter, await.Sooner(rolloutRetry, apiRetry)), errors.Join(validationErr, rolloutErr, apiErr)
 }
 
 // reconcileFinalizer adds the finalizer, or removes it from a deleted Template that no instance depends on.

@@ -4,6 +4,7 @@ package typedkind
 
 import (
 	"cmp"
+	"fmt"
 	"regexp"
 	"strings"
 
@@ -85,3 +86,17 @@ func (k Kind) Resource() schema.GroupVersionResource {
 
 // CRDName returns the name of the kind's CRD.
 func (k Kind) CRDName() string { return k.Resource().GroupResource().String() }
+
+// CheckCRD returns an error unless an existing CRD of the kind's name is the one that this Template publishes.
+func (k Kind) CheckCRD(crd *apiextensionsv1.CustomResourceDefinition) error {
+	switch served, ours := OfCRD(crd); {
+	case !ours:
+		return fmt.Errorf("CustomResourceDefinition %s exists, and no Template has published it; choose another group or kind", crd.Name)
+	case served.Template != k.Template:
+		return fmt.Errorf("CustomResourceDefinition %s belongs to Template %s; choose another group or kind", crd.Name, served.Template)
+	case served != k:
+		return fmt.Errorf("CustomResourceDefinition %s was published as the kind %s of %s, which cannot change; publish that again, or delete the CRD",
+			crd.Name, served.GVK.Kind, served.GVK.GroupVersion())
+	}
+	return nil
+}

@@ -105,20 +105,23 @@ func (ns *Namespace) InstallWidgets() {
 // RefuseDeletion has an admission policy refuse to delete a ConfigMap, until the returned function runs.
 func (ns *Namespace) RefuseDeletion(name string) (allow func()) {
 	ns.T.Helper()
+	return ns.Refuse(`apiGroups: [""], resources: [configmaps], operations: [DELETE], resourceNames: [`+name+`]`, func() error {
+		return Cluster.Client.Delete(ns.T.Context(), ns.ConfigMap(name).Stub(), client.DryRunAll)
+	})
+}
+
+// Refuse has an admission policy refuse the requests in this namespace that a resource rule matches, until the returned
+// function runs. probe is a dry run of such a request.
+func (ns *Namespace) Refuse(rule string, probe func() error) (allow func()) {
+	ns.T.Helper()
 	ns.Apply(Manifest("ValidatingAdmissionPolicy", "name: $NS", `
 spec:
   matchConstraints:
     namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: `+ns.Name+`}}
     resourceRules:
-      - {apiGroups: [""], apiVersions: [v1], resources: [configmaps], operations: [DELETE], resourceNames: [`+name+`]}
+      - {apiVersions: ["*"], `+rule+`}
   validations: [{expression: "false", message: refused by policy}]`) +
 		Manifest("ValidatingAdmissionPolicyBinding", "name: $NS", "spec: {policyName: $NS, validationActions: [Deny]}"))
-	Eventually(ns.T, func() error {
-		err := Cluster.Client.Delete(ns.T.Context(), ns.ConfigMap(name).Stub(), client.DryRunAll)
-		if err == nil || !strings.Contains(err.Error(), "refused by policy") {
-			return fmt.Errorf("the policy is not in force: %v", fmt.Sprint(err))
-		}
-		return nil
-	})
+	ns.AwaitError("refused by policy", probe)
 	return ns.Object("ValidatingAdmissionPolicyBinding", "$NS").Delete
 }

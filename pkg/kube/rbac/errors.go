@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
@@ -32,9 +33,19 @@ func AdviseRule(err error, resource schema.GroupResource, verbs ...string) error
 	return Denied("%w; grant that account the rule %s", err, Rule(resource, verbs...))
 }
 
-// Rule spells an RBAC rule as it would stand in a Role.
+// Rule spells the RBAC rule for some verbs on one resource.
 func Rule(resource schema.GroupResource, verbs ...string) string {
-	return fmt.Sprintf(`{apiGroups: [%q], resources: [%q], verbs: ["%s"]}`, resource.Group, resource.Resource, strings.Join(verbs, `", "`))
+	return Spell(rbacv1.PolicyRule{APIGroups: []string{resource.Group}, Resources: []string{resource.Resource}, Verbs: verbs})
+}
+
+// Spell spells an RBAC rule as it would stand in a Role.
+func Spell(rule rbacv1.PolicyRule) string {
+	list := func(items []string) string { return `["` + strings.Join(items, `", "`) + `"]` }
+	names := ""
+	if len(rule.ResourceNames) > 0 {
+		names = ", resourceNames: " + list(rule.ResourceNames)
+	}
+	return fmt.Sprintf("{apiGroups: %s, resources: %s%s, verbs: %s}", list(rule.APIGroups), list(rule.Resources), names, list(rule.Verbs))
 }
 
 func manageAdvice(resource schema.GroupResource) string {
