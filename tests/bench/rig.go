@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"time"
@@ -32,6 +33,8 @@ const (
 type rig struct {
 	options
 	*controlplane.ControlPlane
+	// program is the copy of bin/template-operator that runs.
+	program string
 	manager *controlplane.Process
 	typed   kubernetes.Interface
 	dynamic dynamic.Interface
@@ -62,6 +65,9 @@ func withRig(ctx context.Context, o options, run scenario) error {
 	}
 	// As behind a Service, the webhooks keep their address through a restart.
 	r.managerFlags = append([]string{"--webhook-url=https://127.0.0.1:" + port[0]}, r.managerFlags...)
+	if r.program, err = install(filepath.Join(r.Root, "bin", "template-operator"), dir); err != nil {
+		return err
+	}
 	if err := r.startManager(ctx); err != nil {
 		return err
 	}
@@ -72,8 +78,24 @@ func withRig(ctx context.Context, o options, run scenario) error {
 	return nil
 }
 
+// install copies the program into dir. While the linker's own output is in the page cache, Linux maps up to 10 MiB more
+// of it than of a copy, or of the same file read from disk.
+func install(program, dir string) (string, error) {
+	source, err := os.Open(program)
+	if err != nil {
+		return "", err
+	}
+	defer source.Close()
+	target, err := os.OpenFile(filepath.Join(dir, filepath.Base(program)), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o700)
+	if err != nil {
+		return "", err
+	}
+	_, err = io.Copy(target, source)
+	return target.Name(), errors.Join(err, target.Close())
+}
+
 func (r *rig) startManager(ctx context.Context) error {
-	manager, err := r.StartManager(ctx, filepath.Join(r.Root, "bin", "template-operator"), r.managerFlags...)
+	manager, err := r.StartManager(ctx, r.program, r.managerFlags...)
 	if err == nil {
 		r.manager = manager
 	}
