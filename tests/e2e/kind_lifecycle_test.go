@@ -48,7 +48,7 @@ func TestADeletedTemplateWaitsForItsTypedObjectsAndLeavesItsCRD(t *testing.T) {
 	template.Reaches("Deleting=False/DeletionBlocked", "1 instance", "WebApp $NS/shop")
 	allow := ns.RefuseDeletion("shop")
 	shop.Delete()
-	shop.Reaches("Ready=False/DisposalFailed", "refused by policy")
+	shop.Reaches("Ready=False/DeletionBlocked", "refused by policy")
 	template.Reaches("Deleting=False/DeletionBlocked", "WebApp $NS/shop")
 	allow()
 	shop.AwaitGone()
