@@ -17,3 +17,18 @@ func TestPatchesNeedATrustedNamespaceOnceThereAreAny(t *testing.T) {
 	assert.NoError(t, Trust{"shop"}.check(template, NeedsPublisher))
 	assert.ErrorContains(t, Trust{"platform"}.check(template, NeedsPublisher), "must leave out spec.helm.patches")
 }
+
+func TestAKindNeedsAPublisherAndStopsNoInstance(t *testing.T) {
+	template := &v2alpha1.Template{Spec: v2alpha1.TemplateSpec{
+		ApplyAs: v2alpha1.ApplyAsInstanceServiceAccount, API: &v2alpha1.APISpec{Group: "apps", Kind: "WebApp"},
+	}}
+	template.Namespace = "shop"
+	cause, _ := NeedsPublisher(template)
+	assert.Equal(t, "only a publisher may publish a kind", cause)
+
+	err := Validator{Trust: Trust{"platform"}}.Validate(template).Err
+	assert.Equal(t, v2alpha1.ReasonNotTrusted, Reason(err, ""))
+	assert.ErrorContains(t, err, "must leave out spec.api")
+	_, err = CheckRender(template, Trust{"platform"})
+	assert.NoError(t, err)
+}

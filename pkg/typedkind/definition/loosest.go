@@ -12,17 +12,9 @@ import (
 )
 
 // loosest returns a schema that takes every value that one of a field's forms takes. current is its form in the Template
-// as it is now, and may be nil, as may served. An earlier form is left out if its type differs from the current one or,
-// failing that, from the served one. If that leaves none, loosest returns nil.
+// as it is now, and may be nil, as may served. It returns nil if every form has had to yield.
 func loosest(current *schema, earlier []schema, served *schema) *schema {
-	served = cmp.Or(served, &schema{})
-	typeName := typeOf(*cmp.Or(current, served))
-	earlier = slices.DeleteFunc(slices.Clone(earlier), func(form schema) bool {
-		if current == nil {
-			typeName = cmp.Or(typeName, typeOf(form))
-		}
-		return typeName != "" && typeOf(form) != "" && typeOf(form) != typeName
-	})
+	served, earlier = cmp.Or(served, &schema{}), withoutYielding(current, earlier, served)
 	forms := earlier
 	if current != nil {
 		forms = append([]schema{*current}, earlier...)
@@ -63,6 +55,23 @@ func loosest(current *schema, earlier []schema, served *schema) *schema {
 		mergeFields(merged, current, forms, within)
 	}
 	return merged
+}
+
+// withoutYielding leaves out the earlier forms whose type differs from the current one. Without a current form, the
+// served one decides, and then the first that has a type.
+func withoutYielding(current *schema, earlier []schema, served *schema) []schema {
+	if current != nil && typeOf(*current) == "" {
+		return earlier
+	}
+	earlier = slices.Clone(earlier)
+	if current == nil {
+		earlier = slices.DeleteFunc(earlier, func(form schema) bool { return len(typeChanges(&form, served, "")) > 0 })
+	}
+	typeName := typeOf(*cmp.Or(current, &schema{}))
+	return slices.DeleteFunc(earlier, func(form schema) bool {
+		typeName = cmp.Or(typeName, typeOf(form))
+		return typeOf(form) != "" && typeOf(form) != typeName
+	})
 }
 
 func mergeFields(merged, current *schema, forms []schema, within func(part func(schema) *schema) *schema) {

@@ -83,25 +83,36 @@ func addPattern(s *schema, pattern string) {
 	}
 }
 
-// allowForIntegers drops the rules that the server would get wrong. To check an integer, it cuts a fraction in a rule to
-// an integer too, and so finds that 1 is not below 1.5, and no multiple of 0.5.
+// allowForIntegers drops the rules that the server would get wrong. To check an integer, it turns the number in a rule
+// into an int64 too, and so finds that 1 is not below 1.5 or 1e30, and no multiple of 0.5.
 func allowForIntegers(s *schema) {
-	s.ExclusiveMinimum = s.ExclusiveMinimum && !isFraction(s.Minimum)
-	s.ExclusiveMaximum = s.ExclusiveMaximum && !isFraction(s.Maximum)
-	if isFraction(s.MultipleOf) {
+	if overflows(s.Minimum) {
+		s.Minimum = nil
+	}
+	if overflows(s.Maximum) {
+		s.Maximum = nil
+	}
+	if isInexact(s.MultipleOf) {
 		s.MultipleOf = nil
 	}
-	if hasFraction(alternativesOf(*s)) {
+	s.ExclusiveMinimum = s.ExclusiveMinimum && s.Minimum != nil && !isInexact(s.Minimum)
+	s.ExclusiveMaximum = s.ExclusiveMaximum && s.Maximum != nil && !isInexact(s.Maximum)
+	if slices.ContainsFunc(listAlternatives(*s), hasInexact) {
 		setAlternatives(s, schema{})
 	}
 }
 
-func isFraction(number *float64) bool { return number != nil && *number != math.Trunc(*number) }
+func overflows(number *float64) bool { return number != nil && math.Abs(*number) >= math.MaxInt64 }
 
-func hasFraction(s schema) (found bool) {
+// isInexact reports whether a number would change as an int64.
+func isInexact(number *float64) bool {
+	return number != nil && (*number != math.Trunc(*number) || overflows(number))
+}
+
+func hasInexact(s schema) (found bool) {
 	walk(&s, func(part *schema) {
-		found = found || isFraction(part.Minimum) || isFraction(part.Maximum) || isFraction(part.MultipleOf) ||
-			slices.ContainsFunc(slices.Concat(part.AllOf, part.AnyOf, part.OneOf), hasFraction) || (part.Not != nil && hasFraction(*part.Not))
+		found = found || isInexact(part.Minimum) || isInexact(part.Maximum) || isInexact(part.MultipleOf) ||
+			slices.ContainsFunc(listAlternatives(*part), hasInexact)
 	})
 	return found
 }

@@ -1,6 +1,8 @@
 package definition
 
 import (
+	"slices"
+
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 )
 
@@ -112,6 +114,14 @@ func walk(s *schema, visit func(*schema)) {
 // alternativesOf returns a schema that has only the allOf, anyOf, oneOf and not of another.
 func alternativesOf(s schema) schema {
 	return schema{AllOf: s.AllOf, AnyOf: s.AnyOf, OneOf: s.OneOf, Not: s.Not}
+}
+
+func listAlternatives(s schema) []schema {
+	list := slices.Concat(s.AllOf, s.AnyOf, s.OneOf)
+	if s.Not != nil {
+		list = append(list, *s.Not)
+	}
+	return list
 }
 
 func setAlternatives(s *schema, from schema) {

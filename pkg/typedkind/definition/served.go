@@ -14,12 +14,13 @@ import (
 var ErrTypeChanged = errors.New("a published field cannot change its type")
 
 // checkTypes compares the spec that the current revision asks for with the one that is served.
-func checkTypes(spec, served schema) error {
+func checkTypes(current revision, served schema) error {
 	var changes []string
 	var first string
-	for _, name := range slices.Sorted(maps.Keys(spec.Properties)) {
-		for _, change := range typeChanges(new(spec.Properties[name]), fieldOf(served, name), "spec."+name) {
-			changes, first = append(changes, fmt.Sprintf("parameter %q: %s", name, change)), cmp.Or(first, name)
+	for _, name := range slices.Sorted(maps.Keys(current.parameterOf)) {
+		parameter := current.parameterOf[name]
+		for _, change := range typeChanges(fieldOf(current.spec, name), fieldOf(served, name), "spec."+name) {
+			changes, first = append(changes, fmt.Sprintf("parameter %q: %s", parameter, change)), cmp.Or(first, parameter)
 		}
 	}
 	if len(changes) == 0 {
@@ -130,9 +131,5 @@ func carryOverFields(wanted *schema, served schema, stored storedValues) (untype
 
 // mentionsParts reports whether one of a schema's alternatives has rules for a field or for items.
 func mentionsParts(s schema) bool {
-	alternatives := slices.Concat(s.AllOf, s.AnyOf, s.OneOf)
-	if s.Not != nil {
-		alternatives = append(alternatives, *s.Not)
-	}
-	return slices.ContainsFunc(alternatives, func(a schema) bool { return len(a.Properties) > 0 || a.Items != nil || mentionsParts(a) })
+	return slices.ContainsFunc(listAlternatives(s), func(a schema) bool { return len(a.Properties) > 0 || a.Items != nil || mentionsParts(a) })
 }

@@ -13,6 +13,8 @@ import (
 // revision is what one revision of a Template takes in a typed object's spec.
 type revision struct {
 	spec schema
+	// parameterOf holds, for each field, the name of the parameter that it sets.
+	parameterOf map[string]string
 	// required has, for each required parameter, its name and its aliases. Any one of them will do.
 	required [][]string
 }
@@ -22,7 +24,10 @@ func revisionOf(template *v2alpha1.TemplateSpec) (revision, error) {
 	if err != nil {
 		return revision{}, messages.Under("spec.parameters", err)
 	}
-	r := revision{spec: schema{Type: "object", Description: "Values for the Template's parameters.", Properties: properties{}}}
+	r := revision{
+		spec:        schema{Type: "object", Description: "Values for the Template's parameters.", Properties: properties{}},
+		parameterOf: map[string]string{},
+	}
 	for _, p := range definitions.Rules() {
 		names := append([]string{p.Name}, p.Aliases...)
 		// Only a revision from before spec.api can have the reserved name.
@@ -36,7 +41,7 @@ func revisionOf(template *v2alpha1.TemplateSpec) (revision, error) {
 			if name != p.Name {
 				field.Description = fmt.Sprintf("Deprecated: a former name of %s. Set that instead.", p.Name)
 			}
-			r.spec.Properties[name] = *field
+			r.spec.Properties[name], r.parameterOf[name] = *field, p.Name
 		}
 		if p.Required {
 			r.required = append(r.required, names)
@@ -49,7 +54,7 @@ func revisionOf(template *v2alpha1.TemplateSpec) (revision, error) {
 func specSchema(template *v2alpha1.TemplateSpec, kept []*v2alpha1.TemplateSpec, served schema) (schema, error) {
 	current, err := revisionOf(template)
 	if err == nil {
-		err = checkTypes(current.spec, served)
+		err = checkTypes(current, served)
 	}
 	if err != nil {
 		return schema{}, err
