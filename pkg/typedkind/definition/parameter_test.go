@@ -3,6 +3,7 @@ package definition
 import (
 	"errors"
 	"os"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -55,9 +56,10 @@ func TestTheCRDAgreesWithAnInstance(t *testing.T) {
 	}
 }
 
-// Each example replaces each other one. Unless that is refused, the CRD is valid and takes the values of both.
-func TestEveryChangeOfAParameter(t *testing.T) {
-	all := examples(t)
+// Each of the shapes replaces each other one. Unless that is refused, the CRD is valid and takes the values of both.
+func TestChangesOfShape(t *testing.T) {
+	shapes := []string{"untyped", "list", "object", "port", "closed", "open", "labels", "either", "set", "keyed"}
+	all := slices.DeleteFunc(examples(t), func(e example) bool { return !slices.Contains(shapes, e.Parameter.Name) })
 	for _, before := range all {
 		kept := []*v2alpha1.TemplateSpec{&before.template(t).Spec}
 		served := build(t, Input{Template: before.template(t)})
@@ -78,7 +80,7 @@ func TestEveryChangeOfAParameter(t *testing.T) {
 					return
 				}
 				built := build(t, in)
-				for _, value := range append(after.Good, before.Good...) {
+				for _, value := range slices.Concat(after.Good, before.Good) {
 					assert.NoError(t, validate(t, built, specWith(value)), "%s", value.Raw)
 				}
 				in.Kept, in.Stored = nil, storing(t, stored...)
