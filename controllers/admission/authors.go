@@ -1,5 +1,5 @@
 // Package admission serves the webhooks: one checks the RBAC of whoever writes a spec, and the others refuse
-// edits of the objects of strict instances, and of the instances of sets.
+// edits of the objects of strict instances, and of the instances of sets and typed objects.
 package admission
 
 import (
@@ -108,10 +108,13 @@ func (a *Authors) inspect(ctx context.Context, request admission.Request) (findi
 	if err := json.Unmarshal(request.Object.Raw, instance); err != nil {
 		return findings{}, err
 	}
-	if refusal, err := a.refusalForSets(ctx, request, instance); refusal != "" || err != nil {
-		return findings{faults: []string{refusal}}, err
+	instantiable, err := a.inspectInstantiable(ctx, request, instance)
+	if len(instantiable.faults) > 0 || err != nil {
+		return instantiable, err
 	}
-	return a.inspectInstance(ctx, request, instance), nil
+	found := a.inspectInstance(ctx, request, instance)
+	found.permissions = append(found.permissions, instantiable.permissions...)
+	return found, nil
 }
 
 func sameSpec(before, after []byte) bool {

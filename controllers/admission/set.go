@@ -6,12 +6,9 @@ import (
 	"fmt"
 	"time"
 
-	admissionv1 "k8s.io/api/admission/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/instanceset"
@@ -44,34 +41,6 @@ func (a *Authors) warningsForSets(ctx context.Context, template *v2alpha1.Templa
 		return nil
 	}
 	return instanceset.TemplateWarnings(template)
-}
-
-// refusalForSets says why only a set may write this instance, or is empty. It holds for every author.
-func (a *Authors) refusalForSets(ctx context.Context, request admission.Request, instance *v2alpha1.TemplateInstance) (string, error) {
-	// This replica's cache may not show the set yet.
-	if request.UserInfo.Username == a.Operator && instanceset.MarkOf(instance, a.Sets.Key).Covers(instance) {
-		return "", nil
-	}
-	if request.Operation == admissionv1.Create {
-		if refusal, err := a.refusalOfName(ctx, instance); refusal != "" || err != nil {
-			return refusal, err
-		}
-	} else {
-		before := &v2alpha1.TemplateInstance{}
-		if err := json.Unmarshal(request.OldObject.Raw, before); err != nil {
-			return "", err
-		}
-		// SetGuard judges an edit of a set's instance, and has its exemptions.
-		if owner, _, err := a.Sets.OwnerOf(ctx, before); owner != nil || err != nil {
-			return "", err
-		}
-	}
-	template := &v2alpha1.Template{}
-	err := a.Cache.Get(ctx, instance.TemplateKey(), template, client.UnsafeDisableDeepCopy)
-	if err == nil && template.Spec.InstantiableBy == v2alpha1.InstantiableBySets {
-		return v2alpha1.ReasonNotInstantiable + ": " + instanceset.NotInstantiable(instance.TemplateKey()).Error(), nil
-	}
-	return "", client.IgnoreNotFound(err)
 }
 
 // refusalOfName reserves the name of a set in the namespaces that it selects.

@@ -23,6 +23,7 @@ import (
 	"github.com/templateoperator/template-operator/pkg/kube/rbac"
 	"github.com/templateoperator/template-operator/pkg/rollout"
 	"github.com/templateoperator/template-operator/pkg/status/messages"
+	"github.com/templateoperator/template-operator/pkg/typedkind"
 )
 
 // Strict refuses edits and deletions of the objects that strict instances own. The webhook
@@ -53,7 +54,7 @@ func (s *Strict) Handle(ctx context.Context, request admission.Request) admissio
 	case protected == nil:
 		return admission.Allowed("")
 	case request.Operation == admissionv1.Delete:
-		return protected.deny("it cannot be deleted", "delete the instance, or take the object out of its Template")
+		return protected.deny("it cannot be deleted", fmt.Sprintf("delete %s, or take the object out of its Template", protected.editable()))
 	}
 	if err := after.UnmarshalJSON(request.Object.Raw); err != nil {
 		return admission.Errored(http.StatusBadRequest, err)
@@ -148,7 +149,15 @@ func (p *protection) reviewChange(changed []string) admission.Response {
 		return admission.Allowed("")
 	}
 	return p.deny("these fields cannot be changed: "+messages.List(changed, ", "),
-		fmt.Sprintf("change the instance's parameters, or its Template %s, whose sync.ignoreFields can also free them", p.instance.TemplateKey()))
+		fmt.Sprintf("change %s's parameters, or its Template %s, whose sync.ignoreFields can also free them", p.editable(), p.instance.TemplateKey()))
+}
+
+// editable names what users edit or delete for the instance.
+func (p *protection) editable() string {
+	if mark := typedkind.MarkOf(p.instance); mark != nil {
+		return mark.String()
+	}
+	return "the instance"
 }
 
 func (p *protection) deny(why, advice string) admission.Response {

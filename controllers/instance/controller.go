@@ -111,6 +111,7 @@ func (r *Reconciler) reconcile(ctx context.Context, s *scope) error {
 	s.state.resolver.Begin()
 	err := v2spec.Explain(r.sync(ctx, s))
 	r.suggestNamesakes(ctx, s, err)
+	s.redirectFailure(err)
 	s.followNamespace()
 	if !await.Pending(err) {
 		s.state.engine.CancelRenders()

@@ -184,8 +184,9 @@ func (s *scope) blockedPruneMessage() string {
 	for i, id := range blocked.Objects {
 		names[i] = id.String()
 	}
+	_, target := s.editable()
 	return fmt.Sprintf("the change would delete %d of %s, more than the Template's prune.maxPercent of %d, so nothing is deleted: %s; "+
-		"to approve, run: kubectl annotate --overwrite -n %s ti %s %s=%s",
+		"to approve, run: kubectl annotate --overwrite -n %s %s %s=%s",
 		len(names), messages.Count(blocked.Base, "object"), *s.template.Spec.Prune.MaxPercent, s.list(names, ", "),
-		s.instance.Namespace, s.instance.Name, v2alpha1.ApprovePruneAnnotation, blocked.Digest)
+		s.instance.Namespace, target, v2alpha1.ApprovePruneAnnotation, blocked.Digest)
 }

@@ -62,7 +62,8 @@ func (r *Reconciler) freeze(s *scope) {
 	message := "sync.mode is off, so the objects were applied once and are now left alone"
 	s.changesWaiting = r.hasUnappliedChanges(s)
 	if s.changesWaiting {
-		message = "changes are waiting: the Template or this instance differs from what was applied, and sync.mode is off; " +
+		noun, _ := s.editable()
+		message = "changes are waiting: the Template or this " + noun + " differs from what was applied, and sync.mode is off; " +
 			"set it to revert to apply them"
 	}
 	s.setNotSynced(v2alpha1.ReasonFrozen, message)

@@ -37,7 +37,7 @@ func (r *Reconciler) awaitLoop(s *scope, reads []sources.Read) error {
 	if r.mayLoop(s, reads) {
 		now := time.Now()
 		state.noticedAt.CompareAndSwap(nil, &now)
-		if wait := r.loops.Observe(state.key, s.loopInputs(reads), *state.noticedAt.Load(), now); wait > 0 {
+		if wait := r.loops.Observe(state.key, r.loopInputs(s, reads), *state.noticedAt.Load(), now); wait > 0 {
 			// The wait's own delay would not count in a resync.
 			s.retryIn(wait)
 			return &await.Error{Cause: await.Feedback, What: "the delay of its feedback loop to pass", RetryAfter: wait}
@@ -50,19 +50,19 @@ func (r *Reconciler) awaitLoop(s *scope, reads []sources.Read) error {
 // mayLoop spares all the work for an instance whose inputs no instance writes.
 func (r *Reconciler) mayLoop(s *scope, reads []sources.Read) bool {
 	var nobody types.NamespacedName
-	return r.loops.Knows(s.state.key) || inventory.MarkedOwner(s.instance) != nobody || inventory.MarkedOwner(s.template) != nobody ||
+	return r.loops.Knows(s.state.key) || markedParent(s.instance) != nobody || inventory.MarkedOwner(s.template) != nobody ||
 		(inventory.MarkedOwner(s.namespace) != nobody && s.loopNamespace() != nil) ||
 		slices.ContainsFunc(reads, func(read sources.Read) bool {
-			return slices.ContainsFunc(read.Objects, func(live *object.Live) bool { return writerOf(live) != nobody })
+			return slices.ContainsFunc(read.Objects, func(live *object.Live) bool { return r.writerOf(live) != nobody })
 		})
 }
 
-func (s *scope) loopInputs(reads []sources.Read) feedback.Inputs {
+func (r *Reconciler) loopInputs(s *scope, reads []sources.Read) feedback.Inputs {
 	version := func(obj client.Object) string {
 		return string(obj.GetUID()) + strconv.FormatInt(obj.GetGeneration(), 10)
 	}
 	inputs := feedback.Inputs{Specs: feedback.NewReading([]byte(version(s.instance) + version(s.template)))}
-	inputs.Specs.Add(inventory.MarkedOwner(s.instance), version(s.instance))
+	inputs.Specs.Add(markedParent(s.instance), version(s.instance))
 	inputs.Specs.Add(inventory.MarkedOwner(s.template), version(s.template))
 	if metadata := s.loopNamespace(); metadata != nil {
 		reading := feedback.NewReading(metadata)
@@ -72,7 +72,7 @@ func (s *scope) loopInputs(reads []sources.Read) feedback.Inputs {
 	for _, read := range reads {
 		reading := feedback.NewReading(object.Encode(read.Value))
 		for _, live := range read.Objects {
-			reading.Add(writerOf(live), string(live.UID)+live.ResourceVersion)
+			reading.Add(r.writerOf(live), string(live.UID)+live.ResourceVersion)
 		}
 		inputs.Sources = append(inputs.Sources, reading)
 	}
@@ -89,9 +89,9 @@ func (s *scope) loopNamespace() []byte {
 }
 
 // writerOf returns the instance whose reconciles change an object, or the zero name.
-func writerOf(live *object.Live) types.NamespacedName {
-	if isInstance(live.ID) {
-		return keyOf(live.ID)
+func (r *Reconciler) writerOf(live *object.Live) types.NamespacedName {
+	if key, ok := instanceOf(live.ID, r.Inputs.Published); ok {
+		return key
 	}
 	if owner, owned := inventory.OwnerOf(live); owned {
 		return owner
@@ -106,8 +106,8 @@ func (r *Reconciler) relayChildren(s *scope) {
 	}
 	var children []types.NamespacedName
 	for _, live := range s.state.view.objects {
-		if isInstance(live.ID) {
-			children = append(children, keyOf(live.ID))
+		if key, ok := instanceOf(live.ID, r.Inputs.Published); ok {
+			children = append(children, key)
 		}
 	}
 	if len(children) > 0 {
@@ -118,18 +118,23 @@ func (r *Reconciler) relayChildren(s *scope) {
 // withoutOwners leaves out of an instance's objects the instance itself and those that own it, which it can have only by
 // adopting them. Their statuses follow its own, so its outputs would follow themselves.
 func (r *Reconciler) withoutOwners(ctx context.Context, instance *v2alpha1.TemplateInstance, objects []*object.Live) []*object.Live {
-	if !slices.ContainsFunc(objects, func(live *object.Live) bool { return isInstance(live.ID) }) {
+	if !slices.ContainsFunc(objects, func(live *object.Live) bool {
+		return isInstance(live.ID) || r.Inputs.Published.Has(live.ID.GroupKind())
+	}) {
 		return objects
 	}
 	owners := sets.New(client.ObjectKeyFromObject(instance))
-	for key := inventory.MarkedOwner(instance); !owners.Has(key); {
+	for key := markedParent(instance); !owners.Has(key); {
 		owners.Insert(key)
 		owner := &v2alpha1.TemplateInstance{}
 		if r.Client.Get(ctx, key, owner, client.UnsafeDisableDeepCopy) == nil {
-			key = inventory.MarkedOwner(owner)
+			key = markedParent(owner)
 		}
 	}
-	return slices.DeleteFunc(objects, func(live *object.Live) bool { return isInstance(live.ID) && owners.Has(keyOf(live.ID)) })
+	return slices.DeleteFunc(objects, func(live *object.Live) bool {
+		key, ok := instanceOf(live.ID, r.Inputs.Published)
+		return ok && owners.Has(key)
+	})
 }
 
 // describeLoop says in Synced that the instance is slowed down, unless that already says why it is stopped.

@@ -13,20 +13,21 @@ import (
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/apply"
-	"github.com/templateoperator/template-operator/pkg/inventory"
 	"github.com/templateoperator/template-operator/pkg/kube/object"
 	v2spec "github.com/templateoperator/template-operator/pkg/spec/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/typedkind"
 )
 
-// byChild indexes instances by the instances that they render.
+// byChild indexes instances by the instances and typed objects that they render.
 const byChild = "child"
 
-// nesting keeps instances that render instances from multiplying without end.
+// nesting keeps instances that render instances from multiplying without end. A typed object counts as its instance.
 //
 // A tenant can edit a child's marks, so who renders whom is taken from the parent: from its last render, and
 // from its status, which outlasts a restart. The marks count only where neither names the child.
 type nesting struct {
-	cache client.Reader
+	cache     client.Reader
+	published typedkind.Published
 	// rendered holds a *family for each parent, from before its children exist.
 	rendered toolscache.ThreadSafeStore
 }
@@ -36,12 +37,13 @@ type family struct {
 	children []string
 }
 
-func (n *nesting) setup(ctx context.Context, cache client.Reader, indexer client.FieldIndexer) error {
-	n.cache = cache
+func (n *nesting) setup(ctx context.Context, cache client.Reader, published typedkind.Published, indexer client.FieldIndexer) error {
+	n.cache, n.published = cache, published
 	n.rendered = toolscache.NewThreadSafeStore(
 		toolscache.Indexers{byChild: func(obj any) ([]string, error) { return obj.(*family).children, nil }}, toolscache.Indices{})
 	return indexer.IndexField(ctx, &v2alpha1.TemplateInstance{}, byChild, func(obj client.Object) []string {
-		return listedChildren(obj.(*v2alpha1.TemplateInstance))
+		// An index may depend on nothing but the object, so it has every kind that could be a published one.
+		return listedChildren(obj.(*v2alpha1.TemplateInstance), typedkind.MayBePublished)
 	})
 }
 
@@ -49,18 +51,27 @@ func isInstance(id object.ID) bool {
 	return id.Kind == "TemplateInstance" && id.Group == v2alpha1.GroupVersion.Group
 }
 
-func keyOf(id object.ID) types.NamespacedName {
-	return types.NamespacedName{Namespace: id.Namespace, Name: id.Name}
+// childKey is an object's value in the index byChild.
+func childKey(id object.ID) string {
+	return strings.Join([]string{id.Group, id.Kind, id.Namespace, id.Name}, "/")
 }
 
-func listedChildren(instance *v2alpha1.TemplateInstance) (children []string) {
+func listedChildren(instance *v2alpha1.TemplateInstance, isPublished func(schema.GroupKind) bool) (children []string) {
 	for _, listed := range instance.Status.RenderedResources {
 		gvk := schema.FromAPIVersionAndKind(listed.APIVersion, listed.Kind)
-		if id := (object.ID{Group: gvk.Group, Kind: gvk.Kind, Namespace: listed.Namespace, Name: listed.Name}); isInstance(id) {
-			children = append(children, keyOf(id).String())
+		if id := (object.ID{Group: gvk.Group, Kind: gvk.Kind, Namespace: listed.Namespace, Name: listed.Name}); isInstance(id) || isPublished(gvk.GroupKind()) {
+			children = append(children, childKey(id))
 		}
 	}
 	return children
+}
+
+// templateOf returns the Template of a rendered instance or typed object, and false for any other object.
+func (n *nesting) templateOf(o *apply.Object) (types.NamespacedName, bool) {
+	if isInstance(o.ID) {
+		return v2spec.TemplateOf(o.Rendered), true
+	}
+	return n.published(o.ID.GroupKind())
 }
 
 func (n *nesting) forget(key types.NamespacedName) { n.rendered.Delete(key.String()) }
@@ -70,9 +81,9 @@ func (n *nesting) admit(ctx context.Context, instance *v2alpha1.TemplateInstance
 	own := &family{parent: client.ObjectKeyFromObject(instance)}
 	var templates []types.NamespacedName
 	for _, o := range objects {
-		if isInstance(o.ID) {
-			own.children = append(own.children, keyOf(o.ID).String())
-			templates = append(templates, v2spec.TemplateOf(o.Rendered))
+		if template, isChild := n.templateOf(o); isChild {
+			own.children = append(own.children, childKey(o.ID))
+			templates = append(templates, template)
 		}
 	}
 	if len(own.children) == 0 {
@@ -98,7 +109,7 @@ func (n *nesting) childCount(parent *v2alpha1.TemplateInstance) int {
 	if rendered, ok := n.rendered.Get(client.ObjectKeyFromObject(parent).String()); ok {
 		return len(rendered.(*family).children)
 	}
-	return max(len(listedChildren(parent)), 1)
+	return max(len(listedChildren(parent, n.published.Has)), 1)
 }
 
 // ancestors returns up to v2spec.MaxDepth, the nearest first. They are the cache's own: do not change them.
@@ -118,11 +129,11 @@ func (n *nesting) ancestors(ctx context.Context, instance *v2alpha1.TemplateInst
 
 // parent returns nil for an instance that has none. Of several that render it, the marks choose.
 func (n *nesting) parent(ctx context.Context, child *v2alpha1.TemplateInstance, visited sets.Set[types.UID]) (*v2alpha1.TemplateInstance, error) {
-	claimants, err := n.claimants(ctx, client.ObjectKeyFromObject(child))
+	claimants, err := n.claimants(ctx, childKey(renderedAs(child)))
 	if err != nil {
 		return nil, err
 	}
-	marked := inventory.MarkedOwner(child)
+	marked := markedParent(child)
 	if slices.Contains(claimants, marked) {
 		claimants = slices.Insert(claimants, 0, marked)
 	}
@@ -141,13 +152,13 @@ func (n *nesting) parent(ctx context.Context, child *v2alpha1.TemplateInstance, 
 }
 
 // claimants returns the instances that render a child, in a fixed order.
-func (n *nesting) claimants(ctx context.Context, child types.NamespacedName) ([]types.NamespacedName, error) {
-	families, err := n.rendered.ByIndex(byChild, child.String())
+func (n *nesting) claimants(ctx context.Context, child string) ([]types.NamespacedName, error) {
+	families, err := n.rendered.ByIndex(byChild, child)
 	if err != nil {
 		return nil, err
 	}
 	listing := &v2alpha1.TemplateInstanceList{}
-	if err := n.cache.List(ctx, listing, client.UnsafeDisableDeepCopy, client.MatchingFields{byChild: child.String()}); err != nil {
+	if err := n.cache.List(ctx, listing, client.UnsafeDisableDeepCopy, client.MatchingFields{byChild: child}); err != nil {
 		return nil, err
 	}
 	var keys []types.NamespacedName

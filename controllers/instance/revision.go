@@ -14,6 +14,7 @@ import (
 	"github.com/templateoperator/template-operator/pkg/kube/await"
 	"github.com/templateoperator/template-operator/pkg/rollout"
 	v2spec "github.com/templateoperator/template-operator/pkg/spec/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/typedkind"
 )
 
 // chooseTemplate puts in s.template the revision of its Template that the instance is to apply. It returns
@@ -69,7 +70,7 @@ func (r *Reconciler) checkNamespace(ctx context.Context, s *scope) error {
 		err = r.Sets.CheckInstantiable(ctx, s.template, s.instance)
 	}
 	if err == nil {
-		s.namespace = namespace
+		s.namespace, s.typed = namespace, typedkind.MarkOf(s.instance)
 		s.setTrue(v2alpha1.ConditionTargetNamespaceAllowed, v2alpha1.ReasonSuccess, "the Template serves this namespace")
 	}
 	return err

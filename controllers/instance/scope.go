@@ -16,6 +16,7 @@ import (
 	"github.com/templateoperator/template-operator/pkg/status"
 	"github.com/templateoperator/template-operator/pkg/status/mask"
 	"github.com/templateoperator/template-operator/pkg/status/messages"
+	"github.com/templateoperator/template-operator/pkg/typedkind"
 )
 
 // scope holds the data of one reconcile. Each step fills in what the later ones need.
@@ -36,6 +37,8 @@ type scope struct {
 
 	// namespace is the cache's own, and is set once the instance is admitted in it.
 	namespace *corev1.Namespace
+	// typed names the instance's typed object, if it has one. It is set together with namespace, once the mark is checked.
+	typed *typedkind.Mark
 	// template is as of the instance's revision, once that is chosen. held says that there is a newer one.
 	template *v2alpha1.Template
 	held     bool
@@ -98,11 +101,11 @@ func (s *scope) templateGeneration() int64 {
 }
 
 func (s *scope) setTrue(condition, reason, message string) {
-	s.conditions.Set(condition, metav1.ConditionTrue, reason, message)
+	s.conditions.Set(condition, metav1.ConditionTrue, reason, message+s.redirection(reason))
 }
 
 func (s *scope) setNotSynced(reason, message string) {
-	s.conditions.Set(v2alpha1.ConditionSynced, metav1.ConditionFalse, reason, message)
+	s.conditions.Set(v2alpha1.ConditionSynced, metav1.ConditionFalse, reason, message+s.redirection(reason))
 }
 
 // list joins names or messages that may hold a secret.

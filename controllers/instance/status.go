@@ -83,7 +83,7 @@ func (r *Reconciler) describeObjects(ctx context.Context, s *scope) bool {
 		return true
 	}
 	objects, template := r.withoutOwners(ctx, s.instance, state.view.withoutHooks()), state.view.template
-	s.describeHealth(objects)
+	s.describeHealth(objects, r.Inputs.Published.Has)
 	if template == nil {
 		r.stopOutputs(s)
 		return true
@@ -107,7 +107,7 @@ func (r *Reconciler) describeObjects(ctx context.Context, s *scope) bool {
 	return complete
 }
 
-func (s *scope) describeHealth(objects []*object.Live) {
+func (s *scope) describeHealth(objects []*object.Live, isPublished health.IsPublished) {
 	v := s.state.view
 	if v.readErr != nil {
 		s.conditions.Set(v2alpha1.ConditionHealthy, metav1.ConditionUnknown, v2alpha1.ReasonNotReached, mask.Apply(v.readErr.Error(), v.secrets))
@@ -118,7 +118,7 @@ func (s *scope) describeHealth(objects []*object.Live) {
 		rules = health.Compile(v.template.Spec.Health)
 	}
 	summary := s.state.health.Assess(health.Objects{
-		Live: objects, Absent: v.absent, Unnamed: v.unnamed, OmitMessages: v.unmaskable, Rules: rules,
+		Live: objects, Absent: v.absent, Unnamed: v.unnamed, OmitMessages: v.unmaskable, Rules: rules, IsPublished: isPublished,
 		Behind: v.behind || !meta.IsStatusConditionTrue(s.status.Conditions, v2alpha1.ConditionReady),
 	})
 	if summary.Status != metav1.ConditionTrue {

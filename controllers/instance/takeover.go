@@ -8,13 +8,16 @@ import (
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/inventory"
 	"github.com/templateoperator/template-operator/pkg/kube/await"
+	"github.com/templateoperator/template-operator/pkg/typedkind"
 )
 
 // describeHelmRelease warns while Helm still has a release that was taken over. It needs no new render, so it serves a
 // frozen, suspended or failing instance too.
 func (s *scope) describeHelmRelease() error {
 	warned := s.conditions.Get(v2alpha1.ConditionHelmReleaseRemains) != nil
-	if s.template == nil || (!warned && !meta.IsStatusConditionTrue(s.status.Conditions, v2alpha1.ConditionRendered)) {
+	// The release's name would come from a mark that may be forged.
+	unchecked := s.typed == nil && typedkind.MarkOf(s.instance) != nil
+	if s.template == nil || unchecked || (!warned && !meta.IsStatusConditionTrue(s.status.Conditions, v2alpha1.ConditionRendered)) {
 		return nil
 	}
 	var release inventory.HelmRelease

@@ -40,7 +40,7 @@ func (r *Reconciler) Setup(ctx context.Context, mgr ctrl.Manager) error {
 	if r.templates, err = spec.NewTemplateStore(ctx, mgr.GetCache()); err != nil {
 		return err
 	}
-	if err := r.nesting.setup(ctx, r.Client, mgr.GetFieldIndexer()); err != nil {
+	if err := r.nesting.setup(ctx, r.Client, r.Inputs.Published, mgr.GetFieldIndexer()); err != nil {
 		return err
 	}
 	if err := mgr.GetFieldIndexer().IndexField(ctx, &v2alpha1.TemplateInstance{}, byDependency, indexDependencies); err != nil {

@@ -17,6 +17,7 @@ import (
 	"github.com/templateoperator/template-operator/pkg/kube/discovery"
 	"github.com/templateoperator/template-operator/pkg/kube/object"
 	"github.com/templateoperator/template-operator/pkg/status"
+	"github.com/templateoperator/template-operator/pkg/typedkind"
 )
 
 // saveAhead stores the engine's state before the work that it describes, and returns once the strict
@@ -123,6 +124,12 @@ func (r *Reconciler) patchMetadata(ctx context.Context, s *scope, next *metav1.P
 	return nil
 }
 
+// takeMetadata keeps the typed object's mark that the reconcile began with. A newer one has not been checked, and has a
+// reconcile of its own to come.
 func (s *scope) takeMetadata(answer *metav1.PartialObjectMetadata) {
+	delete(answer.Annotations, typedkind.AnnotationMark)
+	if mark, marked := s.instance.Annotations[typedkind.AnnotationMark]; marked {
+		metav1.SetMetaDataAnnotation(&answer.ObjectMeta, typedkind.AnnotationMark, mark)
+	}
 	s.instance.ResourceVersion, s.instance.Annotations, s.instance.Finalizers = answer.ResourceVersion, answer.Annotations, answer.Finalizers
 }

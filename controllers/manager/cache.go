@@ -13,6 +13,7 @@ import (
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/kube/codec"
+	"github.com/templateoperator/template-operator/pkg/typedkind"
 )
 
 // cacheOptions trims what the manager caches, and decodes its busiest watch, that of instances, with package codec.
@@ -41,7 +42,11 @@ func trim(obj any) (any, error) {
 		accessor.SetManagedFields(nil)
 		// A CRD's annotations may hold a whole copy of its schema.
 		if _, metadataOnly := obj.(*metav1.PartialObjectMetadata); metadataOnly {
+			template := accessor.GetAnnotations()[typedkind.AnnotationTemplate]
 			accessor.SetAnnotations(nil)
+			if template != "" {
+				accessor.SetAnnotations(map[string]string{typedkind.AnnotationTemplate: template})
+			}
 		}
 	}
 	// A watch leaves the kind empty, and operator-lib's handler labels its metric with it.

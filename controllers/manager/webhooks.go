@@ -119,7 +119,9 @@ func (w *wiring) wireWebhooks(ctx context.Context) (*webhook.Configurations, err
 	server.Register(webhook.AuthorsPath, admission.Counted("authors", authors.Handle))
 	server.Register(webhook.StrictPath, admission.Counted("strict", strict.Handle))
 	server.Register(webhook.ScalePath, admission.Counted("scale", strict.HandleScale))
-	server.Register(webhook.SetsPath, admission.Counted("sets", (&admission.SetGuard{Sets: w.sets, Reviews: authors.Reviews}).Handle))
+	guard := &admission.Guard{Sets: w.sets, Dynamic: w.clients.As(""), Reviews: authors.Reviews}
+	server.Register(webhook.SetsPath, admission.Counted("sets", guard.HandleSets))
+	server.Register(webhook.KindsPath, admission.Counted("kinds", guard.HandleKinds))
 	if w.options.v1alpha1 {
 		configurations.Additional = v1controller.ServeWebhooks(server, w.mgr.GetAPIReader())
 	}

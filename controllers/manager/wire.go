@@ -33,6 +33,7 @@ import (
 	"github.com/templateoperator/template-operator/pkg/spec"
 	v2spec "github.com/templateoperator/template-operator/pkg/spec/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/status/events"
+	"github.com/templateoperator/template-operator/pkg/typedkind"
 	"github.com/templateoperator/template-operator/pkg/webhook"
 )
 
@@ -125,13 +126,14 @@ func (w *wiring) wireControllers(ctx context.Context, configurations *webhook.Co
 		return err
 	}
 	gate := &rollout.Gate{}
+	publishedKinds := typedkind.PublishedIn(ctx, w.mgr.GetClient(), w.catalog)
 	instances := &instance.Reconciler{
 		Client:         w.mgr.GetClient(),
 		Instances:      w.index,
 		APIReader:      w.mgr.GetAPIReader(),
 		Events:         events.Recorder{Client: w.typed.Events, Kind: v2alpha1.GroupVersion.WithKind("TemplateInstance")},
 		Engine:         e,
-		Inputs:         v2spec.Cluster{Watches: w.watches, Kinds: w.catalog, Rights: e.Rights, Trust: w.options.Trusted},
+		Inputs:         v2spec.Cluster{Watches: w.watches, Kinds: w.catalog, Rights: e.Rights, Trust: w.options.Trusted, Published: publishedKinds},
 		Sets:           w.sets,
 		Revisions:      w.revisions,
 		Gate:           gate,

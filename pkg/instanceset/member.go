@@ -9,6 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/typedkind"
 )
 
 // Member is a namespace that a set selects, or in which it still has an instance.
@@ -84,6 +85,9 @@ func (r Registry) member(ctx context.Context, set *Set, namespace *corev1.Namesp
 	case owner != nil:
 		m.Conflict = fmt.Errorf("TemplateInstance %s belongs to TemplateInstanceSet %s; have only one of the two select the namespace, or rename one",
 			client.ObjectKeyFromObject(instance), client.ObjectKeyFromObject(owner))
+	case typedkind.MarkOf(instance) != nil:
+		m.Conflict = fmt.Errorf("TemplateInstance %s belongs to %s; delete that, or give the set another name",
+			client.ObjectKeyFromObject(instance), typedkind.MarkOf(instance))
 	case instance.TemplateKey() != set.TemplateKey():
 		m.Conflict = fmt.Errorf("TemplateInstance %s already exists, and is of another Template, %s; delete it, or give the set another name",
 			client.ObjectKeyFromObject(instance), instance.TemplateKey())

@@ -2,12 +2,10 @@ package instanceset
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
@@ -107,20 +105,14 @@ func (r Registry) OwnerOf(ctx context.Context, instance *v2alpha1.TemplateInstan
 	return set, mark, nil
 }
 
-// CheckInstantiable returns a *v2spec.Failure if a Template is for sets only, and no set has written this instance.
+// CheckInstantiable returns a *v2spec.Failure if a Template is for sets or for its kind only and no such thing has written
+// this instance, or if the instance only claims to be a typed object's.
 func (r Registry) CheckInstantiable(ctx context.Context, template *v2alpha1.Template, instance *v2alpha1.TemplateInstance) error {
-	if template.Spec.InstantiableBy != v2alpha1.InstantiableBySets {
-		return nil
+	if err := v2spec.CheckTypedMark(r.Key, template, instance); err != nil || template.Spec.InstantiableBy != v2alpha1.InstantiableBySets {
+		return err
 	}
 	if _, mark, err := r.OwnerOf(ctx, instance); err != nil || mark.Covers(instance) {
 		return err
 	}
-	return NotInstantiable(client.ObjectKeyFromObject(template))
-}
-
-// NotInstantiable returns the failure of an instance that no set has written, and whose Template is for sets only.
-func NotInstantiable(template types.NamespacedName) *v2spec.Failure {
-	return &v2spec.Failure{Condition: v2alpha1.ConditionTargetNamespaceAllowed, Reason: v2alpha1.ReasonNotInstantiable,
-		Err: fmt.Errorf("Template %s has instantiableBy: Sets, so only a TemplateInstanceSet may make instances of it; "+ //nolint:staticcheck // It starts with a kind.
-			"ask its publisher to select this namespace, or use another Template", template)}
+	return v2spec.NotInstantiable(template)
 }

@@ -53,6 +53,10 @@ func TemplateWarnings(template *v2alpha1.Template) error {
 		errs = append(errs, fmt.Errorf("the Template %s applies as each instance's ServiceAccount, and a set's instances name none; "+
 			"set its applyAs to Operator", key))
 	}
+	if template.Spec.InstantiableBy == v2alpha1.InstantiableByKind {
+		errs = append(errs, fmt.Errorf("the Template %s has instantiableBy: Kind, so it refuses a set's instances; "+
+			"set its instantiableBy to Anyone, or have the set's Template be one that renders an object of that kind", key))
+	}
 	return errors.Join(errs...)
 }
 

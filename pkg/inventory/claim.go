@@ -18,7 +18,7 @@ func (e *ConflictError) Error() string { return e.message }
 
 // Owns reports whether live is the owner's. Labels alone never decide that, since they get copied.
 func (inv *Inventory) Owns(live *object.Live) bool {
-	if setOf(live) != "" {
+	if keeperOf(live) != "" {
 		return false
 	}
 	if inv.owner.References != nil {
@@ -62,8 +62,8 @@ func IsUnverified(live *object.Live, namespace string, uid types.UID) bool {
 // Claim decides whether the owner may apply over an existing object. It returns a ConflictError if not,
 // and true if that amounts to adopting it.
 func (inv *Inventory) Claim(live *object.Live, mayAdopt bool) (bool, error) {
-	if set := setOf(live); set != "" {
-		return false, belongsTo("TemplateInstanceSet " + set)
+	if keeper := keeperOf(live); keeper != "" {
+		return false, belongsTo(keeper)
 	}
 	if inv.owner.References != nil {
 		return false, inv.claimByReference(live)

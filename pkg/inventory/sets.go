@@ -21,6 +21,9 @@ const (
 	AnnotationSetState = Prefix + "set-state"
 )
 
+// AnnotationTypedObject is on an instance that a typed object keeps. Package typedkind says what it holds.
+const AnnotationTypedObject = Prefix + "typed-object"
+
 // SetLabels returns the labels of a set's instances. Like any label, they only nominate.
 func SetLabels(set types.NamespacedName) client.MatchingLabels {
 	return client.MatchingLabels{LabelSetName: labelValue(set.Name), LabelSetNamespace: set.Namespace}
@@ -45,10 +48,16 @@ func RemoveSetMarks(metadata *metav1.ObjectMeta) {
 	delete(metadata.Annotations, AnnotationSetState)
 }
 
-// setOf returns the set that has taken over an instance, or "". Such an instance is no longer a rendered object.
-func setOf(live *object.Live) string {
+// keeperOf names the set or the typed object that keeps an instance, or returns "". Such an instance is no rendered object.
+func keeperOf(live *object.Live) string {
 	if live.ID.Kind != "TemplateInstance" {
 		return ""
 	}
-	return live.Annotations.Get(AnnotationSetRef)
+	if set := live.Annotations.Get(AnnotationSetRef); set != "" {
+		return "TemplateInstanceSet " + set
+	}
+	if live.Annotations.Has(AnnotationTypedObject) {
+		return "an object of a published kind"
+	}
+	return ""
 }

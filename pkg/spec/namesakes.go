@@ -34,7 +34,8 @@ func SuggestNamesakes(ctx context.Context, cache client.Reader, instance *v2alph
 	var homes []string
 	for i := range list.Items {
 		template := &list.Items[i]
-		usable := template.DeletionTimestamp == nil && template.Spec.InstantiableBy != v2alpha1.InstantiableBySets
+		by := template.Spec.InstantiableBy
+		usable := template.DeletionTimestamp == nil && by != v2alpha1.InstantiableBySets && by != v2alpha1.InstantiableByKind
 		if usable && template.Namespace != wanted.Namespace && Admits(template, namespace) {
 			homes = append(homes, template.Namespace)
 		}

@@ -22,7 +22,7 @@ const (
 	// LabelKind holds the object's kind. Like any label, it only nominates.
 	LabelKind = inventory.Prefix + "kind"
 	// AnnotationMark holds the Mark.
-	AnnotationMark = inventory.Prefix + "typed-object"
+	AnnotationMark = inventory.AnnotationTypedObject
 )
 
 // Mark says which typed object an instance was written for. It carries that object's labels and annotations, because

@@ -20,6 +20,7 @@ import (
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/inventory"
 	"github.com/templateoperator/template-operator/pkg/kube/discovery"
+	"github.com/templateoperator/template-operator/pkg/typedkind"
 )
 
 // The paths at which the manager serves its webhooks.
@@ -28,6 +29,7 @@ const (
 	StrictPath  = "/validate-strict"
 	ScalePath   = "/validate-scale"
 	SetsPath    = "/validate-sets"
+	KindsPath   = "/validate-kinds"
 )
 
 const (
@@ -38,6 +40,7 @@ const (
 	strictWebhook  = "strict.templates.v2.stakater.com"
 	scaleWebhook   = "scale.templates.v2.stakater.com"
 	setsWebhook    = "sets.templates.v2.stakater.com"
+	kindsWebhook   = "kinds.templates.v2.stakater.com"
 
 	authorsTimeout = 10
 	strictTimeout  = 3
@@ -76,12 +79,15 @@ func (c *Configurations) strict(authorsConfigs []admissionv1.ValidatingWebhookCo
 		WithObjectSelector(metaapply.LabelSelector().WithMatchLabels(map[string]string{inventory.LabelStrict: "true"}))
 	// A Scale has no labels to select by, so this sees every scaling of these kinds and must fail open.
 	scales := webhook(scaleWebhook, admissionv1.Ignore, strictTimeout).WithClientConfig(withPath(target, ScalePath)).WithMatchConditions(exempt)
-	// Its rule is fixed, so a set's first instance has no configuration to wait for.
-	sets := webhook(setsWebhook, policy, strictTimeout).WithClientConfig(withPath(target, SetsPath)).WithMatchConditions(exempt).
-		WithObjectSelector(metaapply.LabelSelector().WithMatchExpressions(
-			metaapply.LabelSelectorRequirement().WithKey(inventory.LabelSetName).WithOperator(metav1.LabelSelectorOpExists))).
-		WithRules(apply.RuleWithOperations().WithOperations(admissionv1.Update, admissionv1.Delete).
-			WithAPIGroups(v2alpha1.GroupVersion.Group).WithAPIVersions(v2alpha1.GroupVersion.Version).WithResources("templateinstances"))
+	// A guard's rule is fixed, so the first instance of a set or a kind has no configuration to wait for.
+	guard := func(name, path, label string) *apply.ValidatingWebhookApplyConfiguration {
+		return webhook(name, policy, strictTimeout).WithClientConfig(withPath(target, path)).WithMatchConditions(exempt).
+			WithObjectSelector(metaapply.LabelSelector().WithMatchExpressions(
+				metaapply.LabelSelectorRequirement().WithKey(label).WithOperator(metav1.LabelSelectorOpExists))).
+			WithRules(apply.RuleWithOperations().WithOperations(admissionv1.Update, admissionv1.Delete).
+				WithAPIGroups(v2alpha1.GroupVersion.Group).WithAPIVersions(v2alpha1.GroupVersion.Version).WithResources("templateinstances"))
+	}
+	sets, kinds := guard(setsWebhook, SetsPath, inventory.LabelSetName), guard(kindsWebhook, KindsPath, typedkind.LabelKind)
 
 	for _, resource := range slices.SortedFunc(maps.Keys(protected), func(a, b schema.GroupResource) int { return cmp.Compare(a.String(), b.String()) }) {
 		rule := func(name string, operations ...admissionv1.OperationType) *apply.RuleWithOperationsApplyConfiguration {
@@ -93,7 +99,7 @@ func (c *Configurations) strict(authorsConfigs []admissionv1.ValidatingWebhookCo
 			scales.WithRules(rule(resource.Resource+"/scale", admissionv1.Update).WithAPIVersions("*"))
 		}
 	}
-	configuration := apply.ValidatingWebhookConfiguration(strictConfiguration).WithWebhooks(objects, scales, sets).
+	configuration := apply.ValidatingWebhookConfiguration(strictConfiguration).WithWebhooks(objects, scales, sets, kinds).
 		WithAnnotations(map[string]string{operatorAnnotation: c.Operator})
 	for _, path := range slices.Sorted(maps.Keys(c.Additional)) {
 		configuration.WithWebhooks(c.Additional[path].WithClientConfig(withPath(target, path)))

@@ -37,6 +37,8 @@ type Request struct {
 	Release func() (inventory.HelmRelease, error)
 	// ChartDigest is the one that the instance's revision fixes, if it does.
 	ChartDigest string
+	// Published tells the typed objects among those that it renders. It may be nil.
+	Published typedkind.Published
 }
 
 // Input returns the engine's input. The caller sets its Instance and Enqueue.

@@ -42,6 +42,8 @@ type Cluster struct {
 	Kinds   *discovery.Catalog
 	Rights  *rbac.Operator
 	Trust   spec.Trust
+	// Published may be nil where nothing waits for an object's health.
+	Published typedkind.Published
 }
 
 // Resolver reads what one instance depends on and does not own: its ServiceAccount, its parameters'
@@ -121,7 +123,7 @@ func (r *Resolver) HelmRelease(template *v2alpha1.Template, instance *v2alpha1.T
 // Resolve checks the Template, finds the instance's account and gives the parameters their values. It fails
 // with a *Failure or an *await.Error, unless the API server does.
 func (r *Resolver) Resolve(ctx context.Context, template *v2alpha1.Template, instance *v2alpha1.TemplateInstance, namespace *corev1.Namespace) (Request, error) {
-	request := Request{Template: template, Instance: instance, Namespace: namespace, Read: r.read}
+	request := Request{Template: template, Instance: instance, Namespace: namespace, Read: r.read, Published: r.cluster.Published}
 	request.Release = func() (inventory.HelmRelease, error) { return r.HelmRelease(template, instance) }
 	var err error
 	if request.Checked, err = spec.CheckRender(template, r.cluster.Trust); err != nil {

@@ -23,7 +23,7 @@ var claimKind = schema.GroupKind{Kind: "PersistentVolumeClaim"}
 
 // newJudge returns the judge for one apply, in which the health rules have the cost limit of one instance.
 func (r Request) newJudge() func(*object.Live) apply.Verdict {
-	healthOf := r.Checked.Health.ForInstance()
+	healthOf := r.Checked.Health.ForInstance(r.Published.Has)
 	return func(live *object.Live) apply.Verdict {
 		reason, message := healthOf(live)
 		return r.judge(live, reason, message)

@@ -97,7 +97,7 @@ func TestAnInstancesObjectsShareOneLimit(t *testing.T) {
 	assert.Contains(t, summary.Message, "cost limit for one instance")
 	assert.Equal(t, summary, cache.Assess(objects), "cached verdicts change nothing")
 
-	of, judged := objects.Rules.ForInstance(), 0
+	of, judged := objects.Rules.ForInstance(nil), 0
 	for _, live := range objects.Live {
 		if reason, _ := of(live); reason == "Healthy" {
 			judged++

@@ -75,7 +75,8 @@ type Objects struct {
 	// OmitMessages keeps the objects' own status messages out of the summary.
 	OmitMessages bool
 	// Rules are those of the instance's Template.
-	Rules *Rules
+	Rules       *Rules
+	IsPublished IsPublished
 }
 
 // Assess summarizes an instance's objects, worst first.
@@ -92,7 +93,7 @@ func (c *Cache) Assess(objects Objects) Summary {
 		rule := c.rules.ruleFor(live.ID)
 		v, decided := assessMetadata(live, rule, spent)
 		if !decided {
-			v = c.assess(live, rule, known)
+			v = c.assess(live, rule, objects.IsPublished, known)
 		}
 		// A cached verdict counts too, so that a restart gives the same summary.
 		spent += v.cost
@@ -125,12 +126,12 @@ func (c *Cache) Assess(objects Objects) Summary {
 }
 
 // assess judges an object unless known has its verdict, and keeps that for the next time.
-func (c *Cache) assess(live *object.Live, rule *rule, known []cacheEntry) objectHealth {
+func (c *Cache) assess(live *object.Live, rule *rule, isPublished IsPublished, known []cacheEntry) objectHealth {
 	entry := cacheEntry{uid: live.UID, version: live.ResourceVersion}
 	if i, found := slices.BinarySearchFunc(known, entry, byUID); found && known[i].version == entry.version && !known[i].expired(time.Now()) {
 		entry = known[i]
 	} else {
-		entry.objectHealth = assessBody(live, rule)
+		entry.objectHealth = assessBody(live, rule, isPublished)
 	}
 	c.cached = append(c.cached, entry)
 	return entry.objectHealth

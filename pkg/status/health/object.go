@@ -62,10 +62,17 @@ func assessMetadata(live *object.Live, rule *rule, spent uint64) (v objectHealth
 	return objectHealth{}, rule == nil && slices.Contains(alwaysHealthy[live.ID.Group], live.ID.Kind)
 }
 
+// IsPublished reports whether a Template has published a kind, whose objects then have the conditions of an instance.
+// It may be nil.
+type IsPublished func(schema.GroupKind) bool
+
 // assessBody goes by the object's rule, if it has one.
-func assessBody(live *object.Live, rule *rule) objectHealth {
-	if rule != nil {
+func assessBody(live *object.Live, rule *rule, isPublished IsPublished) objectHealth {
+	switch {
+	case rule != nil:
 		return rule.assess(live.Decode())
+	case isPublished != nil && isPublished(live.ID.GroupKind()):
+		return assessInstance(live.Decode())
 	}
 	return assessObject(live.Decode())
 }
@@ -106,7 +113,7 @@ func assessObject(u *unstructured.Unstructured) objectHealth {
 	return objectHealth{}
 }
 
-// assessInstance serves for a set too, which has the same conditions.
+// assessInstance serves for a set and a typed object too, which have the same conditions.
 func assessInstance(u *unstructured.Unstructured) objectHealth {
 	observed, _, _ := unstructured.NestedInt64(u.Object, "status", "observedGeneration")
 	ready, health := conditionOf(u, v2alpha1.ConditionReady), conditionOf(u, v2alpha1.ConditionHealthy)

@@ -127,18 +127,18 @@ func (r *Rules) Err() error {
 // Of returns one object's health, by its rule or else by the built-in verdict for its kind. The reason is one of the
 // Healthy condition, and the message, which is not masked, is empty for a healthy object.
 func (r *Rules) Of(live *object.Live) (reason, message string) {
-	return r.ForInstance()(live)
+	return r.ForInstance(nil)(live)
 }
 
 // ForInstance returns an Of for one evaluation of one instance's objects, which share the cost limit of an instance.
 // The function is not safe for concurrent use.
-func (r *Rules) ForInstance() func(*object.Live) (reason, message string) {
+func (r *Rules) ForInstance(isPublished IsPublished) func(*object.Live) (reason, message string) {
 	var spent uint64
 	return func(live *object.Live) (reason, message string) {
 		rule := r.ruleFor(live.ID)
 		v, decided := assessMetadata(live, rule, spent)
 		if !decided {
-			v = assessBody(live, rule)
+			v = assessBody(live, rule, isPublished)
 		}
 		spent += v.cost
 		return reasons[v.state], v.message

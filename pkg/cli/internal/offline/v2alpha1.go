@@ -145,7 +145,7 @@ func (r *Renderer) checkServed(p *v2alpha1Pair) error {
 			p.instance.TemplateKey(), namespace.Name))
 	// An instance that was saved from a cluster has its set's mark, whose signature cannot be checked here.
 	case p.template.Spec.InstantiableBy == v2alpha1.InstantiableBySets && !instanceset.MarkOf(&p.instance, nil).Covers(&p.instance) && !r.Test.isMember():
-		failure := instanceset.NotInstantiable(p.instance.TemplateKey())
+		failure := v2spec.NotInstantiable(&p.template)
 		return p.instanceFile.Explain(messages.Fieldf("spec.templateRef", "%s: %w", failure.Reason, failure))
 	case p.template.Spec.AppliesAsAccount() && p.instance.Spec.ServiceAccountRef == nil:
 		return p.instanceFile.Explain(messages.Fieldf("spec.serviceAccountRef", "the Template applies its objects as the instance's ServiceAccount; name one"))
