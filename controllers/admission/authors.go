@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/dynamic"
 	authorizationclient "k8s.io/client-go/kubernetes/typed/authorization/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
@@ -32,6 +33,7 @@ const maxRefusals = 10
 // Authors admits a spec only if its author has the rights that the operator would use for it.
 type Authors struct {
 	Cache     client.Reader
+	Dynamic   dynamic.Interface
 	Sets      instanceset.Registry
 	Reviews   authorizationclient.SubjectAccessReviewInterface
 	Kinds     *discovery.Catalog
@@ -95,6 +97,9 @@ func (a *Authors) inspect(ctx context.Context, request admission.Request) (findi
 		before := &v2alpha1.Template{}
 		if err := json.Unmarshal(request.OldObject.Raw, before); err != nil && len(request.OldObject.Raw) > 0 {
 			return findings{}, err
+		}
+		if refusal, err := a.refusalForKind(ctx, template, before); refusal != "" || err != nil {
+			return findings{faults: []string{refusal}}, err
 		}
 		return a.inspectTemplate(ctx, template, before), nil
 	case v2alpha1.KindSet:

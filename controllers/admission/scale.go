@@ -15,7 +15,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/templateoperator/template-operator/pkg/apply/drift"
-	"github.com/templateoperator/template-operator/pkg/kube/object"
 )
 
 // HandleScale reviews a write to the scale subresource as a change to the object's replicas. It sees
@@ -49,8 +48,7 @@ func (s *Strict) HandleScale(ctx context.Context, request admission.Request) adm
 
 // replicasPath asks a custom resource's definition. Built-in kinds have none, and all use spec.replicas.
 func (s *Strict) replicasPath(ctx context.Context, resource schema.GroupVersionResource) []string {
-	definitions := s.Dynamic.Resource(schema.GroupVersionResource{Group: object.CRD.Group, Version: "v1", Resource: "customresourcedefinitions"})
-	if crd, err := definitions.Get(ctx, resource.GroupResource().String(), metav1.GetOptions{}); err == nil {
+	if crd, err := s.Dynamic.Resource(crdResource).Get(ctx, resource.GroupResource().String(), metav1.GetOptions{}); err == nil {
 		versions, _, _ := unstructured.NestedSlice(crd.Object, "spec", "versions")
 		for _, item := range versions {
 			version, _ := item.(map[string]any)

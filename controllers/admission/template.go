@@ -25,7 +25,7 @@ var publishPermission = authorizationv1.ResourceAttributes{Verb: "escalate", Gro
 
 func (a *Authors) inspectTemplate(ctx context.Context, template, before *v2alpha1.Template) findings {
 	found := findings{preview: func(ctx context.Context) error {
-		return errors.Join(a.validateTemplate(ctx, template), a.warningsForSets(ctx, template))
+		return errors.Join(a.validateTemplate(ctx, template), a.warningsForSets(ctx, template), warningForKind(template))
 	}}
 	if cause, remedy := spec.NeedsPublisher(template); cause != "" && !a.Trust.Includes(template.Namespace) {
 		if !a.Trust.Confines(template.Namespace) {

@@ -107,6 +107,7 @@ func (w *wiring) wireWebhooks(ctx context.Context) (*webhook.Configurations, err
 	strict := &admission.Strict{Cache: w.mgr.GetClient(), Dynamic: w.clients.As(""), Revisions: w.revisions}
 	authors := &admission.Authors{
 		Cache:     w.mgr.GetClient(),
+		Dynamic:   strict.Dynamic,
 		Sets:      w.sets,
 		Reviews:   w.typed.Authorization.SubjectAccessReviews(),
 		Kinds:     w.catalog,
@@ -119,7 +120,7 @@ func (w *wiring) wireWebhooks(ctx context.Context) (*webhook.Configurations, err
 	server.Register(webhook.AuthorsPath, admission.Counted("authors", authors.Handle))
 	server.Register(webhook.StrictPath, admission.Counted("strict", strict.Handle))
 	server.Register(webhook.ScalePath, admission.Counted("scale", strict.HandleScale))
-	guard := &admission.Guard{Sets: w.sets, Dynamic: w.clients.As(""), Reviews: authors.Reviews}
+	guard := &admission.Guard{Sets: w.sets, Dynamic: strict.Dynamic, Reviews: authors.Reviews}
 	server.Register(webhook.SetsPath, admission.Counted("sets", guard.HandleSets))
 	server.Register(webhook.KindsPath, admission.Counted("kinds", guard.HandleKinds))
 	if w.options.v1alpha1 {
