@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	takesImage = framework.Revert + "parameters: [{name: image, value: one}]\n"
+	takesImage = framework.Revert + "parameters: [{name: image, type: string, value: one}]\n"
 	kindOnly   = "instantiableBy: Kind\n"
 )
 

@@ -6,7 +6,6 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"github.com/templateoperator/template-operator/tests/framework"
 )
@@ -43,7 +42,7 @@ func TestKindsThatRenderEachOtherStopAtADepth(t *testing.T) {
 
 	// Whoever may edit the object gets no deeper by denying its parent.
 	last.Patch("metadata: {annotations: {$P/instance-ref: null}}\nspec: {instance: {suspend: true}}")
-	require.NoError(t, last.TryPatch("spec: {instance: null}"))
+	last.Patch("spec: {instance: null}")
 	last.Reaches(nestingRefused)
 	assert.Equal(t, nestingDepth+1, countNested(ns))
 	last.Patch("metadata: {annotations: {$P/instance-ref: $NS/site-x" + strings.Repeat("a", nestingDepth-1) + "}}")
