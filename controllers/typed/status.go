@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/kube/await"
 	"github.com/templateoperator/template-operator/pkg/kube/object"
 	"github.com/templateoperator/template-operator/pkg/status"
 	"github.com/templateoperator/template-operator/pkg/typedkind"
@@ -109,8 +110,16 @@ func (s *scope) writeStatus(ctx context.Context, declared map[string]any, known 
 	patch := status.Patch(s.live.UID, encoded)
 	data, _ := patch.Data(nil) // A raw patch only returns its bytes.
 	typed, err := s.server.Patch(ctx, s.live.ID.Name, patch.Type(), data, metav1.PatchOptions{FieldManager: object.FieldManager}, "status")
-	if err := s.received(typed, err, "patch", "/status"); err != nil || isStored() {
+	before := s.live
+	if err := s.received(typed, err, "patch", "/status"); err != nil {
 		return err
 	}
-	return errStatusPruned
+	if !before.SameButStatus(s.live) {
+		// The answer has brought somebody's edit along, so the watch takes that edit's event for old news.
+		s.recheckAfter = await.FirstRetry
+	}
+	if !isStored() {
+		return errStatusPruned
+	}
+	return nil
 }
