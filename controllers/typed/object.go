@@ -20,7 +20,6 @@ import (
 	"github.com/templateoperator/template-operator/pkg/kube/await"
 	"github.com/templateoperator/template-operator/pkg/kube/object"
 	"github.com/templateoperator/template-operator/pkg/kube/rbac"
-	"github.com/templateoperator/template-operator/pkg/metrics"
 	v2spec "github.com/templateoperator/template-operator/pkg/spec/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/typedkind"
 )
@@ -88,7 +87,6 @@ func (r *Reconciler) reconcile(ctx context.Context, key ctrl.Request, s *scope) 
 	failed, ok := errors.AsType[*failure](err)
 	switch {
 	case ok:
-		metrics.Failed(objectControllerName, failed.reason)
 		if statusErr := s.showFailure(ctx, failed); statusErr != nil || failed.reason != v2alpha1.ReasonInstanceWriteFailed {
 			return statusErr
 		}
@@ -107,6 +105,8 @@ func (s *scope) findInstance(ctx context.Context, reader client.Reader) (*v2alph
 func (r *Reconciler) syncInstance(ctx context.Context, s *scope) error {
 	if s.instance != nil {
 		if err := s.kind.CheckOwner(s.instance, r.Key); err != nil {
+			// The event of an instance whose name was cut does not lead back to this object.
+			s.recheckAfter = await.LastRetry
 			return &failure{v2alpha1.ReasonInstanceConflict, err}
 		}
 		if s.instance.DeletionTimestamp != nil {

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"maps"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -13,6 +12,7 @@ import (
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/kube/await"
 	"github.com/templateoperator/template-operator/pkg/kube/object"
+	"github.com/templateoperator/template-operator/pkg/metrics"
 	"github.com/templateoperator/template-operator/pkg/status"
 	"github.com/templateoperator/template-operator/pkg/typedkind"
 	"github.com/templateoperator/template-operator/pkg/typedkind/definition"
@@ -68,6 +68,8 @@ func (s *scope) showFailure(ctx context.Context, failed *failure) error {
 	ready := metav1.ConditionFalse
 	if failed.reason == v2alpha1.ReasonWaiting {
 		ready = metav1.ConditionUnknown
+	} else {
+		metrics.Failed(objectControllerName, failed.reason)
 	}
 	stored, known := s.storedStatus()
 	return s.showOnly(ctx, stored, known, ready, failed.reason, failed.Error())
@@ -93,16 +95,12 @@ func (s *scope) storedStatus() (map[string]any, reserved) {
 	return stored, known
 }
 
-// writeStatus replaces the status if it differs.
+// writeStatus adds the reserved keys to the declared fields, and replaces the status if it differs.
 func (s *scope) writeStatus(ctx context.Context, declared map[string]any, known reserved) error {
-	next := map[string]any{}
-	if err := json.Unmarshal(object.Encode(known), &next); err != nil {
+	if err := json.Unmarshal(object.Encode(known), &declared); err != nil {
 		return err
 	}
-	whole := map[string]any{}
-	maps.Copy(whole, declared)
-	maps.Copy(whole, next)
-	encoded := object.Encode(whole)
+	encoded := object.Encode(declared)
 	isStored := func() bool { return bytes.Equal(encoded, object.Encode(s.live.Decode().Object["status"])) }
 	if isStored() {
 		return nil

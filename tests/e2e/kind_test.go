@@ -136,7 +136,16 @@ func TestAnInstanceThatIsNotOursIsAConflict(t *testing.T) {
 	foreign.AssertField(".spec.parameters[0].value", "by-hand")
 
 	ns.ApplyWebApp("shop", "image: typed").Reaches("Ready=False/InstanceConflict")
+	// Once the name is free, the object reports whatever else keeps its instance from being made.
+	allow := ns.Refuse("apiGroups: [templates.v2.stakater.com], resources: [templateinstances], operations: [CREATE]", func() error {
+		probe := foreign.Stub()
+		probe.SetName("probe")
+		probe.Object["spec"] = map[string]any{"templateRef": map[string]any{"name": "app"}}
+		return framework.Cluster.Client.Create(t.Context(), probe, client.DryRunAll)
+	})
 	foreign.Delete()
+	shop.Reaches("Ready=False/InstanceWriteFailed", "TemplateInstance $NS/webapp-shop", "refused by policy")
+	allow()
 	shop.Ready()
 	ns.ConfigMap("shop").AssertField(".data.image", "typed")
 }
