@@ -52,6 +52,7 @@ spec:
 	kind, key := kindNamed("WebApp"), secretstore.Key("key")
 	instance, err := kind.Instance(typed, nil, key)
 	require.NoError(t, err)
+	//nolint:testifylint // JSONEq would round the large integer.
 	assert.Equal(t, `{"templateRef":{"name":"web","namespace":"platform","version":"1"},"parameters":[{"name":"id","value":9007199254740993},`+
 		`{"name":"token","value":{"valueFrom":{"secretKeyRef":{"key":"token","name":"admin"}}}}],`+
 		`"dependsOn":[{"name":"database-db"},{"name":"plain"}],"suspend":true}`, string(object.Encode(instance.Spec)))
