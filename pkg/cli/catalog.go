@@ -41,11 +41,11 @@ func listCommand() *cobra.Command {
 func explainCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "explain NAME",
-		Short: "Show a Template's parameters, outputs and versions, or an instance to start from",
+		Short: "Show a Template's kind, parameters, outputs and versions, or an instance to start from",
 		Example: `  $0 explain web-app -n storefront
   $0 explain web-app -n storefront --catalog platform -o yaml >instance.yaml`,
 	}
-	output := command.Flags().StringP("output", "o", "", "yaml prints an instance to start from")
+	output := command.Flags().StringP("output", "o", "", "yaml prints an instance to start from, or an object of the kind that the Template publishes")
 	complete(command, "output", cobra.FixedCompletions([]string{"yaml"}, cobra.ShellCompDirectiveNoFileComp))
 	newFinder := bindFinder(command)
 	command.ValidArgsFunction = completeServing(newFinder)
@@ -71,6 +71,9 @@ func explainCommand() *cobra.Command {
 		}
 		manifest, blanks, err := catalog.Starter(entry.Template, finder.Namespace)
 		fmt.Fprint(command.OutOrStdout(), manifest)
+		if warning := catalog.Unpublished(entry.Template); warning != "" {
+			finder.Warn(warning)
+		}
 		if len(blanks) > 0 {
 			finder.Warn("before you apply it, fill in " + strings.Join(blanks, ", "))
 		}

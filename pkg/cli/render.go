@@ -23,12 +23,16 @@ func renderCommand() *cobra.Command {
 		Use:   "render -f FILE...",
 		Short: "Print the objects that a Template renders, without a cluster",
 		Long: "Print the objects of every instance and set in the files or, if there is none, of every Template with its defaults.\n" +
+			"An object of a kind that one of the Templates publishes, such as a WebApp, counts as an instance.\n" +
 			"The other objects in the files stand in for the cluster: valueFrom reads them, and a set selects among the Namespaces.",
 		Example: `  # A Template with its defaults, one of them changed
   $0 render -f template.yaml --set replicas=3 -n shop
 
   # An instance, with the Secrets and ConfigMaps that it reads
   $0 render -f template.yaml -f instance.yaml -f sources.yaml
+
+  # An object of the kind that the Template publishes
+  $0 render -f template.yaml -f webapp.yaml
 
   # A set, in each namespace of the cluster that it selects
   kubectl get namespaces -o yaml | $0 render -f template.yaml -f set.yaml -f -
@@ -44,8 +48,8 @@ func renderCommand() *cobra.Command {
 	}
 	renderer, flags := &offline.Renderer{Words: renderWords}, command.Flags()
 	read, output, options, cluster := bindFiles(command), bindFormat(command), bindManagerFlags(command), bindNamespace(command)
-	flags.BoolVar(&renderer.ForRole, "rbac", false, "print instead the ClusterRole that the operator needs for the objects, and for those of child instances")
-	flags.BoolVar(&renderer.Children, "children", false, "render also the instances and sets that are rendered, if their Templates are given")
+	flags.BoolVar(&renderer.ForRole, "rbac", false, "print instead the ClusterRoles that the operator needs for the objects, those of children and a published kind, and tenants' roles for that kind")
+	flags.BoolVar(&renderer.Children, "children", false, "render also the instances, sets and objects of published kinds that are rendered, if their Templates are given")
 	chart := flags.String("chart", "", "a chart's folder or archive at this `path`, to render in place of the repository's")
 	flags.StringArrayVar(&renderer.Set, "set", nil, "a parameter's value, as `NAME=VALUE`; repeat it for more")
 	flags.StringVar(&renderer.KubeVersion, "kube-version", "", "the Kubernetes `version` that a chart sees; by default the one that this program was built for")
@@ -74,7 +78,7 @@ func renderCommand() *cobra.Command {
 		case err != nil:
 			return err
 		case renderer.ForRole:
-			return output.print(command.OutOrStdout(), []*unstructured.Unstructured{offline.Role(outputs, renderer.Warn)})
+			return output.print(command.OutOrStdout(), renderer.Roles(outputs))
 		}
 		return output.print(command.OutOrStdout(), distinct(outputs))
 	}

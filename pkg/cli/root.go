@@ -46,7 +46,12 @@ func Main(managerCommand func() *cobra.Command) int {
 		return 1
 	}
 	screen := terminal.New(os.Stderr)
-	screen.Linef("%s %v", screen.Paint(terminal.Red, "Error:"), err)
+	// An error may quote a file, such as the name of an unknown field.
+	lines := strings.Split(strings.ReplaceAll(err.Error(), "\t", "    "), "\n")
+	for i, line := range lines {
+		lines[i] = terminal.Printable(line)
+	}
+	screen.Linef("%s %s", screen.Paint(terminal.Red, "Error:"), strings.Join(lines, "\n"))
 	if command.Name() == diffName {
 		return 2
 	}

@@ -33,6 +33,7 @@ func testCommand() *cobra.Command {
 
 A case may also give: version, instance, namespace, cluster, live, chart, kubeVersion, apiVersions.
 It may also expect: absent, error, health, healthMessage, outputs, fields, snapshot.
+The instance may be an object of the kind that the Template publishes; fields are then those at the root of its status.
 
 Random values and the clock are fixed. Objects are checked against the types of Kubernetes ` + schemas.Version().String() + `, and the CRDs given.
 The exit code is 0 if there are cases and all of them pass, and 1 otherwise.`,

@@ -9,6 +9,7 @@ import (
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/status/messages"
+	"github.com/templateoperator/template-operator/pkg/typedkind"
 )
 
 const byName = "metadata.name"
@@ -26,6 +27,9 @@ func IsWrongReference(reason string) bool {
 // SuggestNamesakes says where there is a Template of the name that an instance asks for, or is empty. Tenants read it, so
 // it tells only of Templates that they could use in the instance's namespace.
 func SuggestNamesakes(ctx context.Context, cache client.Reader, instance *v2alpha1.TemplateInstance) string {
+	if typedkind.MarkOf(instance) != nil {
+		return "" // A typed object names no Template, so there is nothing to correct.
+	}
 	wanted, namespace, list := instance.TemplateKey(), &corev1.Namespace{}, &v2alpha1.TemplateList{}
 	if cache.Get(ctx, client.ObjectKey{Name: instance.Namespace}, namespace, client.UnsafeDisableDeepCopy) != nil ||
 		cache.List(ctx, list, client.MatchingFields{byName: wanted.Name}, client.UnsafeDisableDeepCopy) != nil {

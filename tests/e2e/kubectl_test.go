@@ -140,6 +140,7 @@ func TestAWrongReferenceSuggestsOnlyNamesakesThatServe(t *testing.T) {
 	}
 	publish("private", framework.StrictMode)
 	publish("sets", servesHere+"instantiableBy: Sets")
+	publish("kind", servesHere+framework.WebAppAPI+"instantiableBy: Kind")
 	second := publish("b", servesHere)
 	suggests := func(instance framework.Instance, failure, end string) {
 		t.Helper()

@@ -45,6 +45,9 @@ func Check(template *v2alpha1.Template, plan *fields.Plan) error {
 	return errors.Join(slices.Concat(errs, checkStatusPaths(spec.API.Kind, declared), checkColumns(spec, declared))...)
 }
 
+// MayPublishIn reports whether a Template may publish a kind in an API group.
+func MayPublishIn(group string) bool { return checkGroup(group) == nil }
+
 func checkGroup(group string) error {
 	const path, remedy = "spec.api.group", "use a domain that you own, such as platform.example.com"
 	if !strings.Contains(group, ".") {

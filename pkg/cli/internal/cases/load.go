@@ -3,6 +3,7 @@ package cases
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"maps"
 	"path/filepath"
 	"regexp"
@@ -16,6 +17,7 @@ import (
 	"github.com/templateoperator/template-operator/pkg/kube/object"
 	"github.com/templateoperator/template-operator/pkg/parameters"
 	"github.com/templateoperator/template-operator/pkg/status/messages"
+	"github.com/templateoperator/template-operator/pkg/typedkind"
 )
 
 // instancePrefix is what a field's path has in an instance, and lacks in a case.
@@ -27,6 +29,8 @@ type inputs struct {
 	versions           []*input.Object
 	template, instance *input.Object
 	cluster            []*input.Object
+	// kinds holds those that the Template publishes, and the Templates in cluster.
+	kinds input.Kinds
 }
 
 func (c *testCase) load() (in inputs, err error) {
@@ -41,6 +45,9 @@ func (c *testCase) load() (in inputs, err error) {
 		}
 		in.cluster = append(in.cluster, objects...)
 	}
+	if in.kinds, err = input.KindsOf(slices.Concat(in.cluster, in.versions)); err != nil {
+		return in, err
+	}
 	if in.instance, err = c.instanceOf(in); err != nil {
 		return in, err
 	}
@@ -48,9 +55,16 @@ func (c *testCase) load() (in inputs, err error) {
 		if in.template.IsV1alpha1() {
 			return in, c.faultf("version", "a v1alpha1 Template has no versions; remove it")
 		}
-		if err := unstructured.SetNestedField(in.instance.Object, c.Version, "spec", "templateRef", "version"); err != nil {
+		parent := "templateRef"
+		if in.isTyped(in.instance) {
+			parent = typedkind.InstanceKey
+		}
+		if err := input.SetInSpec(in.instance.Unstructured, c.Version, parent, "version"); err != nil {
 			return in, c.faultf("version", "it cannot be added to the instance: %v", err)
 		}
+	}
+	if in.isTyped(in.instance) {
+		return in, c.setFields(in.instance, parameters.AliasesOf(in.latest()))
 	}
 	return in, c.setParameters(in.instance, parameters.AliasesOf(in.latest()))
 }
@@ -101,10 +115,12 @@ func (c *testCase) pick(field string, given any, noun string, wanted func(*input
 	if err != nil {
 		return nil, err
 	}
-	var names []string
+	var names, others []string
 	objects = slices.DeleteFunc(objects, func(o *input.Object) bool {
 		if wanted(o) {
 			names = append(names, o.GetName())
+		} else if kind := o.GroupVersionKind().GroupKind().String(); !slices.Contains(others, kind) {
+			others = append(others, kind)
 		}
 		return !wanted(o) || (name != "" && o.GetName() != name)
 	})
@@ -115,7 +131,7 @@ func (c *testCase) pick(field string, given any, noun string, wanted func(*input
 	case len(objects) > 0 && !slices.ContainsFunc(objects[1:], isAnother):
 		return objects, nil
 	case len(names) == 0:
-		return nil, c.faultf(field, "it holds no %s; name another file, or correct the apiVersion and kind", noun)
+		return nil, c.faultf(field, "it holds no %s, only %s; name another file, or correct the apiVersion and kind", noun, messages.List(others, ", "))
 	}
 	return nil, c.faultf(field, "it must name exactly one %s, and the file has %s; write FILE#NAME", noun, messages.List(names, ", "))
 }
@@ -123,12 +139,26 @@ func (c *testCase) pick(field string, given any, noun string, wanted func(*input
 // instanceOf returns the case's instance. Without one, it makes the plainest that the Template allows.
 func (c *testCase) instanceOf(in inputs) (*input.Object, error) {
 	if c.Instance != nil {
-		picked, err := c.pick("instance", c.Instance, "instance or set", (*input.Object).UsesTemplate)
+		noun := "instance or set"
+		if kind, publishes := in.template.Publishes(); publishes {
+			noun = fmt.Sprintf("instance, set or %s of %s", kind.GVK.Kind, kind.GVK.Group)
+		}
+		picked, err := c.pick("instance", c.Instance, noun, func(o *input.Object) bool { return o.UsesTemplate() || in.isTyped(o) })
 		if err != nil {
 			return nil, err
 		}
 		return picked[0], nil
 	}
+	instance := c.plainInstance(in)
+	if kind, publishes := in.template.Publishes(); publishes && in.latest().Spec.InstantiableBy == v2alpha1.InstantiableByKind {
+		instance = c.plainTyped(kind)
+	}
+	instance.SetName(in.template.GetName())
+	instance.SetNamespace(cmp.Or(c.Namespace, onlyNamespace(in.cluster), in.template.GetNamespace()))
+	return instance, nil
+}
+
+func (c *testCase) plainInstance(in inputs) *input.Object {
 	name := in.template.GetName()
 	spec := map[string]any{"template": name}
 	if !in.template.IsV1alpha1() {
@@ -145,9 +175,7 @@ func (c *testCase) instanceOf(in inputs) (*input.Object, error) {
 		return instancePrefix.ReplaceAllString(path, "")
 	})
 	instance.SetGroupVersionKind(in.template.GroupVersionKind().GroupVersion().WithKind("TemplateInstance"))
-	instance.SetName(name)
-	instance.SetNamespace(cmp.Or(c.Namespace, onlyNamespace(in.cluster), in.template.GetNamespace()))
-	return instance, nil
+	return instance
 }
 
 // onlyNamespace returns the name of the Namespace among some objects, if there is exactly one.

@@ -54,7 +54,7 @@ func (r *Runner) render(ctx context.Context, c *testCase) (o *outcome, err error
 	var given []*unstructured.Unstructured
 	for _, standIn := range o.inputs.cluster {
 		given = append(given, standIn.Unstructured)
-		if standIn.Ours() {
+		if _, typed := o.inputs.kinds[standIn.GroupVersionKind().GroupKind()]; typed || standIn.Ours() {
 			o.renderer.Test.Stored = append(o.renderer.Test.Stored, standIn)
 		} else {
 			objects = append(objects, standIn)
@@ -67,7 +67,7 @@ func (r *Runner) render(ctx context.Context, c *testCase) (o *outcome, err error
 	for _, out := range o.outputs {
 		o.objects = append(o.objects, out.Objects...)
 	}
-	o.schemas = schemas.New(slices.Concat(o.objects, given), c.cluster)
+	o.schemas = schemas.New(slices.Concat(o.objects, given, o.renderer.Definitions()), c.cluster)
 	if o.failure == nil {
 		o.failure = o.checkSchemas(ctx)
 		r.warnIfInvalid(o.inputs.template)
@@ -123,7 +123,7 @@ func (o *outcome) checkSchemas(ctx context.Context) error {
 		}
 		for _, u := range out.Objects {
 			if kind := u.GroupVersionKind().GroupKind(); !o.schemas.Covers(kind) {
-				o.renderer.Warn(fmt.Sprintf("%s is not checked against a schema; give its CRD under cluster", kind))
+				o.renderer.Warn(fmt.Sprintf("%s is not checked against a schema; give its CRD, or the Template that publishes it, under cluster", kind))
 			}
 			for _, fault := range o.schemas.Check(ctx, u, out.Lenient) {
 				errs = append(errs, fmt.Errorf("%s: rendered %s: %s: %s", out.TemplateFile().Position(body), object.IDOf(u), fault.Path, fault.Problem))

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"unicode"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -41,7 +40,7 @@ func (r *Runner) Run(ctx context.Context, paths []string) error {
 	for _, path := range paths {
 		found, err := find(path)
 		if err != nil {
-			return errors.New(printable(err.Error()))
+			return errors.New(terminal.Printable(err.Error()))
 		}
 		files = append(files, found...)
 	}
@@ -125,16 +124,6 @@ func (r *Runner) report(title string, err error) {
 	r.failed++
 	r.Out.Linef("%s %s", r.Out.Paint(terminal.Red, "FAIL"), terminal.OneLine(title))
 	for line := range strings.Lines(err.Error()) {
-		r.Out.Linef("     %s", printable(strings.TrimSuffix(line, "\n")))
+		r.Out.Linef("     %s", terminal.Printable(strings.TrimSuffix(line, "\n")))
 	}
-}
-
-// printable replaces control codes. Unlike terminal.OneLine, it keeps the indentation of a difference.
-func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) {
-			return unicode.ReplacementChar
-		}
-		return r
-	}, text)
 }

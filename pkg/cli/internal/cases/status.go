@@ -162,7 +162,9 @@ func (o *outcome) checkFields(template *v2alpha1.Template, scope outputs.Scope) 
 	for _, field := range plan.Fields {
 		declared = append(declared, field.Path)
 	}
-	return o.checkPublished("fields", o.Expect.Fields, result.Fields.Fields, declared, result.Fields.Problems)
+	var computed map[string]any
+	_ = json.Unmarshal(result.Fields.Fields, &computed) // It is empty if no field has a value.
+	return o.checkPublished("fields", o.Expect.Fields, object.Encode(o.outputs[0].FitStatus(computed)), declared, result.Fields.Problems)
 }
 
 // checkPublished compares status.outputs or status.fields, given as JSON, with what the case expects of it.

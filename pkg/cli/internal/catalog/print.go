@@ -7,10 +7,14 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/cli/internal/terminal"
 	"github.com/templateoperator/template-operator/pkg/parameters"
 	"github.com/templateoperator/template-operator/pkg/status/messages"
+	"github.com/templateoperator/template-operator/pkg/typedkind"
 )
 
 // maxSummary is how many bytes of a description fit in a table.
@@ -18,15 +22,24 @@ const maxSummary = 100
 
 const none = "<none>"
 
-// PrintList writes a table of Templates.
+// PrintList writes a table of Templates. It has the column KIND only if one of them publishes a kind.
 func PrintList(out io.Writer, entries []Entry) {
 	rows := [][]string{{"NAMESPACE", "NAME", "VERSION", "PHASE", "INSTANTIABLE-BY", "SERVES", "DESCRIPTION"}}
+	const kindColumn = 2
+	hasKinds := slices.ContainsFunc(entries, func(e Entry) bool { return e.Spec.API != nil })
+	if hasKinds {
+		rows[0] = slices.Insert(rows[0], kindColumn, "KIND")
+	}
 	for _, e := range entries {
 		paragraph, _, _ := strings.Cut(strings.TrimSpace(e.Spec.Description), "\n\n")
-		rows = append(rows, []string{
+		row := []string{
 			e.Namespace, e.Name, cmp.Or(exact(e.Spec.Version), none), cmp.Or(string(e.Status.Phase), none),
 			string(e.Spec.InstantiableBy), string(e.Serves), messages.Cut(terminal.OneLine(paragraph), maxSummary),
-		})
+		}
+		if kind, _ := typedkind.Of(e.Template); hasKinds {
+			row = slices.Insert(row, kindColumn, cmp.Or(kind.GVK.Kind, none))
+		}
+		rows = append(rows, row)
 	}
 	terminal.New(out).Table("", rows)
 }
@@ -34,24 +47,7 @@ func PrintList(out io.Writer, entries []Entry) {
 // Explain writes what the author of an instance needs to know of a Template.
 func Explain(out io.Writer, template *v2alpha1.Template) {
 	spec := &template.Spec
-	var head facts
-	head.add("Template", template.Namespace+"/"+template.Name)
-	head.add("Description", lines(spec.Description)...)
-	head.add("Version", exact(spec.Version))
-	head.add("Phase", string(template.Status.Phase))
-	head.add("Sync mode", map[v2alpha1.SyncMode]string{
-		v2alpha1.SyncModeOff:    "off (objects are applied once, and later edits of the instance have no effect)",
-		v2alpha1.SyncModeRevert: "revert (edits of the objects are undone)",
-		v2alpha1.SyncModeStrict: "strict (edits of the objects are refused)",
-	}[spec.SyncMode()])
-	if spec.InstantiableBy == v2alpha1.InstantiableBySets {
-		head.add("Instances", "only a TemplateInstanceSet may make them")
-	}
-	if spec.AppliesAsAccount() {
-		head.add("Applied as", "the ServiceAccount that the instance names in spec.serviceAccountRef")
-	}
-	terminal.New(out).Table("", head)
-
+	terminal.New(out).Table("", templateFacts(template))
 	if len(spec.Parameters) > 0 && spec.Version != "" {
 		fmt.Fprintf(out, "\nParameters of version %s:\n", exact(spec.Version))
 	} else if len(spec.Parameters) > 0 {
@@ -61,19 +57,61 @@ func Explain(out io.Writer, template *v2alpha1.Template) {
 		fmt.Fprintf(out, "  %s (%s)\n", exact(parameter.Name), traits(parameter))
 		terminal.New(out).Table("    ", parameterFacts(parameter))
 	}
+	outputs, fields, pin := "an instance's status.outputs", "an instance's status.fields", "spec.templateRef.version"
+	if api := spec.API; api != nil {
+		outputs, fields, pin = "the status.outputs of each "+api.Kind, "the status of each "+api.Kind, "spec."+typedkind.InstanceKey+".version"
+	}
 	for _, section := range []struct {
 		title string
 		rows  [][]string
 	}{
-		{"Outputs, in an instance's status.outputs", outputRows(spec)},
-		{"Fields, in an instance's status.fields", fieldRows(spec)},
-		{"Versions, for spec.templateRef.version", versionRows(template)},
+		{"Outputs, in " + outputs, outputRows(spec)},
+		{"Fields, in " + fields, fieldRows(spec)},
+		{"Versions, for " + pin, versionRows(template)},
 	} {
 		if len(section.rows) > 0 {
 			fmt.Fprintf(out, "\n%s:\n", section.title)
 			terminal.New(out).Table("  ", section.rows)
 		}
 	}
+}
+
+func templateFacts(template *v2alpha1.Template) (head facts) {
+	spec := &template.Spec
+	head.add("Template", template.Namespace+"/"+template.Name)
+	head.add("Description", lines(spec.Description)...)
+	head.add("Version", exact(spec.Version))
+	head.add("Phase", string(template.Status.Phase))
+	kind, publishes := typedkind.Of(template)
+	if publishes {
+		head.add("Kind", fmt.Sprintf("%s in %s (kubectl explain %s)", kind.GVK.Kind, kind.GVK.GroupVersion(), kind.CRDName()))
+		head.add("Warning", Unpublished(template))
+	}
+	head.add("Sync mode", map[v2alpha1.SyncMode]string{
+		v2alpha1.SyncModeOff:    "off (objects are applied once, and later edits of the instance have no effect)",
+		v2alpha1.SyncModeRevert: "revert (edits of the objects are undone)",
+		v2alpha1.SyncModeStrict: "strict (edits of the objects are refused)",
+	}[spec.SyncMode()])
+	if spec.InstantiableBy == v2alpha1.InstantiableBySets {
+		head.add("Instances", "only a TemplateInstanceSet may make them")
+	}
+	if publishes && spec.InstantiableBy == v2alpha1.InstantiableByKind {
+		head.add("Instances", "only through the kind "+kind.GVK.Kind)
+	}
+	if spec.AppliesAsAccount() {
+		head.add("Applied as", "the ServiceAccount that the instance names in spec.serviceAccountRef")
+	}
+	return head
+}
+
+// Unpublished says that the operator could not publish a Template's kind as it is now, or is empty.
+func Unpublished(template *v2alpha1.Template) string {
+	published := meta.FindStatusCondition(template.Status.Conditions, v2alpha1.ConditionAPIPublished)
+	if template.Spec.API == nil || published == nil || published.Status != metav1.ConditionFalse {
+		return ""
+	}
+	return terminal.OneLine(fmt.Sprintf("the kind %s may be missing or out of date, since the Template's %s condition is False with the reason %s; ask its publisher",
+		template.Spec.API.Kind, published.Type, published.Reason))
 }
 
 // facts are rows of a label and a text.

@@ -94,16 +94,39 @@ func (r *Rules) of(gvk schema.GroupVersionKind) (*kindRules, error) {
 
 // prune removes the unknown fields, which it reports, and the nulls. metadata is nil if it cannot be read.
 func (k *kindRules) prune(u *unstructured.Unstructured) (metadata *metav1.ObjectMeta, faults []Fault) {
+	if metadata, faults = readMetadata(u); metadata == nil {
+		return nil, faults
+	}
+	for _, path := range pruning.PruneWithOptions(u.Object, k.shape, true, structural.UnknownFieldPathOptions{TrackUnknownFieldPaths: true}) {
+		faults = append(faults, Fault{path, UnknownField})
+	}
+	defaulting.PruneNonNullableNullsWithoutDefaults(u.Object, k.shape)
+	return metadata, faults
+}
+
+// readMetadata reports the unknown fields. metadata is nil if it cannot be read.
+func readMetadata(u *unstructured.Unstructured) (metadata *metav1.ObjectMeta, faults []Fault) {
 	metadata, _, unknown, err := objectmeta.GetObjectMetaWithOptions(u.Object, objectmeta.ObjectMetaOptions{ReturnUnknownFieldPaths: true})
 	if err != nil {
 		return nil, []Fault{{"metadata", err.Error()}}
 	}
-	unknown = append(unknown, pruning.PruneWithOptions(u.Object, k.shape, true, structural.UnknownFieldPathOptions{TrackUnknownFieldPaths: true})...)
 	for _, path := range unknown {
 		faults = append(faults, Fault{path, UnknownField})
 	}
-	defaulting.PruneNonNullableNullsWithoutDefaults(u.Object, k.shape)
 	return cmp.Or(metadata, &metav1.ObjectMeta{}), faults
+}
+
+// Metadata returns the faults in the metadata of a namespaced custom resource, which its CRD has no say in.
+func Metadata(u *unstructured.Unstructured) []Fault {
+	metadata, faults := readMetadata(u)
+	if metadata == nil {
+		return faults
+	}
+	return append(faults, faultsOf(checkMetadata(metadata, true))...)
+}
+
+func checkMetadata(metadata *metav1.ObjectMeta, namespaced bool) field.ErrorList {
+	return metavalidation.ValidateObjectMeta(metadata, namespaced, metavalidation.NameIsDNSSubdomain, field.NewPath("metadata"))
 }
 
 func (k *kindRules) admit(ctx context.Context, u *unstructured.Unstructured) (faults []Fault) {
@@ -124,7 +147,10 @@ func (k *kindRules) admit(ctx context.Context, u *unstructured.Unstructured) (fa
 	if len(errs) == 0 {
 		errs, _ = k.cel.Validate(ctx, nil, k.shape, u.Object, nil, celconfig.RuntimeCELCostBudget)
 	}
-	errs = append(errs, metavalidation.ValidateObjectMeta(metadata, k.namespaced, metavalidation.NameIsDNSSubdomain, field.NewPath("metadata"))...)
+	return append(faults, faultsOf(append(errs, checkMetadata(metadata, k.namespaced)...))...)
+}
+
+func faultsOf(errs field.ErrorList) (faults []Fault) {
 	for _, e := range errs {
 		faults = append(faults, Fault{e.Field, problem(e)})
 	}

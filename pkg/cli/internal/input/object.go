@@ -112,16 +112,8 @@ func (a *Admission) Admit(ctx context.Context, objects []*Object, namespace stri
 	var distinct []*Object
 	seen := map[identity]*Object{}
 	for _, o := range objects {
-		if o.Ours() || o.Typed != nil {
-			o.SetNamespace(cmp.Or(o.GetNamespace(), namespace))
-			o.Written = o.DeepCopy()
-		}
-		if o.Typed != nil {
-			o.Typed.Template.Namespace = cmp.Or(o.Typed.Template.Namespace, namespace)
-		} else if o.Ours() {
-			for _, fault := range a.rules.Admit(ctx, o.Unstructured) {
-				errs = append(errs, o.Explain(messages.Fieldf(fault.Path, "%s", fault.Problem)))
-			}
+		for _, fault := range a.admit(ctx, o, namespace) {
+			errs = append(errs, o.Explain(messages.Fieldf(fault.Path, "%s", fault.Problem)))
 		}
 		id := identity{ID: object.IDOf(o.Unstructured)}
 		if a.Versions {
@@ -135,6 +127,20 @@ func (a *Admission) Admit(ctx context.Context, objects []*Object, namespace stri
 		}
 	}
 	return distinct, errors.Join(errs...)
+}
+
+// admit checks only the metadata of a typed object. Its spec needs the CRD that follows from its Template.
+func (a *Admission) admit(ctx context.Context, o *Object, namespace string) []crds.Fault {
+	if !o.Ours() && o.Typed == nil {
+		return nil
+	}
+	o.SetNamespace(cmp.Or(o.GetNamespace(), namespace))
+	o.Written = o.DeepCopy()
+	if o.Typed == nil {
+		return a.rules.Admit(ctx, o.Unstructured)
+	}
+	o.Typed.Template.Namespace = cmp.Or(o.Typed.Template.Namespace, namespace)
+	return crds.Metadata(o.Unstructured)
 }
 
 // Explain puts the file, the line number and the object before each line of an error, or of several joined

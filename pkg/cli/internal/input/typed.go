@@ -72,3 +72,11 @@ func (k Kinds) Recognize(objects ...*Object) error {
 	}
 	return errors.Join(errs...)
 }
+
+// SetInSpec sets a field of an object's spec. It takes a spec that is null for an empty one, as the API server does.
+func SetInSpec(u *unstructured.Unstructured, value any, path ...string) error {
+	if u.Object["spec"] == nil {
+		delete(u.Object, "spec")
+	}
+	return unstructured.SetNestedField(u.Object, value, append([]string{"spec"}, path...)...)
+}

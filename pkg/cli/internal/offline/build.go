@@ -19,17 +19,25 @@ import (
 	"github.com/templateoperator/template-operator/pkg/status/mask"
 )
 
-// newEngine returns an engine without a cluster, which knows the CRDs among the files.
-func (r *Renderer) newEngine() *engine.Engine {
+func (r *Renderer) unstructured() []*unstructured.Unstructured {
 	objects := make([]*unstructured.Unstructured, len(r.objects))
 	for i, o := range r.objects {
 		objects[i] = o.Unstructured
 	}
-	kinds := discovery.Offline(objects)
+	return objects
+}
+
+// newEngine returns an engine without a cluster, which knows the CRDs among the files and the published kinds.
+func (r *Renderer) newEngine() *engine.Engine {
+	kinds := discovery.Offline(append(r.unstructured(), r.Definitions()...))
 	// Helm 3 would otherwise say 1.20, which many charts refuse.
 	built := compatibility.DefaultBuildEffectiveVersion().BinaryVersion()
 	kinds.SetCapabilities(cmp.Or(r.KubeVersion, fmt.Sprintf("v%d.%d.0", built.Major(), built.Minor())), r.APIVersions)
-	return &engine.Engine{Kinds: kinds, Renderers: r.Pool, Charts: r.Charts}
+	e := &engine.Engine{Kinds: kinds, Renderers: r.Pool, Charts: r.Charts}
+	if r.Test != nil {
+		e.StandIns = r.given.Select
+	}
+	return e
 }
 
 // build runs the engine's Build to its end, and puts the objects in out. It fails for any object that the manager

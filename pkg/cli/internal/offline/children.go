@@ -58,11 +58,27 @@ func (r *Renderer) renderChildren(ctx context.Context, parents []*Output) ([]*Ou
 func (r *Renderer) descendantsOf(ctx context.Context, parents []*Output) *descendants {
 	found := &descendants{missing: map[string][]string{}, templates: sets.Set[object.ID]{}}
 	for _, parent := range parents {
-		if slices.ContainsFunc(parent.Objects, func(u *unstructured.Unstructured) bool { return (&input.Object{Unstructured: u}).UsesTemplate() }) {
-			r.newFamily(found).follow(ctx, parent, lineage{chain: []string{parent.owner.String()}})
+		if slices.ContainsFunc(parent.Objects, r.leadsToChild) {
+			r.newFamily(found).follow(ctx, parent, lineage{chain: []string{parent.name()}})
 		}
 	}
 	return found
+}
+
+// leadsToChild reports whether a rendered object is a child, or a Template that makes a child of the objects of its kind.
+func (r *Renderer) leadsToChild(u *unstructured.Unstructured) bool {
+	o := &input.Object{Unstructured: u}
+	_, typed := r.kinds[u.GroupVersionKind().GroupKind()]
+	_, publishes := o.Publishes()
+	return o.UsesTemplate() || typed || publishes
+}
+
+// name returns that of the output's instance or, if it has one, of its typed object.
+func (out *Output) name() string {
+	if out.typed != nil {
+		return object.IDOf(out.typed.Unstructured).String()
+	}
+	return out.owner.String()
 }
 
 // withoutChildTemplates leaves out of some Templates those that another has as a child, and that may well need its values.
@@ -145,7 +161,7 @@ func (f *family) follow(ctx context.Context, parent *Output, at lineage) {
 		for _, out := range outputs {
 			out.child, f.found.outputs = true, append(f.found.outputs, out)
 			below := lineage{chain: chain, ancestors: slices.Concat([]v2spec.Ancestor{ancestor}, at.ancestors)}
-			if out.owner.Kind != child.GetKind() {
+			if child.Typed == nil && out.owner.Kind != child.GetKind() {
 				below.chain = append(slices.Clone(chain), out.owner.String())
 			}
 			f.follow(ctx, out, below)
@@ -173,6 +189,7 @@ func (f *family) renderChild(ctx context.Context, child *input.Object, chain []s
 
 // addObjects makes an output's objects available as the files' are, and returns its children.
 func (f *family) addObjects(ctx context.Context, out *Output, at lineage) (children []*input.Object) {
+	var added []*input.Object
 	for _, u := range out.Objects {
 		o := out.templateFile.Render(u.DeepCopy())
 		if _, err := f.admission.Admit(ctx, []*input.Object{o}, u.GetNamespace()); err != nil {
@@ -180,11 +197,27 @@ func (f *family) addObjects(ctx context.Context, out *Output, at lineage) (child
 			continue
 		}
 		f.fail(f.addObject(o), at.chain)
-		if o.UsesTemplate() {
+		added = append(added, o)
+	}
+	// A typed object may come before the Template that publishes its kind.
+	for _, o := range added {
+		if err := f.recognize(ctx, o); err != nil {
+			f.fail(err, at.chain)
+		} else if o.UsesTemplate() {
 			children = append(children, o)
 		}
 	}
 	return children
+}
+
+// recognize finds out whether a rendered object is a typed one, and admits it as that.
+func (f *family) recognize(ctx context.Context, o *input.Object) error {
+	if err := f.kinds.Recognize(o); err != nil || o.Typed == nil {
+		return err
+	}
+	_, err := f.admission.Admit(ctx, []*input.Object{o}, o.GetNamespace())
+	f.placeTemplate(o)
+	return err
 }
 
 // addObject leaves in place an object that was given, which stands for the live one.
@@ -199,9 +232,10 @@ func (f *family) addObject(o *input.Object) error {
 		}
 	}
 	f.objects, f.hasNamespace[o] = append(f.objects, o), true
-	if o.GetKind() == "CustomResourceDefinition" {
-		f.engine = f.newEngine()
-		f.given.Kinds = f.engine.Kinds
+	if _, publishes := o.Publishes(); publishes || o.GetKind() == "CustomResourceDefinition" {
+		if err := f.defineKinds(); err != nil {
+			return err
+		}
 	}
 	live, err := f.asStored(o.Unstructured)
 	if err != nil {
@@ -222,8 +256,11 @@ func (f *family) fail(err error, chain []string) {
 	}
 }
 
-// templateOf returns the Template that an instance or a set of either API names.
+// templateOf returns the Template of a typed object, or the one that an instance or a set of either API names.
 func templateOf(o *input.Object) types.NamespacedName {
+	if o.Typed != nil {
+		return o.Typed.Template
+	}
 	if name, found, _ := unstructured.NestedString(o.Object, "spec", "template"); found {
 		return types.NamespacedName{Name: name}
 	}

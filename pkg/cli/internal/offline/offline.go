@@ -9,9 +9,11 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/templateoperator/template-operator/pkg/apply"
 	"github.com/templateoperator/template-operator/pkg/charts"
@@ -39,7 +41,7 @@ type Renderer struct {
 	// KubeVersion and APIVersions are what a chart sees, if they are set.
 	KubeVersion string
 	APIVersions []string
-	// ForRole says that the outputs are for Role, which needs them also of a set that selects none of the Namespaces.
+	// ForRole says that the outputs are for Roles, which needs them also of a set that selects none of the Namespaces.
 	ForRole bool
 	// Children adds the outputs of the instances and sets that are rendered, and makes their failures errors.
 	Children bool
@@ -57,6 +59,11 @@ type Renderer struct {
 	given            *sources.Given
 	settings         *settings
 	localChart       *localChart
+	// kinds holds those that the Templates publish, and definitions their CRDs.
+	kinds       input.Kinds
+	definitions map[schema.GroupKind]*apiextensionsv1.CustomResourceDefinition
+	// readKinds holds the kinds that a valueFrom has asked for.
+	readKinds sets.Set[schema.GroupKind]
 }
 
 // Output is what one instance renders in one namespace.
@@ -82,6 +89,9 @@ type Output struct {
 	// owner is the instance, and child says that another one rendered it.
 	owner object.ID
 	child bool
+	// typed is the typed object that asks for the instance, if there is one, and crd is its definition.
+	typed *input.Object
+	crd   *apiextensionsv1.CustomResourceDefinition
 	// templateFile holds the version that was rendered of the Template with templateKey.
 	templateFile *input.Object
 	templateKey  types.NamespacedName
@@ -89,7 +99,7 @@ type Output struct {
 	secrets []string
 }
 
-// Render renders every instance and set among the objects or, if there is none, every Template with its defaults.
+// Render renders every instance, set and typed object among the objects or, if there is none, every Template with its defaults.
 func (r *Renderer) Render(ctx context.Context, objects []*input.Object) (outputs []*Output, err error) {
 	if r.settings, err = parseSettings(r.Set); err != nil {
 		return nil, err
@@ -100,10 +110,14 @@ func (r *Renderer) Render(ctx context.Context, objects []*input.Object) (outputs
 	if err := r.validateTemplates(); err != nil {
 		return nil, err
 	}
-	subjects := r.subjects(ctx)
-	if len(subjects) == 0 {
-		return nil, errors.New("the files hold no Template; name its file with -f")
+	if err := r.defineKinds(); err != nil {
+		return nil, err
 	}
+	all := r.subjects(ctx)
+	if len(all) == 0 {
+		return nil, cmp.Or(r.checkStrays(), errors.New("the files hold no Template; name its file with -f"))
+	}
+	subjects := slices.DeleteFunc(slices.Clone(all), r.awaitsValues)
 	var errs []error
 	for _, subject := range subjects {
 		rendered, err := r.renderSubject(ctx, subject)
@@ -113,13 +127,13 @@ func (r *Renderer) Render(ctx context.Context, objects []*input.Object) (outputs
 		rendered, err := r.renderChildren(ctx, outputs)
 		outputs, errs = append(outputs, rendered...), append(errs, err)
 	}
-	if err := r.localChart.checkUse(errors.Join(errs...) == nil); err != nil {
+	if err := r.localChart.checkUse(errors.Join(errs...) == nil && len(subjects) == len(all)); err != nil {
 		return nil, err
 	}
 	if len(r.settings.declared) > 0 || errors.Join(errs...) == nil {
 		errs = append(errs, r.settings.unused())
 	}
-	return outputs, errors.Join(errs...)
+	return outputs, errors.Join(r.checkStrays(), errors.Join(errs...))
 }
 
 // subjects returns what to render. Of a Template alone, only a role needs the earlier versions, for the instances that are pinned to them.
@@ -146,9 +160,16 @@ func (r *Renderer) where(keep func(*input.Object) bool) []*input.Object {
 
 func (r *Renderer) load(ctx context.Context, objects []*input.Object) (err error) {
 	r.objects, r.defaultNamespace, r.hasNamespace = objects, r.Namespace, map[*input.Object]bool{}
+	r.readKinds = sets.Set[schema.GroupKind]{}
+	if r.kinds, err = input.KindsOf(objects); err != nil {
+		return err
+	}
+	if err := r.kinds.Recognize(objects...); err != nil {
+		return err
+	}
 	for _, o := range slices.Concat(r.where((*input.Object).UsesTemplate), r.where((*input.Object).IsTemplate)) {
 		namespace := o.GetNamespace()
-		if o.GetKind() == "TemplateInstance" && namespace != "" && r.Namespace != "" && namespace != r.Namespace {
+		if (o.GetKind() == "TemplateInstance" || o.Typed != nil) && namespace != "" && r.Namespace != "" && namespace != r.Namespace {
 			return o.Explain(messages.Fieldf("metadata.namespace", "it is %s, and %s says %s; remove one", namespace, r.Words.Namespace, r.Namespace))
 		}
 		r.defaultNamespace, r.hasNamespace[o] = cmp.Or(r.defaultNamespace, namespace), namespace != ""
@@ -158,8 +179,10 @@ func (r *Renderer) load(ctx context.Context, objects []*input.Object) (err error
 	if r.objects, err = r.admission.Admit(ctx, objects, r.defaultNamespace); err != nil {
 		return err
 	}
-	r.engine = r.newEngine()
-	r.given = &sources.Given{Kinds: r.engine.Kinds}
+	for _, o := range r.objects {
+		r.placeTemplate(o)
+	}
+	r.given = &sources.Given{Kinds: discovery.Offline(r.unstructured())}
 	for _, o := range r.where(func(o *input.Object) bool { return o.GetName() != "" }) {
 		live, err := r.asStored(o.Unstructured)
 		if err != nil {

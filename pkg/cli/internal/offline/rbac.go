@@ -23,9 +23,8 @@ type rights struct {
 
 type namedRight struct{ group, resource, verb string }
 
-// Role returns the ClusterRole that the operator needs for these outputs. Its label adds it to the
-// operator's rights.
-func Role(outputs []*Output, warn func(string)) *unstructured.Unstructured {
+// objectsRole returns the ClusterRole that the operator needs for these outputs.
+func objectsRole(outputs []*Output, warn func(string)) *unstructured.Unstructured {
 	r := rights{verbs: map[schema.GroupResource]sets.Set[string]{}, names: map[namedRight]sets.Set[string]{}}
 	templates := sets.Set[string]{}
 	for _, out := range outputs {
@@ -38,11 +37,21 @@ func Role(outputs []*Output, warn func(string)) *unstructured.Unstructured {
 			warn("Template " + out.Template + " applies as its instances' accounts; give an instance with -f to add the right to impersonate its account")
 		}
 	}
-	role := &unstructured.Unstructured{Object: map[string]any{"rules": r.rules()}}
+	return operatorRole(strings.Join(sets.List(templates), ":"), r.rules())
+}
+
+// operatorRole returns a ClusterRole whose label adds it to the operator's rights.
+func operatorRole(name string, rules []rbacv1.PolicyRule) *unstructured.Unstructured {
+	role := clusterRole(name, rules)
+	role.SetLabels(map[string]string{inventory.Prefix + "aggregate-to-operator": "true"})
+	return role
+}
+
+func clusterRole(name string, rules []rbacv1.PolicyRule) *unstructured.Unstructured {
+	role := &unstructured.Unstructured{Object: map[string]any{"rules": rules}}
 	role.SetGroupVersionKind(object.ClusterRole.WithVersion("v1"))
 	// The colon keeps it apart from the shipped roles, whatever the Templates are called.
-	role.SetName("template-operator:" + strings.Join(sets.List(templates), ":"))
-	role.SetLabels(map[string]string{inventory.Prefix + "aggregate-to-operator": "true"})
+	role.SetName("template-operator:" + name)
 	return role
 }
 

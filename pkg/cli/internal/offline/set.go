@@ -69,6 +69,9 @@ func (r *Renderer) parseSet(p *v2alpha1Pair) (*instanceset.Set, error) {
 	if err := r.findTemplate(p, written.TemplateKey(), written.Spec.TemplateRef); err != nil {
 		return nil, err
 	}
+	if p.template.Spec.InstantiableBy == v2alpha1.InstantiableByKind {
+		return nil, p.notInstantiable()
+	}
 	set := instanceset.Parse(written, &p.template, nil, nil)
 	if set.Invalid != nil {
 		return nil, file.Explain(set.Invalid)

@@ -59,6 +59,16 @@ func (s *settings) override(given []v2alpha1.TemplateParameter, definition v2alp
 	return append(slices.DeleteFunc(slices.Clone(given), func(g v2alpha1.TemplateParameter) bool { return slices.Contains(names, g.Name) }), set...)
 }
 
+// replaces reports whether a fault of a typed object is in a field whose value is set.
+func (s *settings) replaces(fault error) bool {
+	name, inSpec := strings.CutPrefix(messages.PathOf(fault), "spec.")
+	if end := strings.IndexAny(name, ".["); end >= 0 {
+		name = name[:end]
+	}
+	_, set := s.values[name]
+	return inSpec && set
+}
+
 // unused reports the values that no Template asked for.
 func (s *settings) unused() error {
 	known := "it declares none"

@@ -21,12 +21,13 @@ import (
 	"github.com/templateoperator/template-operator/pkg/spec"
 	v2spec "github.com/templateoperator/template-operator/pkg/spec/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/status/messages"
+	"github.com/templateoperator/template-operator/pkg/typedkind"
 )
 
 const parametersField = "spec.parameters"
 
 // v2alpha1Pair is an instance with its Template. For a Template alone, both files are the same. A set's
-// instance has the set's file.
+// instance has the set's file, and a typed object's instance has that object's.
 type v2alpha1Pair struct {
 	instanceFile, templateFile *input.Object
 	instance                   v2alpha1.TemplateInstance
@@ -35,13 +36,21 @@ type v2alpha1Pair struct {
 	fieldOf func(parameter string) string
 }
 
+// optionField returns the path of an instance's field or, in a typed object, that of the option which fills it.
+func (p *v2alpha1Pair) optionField(path, option string) string {
+	if p.instanceFile.Typed != nil {
+		return "spec." + typedkind.InstanceKey + "." + option
+	}
+	return path
+}
+
 func (r *Renderer) renderV2alpha1(ctx context.Context, subject *input.Object) ([]*Output, error) {
 	p, err := r.pairV2alpha1(subject)
 	if err != nil {
 		return nil, err
 	}
 	if err := v2spec.CheckCycle(&p.instance, r.instancesIn(p.instance.Namespace)); err != nil {
-		return nil, p.instanceFile.ExplainAt("spec.dependsOn", err)
+		return nil, p.instanceFile.ExplainAt(p.optionField("spec.dependsOn", "dependsOn"), err)
 	}
 	out, err := r.renderPair(ctx, p)
 	if err != nil {
@@ -55,6 +64,9 @@ func (r *Renderer) renderPair(ctx context.Context, p *v2alpha1Pair) (out *Output
 	out = &Output{Template: p.template.Name, Request: &request, asAccount: p.template.Spec.AppliesAsAccount()}
 	out.owner = object.ID{Group: v2alpha1.GroupVersion.Group, Kind: "TemplateInstance", Namespace: p.instance.Namespace, Name: p.instance.Name}
 	out.templateFile, out.templateKey = p.templateFile, types.NamespacedName{Namespace: p.template.Namespace, Name: p.template.Name}
+	if kind := p.instanceFile.Typed; kind != nil {
+		out.typed, out.crd = p.instanceFile, r.definitions[kind.GVK.GroupKind()]
+	}
 	if ref := p.instance.Spec.ServiceAccountRef; ref != nil {
 		out.account = ref.Name
 		request.User = serviceaccount.MakeUsername(p.instance.Namespace, ref.Name)
@@ -85,14 +97,11 @@ func (r *Renderer) namespaceOf(request v2spec.Request) *corev1.Namespace {
 // instancesIn finds instances among the files.
 func (r *Renderer) instancesIn(namespace string) v2spec.FindInstance {
 	return func(name string) (*v2alpha1.TemplateInstance, error) {
-		found := r.where(func(o *input.Object) bool {
-			return o.Is(v2alpha1.GroupVersion.Group, "TemplateInstance") && o.GetNamespace() == namespace && o.GetName() == name
-		})
+		found := r.instanceFiles(namespace, name)
 		if len(found) == 0 {
 			return nil, nil
 		}
-		instance := &v2alpha1.TemplateInstance{}
-		return instance, found[0].Into(instance)
+		return instanceOf(found[0])
 	}
 }
 
@@ -127,9 +136,17 @@ func (r *Renderer) pairV2alpha1(subject *input.Object) (*v2alpha1Pair, error) {
 		}
 		return p, err
 	}
-	if err := subject.Into(&p.instance); err != nil {
+	if subject.Typed != nil {
+		if err := r.admitTyped(subject); err != nil {
+			return nil, err
+		}
+		p.fieldOf = func(string) string { return "spec" }
+	}
+	instance, err := instanceOf(subject)
+	if err != nil {
 		return nil, err
 	}
+	p.instance = *instance
 	if err := r.findTemplate(p, p.instance.TemplateKey(), p.instance.Spec.TemplateRef); err != nil {
 		return nil, err
 	}
@@ -143,14 +160,23 @@ func (r *Renderer) checkServed(p *v2alpha1Pair) error {
 	case !spec.Admits(&p.template, namespace) && (known || target == nil || target.Selector == nil):
 		return p.instanceFile.Explain(messages.Fieldf("metadata.namespace", "Template %s does not serve namespace %s; admit it in spec.targetNamespaces",
 			p.instance.TemplateKey(), namespace.Name))
-	// An instance that was saved from a cluster has its set's mark, whose signature cannot be checked here.
+	// An instance that was saved from a cluster has the mark of its set or typed object, whose signature cannot be checked here.
 	case p.template.Spec.InstantiableBy == v2alpha1.InstantiableBySets && !instanceset.MarkOf(&p.instance, nil).Covers(&p.instance) && !r.Test.isMember():
-		failure := v2spec.NotInstantiable(&p.template)
-		return p.instanceFile.Explain(messages.Fieldf("spec.templateRef", "%s: %w", failure.Reason, failure))
+		return p.notInstantiable()
+	case v2spec.CheckTypedMark(nil, &p.template, &p.instance) != nil:
+		return p.notInstantiable()
 	case p.template.Spec.AppliesAsAccount() && p.instance.Spec.ServiceAccountRef == nil:
 		return p.instanceFile.Explain(messages.Fieldf("spec.serviceAccountRef", "the Template applies its objects as the instance's ServiceAccount; name one"))
 	}
 	return nil
+}
+
+func (p *v2alpha1Pair) notInstantiable() error {
+	failure, field := v2spec.NotInstantiable(&p.template), "spec.templateRef"
+	if p.instanceFile.Typed != nil {
+		field = "kind"
+	}
+	return p.instanceFile.Explain(messages.Fieldf(field, "%s: %w", failure.Reason, failure))
 }
 
 // resolve gives the parameters their values from the instance, from --set and from the objects in the files.
@@ -169,8 +195,11 @@ func (r *Renderer) resolve(ctx context.Context, p *v2alpha1Pair, definitions par
 	reader, scope := r.given.Reader(), sources.Scope{Namespace: p.instance.Namespace, TemplateNamespace: p.template.Namespace}
 	reader.Begin(scope)
 	resolved, err := definitions.Resolve(given, func(request parameters.Request) (any, error) {
-		if source, err := scope.Parse(request); err == nil && out.account == "" {
-			out.reads = append(out.reads, source.GVK)
+		if source, err := scope.Parse(request); err == nil {
+			r.readKinds.Insert(source.GVK.GroupKind())
+			if out.account == "" {
+				out.reads = append(out.reads, source.GVK)
+			}
 		}
 		value, err := reader.Read(ctx, request)
 		return value, r.adviseOnFiles(err)
@@ -190,7 +219,7 @@ func (r *Renderer) warnOfParameters(p *v2alpha1Pair, warnings parameters.Warning
 		if _, byFlag := r.settings.values[warning.Parameter]; byFlag {
 			r.Warn("--set: " + warning.Error())
 		} else if !p.instanceFile.IsSet() {
-			r.warnAt(p.instanceFile, messages.Under(parametersField, warning.WithPath()))
+			r.warnAt(p.instanceFile, underField(p.instanceFile, parametersField, warning))
 		}
 	}
 }
@@ -223,7 +252,7 @@ func (r *Renderer) explainParameters(p *v2alpha1Pair, err error) error {
 		if source, ok := errors.AsType[*parameters.TemplateSourceError](problem); ok {
 			file, field, problem.Err = p.templateFile, parametersField, source.Err
 		}
-		errs = append(errs, file.Explain(messages.Under(field, r.Words.adviseOnValue(p.instanceFile, problem))))
+		errs = append(errs, file.Explain(underField(file, field, r.Words.adviseOnValue(p.instanceFile, problem))))
 	}
 	return errors.Join(errs...)
 }

@@ -12,8 +12,6 @@ import (
 	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
 
-const pinField = "spec.templateRef.version"
-
 // versionsOf returns the first file for each version of a Template, in the order given. The last is the latest, since
 // kubectl apply would leave that one.
 func (r *Renderer) versionsOf(key types.NamespacedName) (files []*input.Object) {
@@ -51,6 +49,7 @@ func (r *Renderer) findTemplate(p *v2alpha1Pair, key types.NamespacedName, ref v
 		return err
 	}
 	p.template.Namespace = key.Namespace
+	pinField := p.optionField("spec.templateRef.version", "version")
 	r.warnAt(p.instanceFile, messages.At(pinField, rollout.CheckRetired(&p.template, ref)))
 	pin := ref.Pin(&p.template)
 	if pin == "" || pin == p.template.Spec.Version {

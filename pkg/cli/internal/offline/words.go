@@ -6,6 +6,7 @@ import (
 
 	"github.com/templateoperator/template-operator/pkg/cli/internal/input"
 	"github.com/templateoperator/template-operator/pkg/parameters"
+	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
 
 // Words are what messages call a command's inputs. Those of render are flags, and those of test are the keys of a case.
@@ -23,13 +24,25 @@ func (w Words) lacks(object fmt.Stringer) string {
 	return fmt.Sprintf("%s is not %s; give it %s", object, w.Within, w.ForObject)
 }
 
-// adviseOnValue returns a parameter's problem with its path. For one that is required it adds the command's own way to give
+// adviseOnValue returns a parameter's problem. For one that is required it adds the command's own way to give
 // a value, unless the instance is a child, which that does not reach.
-func (w Words) adviseOnValue(instance *input.Object, problem parameters.EntryError) error {
+func (w Words) adviseOnValue(instance *input.Object, problem parameters.EntryError) parameters.EntryError {
 	if errors.Is(problem, parameters.ErrRequired) && !instance.Rendered {
-		problem.Err = errors.New("is required; give it in an instance's spec.parameters, or " + w.ForValue)
+		place := "an instance's spec.parameters"
+		if instance.Typed != nil {
+			place = "the " + instance.GetKind()
+		}
+		problem.Err = fmt.Errorf("is required; give it in %s, or %s", place, w.ForValue)
 	}
-	return problem.WithPath()
+	return problem
+}
+
+// underField puts a parameter's problem under the list that gives its value. In a typed object, each has a field of its own.
+func underField(file *input.Object, list string, problem parameters.EntryError) error {
+	if file.Typed != nil {
+		return messages.Fieldf("spec."+problem.Parameter, "%w", problem.Err)
+	}
+	return messages.Under(list, problem.WithPath())
 }
 
 // lacksTemplate is lacks for a Template.
