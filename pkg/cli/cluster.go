@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -16,14 +17,18 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/metadata"
 	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc" // A kubeconfig that kubectl takes may name this provider.
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/restmapper"
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 )
+
+const completionTimeout = 5 * time.Second
 
 // clusterFlags are kubectl's own. They come from client-go: cli-runtime's bring in kustomize and with it
 // Go's plugin support, which makes the manager and every worker a third larger.
@@ -93,14 +98,42 @@ func typedClient(config *rest.Config, options client.Options) (client.Client, er
 	return client.New(config, options)
 }
 
-// namedKind is a kind of the v2 API whose objects a command takes by name.
+// namedKind is a kind whose objects a command takes by name. For one that is not of the v2 API, only resource is set,
+// as the user wrote it.
 type namedKind struct{ kind, resource, short string }
 
 var (
 	templateKind = namedKind{"Template", "templates", "tpl"}
 	instanceKind = namedKind{"TemplateInstance", "templateinstances", "ti"}
 	setKind      = namedKind{v2alpha1.KindSet, v2alpha1.ResourceSets, "tis"}
+	// publishedKind stands for any other kind, and must come last.
+	publishedKind = namedKind{}
 )
+
+// resolve asks the cluster for a published kind, and takes the names for it that kubectl does.
+func (k namedKind) resolve(config *rest.Config) (gvk schema.GroupVersionKind, resource schema.GroupVersionResource, err error) {
+	if k.kind != "" {
+		return v2alpha1.GroupVersion.WithKind(k.kind), v2alpha1.GroupVersion.WithResource(k.resource), nil
+	}
+	served, err := discovery.NewDiscoveryClientForConfig(config)
+	if err != nil {
+		return gvk, resource, err
+	}
+	groups, err := restmapper.GetAPIGroupResources(served)
+	if err != nil {
+		return gvk, resource, fmt.Errorf("discovering the cluster's kinds: %w", err)
+	}
+	mapper := restmapper.NewDiscoveryRESTMapper(groups)
+	versioned, unversioned := schema.ParseResourceArg(k.resource)
+	if resource, err = mapper.ResourceFor(unversioned.WithVersion("")); err != nil && versioned != nil {
+		resource, err = mapper.ResourceFor(*versioned)
+	}
+	if err != nil {
+		return gvk, resource, fmt.Errorf("the cluster has no kind %q; kubectl api-resources lists those that it has", k.resource)
+	}
+	gvk, err = mapper.KindFor(resource)
+	return gvk, resource, err
+}
 
 // parseName reads "NAME", "ti/NAME" or "ti NAME", as kubectl does. A name alone is of the first kind.
 func parseName(args []string, kinds []namedKind) (kind namedKind, name string, ok bool) {
@@ -110,7 +143,11 @@ func parseName(args []string, kinds []namedKind) (kind namedKind, name string, o
 	}
 	typed, _, _ := strings.Cut(strings.ToLower(words[0]), ".")
 	for _, k := range kinds {
-		if len(words) == 2 && slices.Contains([]string{k.resource, strings.ToLower(k.kind), k.short}, typed) {
+		switch {
+		case len(words) != 2 || typed == "":
+		case k == publishedKind:
+			return namedKind{resource: strings.ToLower(words[0])}, words[1], true
+		case slices.Contains([]string{k.resource, strings.ToLower(k.kind), k.short}, typed):
 			return k, words[1], true
 		}
 	}
@@ -121,10 +158,16 @@ func parseName(args []string, kinds []namedKind) (kind namedKind, name string, o
 func (c clusterFlags) takesName(command *cobra.Command, kinds ...namedKind) {
 	command.ValidArgsFunction = func(command *cobra.Command, args []string, prefix string) ([]string, cobra.ShellCompDirective) {
 		kind, _, ok := parseName(slices.Concat(args, []string{prefix}), kinds)
-		if !ok {
+		config, err := c.connect()
+		if !ok || err != nil {
 			return nil, cobra.ShellCompDirectiveNoFileComp
 		}
-		return c.completeNames(v2alpha1.GroupVersion.WithResource(kind.resource), true)(command, args, prefix)
+		config.Timeout = completionTimeout
+		_, resource, err := kind.resolve(config)
+		if err != nil {
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+		return c.completeNames(resource, true)(command, args, prefix)
 	}
 	command.Args = func(_ *cobra.Command, args []string) error {
 		if _, name, _ := parseName(args, kinds); name != "" {
@@ -132,7 +175,7 @@ func (c clusterFlags) takesName(command *cobra.Command, kinds ...namedKind) {
 		}
 		wanted := "the name of one " + kinds[0].kind
 		for _, other := range kinds[1:] {
-			wanted += fmt.Sprintf(", or %s/NAME for a %s", other.short, other.kind)
+			wanted += fmt.Sprintf(", or %s/NAME for a %s", cmp.Or(other.short, "KIND"), cmp.Or(other.kind, "published kind"))
 		}
 		return fmt.Errorf("give %s, and its namespace with -n; see %s --help", wanted, command.CommandPath())
 	}
@@ -154,7 +197,7 @@ func (c clusterFlags) completeNames(resource schema.GroupVersionResource, namesp
 		if err != nil {
 			return nil, cobra.ShellCompDirectiveNoFileComp
 		}
-		config.Timeout = 5 * time.Second
+		config.Timeout = completionTimeout
 		namespace := ""
 		if namespaced {
 			namespace, _ = c.namespace() // It comes from the configuration that was just read.

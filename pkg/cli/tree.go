@@ -5,7 +5,6 @@ import (
 	clientdiscovery "k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
 
-	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/cli/internal/terminal"
 	"github.com/templateoperator/template-operator/pkg/cli/internal/tree"
 	"github.com/templateoperator/template-operator/pkg/kube/discovery"
@@ -13,15 +12,17 @@ import (
 
 func treeCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use:   "tree NAME | tis/NAME",
-		Short: "Show the objects, child instances and health of an instance or a set",
+		Use:   "tree NAME | KIND/NAME",
+		Short: "Show the objects, child instances and health of an instance, a typed object, a set or a Template",
 		Example: `  $0 tree shop -n storefront
-  $0 tree tis/baseline -n platform`,
+  $0 tree webapp/shop -n storefront
+  $0 tree tis/baseline -n platform
+  $0 tree tpl/web -n platform`,
 	}
-	cluster := bindCluster(command)
-	cluster.takesName(command, instanceKind, setKind)
+	cluster, kinds := bindCluster(command), []namedKind{instanceKind, setKind, templateKind, publishedKind}
+	cluster.takesName(command, kinds...)
 	command.RunE = func(_ *cobra.Command, args []string) error {
-		config, kind, key, err := cluster.locate(args, instanceKind, setKind)
+		config, kind, key, err := cluster.locate(args, kinds...)
 		if err != nil {
 			return err
 		}
@@ -36,7 +37,11 @@ func treeCommand() *cobra.Command {
 		if reader.Kinds, err = discovery.NewCatalog(served); err != nil {
 			return err
 		}
-		root, err := reader.Read(command.Context(), v2alpha1.GroupVersion.WithKind(kind.kind), key)
+		gvk, _, err := kind.resolve(config)
+		if err != nil {
+			return err
+		}
+		root, err := reader.Read(command.Context(), gvk, key)
 		if err == nil {
 			root.Print(terminal.New(command.OutOrStdout()))
 		}

@@ -29,6 +29,7 @@ import (
 	"github.com/templateoperator/template-operator/pkg/inventory"
 	"github.com/templateoperator/template-operator/pkg/kube/object"
 	"github.com/templateoperator/template-operator/pkg/kube/rbac"
+	"github.com/templateoperator/template-operator/pkg/typedkind"
 	"github.com/templateoperator/template-operator/pkg/webhook"
 )
 
@@ -132,6 +133,9 @@ func (c *Cluster) search(ctx context.Context, kind schema.GroupKind, resource sc
 func unmarked(live *metav1.PartialObjectMetadata) *metav1.PartialObjectMetadata {
 	next := live.DeepCopy()
 	inventory.Unmark(&next.ObjectMeta)
+	// The label has a typed object's instance guarded. Its mark stays: without that, a later install would render the
+	// instance under its own name, and replace its objects.
+	delete(next.Labels, typedkind.LabelKind)
 	if equality.Semantic.DeepEqual(live, next) {
 		return nil
 	}

@@ -10,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/tools/pager"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
@@ -57,12 +56,8 @@ func (r Reader) addInstances(ctx context.Context, node *Node) error {
 
 // instancesOf believes every mark, since the key that signs them is the operator's.
 func (r Reader) instancesOf(ctx context.Context, set types.NamespacedName) (map[string]*Node, error) {
-	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-		return r.Client.Resource(v2alpha1.GroupVersion.WithResource("templateinstances")).List(ctx, options)
-	})
 	byNamespace, labelled := map[string]*Node{}, metav1.ListOptions{LabelSelector: labels.Set(inventory.SetLabels(set)).String()}
-	err := pages.EachListItemWithAlloc(ctx, labelled, func(item runtime.Object) error {
-		u, _ := item.(*unstructured.Unstructured)
+	err := r.eachInstance(ctx, labelled, func(u *unstructured.Unstructured) error {
 		instance := &v2alpha1.TemplateInstance{ObjectMeta: metav1.ObjectMeta{Name: u.GetName(), Annotations: u.GetAnnotations()}}
 		if mark := instanceset.MarkOf(instance, nil); mark != nil && mark.Set == set {
 			byNamespace[u.GetNamespace()] = assess(object.Snapshot(u), noRules.Of)

@@ -1,4 +1,5 @@
-// Package tree shows an instance with its objects and child instances, or a set with its instances, and the health of each.
+// Package tree shows an instance with its objects and child instances, or a typed object, a set or a Template with its
+// instances, and the health of each.
 package tree
 
 import (
@@ -45,7 +46,8 @@ type Node struct {
 	children     []*Node
 }
 
-// Reader needs only the right to get an instance and its objects, so a tenant can use it. For a set it lists the instances.
+// Reader needs only the right to get an instance and its objects, so a tenant can use it. For a set or a Template it
+// lists the instances.
 type Reader struct {
 	Client dynamic.Interface
 	Kinds  *discovery.Catalog
@@ -54,13 +56,13 @@ type Reader struct {
 	rules *sync.Map
 }
 
-// Read returns the tree of an instance or a set.
+// Read returns the tree of an object. That of a typed object's instance begins at the typed object.
 func (r Reader) Read(ctx context.Context, kind schema.GroupVersionKind, key types.NamespacedName) (*Node, error) {
 	id := object.ID{Group: kind.Group, Kind: kind.Kind, Namespace: key.Namespace, Name: key.Name}
 	live, err := r.get(ctx, kind, id)
 	switch {
 	case apierrors.IsNotFound(err):
-		if _, err := r.get(ctx, setKind, setID(key)); err == nil {
+		if _, err := r.get(ctx, setKind, setID(key)); err == nil && kind == instanceKind {
 			return nil, fmt.Errorf("%s does not exist; for the set of that name, write tis/%s", id, key.Name)
 		}
 		return nil, fmt.Errorf("%s does not exist; check its name, and give its namespace with -n", id)
@@ -70,7 +72,7 @@ func (r Reader) Read(ctx context.Context, kind schema.GroupVersionKind, key type
 		return nil, err
 	}
 	r.rules = &sync.Map{}
-	root := assess(live, noRules.Of)
+	root := r.withTypedObject(ctx, assess(live, noRules.Of))
 	return root, r.expand(ctx, root, nil)
 }
 
@@ -86,20 +88,45 @@ func (r Reader) get(ctx context.Context, gvk schema.GroupVersionKind, id object.
 	return object.Snapshot(u), nil
 }
 
+// node reads an object, and says in its node if that fails.
+func (r Reader) node(ctx context.Context, gvk schema.GroupVersionKind, id object.ID, judge judge) *Node {
+	live, err := r.get(ctx, gvk, id)
+	if err != nil {
+		return unread(id, err)
+	}
+	return assess(live, judge)
+}
+
+func unread(id object.ID, err error) *Node {
+	switch {
+	case apierrors.IsNotFound(err) || errors.Is(err, discovery.ErrNotServed):
+		return &Node{id: id, health: v2alpha1.ReasonMissing, note: "it does not exist"}
+	case apierrors.IsForbidden(err):
+		return &Node{id: id, health: unknown, note: "you may not read it"}
+	}
+	return &Node{id: id, health: unknown, note: err.Error()}
+}
+
 func assess(live *object.Live, judge judge) *Node {
 	reason, message := judge(live)
 	return &Node{id: live.ID, health: reason, note: message, live: live}
 }
 
-// expand gives the node of an instance or a set its children. above holds its ancestors, one of which it may render.
+// expand gives a node its children, if its kind has any. above holds its ancestors, one of which it may render.
 func (r Reader) expand(ctx context.Context, node *Node, above []object.ID) (err error) {
 	switch kind := node.id.GroupKind(); {
+	case len(node.children) > 0:
+		// It is a typed object that was found through its instance.
 	case node.live == nil || slices.Contains(above, node.id):
 		return nil
 	case kind == instanceKind.GroupKind():
 		err = r.addObjects(ctx, node, above)
 	case kind == setKind.GroupKind():
 		err = r.addInstances(ctx, node)
+	case kind == templateKind.GroupKind() && len(above) == 0:
+		err = r.addFleet(ctx, node)
+	case isTyped(node.live) || len(above) == 0:
+		err = r.addInstance(ctx, node)
 	default:
 		return nil
 	}
@@ -109,10 +136,12 @@ func (r Reader) expand(ctx context.Context, node *Node, above []object.ID) (err 
 	slices.SortFunc(node.children, func(a, b *Node) int { return a.id.Compare(b.id) })
 	errs := make([]error, len(node.children))
 	above = append(slices.Clone(above), node.id)
-	object.InStages(node.children, func(child *Node) object.ID { return child.id }, false, func(child *Node) {
-		errs[slices.Index(node.children, child)] = r.expand(ctx, child, above)
-	})
+	inParallel(node.children, func(i int, child *Node) { errs[i] = r.expand(ctx, child, above) })
 	return errors.Join(errs...)
+}
+
+func inParallel(nodes []*Node, do func(int, *Node)) {
+	object.InStages(nodes, func(node *Node) object.ID { return node.id }, false, func(node *Node) { do(slices.Index(nodes, node), node) })
 }
 
 func (r Reader) addObjects(ctx context.Context, node *Node, above []object.ID) error {
@@ -162,22 +191,13 @@ func (r Reader) listed(ctx context.Context, instance *v2alpha1.TemplateInstance,
 		resources[&Node{id: object.ID{Group: group, Kind: resource.Kind, Namespace: resource.Namespace, Name: resource.Name}}] = resource
 	}
 	nodes := slices.Collect(maps.Keys(resources))
-	object.InStages(nodes, func(node *Node) object.ID { return node.id }, false, func(node *Node) {
+	inParallel(nodes, func(_ int, node *Node) {
 		resource := resources[node]
 		if resource.Status == v2alpha1.ResourceFailed {
 			node.health, node.note = failed, "it could not be applied or removed"
 			return
 		}
-		switch live, err := r.get(ctx, schema.FromAPIVersionAndKind(resource.APIVersion, resource.Kind), node.id); {
-		case apierrors.IsNotFound(err) || errors.Is(err, discovery.ErrNotServed):
-			node.health, node.note = v2alpha1.ReasonMissing, "it does not exist"
-		case apierrors.IsForbidden(err):
-			node.health, node.note = unknown, "you may not read it"
-		case err != nil:
-			node.health, node.note = unknown, err.Error()
-		default:
-			*node = *assess(live, judge)
-		}
+		*node = *r.node(ctx, schema.FromAPIVersionAndKind(resource.APIVersion, resource.Kind), node.id, judge)
 	})
 	return nodes
 }
