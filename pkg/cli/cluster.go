@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -89,10 +90,10 @@ func (c clusterFlags) connect() (*rest.Config, error) {
 	return config, nil
 }
 
-// typedClient knows the core kinds and those of the v2 API.
+// typedClient knows the core kinds, CRDs and those of the v2 API.
 func typedClient(config *rest.Config, options client.Options) (client.Client, error) {
 	options.Scheme = runtime.NewScheme()
-	if err := errors.Join(corev1.AddToScheme(options.Scheme), v2alpha1.AddToScheme(options.Scheme)); err != nil {
+	if err := errors.Join(corev1.AddToScheme(options.Scheme), apiextensionsv1.AddToScheme(options.Scheme), v2alpha1.AddToScheme(options.Scheme)); err != nil {
 		return nil, err
 	}
 	return client.New(config, options)

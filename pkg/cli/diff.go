@@ -21,6 +21,8 @@ import (
 	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
 
+var errNothingToCompare = errors.New("the files hold no Template and no TemplateInstance, TemplateInstanceSet or object of a published kind; name a file that does with -f")
+
 type diffOptions struct {
 	manager *settings.Shared
 	cluster clusterFlags
@@ -36,16 +38,19 @@ type diffOptions struct {
 func diffCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   diffName + " -f FILE...",
-		Short: "Show what applying a Template, an instance or a set would do",
-		Long: "Show what applying a Template would do to every live instance, or what a new or edited TemplateInstance or\n" +
-			"TemplateInstanceSet would do, by dry runs on the server. Nothing is written, and secret values are masked. The exit\n" +
-			"code is 0 if nothing would change, 1 if something would, and 2 on an error. With --fail-on=failure it is 1 only if\n" +
-			"something would fail.",
+		Short: "Show what applying a Template, an instance, a set or a typed object would do",
+		Long: "Show what applying a Template would do to every live instance, or what a new or edited TemplateInstance,\n" +
+			"TemplateInstanceSet or object of a published kind would do, by dry runs on the server. Nothing is written, and secret\n" +
+			"values are masked. The exit code is 0 if nothing would change, 1 if something would, and 2 on an error. With\n" +
+			"--fail-on=failure it is 1 only if something would fail.",
 		Example: `  $0 diff -f template.yaml
 
   # A new or edited instance, against the live Template or against one that comes with it
   $0 diff -f instance.yaml
   $0 diff -f template.yaml -f instance.yaml
+
+  # The same for an object of a kind that a Template publishes
+  $0 diff -f webapp.yaml
 
   # Which namespaces would join a set, leave it or get other values
   $0 diff -f set.yaml
@@ -113,13 +118,14 @@ func (o *diffOptions) run(ctx context.Context, objects []*input.Object) error {
 	if err != nil {
 		return err
 	}
-	if err := o.wire(ctx, config, renderers, proposals); err != nil {
+	if err := o.wire(ctx, config, renderers, files, proposals); err != nil {
 		return err
 	}
 	return o.differ.Run(ctx)
 }
 
-// admit returns the Templates, instances and sets among the objects, if all of them are sound, and the Namespaces that they may need.
+// admit returns the Templates, instances and sets among the objects, if all of them are sound, with the objects that may
+// be typed and the Namespaces that they may need.
 func (o *diffOptions) admit(ctx context.Context, objects []*input.Object, renderers *render.Pool) (files []*input.Object, err error) {
 	namespace, err := o.cluster.namespace()
 	if err != nil {
@@ -130,8 +136,8 @@ func (o *diffOptions) admit(ctx context.Context, objects []*input.Object, render
 	}
 	var errs, v1alpha1Instances []error
 	for _, file := range objects {
-		switch asked := o.cluster.askedNamespace(); {
-		case file.Is("", "Namespace") && slices.ContainsFunc(objects, func(i *input.Object) bool { return mayBeIn(i, file.GetName()) }):
+		switch elsewhere := o.checkNamespace(file); {
+		case mayBeTyped(file), file.Is("", "Namespace") && slices.ContainsFunc(objects, func(i *input.Object) bool { return mayBeIn(i, file.GetName()) }):
 			files = append(files, file)
 		case !file.Ours():
 		case file.GroupVersionKind().Group != v2alpha1.GroupVersion.Group:
@@ -141,8 +147,8 @@ func (o *diffOptions) admit(ctx context.Context, objects []*input.Object, render
 			} else {
 				v1alpha1Instances = append(v1alpha1Instances, err)
 			}
-		case asked != "" && asked != file.GetNamespace():
-			errs = append(errs, file.Explain(messages.Fieldf("metadata.namespace", "it is %s, and --namespace says %s; remove one", file.GetNamespace(), asked)))
+		case elsewhere != nil:
+			errs = append(errs, elsewhere)
 		case isInstance(file):
 			files = append(files, file)
 		case file.IsSet():
@@ -155,7 +161,7 @@ func (o *diffOptions) admit(ctx context.Context, objects []*input.Object, render
 		return nil, err
 	}
 	if len(files) == 0 {
-		return nil, cmp.Or(errors.Join(v1alpha1Instances...), errors.New("the files hold no Template and no TemplateInstance or TemplateInstanceSet; name a file that does with -f"))
+		return nil, cmp.Or(errors.Join(v1alpha1Instances...), errNothingToCompare)
 	}
 	for _, err := range v1alpha1Instances {
 		o.differ.Warn(err.Error())
@@ -166,13 +172,20 @@ func (o *diffOptions) admit(ctx context.Context, objects []*input.Object, render
 	return files, nil
 }
 
+func (o *diffOptions) checkNamespace(file *input.Object) error {
+	if asked := o.cluster.askedNamespace(); asked != "" && asked != file.GetNamespace() {
+		return file.Explain(messages.Fieldf("metadata.namespace", "it is %s, and --namespace says %s; remove one", file.GetNamespace(), asked))
+	}
+	return nil
+}
+
 func isInstance(file *input.Object) bool {
 	return file.Is(v2alpha1.GroupVersion.Group, "TemplateInstance")
 }
 
-// mayBeIn reports whether a file is an instance in a namespace, or a set that may select it.
+// mayBeIn reports whether a file is an instance in a namespace, or a set or a typed object that may have one there.
 func mayBeIn(file *input.Object, namespace string) bool {
-	return file.IsSet() || (isInstance(file) && file.GetNamespace() == namespace)
+	return file.IsSet() || mayBeTyped(file) || (isInstance(file) && file.GetNamespace() == namespace)
 }
 
 func (o *diffOptions) check(renderers *render.Pool, file *input.Object) error {
@@ -214,7 +227,7 @@ func (o *diffOptions) propose(ctx context.Context, config *rest.Config, files []
 				proposal.SetInvalid(cause)
 			}
 			proposals.Templates = append(proposals.Templates, proposal)
-		default:
+		case file.Is("", "Namespace"):
 			namespace := &corev1.Namespace{}
 			if err := file.Into(namespace); err != nil {
 				return proposals, err

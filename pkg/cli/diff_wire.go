@@ -14,6 +14,7 @@ import (
 
 	"github.com/templateoperator/template-operator/pkg/charts"
 	"github.com/templateoperator/template-operator/pkg/cli/internal/diff"
+	"github.com/templateoperator/template-operator/pkg/cli/internal/input"
 	"github.com/templateoperator/template-operator/pkg/engine"
 	"github.com/templateoperator/template-operator/pkg/instanceset"
 	"github.com/templateoperator/template-operator/pkg/inventory"
@@ -27,7 +28,7 @@ import (
 )
 
 // wire gives the differ an engine like the manager's, and the cluster to preview with it.
-func (o *diffOptions) wire(ctx context.Context, config *rest.Config, renderers *render.Pool, proposals diff.Proposals) error {
+func (o *diffOptions) wire(ctx context.Context, config *rest.Config, renderers *render.Pool, files []*input.Object, proposals diff.Proposals) error {
 	shared, err := o.actAsOperator(ctx, config)
 	if err != nil {
 		return err
@@ -61,6 +62,10 @@ func (o *diffOptions) wire(ctx context.Context, config *rest.Config, renderers *
 	}
 	if o.differ.Revisions, err = rollout.NewStore(ctx, watches, e.Clients.As(""), o.operatorNamespace); err != nil {
 		return fmt.Errorf("reading the revisions that instances are held on or pinned to: %w", err)
+	}
+	publisher := &diff.Publisher{Live: live, Kinds: e.Kinds, Revisions: o.differ.Revisions, Key: e.Key}
+	if err := o.proposeTyped(ctx, config, publisher, files, &proposals); err != nil {
+		return err
 	}
 	sets := instanceset.Registry{Trust: o.manager.Trusted, Key: e.Key, Revisions: o.differ.Revisions}
 	if o.differ.Cluster, err = diff.ReadCluster(ctx, live, proposals, sets); err != nil {

@@ -15,6 +15,7 @@ import (
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/status/health"
 	"github.com/templateoperator/template-operator/pkg/status/messages"
+	"github.com/templateoperator/template-operator/pkg/typedkind"
 )
 
 // Change is a revision on its way to instances: one of a Template, or of a set's values. A plan is made from it.
@@ -75,6 +76,14 @@ type Member struct {
 	Idle bool
 	// wave is -1 for an instance that an unfinished rollout has left unavailable. It moves first, since the edit may fix it.
 	wave int
+}
+
+// describe names a member in a message, by its typed object if it has one.
+func (m Member) describe() string {
+	if mark := typedkind.MarkOf(m.TemplateInstance); mark != nil {
+		return mark.String()
+	}
+	return m.Namespace + "/" + m.Name
 }
 
 func (m Member) compare(other Member) int {
@@ -289,7 +298,7 @@ func (p *Plan) excuses(m Member) bool {
 func describeBroken(broken []Member) string {
 	causes := make([]string, len(broken))
 	for i, m := range broken {
-		causes[i] = fmt.Sprintf("%s/%s %s", m.Namespace, m.Name, whyBroken(&m.Status))
+		causes[i] = fmt.Sprintf("%s %s", m.describe(), whyBroken(&m.Status))
 	}
 	return messages.List(causes, "; ")
 }
@@ -300,7 +309,7 @@ func waitingFor(unavailable []Member) string {
 	}
 	names := make([]string, len(unavailable))
 	for i, m := range unavailable {
-		names[i] = m.Namespace + "/" + m.Name
+		names[i] = m.describe()
 	}
 	slices.Sort(names)
 	return "; waiting for " + messages.List(names, ", ")

@@ -47,6 +47,26 @@ resources: {manifests: [{apiVersion: v1, kind: ConfigMap, metadata: {name: v1alp
 {apiVersion: v1, kind: ConfigMap, metadata: {name: copied, finalizers: [templates.v2.stakater.com/template-instance-resource]}}
 `
 
+// publishedKind and webApp add a typed object to the workloads.
+const (
+	publishedKind = `
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: webapps, labels: {templates.v2.stakater.com/aggregate-to-operator: "true"}}
+rules:
+  - {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [create, patch]}
+  - {apiGroups: [example.com], resources: [webapps, webapps/status], verbs: [get, list, watch, patch]}
+---
+apiVersion: templates.v2.stakater.com/v2alpha1
+kind: Template
+metadata: {name: webapp}
+spec:
+  api: {group: example.com, kind: WebApp}
+  gotemplate: "{apiVersion: v1, kind: ConfigMap, metadata: {name: '{{ .instance.name }}'}}"
+`
+	webApp = "{apiVersion: example.com/v1, kind: WebApp, metadata: {name: shop}}"
+)
+
 // partial lets a user see all that release needs but the rendered kinds.
 const partial = `
 apiVersion: rbac.authorization.k8s.io/v1
@@ -68,13 +88,18 @@ func (c *cluster) plugin(t *testing.T, input, args string) framework.Output {
 func TestReleaseKeepsTheWorkloadsThroughAnUninstall(t *testing.T) {
 	t.Parallel()
 	in := install(t, true)
+	role, template, _ := strings.Cut(publishedKind, "---")
+	in.KubectlWithInput(t, role, "apply -f -")
 	in.tryExamples(t, "kept")
-	in.MustApply(t, "kept", workloads)
+	in.MustApply(t, "kept", workloads+"---"+template)
+	in.AwaitKubectl(t, "True", `get tpl webapp -n kept -o jsonpath={.status.conditions[?(@.type=="APIPublished")].status}`)
+	framework.Eventually(t, func() error { return in.Apply(t.Context(), "kept", webApp) })
+	in.AwaitKubectl(t, "Ready", "get ti webapp-shop -n kept -o jsonpath={.status.phase}")
 	in.AwaitKubectl(t, "Ready", "get templateinstances.templates.v2.stakater.com guarded -n kept -o jsonpath={.status.phase}")
 	in.AwaitKubectl(t, "1", "get templates.templates.v2.stakater.com guarded -n kept -o jsonpath={.status.versions[*].version}")
 	in.AwaitKubectl(t, "v1alpha1", "get configmap v1alpha1 -n kept -o jsonpath={.metadata.ownerReferences[0].name}")
 	in.AwaitKubectl(t, "1", "get tis baseline -n kept -o jsonpath={.status.instances.ready}")
-	const all = "get configmaps baseline copied guarded v1alpha1 welcome -n kept -o "
+	const all = "get configmaps baseline copied guarded shop v1alpha1 welcome -n kept -o "
 	release := func(input, flags string, succeeds bool, fragments ...string) {
 		t.Helper()
 		result := in.plugin(t, input, "release "+flags)
@@ -90,7 +115,7 @@ func TestReleaseKeepsTheWorkloadsThroughAnUninstall(t *testing.T) {
 	in.Kubectl(t, "-n "+system+" delete deployment template-operator --cascade=foreground")
 	require.NoError(t, in.manager.Stop())
 	release("", "--dry-run", true, "release  ConfigMap kept/guarded\n", "release  ConfigMap kept/copied\n", "release  Template kept/guarded\n",
-		"release  TemplateInstanceSet kept/baseline\n", "delete   ValidatingWebhookConfiguration template-operator-strict\n", "Would release 13 objects and 2 webhook configurations")
+		"release  TemplateInstanceSet kept/baseline\n", "delete   ValidatingWebhookConfiguration template-operator-strict\n", "Would release 17 objects and 2 webhook configurations")
 	in.KubectlWithInput(t, partial, "apply -f -")
 	in.Kubectl(t, "create clusterrolebinding partial --clusterrole=partial --user=partial")
 	in.AwaitKubectl(t, "yes", "auth can-i list leases -A --as=partial")
@@ -112,7 +137,7 @@ func TestReleaseKeepsTheWorkloadsThroughAnUninstall(t *testing.T) {
 
 	// A manager that was killed leaves its name in the Lease.
 	in.Kubectl(t, "patch lease template-operator -n "+system+` --type=merge -p {"spec":{"holderIdentity":"killed","renewTime":"2020-01-01T00:00:00.000000Z"}}`)
-	release("y\n", "", true, "Released 13 objects and 2 webhook configurations")
+	release("y\n", "", true, "Released 17 objects and 2 webhook configurations")
 	release("", "", true, "Found nothing to release")
 	assert.Empty(t, in.Kubectl(t, "get validatingwebhookconfigurations -o name"))
 	assert.Empty(t, in.Kubectl(t, all+"jsonpath={.items[*].metadata.ownerReferences}"))
@@ -120,6 +145,11 @@ func TestReleaseKeepsTheWorkloadsThroughAnUninstall(t *testing.T) {
 		in.Kubectl(t, "get configmap guarded -n kept -o jsonpath=[{.metadata.labels},{.metadata.finalizers},{.metadata.annotations}]"))
 	assert.NotContains(t, in.Kubectl(t, "get ti baseline -n kept -o jsonpath={.metadata}"), "/set-")
 	assert.Contains(t, in.Kubectl(t, "get secrets -n "+system+" -o jsonpath={.items[*].metadata.annotations}"), `/revision-of":"kept/guarded"`, "the history stays")
+
+	// The CRD stays, and so does the mark from which the instance's objects have their names.
+	assert.Empty(t, in.Kubectl(t, "get ti webapp-shop -n kept -o jsonpath={.metadata.labels}{.metadata.finalizers}"))
+	assert.Contains(t, in.plugin(t, "", "tree webapp/shop -n kept").Stdout, "ConfigMap kept/shop")
+	in.Kubectl(t, "delete webapp shop -n kept --timeout="+framework.Timeout.String())
 
 	// With no manager, a finalizer would strand the set, and the webhook of sets would refuse the instance's deletion.
 	in.Kubectl(t, "delete tis/baseline ti/baseline -n kept --timeout="+framework.Timeout.String())
@@ -132,6 +162,6 @@ func TestReleaseKeepsTheWorkloadsThroughAnUninstall(t *testing.T) {
 
 	in.Kubectl(t, "delete --ignore-not-found --wait=false -f "+in.dist+"/install.yaml")
 	in.Kubectl(t, "delete --ignore-not-found -f "+in.dist+"/crds.yaml -f "+in.dist+"/crds-v1alpha1.yaml --timeout="+framework.Timeout.String())
-	assert.Equal(t, "baseline copied guarded v1alpha1 welcome", in.Kubectl(t, all+"jsonpath={.items[*].metadata.name}{.items[*].metadata.deletionTimestamp}"))
-	in.Kubectl(t, "delete configmaps baseline copied v1alpha1 welcome -n kept --timeout="+framework.Timeout.String())
+	assert.Equal(t, "baseline copied guarded shop v1alpha1 welcome", in.Kubectl(t, all+"jsonpath={.items[*].metadata.name}{.items[*].metadata.deletionTimestamp}"))
+	in.Kubectl(t, "delete configmaps baseline copied shop v1alpha1 welcome -n kept --timeout="+framework.Timeout.String())
 }

@@ -1,5 +1,5 @@
 // Package diff shows what applying a Template would do to each of its live instances, what applying an
-// instance would do to its objects, and what applying a set would do to its namespaces.
+// instance or a typed object would do to its objects, and what applying a set would do to its namespaces.
 package diff
 
 import (
@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
@@ -27,6 +28,7 @@ import (
 	"github.com/templateoperator/template-operator/pkg/status"
 	"github.com/templateoperator/template-operator/pkg/status/mask"
 	"github.com/templateoperator/template-operator/pkg/status/messages"
+	"github.com/templateoperator/template-operator/pkg/typedkind"
 	"github.com/templateoperator/template-operator/pkg/webhook"
 )
 
@@ -60,7 +62,7 @@ func (d *Differ) Warn(text string) {
 func (d *Differ) Run(ctx context.Context) error {
 	r, proposals := &d.Report, d.Cluster.proposals
 	d.planRollouts()
-	r.Instances = d.compare(ctx, d.affectedInstances())
+	r.Instances = append(d.compare(ctx, d.affectedInstances()), proposals.refused...)
 	var errs []error
 	for _, proposal := range proposals.Sets {
 		set, err := d.summariseSet(proposal, r.Instances)
@@ -68,6 +70,7 @@ func (d *Differ) Run(ctx context.Context) error {
 	}
 	for _, proposal := range proposals.Templates {
 		d.validateChart(ctx, proposal)
+		d.warnOfWithdrawnKind(proposal)
 		template, err := d.summariseTemplate(proposal, r.Instances)
 		r.Templates, errs = append(r.Templates, template), append(errs, err)
 	}
@@ -107,7 +110,7 @@ func notCompared(instances []*Instance) error {
 	var lines []string
 	for _, instance := range instances {
 		if instance.Outcome == NotCompared {
-			lines = append(lines, fmt.Sprintf("%s: %s", instance.Name, instance.Error))
+			lines = append(lines, fmt.Sprintf("%s: %s", instance.label(), instance.Error))
 		}
 	}
 	if len(lines) == 0 {
@@ -135,6 +138,9 @@ func (d *Differ) compare(ctx context.Context, instances []*v2alpha1.TemplateInst
 
 func (d *Differ) compareOne(ctx context.Context, instance *v2alpha1.TemplateInstance) *Instance {
 	r := &Instance{Name: nameOf(instance), Template: Name(instance.TemplateKey())}
+	if mark := typedkind.MarkOf(instance); mark.Signed(d.Engine.Key) {
+		r.TypedObject = &TypedObject{APIVersion: mark.APIVersion, Kind: mark.Kind, Name: Name{Namespace: instance.Namespace, Name: mark.Name}}
+	}
 	r.inFleet = d.Cluster.proposed(instance.TemplateKey()) && instance.DeletionTimestamp == nil && !d.Cluster.deleted.Has(r.key())
 	if p := d.Cluster.proposedInstances[r.key()]; p != nil && slices.Contains(d.Cluster.proposals.Instances, p) {
 		r.Edit, r.Warnings = &p.Edit, slices.Clone(p.warnings)
@@ -162,7 +168,8 @@ func (d *Differ) describe(r *Instance, instance *v2alpha1.TemplateInstance, outc
 	}
 	current := meta.IsStatusConditionTrue(instance.Status.Conditions, v2alpha1.ConditionReady) &&
 		meta.IsStatusConditionTrue(instance.Status.Conditions, v2alpha1.ConditionSynced)
-	v := view{instance: r.key(), secrets: secrets, outdated: (!current && len(secrets) > 0) || outcome.SecretsMissed}
+	v := r.view()
+	v.secrets, v.outdated = secrets, (!current && len(secrets) > 0) || outcome.SecretsMissed
 	r.IdleReason, r.Objects = outcome.Idle, v.effects(outcome)
 	r.Outcome = classify(instance, outcome, len(r.Objects) > 0)
 	for _, note := range []string{outcome.Held, outcome.Pinned, whyIdle[outcome.Idle]} {
@@ -172,6 +179,12 @@ func (d *Differ) describe(r *Instance, instance *v2alpha1.TemplateInstance, outc
 	}
 	for _, warning := range outcome.Warnings {
 		r.Warnings = append(r.Warnings, v.show(warning))
+	}
+	if r.inFleet && r.Outcome == Idle {
+		// Nothing else has checked its values.
+		for _, failing := range typedkind.Failing(d.Cluster.templates[r.Template.key()], []*v2alpha1.TemplateInstance{instance}) {
+			r.Warnings = append(r.Warnings, v.show("it would fail once it moves: "+strings.TrimPrefix(failing, r.title()+": ")))
+		}
 	}
 	return nil
 }

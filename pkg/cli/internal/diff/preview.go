@@ -144,6 +144,11 @@ func (p *previewer) chooseTemplate(ctx context.Context, out *outcome) (template 
 		return nil, "", &v2spec.Failure{Condition: v2alpha1.ConditionTemplateResolved, Reason: v2alpha1.ReasonTemplateNotFound,
 			Err: fmt.Errorf("Template %s does not exist; add its file with -f, or correct spec.templateRef", p.instance.TemplateKey())}
 	}
+	if proposal := p.Cluster.proposedInstances[client.ObjectKeyFromObject(p.instance)]; proposal != nil {
+		if err := proposal.checkPublisher(template); err != nil {
+			return nil, "", err
+		}
+	}
 	p.objects.Inventory.SetStrict(template.Spec.SyncMode() == v2alpha1.SyncModeStrict && p.StrictEnforced)
 	if err := v2spec.CheckNamespace(template, p.Cluster.namespaces[p.instance.Namespace]); err != nil {
 		return nil, "", err

@@ -25,10 +25,17 @@ type Printer struct {
 	// SummaryOnly leaves out what happens to each instance.
 	SummaryOnly bool
 	Out, Notes  *terminal.Screen
+
+	// labels holds that of each instance in the report.
+	labels map[Name]string
 }
 
 // Print writes a section for each Template, one for the instances in the files, and one for each set.
 func (p Printer) Print(r *Report) {
+	p.labels = map[Name]string{}
+	for _, instance := range r.Instances {
+		p.labels[instance.Name] = cmp.Or(p.labels[instance.Name], instance.label())
+	}
 	var sections []func()
 	for _, t := range r.Templates {
 		sections = append(sections, func() { p.printTemplate(t) })
@@ -75,12 +82,33 @@ func (p Printer) printTemplate(t *Template) {
 		p.printInstance(instance)
 	}
 	p.printTitle("Template %s %s. It has %s.", t.Name, t.Edit.text(), messages.Count(t.InstanceCount, "instance"))
+	p.printCRD(t.CRD)
 	p.printGroups(groups(t.instances))
 	if ofSets := t.InstanceCount - len(t.instances); ofSets > 0 {
 		p.Out.Linef("  %d shown below, with the set", ofSets)
 	}
 	p.printRollout(t.Rollout)
 	p.warnOfFleet(t.instances)
+}
+
+var crdTexts = map[Action]string{Create: "would be created", Change: "would change", Keep: "would stay the same"}
+
+func (p Printer) printCRD(crd *CRD) {
+	if crd == nil {
+		return
+	}
+	if crd.Failure != nil {
+		p.Out.Linef("  CustomResourceDefinition %s %s", crd.Name, p.Out.Paint(terminal.Red, "would not be written"))
+		p.Out.Linef("      %s", crd.Failure.text())
+		return
+	}
+	p.Out.Linef("  CustomResourceDefinition %s %s", crd.Name, crdTexts[crd.Action])
+	if len(crd.Added) > 0 {
+		p.Out.Linef("      add %s", messages.List(crd.Added, ", "))
+	}
+	if len(crd.Removed) > 0 {
+		p.Out.Linef("      remove %s", messages.List(crd.Removed, ", "))
+	}
 }
 
 // printProposedInstances sums up each instance in the files, and shows those that are in no Template's summary.
@@ -91,7 +119,7 @@ func (p Printer) printProposedInstances(instances []*Instance) {
 		}
 	}
 	for _, instance := range instances {
-		p.printTitle("TemplateInstance %s %s.", instance.Name, instance.Edit.text())
+		p.printTitle("%s %s.", instance.title(), instance.Edit.text())
 		if !instance.inFleet {
 			p.printOutcome(instance)
 		}
@@ -102,7 +130,7 @@ func (p Printer) printProposedInstances(instances []*Instance) {
 }
 
 func (p Printer) warnOf(instance *Instance, warning string) {
-	p.Notes.Warn(fmt.Sprintf("TemplateInstance %s: %s", instance.Name, warning))
+	p.Notes.Warn(instance.title() + ": " + warning)
 }
 
 func (p Printer) printOutcome(i *Instance) {
@@ -126,7 +154,7 @@ func (p Printer) printInstance(instance *Instance) {
 	if p.SummaryOnly || !instance.hasDetails() {
 		return
 	}
-	p.printTitle("=== TemplateInstance %s", instance.Name)
+	p.printTitle("=== %s", instance.title())
 	if instance.Failure != nil {
 		p.Out.Linef("%s %s", p.Out.Paint(terminal.Red, instance.headline()), instance.Failure.text())
 	}
@@ -170,7 +198,7 @@ func groups(instances []*Instance) []*group {
 	for _, i := range instances {
 		g, content := &group{headline: i.headline(), fails: i.Failure != nil, first: i}, i.headline()
 		if i.Failure != nil {
-			g.lines = []string{view{instance: i.key()}.generalise(i.Failure.text())}
+			g.lines = []string{i.view().generalise(i.Failure.text())}
 		}
 		for _, e := range i.Objects {
 			g.lines, content = append(g.lines, verbs[e.Action]+" "+e.summary), content+string(e.digest[:])
@@ -179,7 +207,7 @@ func groups(instances []*Instance) []*group {
 		if byContent[content] == nil {
 			byContent[content], all = g, append(all, g)
 		}
-		byContent[content].instances = append(byContent[content].instances, i.String())
+		byContent[content].instances = append(byContent[content].instances, i.label())
 	}
 	slices.SortStableFunc(all, func(a, b *group) int {
 		return cmp.Or(cmp.Compare(a.headline, b.headline), cmp.Compare(len(b.instances), len(a.instances)))
@@ -221,7 +249,7 @@ func (p Printer) printRollout(r *Rollout) {
 		}
 		names := make([]string, len(wave.Instances))
 		for i, instance := range wave.Instances {
-			names[i] = instance.String()
+			names[i] = cmp.Or(p.labels[instance], instance.String())
 		}
 		p.Out.Linef("  %s, %s: %s", name, messages.Count(len(names), "instance"), messages.List(names, ", "))
 	}

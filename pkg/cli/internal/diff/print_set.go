@@ -122,7 +122,7 @@ func (p Printer) warnOfFleet(instances []*Instance) {
 			continue
 		}
 		for _, warning := range instance.Warnings {
-			if general := (view{instance: instance.key()}).generalise(warning); !given.Has(general) && given.Len() < maxShown {
+			if general := instance.view().generalise(warning); !given.Has(general) && given.Len() < maxShown {
 				given.Insert(general)
 				p.warnOf(instance, warning)
 			}

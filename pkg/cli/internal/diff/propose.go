@@ -25,6 +25,8 @@ type Proposals struct {
 	Templates []*Proposal
 	Instances []*InstanceProposal
 	Sets      []*SetProposal
+	// refused holds the typed objects whose instance's name is taken. The others are among Instances.
+	refused []*Instance
 	// Namespaces stand in for those that do not exist yet.
 	Namespaces []*corev1.Namespace
 }
@@ -36,6 +38,9 @@ type Proposal struct {
 
 	// failure says why it would not be Valid.
 	failure *Failure
+	// live is nil for a new Template, and publication for one without spec.api.
+	live        *v2alpha1.Template
+	publication *publication
 }
 
 // edit is how a proposed object differs from the live one.
@@ -61,7 +66,8 @@ func Propose(ctx context.Context, client dynamic.Interface, written *unstructure
 		keepPause(live, next)
 		patch := object.Encode([]map[string]any{{"op": "add", "path": "/spec", "value": next.Object["spec"]}})
 		if next, err = templates.Patch(ctx, live.GetName(), types.JSONPatchType, patch, metav1.PatchOptions{DryRun: dryRun}); err == nil {
-			p.Fields = editedFields(live, next)
+			p.Fields, p.live = editedFields(live, next), &v2alpha1.Template{}
+			err = runtime.DefaultUnstructuredConverter.FromUnstructured(live.Object, p.live)
 		}
 	}
 	if err != nil {
@@ -90,18 +96,20 @@ func byCommand(live *unstructured.Unstructured, field string) bool {
 }
 
 func manages(entry metav1.ManagedFieldsEntry, path ...string) bool {
-	var fields map[string]any
-	if json.Unmarshal(object.Encode(entry.FieldsV1), &fields) != nil {
-		return false
-	}
-	_, found, _ := unstructured.NestedFieldNoCopy(fields, path...)
+	_, found, _ := unstructured.NestedFieldNoCopy(fieldsOf(entry), path...)
 	return found
+}
+
+func fieldsOf(entry metav1.ManagedFieldsEntry) (fields map[string]any) {
+	_ = json.Unmarshal(object.Encode(entry.FieldsV1), &fields) // An entry of another form names nothing.
+	return fields
 }
 
 func editedFields(live, next *unstructured.Unstructured) (edited []string) {
 	before, _ := live.Object["spec"].(map[string]any)
 	after, _ := next.Object["spec"].(map[string]any)
-	all := maps.Clone(before)
+	all := map[string]any{}
+	maps.Copy(all, before)
 	maps.Copy(all, after)
 	for _, name := range slices.Sorted(maps.Keys(all)) {
 		if !reflect.DeepEqual(before[name], after[name]) {

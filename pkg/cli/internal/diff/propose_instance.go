@@ -21,6 +21,7 @@ import (
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/inventory"
 	"github.com/templateoperator/template-operator/pkg/kube/object"
+	"github.com/templateoperator/template-operator/pkg/typedkind"
 )
 
 // InstanceProposal is a TemplateInstance as it would be once applied.
@@ -30,8 +31,11 @@ type InstanceProposal struct {
 
 	// live is nil for a new instance.
 	live *v2alpha1.TemplateInstance
-	// bySet says that Instance is as a set in the files would write it. edit tells only of the instance's own file.
+	// bySet says that Instance is as a set in the files would write it. edit tells only of the instance's own
+	// file, or that of its typed object.
 	bySet bool
+	// typed is the kind of the typed object that the file holds in place of the instance, if it does.
+	typed *typedkind.Kind
 }
 
 // rewrites reports whether a live instance would be changed.
@@ -104,23 +108,44 @@ func standInUID(o client.Object) types.UID {
 
 // dryRunApply sends what kubectl apply would: a three-way merge or, for an object that was applied on the server, another such apply.
 func dryRunApply(ctx context.Context, objects dynamic.ResourceInterface, live, written *unstructured.Unstructured) (*unstructured.Unstructured, error) {
-	options, last := metav1.PatchOptions{DryRun: []string{metav1.DryRunAll}}, &unstructured.Unstructured{}
-	lastApplied := live.GetAnnotations()[corev1.LastAppliedConfigAnnotation]
-	if manager := serverSideManager(live); lastApplied == "" && manager != "" {
-		options.FieldManager, options.Force = manager, new(true)
+	options := metav1.PatchOptions{DryRun: []string{metav1.DryRunAll}}
+	if applied := serverSideApply(live); applied != nil {
+		options.FieldManager, options.Force = applied.Manager, new(true)
 		body := withoutOperatorAnnotations(written)
 		dropNulls(body)
 		return objects.Patch(ctx, live.GetName(), types.ApplyPatchType, object.Encode(body), options)
 	}
-	if err := json.Unmarshal([]byte(cmp.Or(lastApplied, "{}")), &last.Object); err != nil {
-		return nil, fmt.Errorf("the live object's annotation %s is not a JSON object; remove it: %w", corev1.LastAppliedConfigAnnotation, err)
-	}
-	patch, err := jsonmergepatch.CreateThreeWayJSONMergePatch(
-		object.Encode(withoutOperatorAnnotations(last)), object.Encode(withoutOperatorAnnotations(written)), object.Encode(live.Object))
+	patch, err := applyPatch(live, written)
 	if err != nil {
 		return nil, err
 	}
 	return objects.Patch(ctx, live.GetName(), types.MergePatchType, patch, options)
+}
+
+// applyPatch returns the merge patch that removes what the last apply had and the file has lost, and sets the rest.
+func applyPatch(live, written *unstructured.Unstructured) ([]byte, error) {
+	last := &unstructured.Unstructured{}
+	if applied := serverSideApply(live); applied != nil {
+		last.Object = managed(live.Object, fieldsOf(*applied))
+	} else if err := json.Unmarshal([]byte(cmp.Or(live.GetAnnotations()[corev1.LastAppliedConfigAnnotation], "{}")), &last.Object); err != nil {
+		return nil, fmt.Errorf("the live object's annotation %s is not a JSON object; remove it: %w", corev1.LastAppliedConfigAnnotation, err)
+	}
+	return jsonmergepatch.CreateThreeWayJSONMergePatch(
+		object.Encode(withoutOperatorAnnotations(last)), object.Encode(withoutOperatorAnnotations(written)), object.Encode(live.Object))
+}
+
+// managed returns the part of an object that an entry of its managedFields names. Like a merge patch, it takes lists whole.
+func managed(values, fields map[string]any) map[string]any {
+	part := map[string]any{}
+	for key, value := range values {
+		below, named := fields["f:"+key].(map[string]any)
+		if nested, ok := value.(map[string]any); ok && len(below) > 0 {
+			part[key] = managed(nested, below)
+		} else if named {
+			part[key] = value
+		}
+	}
+	return part
 }
 
 // withoutOperatorAnnotations returns what is authored, less the annotations that a saved file has old values of.
@@ -148,14 +173,21 @@ func dropNulls(fields map[string]any) {
 	}
 }
 
-// serverSideManager returns whoever has applied the instance on the server, unless that is the operator for a parent instance.
-func serverSideManager(live *unstructured.Unstructured) string {
+// serverSideApply returns the entry of whoever has applied an object on the server. It returns nil if kubectl has applied it
+// on the client, or the operator for a parent instance. Whoever has only suspended the object does not count.
+func serverSideApply(live *unstructured.Unstructured) *metav1.ManagedFieldsEntry {
+	if live.GetAnnotations()[corev1.LastAppliedConfigAnnotation] != "" || parentOf(live) != "" {
+		return nil
+	}
+	isTyped := live.GroupVersionKind().Group != v2alpha1.GroupVersion.Group
 	for _, entry := range live.GetManagedFields() {
-		if entry.Operation == metav1.ManagedFieldsOperationApply && manages(entry, "f:spec", "f:templateRef") && parentOf(live) == "" {
-			return entry.Manager
+		spec, _ := fieldsOf(entry)["f:spec"].(map[string]any)
+		delete(spec, "f:"+typedkind.InstanceKey)
+		if entry.Operation == metav1.ManagedFieldsOperationApply && (spec["f:templateRef"] != nil || (isTyped && len(spec) > 0)) {
+			return &entry
 		}
 	}
-	return ""
+	return nil
 }
 
 func parentOf(live *unstructured.Unstructured) string {

@@ -93,7 +93,7 @@ func (f *Failure) text() string {
 	return f.Reason + ": " + f.Message
 }
 
-// ObjectFailure is the failure of a Template, a set or an instance.
+// ObjectFailure is the failure of a Template, a set, an instance or a typed object.
 type ObjectFailure struct {
 	Kind string `json:"kind"`
 	Name
@@ -115,9 +115,28 @@ type Template struct {
 	Failure       *Failure `json:"failure,omitempty"`
 	InstanceCount int      `json:"instanceCount"`
 	Rollout       *Rollout `json:"rollout,omitempty"`
+	CRD           *CRD     `json:"crd,omitempty"`
 
 	// instances leaves out those that are shown with a set.
 	instances []*Instance
+}
+
+// CRD is what would happen to that of the kind which a Template publishes.
+type CRD struct {
+	Name string `json:"name"`
+	// Action is Create, Change or Keep.
+	Action Action `json:"action"`
+	// Added and Removed hold the paths of the fields that a Change adds and removes.
+	Added   list[string] `json:"added"`
+	Removed list[string] `json:"removed"`
+	Failure *Failure     `json:"failure,omitempty"`
+}
+
+// TypedObject names the object that an instance is for.
+type TypedObject struct {
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
+	Name
 }
 
 // Set is one in the files.
@@ -165,7 +184,9 @@ const (
 type Instance struct {
 	Name
 	Template Name `json:"template"`
-	// Set is nil unless a set in the files keeps the instance or lets go of it, and Edit unless it is in the files itself.
+	// TypedObject is nil unless the instance is for one.
+	TypedObject *TypedObject `json:"typedObject,omitempty"`
+	// Set is nil unless a set in the files keeps the instance or lets go of it, and Edit unless it or its typed object is in the files.
 	Set     *Name   `json:"set,omitempty"`
 	Edit    *Edit   `json:"edit,omitempty"`
 	Outcome Outcome `json:"outcome"`
@@ -183,6 +204,32 @@ type Instance struct {
 	inFleet bool
 	// chartDigest is what the repository serves now, which the manager may not have seen yet.
 	chartDigest string
+}
+
+// subject returns the kind and the name by which users know the instance.
+func (i *Instance) subject() (kind string, name Name) {
+	if i.TypedObject != nil {
+		return i.TypedObject.Kind, i.TypedObject.Name
+	}
+	return "TemplateInstance", i.Name
+}
+
+func (i *Instance) title() string {
+	kind, name := i.subject()
+	return kind + " " + name.String()
+}
+
+// label is for a list, where only a typed object needs its kind.
+func (i *Instance) label() string {
+	if i.TypedObject != nil {
+		return i.title()
+	}
+	return i.String()
+}
+
+func (i *Instance) view() view {
+	_, name := i.subject()
+	return view{instance: name.key()}
 }
 
 // Outcome sums up what would happen to an instance.
@@ -239,6 +286,8 @@ const (
 	Release               Action = "Release"
 	ReplaceGeneratedValue Action = "ReplaceGeneratedValue"
 	DropGeneratedValue    Action = "DropGeneratedValue"
+	// Keep is only for a CRD.
+	Keep Action = "Keep"
 )
 
 // Rollout is the order in which instances would move.

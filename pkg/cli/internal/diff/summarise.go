@@ -6,9 +6,11 @@ import (
 	"maps"
 	"slices"
 
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/cli/internal/terminal"
 	"github.com/templateoperator/template-operator/pkg/instanceset"
 	"github.com/templateoperator/template-operator/pkg/kube/object"
 	"github.com/templateoperator/template-operator/pkg/rollout"
@@ -17,7 +19,7 @@ import (
 
 // summariseTemplate takes the instances once summariseSet has marked those of sets.
 func (d *Differ) summariseTemplate(p *Proposal, all []*Instance) (t *Template, err error) {
-	t = &Template{Name: nameOf(p.Template), Edit: p.Edit, Failure: p.failure}
+	t = &Template{Name: nameOf(p.Template), Edit: p.Edit, Failure: p.failure, CRD: summariseCRD(p.publication)}
 	chartDigest := ""
 	for _, instance := range all {
 		if !instance.inFleet || instance.Template != t.Name {
@@ -38,6 +40,41 @@ func (d *Differ) summariseTemplate(p *Proposal, all []*Instance) (t *Template, e
 	}
 	t.Rollout, err = summariseRollout(d.Cluster.fleet(p.Template, current).Change(), staysHalted(p.Template.Status, current.Name))
 	return t, err
+}
+
+// summariseCRD returns nil for a Template that publishes no kind.
+func summariseCRD(p *publication) *CRD {
+	if p == nil {
+		return nil
+	}
+	crd := &CRD{Name: p.CRDName(), Action: Keep, Failure: p.failure}
+	switch {
+	case !p.changes():
+	case p.served == nil:
+		crd.Action = Create
+	default:
+		crd.Action = Change
+		before, after := p.served.Spec.Versions[0].Schema.OpenAPIV3Schema, p.next.Spec.Versions[0].Schema.OpenAPIV3Schema
+		crd.Added, crd.Removed = fieldsBeyond(after, before, ""), fieldsBeyond(before, after, "")
+	}
+	return crd
+}
+
+// fieldsBeyond returns the paths of the topmost fields that one schema has, and another lacks.
+func fieldsBeyond(schema, other *apiextensionsv1.JSONSchemaProps, prefix string) (paths []string) {
+	for _, name := range slices.Sorted(maps.Keys(schema.Properties)) {
+		field := schema.Properties[name]
+		counterpart, shared := other.Properties[name]
+		switch {
+		case !shared:
+			paths = append(paths, terminal.OneLine(prefix+name))
+		case field.Items != nil && counterpart.Items != nil:
+			paths = append(paths, fieldsBeyond(field.Items.Schema, counterpart.Items.Schema, prefix+name+"[].")...)
+		default:
+			paths = append(paths, fieldsBeyond(&field, &counterpart, prefix+name+".")...)
+		}
+	}
+	return paths
 }
 
 // staysHalted is false for another revision than the one that halted, since that supersedes the rollout.
@@ -133,6 +170,10 @@ func (d *Differ) conclude() {
 	for _, t := range r.Templates {
 		r.WouldChange = r.WouldChange || t.Edit.differs()
 		r.addFailure("Template", t.Name, t.Failure)
+		if t.CRD != nil {
+			r.WouldChange = r.WouldChange || t.CRD.Action != Keep
+			r.addFailure("Template", t.Name, t.CRD.Failure)
+		}
 	}
 	r.WouldChange = r.WouldChange || slices.ContainsFunc(d.Cluster.proposals.Sets, (*SetProposal).differs)
 	for _, s := range r.Sets {
@@ -146,13 +187,14 @@ func (d *Differ) conclude() {
 	creators := creatorsIn(r.Instances)
 	for _, i := range r.Instances {
 		r.WouldChange = r.WouldChange || len(i.Objects) > 0 || i.Outcome == Failed || (i.Edit != nil && i.Edit.differs())
+		kind, name := i.subject()
 		// Otherwise one tenant's broken instance would fail every edit of its Template.
 		if i.Outcome != StillFailed || d.Cluster.proposedInstances[i.key()] != nil {
-			r.addFailure("TemplateInstance", i.Name, i.Failure)
+			r.addFailure(kind, name, i.Failure)
 		}
 		for _, conflict := range creators.conflicts(i) {
 			i.Warnings = append(i.Warnings, conflict)
-			r.addFailure("TemplateInstance", i.Name, newFailure(v2alpha1.ReasonOwnershipConflict, conflict))
+			r.addFailure(kind, name, newFailure(v2alpha1.ReasonOwnershipConflict, conflict))
 		}
 	}
 }
@@ -164,14 +206,14 @@ func (r *Report) addFailure(kind string, name Name, failure *Failure) {
 }
 
 // creators holds, for each object that would be created, the instances that would create it.
-type creators map[object.ID][]Name
+type creators map[object.ID][]*Instance
 
 func creatorsIn(instances []*Instance) creators {
 	c := creators{}
 	for _, instance := range instances {
 		for _, e := range instance.Objects {
 			if e.claimed != (object.ID{}) {
-				c[e.claimed] = append(c[e.claimed], instance.Name)
+				c[e.claimed] = append(c[e.claimed], instance)
 			}
 		}
 	}
@@ -181,9 +223,9 @@ func creatorsIn(instances []*Instance) creators {
 // conflicts warns of each object that another instance would create too. No dry run can tell, since neither makes it.
 func (c creators) conflicts(instance *Instance) (warnings []string) {
 	for _, e := range instance.Objects {
-		if i := slices.IndexFunc(c[e.claimed], func(other Name) bool { return other != instance.Name }); i >= 0 {
-			warnings = append(warnings, fmt.Sprintf("TemplateInstance %s would create %s too, so one of them would fail with %s",
-				c[e.claimed][i], e.object, v2alpha1.ReasonOwnershipConflict))
+		if i := slices.IndexFunc(c[e.claimed], func(other *Instance) bool { return other != instance }); i >= 0 {
+			warnings = append(warnings, fmt.Sprintf("%s would create %s too, so one of them would fail with %s",
+				c[e.claimed][i].title(), e.object, v2alpha1.ReasonOwnershipConflict))
 		}
 	}
 	return warnings

@@ -50,3 +50,10 @@ func (d *Differ) validateChart(ctx context.Context, p *Proposal) {
 		d.Warn(fmt.Sprintf("Template %s: it would not be Valid: %v", nameOf(p.Template), err))
 	}
 }
+
+func (d *Differ) warnOfWithdrawnKind(p *Proposal) {
+	if p.live != nil && p.live.Spec.API != nil && p.Template.Spec.API == nil {
+		d.Warn(fmt.Sprintf("Template %s would no longer publish %s; its CRD would stay, but no new or edited object would be applied",
+			nameOf(p.Template), p.live.Spec.API.Kind))
+	}
+}

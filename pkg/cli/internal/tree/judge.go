@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
@@ -21,23 +22,33 @@ import (
 
 var (
 	templateKind = v2alpha1.GroupVersion.WithKind("Template")
-	noRules      *health.Rules
+	builtIn      = byRules(nil)
 	cutShort     = regexp.MustCompile(`(; and \d+ more|…)$`)
 )
 
 // judge gives the health of one of an instance's objects.
 type judge func(*object.Live) (reason, message string)
 
+// byRules takes nil for the built-in verdicts alone.
+func byRules(rules *health.Rules) judge {
+	return func(live *object.Live) (reason, message string) {
+		if isTyped(live) {
+			return rules.ForInstance(func(schema.GroupKind) bool { return true })(live)
+		}
+		return rules.Of(live)
+	}
+}
+
 // judgeFor goes by the health rules of the instance's Template. Few tenants may read that, and they get what the
 // instance's condition says.
 func (r Reader) judgeFor(ctx context.Context, instance *v2alpha1.TemplateInstance) judge {
 	rules, err := r.rulesOf(ctx, instance.TemplateKey())
 	if err == nil {
-		return rules.Of
+		return byRules(rules)
 	}
 	healthy := meta.FindStatusCondition(instance.Status.Conditions, v2alpha1.ConditionHealthy)
 	if apierrors.IsNotFound(err) || healthy == nil || healthy.ObservedGeneration != instance.Generation {
-		return noRules.Of
+		return builtIn
 	}
 	return byCondition(healthy)
 }
@@ -61,7 +72,7 @@ func byCondition(healthy *metav1.Condition) judge {
 	findings := strings.Split(healthy.Message, "; ")
 	namesAll := healthy.Status != metav1.ConditionUnknown && !cutShort.MatchString(healthy.Message)
 	return func(live *object.Live) (reason, message string) {
-		reason, message = noRules.Of(live)
+		reason, message = builtIn(live)
 		subject := live.ID.String() + ": "
 		i := slices.IndexFunc(findings, func(finding string) bool { return strings.HasPrefix(finding, subject) })
 		switch {

@@ -60,7 +60,7 @@ func (r Reader) instancesOf(ctx context.Context, set types.NamespacedName) (map[
 	err := r.eachInstance(ctx, labelled, func(u *unstructured.Unstructured) error {
 		instance := &v2alpha1.TemplateInstance{ObjectMeta: metav1.ObjectMeta{Name: u.GetName(), Annotations: u.GetAnnotations()}}
 		if mark := instanceset.MarkOf(instance, nil); mark != nil && mark.Set == set {
-			byNamespace[u.GetNamespace()] = assess(object.Snapshot(u), noRules.Of)
+			byNamespace[u.GetNamespace()] = assess(object.Snapshot(u), builtIn)
 		}
 		return nil
 	})

@@ -21,7 +21,7 @@ func (r Reader) addFleet(ctx context.Context, node *Node) error {
 		instance := &v2alpha1.TemplateInstance{}
 		err := runtime.DefaultUnstructuredConverter.FromUnstructured(u.Object, instance)
 		if err == nil && instance.TemplateKey() == (types.NamespacedName{Namespace: node.id.Namespace, Name: node.id.Name}) {
-			node.children = append(node.children, assess(object.Snapshot(u), noRules.Of))
+			node.children = append(node.children, assess(object.Snapshot(u), builtIn))
 		}
 		return err
 	})

@@ -72,7 +72,7 @@ func (r Reader) Read(ctx context.Context, kind schema.GroupVersionKind, key type
 		return nil, err
 	}
 	r.rules = &sync.Map{}
-	root := r.withTypedObject(ctx, assess(live, noRules.Of))
+	root := r.withTypedObject(ctx, assess(live, builtIn))
 	return root, r.expand(ctx, root, nil)
 }
 

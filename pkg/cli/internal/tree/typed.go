@@ -24,7 +24,7 @@ func isTyped(live *object.Live) bool { return slices.Contains(live.Finalizers, t
 
 // typedObjectOf returns what an instance's mark names. It believes any mark, since the key that signs them is the operator's.
 func typedObjectOf(instance *object.Live) (object.ID, *typedkind.Mark) {
-	mark := typedkind.MarkOf(&metav1.ObjectMeta{Namespace: instance.ID.Namespace, Name: instance.ID.Name, Annotations: instance.Annotations})
+	mark := typedkind.MarkOf(&metav1.ObjectMeta{Namespace: instance.ID.Namespace, Name: instance.ID.Name, Annotations: instance.Annotations.Map()})
 	if mark == nil || instance.ID.GroupKind() != instanceKind.GroupKind() {
 		return object.ID{}, nil
 	}
@@ -37,7 +37,7 @@ func (r Reader) withTypedObject(ctx context.Context, instance *Node) *Node {
 	if mark == nil {
 		return instance
 	}
-	typed := r.node(ctx, mark.GroupVersionKind(), id, noRules.Of)
+	typed := r.node(ctx, mark.GroupVersionKind(), id, builtIn)
 	typed.front(instance)
 	return typed
 }
@@ -65,7 +65,7 @@ func (r Reader) addInstance(ctx context.Context, node *Node) error {
 	live, err := r.get(ctx, instanceKind, id)
 	if err == nil {
 		if owner, _ := typedObjectOf(live); owner == node.id {
-			node.front(assess(live, noRules.Of))
+			node.front(assess(live, builtIn))
 			return nil
 		}
 	}
