@@ -90,13 +90,18 @@ func (in Input) rootSchema() (*schema, error) {
 	carryOver(&spec, servedSpec, stored)
 	spec.Properties[typedkind.InstanceKey] = instanceOptionsSchema()
 
+	needsValue := len(spec.Required)+len(spec.AllOf) > 0
+	if !needsValue {
+		// Server-side apply leaves a null when it removes the last value, and the server refuses a null that has no default.
+		spec.Default = &apiextensionsv1.JSON{Raw: []byte("{}")}
+	}
+
 	root := &schema{Type: "object", Properties: properties{
 		"apiVersion": {Type: "string"}, "kind": {Type: "string"}, "metadata": {Type: "object"},
 		"spec": spec, "status": in.statusSchema(served.Properties["status"]),
 	}}
 	// The server excuses a fault only in a part that an update leaves alone, and the root is never one. An object
 	// without a spec could then not even lose its finalizer.
-	needsValue := len(spec.Required)+len(spec.AllOf) > 0
 	if needsValue && (slices.Contains(served.Required, "spec") || !slices.ContainsFunc(stored(), func(spec any) bool { return spec == nil })) {
 		root.Required = []string{"spec"}
 	}

@@ -35,6 +35,7 @@ func Validate(crd *apiextensionsv1.CustomResourceDefinition, typed *unstructured
 		errs = append(errs, messages.Fieldf(path, "unknown field; check its spelling and indentation"))
 	}
 	defaulting.PruneNonNullableNullsWithoutDefaults(content, shape)
+	defaulting.Default(content, shape)
 	for _, fault := range append(validation.ValidateCustomResource(nil, content, validator), listtype.ValidateListSetsAndMaps(nil, shape, content)...) {
 		problem := strings.ReplaceAll(fault.ErrorBody(), fault.Field+" in body ", "")
 		if fault.Field == "<nil>" {
