@@ -65,7 +65,7 @@ var shapes = map[string]shape{
 		"template": {"metadata": {"labels": {"app": "a"}}, "spec": {"containers": [{"name": "a", "image": "a"}]}}}`},
 }
 
-// id names an object.
+// id names an object. Its kind may be followed by a group that serves it at v1, as in "WebApp.example.com".
 type id struct{ kind, namespace, name string }
 
 func (i id) String() string { return i.kind + " " + i.namespace + "/" + i.name }
@@ -85,6 +85,10 @@ func (i id) stub() *unstructured.Unstructured {
 	u.SetKind(i.kind)
 	if kind, ok := strings.CutPrefix(i.kind, v1alpha1Kind); ok {
 		u.SetAPIVersion(v1alpha1Prefix + "v1alpha1")
+		u.SetKind(kind)
+	}
+	if kind, apiGroup, ok := strings.Cut(i.kind, "."); ok {
+		u.SetAPIVersion(apiGroup + "/v1")
 		u.SetKind(kind)
 	}
 	u.SetNamespace(i.namespace)
@@ -149,6 +153,8 @@ type templateModel struct {
 	parts            map[string]part
 	// forSets lets only a set instantiate it, and adds the namespace's label "edits" to the colour.
 	forSets bool
+	// kind, if set, is the kind that it publishes.
+	kind *kindModel
 	// version is empty for a Template without a history.
 	version string
 	// flaw, if set, keeps every instance from becoming ready.
@@ -196,12 +202,15 @@ func (b *templateModel) manifest() string {
 		dropped.password = false
 		return dropped.manifest()
 	}
-	colour, instantiableBy := "{{ .parameters.colour }}", "Anyone"
+	name, colour, instantiableBy := "{{ .instance.name }}", "{{ .parameters.colour }}", "Anyone"
 	if b.forSets {
 		colour, instantiableBy = colour+"-{{ .namespace.labels.edits }}", "Sets"
+	} else if b.kind != nil {
+		// Objects are named after their instance, as in the other scenarios.
+		name, colour, instantiableBy = "webapp-"+name, b.kind.colour(), b.kind.instantiableBy
 	}
 	var objects []string
-	for at, content := range b.objects(namespace, "{{ .instance.name }}", colour) {
+	for at, content := range b.objects(namespace, name, colour) {
 		objects = append(objects, at.manifest(content))
 	}
 	slices.Sort(objects)
@@ -219,10 +228,22 @@ func (b *templateModel) manifest() string {
 	case takenName:
 		objects = append(objects, id{"ConfigMap", namespace, "bystander"}.manifest(map[string]string{"text": "taken"}))
 	case refusedDrop:
-		objects = append(objects, refusedObject(namespace, "{{ .instance.name }}"))
+		objects = append(objects, refusedObject(namespace, name))
 	}
+	spec := b.settings()
+	spec["instantiableBy"] = instantiableBy
+	if b.engine == "go" {
+		spec["gotemplate"] = opening + "\n---\n" + strings.Join(objects, "\n---\n")
+	} else {
+		spec["helm"] = helmSpec(b.engine, "relay", opening+"\nobjects: ["+strings.Join(objects, ", ")+"]")
+	}
+	return b.withSpec(spec)
+}
+
+// settings returns the part of the spec that renders nothing.
+func (b *templateModel) settings() tree {
 	spec := tree{
-		"sync": tree{"mode": b.mode}, "parameters": []tree{{"name": "colour", "value": "plain"}}, "instantiableBy": instantiableBy,
+		"sync": tree{"mode": b.mode}, "parameters": []tree{{"name": "colour", "value": "plain"}},
 		"targetNamespaces": tree{"explicit": tree{"allow": tree{"literal": []string{"*"}}}},
 	}
 	if b.flaw == blockedDrop {
@@ -234,12 +255,10 @@ func (b *templateModel) manifest() string {
 	if b.staged {
 		spec["rollout"] = tree{"maxUnavailable": 2}
 	}
-	if b.engine == "go" {
-		spec["gotemplate"] = opening + "\n---\n" + strings.Join(objects, "\n---\n")
-	} else {
-		spec["helm"] = helmSpec(b.engine, "relay", opening+"\nobjects: ["+strings.Join(objects, ", ")+"]")
+	if b.kind != nil {
+		maps.Copy(spec, b.kind.spec())
 	}
-	return b.withSpec(spec)
+	return spec
 }
 
 func helmSpec(sdk, chart, valuesTemplate string) tree {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -275,9 +276,13 @@ func deleteObject(ctx context.Context, at id) error {
 	return framework.Poll(func() error { return client.IgnoreNotFound(framework.Cluster.Client.Delete(ctx, at.stub())) })
 }
 
-func gone(ctx context.Context, at id) error {
+func read(ctx context.Context, at id) (*unstructured.Unstructured, error) {
 	u := at.stub()
-	err := framework.Cluster.Client.Get(ctx, client.ObjectKeyFromObject(u), u)
+	return u, framework.Cluster.Client.Get(ctx, client.ObjectKeyFromObject(u), u)
+}
+
+func gone(ctx context.Context, at id) error {
+	u, err := read(ctx, at)
 	if err == nil {
 		return fmt.Errorf("%s is still there, with the finalizers %v and the status %s", at, u.GetFinalizers(), object.Encode(u.Object["status"]))
 	}

@@ -124,7 +124,8 @@ func runSeeds(t *testing.T, first, count uint64) {
 	m, random := &replicas{t: t, running: framework.Cluster.RunManager(t)}, rand.New(rand.NewPCG(first, count))
 	var scenarios []seededScenario
 	for i := range count {
-		scenarios = append(scenarios, newScenario(t, first+i).withVersions(), newV1alpha1Scenario(t, first+i), newSetScenario(t, first+i))
+		seed := first + i
+		scenarios = append(scenarios, newScenario(t, seed).withVersions(), newV1alpha1Scenario(t, seed), newSetScenario(t, seed), newKindScenario(t, seed))
 	}
 	for _, r := range rounds {
 		errs := r.run(t, m, scenarios, random)
