@@ -43,7 +43,7 @@ type replay struct {
 }
 
 func bare(ctx context.Context, r *rig) (err error) {
-	p := &replay{fleet: &fleet{rig: r}, owners: make([]inventory.Owner, r.instances)}
+	p := &replay{fleet: &fleet{rig: r, members: plainInstances{}}, owners: make([]inventory.Owner, r.instances)}
 	if p.spec, err = goTemplate(ctx); err != nil {
 		return err
 	}

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/inventory"
@@ -28,20 +29,44 @@ func member(i int) string { return fmt.Sprintf("app-%d", i) }
 // fleet takes the instances of one Template through their whole life.
 type fleet struct {
 	*rig
-	spec  func(greeting string) v2alpha1.TemplateSpec
-	floor time.Duration
-	peak  mebibytes
+	spec    func(greeting string) v2alpha1.TemplateSpec
+	members members
+	floor   time.Duration
+	peak    mebibytes
+}
+
+// members is what tenants write to get the instances of a fleet.
+type members interface {
+	// prepare is called once the Template exists.
+	prepare(ctx context.Context) error
+	object(namespace, name string) client.Object
+	// await is called once n instances are Ready, and no others are left. It waits until the members show that too.
+	await(ctx context.Context, n int) error
+}
+
+// plainInstances is the members of a fleet whose tenants write the instances themselves.
+type plainInstances struct{}
+
+func (plainInstances) prepare(context.Context) error    { return nil }
+func (plainInstances) await(context.Context, int) error { return nil }
+
+func (plainInstances) object(namespace, name string) client.Object {
+	return instanceOf("app", namespace, name)
 }
 
 func fleetOf(e engine) scenario {
 	return func(ctx context.Context, r *rig) (err error) {
-		f := &fleet{rig: r}
+		f := &fleet{rig: r, members: plainInstances{}}
 		if f.spec, err = e(ctx); err != nil {
 			return err
 		}
-		return inOrder(ctx, f.prepare, f.timeFloor, f.create, f.expect("hello", r.instances), f.rest, f.drift,
-			f.change, f.expect("changed", r.instances), f.overtake, f.restart, f.remove, f.expect("again", 0))
+		return f.run(ctx)
 	}
+}
+
+func (f *fleet) run(ctx context.Context) error {
+	return inOrder(ctx, f.prepare, f.members.prepare, f.timeFloor, f.create, f.expect("hello", f.instances), f.rest, f.drift,
+		f.change, f.expect("changed", f.instances), f.overtake, f.restart, f.remove, f.expect("again", 0))
 }
 
 // expect checks what status has claimed: that this many of the fleet's ConfigMaps have a greeting.
@@ -105,10 +130,13 @@ func (f *fleet) overFloor(d time.Duration) string {
 
 func (f *fleet) create(ctx context.Context) error {
 	return f.phase(ctx, "Create", func() error {
-		if err := each(ctx, f.instances, func(i int) error { return f.instantiate(ctx, "app", f.tenant(i), member(i)) }); err != nil {
+		if err := each(ctx, f.instances, func(i int) error { return f.Client.Create(ctx, f.object(i)) }); err != nil {
 			return err
 		}
-		return f.awaitReady(ctx, "app", 1, f.instances)
+		if err := f.awaitReady(ctx, "app", 1, f.instances); err != nil {
+			return err
+		}
+		return f.members.await(ctx, f.instances)
 	})
 }
 
@@ -203,10 +231,13 @@ func (f *fleet) remove(ctx context.Context) error {
 		if err := each(ctx, f.instances, func(i int) error { return f.dismiss(ctx, i) }); err != nil {
 			return err
 		}
-		return f.awaitNone(ctx, "app")
+		if err := f.awaitNone(ctx, "app"); err != nil {
+			return err
+		}
+		return f.members.await(ctx, 0)
 	})
 }
 
-func (f *fleet) dismiss(ctx context.Context, i int) error {
-	return f.Client.Delete(ctx, &v2alpha1.TemplateInstance{ObjectMeta: metav1.ObjectMeta{Namespace: f.tenant(i), Name: member(i)}})
-}
+func (f *fleet) dismiss(ctx context.Context, i int) error { return f.Client.Delete(ctx, f.object(i)) }
+
+func (f *fleet) object(i int) client.Object { return f.members.object(f.tenant(i), member(i)) }

@@ -23,6 +23,7 @@ var scenarios = map[string]scenario{
 	"staged":     fleetOf(staged),
 	"helm3":      fleetOf(chart("v3")),
 	"helm4":      fleetOf(chart("v4")),
+	"kind":       typedFleet,
 	"bare":       bare,
 	"set":        setOf(nil),
 	"staged-set": setOf(&v2alpha1.RolloutSpec{}),
@@ -43,7 +44,7 @@ type options struct {
 func main() {
 	names := slices.Sorted(maps.Keys(scenarios))
 	var o options
-	chosen := flag.String("run", "fleet,hanging,set", "scenarios, separated by commas, or all: "+strings.Join(names, ", "))
+	chosen := flag.String("run", "fleet,kind,hanging,set", "scenarios, separated by commas, or all: "+strings.Join(names, ", "))
 	flag.IntVar(&o.instances, "n", 1000, "instances in a fleet")
 	flag.IntVar(&o.tenants, "tenants", 20, "namespaces that a fleet is spread over")
 	flag.IntVar(&o.namespaces, "namespaces", 5000, "namespaces of a set, and of the fan-out")

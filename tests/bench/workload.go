@@ -13,6 +13,8 @@ import (
 	"github.com/templateoperator/template-operator/tests/framework/chartserver"
 )
 
+const image = "nginx:1.28"
+
 // workload is what each instance of a fleet renders.
 const workload = `apiVersion: v1
 kind: ServiceAccount
@@ -61,7 +63,7 @@ spec:
       serviceAccountName: $NAME
       containers:
         - name: web
-          image: nginx:1.28
+          image: ` + image + `
           envFrom:
             - configMapRef:
                 name: $NAME
@@ -142,10 +144,14 @@ func (r *rig) publish(ctx context.Context, name string, spec v2alpha1.TemplateSp
 	return r.apply(ctx, platform, fmt.Sprintf("{apiVersion: %s, kind: Template, metadata: {name: %s}, spec: %s}", v2alpha1.GroupVersion, name, text))
 }
 
-func (r *rig) instantiate(ctx context.Context, template, namespace, name string) error {
+func instanceOf(template, namespace, name string) *v2alpha1.TemplateInstance {
 	instance := &v2alpha1.TemplateInstance{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}}
 	instance.Spec.TemplateRef.Namespace, instance.Spec.TemplateRef.Name = platform, template
-	return r.Client.Create(ctx, instance)
+	return instance
+}
+
+func (r *rig) instantiate(ctx context.Context, template, namespace, name string) error {
+	return r.Client.Create(ctx, instanceOf(template, namespace, name))
 }
 
 // deploy makes a Template's only instance, under the same name, and waits for it.
