@@ -7,10 +7,12 @@ data:
       return {status = "Progressing", message = "The operator has not checked this generation yet"}
     end
 
-    local failure, rollout
+    local failure, rollout, published
     for _, condition in ipairs(status.conditions or {}) do
       if condition.type == "RolledOut" then
         rollout = condition
+      elseif condition.type == "APIPublished" then
+        published = condition
       elseif condition.status == "False" and (failure == nil or condition.type == "Valid") then
         failure = condition
       end
@@ -20,6 +22,9 @@ data:
     end
     if status.phase ~= "Valid" then
       return {status = "Progressing", message = "The operator is checking the Template"}
+    end
+    if published ~= nil and published.status ~= "True" then
+      return {status = published.status == "False" and "Degraded" or "Progressing", message = published.message}
     end
 
     for _, version in ipairs(status.versions or {}) do
@@ -33,6 +38,7 @@ data:
     end
     return {status = "Healthy", message = "The Template is valid"}
 
+  # This one also suits a kind that a Template publishes: copy it to resource.customizations.health.GROUP_KIND.
   resource.customizations.health.templates.v2.stakater.com_TemplateInstance: |
     local status = obj.status
     if status == nil or status.observedGeneration ~= obj.metadata.generation then

@@ -94,6 +94,9 @@ func TestArgoHealth(t *testing.T) {
 		{template, "Valid", "RolledOut=False/Halted", "Degraded", "RolledOut"},
 		{template, "Valid", "RolledOut=False/Paused", "Suspended", "RolledOut"},
 		{template, "Valid", "RolledOut=True/Complete", "Healthy", ""},
+		{template, "Valid", "APIPublished=Unknown/Waiting", "Progressing", "APIPublished"},
+		{template, "Valid", "APIPublished=False/AccessDenied RolledOut=False/Progressing", "Degraded", "APIPublished"},
+		{template, "Valid", "APIPublished=True/ObjectsWouldFail", "Healthy", ""},
 	} {
 		var conditions []map[string]string
 		for _, condition := range strings.Fields(c.conditions) {
