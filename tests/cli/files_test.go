@@ -74,7 +74,7 @@ func TestTheSamplesRender(t *testing.T) {
 	require.NoError(t, err)
 	f.Dir = filepath.Join(root, "config", "samples")
 	assert.Contains(t, f.objects("render -f web-app"), "Ingress storefront/shop")
-	for _, sample := range []string{"demo", "fan-out", "onboarding"} {
+	for _, sample := range []string{"demo", "fan-out", "onboarding", "web-app-kind"} {
 		assert.NotEmpty(t, f.objects("render -f "+sample), sample)
 	}
 }

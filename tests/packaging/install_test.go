@@ -51,6 +51,7 @@ func TestInstall(t *testing.T) {
 		{"overlays", in.overlaysGrant},
 		{"sample onboarding", in.onboardingSample},
 		{"sample web-app", in.webAppSample},
+		{"sample web-app-kind", in.webAppKindSample},
 		{"sample private-chart", in.privateChartSample},
 		{"sample fan-out", in.fanOutSample},
 		{"uninstall", in.uninstall},

@@ -21,7 +21,7 @@ func (in *installation) applySample(t *testing.T, name, owner string, replacemen
 	folder := "config/samples/" + name
 	in.KubectlWithInput(t, strings.NewReplacer(replacements...).Replace(in.Kubectl(t, "kustomize "+folder)), "apply -f -")
 	t.Cleanup(func() {
-		in.Kubectl(t, "delete -f "+folder+"/"+owner+" --timeout="+framework.Timeout.String())
+		in.Kubectl(t, "delete --ignore-not-found -f "+folder+"/"+owner+" --timeout="+framework.Timeout.String())
 		in.revokeExtras(t)
 	})
 }
@@ -70,6 +70,41 @@ func (in *installation) webAppSample(t *testing.T) {
 	address := in.Kubectl(t, "get service shop -n storefront -o jsonpath={.spec.clusterIP}")
 	in.AwaitKubectl(t, address+",shop.storefront.apps.example.com",
 		"get ti shop -n storefront -o jsonpath={.status.outputs.clusterIP.shop},{.status.outputs.host.shop}")
+}
+
+// webAppKindSample follows docs/kinds.md.
+func (in *installation) webAppKindSample(t *testing.T) {
+	const folder, tenant = "config/samples/web-app-kind/", " -n team-web --as=developer --as-group=web-developers"
+	timeout := " --timeout=" + framework.Timeout.String()
+	printed := run(t, root, in.Binary, "render", "--rbac", "-f", folder+"template.yaml", "-f", folder+"webapp.yaml")
+	assert.Equal(t, objectsIn(t, printed), objectsIn(t, read(t, folder+"rbac.yaml")))
+
+	in.applySample(t, "web-app-kind", "template.yaml")
+	in.Kubectl(t, "wait tpl/web-app-kind -n web-platform --for=condition=APIPublished"+timeout)
+	in.AwaitKubectl(t, "webapp.platform.example.com/shop", "apply -o name -f "+folder+"webapp.yaml"+tenant)
+	in.Kubectl(t, "wait webapp/shop --for=condition=Ready"+timeout+tenant)
+	in.AwaitKubectl(t, "http://shop.team-web.apps.example.com,Starting,0", "get webapp shop -o jsonpath={.status.url},{.status.phase},{.status.readyReplicas}"+tenant)
+	assert.Equal(t, "3", in.Kubectl(t, "get deployment shop -n team-web -o jsonpath={.spec.replicas}"))
+	// With no kubelet, Argo CD's check for instances must find that the Deployment is on its way.
+	health, message := argoHealth(t, strings.Replace(in.Kubectl(t, "get webapp shop -o yaml"+tenant), "\nkind: WebApp", "\nkind: TemplateInstance", 1))
+	assert.Equal(t, "Progressing", health)
+	assert.Contains(t, message, "Deployment")
+	framework.Eventually(t, func() error {
+		output, err := in.TryKubectl("", "explain", "webapp.spec.replicas")
+		if err != nil || !strings.Contains(output, "How many pods") {
+			return fmt.Errorf("kubectl explain says: %s", output)
+		}
+		return nil
+	})
+	output, err := in.TryKubectl("", strings.Fields(`patch webapp shop --type=merge -p {"spec":{"replicas":0}}`+tenant)...)
+	require.Error(t, err)
+	assert.Contains(t, output, "spec.replicas in body should be greater than or equal to 1")
+
+	in.Kubectl(t, "delete webapp shop"+timeout+tenant)
+	assert.Empty(t, in.Kubectl(t, "get ti,deployments -n team-web -o name"))
+	// The operator would make the CRD again for as long as the Template exists.
+	in.Kubectl(t, "delete tpl web-app-kind -n web-platform"+timeout)
+	in.Kubectl(t, "delete crd webapps.platform.example.com"+timeout)
 }
 
 // queueChart stands in for the user's own.
