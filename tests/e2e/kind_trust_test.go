@@ -10,28 +10,30 @@ import (
 	"github.com/templateoperator/template-operator/tests/framework/controlplane"
 )
 
+// It is isolated because other tests give the operator every CRD.
 func TestAMissingRightForAKindIsReportedWithItsRule(t *testing.T) {
-	ns := framework.Parallel(t)
-	assert.False(t, ns.OperatorMay("create", "apiextensions.k8s.io", "customresourcedefinitions"), "the shipped RBAC")
-	template := ns.Publish(framework.WebAppAPI+webAppSpec, webAppBody)
-	const denied = "APIPublished=False/AccessDenied"
-	template.Reaches(denied, `{apiGroups: ["apiextensions.k8s.io"], resources: ["customresourcedefinitions"], `+
-		`resourceNames: ["webapps.$NS.example.com"], verbs: ["create", "patch"]}`)
-	template.AwaitKstatus(kstatus.InProgressStatus)
+	framework.Isolated(t, func(ns *framework.Namespace) {
+		assert.False(t, ns.OperatorMay("create", "apiextensions.k8s.io", "customresourcedefinitions"), "the shipped RBAC")
+		template := ns.Publish(framework.WebAppAPI+webAppSpec, webAppBody)
+		const denied = "APIPublished=False/AccessDenied"
+		template.Reaches(denied, `{apiGroups: ["apiextensions.k8s.io"], resources: ["customresourcedefinitions"], `+
+			`resourceNames: ["webapps.$NS.example.com"], verbs: ["create", "patch"]}`)
+		template.AwaitKstatus(kstatus.InProgressStatus)
 
-	ns.Permit("", controlplane.OperatorUser, "create,patch", "customresourcedefinitions.apiextensions.k8s.io", ns.Expand(framework.WebAppCRD))
-	template.Touch()
-	template.Reaches(denied, `cannot list resource "webapps"`, `resources: ["webapps"], verbs: ["get", "list", "watch", "patch"]`)
+		ns.Permit("", controlplane.OperatorUser, "create,patch", "customresourcedefinitions.apiextensions.k8s.io", ns.Expand(framework.WebAppCRD))
+		template.Touch()
+		template.Reaches(denied, `cannot list resource "webapps"`, `resources: ["webapps"], verbs: ["get", "list", "watch", "patch"]`)
 
-	ns.Grant(framework.KindGroup, "webapps", "get", "list", "watch", "patch")
-	shop := ns.ApplyWebApp("shop", "image: one")
-	template.Reaches(denied, "forbidden to patch webapps/status", `resources: ["webapps/status"], verbs: ["patch"]`)
+		ns.Grant(framework.KindGroup, "webapps", "get", "list", "watch", "patch")
+		shop := ns.ApplyWebApp("shop", "image: one")
+		template.Reaches(denied, "forbidden to patch webapps/status", `resources: ["webapps/status"], verbs: ["patch"]`)
 
-	ns.GrantKind("WebApp")
-	shop.Touch()
-	shop.Ready()
-	template.Reaches("APIPublished=True/Published")
-	template.AwaitKstatus(kstatus.CurrentStatus)
+		ns.GrantKind("WebApp")
+		shop.Touch()
+		shop.Ready()
+		template.Reaches("APIPublished=True/Published")
+		template.AwaitKstatus(kstatus.CurrentStatus)
+	})
 }
 
 func TestATemplatePublishesOnlyACRDOfItsOwn(t *testing.T) {
