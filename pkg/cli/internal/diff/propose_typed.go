@@ -27,7 +27,7 @@ import (
 func (p *Publisher) Propose(ctx context.Context, written *unstructured.Unstructured, proposals *Proposals) error {
 	kind, proposal := p.publicationOf(written.GroupVersionKind().GroupKind()), &InstanceProposal{}
 	if kind.next == nil {
-		return fmt.Errorf("Template %s would not publish its kind: %s", kind.Template, kind.failure.text()) //nolint:staticcheck // It starts with a kind.
+		return fmt.Errorf("Template %s would not publish its kind: %s", kind.Template, kind.failure.text())
 	}
 	typed, err := p.apply(ctx, kind, written, &proposal.edit)
 	if err != nil {

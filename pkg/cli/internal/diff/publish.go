@@ -58,7 +58,7 @@ func (p *Publisher) Publish(ctx context.Context, proposals []*Proposal) (err err
 			continue
 		}
 		if proposal.publication, err = p.publish(ctx, proposal.Template, proposal.live); err != nil {
-			return fmt.Errorf("Template %s: %w", nameOf(proposal.Template), err) //nolint:staticcheck // It starts with a kind.
+			return fmt.Errorf("Template %s: %w", nameOf(proposal.Template), err)
 		}
 	}
 	return nil
