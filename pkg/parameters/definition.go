@@ -29,6 +29,8 @@ type definition struct {
 	schema  *schema.Schema
 	// fallback is the converted default, or the type's zero.
 	fallback any
+	// discreet keeps a literal value out of messages.
+	discreet bool
 }
 
 // Define checks a Template's parameters, and reports every fault in them.
@@ -107,6 +109,15 @@ func (ds Definitions) Defaults() (values map[string]any, missing []string) {
 	return values, missing
 }
 
+// Discreet returns definitions whose errors show no value, for readers who may not see the instance.
+func (ds Definitions) Discreet() Definitions {
+	ds = slices.Clone(ds)
+	for i := range ds {
+		ds[i].discreet = true
+	}
+	return ds
+}
+
 // Rules is a parameter's definition, with its values converted to its type.
 type Rules struct {
 	v2alpha1.TemplateParameterDefinition
@@ -135,11 +146,14 @@ func (d definition) literal(raw *apiextensionsv1.JSON) (any, error) {
 	if err != nil {
 		return nil, fmt.Errorf("is not JSON: %w", err)
 	}
-	accepted, err := d.accept(value, false)
-	if err != nil {
-		return nil, fmt.Errorf("%s %w", show(value), err)
+	accepted, err := d.accept(value, d.discreet)
+	switch {
+	case err == nil:
+		return accepted, nil
+	case d.discreet:
+		return nil, fmt.Errorf("the value %w", err)
 	}
-	return accepted, nil
+	return nil, fmt.Errorf("%s %w", show(value), err)
 }
 
 // accept converts a value and checks it. Like convert's, its error leaves the value out, and the keys of a secret one too.

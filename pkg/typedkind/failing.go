@@ -11,12 +11,14 @@ import (
 
 // Failing returns a sorted line, "WebApp team-a/shop: cause", for each typed object whose values the Template's parameters
 // refuse. It passes over the other instances, those that are pinned to an earlier version, and those being deleted.
+// No line shows a value, since every tenant may be able to read the Template's status.
 func Failing(template *v2alpha1.Template, instances []*v2alpha1.TemplateInstance) (lines []string) {
 	kind, publishes := Of(template)
 	definitions, err := parameters.Define(template.Spec.Parameters)
 	if !publishes || err != nil {
 		return nil
 	}
+	definitions = definitions.Discreet()
 	for _, instance := range instances {
 		mark, pin := MarkOf(instance), instance.Spec.TemplateRef.Pin(template)
 		if mark == nil || mark.GroupVersionKind().GroupKind() != kind.GVK.GroupKind() || instance.TemplateKey() != kind.Template ||

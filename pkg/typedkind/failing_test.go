@@ -30,7 +30,7 @@ func TestFailing(t *testing.T) {
 	}
 	assert.Equal(t, []string{
 		`WebApp shop/current: parameter "image": is required; add it to spec`,
-		`WebApp shop/large: parameter "size": 4 does not fit the schema: it should be less than or equal to 3`,
+		`WebApp shop/large: parameter "size": the value does not fit the schema: it should be less than or equal to 3`,
 		`WebApp shop/retired: parameter "image": is required; add it to spec`,
 	}, Failing(template, instances))
 }
