@@ -22,10 +22,13 @@ func (a *Authors) refusalForKind(ctx context.Context, template, before *v2alpha1
 		return a.refusalOfRemoval(ctx, before)
 	}
 	served, err := a.ownCRD(ctx, kind)
-	if err != nil {
+	if served == nil {
 		return "", err
 	}
 	refusal := typeChange(template, served)
+	if refusal != "" && before.Spec.API == nil {
+		return fmt.Sprintf("%s; or, if the kind has no objects, delete CustomResourceDefinition %s, which was published earlier", refusal, served.Name), nil
+	}
 	// The last edit may have yet to reach the CRD. If it never will, since it changed a type itself, this one may undo that.
 	if refusal == "" && typeChange(before, served) == "" {
 		pending, _ := definition.Build(definition.Input{Template: before}) // A spec that makes no CRD has published no type.

@@ -8,6 +8,9 @@ import (
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/kube/object"
+	"github.com/templateoperator/template-operator/pkg/typedkind/definition"
 	"github.com/templateoperator/template-operator/tests/framework"
 	"github.com/templateoperator/template-operator/tests/framework/controlplane"
 )
@@ -139,8 +142,17 @@ func TestATemplateEditMayNotBreakItsKind(t *testing.T) {
 	const retyped = "spec: {parameters: [{name: image, type: number, value: 1}]}"
 	ns.AssertRefused(ns.Editor("$NS-tenant").Apply(framework.TemplateManifest("app", framework.WebAppAPI+"applyAs: InstanceServiceAccount", showsImage)), "escalate")
 
-	// The operator has no rights for the kind yet, so there is only the last spec to go by.
-	template := ns.Publish(framework.WebAppAPI+takesImage, showsImage)
+	// The operator has no rights for the kind yet. Without a CRD, any type may change.
+	template := ns.Publish(framework.WebAppAPI+"parameters: [{name: image, type: bool}]", showsImage)
+	ns.Publish(framework.WebAppAPI+takesImage, showsImage)
+
+	// Beside a CRD that is behind, the last spec counts too.
+	var behind v2alpha1.Template
+	require.NoError(t, template.Read(&behind))
+	behind.Spec.Parameters = nil
+	crd, err := definition.Build(definition.Input{Template: &behind})
+	require.NoError(t, err)
+	ns.Apply("---\n" + string(object.Encode(crd)))
 	ns.AssertRefused(template.TryPatch(retyped), "TypeChanged", `parameter "image"`)
 	ns.GrantKind("WebApp")
 	template.Touch()
@@ -155,8 +167,11 @@ func TestATemplateEditMayNotBreakItsKind(t *testing.T) {
 	assert.NoError(t, rival.TryPatch(retyped), "the CRD is another Template's")
 	assert.NoError(t, rival.TryPatch("spec: {api: null}"))
 
+	ns.Publish(framework.WebAppAPI+takesImage, showsImage)
 	shop.Remove()
 	assert.NoError(t, template.TryPatch("spec: {api: null}"))
+	ns.AssertRefused(ns.TryApply(framework.TemplateManifest("app", framework.WebAppAPI+"parameters: [{name: image, type: bool}]", showsImage)),
+		"TypeChanged", "delete CustomResourceDefinition")
 }
 
 func TestAHeldTypedObjectThatSetsANewFieldFaresAsAnInstanceDoes(t *testing.T) {
