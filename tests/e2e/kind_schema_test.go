@@ -127,16 +127,17 @@ func TestKindSchemaFollowsRevisionsAndStoredObjects(t *testing.T) {
 	// No revision has note or count any more, and every object breaks a new rule.
 	ns.Publish(framework.WebAppAPI+spec("2", 1, fmt.Sprintf(size, "", 3)+", {name: image, required: true}"), body)
 	template.Reaches("APIPublished=True/ObjectsWouldFail", ns.Expand(`WebApp $NS/bare: parameter "image": is required`),
-		ns.Expand(`WebApp $NS/large: parameter "size": 5 does not fit`))
-	awaitWebAppRefused(ns, "size: 1", "spec.image: Required value")
+		ns.Expand(`WebApp $NS/large: parameter "size": the value does not fit`))
 	awaitWebAppRefused(ns, "image: a, size: 5", "should be less than or equal to 3")
 	awaitWebAppRefused(ns, "image: a, added: a", `unknown field "spec.added"`)
 	assert.Equal(t, map[string]any{"note": "a", "count": int64(1)}, old.Get().Object["spec"])
+	large.Patch("{metadata: {labels: {team: a}}, spec: {instance: {suspend: true}}}")
 
 	for _, typed := range []framework.Typed{large, bare, old} {
 		typed.Delete()
 		typed.AwaitGone()
 	}
 	awaitWebAppRefused(ns, "image: a, note: a, count: 1", `unknown field "spec.count", unknown field "spec.note"`)
+	awaitWebAppRefused(ns, "size: 1", "spec.image: Required value")
 	template.Reaches("APIPublished=True/Published")
 }

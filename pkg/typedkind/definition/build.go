@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"slices"
 	"strings"
 	"sync"
 
@@ -31,7 +30,7 @@ type Input struct {
 	// Served is the CRD as it is in the cluster, or nil.
 	Served *apiextensionsv1.CustomResourceDefinition
 	// Stored returns the spec of each stored object, and nil for one that has none. It is called at most once, and only
-	// if the CRD would otherwise lose a field of Served, or newly require spec. If it is nil, there are no objects.
+	// if the CRD would otherwise lose a field of Served, or newly require one. If it is nil, there are no objects.
 	Stored func() ([]map[string]any, error)
 }
 
@@ -79,33 +78,29 @@ func (in Input) rootSchema() (*schema, error) {
 	servedSpec := served.Properties["spec"]
 	delete(servedSpec.Properties, typedkind.InstanceKey)
 
-	spec, err := specSchema(&in.Template.Spec, in.Kept, servedSpec)
+	var readErr error
+	stored := sync.OnceValue(func() (specs []any) {
+		specs, readErr = in.storedSpecs()
+		return specs
+	})
+	spec, err := specSchema(&in.Template.Spec, in.Kept, servedSpec, stored)
 	if err != nil {
 		return nil, err
 	}
-	stored := sync.OnceValue(func() (specs []any) {
-		specs, err = in.storedSpecs()
-		return specs
-	})
-	carryOver(&spec, servedSpec, stored)
 	spec.Properties[typedkind.InstanceKey] = instanceOptionsSchema()
 
-	needsValue := len(spec.Required)+len(spec.AllOf) > 0
-	if !needsValue {
+	root := &schema{Type: "object"}
+	if len(spec.Required)+len(spec.AllOf) > 0 {
+		root.Required = []string{"spec"}
+	} else {
 		// Server-side apply leaves a null when it removes the last value, and the server refuses a null that has no default.
 		spec.Default = &apiextensionsv1.JSON{Raw: []byte("{}")}
 	}
-
-	root := &schema{Type: "object", Properties: properties{
+	root.Properties = properties{
 		"apiVersion": {Type: "string"}, "kind": {Type: "string"}, "metadata": {Type: "object"},
 		"spec": spec, "status": in.statusSchema(served.Properties["status"]),
-	}}
-	// The server excuses a fault only in a part that an update leaves alone, and the root is never one. An object
-	// without a spec could then not even lose its finalizer.
-	if needsValue && (slices.Contains(served.Required, "spec") || !slices.ContainsFunc(stored(), func(spec any) bool { return spec == nil })) {
-		root.Required = []string{"spec"}
 	}
-	return root, err
+	return root, readErr
 }
 
 func (in Input) storedSpecs() ([]any, error) {
@@ -118,9 +113,7 @@ func (in Input) storedSpecs() ([]any, error) {
 	}
 	specs := make([]any, len(stored))
 	for i, spec := range stored {
-		if spec != nil {
-			specs[i] = spec
-		}
+		specs[i] = spec
 	}
 	return specs, nil
 }

@@ -33,7 +33,7 @@ func parameterSchema(p parameters.Rules) schema {
 		allowForIntegers(part)
 		keepNulls(part)
 	})
-	s.Description = describe(p, s.Description)
+	s.Description = describe(p, s)
 	return s
 }
 
@@ -135,14 +135,18 @@ func keepNulls(s *schema) {
 }
 
 // describe returns what kubectl explain says of a parameter. The default is there, and not in the schema, from which the
-// server would copy it to each stored object.
-func describe(p parameters.Rules, fromSchema string) string {
+// server would copy it to each stored object. Every user of the cluster can read this, so it names no source and no password.
+func describe(p parameters.Rules, s schema) string {
 	var fallback, deprecation string
+	var hasPassword bool
+	walk(&s, func(part *schema) { hasPassword = hasPassword || part.Format == "password" })
 	switch text, isText := p.Default.(string); {
 	case p.Required:
 	case p.ValueFrom != nil:
-		fallback = "The default is read from " + parameters.DescribeSource(p.ValueFrom) + "."
+		fallback = "The default is read from the Template's namespace."
 	case p.Value == nil:
+	case hasPassword:
+		fallback = "The Template has a default."
 	case isText:
 		fallback = "The default is " + messages.Cut(strconv.Quote(text), maxDefault) + "."
 	default:
@@ -151,7 +155,7 @@ func describe(p parameters.Rules, fromSchema string) string {
 	if p.Deprecated != "" {
 		deprecation = "Deprecated: " + p.Deprecated
 	}
-	return paragraphs(cmp.Or(p.Description, fromSchema), fallback, deprecation)
+	return paragraphs(cmp.Or(p.Description, s.Description), fallback, deprecation)
 }
 
 func paragraphs(texts ...string) string {

@@ -101,7 +101,10 @@ func errorText(err error) string {
 }
 
 func TestDescriptions(t *testing.T) {
-	built := build(t, Input{Template: webApp(t, `parameters: [
+	earlier := webApp(t, "parameters: [{name: withdrawn, value: hunter2, description: A key.}]")
+	built := build(t, Input{Kept: []*v2alpha1.TemplateSpec{&earlier.Spec}, Template: webApp(t, `parameters: [
+		{name: password, value: hunter2, schema: {type: string, format: password}},
+		{name: login, value: {key: hunter2}, schema: {type: object, properties: {key: {type: string, format: password}}}},
 		{name: replicas, type: number, value: "2", description: How many., aliases: [size]},
 		{name: tag, value: "<none>", deprecated: Use image., schema: {type: string, description: A tag.}},
 		{name: image, value: unused, required: true},
@@ -113,13 +116,16 @@ func TestDescriptions(t *testing.T) {
 		descriptions[name] = field.Description
 	}
 	assert.Equal(t, map[string]string{
-		"replicas": "How many.\n\nThe default is 2.",
-		"size":     "Deprecated: a former name of replicas. Set that instead.",
-		"tag":      "A tag.\n\nThe default is \"<none>\".\n\nDeprecated: Use image.",
-		"image":    "",
-		"token":    `The default is read from key "token" of Secret login.`,
-		"instance": "Settings of the TemplateInstance behind this object.",
+		"replicas":  "How many.\n\nThe default is 2.",
+		"size":      "Deprecated: a former name of replicas. Set that instead.",
+		"tag":       "A tag.\n\nThe default is \"<none>\".\n\nDeprecated: Use image.",
+		"image":     "",
+		"token":     "The default is read from the Template's namespace.",
+		"password":  "The Template has a default.",
+		"login":     "The Template has a default.",
+		"withdrawn": "Only earlier revisions of the Template take this field.\n\nA key.",
+		"instance":  "Settings of the TemplateInstance behind this object.",
 	}, descriptions)
-	assert.NotContains(t, string(object.Encode(spec)), `"default"`)
+	assert.NotContains(t, string(object.Encode(spec.Properties)), `"default"`)
 	assert.False(t, keepsUnknownFields(spec) || keepsUnknownFields(*rootOf(built)), "the console draws nothing below such a node")
 }

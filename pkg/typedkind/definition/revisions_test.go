@@ -65,9 +65,13 @@ func TestRevisionsAndStoredObjects(t *testing.T) {
 			good: texts{"{instance: {suspend: true}}"}, bad: texts{"{instance: a}"}},
 		{reason: "only the fields that objects use are carried over", now: db, served: fullDB + ", {name: a, type: string, aliases: [b]}", stored: texts{"{b: x, db: {port: 1}}"},
 			good: texts{"{b: x, db: {port: 1}}", "{db: {}}"}, bad: texts{"{a: x}", "{b: 1}", "{db: {user: a}}"}},
-		{reason: "stored objects loosen no bound", now: "{name: a, schema: {type: integer, maximum: 3}}, {name: b, required: true}", served: "{name: a, type: number}",
-			stored: texts{"{a: 5}"}, good: texts{"{a: 3, b: 1}"}, bad: texts{"{a: 5, b: 1}", "{a: 3}", "null"}},
-		{reason: "an object without a spec keeps spec optional", now: "{name: a, required: true}", served: "{name: a}", stored: texts{"null"}, good: texts{"null"}, bad: texts{"{}"}},
+		{reason: "stored objects loosen no bound", now: "{name: a, schema: {type: integer, maximum: 3}}", served: "{name: a, type: number}",
+			stored: texts{"{a: 5}"}, good: texts{"{a: 3}"}, bad: texts{"{a: 5}"}},
+		{reason: "a field is required once every object has it", now: "{name: a, required: true}, {name: b, required: true}", served: "{name: a}, {name: b}",
+			stored: texts{"{a: 1, b: 1}", "{a: 1}"}, good: texts{"{a: 2}"}, bad: texts{"{b: 1}"}},
+		{reason: "an object that has only a dropped alias stays editable", now: "{name: a, required: true}", served: "{name: a, aliases: [b], required: true}",
+			stored: texts{"{b: 1}"}, good: texts{"{b: 2}"}},
+		{reason: "an object without a spec keeps spec optional", now: "{name: a, required: true}", served: "{name: a}", stored: texts{"null"}, good: texts{"null"}},
 		{reason: "an untyped field gets a type once the objects have it", now: "{name: a, type: string}, {name: b, type: string}", served: "{name: a}, {name: b}",
 			stored: texts{"{a: x, b: {c: 1}}"}, good: texts{"{a: x, b: {c: 1}}"}, bad: texts{"{a: 1}"}},
 	} {
@@ -86,7 +90,8 @@ func TestRevisionsAndStoredObjects(t *testing.T) {
 }
 
 func TestStoredObjectsAreReadOnlyWhenNeeded(t *testing.T) {
-	const served = "{name: a, type: object}, {name: b, schema: {type: object, additionalProperties: {type: string}}}, {name: c, type: array}"
+	const served = "{name: a, type: object}, {name: b, schema: {type: object, additionalProperties: {type: string}}}, {name: c, type: array}, " +
+		"{name: d, required: true}, {name: e, aliases: [f], required: true}"
 	errRead := errors.New("no answer")
 	for now, wanted := range map[string]int{served: 0, served + ", {name: new}": 0, served + ", {name: new, required: true}": 1, "{name: new}": 1} {
 		in, calls := inputOf(t, now, served), 0

@@ -2,6 +2,7 @@ package definition
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
@@ -19,7 +20,7 @@ type revision struct {
 	required [][]string
 }
 
-func revisionOf(template *v2alpha1.TemplateSpec) (revision, error) {
+func revisionOf(template *v2alpha1.TemplateSpec, isCurrent bool) (revision, error) {
 	definitions, err := parameters.Define(template.Parameters)
 	if err != nil {
 		return revision{}, messages.Under("spec.parameters", err)
@@ -34,6 +35,10 @@ func revisionOf(template *v2alpha1.TemplateSpec) (revision, error) {
 		names = slices.DeleteFunc(names, func(name string) bool { return name == typedkind.InstanceKey })
 		if p.DisableOverride || len(names) == 0 {
 			continue
+		}
+		if !isCurrent {
+			// Its default is left unsaid, so that an edit can withdraw one that should not have been published.
+			p.Value, p.ValueFrom = nil, nil
 		}
 		own := parameterSchema(p)
 		for _, name := range names {
@@ -50,9 +55,9 @@ func revisionOf(template *v2alpha1.TemplateSpec) (revision, error) {
 	return r, nil
 }
 
-// specSchema returns a schema that takes what any of the revisions takes.
-func specSchema(template *v2alpha1.TemplateSpec, kept []*v2alpha1.TemplateSpec, served schema) (schema, error) {
-	current, err := revisionOf(template)
+// specSchema returns a schema that takes what any of the revisions takes, and keeps what the stored objects have.
+func specSchema(template *v2alpha1.TemplateSpec, kept []*v2alpha1.TemplateSpec, served schema, stored storedValues) (schema, error) {
+	current, err := revisionOf(template, true)
 	if err == nil {
 		err = checkTypes(current, served)
 	}
@@ -63,24 +68,39 @@ func specSchema(template *v2alpha1.TemplateSpec, kept []*v2alpha1.TemplateSpec, 
 	required := current.required
 	for _, template := range kept {
 		// A revision whose parameters are invalid takes nothing.
-		if r, err := revisionOf(template); err == nil {
+		if r, err := revisionOf(template, false); err == nil {
 			earlier = append(earlier, r.spec)
 			required = requiredByBoth(required, r.required)
 		}
 	}
 	spec := *loosest(&current.spec, earlier, &served)
+	carryOver(&spec, served, stored)
 	for _, names := range required {
-		if len(names) == 1 {
-			spec.Required = append(spec.Required, names[0])
-			continue
-		}
-		var oneName schema
-		for _, name := range names {
-			oneName.AnyOf = append(oneName.AnyOf, schema{Required: []string{name}})
-		}
-		spec.AllOf = append(spec.AllOf, oneName)
+		requireOneOf(&spec, names, served, stored)
 	}
 	return spec, nil
+}
+
+// requireOneOf adds a requirement, unless it is new and a stored object does not meet it. The server would refuse every
+// edit of that object's spec, even one that suspends it.
+func requireOneOf(spec *schema, names []string, served schema, stored storedValues) {
+	var rule schema
+	for _, name := range names {
+		rule.AnyOf = append(rule.AnyOf, schema{Required: []string{name}})
+	}
+	isServed := slices.ContainsFunc(names, func(name string) bool { return slices.Contains(served.Required, name) }) ||
+		slices.ContainsFunc(served.AllOf, func(other schema) bool { return reflect.DeepEqual(other, rule) })
+	hasNone := func(value any) bool {
+		fields, _ := value.(map[string]any)
+		return !slices.ContainsFunc(names, func(name string) bool { return fields[name] != nil })
+	}
+	switch {
+	case !isServed && slices.ContainsFunc(stored(), hasNone):
+	case len(names) == 1:
+		spec.Required = append(spec.Required, names[0])
+	default:
+		spec.AllOf = append(spec.AllOf, rule)
+	}
 }
 
 // requiredByBoth takes two parameters that share a name or an alias for the same one.

@@ -81,6 +81,7 @@ func addLeftOver(wanted, served properties) (added int) {
 		field, taken := wanted[name]
 		switch {
 		case !taken:
+			before.Description = "The Template no longer declares this field."
 			wanted[name] = before
 			walk(&before, func(part *schema) {
 				if len(part.Properties) == 0 {

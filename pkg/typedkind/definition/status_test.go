@@ -23,6 +23,7 @@ func TestStatusKeepsWhatAnInstanceMayShow(t *testing.T) {
 		Kept:     []*v2alpha1.TemplateSpec{&declaring(t, "{path: both}, {path: parent.child}, {path: earlier, type: bool}, {path: outputs.a}").Spec},
 		Served:   build(t, Input{Template: declaring(t, "{path: url, type: int}, {path: db.host}, {path: gone}")}),
 	})
+	assert.Equal(t, "The Template no longer declares this field.", rootOf(built).Properties["status"].Properties["gone"].Description)
 	for declared, fitting := range map[string]string{
 		"{url: a, db: {port: 1, host: h}, load: 1, both: true, parent: p, earlier: true, gone: g}": "",
 		"{load: 0.5, both: text, parent: {child: c}}":                                              "",
