@@ -27,7 +27,7 @@ func (r *Reconciler) finalize(ctx context.Context, s *scope) (err error) {
 		}
 	}
 	switch {
-	case s.instance == nil || s.kind.CheckOwner(s.instance, r.Key) != nil || s.kind.crd.DeletionTimestamp != nil:
+	case s.instance == nil || s.kind.CheckOwner(s.instance, r.Key) != nil || s.goesWithCRD():
 		return r.removeFinalizer(ctx, s)
 	case s.instance.DeletionTimestamp == nil:
 		return r.deleteInstance(ctx, s)
@@ -35,6 +35,13 @@ func (r *Reconciler) finalize(ctx context.Context, s *scope) (err error) {
 		return s.awaitTeardown("")
 	}
 	return nil
+}
+
+// goesWithCRD reports whether a deleted object's CRD is being deleted, or has been since. If somebody removes the finalizer
+// of a deleted CRD, its objects stay in storage, and come back with the next CRD of that name.
+func (s *scope) goesWithCRD() bool {
+	crd := s.kind.crd
+	return crd.DeletionTimestamp != nil || !s.live.Decode().GetDeletionTimestamp().After(crd.CreationTimestamp.Time)
 }
 
 func (r *Reconciler) deleteInstance(ctx context.Context, s *scope) error {
