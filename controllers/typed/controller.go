@@ -68,7 +68,7 @@ func (r *Reconciler) Setup(ctx context.Context, mgr ctrl.Manager) error {
 	})
 	kindsErr := ctrl.NewControllerManagedBy(mgr).Named(kindControllerName).
 		Watches(CRDMetadata(), handler.EnqueueRequestsFromMapFunc(func(_ context.Context, crd client.Object) []ctrl.Request {
-			// An update is mapped in both versions, so a CRD that has lost the label is enqueued too.
+			// An update is mapped in both versions, so a CRD that has lost its mark is enqueued too.
 			if !isPublished(crd) {
 				return nil
 			}

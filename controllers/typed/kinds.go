@@ -132,7 +132,9 @@ func (r *Reconciler) findKind(ctx context.Context, name string) (*servedKind, er
 	return nil, nil
 }
 
-func isPublished(crd client.Object) bool { return crd.GetLabels()[typedkind.LabelPublished] != "" }
+func isPublished(crd client.Object) bool {
+	return crd.GetAnnotations()[typedkind.AnnotationTemplate] != ""
+}
 
 // open begins a kind's watch. Its Template is enqueued when the first list has ended, and whenever the watch fails.
 func (r *Reconciler) open(kind *servedKind) *servedKind {

@@ -121,10 +121,6 @@ func (r *Reconciler) watchOf(crd *apiextensionsv1.CustomResourceDefinition) (*se
 }
 
 func (r *Reconciler) watchedSpecs(crd *apiextensionsv1.CustomResourceDefinition) (specs []map[string]any, err error) {
-	if !isPublished(crd) {
-		// Nothing watches a CRD that has lost its label, and it has to be written anyway.
-		return nil, nil
-	}
 	served, err := r.watchOf(crd)
 	if err != nil {
 		return nil, err
@@ -160,7 +156,7 @@ func (r *Reconciler) Objects(ctx context.Context, template *v2alpha1.Template) (
 		return nil, nil
 	}
 	crd, err := r.crds.get(ctx, kind.CRDName())
-	if crd == nil || !isPublished(crd) || kind.CheckCRD(crd) != nil || !apihelpers.IsCRDConditionTrue(crd, apiextensionsv1.Established) {
+	if crd == nil || kind.CheckCRD(crd) != nil || !apihelpers.IsCRDConditionTrue(crd, apiextensionsv1.Established) {
 		return nil, err
 	}
 	served, err := r.watchOf(crd)

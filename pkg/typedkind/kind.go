@@ -19,7 +19,7 @@ import (
 
 // The marks on a published CRD. They name no UID, so that a restored Template takes its CRD back.
 const (
-	// LabelPublished is the label by which the operator finds the CRDs that it has published.
+	// LabelPublished lets kubectl and diff select the published CRDs.
 	LabelPublished = inventory.Prefix + "published"
 	// AnnotationTemplate holds the namespace/name of the Template that publishes the CRD.
 	AnnotationTemplate = inventory.Prefix + "template-ref"
