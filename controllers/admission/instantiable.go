@@ -42,14 +42,15 @@ func (a *Authors) inspectInstantiable(ctx context.Context, request admission.Req
 		return findings{}, client.IgnoreNotFound(err)
 	}
 	mark := typedkind.MarkOf(instance)
-	intact := mark.Signed(a.Sets.Key) && mark.Covers(instance)
+	kind, _ := typedkind.Of(template)
 	switch by := template.Spec.InstantiableBy; {
-	case intact && byOperator:
+	case byOperator && mark.Signed(a.Sets.Key) && mark.Covers(instance):
 		// If the Template is for sets only, the instance's status tells the typed object so.
 		return findings{}, nil
-	case intact && by == v2alpha1.InstantiableByKind:
+	case by == v2alpha1.InstantiableByKind && mark.Covers(instance) && mark.GroupVersionKind() == kind.GVK:
+		// A backup's signature need not hold here. The instance then renders nothing until its typed object has rewritten it.
 		return findings{permissions: []permission{{
-			attributes: authorizationv1.ResourceAttributes{Verb: "create", Group: mark.Resource().Group, Resource: mark.Plural, Namespace: instance.Namespace},
+			attributes: authorizationv1.ResourceAttributes{Verb: "create", Group: kind.GVK.Group, Resource: kind.Plural, Namespace: instance.Namespace},
 			cause:      "this would restore the instance of " + mark.String(),
 			remedy:     "leave the restore to somebody who may",
 		}}}, nil

@@ -52,6 +52,7 @@ func TestInstantiableByKindLeavesItToRBACOnTheKind(t *testing.T) {
 	ns.AssertRefused(tenant.Apply(backup), "restore the instance of WebApp $NS/shop", "may not create webapps.$NS.example.com in namespace $NS")
 	ns.Permit(ns.Name, ns.Expand("$NS-tenant"), "create", framework.WebAppCRD)
 	ns.AssertRefused(tenant.Apply(strings.Replace(backup, `"two"`, `"three"`, 1)), "NotInstantiable")
+	ns.AssertRefused(tenant.Apply(strings.Replace(backup, ns.Expand(framework.KindGroup), "other.example.com", 1)), "NotInstantiable")
 	require.NoError(t, tenant.Apply(backup))
 	shop.Instance().Ready()
 	ns.ConfigMap("shop").AssertField(".data.key", "two")
@@ -92,18 +93,22 @@ func TestATypedObjectsInstanceIsGuardedAndRepaired(t *testing.T) {
 
 	// In another namespace the mark is a forgery, until a WebApp signs it.
 	ns.Apply(copyOf(shop.Instance()))
-	ns.Instance(instance.Name).Reaches(notInstantiable, "$P/typed-object is not signed")
+	ns.Instance(instance.Name).Reaches(notInstantiable, "$P/typed-object", "is not signed")
 	ns.ConfigMap("shop").AssertAbsent()
 	ns.ApplyWebApp("shop", "").Ready()
 
 	// What gets past the webhook is repaired.
 	exempt, uid := team.Actor("$NS-engineer", "system:masters", "on-call"), instance.UID()
-	const written = ".spec} {.metadata.labels"
+	written, configUID := ".spec} {.metadata.labels} {"+framework.Annotation("typed-object"), team.ConfigMap("shop").UID()
 	intact := instance.Field(written)
-	for _, patch := range []string{"spec: {suspend: true, templateRef: {name: lax}, parameters: null}", "metadata: {labels: null}"} {
+	for _, patch := range []string{
+		"spec: {suspend: true, templateRef: {name: lax}, parameters: null}", "metadata: {labels: null}", "metadata: {annotations: {$P/typed-object: null}}",
+	} {
 		require.NoError(t, exempt.Client.Patch(t.Context(), instance.Stub(), instance.RawPatch(types.MergePatchType, patch)))
 		instance.Await(written, intact)
 	}
+	shop.Ready()
+	assert.Equal(t, configUID, team.ConfigMap("shop").UID(), "without its mark, the instance would render under its own name")
 	require.NoError(t, exempt.Client.Delete(t.Context(), instance.Stub()))
 	instance.AwaitReplaced(uid)
 	shop.Ready()

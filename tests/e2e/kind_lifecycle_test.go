@@ -1,11 +1,13 @@
 package e2e
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/templateoperator/template-operator/tests/framework"
 )
@@ -34,6 +36,30 @@ func TestDeletingTheCRDLosesNothing(t *testing.T) {
 	secret.AssertAbsent()
 }
 
+// An admin does this to a CRD that hangs because the operator is down. Its objects come back with the next CRD, still deleted.
+func TestRemovingTheFinalizerOfADeletedCRDLosesNothing(t *testing.T) {
+	ns := framework.Parallel(t)
+	ns.PublishKind(webAppSpec, webAppBody)
+	shop := ns.ApplyWebApp("shop", "image: one")
+	shop.Ready()
+	crd := ns.Object("CustomResourceDefinition", framework.WebAppCRD)
+	crdUID := crd.UID()
+
+	allow := ns.Refuse("apiGroups: ["+framework.KindGroup+"], resources: [webapps], operations: [UPDATE]", func() error {
+		return framework.Cluster.Client.Update(t.Context(), shop.Get(), client.DryRunAll)
+	})
+	crd.Delete()
+	shop.AwaitChange(".metadata.deletionTimestamp", "")
+	crd.Patch("metadata: {finalizers: null}")
+	crd.AwaitReplaced(crdUID)
+	ns.Template("app").Reaches("APIPublished=True/Published")
+	shop.Await(".metadata.name", "shop")
+	allow()
+	shop.AwaitGone()
+	shop.Instance().AssertAlive()
+	ns.Object("Secret", "shop").AssertAlive()
+}
+
 func TestADeletedTemplateWaitsForItsTypedObjectsAndLeavesItsCRD(t *testing.T) {
 	ns := framework.Parallel(t)
 	template := ns.PublishKind(webAppSpec, webAppBody)
@@ -53,8 +79,11 @@ func TestADeletedTemplateWaitsForItsTypedObjectsAndLeavesItsCRD(t *testing.T) {
 	allow()
 	shop.AwaitGone()
 	template.AwaitGone()
-	ns.Object("CustomResourceDefinition", framework.WebAppCRD).AssertAlive()
+	crd := ns.Object("CustomResourceDefinition", framework.WebAppCRD)
+	crd.AssertAlive()
 
+	// Nothing would repair the CRD now, and its objects are served all the same.
+	crd.Patch("metadata: {labels: null}")
 	outsider.Remove()
 	outsider.Instance().AssertAbsent()
 	ns.ApplyWebApp("shop", "image: one").Reaches("Ready=False/TemplateNotFound", "Template $NS/app")
@@ -65,32 +94,42 @@ func TestADeletedTemplateWaitsForItsTypedObjectsAndLeavesItsCRD(t *testing.T) {
 
 func TestAKindIsRestoredFromABackup(t *testing.T) {
 	ns := framework.Parallel(t)
-	template := ns.PublishKind(framework.Anywhere+webAppSpec, webAppBody)
+	template := ns.PublishKind(kindOnly+framework.Anywhere+strings.Replace(webAppSpec, framework.Revert, framework.Frozen, 1), webAppBody)
 	tenant := ns.Sibling("tenant")
 	shop := tenant.ApplyWebApp("shop", "image: one")
 	shop.Ready()
 	secret, crd := tenant.Object("Secret", "shop"), ns.Object("CustomResourceDefinition", framework.WebAppCRD)
 	password := secret.Field(".data.password")
+	shop.Instance().AwaitChange(framework.Annotation("frozen"), "")
+	tenant.ConfigMap("shop").Patch("data: {image: edited}")
 	savedTemplate, savedCRD := template.Get(), crd.Get()
 	saved := []*unstructured.Unstructured{secret.Get(), tenant.ConfigMap("shop").Get(), shop.Instance().Get(), shop.Get()}
 	shop.Remove()
 	template.Remove()
 	crd.Remove()
 
-	// Everything has a new UID, and the Template comes last. In another namespace the instance's signature does not hold.
+	// Everything has a new UID, and the Template comes last.
 	ns.Restore(savedCRD, savedCRD.GetName())
 	crd.Await(framework.Established, "True")
-	namespaces := []*framework.Namespace{tenant, ns.Sibling("copy")}
-	for _, namespace := range namespaces {
-		for _, object := range saved {
-			namespace.Restore(object, object.GetName())
-		}
+	for _, object := range saved {
+		tenant.Restore(object, object.GetName())
 	}
 	ns.Restore(savedTemplate, "app")
 	template.Reaches("APIPublished=True/Published")
-	for _, namespace := range namespaces {
+
+	// In another namespace, as after the loss of the operator's key, the instance's signature does not hold.
+	copied := ns.Sibling("copy")
+	for _, object := range saved {
+		copied.Restore(object, object.GetName())
+		if object.GetKind() == "TemplateInstance" {
+			copied.Instance(object.GetName()).Reaches(notInstantiable, "is not signed")
+		}
+	}
+	for _, namespace := range []*framework.Namespace{tenant, copied} {
 		restored := namespace.Typed("WebApp", "shop")
 		restored.Ready()
+		restored.Reaches("Synced=False/Frozen")
+		namespace.ConfigMap("shop").AssertField(".data.image", "edited")
 		namespace.Object("Secret", "shop").AssertField(".data.password", password)
 		restored.Remove()
 		namespace.Object("Secret", "shop").AssertAbsent()

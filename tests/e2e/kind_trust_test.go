@@ -1,10 +1,13 @@
 package e2e
 
 import (
+	"strings"
 	"testing"
 
 	kstatus "github.com/fluxcd/cli-utils/pkg/kstatus/status"
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	rbacv1 "k8s.io/api/rbac/v1"
 
 	"github.com/templateoperator/template-operator/tests/framework"
 	"github.com/templateoperator/template-operator/tests/framework/controlplane"
@@ -33,6 +36,22 @@ func TestAMissingRightForAKindIsReportedWithItsRule(t *testing.T) {
 		shop.Ready()
 		template.Reaches("APIPublished=True/Published")
 		template.AwaitKstatus(kstatus.CurrentStatus)
+
+		// Once the rights are taken away, nobody could delete the instance through its WebApp, so the guard lets go.
+		tenant, bindings := ns.Editor("$NS-tenant"), &rbacv1.ClusterRoleBindingList{}
+		ns.AssertRefused(tenant.TryDelete(shop.Instance().Object), "delete the WebApp instead")
+		require.NoError(t, framework.Cluster.Client.List(t.Context(), bindings))
+		for _, binding := range bindings.Items {
+			if strings.HasPrefix(binding.Name, ns.Name+"-") {
+				require.NoError(t, framework.Cluster.Client.Delete(t.Context(), &binding))
+			}
+		}
+		framework.Eventually(t, func() error { return tenant.TryDelete(shop.Instance().Object) })
+		shop.Instance().Delete()
+		template.Reaches(denied, "forbidden to")
+		ns.GrantKind("WebApp")
+		shop.Touch()
+		shop.Ready()
 	})
 }
 

@@ -10,17 +10,18 @@ import (
 	"github.com/templateoperator/template-operator/pkg/typedkind"
 )
 
-// CheckTypedMark returns a *Failure if an instance has a typed object's mark that the operator has not signed, or if the
+// CheckTypedMark returns a *Failure if a typed object's instance lacks a mark that the operator has signed, or if the
 // Template is for its kind only and no typed object has written the instance. That object need not exist any more, since
 // its instance outlasts a deleted CRD.
 func CheckTypedMark(key secretstore.Key, template *v2alpha1.Template, instance *v2alpha1.TemplateInstance) error {
 	switch mark := typedkind.MarkOf(instance); {
-	case template.Spec.InstantiableBy == v2alpha1.InstantiableByKind && (!mark.Signed(key) || !mark.Covers(instance)):
+	case (mark != nil || instance.Labels[typedkind.LabelKind] != "") && !mark.Signed(key):
+		// Templates would see a name and labels that no API server has validated or, with no mark, the instance's own. Under
+		// another name, its objects would be pruned.
+		return notInstantiable("the instance's annotation %s is missing, or is not signed for this cluster and namespace; "+
+			"create its typed object, which takes the instance back, or delete the instance", typedkind.AnnotationMark)
+	case template.Spec.InstantiableBy == v2alpha1.InstantiableByKind && !mark.Covers(instance):
 		return NotInstantiable(template)
-	case mark != nil && !mark.Signed(key):
-		// Templates would see the name and labels in it, which no API server has validated.
-		return notInstantiable("the instance's annotation %s is not signed for this cluster and namespace; create the object that it names, "+
-			"which takes the instance back, or remove the annotation", typedkind.AnnotationMark)
 	}
 	return nil
 }
