@@ -27,7 +27,7 @@ func (r *Reconciler) finalize(ctx context.Context, s *scope) (err error) {
 		}
 	}
 	switch {
-	case s.instance == nil || s.kind.CheckOwner(s.instance, r.Key) != nil || s.goesWithCRD():
+	case s.instance == nil || r.checkOwner(s) != nil || s.goesWithCRD():
 		return r.removeFinalizer(ctx, s)
 	case s.instance.DeletionTimestamp == nil:
 		return r.deleteInstance(ctx, s)
@@ -40,8 +40,10 @@ func (r *Reconciler) finalize(ctx context.Context, s *scope) (err error) {
 // goesWithCRD reports whether a deleted object's CRD is being deleted, or has been since. If somebody removes the finalizer
 // of a deleted CRD, its objects stay in storage, and come back with the next CRD of that name.
 func (s *scope) goesWithCRD() bool {
-	crd := s.kind.crd
-	return crd.DeletionTimestamp != nil || !s.live.Decode().GetDeletionTimestamp().After(crd.CreationTimestamp.Time)
+	typed, defined := s.live.Decode(), s.kind.crd.CreationTimestamp.Time
+	// The times are whole seconds, so the deletion alone could not tell an object that lived for a moment under a new CRD.
+	outlived := typed.GetCreationTimestamp().Time.Before(defined) && !typed.GetDeletionTimestamp().After(defined)
+	return outlived || s.kind.crd.DeletionTimestamp != nil
 }
 
 func (r *Reconciler) deleteInstance(ctx context.Context, s *scope) error {

@@ -104,7 +104,7 @@ func (s *scope) findInstance(ctx context.Context, reader client.Reader) (*v2alph
 // syncInstance makes or repairs the object's instance, unless that is up to date.
 func (r *Reconciler) syncInstance(ctx context.Context, s *scope) error {
 	if s.instance != nil {
-		if err := s.kind.CheckOwner(s.instance, r.Key); err != nil {
+		if err := r.checkOwner(s); err != nil {
 			// The event of an instance whose name was cut does not lead back to this object.
 			s.recheckAfter = await.LastRetry
 			return &failure{v2alpha1.ReasonInstanceConflict, err}
@@ -127,6 +127,16 @@ func (r *Reconciler) syncInstance(ctx context.Context, s *scope) error {
 		return &failure{v2alpha1.ReasonInstanceWriteFailed, err}
 	}
 	return err
+}
+
+// checkOwner returns an error unless the instance is the object's. The finalizer shows that the object has had an instance, and only
+// then does one count that has the label and no mark, as after an edit that got past the guard.
+func (r *Reconciler) checkOwner(s *scope) error {
+	if s.hasFinalizer() && typedkind.MarkOf(s.instance) == nil &&
+		s.instance.Labels[typedkind.LabelKind] == s.kind.GVK.Kind && s.instance.TemplateKey() == s.kind.Template {
+		return nil
+	}
+	return s.kind.CheckOwner(s.instance, r.Key)
 }
 
 // checkTemplate makes sure that it is the Template which asks for the kind, and not only the CRD's marks.

@@ -116,16 +116,13 @@ func (k Kind) instanceSpec(typed *unstructured.Unstructured) (v2alpha1.TemplateI
 }
 
 // CheckOwner returns an error unless an instance belongs to the typed object that its name follows from. On an instance of
-// the kind's own Template it is enough to have a mark without a valid signature, as after a restore into another namespace,
-// or only the label, as after an edit that got past the guard.
+// the kind's own Template it is enough to have a mark without a valid signature, as after a restore into another namespace.
 func (k Kind) CheckOwner(instance *v2alpha1.TemplateInstance, key secretstore.Key) error {
 	name := client.ObjectKeyFromObject(instance)
 	switch mark := MarkOf(instance); {
 	case mark != nil && mark.GroupVersionKind().GroupKind() != k.GVK.GroupKind():
 		return fmt.Errorf("TemplateInstance %s belongs to %s of %s; give this %s another name", name, mark, mark.APIVersion, k.GVK.Kind)
-	case mark.Signed(key):
-		return nil
-	case instance.TemplateKey() == k.Template && (mark != nil || instance.Labels[LabelKind] == k.GVK.Kind):
+	case mark.Signed(key) || (mark != nil && instance.TemplateKey() == k.Template):
 		return nil
 	}
 	return fmt.Errorf("TemplateInstance %s already exists, and was not made for this %s; delete it, or give the %[2]s another name", name, k.GVK.Kind)

@@ -71,9 +71,8 @@ spec:
 		"a request of its own":        {func(i *v2alpha1.TemplateInstance) { i.Annotations[v2alpha1.RegenerateAnnotation] = "1" }, true},
 		"another namespace":           {func(i *v2alpha1.TemplateInstance) { i.Namespace = "copy" }, true},
 		"a copy for another Template": {func(i *v2alpha1.TemplateInstance) { i.Namespace, i.Spec.TemplateRef.Name = "copy", "other" }, false},
-		"another name":                {func(i *v2alpha1.TemplateInstance) { i.Name = "webapp-other" }, true},
-		"no mark":                     {func(i *v2alpha1.TemplateInstance) { i.Annotations = nil }, true},
-		"no mark and no label":        {func(i *v2alpha1.TemplateInstance) { i.Annotations, i.Labels = nil, nil }, false},
+		"another name":                {func(i *v2alpha1.TemplateInstance) { i.Name = "webapp-other" }, false},
+		"no mark":                     {func(i *v2alpha1.TemplateInstance) { i.Annotations = nil }, false},
 	} {
 		edited := instance.DeepCopy()
 		test.edit(edited)

@@ -3,6 +3,7 @@ package e2e
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -48,6 +49,8 @@ func TestRemovingTheFinalizerOfADeletedCRDLosesNothing(t *testing.T) {
 	allow := ns.Refuse("apiGroups: ["+framework.KindGroup+"], resources: [webapps], operations: [UPDATE]", func() error {
 		return framework.Cluster.Client.Update(t.Context(), shop.Get(), client.DryRunAll)
 	})
+	// The next CRD must be younger than the object, by timestamps of whole seconds.
+	time.Sleep(time.Until(shop.Get().GetCreationTimestamp().Add(time.Second)))
 	crd.Delete()
 	shop.AwaitChange(".metadata.deletionTimestamp", "")
 	crd.Patch("metadata: {finalizers: null}")

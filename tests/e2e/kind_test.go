@@ -129,6 +129,8 @@ func TestAnInstanceThatIsNotOursIsAConflict(t *testing.T) {
 	ns.PublishKind(webAppSpec, webAppBody)
 	foreign := ns.Instantiate("webapp-shop", "parameters: [{name: image, value: by-hand}]")
 	foreign.Ready()
+	foreign.Patch("metadata: {labels: {$P/kind: WebApp}}")
+	foreign.Reaches("Ready=False/NotInstantiable")
 	shop := ns.ApplyWebApp("shop", "image: typed")
 	shop.Reaches("Ready=False/InstanceConflict", "TemplateInstance $NS/webapp-shop already exists")
 	shop.Remove()
