@@ -23,8 +23,8 @@ import (
 	"github.com/templateoperator/template-operator/pkg/typedkind/definition"
 )
 
-// publishRetry is how often a Template tries to publish a kind when no event would tell that it can, as after a grant of rights.
-const publishRetry = 10 * time.Second
+// publishRetries says, by the reason of a refusal, when to try again if no event would report the end of its cause.
+var publishRetries = map[string]time.Duration{v2alpha1.ReasonAccessDenied: 10 * time.Second, v2alpha1.ReasonCRDConflict: await.LastRetry}
 
 // reconcileAPI publishes the Template's kind, and says in APIPublished how that stands. It returns when to try again, or 0.
 func (r *Reconciler) reconcileAPI(ctx context.Context, template *v2alpha1.Template, stored *v2alpha1.TemplateStatus) (retryAfter time.Duration, err error) {
@@ -38,7 +38,7 @@ func (r *Reconciler) reconcileAPI(ctx context.Context, template *v2alpha1.Templa
 		conditions.Set(v2alpha1.ConditionAPIPublished, state, reason, message)
 	}
 	err = r.publish(ctx, template)
-	switch refusal, refused := errors.AsType[*typed.Refusal](err); {
+	switch refusal, refused := errors.AsType[*typed.RefusalError](err); {
 	case err == nil:
 		reason, message := describePublished(kind, typedkind.Failing(template, r.Instances.Of(template)))
 		set(metav1.ConditionTrue, reason, message)
@@ -48,18 +48,14 @@ func (r *Reconciler) reconcileAPI(ctx context.Context, template *v2alpha1.Templa
 	case refused:
 		set(metav1.ConditionFalse, refusal.Reason, refusal.Error())
 		metrics.Failed(controllerName, refusal.Reason)
-		if refusal.Reason == v2alpha1.ReasonAccessDenied {
-			retryAfter = publishRetry
-		} else if refusal.Reason == v2alpha1.ReasonCRDConflict {
-			retryAfter = await.LastRetry
-		}
-		err = nil
+		retryAfter, err = publishRetries[refusal.Reason], nil
 	case await.Pending(err) || apierrors.IsConflict(err):
 		// What was said of this generation still holds, as after a restart.
 		if status.Condition(stored.Conditions, v2alpha1.ConditionAPIPublished).ObservedGeneration != template.Generation {
 			set(metav1.ConditionUnknown, v2alpha1.ReasonWaiting, "the operator is bringing CustomResourceDefinition "+kind.CRDName()+" up to date")
 		}
-		retryAfter, err = publishRetry, nil
+		// Whatever is waited for enqueues the Template, so the timer is only a backstop.
+		retryAfter, err = await.CacheDelay, nil
 	default:
 		set(metav1.ConditionFalse, v2alpha1.ReasonPublishFailed, err.Error())
 	}
@@ -87,7 +83,7 @@ func (r *Reconciler) publish(ctx context.Context, template *v2alpha1.Template) e
 		return err
 	}
 	if err != nil {
-		return &typed.Refusal{Reason: spec.Reason(err, v2alpha1.ReasonSpecInvalid), Err: err}
+		return &typed.RefusalError{Reason: spec.Reason(err, v2alpha1.ReasonSpecInvalid), Err: err}
 	}
 	current := r.Revisions.Current(template)
 	for _, revision := range r.Revisions.Kept(template) {

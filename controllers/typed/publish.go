@@ -23,20 +23,20 @@ import (
 	"github.com/templateoperator/template-operator/pkg/typedkind/definition"
 )
 
-// Refusal is why a kind is not published. Its Reason is one of the APIPublished condition's.
-type Refusal struct {
+// RefusalError is why a kind is not published. Its Reason is one of the APIPublished condition's.
+type RefusalError struct {
 	Reason string
 	Err    error
 }
 
-func (r *Refusal) Error() string { return r.Err.Error() }
+func (r *RefusalError) Error() string { return r.Err.Error() }
 
 func refuse(reason, format string, args ...any) error {
-	return &Refusal{Reason: reason, Err: fmt.Errorf(format, args...)}
+	return &RefusalError{Reason: reason, Err: fmt.Errorf(format, args...)}
 }
 
 // Publish brings the CRD of a valid Template up to date, and returns nil once its objects are served. It fills in the
-// input's Served and Stored. The error is a *Refusal, an *await.Error, or a fault that a retry may remove.
+// input's Served and Stored. The error is a *RefusalError, an *await.Error, or a fault that a retry may remove.
 func (r *Reconciler) Publish(ctx context.Context, in definition.Input) (err error) {
 	kind, _ := typedkind.Of(in.Template)
 	if in.Served, err = r.crds.get(ctx, kind.CRDName()); err != nil {
@@ -48,7 +48,7 @@ func (r *Reconciler) Publish(ctx context.Context, in definition.Input) (err erro
 	crd, err := r.writeCRD(ctx, kind, in)
 	switch {
 	case errors.Is(err, definition.ErrTypeChanged):
-		return &Refusal{Reason: v2alpha1.ReasonTypeChanged, Err: err}
+		return &RefusalError{Reason: v2alpha1.ReasonTypeChanged, Err: err}
 	case apierrors.IsInvalid(err):
 		return refuse(v2alpha1.ReasonPublishFailed, "the API server refuses CustomResourceDefinition %s: %w", kind.CRDName(), err)
 	case err != nil:
@@ -69,11 +69,11 @@ func (r *Reconciler) Publish(ctx context.Context, in definition.Input) (err erro
 	return explainDenial(kind, err)
 }
 
-// checkClaim returns a *Refusal unless the Template may write the CRD now.
+// checkClaim returns a *RefusalError unless the Template may write the CRD now.
 func (r *Reconciler) checkClaim(kind typedkind.Kind, in definition.Input) error {
 	if in.Served != nil {
 		if err := kind.CheckCRD(in.Served); err != nil {
-			return &Refusal{Reason: v2alpha1.ReasonCRDConflict, Err: err}
+			return &RefusalError{Reason: v2alpha1.ReasonCRDConflict, Err: err}
 		}
 		if in.Served.DeletionTimestamp != nil {
 			return refuse(v2alpha1.ReasonWaiting, "CustomResourceDefinition %s is being deleted; the instances of its objects stay", kind.CRDName())
@@ -167,7 +167,7 @@ func (r *Reconciler) Objects(ctx context.Context, template *v2alpha1.Template) (
 	return served.objects.List(), nil
 }
 
-// explainDenial turns a 403 into a *Refusal.
+// explainDenial turns a 403 into a *RefusalError.
 func explainDenial(kind typedkind.Kind, err error) error {
 	if apierrors.IsForbidden(err) {
 		return lacksRights(kind, err)
