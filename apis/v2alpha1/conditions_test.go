@@ -21,7 +21,7 @@ func TestEveryConditionAndReasonIsDocumented(t *testing.T) {
 	}
 	inTable := map[string][]string{}
 	name := regexp.MustCompile(`[A-Z]\w+`)
-	for _, row := range regexp.MustCompile(`(?m)^\| \w+ \| (.*?) \| (?:True|False|Unknown) \| (.*?) \|`).FindAllStringSubmatch(string(page), -1) {
+	for _, row := range regexp.MustCompile(`(?m)^\| [\w ]+ \| (.*?) \| (?:True|False|Unknown) \| (.*?) \|`).FindAllStringSubmatch(string(page), -1) {
 		inTable["Condition"] = append(inTable["Condition"], name.FindAllString(row[1], -1)...)
 		inTable["Reason"] = append(inTable["Reason"], name.FindAllString(row[2], -1)...)
 	}

@@ -403,7 +403,7 @@ spec:
         path: overrides[0].parameters[0].value
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:text
-      - displayName: Prune guard
+      - displayName: Prune limit
         path: prune
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:advanced
@@ -805,7 +805,7 @@ spec:
         path: rollout.paused
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:booleanSwitch
-      - displayName: Prune guard
+      - displayName: Prune limit
         path: prune
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:advanced

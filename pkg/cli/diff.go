@@ -124,8 +124,8 @@ func (o *diffOptions) run(ctx context.Context, objects []*input.Object) error {
 	return o.differ.Run(ctx)
 }
 
-// admit returns the Templates, instances and sets among the objects, if all of them are sound, with the objects that may
-// be typed and the Namespaces that they may need.
+// admit returns the objects without repeats, if all the Templates, instances and sets among them are sound. Only the
+// cluster can tell which of the others are typed.
 func (o *diffOptions) admit(ctx context.Context, objects []*input.Object, renderers *render.Pool) (files []*input.Object, err error) {
 	namespace, err := o.cluster.namespace()
 	if err != nil {
@@ -137,15 +137,14 @@ func (o *diffOptions) admit(ctx context.Context, objects []*input.Object, render
 	var errs, v1alpha1Instances []error
 	for _, file := range objects {
 		switch elsewhere := o.checkNamespace(file); {
-		case mayBeTyped(file), file.Is("", "Namespace") && slices.ContainsFunc(objects, func(i *input.Object) bool { return mayBeIn(i, file.GetName()) }):
-			files = append(files, file)
 		case !file.Ours():
+			files = append(files, file)
 		case file.GroupVersionKind().Group != v2alpha1.GroupVersion.Group:
 			err := file.Explain(messages.Fieldf("apiVersion", "diff is for %s; compare the output of render instead", v2alpha1.GroupVersion.Group))
 			if file.IsTemplate() {
 				errs = append(errs, err)
 			} else {
-				v1alpha1Instances = append(v1alpha1Instances, err)
+				files, v1alpha1Instances = append(files, file), append(v1alpha1Instances, err)
 			}
 		case elsewhere != nil:
 			errs = append(errs, elsewhere)
@@ -160,14 +159,11 @@ func (o *diffOptions) admit(ctx context.Context, objects []*input.Object, render
 	if err := errors.Join(errs...); err != nil {
 		return nil, err
 	}
-	if len(files) == 0 {
+	if !slices.ContainsFunc(files, func(file *input.Object) bool { return isCompared(file) || mayBeTyped(file) }) {
 		return nil, cmp.Or(errors.Join(v1alpha1Instances...), errNothingToCompare)
 	}
 	for _, err := range v1alpha1Instances {
 		o.differ.Warn(err.Error())
-	}
-	if others := len(objects) - len(files); others > 0 {
-		o.differ.Warn("only Templates, instances and sets are compared, with the live sources; passing over " + messages.Count(others, "other object"))
 	}
 	return files, nil
 }
@@ -183,9 +179,31 @@ func isInstance(file *input.Object) bool {
 	return file.Is(v2alpha1.GroupVersion.Group, "TemplateInstance")
 }
 
-// mayBeIn reports whether a file is an instance in a namespace, or a set or a typed object that may have one there.
-func mayBeIn(file *input.Object, namespace string) bool {
-	return file.IsSet() || mayBeTyped(file) || (isInstance(file) && file.GetNamespace() == namespace)
+func isCompared(file *input.Object) bool {
+	return file.Typed != nil || (file.Ours() && !file.IsV1alpha1())
+}
+
+// proposeNamespaces adds the Namespaces that an instance may be in, and warns of the objects that are of no use to diff.
+func (o *diffOptions) proposeNamespaces(files []*input.Object, proposals *diff.Proposals) error {
+	others := 0
+	for _, file := range files {
+		mayBeInIt := func(user *input.Object) bool {
+			return user.IsSet() || ((isInstance(user) || user.Typed != nil) && user.GetNamespace() == file.GetName())
+		}
+		if file.Is("", "Namespace") && slices.ContainsFunc(files, mayBeInIt) {
+			namespace := &corev1.Namespace{}
+			if err := file.Into(namespace); err != nil {
+				return err
+			}
+			proposals.Namespaces = append(proposals.Namespaces, namespace)
+		} else if !isCompared(file) {
+			others++
+		}
+	}
+	if others > 0 {
+		o.differ.Warn("only Templates, instances and sets are compared, with the live sources; passing over " + messages.Count(others, "other object"))
+	}
+	return nil
 }
 
 func (o *diffOptions) check(renderers *render.Pool, file *input.Object) error {
@@ -227,12 +245,6 @@ func (o *diffOptions) propose(ctx context.Context, config *rest.Config, files []
 				proposal.SetInvalid(cause)
 			}
 			proposals.Templates = append(proposals.Templates, proposal)
-		case file.Is("", "Namespace"):
-			namespace := &corev1.Namespace{}
-			if err := file.Into(namespace); err != nil {
-				return proposals, err
-			}
-			proposals.Namespaces = append(proposals.Namespaces, namespace)
 		}
 	}
 	return proposals, nil

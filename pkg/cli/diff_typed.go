@@ -3,9 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
-	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -16,12 +14,12 @@ import (
 	"github.com/templateoperator/template-operator/pkg/cli/internal/diff"
 	"github.com/templateoperator/template-operator/pkg/cli/internal/input"
 	"github.com/templateoperator/template-operator/pkg/status/messages"
+	"github.com/templateoperator/template-operator/pkg/typedkind"
 )
 
 // mayBeTyped reports whether only the cluster can tell if a Template publishes an object's kind.
 func mayBeTyped(file *input.Object) bool {
-	group := file.GroupVersionKind().Group
-	return !file.Ours() && strings.Contains(group, ".") && !strings.HasSuffix(group, ".k8s.io")
+	return !file.Ours() && typedkind.MayBePublished(file.GroupVersionKind().GroupKind())
 }
 
 // proposeTyped adds the kinds that the proposed Templates publish, and the typed objects among the files.
@@ -32,9 +30,12 @@ func (o *diffOptions) proposeTyped(ctx context.Context, config *rest.Config, pub
 	if err := publisher.Publish(ctx, proposals.Templates); err != nil {
 		return err
 	}
-	typed, err := o.admitTyped(ctx, publisher, slices.DeleteFunc(slices.Clone(files), func(file *input.Object) bool { return !mayBeTyped(file) }))
+	typed, err := o.admitTyped(ctx, publisher, files)
 	if err != nil {
 		return err
+	}
+	if !slices.ContainsFunc(files, isCompared) {
+		return errNothingToCompare
 	}
 	var errs []error
 	for _, file := range typed {
@@ -44,14 +45,12 @@ func (o *diffOptions) proposeTyped(ctx context.Context, config *rest.Config, pub
 		}
 		errs = append(errs, err)
 	}
-	if len(typed)+len(proposals.Templates)+len(proposals.Instances)+len(proposals.Sets) == 0 {
-		return errNothingToCompare
-	}
 	return errors.Join(errs...)
 }
 
-// admitTyped returns those of some objects whose kinds are published, and warns of the others.
-func (o *diffOptions) admitTyped(ctx context.Context, publisher *diff.Publisher, objects []*input.Object) ([]*input.Object, error) {
+// admitTyped returns the files whose kinds are published.
+func (o *diffOptions) admitTyped(ctx context.Context, publisher *diff.Publisher, files []*input.Object) ([]*input.Object, error) {
+	objects := slices.DeleteFunc(slices.Clone(files), func(file *input.Object) bool { return !mayBeTyped(file) })
 	wanted := sets.Set[schema.GroupKind]{}
 	for _, file := range objects {
 		wanted.Insert(file.GroupVersionKind().GroupKind())
@@ -67,17 +66,18 @@ func (o *diffOptions) admitTyped(ctx context.Context, publisher *diff.Publisher,
 		return nil, err
 	}
 	var typed []*input.Object
-	unknown := sets.Set[string]{}
+	unknown, isAlone := sets.Set[string]{}, !slices.ContainsFunc(files, isCompared)
 	for _, file := range objects {
+		kind := file.GroupVersionKind().GroupKind()
 		if file.Typed != nil {
 			typed = append(typed, file)
-		} else {
-			unknown.Insert(file.GroupVersionKind().GroupKind().String())
+		} else if sameGroup, sameName := input.Kinds(kinds).Resembling(kind); isAlone || len(sameGroup)+len(sameName) > 0 {
+			// It may be meant as a typed object, which most custom objects are not.
+			unknown.Insert(kind.String())
 		}
 	}
 	if unknown.Len() > 0 {
-		o.differ.Warn(fmt.Sprintf("found no Template that publishes %s; passing over %s",
-			messages.List(sets.List(unknown), ", "), messages.Count(len(objects)-len(typed), "other object")))
+		o.differ.Warn("found no Template that publishes " + messages.List(sets.List(unknown), ", "))
 	}
 	namespace, err := o.cluster.namespace()
 	if err != nil {

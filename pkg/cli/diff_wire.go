@@ -67,6 +67,9 @@ func (o *diffOptions) wire(ctx context.Context, config *rest.Config, renderers *
 	if err := o.proposeTyped(ctx, config, publisher, files, &proposals); err != nil {
 		return err
 	}
+	if err := o.proposeNamespaces(files, &proposals); err != nil {
+		return err
+	}
 	sets := instanceset.Registry{Trust: o.manager.Trusted, Key: e.Key, Revisions: o.differ.Revisions}
 	if o.differ.Cluster, err = diff.ReadCluster(ctx, live, proposals, sets); err != nil {
 		return err

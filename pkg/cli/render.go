@@ -18,14 +18,7 @@ var renderWords = offline.Words{
 	Within: "among the files", ForObject: "with -f", ForTemplate: "with -f", ForValue: "with --set", Namespace: "--namespace", Chart: "--chart",
 }
 
-func renderCommand() *cobra.Command {
-	command := &cobra.Command{
-		Use:   "render -f FILE...",
-		Short: "Print the objects that a Template renders, without a cluster",
-		Long: "Print the objects of every instance and set in the files or, if there is none, of every Template with its defaults.\n" +
-			"An object of a kind that one of the Templates publishes, such as a WebApp, counts as an instance.\n" +
-			"The other objects in the files stand in for the cluster: valueFrom reads them, and a set selects among the Namespaces.",
-		Example: `  # A Template with its defaults, one of them changed
+const renderExamples = `  # A Template with its defaults, one of them changed
   $0 render -f template.yaml --set replicas=3 -n shop
 
   # An instance, with the Secrets and ConfigMaps that it reads
@@ -44,7 +37,16 @@ func renderCommand() *cobra.Command {
   $0 render -f template.yaml --chart ./charts/web
 
   # Give the operator the rights that these objects need
-  $0 render -f template.yaml --rbac | kubectl apply -f -`,
+  $0 render -f template.yaml --rbac | kubectl apply -f -`
+
+func renderCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "render -f FILE...",
+		Short: "Print the objects that a Template renders, without a cluster",
+		Long: "Print the objects of every instance and set in the files or, if there is none, of every Template with its defaults.\n" +
+			"An object of a kind that one of the Templates publishes, such as a WebApp, counts as an instance.\n" +
+			"The other objects in the files stand in for the cluster: valueFrom reads them, and a set selects among the Namespaces.",
+		Example: renderExamples,
 	}
 	renderer, flags := &offline.Renderer{Words: renderWords}, command.Flags()
 	read, output, options, cluster := bindFiles(command), bindFormat(command), bindManagerFlags(command), bindNamespace(command)

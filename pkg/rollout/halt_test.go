@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
+	"github.com/templateoperator/template-operator/pkg/typedkind"
 )
 
 func TestAHaltSurvivesARevertedEditAndALostStatus(t *testing.T) {
@@ -33,5 +34,18 @@ func TestAHaltSurvivesARevertedEditAndALostStatus(t *testing.T) {
 			assert.Equal(t, complete.Status.CompleteNumber, s.stored[2].Status.Revision.Rollout)
 			assert.Greater(t, complete.Status.CompleteNumber, s.stored[0].Status.Revision.Rollout)
 		})
+	}
+}
+
+func TestMessagesNameATypedObjectInPlaceOfItsInstance(t *testing.T) {
+	for health, want := range map[string]string{
+		v2alpha1.ReasonProgressing: "waiting for WebApp team/shop, team/written",
+		v2alpha1.ReasonDegraded:    "WebApp team/shop is Degraded",
+	} {
+		s := newSimulation(2, 2)
+		typed, written := &s.stored[0], &s.stored[1]
+		typed.Namespace, typed.Name, written.Namespace, written.Name = "team", "webapp-shop", "team", "written"
+		typed.Annotations = map[string]string{typedkind.AnnotationMark: `{"kind": "WebApp", "name": "shop"}`}
+		assert.Contains(t, s.run(health).Message, want)
 	}
 }

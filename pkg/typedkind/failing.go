@@ -26,10 +26,25 @@ func Failing(template *v2alpha1.Template, instances []*v2alpha1.TemplateInstance
 			continue
 		}
 		if _, err := definitions.Resolve(instance.Spec.Parameters, nil); err != nil {
-			// A typed object has its parameters directly under spec.
-			lines = append(lines, fmt.Sprintf("%s: %s", mark, strings.ReplaceAll(err.Error(), " spec.parameters", " spec")))
+			lines = append(lines, fmt.Sprintf("%s: %s", mark, InSpec(instance, err)))
 		}
 	}
 	slices.Sort(lines)
 	return lines
 }
+
+// InSpec rewords the faults of an instance's parameters if it is for a typed object, which has them directly under spec.
+func InSpec(instance *v2alpha1.TemplateInstance, err error) error {
+	if MarkOf(instance) == nil {
+		return err
+	}
+	return inSpecError{err}
+}
+
+type inSpecError struct{ cause error }
+
+func (e inSpecError) Error() string {
+	return strings.ReplaceAll(e.cause.Error(), " spec.parameters", " spec")
+}
+
+func (e inSpecError) Unwrap() error { return e.cause }

@@ -101,7 +101,17 @@ func TestRenderRefusesABadTypedObject(t *testing.T) {
 	const stray = "kind/app.yaml:2: WebApp store: kind: it is not rendered, since no Template among the files publishes WebApp.platform.example.com"
 	f.fails("render -f kind/app.yaml", stray, "give its Template with -f")
 	f.write("other.yaml", v2alpha1Object("Template", body(configMap("a", "b"))))
-	f.warns("render -f kind/app.yaml -f other.yaml", "Warning: "+stray)
+	f.write("foreign.yaml", strings.Replace(good, "platform.example.com", "vendor.example.org", 1)+
+		"{apiVersion: cert-manager.io/v1, kind: Certificate, metadata: {name: a}}")
+	unrelated := f.Run("", "render", "-f", "other.yaml", "-f", "foreign.yaml")
+	assert.Contains(t, unrelated.Stdout, "kind: ConfigMap")
+	assert.Empty(t, unrelated.Stderr, "custom objects stand in for the cluster")
+	f.warns("render -f kind -f foreign.yaml", "foreign.yaml:1: WebApp a: apiVersion: it is not rendered", "if you mean WebApp.platform.example.com")
+
+	f.write("bad.yaml", webApp("a", "replicas: 1.5"))
+	assert.Equal(t, "Error: bad.yaml:4: WebApp a: spec.image: Required value\n"+
+		`bad.yaml:5: WebApp a: spec.replicas: Invalid value: "number": must be of type integer: "number"`+"\n",
+		f.Run("", "render", "-f", "kind/template.yaml", "-f", "bad.yaml").Stderr, "each fault has one line, though image has an alias")
 
 	f.write("reader.yaml", v2alpha1Object("Template", "parameters: [{name: p, valueFrom: {objectFieldRef: "+
 		"{apiVersion: platform.example.com/v1, kind: WebApp, name: store, jsonPath: .spec.image}}}]", body(configMap("a", "{{ .parameters.p }}"))))
@@ -158,7 +168,13 @@ func TestACaseTakesATypedObject(t *testing.T) {
 	f.write("versions.yaml", f.read("v1.yaml")+"---\n"+kindTemplate)
 	const web, some = "template: kind/template.yaml\n", "\nexpect: {objects: [{kind: ConfigMap}]}"
 	const app = web + "instance: kind/app.yaml\n"
+	f.write("parent.yaml", stackOf("image: x"))
+	const parent = "template: parent.yaml\ncluster: [kind/template.yaml]\n"
 	f.runCases(map[string]string{
+		parent + "expect: {health: Progressing}": "",
+		parent + "live: [{kind: WebApp, status: {conditions: [{type: Ready, status: 'True'}, {type: Healthy, status: 'False', reason: Degraded}]}}]\n" +
+			"expect: {health: Degraded}": "",
+
 		app + "expect: {objects: [{kind: ConfigMap, data: {key: 'shop:1 3 a'}}], health: Healthy, fields: {url: 'https://store', pods: {wanted: 3}}}": "",
 		app + "parameters: {img: b, replicas: 4}\nexpect: {objects: [{kind: ConfigMap, data: {key: b 4 a}}]}":                                         "",
 		"template: versions.yaml\nversion: '1'\nnamespace: shop\nparameters: {image: b}\nexpect: {fields: {url: 'https://web', pods: {wanted: 5}}}":   "",

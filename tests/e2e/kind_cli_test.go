@@ -32,6 +32,9 @@ func TestDiffTakesATypedObjectBeforeItsCRDExists(t *testing.T) {
 	diffFiles(ns, shop+template+shop).Exits(1, "=== WebApp $NS/shop", `+  key: "2"`, "It has 1 instance.",
 		"CustomResourceDefinition "+framework.WebAppCRD+" would be created", "create ConfigMap <instance>", "WebApp $NS/shop is new.").Without("webapp-shop", "Warning")
 	diffFiles(ns, template+webAppNamed("big", "size: 10")+webAppNamed("Typo", "sise: 1")).Exits(2, "WebApp big: spec.size", "WebApp Typo: spec.sise", "WebApp Typo: metadata.name")
+	const others = "---\n{apiVersion: vendor.example.org/v1, kind: Note, metadata: {name: a}}\n---\n{apiVersion: v1, kind: Namespace, metadata: {name: $NS-new}}\n"
+	diffFiles(ns, template+others).Exits(1, "passing over 2 other objects").Without("found no Template")
+	diffFiles(ns, template+strings.Replace(shop, "WebApp", "Webapp", 1)).Exits(1, "found no Template that publishes Webapp.")
 	diffFiles(ns, template+strings.Replace(shop, "/v1", "/v2", 1)).Exits(2, "only in $NS.example.com/v1")
 	diffFiles(ns, template+framework.TemplateManifest("rival", sizedKind(), ""), onFailure).Exits(1, "Template $NS/rival: CRDConflict", "would belong to Template $NS/app")
 
@@ -79,7 +82,8 @@ func TestDiffComparesTypedObjectsAndTheirCRD(t *testing.T) {
 	tighter.Exits(1, "Would fail:\n  WebApp $NS/blog: InvalidParameter", `"kind": "WebApp"`, `"typedObject"`, "it would fail once it moves: ", `"spec.unused"`)
 	assert.NotContains(t, reportField(t, tighter, "failures"), "shop")
 	ns.Diff(sizedKind(sizeUpToNine, "{name: tier, type: string, required: true}"), tieredBody, "").
-		Exits(1, "2 would fail: WebApp $NS/blog, WebApp $NS/shop", "remove spec.unused\n", "Warning: WebApp $NS/idle: it would fail once it moves").Without("spec.note")
+		Exits(1, "2 would fail: WebApp $NS/blog, WebApp $NS/shop", "is required; add it to spec\n", "remove spec.unused\n",
+			"Warning: WebApp $NS/idle: it would fail once it moves").Without("spec.note")
 	ns.Diff(sizedKind("{name: size, type: string, value: s}"), tieredBody, "").Exits(2, "TypeChanged")
 	ns.Diff(framework.Revert, tieredBody, "").Exits(2, "spec.api cannot be removed")
 	ns.Diff(strings.Replace(spec, "WebApp", "Site", 1), tieredBody, "").Exits(2, "kind cannot change")

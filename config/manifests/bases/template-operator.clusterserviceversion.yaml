@@ -265,7 +265,7 @@ spec:
           - {path: rollout.waves, displayName: Waves}
           - {path: 'rollout.waves[0]', displayName: Namespaces, x-descriptors: *namespaces}
           - {path: rollout.paused, displayName: Paused, x-descriptors: *switch}
-          - {path: prune, displayName: Prune guard, x-descriptors: *advanced}
+          - {path: prune, displayName: Prune limit, x-descriptors: *advanced}
           - {path: prune.maxPercent, displayName: Largest percentage to delete, x-descriptors: *number}
           - {path: health, displayName: Health rules, x-descriptors: *advanced}
           - {path: 'health[0].group', displayName: API group, x-descriptors: *text}
@@ -509,7 +509,7 @@ spec:
           - {path: 'overrides[0].parameters', displayName: Parameters}
           - {path: 'overrides[0].parameters[0].name', displayName: Name, x-descriptors: *text}
           - {path: 'overrides[0].parameters[0].value', displayName: Value, x-descriptors: *text}
-          - {path: prune, displayName: Prune guard, x-descriptors: *advanced}
+          - {path: prune, displayName: Prune limit, x-descriptors: *advanced}
           - {path: prune.maxPercent, displayName: Largest percentage to delete, x-descriptors: *number}
         statusDescriptors:
           - {path: conditions, displayName: Conditions, x-descriptors: *conditions}

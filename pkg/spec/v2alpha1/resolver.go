@@ -142,7 +142,7 @@ func (r *Resolver) Resolve(ctx context.Context, template *v2alpha1.Template, ins
 		return r.Sources.Read(ctx, source)
 	})
 	if invalid, ok := errors.AsType[*parameters.Error](err); ok {
-		return request, parameterFailure(invalid.Reason, invalid.Transient, invalid)
+		return request, parameterFailure(invalid.Reason, invalid.Transient, typedkind.InSpec(instance, invalid))
 	}
 	return request, err
 }

@@ -58,7 +58,10 @@ func build(t *testing.T, in Input) *crd {
 
 func validate(t *testing.T, built *crd, spec string) error {
 	t.Helper()
-	return Validate(built, &unstructured.Unstructured{Object: parse[map[string]any](t, "{metadata: {name: shop}, spec: "+spec+"}")})
+	typed := &unstructured.Unstructured{Object: parse[map[string]any](t, "{metadata: {name: shop, namespace: team}, spec: "+spec+"}")}
+	typed.SetAPIVersion(built.Spec.Group + "/" + built.Spec.Versions[0].Name)
+	typed.SetKind(built.Spec.Names.Kind)
+	return Validate(t.Context(), built, typed)
 }
 
 func TestBuild(t *testing.T) {

@@ -93,7 +93,7 @@ func (o *outcome) checkStatus() error {
 		Instance: request.Instance, Status: readyStatus(request, live), Parameters: outputs.Resolved(request.Parameters), Objects: live,
 		Namespace: func() *reads.Namespace { return reads.Whole(request.Namespace) }, Plural: o.outputs[0].Plural,
 	}
-	summary := new(health.Cache).Assess(health.Objects{Live: live, Rules: request.Checked.Health})
+	summary := new(health.Cache).Assess(health.Objects{Live: live, Rules: request.Checked.Health, IsPublished: o.renderer.Publishes})
 	status.Conditions{List: &scope.Status.Conditions}.Set(v2alpha1.ConditionHealthy, summary.Status, summary.Reason, summary.Message)
 	// Fields may read the outputs, so those come first.
 	return errors.Join(o.checkHealth(summary), o.checkOutputs(request.Template, scope), o.checkFields(request.Template, scope))

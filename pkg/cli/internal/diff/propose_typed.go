@@ -2,22 +2,18 @@ package diff
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
 	"github.com/templateoperator/template-operator/pkg/kube/object"
 	v2spec "github.com/templateoperator/template-operator/pkg/spec/v2alpha1"
-	"github.com/templateoperator/template-operator/pkg/status/messages"
 	"github.com/templateoperator/template-operator/pkg/typedkind"
 	"github.com/templateoperator/template-operator/pkg/typedkind/definition"
 )
@@ -89,12 +85,9 @@ func (p *Publisher) apply(ctx context.Context, kind *publication, written *unstr
 	if next, err = merge(live, written); err != nil {
 		return nil, err
 	}
-	for _, fault := range validation.ValidateObjectMetaAccessor(authored(next), true, validation.NameIsDNSSubdomain, field.NewPath("metadata")) {
-		err = errors.Join(err, messages.Fieldf(fault.Field, "%s", fault.ErrorBody()))
-	}
 	// The server does not judge again a spec that it has stored.
 	if e.New || next.GetGeneration() != live.GetGeneration() {
-		err = errors.Join(err, definition.Validate(kind.next, withSpecOf(written, next)))
+		err = definition.Validate(ctx, kind.next, withSpecOf(written, next))
 	}
 	switch {
 	case err != nil || kind.changes():

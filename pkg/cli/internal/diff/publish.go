@@ -157,15 +157,13 @@ func (p *Publisher) storedSpecs(ctx context.Context, kind typedkind.Kind) (specs
 	return specs, needs("list "+kind.CRDName()+" in all namespaces", "looking for the objects that still use a field", err)
 }
 
-// Find returns those of some kinds that are published, or that a Template asks for. Call it after Publish. With an error,
-// it returns those that it has found so far.
+// Find returns the kinds of the proposed Templates, and those of the wanted ones that are published or that a live Template
+// asks for. Call it after Publish. With an error, it returns those that it has found so far.
 func (p *Publisher) Find(ctx context.Context, wanted []schema.GroupKind) (map[schema.GroupKind]typedkind.Kind, error) {
 	err := p.readLive(ctx, wanted)
 	found := map[schema.GroupKind]typedkind.Kind{}
-	for _, kind := range wanted {
-		if known := p.publicationOf(kind); known != nil {
-			found[kind] = known.Kind
-		}
+	for _, known := range p.publications {
+		found[known.GVK.GroupKind()] = p.publicationOf(known.GVK.GroupKind()).Kind
 	}
 	return found, err
 }

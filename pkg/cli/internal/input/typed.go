@@ -2,6 +2,8 @@ package input
 
 import (
 	"errors"
+	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -71,6 +73,20 @@ func (k Kinds) Recognize(objects ...*Object) error {
 		}
 	}
 	return errors.Join(errs...)
+}
+
+// Resembling returns, sorted, the kinds that are in the group of an unknown kind, and those that only have its name.
+func (k Kinds) Resembling(unknown schema.GroupKind) (sameGroup, sameName []string) {
+	for kind := range k {
+		if kind.Group == unknown.Group {
+			sameGroup = append(sameGroup, kind.String())
+		} else if strings.EqualFold(kind.Kind, unknown.Kind) {
+			sameName = append(sameName, kind.String())
+		}
+	}
+	slices.Sort(sameGroup)
+	slices.Sort(sameName)
+	return sameGroup, sameName
 }
 
 // SetInSpec sets a field of an object's spec. It takes a spec that is null for an empty one, as the API server does.

@@ -68,9 +68,8 @@ func (r *Renderer) descendantsOf(ctx context.Context, parents []*Output) *descen
 // leadsToChild reports whether a rendered object is a child, or a Template that makes a child of the objects of its kind.
 func (r *Renderer) leadsToChild(u *unstructured.Unstructured) bool {
 	o := &input.Object{Unstructured: u}
-	_, typed := r.kinds[u.GroupVersionKind().GroupKind()]
 	_, publishes := o.Publishes()
-	return o.UsesTemplate() || typed || publishes
+	return o.UsesTemplate() || r.Publishes(u.GroupVersionKind().GroupKind()) || publishes
 }
 
 // name returns that of the output's instance or, if it has one, of its typed object.

@@ -115,7 +115,7 @@ func (r *Renderer) Render(ctx context.Context, objects []*input.Object) (outputs
 	}
 	all := r.subjects(ctx)
 	if len(all) == 0 {
-		return nil, cmp.Or(r.checkStrays(), errors.New("the files hold no Template; name its file with -f"))
+		return nil, cmp.Or(r.checkStrays(false), errors.New("the files hold no Template; name its file with -f"))
 	}
 	subjects := slices.DeleteFunc(slices.Clone(all), r.awaitsValues)
 	var errs []error
@@ -133,7 +133,7 @@ func (r *Renderer) Render(ctx context.Context, objects []*input.Object) (outputs
 	if len(r.settings.declared) > 0 || errors.Join(errs...) == nil {
 		errs = append(errs, r.settings.unused())
 	}
-	return outputs, errors.Join(r.checkStrays(), errors.Join(errs...))
+	return outputs, errors.Join(r.checkStrays(true), errors.Join(errs...))
 }
 
 // subjects returns what to render. Of a Template alone, only a role needs the earlier versions, for the instances that are pinned to them.

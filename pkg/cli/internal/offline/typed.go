@@ -2,11 +2,11 @@ package offline
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -79,13 +79,13 @@ func (r *Renderer) Definitions() (crds []*unstructured.Unstructured) {
 }
 
 // admitTyped returns what the API server or the operator would refuse a typed object for, before it has an instance.
-func (r *Renderer) admitTyped(file *input.Object) error {
+func (r *Renderer) admitTyped(ctx context.Context, file *input.Object) error {
 	typed := file.DeepCopy()
 	// A value of --set meets a requirement here. It is checked later, once it has its parameter's type.
 	for name, text := range r.settings.values {
 		_ = input.SetInSpec(typed, text, name) // A spec that is no map is refused below.
 	}
-	if err := definition.Validate(r.definitions[file.Typed.GVK.GroupKind()], typed); err != nil {
+	if err := definition.Validate(ctx, r.definitions[file.Typed.GVK.GroupKind()], typed); err != nil {
 		if err := errors.Join(slices.DeleteFunc(messages.Split(err), r.settings.replaces)...); err != nil {
 			return file.Explain(err)
 		}
@@ -138,35 +138,37 @@ func (r *Renderer) placeTemplate(o *input.Object) {
 	}
 }
 
-// checkStrays looks at the objects of unknown kinds that nothing has read, since each may be a typed object whose Template
-// was left out. One is an error if there is no Template, or if its kind is close to a published one. Any other gets a warning.
-func (r *Renderer) checkStrays() error {
+// checkStrays refuses the objects of unknown kinds that look like typed objects whose Template was left out, or whose kind
+// is misspelt. Any other custom object stands in for the cluster, and so does one that a parameter has read.
+func (r *Renderer) checkStrays(hasSubjects bool) error {
 	if r.Test != nil {
 		return nil // A case says which of its objects stand in for the cluster.
 	}
-	known, hasTemplate := schemas.New(r.unstructured(), schemas.Version()), slices.ContainsFunc(r.objects, (*input.Object).IsTemplate)
+	known := schemas.New(r.unstructured(), schemas.Version())
 	var errs []error
 	for _, o := range r.objects {
 		kind := o.GroupVersionKind().GroupKind()
 		if o.Typed != nil || !definition.MayPublishIn(kind.Group) || known.Covers(kind) || r.readKinds.Has(kind) {
 			continue
 		}
-		var similar []string
-		for published := range r.kinds {
-			if published.Group == kind.Group || strings.EqualFold(published.Kind, kind.Kind) {
-				similar = append(similar, published.String())
-			}
-		}
 		problem := fmt.Sprintf("it is not rendered, since no Template %s publishes %s", r.Words.Within, kind)
-		switch slices.Sort(similar); {
-		case len(similar) > 0:
-			errs = append(errs, o.Explain(messages.Fieldf("kind", "%s, only %s; give its Template %s, or correct the apiVersion and kind",
-				problem, messages.List(similar, ", "), r.Words.ForTemplate)))
-		case !hasTemplate:
+		sameGroup, sameName := r.kinds.Resembling(kind)
+		switch {
+		case len(sameGroup) > 0:
+			errs = append(errs, o.Explain(messages.Fieldf("kind", "%s, only %s; give its Template %s, or correct the kind",
+				problem, messages.List(sameGroup, ", "), r.Words.ForTemplate)))
+		case len(sameName) > 0:
+			// Many groups have a Certificate or a Database.
+			r.warnAt(o, messages.Fieldf("apiVersion", "%s; if you mean %s, correct the apiVersion", problem, messages.List(sameName, " or ")))
+		case !hasSubjects:
 			errs = append(errs, o.Explain(messages.Fieldf("kind", "%s; give its Template %s", problem, r.Words.ForTemplate)))
-		default:
-			r.warnAt(o, messages.Fieldf("kind", "%s; if it has a Template, give that %s", problem, r.Words.ForTemplate))
 		}
 	}
 	return errors.Join(errs...)
+}
+
+// Publishes reports, after a Render, whether one of the Templates publishes a kind.
+func (r *Renderer) Publishes(kind schema.GroupKind) bool {
+	_, published := r.kinds[kind]
+	return published
 }

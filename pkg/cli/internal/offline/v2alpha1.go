@@ -45,7 +45,7 @@ func (p *v2alpha1Pair) optionField(path, option string) string {
 }
 
 func (r *Renderer) renderV2alpha1(ctx context.Context, subject *input.Object) ([]*Output, error) {
-	p, err := r.pairV2alpha1(subject)
+	p, err := r.pairV2alpha1(ctx, subject)
 	if err != nil {
 		return nil, err
 	}
@@ -126,7 +126,7 @@ func (p *v2alpha1Pair) explainBuild(err error, resolved *parameters.Resolved) er
 	return p.templateFile.ExplainAt(spec.FailedPath(&p.template, err), whileRendering(p.instanceFile, err))
 }
 
-func (r *Renderer) pairV2alpha1(subject *input.Object) (*v2alpha1Pair, error) {
+func (r *Renderer) pairV2alpha1(ctx context.Context, subject *input.Object) (*v2alpha1Pair, error) {
 	p := &v2alpha1Pair{instanceFile: subject, templateFile: subject, fieldOf: func(string) string { return parametersField }}
 	if subject.IsTemplate() {
 		p.instance.Name, p.instance.Namespace = subject.GetName(), r.defaultNamespace
@@ -137,7 +137,7 @@ func (r *Renderer) pairV2alpha1(subject *input.Object) (*v2alpha1Pair, error) {
 		return p, err
 	}
 	if subject.Typed != nil {
-		if err := r.admitTyped(subject); err != nil {
+		if err := r.admitTyped(ctx, subject); err != nil {
 			return nil, err
 		}
 		p.fieldOf = func(string) string { return "spec" }

@@ -32,6 +32,9 @@ import (
 // UnknownField is the Problem of a field that its schema does not have.
 const UnknownField = "unknown field; check its spelling and indentation"
 
+// noField is how a field.Error writes a nil path.
+const noField = "<nil>"
+
 // Fault is one broken rule.
 type Fault struct {
 	// Path is written as in spec.parameters[0].name.
@@ -150,9 +153,18 @@ func (k *kindRules) admit(ctx context.Context, u *unstructured.Unstructured) (fa
 	return append(faults, faultsOf(append(errs, checkMetadata(metadata, k.namespaced)...))...)
 }
 
+// faultsOf leaves out the errors that name no field, such as that of an anyOf, if there are others: those give the cause.
 func faultsOf(errs field.ErrorList) (faults []Fault) {
+	var summaries []Fault
 	for _, e := range errs {
-		faults = append(faults, Fault{e.Field, problem(e)})
+		if e.Field == noField {
+			summaries = append(summaries, Fault{"spec", e.Detail})
+		} else {
+			faults = append(faults, Fault{e.Field, problem(e)})
+		}
+	}
+	if len(faults) == 0 {
+		return summaries
 	}
 	return faults
 }
