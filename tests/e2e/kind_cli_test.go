@@ -24,28 +24,31 @@ func sizedKind(parameters ...string) string {
 
 func webAppNamed(name, spec string) string { return framework.TypedManifest("WebApp", name, spec) }
 
+// It is isolated, since other tests let the operator write every CRD.
 func TestDiffTakesATypedObjectBeforeItsCRDExists(t *testing.T) {
-	ns := framework.Parallel(t)
-	template, shop := framework.TemplateManifest("app", sizedKind(sizeUpToNine), tieredBody), webAppNamed("shop", "size: 2")
+	framework.Isolated(t, func(ns *framework.Namespace) {
+		template, shop := framework.TemplateManifest("app", sizedKind(sizeUpToNine), tieredBody), webAppNamed("shop", "size: 2")
 
-	diffFiles(ns, shop).Exits(2, "found no Template that publishes WebApp.$NS.example.com", "the files hold no Template")
-	diffFiles(ns, shop+template+shop).Exits(1, "=== WebApp $NS/shop", `+  key: "2"`, "It has 1 instance.",
-		"CustomResourceDefinition "+framework.WebAppCRD+" would be created", "create ConfigMap <instance>", "WebApp $NS/shop is new.").Without("webapp-shop", "Warning")
-	diffFiles(ns, template+webAppNamed("big", "size: 10")+webAppNamed("Typo", "sise: 1")).Exits(2, "WebApp big: spec.size", "WebApp Typo: spec.sise", "WebApp Typo: metadata.name")
-	const others = "---\n{apiVersion: vendor.example.org/v1, kind: Note, metadata: {name: a}}\n---\n{apiVersion: v1, kind: Namespace, metadata: {name: $NS-new}}\n"
-	diffFiles(ns, template+others).Exits(1, "passing over 2 other objects").Without("found no Template")
-	diffFiles(ns, template+strings.Replace(shop, "WebApp", "Webapp", 1)).Exits(1, "found no Template that publishes Webapp.")
-	diffFiles(ns, template+strings.Replace(shop, "/v1", "/v2", 1)).Exits(2, "only in $NS.example.com/v1")
-	diffFiles(ns, template+framework.TemplateManifest("rival", sizedKind(), ""), onFailure).Exits(1, "Template $NS/rival: CRDConflict", "would belong to Template $NS/app")
+		diffFiles(ns, shop).Exits(2, "found no Template that publishes WebApp.$NS.example.com", "the files hold no Template")
+		diffFiles(ns, shop+template+shop).Exits(1, "=== WebApp $NS/shop", `+  key: "2"`, "It has 1 instance.",
+			"CustomResourceDefinition "+framework.WebAppCRD+" would be created", "create ConfigMap <instance>", "WebApp $NS/shop is new.").Without("webapp-shop", "Warning")
+		diffFiles(ns, template+webAppNamed("big", "size: 10")+webAppNamed("typo", "sise: 1")).Exits(2, "WebApp big: spec.size", "WebApp typo: spec.sise")
+		diffFiles(ns, template+webAppNamed("Upper", "")).Exits(2, "WebApp Upper: metadata.name")
+		const others = "---\n{apiVersion: vendor.example.org/v1, kind: Note, metadata: {name: a}}\n---\n{apiVersion: v1, kind: Namespace, metadata: {name: $NS-new}}\n"
+		diffFiles(ns, template+others).Exits(1, "passing over 2 other objects").Without("found no Template")
+		diffFiles(ns, template+strings.Replace(shop, "WebApp", "Webapp", 1)).Exits(1, "found no Template that publishes Webapp.")
+		diffFiles(ns, template+strings.Replace(shop, "/v1", "/v2", 1)).Exits(2, "only in $NS.example.com/v1")
+		diffFiles(ns, template+framework.TemplateManifest("rival", sizedKind(), ""), onFailure).Exits(1, "Template $NS/rival: CRDConflict", "would belong to Template $NS/app")
 
-	// The operator has no right to make the CRD.
-	ns.Publish(sizedKind(sizeUpToNine), tieredBody).Reaches("APIPublished=False/AccessDenied")
-	diffFiles(ns, shop).Exits(1, "WebApp $NS/shop is new.", "create ConfigMap $NS/shop")
-	ns.Diff("", tieredBody, "").Exits(1, "would no longer publish WebApp")
+		// The operator has no right to make the CRD.
+		ns.Publish(sizedKind(sizeUpToNine), tieredBody).Reaches("APIPublished=False/AccessDenied")
+		diffFiles(ns, shop).Exits(1, "WebApp $NS/shop is new.", "create ConfigMap $NS/shop")
+		ns.Diff("", tieredBody, "").Exits(1, "would no longer publish WebApp")
 
-	ns.Apply(strings.ReplaceAll(framework.CRD("Gadget", ""), framework.WidgetGroup, framework.KindGroup))
-	foreign := framework.TemplateManifest("foreign", "api: {group: "+framework.KindGroup+", kind: Gadget}", "")
-	diffFiles(ns, foreign, onFailure).Exits(1, "CRDConflict", "no Template has published it")
+		ns.Apply(strings.ReplaceAll(framework.CRD("Gadget", ""), framework.WidgetGroup, framework.KindGroup))
+		foreign := framework.TemplateManifest("foreign", "api: {group: "+framework.KindGroup+", kind: Gadget}", "")
+		diffFiles(ns, foreign, onFailure).Exits(1, "CRDConflict", "no Template has published it")
+	})
 }
 
 func TestDiffComparesTypedObjectsAndTheirCRD(t *testing.T) {

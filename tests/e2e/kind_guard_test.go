@@ -142,41 +142,43 @@ func TestMessagesLeadToTheTypedObject(t *testing.T) {
 	shop.Reaches("Ready=False/InvalidParameter", `"image": is unknown`, "on WebApp $NS/shop, each parameter is a field of spec")
 }
 
+// It is isolated, since other tests let the operator write every CRD.
 func TestATemplateEditMayNotBreakItsKind(t *testing.T) {
-	ns := framework.Parallel(t)
-	const retyped = "spec: {parameters: [{name: image, type: number, value: 1}]}"
-	ns.AssertRefused(ns.Editor("$NS-tenant").Apply(framework.TemplateManifest("app", framework.WebAppAPI+"applyAs: InstanceServiceAccount", showsImage)), "escalate")
+	framework.Isolated(t, func(ns *framework.Namespace) {
+		const retyped = "spec: {parameters: [{name: image, type: number, value: 1}]}"
+		ns.AssertRefused(ns.Editor("$NS-tenant").Apply(framework.TemplateManifest("app", framework.WebAppAPI+"applyAs: InstanceServiceAccount", showsImage)), "escalate")
 
-	// The operator has no rights for the kind yet. Without a CRD, any type may change.
-	template := ns.Publish(framework.WebAppAPI+"parameters: [{name: image, type: bool}]", showsImage)
-	ns.Publish(framework.WebAppAPI+takesImage, showsImage)
+		// The operator has no rights for the kind yet. Without a CRD, any type may change.
+		template := ns.Publish(framework.WebAppAPI+"parameters: [{name: image, type: bool}]", showsImage)
+		ns.Publish(framework.WebAppAPI+takesImage, showsImage)
 
-	// Beside a CRD that is behind, the last spec counts too.
-	var behind v2alpha1.Template
-	require.NoError(t, template.Read(&behind))
-	behind.Spec.Parameters = nil
-	crd, err := definition.Build(definition.Input{Template: &behind})
-	require.NoError(t, err)
-	ns.Apply("---\n" + string(object.Encode(crd)))
-	ns.AssertRefused(template.TryPatch(retyped), "TypeChanged", `parameter "image"`)
-	ns.GrantKind("WebApp")
-	template.Touch()
-	shop := ns.ApplyWebApp("shop", "image: two")
+		// Beside a CRD that is behind, the last spec counts too.
+		var behind v2alpha1.Template
+		require.NoError(t, template.Read(&behind))
+		behind.Spec.Parameters = nil
+		crd, err := definition.Build(definition.Input{Template: &behind})
+		require.NoError(t, err)
+		ns.Apply("---\n" + string(object.Encode(crd)))
+		ns.AssertRefused(template.TryPatch(retyped), "TypeChanged", `parameter "image"`)
+		ns.GrantKind("WebApp")
+		template.Touch()
+		shop := ns.ApplyWebApp("shop", "image: two")
 
-	// Now only the CRD has the field, for the sake of the WebApp. Not even the operator gets past that.
-	template.Patch("spec: {parameters: null}")
-	operator := ns.Actor(controlplane.OperatorUser, "system:masters")
-	ns.AssertRefused(operator.TryPatch(template.Object, retyped), "TypeChanged")
-	ns.AssertRefused(operator.TryPatch(template.Object, "spec: {api: null}"), "spec.api cannot be removed while the kind WebApp has objects")
-	rival := ns.PublishAs("rival", framework.WebAppAPI, framework.ConfigMaps("a"))
-	assert.NoError(t, rival.TryPatch(retyped), "the CRD is another Template's")
-	assert.NoError(t, rival.TryPatch("spec: {api: null}"))
+		// Now only the CRD has the field, for the sake of the WebApp. Not even the operator gets past that.
+		template.Patch("spec: {parameters: null}")
+		operator := ns.Actor(controlplane.OperatorUser, "system:masters")
+		ns.AssertRefused(operator.TryPatch(template.Object, retyped), "TypeChanged")
+		ns.AssertRefused(operator.TryPatch(template.Object, "spec: {api: null}"), "spec.api cannot be removed while the kind WebApp has objects")
+		rival := ns.PublishAs("rival", framework.WebAppAPI, framework.ConfigMaps("a"))
+		assert.NoError(t, rival.TryPatch(retyped), "the CRD is another Template's")
+		assert.NoError(t, rival.TryPatch("spec: {api: null}"))
 
-	ns.Publish(framework.WebAppAPI+takesImage, showsImage)
-	shop.Remove()
-	assert.NoError(t, template.TryPatch("spec: {api: null}"))
-	ns.AssertRefused(ns.TryApply(framework.TemplateManifest("app", framework.WebAppAPI+"parameters: [{name: image, type: bool}]", showsImage)),
-		"TypeChanged", "delete CustomResourceDefinition")
+		ns.Publish(framework.WebAppAPI+takesImage, showsImage)
+		shop.Remove()
+		assert.NoError(t, template.TryPatch("spec: {api: null}"))
+		ns.AssertRefused(ns.TryApply(framework.TemplateManifest("app", framework.WebAppAPI+"parameters: [{name: image, type: bool}]", showsImage)),
+			"TypeChanged", "delete CustomResourceDefinition")
+	})
 }
 
 func TestAHeldTypedObjectThatSetsANewFieldFaresAsAnInstanceDoes(t *testing.T) {

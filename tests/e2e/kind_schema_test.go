@@ -72,7 +72,7 @@ func TestKindSchemaTakesWhatAnInstanceTakes(t *testing.T) {
 	awaitWebAppAccepted(ns, "picture: a")
 	check := func(spec string, good bool) {
 		sent, stored, err := tryWebApp(ns, spec)
-		assert.Equal(t, good, definition.Validate(&served, sent) == nil, "Validate and %s", spec)
+		assert.Equal(t, good, definition.Validate(t.Context(), &served, sent) == nil, "Validate and %s", spec)
 		if !good {
 			assert.True(t, apierrors.IsInvalid(err) || apierrors.IsBadRequest(err), "%s: %v", spec, err)
 		} else if assert.NoError(t, err, spec) {

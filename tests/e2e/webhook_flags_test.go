@@ -43,6 +43,8 @@ func TestWhileTheOperatorIsDown(t *testing.T) {
 	crd.AwaitReplaced(crdUID)
 	shop.Instance().AssertAlive()
 	ns.AssertRefused(publisher.TryPatch("spec: {parameters: [{name: image, type: number, value: 1}]}"), "TypeChanged")
+	ns.ApplyWebApp("shop", "").Reaches("Ready=True/Reconciled")
+	ns.AssertRefused(publisher.TryPatch("spec: {api: null}"), "spec.api cannot be removed")
 
 	ns.CrashManager()
 	assert.NoError(t, errors.Join(tenant.TryPatch(web, editsKey), tenant.TryDelete(web)), "--strict-fail-open")
