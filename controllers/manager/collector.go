@@ -6,8 +6,8 @@ import (
 	"runtime/debug"
 )
 
-// gcPercent trades a little CPU for memory: with Go's default of 100, the heap peaks a quarter higher.
-const gcPercent = 60
+// gcPercent trades a little CPU for memory: with Go's default of 100, the heap peaks a third higher.
+const gcPercent = 50
 
 // setGCPercent applies gcPercent, unless the user has set GOGC.
 func setGCPercent() {
