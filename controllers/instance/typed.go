@@ -46,6 +46,7 @@ var redirections = map[string]string{
 	v2alpha1.ReasonGeneratedValueConflict: annotationsGoOn,
 	v2alpha1.ReasonInvalidParameter:       parametersGoIn,
 	v2alpha1.ReasonOverrideNotAllowed:     parametersGoIn,
+	v2alpha1.ReasonServiceAccountRequired: "%s cannot name one, so ask the Template's publisher to remove spec.applyAs",
 	v2alpha1.ReasonSuspended:              "on %s, that is spec.instance.suspend",
 	v2alpha1.ReasonDependencyCycle:        "on %s, that is spec.instance.dependsOn",
 	v2alpha1.ReasonVersionNotFound:        versionGoesIn,

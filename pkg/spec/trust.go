@@ -41,10 +41,15 @@ func renderNeedsPublisher(template *v2alpha1.Template) (cause, remedy string) {
 
 // check returns an error if the Template needs a publisher, and is in a confined namespace.
 func (t Trust) check(template *v2alpha1.Template, needsPublisher func(*v2alpha1.Template) (cause, remedy string)) error {
-	if _, remedy := needsPublisher(template); remedy != "" && t.Confines(template.Namespace) {
-		return fmt.Errorf("namespace %s %w, so a Template there must %s", template.Namespace, errNotTrusted, remedy)
+	_, remedy := needsPublisher(template)
+	switch {
+	case remedy == "" || !t.Confines(template.Namespace):
+		return nil
+	case template.Spec.API != nil:
+		// The usual remedy, another applyAs, is invalid beside spec.api.
+		return fmt.Errorf("namespace %s %w, so a Template there cannot publish a kind; move it to one of those, or leave out spec.api", template.Namespace, errNotTrusted)
 	}
-	return nil
+	return fmt.Errorf("namespace %s %w, so a Template there must %s", template.Namespace, errNotTrusted, remedy)
 }
 
 // CheckSet returns an error if a set is in a confined namespace.

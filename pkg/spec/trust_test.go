@@ -28,7 +28,12 @@ func TestAKindNeedsAPublisherAndStopsNoInstance(t *testing.T) {
 
 	err := Validator{Trust: Trust{"platform"}}.Validate(template).Err
 	assert.Equal(t, v2alpha1.ReasonNotTrusted, Reason(err, ""))
-	assert.ErrorContains(t, err, "must leave out spec.api")
+	assert.ErrorContains(t, err, "cannot publish a kind")
 	_, err = CheckRender(template, Trust{"platform"})
 	assert.NoError(t, err)
+
+	template.Spec.ApplyAs = ""
+	_, err = CheckRender(template, Trust{"platform"})
+	assert.ErrorContains(t, err, "cannot publish a kind; move it to one of those")
+	assert.NotContains(t, err.Error(), "applyAs", "that would be invalid beside spec.api")
 }

@@ -140,6 +140,9 @@ func TestMessagesLeadToTheTypedObject(t *testing.T) {
 	ns.ApplyWebApp("shop", "image: two").Ready()
 	template.Patch("spec: {parameters: null}")
 	shop.Reaches("Ready=False/InvalidParameter", `"image": is unknown`, "on WebApp $NS/shop, each parameter is a field of spec")
+
+	ns.Publish(framework.WebAppAPI+framework.Revert+spec+"applyAs: InstanceServiceAccount", framework.ConfigMaps("a"))
+	shop.Reaches("Ready=False/ServiceAccountRequired", "WebApp $NS/shop cannot name one")
 }
 
 // It is isolated, since other tests let the operator write every CRD.
