@@ -142,13 +142,15 @@ func parseName(args []string, kinds []namedKind) (kind namedKind, name string, o
 	if len(words) == 1 {
 		return kinds[0], words[0], true
 	}
-	typed, _, _ := strings.Cut(strings.ToLower(words[0]), ".")
+	typed, group, _ := strings.Cut(strings.ToLower(words[0]), ".")
+	// The group may be cut short or left out, and may follow the version.
+	ours := strings.HasPrefix(v2alpha1.GroupVersion.Group, strings.TrimPrefix(group, v2alpha1.GroupVersion.Version+"."))
 	for _, k := range kinds {
 		switch {
 		case len(words) != 2 || typed == "":
 		case k == publishedKind:
 			return namedKind{resource: strings.ToLower(words[0])}, words[1], true
-		case slices.Contains([]string{k.resource, strings.ToLower(k.kind), k.short}, typed):
+		case ours && slices.Contains([]string{k.resource, strings.ToLower(k.kind), k.short}, typed):
 			return k, words[1], true
 		}
 	}

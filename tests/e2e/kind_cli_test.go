@@ -120,6 +120,11 @@ func TestTreeAndUndoKnowTypedObjects(t *testing.T) {
 	tree(framework.WebAppCRD+"/taken").Exits(0, "Failed       InstanceConflict").Without("└")
 	tree("configmap/child").Exits(1, "it has no TemplateInstance")
 	tree("nonsense/child").Exits(1, `the cluster has no kind "nonsense"`)
+	// Another group may have a kind with the name of one of ours.
+	tree("templates.$NS.example.com/app").Exits(1, `the cluster has no kind "templates.$NS.example.com"`)
+	for _, ours := range []string{"templates.templates.v2.stakater.com", "Template.v2alpha1.templates.v2.stakater.com", "tpl.templates"} {
+		tree(ours+"/app").Exits(0, "── WebApp $NS/child")
+	}
 	tenant := ns.Actor("$NS-tenant")
 	ns.Permit(ns.Name, tenant.Name, "get", framework.WebAppCRD)
 	tree(framework.WebAppCRD+"/child --as "+tenant.Name).Exits(0, "TemplateInstance $NS/webapp-child  Unknown      you may not read it")
