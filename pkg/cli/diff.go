@@ -201,7 +201,7 @@ func (o *diffOptions) proposeNamespaces(files []*input.Object, proposals *diff.P
 		}
 	}
 	if others > 0 {
-		o.differ.Warn("only Templates, instances and sets are compared, with the live sources; passing over " + messages.Count(others, "other object"))
+		o.differ.Warn("only Templates, instances, sets and typed objects are compared, with the live sources; passing over " + messages.Count(others, "other object"))
 	}
 	return nil
 }

@@ -35,7 +35,7 @@ func TestDiffPrintsOneJSONDocument(t *testing.T) {
 
 	assert.JSONEq(t, ns.Expand(`{
 	"formatVersion": 1, "wouldChange": true, "wouldFail": false, "failures": [], "errors": [],
-	"warnings": ["only Templates, instances and sets are compared, with the live sources; passing over 1 other object"],
+	"warnings": ["only Templates, instances, sets and typed objects are compared, with the live sources; passing over 1 other object"],
 	"templates": [{"namespace": "$NS", "name": "app", "edit": {"new": false, "fields": ["spec.gotemplate"]}, "instanceCount": 1,
 		"rollout": {"maxUnavailable": 1, "paused": false, "halted": false,
 			"waves": [{"number": 1, "selector": "ring=canary", "instances": [{"namespace": "$NS-a", "name": "base"}]}]}}],
