@@ -9,7 +9,7 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/templateoperator/template-operator/pkg/kube/crds"
+	"github.com/templateoperator/template-operator/pkg/crds"
 	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
 

@@ -27,7 +27,7 @@ import (
 
 	"github.com/templateoperator/template-operator/apis/v1alpha1"
 	"github.com/templateoperator/template-operator/apis/v2alpha1"
-	"github.com/templateoperator/template-operator/pkg/kube/crds"
+	"github.com/templateoperator/template-operator/pkg/crds"
 	"github.com/templateoperator/template-operator/pkg/kube/object"
 )
 

@@ -12,7 +12,7 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/templateoperator/template-operator/pkg/cli/internal/terminal"
-	"github.com/templateoperator/template-operator/pkg/kube/crds"
+	"github.com/templateoperator/template-operator/pkg/crds"
 	"github.com/templateoperator/template-operator/pkg/kube/object"
 	"github.com/templateoperator/template-operator/pkg/status/messages"
 )
