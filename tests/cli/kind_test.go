@@ -55,6 +55,8 @@ func TestRenderTakesATypedObjectAsAnInstance(t *testing.T) {
 	}
 	assert.Equal(t, "shop:1 3 a", key("-f kind"), "it comes before its Template, which sees its name and labels")
 	assert.Equal(t, f.output("render -f kind"), f.Run(kindTemplate+"---\n"+f.read("kind/app.yaml"), "render", "-f", "-").Stdout)
+	windows := "\ufeff" + strings.ReplaceAll(f.read("kind/app.yaml")+kindTemplate, "\n", "\r\n")
+	assert.Equal(t, f.output("render -f kind"), f.Run(windows, "render", "-f", "-").Stdout)
 
 	f.write("bare.yaml", webApp("store"))
 	assert.Equal(t, "set 2 a", key("-f bare.yaml -f kind/template.yaml --set image=set"))

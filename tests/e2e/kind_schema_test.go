@@ -1,6 +1,8 @@
 package e2e
 
 import (
+	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -140,4 +142,47 @@ func TestKindSchemaFollowsRevisionsAndStoredObjects(t *testing.T) {
 	awaitWebAppRefused(ns, "image: a, note: a, count: 1", `unknown field "spec.count", unknown field "spec.note"`)
 	awaitWebAppRefused(ns, "size: 1", "spec.image: Required value")
 	template.Reaches("APIPublished=True/Published")
+}
+
+// The OpenShift console draws from OpenAPI v2, from which the server drops the type of a nullable field, and all that is
+// below a node that preserves unknown fields.
+func TestKindSchemaReachesTheConsoleWhole(t *testing.T) {
+	ns := framework.Parallel(t)
+	ns.PublishKind(`parameters:
+  - {name: image, type: string, required: true}
+  - {name: debug, type: bool, value: false}
+  - {name: size, type: string, enum: [small, large]}
+  - {name: replicas, type: number, schema: {type: integer, nullable: true}}
+  - {name: hosts, type: array, schema: {type: array, items: {type: string}}}
+  - {name: limits, type: object, schema: {type: object, properties: {cpu: {type: string}}}}
+  - {name: anything, type: object}
+`, framework.ConfigMaps("a"))
+
+	var spec apiextensionsv1.JSONSchemaProps
+	framework.Eventually(t, func() error {
+		var document struct {
+			Definitions map[string]apiextensionsv1.JSONSchemaProps `json:"definitions"`
+		}
+		require.NoError(t, json.Unmarshal([]byte(ns.Kubectl("get", "--raw", "/openapi/v2")), &document))
+		root, found := document.Definitions["com.example."+ns.Name+".v1.WebApp"]
+		if !found {
+			return errors.New("OpenAPI v2 has no WebApp")
+		}
+		spec = root.Properties["spec"]
+		return nil
+	})
+	types := map[string]string{}
+	for name, field := range spec.Properties {
+		types[name] = field.Type
+	}
+	assert.Equal(t, map[string]string{
+		"image": "string", "debug": "boolean", "size": "string", "replicas": "integer",
+		"hosts": "array", "limits": "object", "instance": "object",
+		"anything": "", // A free-form object has nothing to draw, and costs its siblings nothing.
+	}, types)
+	assert.Equal(t, []string{"image"}, spec.Required)
+	assert.Len(t, spec.Properties["size"].Enum, 2)
+	assert.Equal(t, "string", spec.Properties["hosts"].Items.Schema.Type)
+	assert.Equal(t, "string", spec.Properties["limits"].Properties["cpu"].Type)
+	assert.Equal(t, "boolean", spec.Properties["instance"].Properties["suspend"].Type)
 }

@@ -89,3 +89,20 @@ func TestATemplatePublishesOnlyACRDOfItsOwn(t *testing.T) {
 	namesake.Reaches("APIPublished=True/Published")
 	crd.AssertField(framework.Annotation("template-ref"), "$NS-other/app")
 }
+
+// Without webhooks nobody checks a Template's author, so its namespace alone says who is a publisher.
+func TestOnlyATrustedNamespacePublishesAKind(t *testing.T) {
+	framework.Isolated(t, func(ns *framework.Namespace) {
+		ns.GrantKind("WebApp")
+		ns.StopManager()
+		ns.StartManager("--enable-webhooks=false", "--trusted-namespaces="+ns.Name)
+
+		outside := ns.Sibling("outside").Publish(framework.WebAppAPI+webAppSpec, webAppBody)
+		outside.Reaches("Valid=False/NotTrusted", "cannot publish a kind")
+		outside.Reaches("APIPublished=False/NotTrusted")
+		ns.Object("CustomResourceDefinition", framework.WebAppCRD).AssertAbsent()
+
+		ns.Publish(framework.WebAppAPI+webAppSpec, webAppBody).Reaches("APIPublished=True/Published")
+		ns.ApplyWebApp("shop", "image: one").Ready()
+	})
+}
