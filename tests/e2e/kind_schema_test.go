@@ -146,7 +146,7 @@ func TestKindSchemaFollowsRevisionsAndStoredObjects(t *testing.T) {
 
 // The OpenShift console draws from OpenAPI v2, from which the server drops the type of a nullable field, and all that is
 // below a node that preserves unknown fields.
-func TestKindSchemaReachesTheConsoleWhole(t *testing.T) {
+func TestKindSchemaKeepsItsTypesInOpenAPIV2(t *testing.T) {
 	ns := framework.Parallel(t)
 	ns.PublishKind(`parameters:
   - {name: image, type: string, required: true}
@@ -178,7 +178,7 @@ func TestKindSchemaReachesTheConsoleWhole(t *testing.T) {
 	assert.Equal(t, map[string]string{
 		"image": "string", "debug": "boolean", "size": "string", "replicas": "integer",
 		"hosts": "array", "limits": "object", "instance": "object",
-		"anything": "", // A free-form object has nothing to draw, and costs its siblings nothing.
+		"anything": "", // It preserves unknown fields, so the server drops its type.
 	}, types)
 	assert.Equal(t, []string{"image"}, spec.Required)
 	assert.Len(t, spec.Properties["size"].Enum, 2)
